@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+namespace het::core {
+
+/// How everything inside libhet fails. The C interface turns it into an errno and a message.
+class Error : public std::runtime_error {
+public:
+    /// `code` is a positive errno.
+    template <class... Args>
+    Error(int code, fmt::format_string<Args...> format, Args &&...args)
+        : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)), code_(code) {}
+
+    [[nodiscard]] int code() const noexcept { return code_; }
+
+private:
+    int code_;
+};
+
+/// The exception being handled, whatever its type, as an Error.
+Error current_error();
+
+} // namespace het::core

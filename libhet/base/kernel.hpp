@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "base/shape.hpp"
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace het::core {
+
+struct Param {
+    std::string name;
+    het_arg_kind kind = HET_ARG_SCALAR;
+    Type type = HET_OPAQUE; ///< of a scalar, or of a buffer's elements (float4 * gives f32)
+    Use use = HET_UPDATE;   ///< of a buffer: HET_READ if the kernel can't write to it
+    std::size_t size = 0;   ///< of a scalar; 0 if only a compiler knows
+};
+
+/// What an engine is given for each built-in. All arguments are there, checked and in this order;
+/// `alpha` and `beta` have the kernel's type, and flags are i32. X and Y are the range, of which a
+/// launch does only its slice; one with no range listed is never cut. No output overlaps an input,
+/// but for softmax in place.
+enum class Builtin : std::uint8_t {
+    none,
+    /// a, b, c, alpha, beta, trans_a, trans_b: c = alpha op(a) op(b) + beta c. X: c's columns,
+    /// Y: its rows. With beta 0, c isn't read. For i8, c, alpha and beta are i32, and sums wrap.
+    gemm,
+    /// alpha, x, y: y += alpha x, of one shape. X: columns, Y: rows.
+    axpy,
+    /// x, out, op: the 1x1 `out` becomes the het_reduction of all of x. A NaN gives NaN.
+    reduce,
+    /// image, filter, out: out[r][c] = sum of filter[i][j] image[r + i - top][c + j - left], zero
+    /// outside the image. If out has the image's shape, top and left are half the filter's rows and
+    /// columns, rounded down; else both are 0, and the filter stays inside. X, Y: out's columns,
+    /// rows.
+    conv2d,
+    /// x, y: each row of y is the softmax of that of x. X: rows.
+    softmax,
+    /// a: its lower triangle becomes L, where a = L L'. The rest is neither read nor changed. Fails
+    /// with EDOM, naming the first leading minor that isn't positive definite (NaN is not).
+    potrf,
+    /// l, b, left, transpose: b = b inv(op(l)), or inv(op(l)) b if left. Only l's lower triangle is
+    /// read. X: b's rows, or its columns if left.
+    trsm,
+    /// a, c, alpha, beta: the lower triangle of c = alpha a a' + beta c. The rest is left alone.
+    syrk,
+};
+
+/// A kernel and its variants. It doesn't change once made.
+struct Kernel {
+    /// Throws an Error if the variant fails.
+    using Native = std::function<void(het_call &)>;
+
+    std::string name; ///< also the entry point of the sources
+    std::vector<Param> params;
+
+    Builtin builtin = Builtin::none;
+    Type type = HET_OPAQUE; ///< of a built-in's inputs
+
+    Native cpu;
+    Native cuda;
+    std::string cuda_source;
+    std::string opencl_source;
+
+    /// Whether a source can see its work-groups, so that they must divide the range. If not, an
+    /// engine rounds its launch up to whole groups and skips the work-items past the slice's end.
+    bool uses_groups = false;
+    Extent required_group{0, 0, 0};
+    double flops_per_item = 0;
+
+    /// Equal for kernels that compile and behave alike. Profiles are stored under it.
+    std::uint64_t fingerprint = 0;
+};
+
+} // namespace het::core

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: MIT
+// The geometry of buffers and of ranges.
+#pragma once
+
+#include <het/het.h>
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace het::core {
+
+using Type = het_type;
+using Use = het_use;
+
+struct TypeInfo {
+    const char *name;
+    std::size_t size;
+};
+
+/// Indexed by Type.
+inline constexpr std::array<TypeInfo, 11> types{{{"opaque", 0},
+                                                 {"i8", 1},
+                                                 {"u8", 1},
+                                                 {"i16", 2},
+                                                 {"u16", 2},
+                                                 {"i32", 4},
+                                                 {"u32", 4},
+                                                 {"i64", 8},
+                                                 {"u64", 8},
+                                                 {"f32", 4},
+                                                 {"f64", 8}}};
+
+constexpr std::string_view name_of(Type type) { return types.at(type).name; }
+constexpr std::size_t size_of(Type type) { return types.at(type).size; }
+
+constexpr bool reads(Use use) { return use != HET_WRITE; }
+constexpr bool writes(Use use) { return use != HET_READ; }
+constexpr bool reduces(Use use) { return use >= HET_REDUCE_SUM; }
+
+constexpr std::uint64_t ceil_div(std::uint64_t a, std::uint64_t b) {
+    return (a / b) + (a % b != 0 ? 1 : 0);
+}
+
+/// Elements of a buffer.
+struct Rect {
+    std::uint64_t row = 0, col = 0, rows = 0, cols = 0;
+
+    [[nodiscard]] constexpr std::uint64_t row_end() const { return row + rows; }
+    [[nodiscard]] constexpr std::uint64_t col_end() const { return col + cols; }
+    [[nodiscard]] constexpr std::uint64_t area() const { return rows * cols; }
+    [[nodiscard]] constexpr bool empty() const { return rows == 0 || cols == 0; }
+    friend bool operator==(const Rect &, const Rect &) = default;
+};
+
+constexpr Rect intersection(const Rect &a, const Rect &b) {
+    const auto row = std::max(a.row, b.row);
+    const auto col = std::max(a.col, b.col);
+    const auto row_end = std::min(a.row_end(), b.row_end());
+    const auto col_end = std::min(a.col_end(), b.col_end());
+    return row < row_end && col < col_end ? Rect{row, col, row_end - row, col_end - col} : Rect{};
+}
+
+/// A dense row-major matrix.
+struct Shape {
+    Type type = HET_OPAQUE;
+    std::size_t element_size = 1;
+    std::uint64_t rows = 0, cols = 0;
+
+    [[nodiscard]] constexpr Rect whole() const { return {0, 0, rows, cols}; }
+    [[nodiscard]] constexpr std::size_t pitch_bytes() const { return cols * element_size; }
+    [[nodiscard]] constexpr std::size_t bytes() const { return rows * pitch_bytes(); }
+    /// Bytes from the first element to the first of `rect`.
+    [[nodiscard]] constexpr std::size_t offset_of(const Rect &rect) const {
+        return ((rect.row * cols) + rect.col) * element_size;
+    }
+};
+
+/// Work-items along x, y and z. Unused dimensions are 1.
+using Extent = std::array<std::uint64_t, 3>;
+
+constexpr std::uint64_t volume(const Extent &extent) { return extent[0] * extent[1] * extent[2]; }
+
+/// A box of a job's work-groups, counted in work-items. `begin` is a multiple of `group`; `end` is
+/// one too, or is the range's end.
+struct Slice {
+    unsigned dims = 1;
+    Extent range{1, 1, 1};
+    Extent group{1, 1, 1};
+    Extent begin{0, 0, 0};
+    Extent end{1, 1, 1};
+
+    [[nodiscard]] constexpr std::uint64_t size(unsigned dim) const { return end[dim] - begin[dim]; }
+    [[nodiscard]] constexpr std::uint64_t groups(unsigned dim) const {
+        return ceil_div(size(dim), group[dim]);
+    }
+    [[nodiscard]] constexpr std::uint64_t items() const { return size(0) * size(1) * size(2); }
+
+    /// Its work-groups from `first` up to `last` along `dim`.
+    [[nodiscard]] constexpr Slice cut(unsigned dim, std::uint64_t first, std::uint64_t last) const {
+        Slice part = *this;
+        part.begin[dim] = std::min(end[dim], begin[dim] + (first * group[dim]));
+        part.end[dim] = std::min(end[dim], begin[dim] + (last * group[dim]));
+        return part;
+    }
+};
+
+} // namespace het::core

@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <het/het.h>
+
+#include <chrono>
+#include <compare>
+
+namespace het::core {
+
+using Seconds = std::chrono::duration<double>;
+using Clock = std::chrono::steady_clock;
+
+/// A number that adds to and compares with its own unit only.
+template <class Unit> struct Quantity {
+    double value = 0;
+
+    friend auto operator<=>(Quantity, Quantity) = default;
+    friend constexpr Quantity operator+(Quantity a, Quantity b) { return {a.value + b.value}; }
+    friend constexpr Quantity operator-(Quantity a, Quantity b) { return {a.value - b.value}; }
+    friend constexpr Quantity operator*(Quantity a, double factor) { return {a.value * factor}; }
+    constexpr Quantity &operator+=(Quantity other) { return *this = *this + other; }
+};
+
+using Joules = Quantity<struct JoulesUnit>;
+using Watts = Quantity<struct WattsUnit>;
+
+constexpr Joules operator*(Watts power, Seconds time) { return {power.value * time.count()}; }
+
+using Origin = het_origin;
+
+} // namespace het::core

@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "engines/engine.hpp"
+
+#include <cuda.h>
+
+namespace het::core::cuda {
+
+/// Throws an Error that names `what` and the driver's reason, unless `result` is success.
+void check(CUresult result, const char *what);
+
+/// A kernel on a CUDA device. The device's context is current in every call and in the destructor.
+/// Memory::address() gives device pointers.
+class CudaProgram : public Program {
+public:
+    /// Work that may fail only once it has run: called then, and throws if it did.
+    using Verdict = std::function<void()>;
+
+    /// Puts the slice on the device's one compute stream, without waiting for it.
+    virtual Verdict enqueue(const Launch &launch, CUstream stream) = 0;
+};
+
+/// What NVRTC compiles for, and where the results are kept.
+struct Target {
+    int major = 0, minor = 0;
+    std::filesystem::path cache_dir;
+};
+
+/// Why the kernel's CUDA source, or else its OpenCL C, is known not to compile. Needs no device.
+std::optional<std::string> source_refusal(const Kernel &kernel);
+
+/// From the kernel's CUDA source, or else its OpenCL C.
+std::unique_ptr<CudaProgram> compile_source(const Kernel &kernel, const Extent &group,
+                                            const Target &target);
+
+/// For the built-ins that NVIDIA has no library for: axpy, reduce, conv2d, softmax and i8 gemm.
+std::unique_ptr<CudaProgram> compile_portable_builtin(const Kernel &kernel, const Target &target);
+
+} // namespace het::core::cuda

@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: MIT
+// What the runtime asks of an engine. Engines only carry out commands: they never choose a device,
+// track validity or start threads to make progress. They fail by throwing Error.
+#pragma once
+
+#include "base/error.hpp"
+#include "base/kernel.hpp"
+#include "base/shape.hpp"
+#include "base/units.hpp"
+
+#include <array>
+#include <cstring>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace het::core {
+
+using Uuid = std::array<std::uint8_t, 16>;
+
+/// What is known of a device without starting it.
+struct DeviceInfo {
+    std::string engine;
+    std::string name; ///< only if the system has one for it ("accel0")
+    std::string description;
+    std::string driver; ///< a version; stored profiles are dropped when it changes
+    het_device_kind kind = HET_DEVICE_ACCELERATOR;
+    /// Devices with one UUID are one processor. All zero: the cores that this process runs on.
+    Uuid uuid{};
+    std::uint64_t memory_bytes = 0;
+    unsigned units = 1;
+    /// Guesses from the data sheet, which serve until the device has been measured.
+    double nominal_flops = 1e11;
+    double nominal_bytes_per_s = 2e10;
+    Seconds nominal_start{0.05};
+};
+
+/// One buffer's copy in one memory. Destroying it frees it; no command then uses it.
+class Memory {
+public:
+    explicit Memory(const Shape &shape, std::byte *base = nullptr) : shape_(shape), base_(base) {}
+    Memory(const Memory &) = delete;
+    Memory &operator=(const Memory &) = delete;
+    virtual ~Memory() = default;
+
+    [[nodiscard]] const Shape &shape() const { return shape_; }
+    /// Where `rect` starts, for engines whose memory has addresses.
+    [[nodiscard]] std::byte *address(const Rect &rect) const {
+        return base_ + shape_.offset_of(rect);
+    }
+
+private:
+    Shape shape_;
+    std::byte *base_;
+};
+
+/// One argument of a launch.
+struct Binding {
+    Memory *memory = nullptr; ///< null for a scalar or local memory
+    Rect view;                ///< the kernel's pointer is to its first element
+    Use use = HET_READ;
+    const std::byte *value = nullptr; ///< a scalar's bytes
+    std::size_t size = 0;             ///< of the scalar or the local memory
+
+    template <class T> [[nodiscard]] T scalar() const {
+        T result;
+        std::memcpy(&result, value, sizeof result);
+        return result;
+    }
+    template <class T> [[nodiscard]] T *data() const {
+        return reinterpret_cast<T *>(memory->address(view));
+    }
+    /// Elements from one row to the next.
+    [[nodiscard]] std::uint64_t pitch() const { return memory->shape().cols; }
+};
+
+/// A slice of a job, never empty. It stays valid until the command has finished.
+struct Launch {
+    const Kernel *kernel = nullptr;
+    Slice slice;
+    std::span<const Binding> args;
+    /// Bit d is set if parts of the slice along dimension d write to different elements.
+    unsigned divisible = 0;
+};
+
+/// A kernel made ready for one device and group size. Destroyed before its device.
+class Program {
+public:
+    Program() = default;
+    Program(const Program &) = delete;
+    Program &operator=(const Program &) = delete;
+    virtual ~Program() = default;
+};
+
+/// One processor as one engine reaches it. Only open() and compile() may take long.
+class Device {
+public:
+    explicit Device(DeviceInfo info) : info_(std::move(info)) {}
+    Device(const Device &) = delete;
+    Device &operator=(const Device &) = delete;
+    virtual ~Device() = default;
+
+    [[nodiscard]] const DeviceInfo &info() const { return info_; }
+
+    /// Why the device can't run `kernel`, or nothing if it may. Works before open().
+    [[nodiscard]] virtual std::optional<std::string> refusal(const Kernel &kernel) const = 0;
+
+    /// Called once, before all that follows.
+    virtual void open() = 0;
+
+    /// Does all the slow work that a first launch would otherwise do. `group` is the jobs' group
+    /// size; built-ins choose their own. Source that doesn't compile throws ENOEXEC with the log.
+    /// One call at a time, but commands may be running.
+    virtual std::unique_ptr<Program> compile(const Kernel &kernel, const Extent &group) = 0;
+
+private:
+    DeviceInfo info_;
+};
+
+/// The cores that a program on the host's processor may use.
+class Team {
+public:
+    Team() = default;
+    Team(const Team &) = delete;
+    Team &operator=(const Team &) = delete;
+    virtual ~Team() = default;
+
+    /// How many cores to plan for, given about how long the work would take on one.
+    virtual unsigned claim(Seconds serial) = 0;
+    /// Calls `body(index, member)` for each index below `count`, and rethrows the first exception.
+    /// Calls that run at once have different members, all below what claim() returned.
+    virtual void for_each(std::size_t count,
+                          const std::function<void(std::size_t, unsigned)> &body) = 0;
+    /// Calls `body` while the pool is parked, for a library that has threads of its own.
+    virtual void alone(const std::function<void()> &body) = 0;
+};
+
+/// What compile() returns on a device that isn't discrete: it computes in the host's memory.
+class HostProgram : public Program {
+public:
+    /// Returns when the slice is done. Several threads may be in here at once.
+    virtual void run(const Launch &launch, Team &team) = 0;
+};
+
+/// A command that a discrete device has been given. Destroyed before its device.
+class Fence {
+public:
+    Fence() = default;
+    Fence(const Fence &) = delete;
+    Fence &operator=(const Fence &) = delete;
+    virtual ~Fence() = default;
+
+    /// How long the command ran, without the time it was queued, or nothing if it still isn't done
+    /// after about `patience` (zero: just look). Throws if it failed. One thread calls it at a
+    /// time, and never again after a result. A download's data is in place once this returns a
+    /// time.
+    virtual std::optional<Seconds> wait(std::chrono::nanoseconds patience) = 0;
+};
+
+/// Earlier commands of the same device that must finish first. Some may have already.
+using After = std::span<const std::shared_ptr<Fence>>;
+
+/// A rectangle, never empty, between two copies of one buffer. Valid until the command has
+/// finished.
+struct Copy {
+    Memory *device = nullptr;
+    const Memory *host = nullptr;
+    Rect rect;
+    bool pinned = false; ///< pin() holds the host's copy
+};
+
+/// A device with a memory of its own. It has three lanes: uploads, launches and downloads. A lane
+/// is called by one thread at a time and runs in order; different lanes are called at once. A call
+/// may block for as long as staging its data takes. Once the device is lost, all fails with ENODEV.
+class DiscreteDevice : public Device {
+public:
+    using Device::Device;
+
+    /// All zero, for whichever lane uses it first. Any thread may call it. Throws ENOMEM when full.
+    virtual std::unique_ptr<Memory> allocate(const Shape &shape) = 0;
+    /// Makes copies of `host` faster for as long as the result lives. Null if it can't.
+    virtual std::shared_ptr<void> pin(std::span<std::byte> /*host*/) { return nullptr; }
+
+    virtual std::shared_ptr<Fence> upload(const Copy &copy, After after) = 0;
+    virtual std::shared_ptr<Fence> download(const Copy &copy, After after) = 0;
+    virtual std::shared_ptr<Fence> launch(Program &program, const Launch &launch, After after) = 0;
+};
+
+struct EngineOptions {
+    std::filesystem::path cache_dir; ///< for compiled code; may not exist yet, or be read-only
+    /// False: reach even the host's own cores as a discrete device, where the engine can.
+    bool share_host_memory = true;
+};
+
+using Devices = std::vector<std::unique_ptr<Device>>;
+
+} // namespace het::core
+
+/// The one symbol of the plug-in `het/het-ENGINE.so`, which comes from the same build as libhet. It
+/// appends the engine's devices without starting them. Having none is no error.
+extern "C" [[gnu::visibility("default")]] void
+het_engine_discover(const het::core::EngineOptions &options, het::core::Devices &devices);

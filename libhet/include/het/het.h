@@ -1,0 +1,388 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * het's C interface: say what to compute, and the library chooses where.
+ *
+ * Calls return 0 or a negative errno, and het_last_error() then names the cause. All of them may be
+ * made from any thread. Each struct that a call takes starts with its own size, so that a program
+ * and a library of different ages agree; zero in any other field asks for the default. In an array
+ * of such structs, the first one's size is the stride.
+ */
+#ifndef HET_HET_H
+#define HET_HET_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct het_context het_context;
+typedef struct het_device het_device;
+typedef struct het_buffer het_buffer;
+typedef struct het_kernel het_kernel;
+typedef struct het_event het_event;
+
+/* The library's version, as "MAJOR.MINOR.PATCH". */
+const char *het_version(void);
+
+/* Why this thread's latest failing call failed. Valid until its next call. */
+const char *het_last_error(void);
+
+/* For a native variant: `return het_fail(-EDOM, "why");` fails the job with that message. */
+int het_fail(int code, const char *message);
+
+/* Element and scalar types. HET_OPAQUE is anything else, known only by its size. */
+enum het_type {
+    HET_OPAQUE,
+    HET_I8,
+    HET_U8,
+    HET_I16,
+    HET_U16,
+    HET_I32,
+    HET_U32,
+    HET_I64,
+    HET_U64,
+    HET_F32,
+    HET_F64,
+};
+
+/* "f32" and so on, and the size in bytes. NULL and 0 for a number that is no type. */
+const char *het_type_name(uint32_t type);
+size_t het_type_size(uint32_t type);
+
+/* Where a time or energy figure comes from. */
+enum het_origin { HET_MODELLED, HET_MEASURED, HET_SIMULATED };
+
+/* ---- Contexts ---- */
+
+/*
+ * What placement minimises: time_weight * seconds + energy_weight * joules. A job's default is its
+ * context's goal. A context's default is the weights of het-schedd, or time where that isn't
+ * running. HET_GOAL_WEIGHTS takes the two weights that stand beside the goal.
+ */
+enum het_goal {
+    HET_GOAL_DEFAULT,
+    HET_GOAL_TIME,
+    HET_GOAL_ENERGY,
+    HET_GOAL_BALANCED,
+    HET_GOAL_WEIGHTS,
+};
+
+typedef struct het_context_desc {
+    uint32_t struct_size;
+    uint32_t goal; /* enum het_goal */
+    double time_weight;
+    double energy_weight;
+    const char *engines;  /* such as "cpu,cuda"; NULL: $HET_ENGINES, or else all */
+    uint32_t cpu_threads; /* 0: what the affinity mask and the cgroup's quota allow */
+    uint32_t reserved;
+} het_context_desc;
+
+/* `desc` may be NULL. No device is started until it is worth starting. */
+int het_context_create(const het_context_desc *desc, het_context **context);
+
+/* Waits for all jobs. Buffers and events may be released before or after this. */
+void het_context_release(het_context *context);
+
+/* Waits for all jobs, and returns the first failure since the previous call. */
+int het_context_wait(het_context *context);
+
+/* Takes the oldest unread warning (an engine that didn't load, say), or NULL. Valid as an error is.
+ */
+const char *het_context_warning(het_context *context);
+
+/* ---- Devices: owned by their context ---- */
+
+enum het_device_kind { HET_DEVICE_CPU, HET_DEVICE_GPU, HET_DEVICE_ACCELERATOR };
+
+typedef struct het_device_info {
+    uint32_t struct_size;
+    uint32_t kind;           /* enum het_device_kind */
+    const char *name;        /* "cpu0", "gpu0", "accel0" */
+    const char *engine;      /* the preferred engine: "cpu", "cuda", "opencl" or "accel" */
+    const char *engines;     /* all that reach this processor, comma-separated */
+    const char *description; /* the maker's name for it */
+    uint8_t uuid[16];
+    uint64_t memory_bytes;
+    uint32_t units;          /* cores or multiprocessors */
+    uint32_t profile_origin; /* enum het_origin, of the next five */
+    double flops;            /* float32 operations a second */
+    double memory_bytes_per_s;
+    double dispatch_s;
+    double upload_bytes_per_s; /* 0 where the device works in the host's memory */
+    double download_bytes_per_s;
+    double idle_watts;
+    double busy_watts;
+    uint32_t energy_origin; /* enum het_origin, of the two above */
+    uint32_t reserved;
+} het_device_info;
+
+/* Stores up to `capacity` devices and returns how many there are. */
+int het_device_list(het_context *context, het_device **devices, size_t capacity);
+
+/* `name` is a device's, in any letter case. "gpu0/opencl" also insists on one engine. */
+int het_device_find(het_context *context, const char *name, het_device **device);
+
+int het_device_get_info(het_device *device, het_device_info *info);
+
+/* Starts the device now, and measures its profile if none is stored. */
+int het_device_open(het_device *device);
+
+/* ---- Buffers ---- */
+
+/* A rectangle of a buffer's elements. */
+typedef struct het_rect {
+    uint64_t row, col, rows, cols;
+} het_rect;
+
+/*
+ * What is done to some elements. HET_WRITE promises to set every one of them without reading it.
+ * With the last three, a kernel only folds values in (atomically, unless it is a CPU variant), so
+ * that parts of a job can run on private copies.
+ */
+enum het_use {
+    HET_USE_DEFAULT, /* as the kernel's parameter says */
+    HET_READ,
+    HET_WRITE,
+    HET_UPDATE,
+    HET_REDUCE_SUM,
+    HET_REDUCE_MIN,
+    HET_REDUCE_MAX,
+};
+
+/* Lock the host copy in RAM for each device that uses it: slow once, then copies are faster. */
+#define HET_BUFFER_PINNED 1U
+
+/* A dense row-major matrix. A vector is one row. */
+typedef struct het_buffer_desc {
+    uint32_t struct_size;
+    uint32_t type; /* enum het_type */
+    uint64_t rows;
+    uint64_t cols;
+    void *data;            /* the caller's memory to wrap; NULL: het's own, all zero */
+    uint32_t element_size; /* for HET_OPAQUE */
+    uint32_t flags;
+} het_buffer_desc;
+
+int het_buffer_create(het_context *context, const het_buffer_desc *desc, het_buffer **buffer);
+
+/*
+ * A buffer that wraps memory waits for its jobs and leaves their results there; the return value is
+ * as het_buffer_acquire()'s. het's own returns at once. Either way the handle is gone.
+ */
+int het_buffer_release(het_buffer *buffer);
+
+/* The host copy. Touch only what het_buffer_acquire() gave you. */
+void *het_buffer_data(const het_buffer *buffer);
+
+/*
+ * Waits for earlier jobs, and lets the caller read, write or update `rect` (NULL: everything) in
+ * the host copy, until it next submits a job that conflicts with that use. Reading what a failed
+ * job should have written returns that job's error; writing it clears the error.
+ */
+int het_buffer_acquire(het_buffer *buffer, const het_rect *rect, uint32_t use);
+
+/* ---- Kernels: not tied to a context ---- */
+
+enum het_arg_kind {
+    HET_ARG_SCALAR,
+    HET_ARG_BUFFER,
+    HET_ARG_LOCAL, /* scratch memory of each work-group, for OpenCL C's __local pointers */
+};
+
+typedef struct het_param {
+    uint32_t struct_size;
+    uint32_t kind; /* enum het_arg_kind */
+    const char *name;
+    uint32_t type; /* enum het_type; an opaque buffer parameter takes any buffer */
+    uint32_t use;  /* of a buffer; the default is HET_UPDATE. Nothing may write to a HET_READ one */
+    uint64_t size; /* of an opaque scalar */
+} het_param;
+
+/* An argument as a native variant sees it. A scalar has only `data`. */
+typedef struct het_value {
+    void *data; /* the view's first element, in the memory of the device that runs the call */
+    uint64_t rows, cols;
+    uint64_t pitch; /* elements from one row to the next */
+} het_value;
+
+/* One call of a native variant: it does the work-items from `begin` up to `end` of `range`. */
+typedef struct het_call {
+    uint32_t struct_size;
+    uint32_t arg_count;
+    const het_value *args;
+    uint64_t range[3], group[3], begin[3], end[3];
+    void *user;
+    void *stream; /* for a CUDA callback: the CUstream to enqueue on, without waiting */
+} het_call;
+
+/* Returns 0, or a negative errno that fails the job. Calls for one job may run at once. */
+typedef int (*het_native_fn)(const het_call *call);
+
+typedef struct het_kernel_desc {
+    uint32_t struct_size;
+    uint32_t param_count;
+    const char *name;        /* also the entry point in either source */
+    const het_param *params; /* NULL with OpenCL C: read from the source */
+    het_native_fn cpu;
+    het_native_fn cuda;
+    const char *cuda_source;
+    const char *opencl_source;
+    void *user;
+    void (*release)(void *user); /* called once the kernel and its jobs are gone */
+    double flops_per_item;       /* a hint for the first placement */
+} het_kernel_desc;
+
+/* Needs at least one variant. Sources are compiled when a device first needs them. */
+int het_kernel_create(const het_kernel_desc *desc, het_kernel **kernel);
+
+/* "gemm", "axpy", "reduce", "conv2d", "softmax", "potrf", "trsm" or "syrk", in any letter case. */
+int het_kernel_builtin(const char *name, het_kernel **kernel);
+
+/* Returns the number of parameters, and describes number `index` if `param` isn't NULL. */
+int het_kernel_get_param(const het_kernel *kernel, uint32_t index, het_param *param);
+
+void het_kernel_release(het_kernel *kernel);
+
+/* The built-in reduce's third argument. */
+enum het_reduction { HET_SUM, HET_MIN, HET_MAX };
+
+/* ---- Jobs ---- */
+
+enum het_dim { HET_ALL, HET_X, HET_Y, HET_Z };
+
+/* Work-item i along `dim` touches from i * step - halo up to (i + 1) * step + halo. */
+typedef struct het_axis {
+    uint16_t dim;       /* enum het_dim; with HET_ALL, any work-item may touch the whole axis */
+    uint16_t per_group; /* 1: i counts work-groups */
+    uint32_t halo;
+    uint64_t step; /* 0 means 1 */
+} het_axis;
+
+/* Which elements of a view a part of the range touches. All zero: any of them. */
+typedef struct het_footprint {
+    het_axis rows, cols;
+} het_footprint;
+
+#define HET_ARG_VIEW 1U /* `view` is set; otherwise the view is the whole buffer */
+#define HET_ARG_FLAT 2U /* footprint.cols counts through the view's rows, one after another */
+
+typedef struct het_arg {
+    uint32_t struct_size;
+    uint32_t kind; /* enum het_arg_kind */
+    uint32_t type; /* of a scalar */
+    uint32_t use;  /* of a buffer */
+    uint32_t flags;
+    uint32_t size; /* bytes of an opaque scalar, or of local memory */
+    union {
+        int8_t i8;
+        uint8_t u8;
+        int16_t i16;
+        uint16_t u16;
+        int32_t i32;
+        uint32_t u32;
+        int64_t i64;
+        uint64_t u64;
+        float f32;
+        double f64;
+        const void *opaque; /* copied on submission */
+        het_buffer *buffer;
+    } value;
+    het_rect view;
+    het_footprint footprint;
+} het_arg;
+
+typedef struct het_job {
+    uint32_t struct_size;
+    uint32_t arg_count;
+    het_kernel *kernel;
+    const het_arg *args;
+    uint32_t dims;      /* of `range`, 1 to 3. 0: one work-item, or for a built-in its shapes */
+    uint32_t goal;      /* enum het_goal */
+    uint64_t range[3];  /* work-items */
+    uint64_t group[3];  /* work-items in a work-group; all 0: het chooses */
+    het_device *device; /* NULL: het chooses */
+    het_event *const *after;
+    uint64_t after_count;
+    double time_weight;
+    double energy_weight;
+    /* Run only these work-items, in whole work-groups. All 0 in `part_end`: the whole range. */
+    uint64_t part_begin[3], part_end[3];
+} het_job;
+
+/* het_submit() blocks only while a context has this many unfinished jobs. */
+#define HET_MAX_PENDING (1U << 20U)
+#define HET_MAX_ARGS 64U
+#define HET_MAX_SOURCE_BYTES (4U << 20U)
+
+/*
+ * Queues a job. The result is that of running all jobs one by one, in the order of submission. If a
+ * job fails, those that read what it should have written or have it in `after` end with -ECANCELED,
+ * and the rest go on. `event` may be NULL.
+ */
+int het_submit(het_context *context, const het_job *job, het_event **event);
+
+/* Waits for the job, running jobs meanwhile, and returns its result. */
+int het_event_wait(het_event *event);
+
+#define HET_PENDING 1
+
+/* HET_PENDING, or what het_event_wait() would return. */
+int het_event_status(const het_event *event);
+
+void het_event_release(het_event *event);
+
+/* What one device did of a job. */
+typedef struct het_share {
+    uint32_t struct_size;
+    uint32_t energy_origin; /* enum het_origin */
+    const char *device;     /* valid as long as the context, as is `engine` */
+    const char *engine;
+    double share;   /* of the work-items, from 0 to 1 */
+    double seconds; /* measured, without transfers */
+    double joules;  /* above idle, with transfers */
+    uint64_t bytes_moved;
+} het_share;
+
+/* For a finished job: stores up to `capacity` shares and returns how many there are. */
+int het_event_shares(const het_event *event, het_share *shares, size_t capacity);
+
+/* What placement expects of one device. */
+typedef struct het_estimate {
+    uint32_t struct_size;
+    uint16_t eligible;
+    uint16_t chosen;
+    const char *device; /* valid as long as the context, as is `engine` */
+    const char *engine;
+    double wait_s; /* for earlier work, and to start the device */
+    double transfer_s;
+    double run_s;
+    double joules;
+    double cost; /* the lowest wins */
+    uint64_t transfer_bytes;
+    uint32_t time_origin; /* enum het_origin, of run_s */
+    uint32_t energy_origin;
+    char reason[512]; /* why it wins, loses or is not eligible */
+} het_estimate;
+
+/*
+ * Starts the devices and compiles for them, but runs no job. Stores up to `capacity` estimates and
+ * returns how many there are: one for each device.
+ */
+int het_explain(het_context *context, const het_job *job, het_estimate *estimates, size_t capacity);
+
+/* Shorthands for arguments. */
+het_arg het_arg_i32(int32_t value);
+het_arg het_arg_f32(float value);
+het_arg het_arg_f64(double value);
+het_arg het_arg_buffer(het_buffer *buffer, uint32_t use);
+het_arg het_arg_view(het_buffer *buffer, uint32_t use, het_rect view);
+/* Work-item i of a one-dimensional range touches only element i. */
+het_arg het_arg_each(het_buffer *buffer, uint32_t use);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
