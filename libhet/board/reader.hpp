@@ -1,31 +1,19 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "policy/energy.hpp"
+#include "board/snapshot.hpp"
 
-#include <map>
 #include <memory>
-#include <optional>
 #include <string>
 
 namespace het::core::board {
 
-/// What het-schedd says of one device.
-struct DeviceEntry {
-    std::optional<policy::EnergyModel> energy;
-};
-
-/// One consistent reading of the board. As constructed, it is a program's private board.
-struct Snapshot {
-    policy::Weights weights;
-    std::optional<Watts> machine_idle;
-    std::map<std::string, DeviceEntry, std::less<>> devices; ///< by name, in lower case
-};
-
 /// Follows the daemon's board. One thread uses it at a time.
 class Reader {
 public:
+    /// Looks in $HET_RUNTIME_DIR, or else /run/het.
     Reader();
+    explicit Reader(std::string dir);
     Reader(const Reader &) = delete;
     Reader &operator=(const Reader &) = delete;
     ~Reader();
@@ -37,10 +25,31 @@ public:
 
     [[nodiscard]] const Snapshot &snapshot() const { return snapshot_; }
 
+    /// Whether snapshot() is the daemon's.
+    [[nodiscard]] bool joined() const { return joined_; }
+
 private:
     struct Mapping;
+
+    void look(Clock::time_point now);
+    bool leave();
+
+    std::string dir_;
     std::unique_ptr<Mapping> mapping_;
+    Clock::time_point next_look_;
     Snapshot snapshot_;
+    bool joined_ = false;
 };
+
+/// All of the board.
+struct Status {
+    std::uint64_t pid = 0;
+    Snapshot snapshot;
+    Activity activity;
+};
+
+/// For a tool that shows the board: waits out a write in progress for up to a second, and throws an
+/// Error that says why there is no live board in `dir`.
+Status read_status(const std::string &dir);
 
 } // namespace het::core::board

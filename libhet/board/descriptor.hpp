@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "base/error.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <memory>
+#include <system_error>
+
+namespace het::core::board {
+
+/// errno as an Error, such as "can't open /run/het/board: Permission denied".
+inline Error file_error(std::string_view action, const std::filesystem::path &path) {
+    const int code = errno;
+    return {code, "can't {} {}: {}", action, path.native(), std::generic_category().message(code)};
+}
+
+/// An open file. Opening doesn't block, even if it is a FIFO.
+class Descriptor {
+public:
+    Descriptor(const std::filesystem::path &path, int flags, mode_t mode = 0)
+        : fd_(open(path.c_str(), flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, mode)) {
+        if (fd_ < 0) {
+            throw file_error("open", path);
+        }
+    }
+    Descriptor(const Descriptor &) = delete;
+    Descriptor &operator=(const Descriptor &) = delete;
+    ~Descriptor() { close(fd_); }
+
+    [[nodiscard]] int get() const { return fd_; }
+
+private:
+    int fd_;
+};
+
+struct Unmap {
+    template <class T> void operator()(const T *data) const {
+        munmap(const_cast<T *>(data), sizeof(T));
+    }
+};
+
+template <class T> using Mapped = std::unique_ptr<T, Unmap>;
+
+/// Maps the start of `file`, writable unless T is constant. `path` names it in an error.
+template <class T> Mapped<T> map(const Descriptor &file, const std::filesystem::path &path) {
+    const int access = std::is_const_v<T> ? PROT_READ : PROT_READ | PROT_WRITE;
+    void *data = mmap(nullptr, sizeof(T), access, MAP_SHARED, file.get(), 0);
+    if (data == MAP_FAILED) {
+        throw file_error("map", path);
+    }
+    return Mapped<T>(static_cast<T *>(data));
+}
+
+} // namespace het::core::board

@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: MIT
+// What the board says, and the limits within which it is believed.
+#pragma once
+
+#include "policy/energy.hpp"
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace het::core::board {
+
+inline constexpr std::size_t max_devices = 64;
+inline constexpr std::size_t max_states = 32;
+inline constexpr std::size_t max_counters = 512;
+inline constexpr std::size_t max_name = 31;
+/// Bounds every weight, capacity and power, so that no cost made of them overflows.
+inline constexpr double max_number = 1e12;
+
+/// What het-schedd says of one device.
+struct DeviceEntry {
+    std::optional<policy::EnergyModel> energy;
+};
+
+/// One consistent reading of the board. As constructed, it is a program's private board.
+struct Snapshot {
+    policy::Weights weights;
+    std::optional<Watts> machine_idle;
+    std::map<std::string, DeviceEntry, std::less<>> devices; ///< by name, in lower case
+};
+
+/// A total that the BPF probe keeps for one device.
+struct Counter {
+    std::string device;
+    std::string name;
+    std::uint64_t value = 0;
+
+    friend bool operator==(const Counter &, const Counter &) = default;
+};
+
+/// What het-schedd observes.
+struct Activity {
+    bool probe_attached = false;
+    std::vector<Counter> counters;
+
+    friend bool operator==(const Activity &, const Activity &) = default;
+};
+
+/// From 0 to max_number, which a NaN is not.
+constexpr bool valid_number(double number) { return number >= 0 && number <= max_number; }
+
+/// From 1 to max_name lower-case letters, digits, '_' and '-'.
+constexpr bool valid_name(std::string_view name) {
+    return !name.empty() && name.size() <= max_name &&
+           name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-") ==
+               std::string_view::npos;
+}
+
+} // namespace het::core::board
