@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: MIT
+het_test(opencl_c preprocessor_test.cpp signature_test.cpp)
+target_link_libraries(opencl_c_test PRIVATE het_opencl_c)
