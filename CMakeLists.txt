@@ -31,6 +31,7 @@ find_package(CUDAToolkit 12 QUIET)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 add_subdirectory(libhet)
+add_subdirectory(tools/npy)
 add_subdirectory(tools/het)
 add_subdirectory(devd)
 add_subdirectory(bpf)

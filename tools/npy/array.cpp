@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: MIT
+#include "npy/array.hpp"
+
+#include "base/error.hpp"
+#include "base/shape.hpp"
+
+#include <fmt/format.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <numeric>
+
+namespace het::npy {
+
+using core::Error;
+
+std::string to_string(const Axes &shape) {
+    return shape.empty() ? "()" : fmt::to_string(fmt::join(shape, "x"));
+}
+
+std::size_t byte_count(het_type type, const Axes &shape) {
+    if (shape.size() > max_axes) {
+        throw Error(EINVAL, "the limit is {} axes", max_axes);
+    }
+    auto bytes = static_cast<std::ptrdiff_t>(core::size_of(type));
+    for (const auto length : shape) {
+        if (length != 0 && __builtin_mul_overflow(bytes, length, &bytes)) {
+            throw Error(EOVERFLOW, "the shape {} is too large: its size overflows",
+                        to_string(shape));
+        }
+    }
+    return std::ranges::count(shape, 0) == 0 ? bytes : 0;
+}
+
+Array::Array(het_type type, Axes shape) : type_(type), shape_(std::move(shape)) {
+    const auto size = byte_count(type_, shape_);
+    const std::size_t page = sysconf(_SC_PAGESIZE);
+    const std::size_t memory = page * sysconf(_SC_PHYS_PAGES);
+    if (size > memory) {
+        throw Error(ENOMEM, "{} of {} takes {} bytes, and this machine's memory is {}",
+                    to_string(shape_), core::name_of(type_), size, memory);
+    }
+    const auto usable = core::ceil_div(size, page) * page;
+    const auto total = usable + (2 * page);
+    void *pages = mmap(nullptr, total, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages != MAP_FAILED) {
+        pages_ = {pages, Unmap{total}};
+        bytes_ = {static_cast<std::byte *>(pages) + page, size};
+    }
+    if (!pages_ || mprotect(bytes_.data(), usable, PROT_READ | PROT_WRITE) != 0) {
+        throw Error(ENOMEM, "out of memory for {} of {}", to_string(shape_), core::name_of(type_));
+    }
+}
+
+std::uint64_t Array::rows() const {
+    return shape_.empty() ? 1
+                          : std::accumulate(shape_.begin(), shape_.end() - 1, std::uint64_t{1},
+                                            std::multiplies<>());
+}
+
+void Array::Unmap::operator()(void *pages) const { munmap(pages, size); }
+
+} // namespace het::npy
