@@ -1,0 +1,53 @@
+# SPDX-License-Identifier: MIT
+"""Fixtures that run the built programs as a user does, apart from the machine's own het."""
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+TOP = Path(__file__).resolve().parents[2]
+BIN = TOP / "build" / "bin"
+
+
+class Program:
+    def __init__(self, path):
+        self.path = path
+
+    def __call__(self, *args, status=0, **options):
+        """Runs it, and fails the test unless it exits with `status`."""
+        done = subprocess.run([self.path, *map(str, args)], capture_output=True, text=True,
+                              errors="replace", timeout=900, **options)
+        assert done.returncode == status, done.stdout + done.stderr
+        return done
+
+    def json(self, *args):
+        return json.loads(self(*args, "--json").stdout)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_folders(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        for name in "HET_STATE_DIR", "HET_RUNTIME_DIR":
+            patch.setenv(name, str(tmp_path_factory.mktemp(name.lower())))
+        patch.delenv("HET_ENGINES", raising=False)
+        yield
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """An empty current folder."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def program(folder):
+    """Finds a program in build/bin by its name, or elsewhere by its path from the top."""
+    return lambda name: Program(TOP / name if os.sep in name else BIN / name)
+
+
+@pytest.fixture
+def het(program):
+    return program("het")
