@@ -15,7 +15,7 @@ namespace {
 bool logs_to_journal() {
     const char *stream = std::getenv("JOURNAL_STREAM");
     struct stat info{};
-    return stream && fstat(STDERR_FILENO, &info) == 0 &&
+    return stream != nullptr && fstat(STDERR_FILENO, &info) == 0 &&
            fmt::format("{}:{}", info.st_dev, info.st_ino) == stream;
 }
 

@@ -36,7 +36,8 @@ public:
     [[nodiscard]] double number() const {
         const auto value = node_->is_number() ? node_->value<double>() : std::nullopt;
         if (!value || !valid_number(*value)) {
-            refuse(fmt::format("must be a number from 0 to {:g}", max_number));
+            refuse(fmt::format("must be a number from 0 to {:g}{}", max_number,
+                               node_->is_string() ? ", without quotes" : ""));
         }
         return *value;
     }
@@ -82,7 +83,7 @@ public:
             auto member = rest.extract(key);
             return member ? std::optional(member.mapped()) : std::nullopt;
         };
-        const std::array picked{take(keys)...};
+        std::array picked{take(keys)...};
         if (!rest.empty()) {
             rest.begin()->second.refuse(
                 fmt::format("unknown key; known here: {}", fmt::join(std::array{keys...}, ", ")));

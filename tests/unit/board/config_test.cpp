@@ -56,7 +56,7 @@ TEST_F(ConfigTest, NamesTheFileLineAndKeyOfAMistake) {
     const std::vector<std::pair<std::string, std::string>> mistakes{
         {"\ngoal = ", "x.toml:2: "},
         {"\n\ngaol = 'time'", "x.toml:3: gaol: unknown key; known here: goal, weights"},
-        {"\"a\\nb\" = 1", R"(x.toml:1: "a\nb": unknown key)"},
+        {R"("a\nb" = 1)", R"(x.toml:1: "a\nb": unknown key)"},
         {"goal = 'fast'", "x.toml:1: goal: must be"},
         {"goal = 'time'\ngOAL = 'time'", "is given twice"},
         {"goal = 'time'\n[weights]", "x.toml:2: weights: can't stand beside goal"},
