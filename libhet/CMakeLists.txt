@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 
 # What the library, its plug-ins and the daemons all share.
-add_library(het_base STATIC base/error.cpp)
+add_library(het_base STATIC base/error.cpp base/reduction.cpp)
 target_include_directories(het_base PUBLIC . include)
 target_link_libraries(het_base PUBLIC fmt::fmt Threads::Threads)
 
@@ -16,6 +16,32 @@ function(het_plugin name)
   add_dependencies(het_plugins het-${name})
 endfunction()
 
+pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
+add_library(het_core STATIC
+  api/boundary.cpp api/buffer.cpp api/context.cpp api/job.cpp api/kernel.cpp
+  base/paths.cpp
+  engines/cpu/cores.cpp engines/cpu/device.cpp engines/cpu/native.cpp engines/cpu/pool.cpp
+  engines/cpu/team.cpp
+  graph/arg.cpp graph/builtins.cpp graph/dependencies.cpp graph/request.cpp
+  memory/storage.cpp memory/validity.cpp
+  policy/cost.cpp policy/history.cpp
+  profile/store.cpp
+  runtime/chores.cpp runtime/commands.cpp runtime/lane.cpp runtime/measure.cpp runtime/offers.cpp
+  runtime/op.cpp runtime/runtime.cpp runtime/scheduler.cpp runtime/setup.cpp runtime/topology.cpp)
+target_compile_definitions(het_core PRIVATE HET_VERSION="${PROJECT_VERSION}")
+target_compile_options(het_core PRIVATE -fno-semantic-interposition)
+target_link_libraries(het_core PUBLIC het_base het_board
+  PRIVATE het_opencl_c PkgConfig::sqlite PkgConfig::xxhash ${CMAKE_DL_LIBS})
+
+add_library(het SHARED $<TARGET_OBJECTS:het_core>)
+target_include_directories(het INTERFACE include)
+target_link_libraries(het PRIVATE het_core)
+target_link_options(het PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libhet.map LINKER:-z,defs)
+set_target_properties(het PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/libhet.map)
+add_dependencies(het het_plugins)
+
+add_subdirectory(kernels/cpu)
 add_subdirectory(board)
 add_subdirectory(opencl_c)
 add_subdirectory(engines/opencl)

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <cerrno>
+#include <memory>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -26,5 +27,10 @@ private:
 
 /// The exception being handled, whatever its type, as an Error.
 Error current_error();
+
+/// An error that is kept, and passed from job to job.
+using Failure = std::shared_ptr<const Error>;
+
+inline Failure to_failure(Error error) { return std::make_shared<const Error>(std::move(error)); }
 
 } // namespace het::core

@@ -72,6 +72,11 @@ struct Kernel {
 
     /// Equal for kernels that compile and behave alike. Profiles are stored under it.
     std::uint64_t fingerprint = 0;
+
+    /// Its one variant is a C or C++ function, so no plug-in has anything to offer it.
+    [[nodiscard]] bool cpu_only() const {
+        return builtin == Builtin::none && !cuda && cuda_source.empty() && opencl_source.empty();
+    }
 };
 
 } // namespace het::core

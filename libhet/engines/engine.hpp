@@ -37,6 +37,8 @@ struct DeviceInfo {
     double nominal_flops = 1e11;
     double nominal_bytes_per_s = 2e10;
     Seconds nominal_start{0.05};
+    /// Launching and looking at a fence take microseconds, so callers' threads do both themselves.
+    bool polled = false;
 };
 
 /// One buffer's copy in one memory. Destroying it frees it; no command then uses it.
@@ -83,9 +85,12 @@ struct Launch {
     const Kernel *kernel = nullptr;
     Slice slice;
     std::span<const Binding> args;
-    /// Bit d is set if parts of the slice along dimension d write to different elements.
-    unsigned divisible = 0;
 };
+
+/// How potrf fails. `order` counts from 1.
+inline Error not_positive_definite(std::size_t order) {
+    return {EDOM, "potrf: the matrix is not positive definite (leading minor {})", order};
+}
 
 /// A kernel made ready for one device and group size. Destroyed before its device.
 class Program {

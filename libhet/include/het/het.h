@@ -367,8 +367,9 @@ typedef struct het_estimate {
 } het_estimate;
 
 /*
- * Starts the devices and compiles for them, but runs no job. Stores up to `capacity` estimates and
- * returns how many there are: one for each device.
+ * Says where the job would go if it were submitted now. It then starts the devices and compiles for
+ * them, so a second call shows no wait for that. Stores up to `capacity` estimates and returns how
+ * many there are: one for each device.
  */
 int het_explain(het_context *context, const het_job *job, het_estimate *estimates, size_t capacity);
 

@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: MIT
+#include "api/boundary.hpp"
+
+#include "policy/goal.hpp"
+
+#include <cmath>
+
+namespace het::core::api {
+
+std::string &last_error() {
+    thread_local std::string text;
+    return text;
+}
+
+int report(const Error &error) noexcept { return het_fail(-error.code(), error.what()); }
+
+int report_current() noexcept {
+    try {
+        return report(current_error());
+    } catch (...) {
+        return het_fail(-ENOMEM, "out of memory");
+    }
+}
+
+int result_of(const Job &job) noexcept {
+    if (!job.failure) {
+        return 0;
+    }
+    if (!job.cancelled || job.host_access) {
+        return report(*job.failure);
+    }
+    return guarded([&] {
+        return report({ECANCELED, "cancelled, since a job that it depends on failed: {}",
+                       job.failure->what()});
+    });
+}
+
+std::size_t stride_of(const void *array, const char *name) {
+    constexpr std::uint32_t largest = 4096;
+    const auto size = required(static_cast<const std::uint32_t *>(array), name);
+    if (size == 0 || size > largest || size % alignof(std::uint64_t) != 0) {
+        throw Error(EINVAL, "'{}' has struct_size {}; set it to the struct's sizeof", name, size);
+    }
+    return size;
+}
+
+void read_sized(void *into, std::size_t size, const void *from, std::size_t stride,
+                const char *name) {
+    const std::span bytes(static_cast<const char *>(from), stride);
+    if (stride < size) {
+        std::memset(into, 0, size);
+    } else if (std::ranges::any_of(bytes.subspan(size), [](char byte) { return byte != 0; })) {
+        throw Error(E2BIG, "'{}' sets fields that this version of het doesn't know", name);
+    }
+    std::memcpy(into, from, std::min(size, stride));
+}
+
+std::optional<policy::Weights> weights_of(std::uint32_t goal, double time, double energy) {
+    if (checked(goal, HET_GOAL_WEIGHTS, "goal") != HET_GOAL_WEIGHTS) {
+        return policy::weights_of(static_cast<het_goal>(goal));
+    }
+    if (!std::isfinite(time + energy) || time < 0 || energy < 0 || time + energy == 0) {
+        throw Error(EINVAL, "the weights ({} and {}) must be finite, not negative, and not both 0",
+                    time, energy);
+    }
+    return policy::Weights{time, energy};
+}
+
+} // namespace het::core::api
+
+using namespace het::core;
+
+const char *het_version() { return HET_VERSION; }
+
+const char *het_last_error() { return api::last_error().c_str(); }
+
+int het_fail(int code, const char *message) {
+    try {
+        api::last_error() = message != nullptr ? message : "";
+    } catch (...) {
+        api::last_error().clear();
+    }
+    return code;
+}
+
+const char *het_type_name(uint32_t type) {
+    return type < types.size() ? types.at(type).name : nullptr;
+}
+
+size_t het_type_size(uint32_t type) { return type < types.size() ? types.at(type).size : 0; }

@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: MIT
+// What all of the C interface shares: its handles, its errors and its sized structs.
+#pragma once
+
+#include "runtime/runtime.hpp"
+
+struct het_context {
+    std::shared_ptr<het::core::Runtime> runtime;
+};
+
+/// It keeps the runtime alive, so that handles can be released in any order.
+struct het_buffer {
+    std::shared_ptr<het::core::Runtime> runtime;
+    std::shared_ptr<het::core::Buffer> buffer;
+};
+
+struct het_kernel {
+    std::shared_ptr<const het::core::Kernel> kernel;
+};
+
+namespace het::core::api {
+
+/// This thread's het_last_error().
+std::string &last_error();
+
+/// Sets it, and returns the negative errno.
+int report(const Error &error) noexcept;
+int report_current() noexcept;
+
+/// The result of a finished job, reported.
+int result_of(const Job &job) noexcept;
+
+/// Runs a call's body, which returns nothing or a count.
+template <class Body> int guarded(const Body &body) noexcept {
+    try {
+        if constexpr (std::is_void_v<decltype(body())>) {
+            body();
+            return 0;
+        } else {
+            return static_cast<int>(body());
+        }
+    } catch (...) {
+        return report_current();
+    }
+}
+
+template <class T> T &required(T *pointer, const char *name) {
+    if (pointer == nullptr) {
+        throw Error(EINVAL, "'{}' is NULL", name);
+    }
+    return *pointer;
+}
+
+inline Target &target_of(het_device *device) {
+    return required(reinterpret_cast<Target *>(device), "device");
+}
+
+/// Copies a caller's struct, which may be from an older or a newer header. What an older one lacks
+/// is zero; what a newer one adds must be.
+void read_sized(void *into, std::size_t size, const void *from, std::size_t stride,
+                const char *name);
+
+/// The stride of a caller's array of structs, from its first one.
+std::size_t stride_of(const void *array, const char *name);
+
+template <class T> T read_struct(const T *array, const char *name, std::size_t index = 0) {
+    const std::size_t stride = stride_of(array, name);
+    T result;
+    read_sized(&result, sizeof result,
+               reinterpret_cast<const std::byte *>(array) + (index * stride), stride, name);
+    return result;
+}
+
+template <class T> void write_struct(T *array, const char *name, T value, std::size_t index = 0) {
+    const std::size_t stride = stride_of(array, name);
+    auto *const into = reinterpret_cast<std::byte *>(array) + (index * stride);
+    value.struct_size = static_cast<std::uint32_t>(stride);
+    std::memset(into, 0, stride);
+    std::memcpy(into, &value, std::min(stride, sizeof value));
+}
+
+/// An enumerator from a caller's number, which runs from 0 to `last`.
+template <class Enum> Enum checked(std::uint32_t value, Enum last, const char *name) {
+    if (value > static_cast<std::uint32_t>(last)) {
+        throw Error(EINVAL, "{} is not a valid {}", value, name);
+    }
+    return static_cast<Enum>(value);
+}
+
+/// Nothing for the default goal.
+std::optional<policy::Weights> weights_of(std::uint32_t goal, double time, double energy);
+
+} // namespace het::core::api

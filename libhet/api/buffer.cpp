@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: MIT
+#include "api/boundary.hpp"
+#include "graph/request.hpp"
+
+using namespace het::core;
+using namespace het::core::api;
+
+namespace {
+
+constexpr std::uint64_t max_bytes = std::uint64_t{1} << 56U;
+
+Shape shape_of(const het_buffer_desc &desc) {
+    const Type type = checked(desc.type, HET_F64, "type");
+    const std::size_t element = type == HET_OPAQUE ? desc.element_size : size_of(type);
+    if (element == 0 || (desc.element_size != 0 && desc.element_size != element)) {
+        throw Error(EINVAL, "a buffer of {} can't have element_size {}", name_of(type),
+                    desc.element_size);
+    }
+    if (std::max<std::uint64_t>(desc.cols, 1) >
+        max_bytes / element / std::max<std::uint64_t>(desc.rows, 1)) {
+        throw Error(EINVAL, "a {}x{} buffer is larger than 2^56 bytes", desc.rows, desc.cols);
+    }
+    if (type != HET_OPAQUE && reinterpret_cast<std::uintptr_t>(desc.data) % element != 0) {
+        throw Error(EINVAL, "the memory to wrap isn't aligned for {}", name_of(type));
+    }
+    return {type, element, desc.rows, desc.cols};
+}
+
+int acquire(const het_buffer &handle, const Rect &rect, Use use) {
+    const auto job = handle.runtime->submit(make_host_request(handle.buffer, rect, use));
+    handle.runtime->wait(*job);
+    return result_of(*job);
+}
+
+} // namespace
+
+int het_buffer_create(het_context *context, const het_buffer_desc *desc, het_buffer **buffer) {
+    return guarded([&] {
+        required(buffer, "buffer") = nullptr;
+        const auto given = read_struct(desc, "desc");
+        if ((given.flags & ~HET_BUFFER_PINNED) != 0) {
+            throw Error(EINVAL, "unknown buffer flags {:#x}", given.flags);
+        }
+        auto created =
+            std::make_shared<Buffer>(shape_of(given), given.data, given.flags == HET_BUFFER_PINNED);
+        *buffer = new het_buffer{required(context, "context").runtime, std::move(created)};
+    });
+}
+
+int het_buffer_release(het_buffer *buffer) {
+    const std::unique_ptr<het_buffer> handle(buffer);
+    if (!handle || !handle->buffer->storage.wraps()) {
+        return 0;
+    }
+    return guarded([&] {
+        const int result = acquire(*handle, handle->buffer->shape().whole(), HET_UPDATE);
+        // The caller may free its memory next, so it must not stay pinned for a moment longer.
+        handle->buffer->storage.unpin();
+        return result;
+    });
+}
+
+void *het_buffer_data(const het_buffer *buffer) {
+    return buffer != nullptr ? buffer->buffer->storage.host().address({}) : nullptr;
+}
+
+int het_buffer_acquire(het_buffer *buffer, const het_rect *rect, uint32_t use) {
+    return guarded([&] {
+        const het_buffer &handle = required(buffer, "buffer");
+        if (use != HET_READ && use != HET_WRITE && use != HET_UPDATE) {
+            throw Error(EINVAL, "the host's use must be HET_READ, HET_WRITE or HET_UPDATE");
+        }
+        return acquire(handle,
+                       rect != nullptr ? Rect{rect->row, rect->col, rect->rows, rect->cols}
+                                       : handle.buffer->shape().whole(),
+                       static_cast<Use>(use));
+    });
+}

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: MIT
+// Contexts and their devices.
+#include "api/boundary.hpp"
+#include "base/paths.hpp"
+#include "base/text.hpp"
+#include "engines/cpu/cores.hpp"
+
+#include <sstream>
+
+using namespace het::core;
+using namespace het::core::api;
+
+namespace {
+
+constexpr unsigned max_cpu_threads = 4096;
+
+/// In the order of preference, whatever that of `list`. Null or empty: all.
+void choose_engines(const char *list, RuntimeOptions &options) {
+    options.engines = {"cpu", "cuda", "opencl", "accel"};
+    std::string text = lower_case(list != nullptr ? list : "");
+    std::ranges::replace(text, ',', ' ');
+    std::istringstream words(text);
+    std::vector<std::string> chosen;
+    for (std::string word; words >> word; chosen.push_back(word)) {
+        if (std::ranges::count(options.engines, word) == 0) {
+            throw Error(EINVAL, "unknown engine '{}'; there are cpu, cuda, opencl and accel", word);
+        }
+    }
+    options.engines_chosen = !chosen.empty();
+    std::erase_if(options.engines, [&](const std::string &engine) {
+        return options.engines_chosen && std::ranges::count(chosen, engine) == 0;
+    });
+}
+
+} // namespace
+
+int het_context_create(const het_context_desc *desc, het_context **context) {
+    return guarded([&] {
+        required(context, "context") = nullptr;
+        const auto given = desc != nullptr ? read_struct(desc, "desc") : het_context_desc{};
+        if (given.cpu_threads > max_cpu_threads || given.reserved != 0) {
+            throw Error(EINVAL, "cpu_threads must be at most {}, and reserved 0", max_cpu_threads);
+        }
+        RuntimeOptions options;
+        choose_engines(given.engines != nullptr ? given.engines : secure_getenv("HET_ENGINES"),
+                       options);
+        options.cpu_threads = given.cpu_threads != 0 ? given.cpu_threads : cpu::usable_cores();
+        options.weights = weights_of(given.goal, given.time_weight, given.energy_weight);
+        if (const auto folder = state_dir(); !folder.empty()) {
+            options.store = std::filesystem::absolute(folder) / "profiles.db";
+        }
+        options.engine_options.cache_dir = cache_dir();
+        *context = new het_context{std::make_shared<Runtime>(std::move(options))};
+    });
+}
+
+void het_context_release(het_context *context) {
+    if (context != nullptr && guarded([&] { context->runtime->close(); }) == 0) {
+        delete context;
+    }
+}
+
+int het_context_wait(het_context *context) {
+    return guarded([&] {
+        const auto failed = required(context, "context").runtime->wait_all();
+        return failed ? result_of(*failed) : 0;
+    });
+}
+
+const char *het_context_warning(het_context *context) {
+    thread_local std::optional<std::string> text;
+    text.reset();
+    guarded([&] { text = required(context, "context").runtime->take_warning(); });
+    return text ? text->c_str() : nullptr;
+}
+
+int het_device_list(het_context *context, het_device **devices, size_t capacity) {
+    return guarded([&] {
+        const auto targets = required(context, "context").runtime->devices();
+        for (std::size_t index = 0; index < std::min(capacity, targets.size()); ++index) {
+            (&required(devices, "devices"))[index] = reinterpret_cast<het_device *>(targets[index]);
+        }
+        return targets.size();
+    });
+}
+
+int het_device_find(het_context *context, const char *name, het_device **device) {
+    return guarded([&] {
+        required(device, "device") = nullptr;
+        Target &target = required(context, "context").runtime->find_device(&required(name, "name"));
+        *device = reinterpret_cast<het_device *>(&target);
+    });
+}
+
+int het_device_get_info(het_device *device, het_device_info *info) {
+    return guarded([&] {
+        het_device_info result{};
+        target_of(device).runtime->describe(target_of(device), result);
+        write_struct(info, "info", result);
+    });
+}
+
+int het_device_open(het_device *device) {
+    return guarded([&] { target_of(device).runtime->open(target_of(device)); });
+}

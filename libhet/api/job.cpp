@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: MIT
+// Jobs, their arguments and their events.
+#include "api/boundary.hpp"
+#include "graph/request.hpp"
+
+using namespace het::core;
+using namespace het::core::api;
+
+namespace {
+
+/// CUDA's limit on all of a launch's arguments.
+constexpr std::size_t max_scalar_bytes = 4096;
+
+Job &job_of(het_event *event) { return required(reinterpret_cast<Job *>(event), "event"); }
+
+const Job &job_of(const het_event *event) {
+    return required(reinterpret_cast<const Job *>(event), "event");
+}
+
+void read_buffer_arg(const het_arg &given, const Runtime &runtime, Arg &arg) {
+    const het_buffer &handle = required(given.value.buffer, "buffer");
+    if (handle.runtime.get() != &runtime) {
+        throw Error(EINVAL, "the buffer belongs to another context");
+    }
+    for (const het_axis &axis : {given.footprint.rows, given.footprint.cols}) {
+        checked(axis.dim, HET_Z, "footprint dimension");
+    }
+    arg.buffer = handle.buffer;
+    arg.type = arg.buffer->shape().type;
+    arg.use = checked(given.use, HET_REDUCE_MAX, "use");
+    arg.flat = (given.flags & HET_ARG_FLAT) != 0;
+    arg.view = (given.flags & HET_ARG_VIEW) != 0
+                   ? Rect{given.view.row, given.view.col, given.view.rows, given.view.cols}
+                   : arg.buffer->shape().whole();
+    arg.footprint = given.footprint;
+    if (arg.flat) {
+        arg.footprint.rows = {};
+    }
+}
+
+void read_scalar_arg(const het_arg &given, Arg &arg) {
+    arg.type = checked(given.type, HET_F64, "type");
+    if (arg.type != HET_OPAQUE) {
+        arg.value.assign(reinterpret_cast<const char *>(&given.value), size_of(arg.type));
+    } else if (given.size == 0 || given.size > max_scalar_bytes) {
+        throw Error(EINVAL, "it needs a type, or a size from 1 to {} bytes", max_scalar_bytes);
+    } else {
+        arg.value.assign(&required(static_cast<const char *>(given.value.opaque), "opaque"),
+                         given.size);
+    }
+}
+
+void read_arg(const het_arg &given, const Runtime &runtime, Arg &arg) {
+    if ((given.flags & ~(HET_ARG_VIEW | HET_ARG_FLAT)) != 0) {
+        throw Error(EINVAL, "unknown flags {:#x}", given.flags);
+    }
+    arg.kind = checked(given.kind, HET_ARG_LOCAL, "kind of argument");
+    if (arg.kind == HET_ARG_BUFFER) {
+        read_buffer_arg(given, runtime, arg);
+    } else if (arg.kind == HET_ARG_SCALAR) {
+        read_scalar_arg(given, arg);
+    } else if (given.size == 0) {
+        throw Error(EINVAL, "local memory needs a size");
+    } else {
+        arg.local_bytes = given.size;
+    }
+}
+
+std::unique_ptr<Request> request_of(const het_job &job, const Runtime &runtime) {
+    const auto &kernel = required(job.kernel, "kernel").kernel;
+    if (job.arg_count > HET_MAX_ARGS) {
+        throw Error(E2BIG, "a job may have at most {} arguments, not {}", HET_MAX_ARGS,
+                    job.arg_count);
+    }
+    std::vector<Arg> args(job.arg_count);
+    for (std::size_t index = 0; index < args.size(); ++index) {
+        try {
+            read_arg(read_struct(job.args, "args", index), runtime, args[index]);
+        } catch (const Error &error) {
+            throw Error(error.code(), "{}: argument {} ('{}'): {}", kernel->name, index + 1,
+                        index < kernel->params.size() ? kernel->params[index].name : "",
+                        error.what());
+        }
+    }
+    auto request = make_request(kernel, std::move(args),
+                                {job.dims, std::to_array(job.range), std::to_array(job.group),
+                                 std::to_array(job.part_begin), std::to_array(job.part_end)});
+    request->weights = weights_of(job.goal, job.time_weight, job.energy_weight);
+    if (job.device != nullptr) {
+        request->target = &target_of(job.device);
+        if (request->target->runtime != &runtime) {
+            throw Error(EINVAL, "the device belongs to another context");
+        }
+    }
+    return request;
+}
+
+het_estimate estimate_of(const Verdict &verdict) {
+    het_estimate result{.eligible = verdict.eligible ? std::uint16_t{1} : std::uint16_t{0},
+                        .chosen = verdict.chosen ? std::uint16_t{1} : std::uint16_t{0},
+                        .device = verdict.route->processor->name.c_str(),
+                        .engine = verdict.route->info().engine.c_str(),
+                        .wait_s = verdict.estimate.wait.count(),
+                        .transfer_s = verdict.estimate.transfer.count(),
+                        .run_s = verdict.estimate.run.count(),
+                        .joules = verdict.estimate.joules.value,
+                        .cost = verdict.estimate.cost,
+                        .transfer_bytes = verdict.option.bytes,
+                        .time_origin = verdict.option.run.origin,
+                        .energy_origin = verdict.energy_origin};
+    verdict.reason.copy(result.reason, sizeof result.reason - 1);
+    return result;
+}
+
+het_arg scalar_arg(het_type type) {
+    return {
+        .struct_size = sizeof(het_arg), .kind = HET_ARG_SCALAR, .type = type, .value = {.u64 = 0}};
+}
+
+} // namespace
+
+int het_submit(het_context *context, const het_job *job, het_event **event) {
+    return guarded([&] {
+        if (event != nullptr) {
+            *event = nullptr;
+        }
+        Runtime &runtime = *required(context, "context").runtime;
+        const auto given = read_struct(job, "job");
+        auto request = request_of(given, runtime);
+        Jobs after;
+        for (std::size_t index = 0; index < given.after_count; ++index) {
+            const Job &earlier = job_of((&required(given.after, "after"))[index]);
+            if (earlier.runtime != &runtime) {
+                throw Error(EINVAL, "event {} of 'after' belongs to another context", index + 1);
+            }
+            after.push_back(earlier.handle);
+        }
+        const auto submitted = runtime.submit(std::move(request), after);
+        if (event != nullptr) {
+            submitted->handle = submitted;
+            *event = reinterpret_cast<het_event *>(submitted.get());
+        }
+    });
+}
+
+int het_event_wait(het_event *event) {
+    return guarded([&] {
+        Job &job = job_of(event);
+        if (!job.done) {
+            job.runtime->wait(job);
+        }
+        return result_of(job);
+    });
+}
+
+int het_event_status(const het_event *event) {
+    return guarded([&] { return job_of(event).done ? result_of(job_of(event)) : HET_PENDING; });
+}
+
+void het_event_release(het_event *event) {
+    if (event != nullptr) {
+        const auto last = std::move(job_of(event).handle);
+    }
+}
+
+int het_event_shares(const het_event *event, het_share *shares, size_t capacity) {
+    return guarded([&] {
+        const Job &job = job_of(event);
+        if (!job.done) {
+            throw Error(EBUSY, "the job hasn't finished");
+        }
+        for (std::size_t index = 0; index < std::min(capacity, job.shares.size()); ++index) {
+            const Share &share = job.shares[index];
+            write_struct(shares, "shares",
+                         {.energy_origin = share.energy_origin,
+                          .device = share.route->processor->name.c_str(),
+                          .engine = share.route->info().engine.c_str(),
+                          .share = share.fraction,
+                          .seconds = share.run.count(),
+                          .joules = share.joules.value,
+                          .bytes_moved = share.bytes_moved},
+                         index);
+        }
+        return job.shares.size();
+    });
+}
+
+int het_explain(het_context *context, const het_job *job, het_estimate *estimates,
+                size_t capacity) {
+    return guarded([&] {
+        Runtime &runtime = *required(context, "context").runtime;
+        const auto verdicts = runtime.explain(request_of(read_struct(job, "job"), runtime));
+        for (std::size_t index = 0; index < std::min(capacity, verdicts.size()); ++index) {
+            write_struct(estimates, "estimates", estimate_of(verdicts[index]), index);
+        }
+        return verdicts.size();
+    });
+}
+
+het_arg het_arg_i32(int32_t value) {
+    het_arg arg = scalar_arg(HET_I32);
+    arg.value.i32 = value;
+    return arg;
+}
+
+het_arg het_arg_f32(float value) {
+    het_arg arg = scalar_arg(HET_F32);
+    arg.value.f32 = value;
+    return arg;
+}
+
+het_arg het_arg_f64(double value) {
+    het_arg arg = scalar_arg(HET_F64);
+    arg.value.f64 = value;
+    return arg;
+}
+
+het_arg het_arg_buffer(het_buffer *buffer, uint32_t use) {
+    return {.struct_size = sizeof(het_arg),
+            .kind = HET_ARG_BUFFER,
+            .use = use,
+            .value = {.buffer = buffer}};
+}
+
+het_arg het_arg_view(het_buffer *buffer, uint32_t use, het_rect view) {
+    het_arg arg = het_arg_buffer(buffer, use);
+    arg.flags = HET_ARG_VIEW;
+    arg.view = view;
+    return arg;
+}
+
+het_arg het_arg_each(het_buffer *buffer, uint32_t use) {
+    het_arg arg = het_arg_buffer(buffer, use);
+    arg.flags = HET_ARG_FLAT;
+    arg.footprint.cols.dim = HET_X;
+    return arg;
+}

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: MIT
+#include "api/boundary.hpp"
+#include "graph/builtins.hpp"
+#include "opencl_c/signature.hpp"
+
+#include <cmath>
+
+using namespace het::core;
+using namespace het::core::api;
+
+namespace {
+
+/// The program's `user` pointer, which is released only if the kernel came to be.
+struct UserData {
+    void *pointer = nullptr;
+    void (*release)(void *) = nullptr;
+
+    ~UserData() {
+        if (release != nullptr) {
+            release(pointer);
+        }
+    }
+};
+
+Kernel::Native wrap(het_native_fn function, const std::shared_ptr<UserData> &user,
+                    const std::string &name) {
+    if (function == nullptr) {
+        return {};
+    }
+    return [function, user, name](het_call &call) {
+        call.user = user->pointer;
+        last_error().clear();
+        if (const int result = function(&call); result != 0) {
+            constexpr int last_errno = 4095;
+            const int code = result < 0 && result >= -last_errno ? -result : EIO;
+            throw Error(code, "{}: {}", name,
+                        last_error().empty() ? fmt::format("it returned {}", result)
+                                             : last_error());
+        }
+    };
+}
+
+std::string source_of(const char *text) {
+    const std::string_view source(text != nullptr ? text : "",
+                                  text != nullptr ? strnlen(text, HET_MAX_SOURCE_BYTES + 1) : 0);
+    if (source.size() > HET_MAX_SOURCE_BYTES) {
+        throw Error(E2BIG, "a kernel's source may have at most {} bytes", HET_MAX_SOURCE_BYTES);
+    }
+    return std::string(source);
+}
+
+Param param_of(const het_param &given, std::size_t index) {
+    const Use use = checked(given.use, HET_REDUCE_MAX, "use");
+    Param param{.name = given.name != nullptr ? given.name : fmt::format("arg{}", index + 1),
+                .kind = checked(given.kind, HET_ARG_LOCAL, "kind of parameter"),
+                .type = checked(given.type, HET_F64, "type"),
+                .use = use == HET_USE_DEFAULT ? HET_UPDATE : use};
+    if (param.kind == HET_ARG_SCALAR) {
+        param.size = param.type == HET_OPAQUE ? given.size : size_of(param.type);
+    }
+    return param;
+}
+
+/// The declared parameters must be those of the source, since each variant gets the same arguments.
+void merge_signature(Kernel &kernel, bool declared) {
+    auto signature = opencl_c::read_signature(kernel.opencl_source, kernel.name);
+    kernel.uses_groups = kernel.uses_groups || signature.uses_groups;
+    kernel.required_group = signature.required_group;
+    if (!declared) {
+        kernel.params = std::move(signature.params);
+        return;
+    }
+    if (kernel.params.size() != signature.params.size()) {
+        throw Error(EINVAL, "{} has {} parameters in its source, but {} are declared", kernel.name,
+                    signature.params.size(), kernel.params.size());
+    }
+    for (std::size_t index = 0; index < kernel.params.size(); ++index) {
+        Param &param = kernel.params[index];
+        const Param &source = signature.params[index];
+        param.name = source.name;
+        if (param.kind != source.kind ||
+            (param.type != source.type && param.type != HET_OPAQUE && source.type != HET_OPAQUE &&
+             param.kind != HET_ARG_LOCAL) ||
+            (param.kind == HET_ARG_SCALAR && param.size != source.size &&
+             param.size * source.size != 0)) {
+            throw arg_error(kernel, index, "is declared with another type than in the source");
+        }
+    }
+}
+
+void check_param_count(std::size_t count) {
+    if (count > HET_MAX_ARGS) {
+        throw Error(E2BIG, "a kernel may have at most {} parameters, not {}", HET_MAX_ARGS, count);
+    }
+}
+
+} // namespace
+
+int het_kernel_create(const het_kernel_desc *desc, het_kernel **kernel) {
+    return guarded([&] {
+        required(kernel, "kernel") = nullptr;
+        const auto given = read_struct(desc, "desc");
+        const auto user = std::make_shared<UserData>();
+        user->pointer = given.user;
+
+        auto made = std::make_shared<Kernel>();
+        made->name = &required(given.name, "name");
+        made->cpu = wrap(given.cpu, user, made->name);
+        made->cuda = wrap(given.cuda, user, made->name);
+        made->cuda_source = source_of(given.cuda_source);
+        made->opencl_source = source_of(given.opencl_source);
+        made->uses_groups = !made->cuda_source.empty();
+        made->flops_per_item = given.flops_per_item;
+        if (!made->cpu && made->cpu_only() && given.opencl_source == nullptr) {
+            throw Error(EINVAL, "{} has no variant", made->name);
+        }
+        if (!std::isfinite(given.flops_per_item) || given.flops_per_item < 0) {
+            throw Error(EINVAL, "{}: flops_per_item must be finite and not negative", made->name);
+        }
+        check_param_count(given.param_count);
+        for (std::size_t index = 0; index < given.param_count; ++index) {
+            made->params.push_back(param_of(read_struct(given.params, "params", index), index));
+        }
+        if (given.opencl_source != nullptr) {
+            merge_signature(*made, given.params != nullptr);
+            check_param_count(made->params.size());
+        }
+        made->fingerprint = fingerprint_of(*made);
+        *kernel = new het_kernel{std::move(made)};
+        user->release = given.release;
+    });
+}
+
+int het_kernel_builtin(const char *name, het_kernel **kernel) {
+    return guarded([&] {
+        required(kernel, "kernel") = nullptr;
+        *kernel = new het_kernel{find_builtin(&required(name, "name"))};
+    });
+}
+
+int het_kernel_get_param(const het_kernel *kernel, uint32_t index, het_param *param) {
+    return guarded([&] {
+        const Kernel &known = *required(kernel, "kernel").kernel;
+        if (param != nullptr) {
+            if (index >= known.params.size()) {
+                throw Error(EINVAL, "{} has only {} parameters", known.name, known.params.size());
+            }
+            const Param &found = known.params[index];
+            write_struct(param, "param",
+                         {0, found.kind, found.name.c_str(), found.type, found.use, found.size});
+        }
+        return known.params.size();
+    });
+}
+
+void het_kernel_release(het_kernel *kernel) { delete kernel; }

@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "base/error.hpp"
+#include "base/shape.hpp"
+
+namespace het::core {
+
+/// Calls `visit` with a zero of the C++ type for `type`.
+template <class Visit> auto with_type(Type type, const Visit &visit) {
+    switch (type) {
+    case HET_I8:
+        return visit(std::int8_t{});
+    case HET_U8:
+        return visit(std::uint8_t{});
+    case HET_I16:
+        return visit(std::int16_t{});
+    case HET_U16:
+        return visit(std::uint16_t{});
+    case HET_I32:
+        return visit(std::int32_t{});
+    case HET_U32:
+        return visit(std::uint32_t{});
+    case HET_I64:
+        return visit(std::int64_t{});
+    case HET_U64:
+        return visit(std::uint64_t{});
+    case HET_F32:
+        return visit(float{});
+    case HET_F64:
+        return visit(double{});
+    case HET_OPAQUE:
+        break;
+    }
+    throw Error(EINVAL, "an opaque value is not a number");
+}
+
+} // namespace het::core

@@ -1,0 +1,19 @@
+// SPDX-License-Identifier: MIT
+// Where libhet finds its plug-ins and keeps its files.
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+namespace het::core {
+
+/// Empty if the user has no home.
+std::filesystem::path state_dir();
+std::filesystem::path cache_dir();
+
+std::filesystem::path plugin_path(std::string_view name);
+
+/// Loads a plug-in for good: vendors' libraries don't survive being unloaded. Throws ELIBACC.
+void *plugin_symbol(std::string_view name, const char *symbol);
+
+} // namespace het::core

@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "base/shape.hpp"
+
+#include <iterator>
+#include <map>
+
+namespace het::core {
+
+/// A value for each element of a matrix, stored as bands of rows that are cut into runs of columns.
+/// Neighbours that become equal are joined, so its size follows the number of distinct tiles.
+template <class Cell> class RegionMap {
+public:
+    RegionMap(std::uint64_t rows, std::uint64_t cols, Cell initial = {})
+        : rows_(rows), cols_(cols) {
+        bands_[0].emplace(0, std::move(initial));
+    }
+
+    /// Calls `see(piece, cell)` for pieces that cover `rect` exactly, row by row.
+    template <class See> void visit(const Rect &rect, const See &see) const {
+        if (rect.empty()) {
+            return;
+        }
+        each(bands_, rect.row, rect.row_end(), [&](auto row, auto rows, const Band &band) {
+            each(band, rect.col, rect.col_end(), [&](auto col, auto cols, const Cell &cell) {
+                see(Rect{row, col, rows, cols}, cell);
+            });
+        });
+    }
+
+    /// Calls `change(cell)` for cells that cover `rect` exactly.
+    template <class Change> void update(const Rect &rect, const Change &change) {
+        if (rect.empty()) {
+            return;
+        }
+        edit(bands_, rect.row, rect.row_end(), rows_,
+             [&](Band &band) { edit(band, rect.col, rect.col_end(), cols_, change); });
+    }
+
+private:
+    /// Each entry reaches from its key to the next one.
+    using Band = std::map<std::uint64_t, Cell>;
+
+    template <class Map, class See>
+    static void each(const Map &map, std::uint64_t from, std::uint64_t to, const See &see) {
+        for (auto it = std::prev(map.upper_bound(from)); from < to;) {
+            const auto &value = it->second;
+            const auto end = ++it == map.end() ? to : std::min(to, it->first);
+            see(from, end - from, value);
+            from = end;
+        }
+    }
+
+    /// The entry that starts at `at`, made by cutting one if need be.
+    template <class Map> static auto cut(Map &map, std::uint64_t at) {
+        const auto next = map.upper_bound(at);
+        const auto it = std::prev(next);
+        return it->first == at ? it : map.emplace_hint(next, at, it->second);
+    }
+
+    template <class Map, class Change>
+    static void edit(Map &map, std::uint64_t from, std::uint64_t to, std::uint64_t limit,
+                     const Change &change) {
+        auto it = cut(map, from);
+        const auto last = to == limit ? map.end() : cut(map, to);
+        const auto join = [&](auto entry) {
+            const bool same = entry != map.begin() && std::prev(entry)->second == entry->second;
+            return same ? map.erase(entry) : std::next(entry);
+        };
+        while (it != last) {
+            change(it->second);
+            it = join(it);
+        }
+        if (last != map.end()) {
+            join(last);
+        }
+    }
+
+    std::uint64_t rows_, cols_;
+    std::map<std::uint64_t, Band> bands_;
+};
+
+} // namespace het::core

@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <pthread.h>
+
+#include <csignal>
+#include <thread>
+
+namespace het::core {
+
+/// Starts one of the library's threads, which never gets a signal that was meant for the program.
+template <class Body> std::jthread start_thread(const char *name, Body body) {
+    struct Blocked {
+        Blocked() {
+            sigset_t all;
+            sigfillset(&all);
+            for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGPROF}) {
+                sigdelset(&all, fault);
+            }
+            pthread_sigmask(SIG_BLOCK, &all, &before);
+        }
+        ~Blocked() { pthread_sigmask(SIG_SETMASK, &before, nullptr); }
+        sigset_t before{};
+    } const blocked;
+    return std::jthread([name, body = std::move(body)] {
+        pthread_setname_np(pthread_self(), name);
+        body();
+    });
+}
+
+} // namespace het::core

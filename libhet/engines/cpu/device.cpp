@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: MIT
+#include "engines/cpu/device.hpp"
+
+#include "base/paths.hpp"
+#include "engines/cpu/native.hpp"
+
+#include <unistd.h>
+
+#include <fstream>
+
+namespace het::core::cpu {
+namespace {
+
+std::string model_name() {
+    std::ifstream lines("/proc/cpuinfo");
+    for (std::string line; std::getline(lines, line) && !line.empty();) {
+        if (const auto colon = line.find(": ");
+            line.starts_with("model name") && colon != std::string::npos) {
+            return line.substr(colon + 2);
+        }
+    }
+    return "CPU";
+}
+
+class CpuDevice final : public Device {
+public:
+    using Device::Device;
+
+    [[nodiscard]] std::optional<std::string> refusal(const Kernel &kernel) const override {
+        if (kernel.cpu || kernel.builtin != Builtin::none) {
+            return std::nullopt;
+        }
+        return "the kernel has no CPU variant";
+    }
+
+    void open() override {}
+
+    std::unique_ptr<Program> compile(const Kernel &kernel, const Extent & /*group*/) override {
+        if (kernel.builtin == Builtin::none) {
+            return std::make_unique<NativeProgram>();
+        }
+        std::unique_ptr<Program> program;
+        reinterpret_cast<decltype(&het_cpu_builtin)>(
+            plugin_symbol("cpu-kernels", "het_cpu_builtin"))(kernel, program);
+        return program;
+    }
+};
+
+} // namespace
+
+std::unique_ptr<Device> make_device(unsigned cores) {
+    return std::make_unique<CpuDevice>(DeviceInfo{
+        .engine = "cpu",
+        .description = model_name(),
+        .driver = HET_VERSION,
+        .kind = HET_DEVICE_CPU,
+        .memory_bytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)),
+        .units = cores,
+        .nominal_flops = 6e10 * cores,
+        .nominal_bytes_per_s = std::min(1.5e10 * cores, 1e11),
+        .nominal_start = {}});
+}
+
+} // namespace het::core::cpu

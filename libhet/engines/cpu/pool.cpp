@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: MIT
+// The atomics that decide who sleeps are sequentially consistent: a pusher raises queued_ and then
+// reads spinning_ and sleeping_, a worker changes those and then reads queued_, so one of them sees
+// the other. take_seat() and alone() pair on seated_ and parked_ in the same way.
+#include "engines/cpu/pool.hpp"
+
+#include "base/spin.hpp"
+#include "base/thread.hpp"
+
+#include <utility>
+
+namespace het::core::cpu {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// About twice what waking a thread takes.
+constexpr auto idle_spin = 100us;
+
+thread_local Pool *seated_in = nullptr;
+thread_local const Pool *worker_of = nullptr;
+thread_local unsigned worker_index = 0;
+
+} // namespace
+
+Pool::Pool(unsigned size) : size_(size), queues_(size + 1) {}
+
+Pool::~Pool() {
+    stopping_ = true;
+    wake(size_);
+}
+
+unsigned Pool::own_queue() const { return worker_of == this ? worker_index : size_; }
+
+bool Pool::runnable() const { return queued_ > 0 && seated_ < size_ && !parked_; }
+
+void Pool::push(Task task, unsigned copies) {
+    std::call_once(started_, [this] {
+        try {
+            while (workers_.size() < size_) {
+                const auto index = static_cast<unsigned>(workers_.size());
+                workers_.push_back(start_thread("het-cpu", [this, index] { work(index); }));
+            }
+        } catch (const std::system_error &) { // NOLINT(bugprone-empty-catch)
+            // At the limit of threads, those that did start and those that wait do all the work.
+        }
+    });
+    Queue &queue = queues_[own_queue()];
+    {
+        const std::scoped_lock lock(queue.mutex);
+        for (unsigned copy = 1; copy < copies; ++copy) {
+            queue.tasks.push_back(task);
+        }
+        queue.tasks.push_back(std::move(task));
+        queue.size.store(queue.tasks.size(), std::memory_order_relaxed);
+        queued_ += copies;
+    }
+    const auto wanted = static_cast<unsigned>(std::min<std::size_t>(queued_, size_));
+    const unsigned looking = spinning_;
+    if (wanted > looking && seated_ < size_) {
+        wake(std::min(copies, wanted - looking));
+    }
+}
+
+void Pool::wake(unsigned count) {
+    const unsigned sleeping = sleeping_;
+    if (sleeping == 0) {
+        return;
+    }
+    {
+        const std::scoped_lock lock(sleep_mutex_);
+    }
+    if (count >= sleeping) {
+        awake_.notify_all();
+        return;
+    }
+    while (count-- > 0) {
+        awake_.notify_one();
+    }
+}
+
+bool Pool::take_seat() {
+    for (unsigned seated = seated_; seated < size_;) {
+        if (seated_.compare_exchange_weak(seated, seated + 1)) {
+            if (!parked_) {
+                return true;
+            }
+            --seated_;
+            break;
+        }
+    }
+    return false;
+}
+
+Pool::Task Pool::take_task() {
+    const unsigned own = own_queue();
+    for (unsigned step = 0; step <= size_; ++step) {
+        Queue &queue = queues_[(own + step) % (size_ + 1)];
+        if (queue.size.load(std::memory_order_relaxed) == 0) {
+            continue;
+        }
+        const std::scoped_lock lock(queue.mutex);
+        if (queue.tasks.empty()) {
+            continue;
+        }
+        // A worker's newest task has the warmest data; the oldest is the best to steal.
+        const bool newest = step == 0 && own != size_;
+        Task task = std::move(newest ? queue.tasks.back() : queue.tasks.front());
+        newest ? queue.tasks.pop_back() : queue.tasks.pop_front();
+        queue.size.store(queue.tasks.size(), std::memory_order_relaxed);
+        --queued_;
+        return task;
+    }
+    return {};
+}
+
+bool Pool::run_one() {
+    if (!runnable() || !take_seat()) {
+        return false;
+    }
+    const Task task = take_task();
+    if (task) {
+        Pool *const outer = std::exchange(seated_in, this);
+        task();
+        seated_in = outer;
+    }
+    --seated_;
+    return static_cast<bool>(task);
+}
+
+bool Pool::help() {
+    if (!runnable()) {
+        return false;
+    }
+    const bool ran = run_one();
+    // Workers may have gone to sleep for want of the seat that this thread had.
+    if (runnable() && spinning_ == 0) {
+        wake(1);
+    }
+    return ran;
+}
+
+void Pool::work(unsigned index) {
+    worker_of = this;
+    worker_index = index;
+    const auto called = [this] { return runnable() || stopping_; };
+    while (!stopping_) {
+        if (run_one()) {
+            continue;
+        }
+        ++spinning_;
+        spin_until(idle_spin, [&] { return called() || full() || parked_; });
+        --spinning_;
+        if (!called()) {
+            std::unique_lock lock(sleep_mutex_);
+            ++sleeping_;
+            awake_.wait(lock, called);
+            --sleeping_;
+        } else if (queued_ > 1) {
+            wake(1); // pushers counted on this thread for one task only
+        }
+    }
+}
+
+void Pool::alone(const std::function<void()> &body) {
+    const Absence absence(*this);
+    const std::scoped_lock lock(alone_mutex_);
+    struct Parking {
+        Pool &pool;
+        ~Parking() {
+            pool.parked_ = false;
+            if (pool.queued_ > 0) {
+                pool.wake(pool.size_);
+            }
+        }
+    } const parking{*this};
+    parked_ = true;
+    while (!spin_until(20us, [this] { return seated_ == 0; })) {
+        std::this_thread::sleep_for(50us);
+    }
+    body();
+}
+
+Pool::Absence::Absence(Pool &pool) : pool_(seated_in == &pool ? &pool : nullptr) {
+    if (pool_ != nullptr) {
+        seated_in = nullptr;
+        --pool.seated_;
+    }
+}
+
+Pool::Absence::~Absence() {
+    if (pool_ != nullptr) {
+        ++pool_->seated_;
+        seated_in = pool_;
+    }
+}
+
+} // namespace het::core::cpu

@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "engines/cpu/pool.hpp"
+#include "engines/engine.hpp"
+
+namespace het::core::cpu {
+
+/// How many of `cores` are worth waking for work that takes `serial` on one.
+unsigned useful_width(Seconds serial, unsigned cores);
+
+/// The cores of one launch, for the task that runs it.
+class PoolTeam final : public Team {
+public:
+    /// `rivals` launches, this one among them, are running or queued.
+    PoolTeam(Pool &pool, unsigned rivals) : pool_(pool), rivals_(std::max(rivals, 1U)) {}
+
+    unsigned claim(Seconds serial) override;
+    void for_each(std::size_t count,
+                  const std::function<void(std::size_t, unsigned)> &body) override;
+    void alone(const std::function<void()> &body) override;
+
+    /// How long the launch has taken, scaled to what it would have on an idle pool.
+    [[nodiscard]] Seconds elapsed() const {
+        return (Clock::now() - start_) * (1.0 * width_ / wanted_);
+    }
+    /// The part of the pool that it would have taken then.
+    [[nodiscard]] double occupancy() const { return 1.0 * wanted_ / pool_.size(); }
+
+private:
+    Pool &pool_;
+    unsigned rivals_;
+    unsigned wanted_ = 1;
+    unsigned width_ = 1;
+    Clock::time_point start_ = Clock::now();
+};
+
+} // namespace het::core::cpu

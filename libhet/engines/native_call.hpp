@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "engines/engine.hpp"
+
+namespace het::core {
+
+/// A launch's arguments as a native variant sees them.
+class NativeArgs {
+public:
+    explicit NativeArgs(const Launch &launch) : count_(launch.args.size()) {
+        for (std::size_t index = 0; index < count_; ++index) {
+            const Binding &arg = launch.args[index];
+            values_.at(index) =
+                arg.memory != nullptr
+                    ? het_value{arg.data<void>(), arg.view.rows, arg.view.cols, arg.pitch()}
+                    : het_value{const_cast<std::byte *>(arg.value), 0, 0, 0};
+        }
+    }
+
+    het_value &operator[](std::size_t index) { return values_.at(index); }
+
+    /// Valid as long as this object.
+    [[nodiscard]] het_call call(const Slice &slice) const {
+        het_call result{.struct_size = sizeof(het_call),
+                        .arg_count = static_cast<std::uint32_t>(count_),
+                        .args = values_.data()};
+        std::ranges::copy(slice.range, result.range);
+        std::ranges::copy(slice.group, result.group);
+        std::ranges::copy(slice.begin, result.begin);
+        std::ranges::copy(slice.end, result.end);
+        return result;
+    }
+
+private:
+    std::size_t count_;
+    std::array<het_value, HET_MAX_ARGS> values_;
+};
+
+} // namespace het::core

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "graph/buffer.hpp"
+
+#include <string>
+
+namespace het::core {
+
+/// One argument of a job.
+struct Arg {
+    het_arg_kind kind = HET_ARG_SCALAR;
+    Type type = HET_OPAQUE; ///< of the scalar or the elements
+    Use use = HET_USE_DEFAULT;
+    bool flat = false;
+    std::uint32_t local_bytes = 0;
+    std::shared_ptr<Buffer> buffer;
+    Rect view;
+    het_footprint footprint{};
+    std::string value; ///< a scalar's bytes; short ones need no allocation
+
+    template <class T> [[nodiscard]] T scalar() const {
+        T result;
+        std::memcpy(&result, value.data(), sizeof result);
+        return result;
+    }
+    template <class T> void set(Type scalar_type, T scalar_value) {
+        type = scalar_type;
+        value.assign(reinterpret_cast<const char *>(&scalar_value), sizeof scalar_value);
+    }
+};
+
+/// Up to three disjoint rectangles, none empty: a flat run is a row's end, whole rows and a start.
+class Rects {
+public:
+    void add(const Rect &rect) {
+        if (!rect.empty()) {
+            rects_.at(count_++) = rect;
+        }
+    }
+    [[nodiscard]] const Rect *begin() const { return rects_.data(); }
+    [[nodiscard]] const Rect *end() const { return rects_.data() + count_; }
+
+private:
+    std::array<Rect, 3> rects_;
+    std::size_t count_ = 0;
+};
+
+/// The elements of its buffer that `slice` touches through `arg`. None if it isn't a buffer.
+Rects touched(const Arg &arg, const Slice &slice);
+
+std::uint64_t touched_bytes(const Arg &arg, const Slice &slice);
+
+} // namespace het::core

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: MIT
+// The built-in kernels with typed arguments. Each submits one job and returns its event.
+#pragma once
+
+#include <het/context.hpp>
+
+namespace het {
+
+template <class T>
+concept Real = std::same_as<T, float> || std::same_as<T, double>;
+
+/// What gemm sums in.
+template <class T>
+using Product = std::conditional_t<std::is_same_v<T, std::int8_t>, std::int32_t, T>;
+
+template <class T> struct Gemm {
+    T alpha = 1;
+    T beta = 0;
+    bool trans_a = false;
+    bool trans_b = false;
+};
+
+/// c = alpha op(a) op(b) + beta c
+///
+///     het::gemm(context, a, b, c, {.alpha = -1, .beta = 1, .trans_b = true});
+template <class T>
+    requires(Real<T> || std::same_as<T, std::int8_t>)
+Event gemm(Context &context, const View<T> &a, const View<T> &b, const View<Product<T>> &c,
+           Gemm<Product<T>> how = {}, const Job &job = {}) {
+    static const auto kernel = AnyKernel::builtin("gemm");
+    return context.submit(kernel, job, a, b, c, how.alpha, how.beta, how.trans_a, how.trans_b);
+}
+
+/// y += alpha x
+template <Real T>
+Event axpy(Context &context, std::type_identity_t<T> alpha, const View<T> &x, const View<T> &y,
+           const Job &job = {}) {
+    static const auto kernel = AnyKernel::builtin("axpy");
+    return context.submit(kernel, job, alpha, x, y);
+}
+
+/// The one element of `out` becomes the sum, minimum or maximum of x.
+template <Real T>
+Event reduce(Context &context, const View<T> &x, const View<T> &out, het_reduction op = HET_SUM,
+             const Job &job = {}) {
+    static const auto kernel = AnyKernel::builtin("reduce");
+    return context.submit(kernel, job, x, out, static_cast<std::int32_t>(op));
+}
+
+/// Slides the filter, unflipped, over the image: with zero padding if `out` has the image's shape,
+/// and otherwise only where it lies inside.
+template <Real T>
+Event conv2d(Context &context, const View<T> &image, const View<T> &filter, const View<T> &out,
+             const Job &job = {}) {
+    static const auto kernel = AnyKernel::builtin("conv2d");
+    return context.submit(kernel, job, image, filter, out);
+}
+
+/// Each row of y becomes the softmax of that of x.
+template <Real T>
+Event softmax(Context &context, const View<T> &x, const View<T> &y, const Job &job = {}) {
+    static const auto kernel = AnyKernel::builtin("softmax");
+    return context.submit(kernel, job, x, y);
+}
+
+/// The lower triangle of a becomes L, where a = L L'. The job fails with EDOM if there is none.
+template <Real T> Event potrf(Context &context, const View<T> &a, const Job &job = {}) {
+    static const auto kernel = AnyKernel::builtin("potrf");
+    return context.submit(kernel, job, a);
+}
+
+struct Trsm {
+    bool left = false;
+    bool transpose = !left;
+};
+
+/// b = b inv(op(l)), or inv(op(l)) b if `left`, for a lower-triangular l.
+///
+///     het::trsm(context, l, b, {.left = true});  // solves l x = b
+template <Real T>
+Event trsm(Context &context, const View<T> &l, const View<T> &b, Trsm how = {},
+           const Job &job = {}) {
+    static const auto kernel = AnyKernel::builtin("trsm");
+    return context.submit(kernel, job, l, b, how.left, how.transpose);
+}
+
+template <class T> struct Syrk {
+    T alpha = -1;
+    T beta = 1;
+};
+
+/// The lower triangle of c = alpha a a' + beta c.
+template <Real T>
+Event syrk(Context &context, const View<T> &a, const View<T> &c, Syrk<T> how = {},
+           const Job &job = {}) {
+    static const auto kernel = AnyKernel::builtin("syrk");
+    return context.submit(kernel, job, a, c, how.alpha, how.beta);
+}
+
+} // namespace het

@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <het/kernel.hpp>
+
+#include <vector>
+
+namespace het {
+
+/// One of a context's processors. The default one lets het choose.
+class Device {
+public:
+    Device() = default;
+    explicit Device(het_device *device) : device_(device) {}
+
+    ///     std::cout << device.info().name;
+    [[nodiscard]] het_device_info info() const {
+        auto result = detail::sized<het_device_info>();
+        check(het_device_get_info(device_, &result));
+        return result;
+    }
+    /// Starts and measures it now, rather than when a job is worth that.
+    void open() const { check(het_device_open(device_)); }
+
+    [[nodiscard]] het_device *get() const { return device_; }
+
+private:
+    het_device *device_ = nullptr;
+};
+
+/// A submitted job. Dropping it doesn't wait.
+class Event {
+public:
+    Event() = default;
+    explicit Event(het_event *event) : handle_(event) {}
+
+    /// Throws the job's error.
+    void wait() const { check(het_event_wait(get())); }
+    [[nodiscard]] bool done() const { return het_event_status(get()) != HET_PENDING; }
+
+    /// Waits, and says where the job ran.
+    ///
+    ///     for (const het_share &share : event.shares()) std::cout << share.device;
+    [[nodiscard]] std::vector<het_share> shares() const {
+        wait();
+        std::vector<het_share> result(
+            static_cast<std::size_t>(check(het_event_shares(get(), nullptr, 0))),
+            detail::sized<het_share>());
+        check(het_event_shares(get(), result.data(), result.size()));
+        return result;
+    }
+
+    [[nodiscard]] het_event *get() const { return handle_.get(); }
+
+private:
+    detail::Handle<het_event, het_event_release> handle_;
+};
+
+/// Work-items along x, y and z.
+struct Range {
+    Range() = default;
+    template <std::integral... Sizes>
+        requires(sizeof...(Sizes) >= 1 && sizeof...(Sizes) <= 3)
+    Range(Sizes... extents)
+        : dims(sizeof...(Sizes)), sizes{static_cast<std::uint64_t>(extents)...} {}
+
+    std::uint32_t dims = 0;
+    std::array<std::uint64_t, 3> sizes{};
+};
+
+/// All of a job but its kernel and arguments; see het_job.
+///
+///     context.submit(blur, {.range = {width, height}, .goal = HET_GOAL_ENERGY}, in, out);
+struct Job {
+    Range range{};
+    Range group{};
+    Device device{};
+    het_goal goal = HET_GOAL_DEFAULT;
+    std::vector<het_event *> after{};
+    Range part_begin{}, part_end{};
+};
+
+namespace detail {
+
+template <class C, class K, class... Args>
+concept Submittable = requires(C &context, const K &kernel, const Args &...args) {
+    context.submit(kernel, Job{}, args...);
+};
+
+} // namespace detail
+
+/// The devices and the graph of jobs. Destroying it waits for all jobs.
+class Context {
+public:
+    Context() : Context(detail::sized<het_context_desc>()) {}
+    explicit Context(const het_context_desc &desc) {
+        het_context *made = nullptr;
+        check(het_context_create(&desc, &made));
+        handle_.reset(made);
+    }
+    /// Takes over a context of the C interface.
+    explicit Context(het_context *context) : handle_(context) {}
+
+    [[nodiscard]] std::vector<Device> devices() const {
+        std::vector<het_device *> found(
+            static_cast<std::size_t>(check(het_device_list(get(), nullptr, 0))));
+        check(het_device_list(get(), found.data(), found.size()));
+        return {found.begin(), found.end()};
+    }
+
+    ///     context.submit(saxpy, {.range = n, .device = context.device("gpu0")}, a, x, y);
+    [[nodiscard]] Device device(const std::string &name) const {
+        het_device *found = nullptr;
+        check(het_device_find(get(), name.c_str(), &found));
+        return Device(found);
+    }
+
+    template <class... Params, class... Args>
+        requires(sizeof...(Args) == sizeof...(Params) && (detail::Fits<Args, Params> && ...))
+    Event submit(const Kernel<Params...> &kernel, const Job &job, const Args &...args) {
+        return submit(kernel.untyped(), job,
+                      static_cast<typename detail::Passed<Params>::Type>(args)...);
+    }
+
+    template <class... Args>
+    Event submit(const AnyKernel &kernel, const Job &job, const Args &...args) {
+        const std::array<het_arg, sizeof...(Args)> list{detail::to_arg(args)...};
+        const het_job desc = describe(kernel, job, list.data(), list.size());
+        het_event *event = nullptr;
+        check(het_submit(get(), &desc, &event));
+        return Event(event);
+    }
+
+    /// With nothing but a one-dimensional range.
+    ///
+    ///     context.submit(saxpy, n, 2.0F, x.each(), y.each());
+    template <class K, std::integral Size, class... Args>
+        requires detail::Submittable<Context, K, Args...>
+    Event submit(const K &kernel, Size items, const Args &...args) {
+        return submit(kernel, Job{.range = items}, args...);
+    }
+
+    /// Where such a job would go, and why.
+    ///
+    ///     for (const het_estimate &e : context.explain(gemm, {}, a, b, c)) std::cout << e.reason;
+    template <class... Args>
+    std::vector<het_estimate> explain(const AnyKernel &kernel, const Job &job,
+                                      const Args &...args) {
+        const std::array<het_arg, sizeof...(Args)> list{detail::to_arg(args)...};
+        const het_job desc = describe(kernel, job, list.data(), list.size());
+        std::vector<het_estimate> result(devices().size(), detail::sized<het_estimate>());
+        check(het_explain(get(), &desc, result.data(), result.size()));
+        return result;
+    }
+
+    /// Waits for all jobs, and throws the first failure since the last call.
+    void wait() const { check(het_context_wait(get())); }
+
+    [[nodiscard]] het_context *get() const { return handle_.get(); }
+
+private:
+    static het_job describe(const AnyKernel &kernel, const Job &job, const het_arg *args,
+                            std::size_t count) {
+        auto desc = detail::sized<het_job>();
+        desc.kernel = kernel.get();
+        desc.args = args;
+        desc.arg_count = static_cast<std::uint32_t>(count);
+        desc.dims = job.range.dims;
+        desc.goal = job.goal;
+        desc.device = job.device.get();
+        desc.after = job.after.data();
+        desc.after_count = job.after.size();
+        for (std::size_t dim = 0; dim < 3; ++dim) {
+            desc.range[dim] = job.range.sizes[dim];
+            desc.group[dim] =
+                job.group.dims != 0 && dim >= job.group.dims ? 1 : job.group.sizes[dim];
+            desc.part_begin[dim] = job.part_begin.sizes[dim];
+            desc.part_end[dim] = job.part_end.sizes[dim];
+        }
+        return desc;
+    }
+
+    detail::Handle<het_context, het_context_release> handle_;
+};
+
+} // namespace het

@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <het/view.hpp>
+
+#include <array>
+#include <concepts>
+#include <string>
+
+namespace het {
+
+/// A buffer argument inside a kernel, and the type of that parameter.
+template <class T, het_use Use> class Access {
+public:
+    using value_type = T;
+    using Element = std::conditional_t<Use == HET_READ, const T, T>;
+    static constexpr het_use use = Use;
+
+    explicit Access(const het_value &value)
+        : data_(static_cast<Element *>(value.data)), rows_(value.rows), cols_(value.cols),
+          pitch_(value.pitch) {}
+
+    /// For a view that is one row, or as wide as its buffer.
+    HET_HOST_DEVICE Element &operator[](std::size_t index) const { return data_[index]; }
+    HET_HOST_DEVICE Element &operator()(std::size_t row, std::size_t col) const {
+        return data_[(row * pitch_) + col];
+    }
+    [[nodiscard]] HET_HOST_DEVICE std::size_t rows() const { return rows_; }
+    [[nodiscard]] HET_HOST_DEVICE std::size_t cols() const { return cols_; }
+    [[nodiscard]] HET_HOST_DEVICE std::size_t size() const { return rows_ * cols_; }
+
+private:
+    Element *data_;
+    std::size_t rows_, cols_, pitch_;
+};
+
+template <class T> using In = Access<T, HET_READ>;
+/// The kernel sets every element that the job touches, and reads none.
+template <class T> using Out = Access<T, HET_WRITE>;
+template <class T> using InOut = Access<T, HET_UPDATE>;
+
+/// A buffer that all work-items add to.
+///
+///     void operator()(het::Item i, het::In<std::uint8_t> pixels, het::Sum<int> counts) const {
+///         counts.add(pixels[i], 1);
+///     }
+template <class T> class Sum {
+public:
+    using value_type = T;
+    static constexpr het_use use = HET_REDUCE_SUM;
+
+    explicit Sum(const het_value &value) : elements_(value) {}
+
+    HET_HOST_DEVICE void add(std::size_t index, T value) const { add(0, index, value); }
+    HET_HOST_DEVICE void add(std::size_t row, std::size_t col, T value) const {
+#ifdef __CUDA_ARCH__
+        using Word =
+            std::conditional_t<std::is_integral_v<T> && sizeof(T) == 8, unsigned long long, T>;
+        atomicAdd(reinterpret_cast<Word *>(&elements_(row, col)), static_cast<Word>(value));
+#else
+        elements_(row, col) += value; // each core has a copy of its own
+#endif
+    }
+
+private:
+    InOut<T> elements_;
+};
+
+namespace detail {
+
+template <class P>
+concept BufferParam = requires { P::use; };
+
+template <class P> het_param param_of() {
+    auto param = sized<het_param>();
+    if constexpr (BufferParam<P>) {
+        param.kind = HET_ARG_BUFFER;
+        param.type = type_of<typename P::value_type>();
+        param.use = P::use;
+    } else if constexpr (std::is_same_v<P, Local>) {
+        param.kind = HET_ARG_LOCAL;
+    } else {
+        param.type = type_of<P>();
+        param.size = sizeof(P);
+    }
+    return param;
+}
+
+/// What a job passes for a parameter.
+template <class P> struct Passed {
+    using Type = P;
+};
+template <BufferParam P> struct Passed<P> {
+    using Type = View<typename P::value_type>;
+};
+
+/// A view of the same elements, or a scalar that converts without narrowing.
+template <class A, class P>
+concept Fits = requires(const A &arg) { std::array<typename Passed<P>::Type, 1>{{{arg}}}; } &&
+               std::convertible_to<const A &, typename Passed<P>::Type>;
+
+} // namespace detail
+
+/// A kernel whose arguments are checked only on submission, such as one read from a file.
+class AnyKernel {
+public:
+    explicit AnyKernel(const het_kernel_desc &desc) {
+        het_kernel *made = nullptr;
+        check(het_kernel_create(&desc, &made));
+        handle_.reset(made, het_kernel_release);
+    }
+
+    ///     auto gemm = het::AnyKernel::builtin("gemm");
+    static AnyKernel builtin(const std::string &name) {
+        het_kernel *found = nullptr;
+        check(het_kernel_builtin(name.c_str(), &found));
+        return AnyKernel(found);
+    }
+
+    ///     auto blur = het::AnyKernel::opencl("blur", source);
+    static AnyKernel opencl(const std::string &name, const std::string &source) {
+        auto desc = detail::sized<het_kernel_desc>();
+        desc.name = name.c_str();
+        desc.opencl_source = source.c_str();
+        return AnyKernel(desc);
+    }
+
+    [[nodiscard]] het_kernel *get() const { return handle_.get(); }
+
+private:
+    explicit AnyKernel(het_kernel *kernel) : handle_(kernel, het_kernel_release) {}
+
+    std::shared_ptr<het_kernel> handle_;
+};
+
+/// A kernel with typed parameters: a job with a wrong type or count doesn't compile.
+///
+///     auto scale = het::Kernel<float, het::InOut<float>>::opencl("scale", source);
+template <class... Params> class Kernel {
+public:
+    /// Fills in the parameters of `desc`, which gives the name and the variants.
+    explicit Kernel(het_kernel_desc desc) : kernel_(with_params(desc)) {}
+
+    static Kernel opencl(const std::string &name, const std::string &source) {
+        return from_source(name, source, &het_kernel_desc::opencl_source);
+    }
+    static Kernel cuda(const std::string &name, const std::string &source) {
+        return from_source(name, source, &het_kernel_desc::cuda_source);
+    }
+
+    [[nodiscard]] const AnyKernel &untyped() const { return kernel_; }
+
+private:
+    static Kernel from_source(const std::string &name, const std::string &source,
+                              const char *het_kernel_desc::*variant) {
+        auto desc = detail::sized<het_kernel_desc>();
+        desc.name = name.c_str();
+        desc.*variant = source.c_str();
+        return Kernel(desc);
+    }
+
+    static AnyKernel with_params(het_kernel_desc desc) {
+        const std::array<het_param, sizeof...(Params) + 1> params{detail::param_of<Params>()...};
+        desc.params = params.data();
+        desc.param_count = sizeof...(Params);
+        return AnyKernel(desc);
+    }
+
+    AnyKernel kernel_;
+};
+
+} // namespace het

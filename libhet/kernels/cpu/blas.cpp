@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: MIT
+// Dense algebra: the pool's workers each call OpenBLAS on a block, single-threaded.
+#include "kernels/cpu/kernels.hpp"
+
+#include <cblas.h>
+#include <lapack.h>
+
+#include <cmath>
+#include <mutex>
+
+namespace het::core::cpu {
+namespace {
+
+/// OpenBLAS has one thread count for the whole process. It is 1 while any of our calls runs, and
+/// the program's own setting otherwise.
+class SingleThreaded {
+public:
+    SingleThreaded() {
+        const std::scoped_lock lock(mutex);
+        if (users++ == 0) {
+            before = openblas_get_num_threads();
+            openblas_set_num_threads(1);
+        }
+    }
+    SingleThreaded(const SingleThreaded &) = delete;
+    SingleThreaded &operator=(const SingleThreaded &) = delete;
+    ~SingleThreaded() {
+        const std::scoped_lock lock(mutex);
+        if (--users == 0) {
+            openblas_set_num_threads(before);
+        }
+    }
+
+private:
+    static inline std::mutex mutex; ///< protects the next two
+    static inline unsigned users = 0;
+    static inline int before = 1;
+};
+
+template <class T> constexpr auto by_type(auto single, auto twice) {
+    if constexpr (std::is_same_v<T, float>) {
+        return single;
+    } else {
+        return twice;
+    }
+}
+
+blasint count(std::size_t size) { return static_cast<blasint>(size); }
+template <class T> blasint lead(const Matrix<T> &m) { return std::max(count(m.pitch), 1); }
+CBLAS_TRANSPOSE op(bool transposed) { return transposed ? CblasTrans : CblasNoTrans; }
+
+template <class T> Seconds time_for(double flops) { return time_for_flops(flops * sizeof(T) / 4); }
+
+/// The size of each of `parts` pieces, in whole SIMD blocks.
+std::size_t piece_size(std::size_t size, std::size_t parts) {
+    constexpr std::size_t block = 16;
+    return ceil_div(ceil_div(size, parts), block) * block;
+}
+
+template <class T>
+void multiply(T alpha, Matrix<T> a, bool trans_a, Matrix<T> b, bool trans_b, T beta, Matrix<T> c) {
+    by_type<T>(cblas_sgemm, cblas_dgemm)(CblasRowMajor, op(trans_a), op(trans_b), count(c.rows),
+                                         count(c.cols), count(trans_a ? a.rows : a.cols), alpha,
+                                         a.data, lead(a), b.data, lead(b), beta, c.data, lead(c));
+}
+
+template <class T>
+Matrix<T> rows_of(Matrix<T> m, bool transposed, std::size_t first, std::size_t size) {
+    return transposed ? m.part(0, first, m.rows, size) : m.part(first, 0, size, m.cols);
+}
+
+/// One block for each core, of the shape that takes least time: its area to multiply, and its edges
+/// to pack.
+std::pair<std::size_t, std::size_t> block_shape(std::size_t rows, std::size_t cols,
+                                                unsigned width) {
+    constexpr std::size_t packing_weight = 32;
+    std::pair best(rows, cols);
+    const auto time = [](auto shape) {
+        return (shape.first * shape.second) + (packing_weight * (shape.first + shape.second));
+    };
+    for (unsigned down = width; down >= 1; --down) {
+        const std::pair shape(std::min(rows, piece_size(rows, down)),
+                              std::min(cols, piece_size(cols, width / down)));
+        best = time(shape) < time(best) ? shape : best;
+    }
+    return best;
+}
+
+template <class T>
+void solve(Matrix<T> l, Matrix<T> b, bool left, bool transpose, Team &team, unsigned width) {
+    const std::size_t systems = left ? b.cols : b.rows;
+    const std::size_t step = piece_size(systems, width);
+    team.for_each(ceil_div(systems, step), [&](std::size_t index, unsigned) {
+        const auto part = rows_of(b, left, index * step, std::min(step, systems - (index * step)));
+        by_type<T>(cblas_strsm, cblas_dtrsm)(
+            CblasRowMajor, left ? CblasLeft : CblasRight, CblasLower, op(transpose), CblasNonUnit,
+            count(part.rows), count(part.cols), 1, l.data, lead(l), part.data, lead(part));
+    });
+}
+
+template <class T>
+void update_lower(T alpha, Matrix<T> a, T beta, Matrix<T> c, Team &team, unsigned width) {
+    const std::size_t step = width == 1 ? c.rows : piece_size(c.rows, std::size_t{2} * width);
+    const std::size_t bands = ceil_div(c.rows, step);
+    team.for_each(bands, [&](std::size_t index, unsigned) {
+        const std::size_t top = (bands - 1 - index) * step; // the longest band first
+        const auto band = rows_of(a, false, top, std::min(step, c.rows - top));
+        if (top != 0) {
+            multiply(alpha, band, false, rows_of(a, false, 0, top), true, beta,
+                     c.part(top, 0, band.rows, top));
+        }
+        by_type<T>(cblas_ssyrk, cblas_dsyrk)(CblasRowMajor, CblasLower, CblasNoTrans,
+                                             count(band.rows), count(band.cols), alpha, band.data,
+                                             lead(band), beta, c.row(top) + top, lead(c));
+    });
+}
+
+/// `offset` is how many rows of the whole matrix lie above `a`.
+template <class T> void factor(Matrix<T> a, std::size_t offset) {
+    // Our lower triangle is the upper one of LAPACK's column-major view.
+    const lapack_int n = count(a.rows);
+    const lapack_int pitch = lead(a);
+    lapack_int info = 0;
+    if constexpr (std::is_same_v<T, float>) {
+        LAPACK_spotrf("U", &n, a.data, &pitch, &info);
+    } else {
+        LAPACK_dpotrf("U", &n, a.data, &pitch, &info);
+    }
+    for (std::size_t row = 0; row < a.rows; ++row) {
+        if (count(row + 1) == info || std::isnan(a.row(row)[row])) { // OpenBLAS lets NaN pass
+            throw not_positive_definite(offset + row + 1);
+        }
+    }
+}
+
+} // namespace
+
+template <class T> void gemm(const Launch &launch, Team &team) {
+    const auto &args = launch.args;
+    const Slice &slice = launch.slice;
+    const bool trans_a = args[5].scalar<int>() != 0;
+    const bool trans_b = args[6].scalar<int>() != 0;
+    const auto a = rows_of(Matrix<T>(args[0]), trans_a, slice.begin[1], slice.size(1));
+    const auto b = rows_of(Matrix<T>(args[1]), !trans_b, slice.begin[0], slice.size(0));
+    const auto c = Matrix<T>(args[2]).part(slice);
+    const unsigned width = team.claim(
+        time_for<T>(2.0 * static_cast<double>(a.rows * a.cols) * static_cast<double>(c.cols)));
+    const auto block = block_shape(c.rows, c.cols, width);
+    const std::size_t across = ceil_div(c.cols, block.second);
+
+    const SingleThreaded single_threaded;
+    team.for_each(ceil_div(c.rows, block.first) * across, [&](std::size_t index, unsigned) {
+        const std::size_t top = index / across * block.first;
+        const std::size_t left = index % across * block.second;
+        const auto part = c.part(top, left, std::min(block.first, c.rows - top),
+                                 std::min(block.second, c.cols - left));
+        multiply(args[3].scalar<T>(), rows_of(a, trans_a, top, part.rows), trans_a,
+                 rows_of(b, !trans_b, left, part.cols), trans_b, args[4].scalar<T>(), part);
+    });
+}
+
+template <class T> void trsm(const Launch &launch, Team &team) {
+    const Matrix<T> l(launch.args[0]);
+    const bool left = launch.args[2].scalar<int>() != 0;
+    const auto b =
+        rows_of(Matrix<T>(launch.args[1]), left, launch.slice.begin[0], launch.slice.size(0));
+    const SingleThreaded single_threaded;
+    solve(l, b, left, launch.args[3].scalar<int>() != 0, team,
+          team.claim(
+              time_for<T>(static_cast<double>(b.rows * b.cols) * static_cast<double>(l.rows))));
+}
+
+template <class T> void syrk(const Launch &launch, Team &team) {
+    const Matrix<T> a(launch.args[0]);
+    const SingleThreaded single_threaded;
+    update_lower(launch.args[2].scalar<T>(), a, launch.args[3].scalar<T>(),
+                 Matrix<T>(launch.args[1]), team,
+                 team.claim(time_for<T>(static_cast<double>(a.rows * a.rows) *
+                                        static_cast<double>(a.cols))));
+}
+
+template <class T> void potrf(const Launch &launch, Team &team) {
+    constexpr std::size_t panel = 192;
+    const Matrix<T> a(launch.args[0]);
+    const std::size_t n = a.rows;
+    const unsigned width = n > 2 * panel ? team.claim(time_for<T>(std::pow(n, 3) / 3)) : 1;
+    const std::size_t step = width == 1 ? n : panel;
+    const SingleThreaded single_threaded;
+    for (std::size_t top = 0; top < n; top += step) {
+        const std::size_t size = std::min(step, n - top);
+        const std::size_t rest = n - top - size;
+        const auto diagonal = a.part(top, top, size, size);
+        factor(diagonal, top);
+        if (rest != 0) {
+            const auto below = a.part(top + size, top, rest, size);
+            solve(diagonal, below, false, true, team, width);
+            update_lower<T>(-1, below, 1, a.part(top + size, top + size, rest, rest), team, width);
+        }
+    }
+}
+
+template void gemm<float>(const Launch &, Team &);
+template void gemm<double>(const Launch &, Team &);
+template void trsm<float>(const Launch &, Team &);
+template void trsm<double>(const Launch &, Team &);
+template void syrk<float>(const Launch &, Team &);
+template void syrk<double>(const Launch &, Team &);
+template void potrf<float>(const Launch &, Team &);
+template void potrf<double>(const Launch &, Team &);
+
+} // namespace het::core::cpu

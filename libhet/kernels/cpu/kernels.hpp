@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: MIT
+// The built-ins on the host's cores. Their arguments are described at `enum class Builtin`.
+#pragma once
+
+#include "engines/engine.hpp"
+
+namespace het::core::cpu {
+
+/// Part of a row-major matrix.
+template <class T> struct Matrix {
+    T *data;
+    std::size_t rows, cols, pitch;
+
+    explicit Matrix(const Binding &arg)
+        : data(arg.data<T>()), rows(arg.view.rows), cols(arg.view.cols), pitch(arg.pitch()) {}
+
+    [[nodiscard]] T *row(std::size_t index) const { return data + (index * pitch); }
+
+    [[nodiscard]] Matrix part(std::size_t top, std::size_t left, std::size_t height,
+                              std::size_t width) const {
+        Matrix result = *this;
+        result.data = row(top) + left;
+        result.rows = height;
+        result.cols = width;
+        return result;
+    }
+    /// The part that a two-dimensional slice covers.
+    [[nodiscard]] Matrix part(const Slice &slice) const {
+        return part(slice.begin[1], slice.begin[0], slice.size(1), slice.size(0));
+    }
+};
+
+/// About how long one core takes, to judge how many are worth waking.
+inline Seconds time_for_flops(double flops) { return Seconds(flops / 1e11); }
+inline Seconds time_for_bytes(double bytes) { return Seconds(bytes / 4e10); }
+
+template <class T> void gemm(const Launch &launch, Team &team);
+template <class T> void potrf(const Launch &launch, Team &team);
+template <class T> void trsm(const Launch &launch, Team &team);
+template <class T> void syrk(const Launch &launch, Team &team);
+
+template <class T> void axpy(const Launch &launch, Team &team);
+template <class T> void reduce(const Launch &launch, Team &team);
+template <class T> void conv2d(const Launch &launch, Team &team);
+template <class T> void softmax(const Launch &launch, Team &team);
+
+void gemm_i8(const Launch &launch, Team &team);
+
+} // namespace het::core::cpu

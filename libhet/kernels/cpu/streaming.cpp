@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: MIT
+// Shares the streaming built-ins out among the cores.
+#include "kernels/cpu/rows.hpp"
+
+#include <utility>
+
+namespace het::core::cpu {
+namespace {
+
+template <class T> const Rows<T> &rows() { return std::get<Rows<T>>(best_rows()); }
+
+/// Cuts a matrix into pieces of about `elements`: runs of whole rows, or parts of one long row.
+class Pieces {
+public:
+    Pieces(std::size_t rows, std::size_t cols, std::size_t elements)
+        : rows_(rows), cols_(cols), width_(std::min(cols, elements)),
+          height_(std::max<std::size_t>(elements / cols, 1)), across_(ceil_div(cols, width_)) {}
+
+    [[nodiscard]] std::size_t count() const { return ceil_div(rows_, height_) * across_; }
+
+    Rect operator[](std::size_t index) const {
+        const std::size_t row = index / across_ * height_;
+        const std::size_t col = index % across_ * width_;
+        return {row, col, std::min(height_, rows_ - row), std::min(width_, cols_ - col)};
+    }
+
+private:
+    std::size_t rows_, cols_, width_, height_, across_;
+};
+
+/// Rows with no gap between them are one long row.
+template <class... T> void join_rows(Matrix<T> &...matrices) {
+    if (((matrices.pitch == matrices.cols) && ...)) {
+        ((matrices.pitch = matrices.cols *= std::exchange(matrices.rows, 1)), ...);
+    }
+}
+
+/// Long enough for the prefetchers, and short enough to even out the cores.
+std::size_t piece_elements(std::size_t total, unsigned width) {
+    constexpr std::size_t unit = 1024;
+    return ceil_div(total, unit * (width == 1 ? 1 : 8 * width)) * unit;
+}
+
+} // namespace
+
+template <class T> void axpy(const Launch &launch, Team &team) {
+    const T alpha = launch.args[0].scalar<T>();
+    auto x = Matrix<T>(launch.args[1]).part(launch.slice);
+    auto y = Matrix<T>(launch.args[2]).part(launch.slice);
+    join_rows(x, y);
+    const std::size_t total = y.rows * y.cols;
+    const unsigned width = team.claim(time_for_bytes(2.0 * sizeof(T) * static_cast<double>(total)));
+    const Pieces pieces(y.rows, y.cols, piece_elements(total, width));
+    team.for_each(pieces.count(), [&](std::size_t index, unsigned) {
+        const Rect piece = pieces[index];
+        for (auto row = piece.row; row < piece.row_end(); ++row) {
+            rows<T>().axpy(alpha, x.row(row) + piece.col, y.row(row) + piece.col, piece.cols);
+        }
+    });
+}
+
+template <class T> void reduce(const Launch &launch, Team &team) {
+    // Pieces of a fixed size make a sum the same for any number of cores.
+    constexpr std::size_t elements = 32768;
+    const int op = launch.args[2].scalar<int>();
+    Matrix<T> x(launch.args[0]);
+    join_rows(x);
+    team.claim(time_for_bytes(sizeof(T) * static_cast<double>(x.rows * x.cols)));
+    const Pieces pieces(x.rows, x.cols, elements);
+    std::vector<double> parts(pieces.count());
+    team.for_each(parts.size(), [&](std::size_t index, unsigned) {
+        const Rect piece = pieces[index];
+        std::vector<double> of_rows(piece.rows);
+        for (std::size_t row = 0; row < piece.rows; ++row) {
+            of_rows[row] = rows<T>().reduce(op, x.row(piece.row + row) + piece.col, piece.cols);
+        }
+        parts[index] = rows<double>().reduce(op, of_rows.data(), of_rows.size());
+    });
+    *launch.args[1].data<T>() =
+        static_cast<T>(rows<double>().reduce(op, parts.data(), parts.size()));
+}
+
+template <class T> void softmax(const Launch &launch, Team &team) {
+    const Matrix<T> x(launch.args[0]);
+    const Matrix<T> y(launch.args[1]);
+    const Slice &slice = launch.slice;
+    const unsigned width =
+        team.claim(time_for_bytes(4.0 * sizeof(T) * static_cast<double>(slice.size(0) * x.cols)));
+    const std::size_t step = ceil_div(slice.size(0), std::size_t{8} * width);
+    team.for_each(ceil_div(slice.size(0), step), [&](std::size_t index, unsigned) {
+        const Slice piece = slice.cut(0, index * step, (index + 1) * step);
+        for (auto row = piece.begin[0]; row < piece.end[0]; ++row) {
+            rows<T>().softmax(x.row(row), y.row(row), x.cols);
+        }
+    });
+}
+
+template <class T> void conv2d(const Launch &launch, Team &team) {
+    const Matrix<T> image(launch.args[0]);
+    const Matrix<T> filter(launch.args[1]);
+    const Matrix<T> out(launch.args[2]);
+    const Slice &slice = launch.slice;
+    const bool same = out.rows == image.rows && out.cols == image.cols;
+    const std::size_t top = same ? filter.rows / 2 : 0;
+    const std::size_t left = same ? filter.cols / 2 : 0;
+    const unsigned width =
+        team.claim(time_for_flops(sizeof(T) * static_cast<double>(slice.items()) *
+                                  static_cast<double>((filter.rows * filter.cols) + 8)));
+    const Pieces pieces(slice.size(1), slice.size(0), piece_elements(slice.items(), width));
+    team.for_each(pieces.count(), [&](std::size_t index, unsigned) {
+        const Rect piece = pieces[index];
+        for (auto row = slice.begin[1] + piece.row; row < slice.begin[1] + piece.row_end(); ++row) {
+            const std::size_t first = top - std::min(top, row);
+            const std::size_t count = std::min(filter.rows, image.rows + top - row) - first;
+            rows<T>().conv2d(image.part(row + first - top, 0, count, image.cols),
+                             filter.part(first, 0, count, filter.cols), left, out.row(row),
+                             slice.begin[0] + piece.col, slice.begin[0] + piece.col_end());
+        }
+    });
+}
+
+template void axpy<float>(const Launch &, Team &);
+template void axpy<double>(const Launch &, Team &);
+template void reduce<float>(const Launch &, Team &);
+template void reduce<double>(const Launch &, Team &);
+template void softmax<float>(const Launch &, Team &);
+template void softmax<double>(const Launch &, Team &);
+template void conv2d<float>(const Launch &, Team &);
+template void conv2d<double>(const Launch &, Team &);
+
+} // namespace het::core::cpu

@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "base/region_map.hpp"
+
+#include <memory>
+#include <vector>
+
+namespace het::core {
+
+using MemoryId = unsigned;
+inline constexpr MemoryId host_memory = 0;
+inline constexpr MemoryId max_memories = 64;
+
+/// The copy or launch that brings some elements into a memory.
+struct Arrival {
+    bool done = false;
+    bool lost = false; ///< a copy that failed: the elements aren't there after all
+};
+
+/// Which memories hold the current value of each element of a buffer, or will once the commands
+/// given so far have run.
+class Validity {
+public:
+    /// `zeroed`: the buffer is all zero, as new memory is everywhere.
+    Validity(const Shape &shape, bool zeroed);
+
+    struct Gap {
+        Rect rect;
+        MemoryId source; ///< the host if it can be
+    };
+
+    /// What `memory` lacks of `rect`, in few rectangles.
+    [[nodiscard]] std::vector<Gap> missing(const Rect &rect, MemoryId memory) const;
+
+    /// Appends the commands that a reader of `rect` in `memory` must still wait for.
+    void arrivals(const Rect &rect, MemoryId memory,
+                  std::vector<std::shared_ptr<Arrival>> &into) const;
+
+    void copied(const Rect &rect, MemoryId memory, const std::shared_ptr<Arrival> &arrival);
+
+    /// `memory` becomes the only holder. Null: no reader is placed until the write is done.
+    void written(const Rect &rect, MemoryId memory, const std::shared_ptr<Arrival> &arrival);
+
+private:
+    struct Cell {
+        std::uint64_t holders = 0;
+        std::vector<std::pair<MemoryId, std::shared_ptr<Arrival>>> coming;
+
+        [[nodiscard]] std::uint64_t sound_holders() const;
+        friend bool operator==(const Cell &, const Cell &) = default;
+    };
+
+    RegionMap<Cell> cells_;
+};
+
+} // namespace het::core

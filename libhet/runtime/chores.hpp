@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+namespace het::core {
+
+/// Slow work that is done in the background, one piece after another. The thread starts on demand.
+class Chores {
+public:
+    Chores() = default;
+    ~Chores() { stop(); }
+
+    /// `chore` must not throw.
+    void post(std::function<void()> chore);
+    /// Lets the current chore end, and drops all others for good.
+    void stop();
+
+private:
+    void work();
+
+    std::mutex mutex_; ///< protects all below
+    std::condition_variable changed_;
+    std::deque<std::function<void()>> queue_;
+    bool stopping_ = false;
+    std::jthread thread_;
+};
+
+} // namespace het::core

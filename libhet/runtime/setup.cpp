@@ -1,0 +1,330 @@
+// SPDX-License-Identifier: MIT
+// Finding, opening, compiling for and measuring devices. Each is asked for under the runtime's
+// lock, done by a background thread without it, and ends in prepared().
+#include "base/paths.hpp"
+#include "base/text.hpp"
+#include "runtime/measure.hpp"
+#include "runtime/runtime.hpp"
+
+namespace het::core {
+
+void Runtime::prepared(Lock &lock) {
+    Effects effects;
+    scheduler_.unpark(ready_);
+    settle(effects, true);
+    lock.unlock();
+    progress_.notify_all();
+    carry_out(effects);
+}
+
+void Runtime::warn(std::string text) {
+    constexpr std::size_t most = 64;
+    const Lock lock(mutex_);
+    if (warnings_.size() < most) {
+        warnings_.push_back(std::move(text));
+    }
+}
+
+std::optional<std::string> Runtime::take_warning() {
+    const Lock lock(mutex_);
+    if (warnings_.empty()) {
+        return std::nullopt;
+    }
+    auto text = std::move(warnings_.front());
+    warnings_.pop_front();
+    return text;
+}
+
+void Runtime::recall() {
+    std::call_once(recall_once_, [this] {
+        if (options_.store.empty()) {
+            return;
+        }
+        try {
+            auto knowledge = load_profiles(options_.store);
+            const Lock lock(mutex_);
+            stored_ = std::move(knowledge);
+            topology_.learn(stored_);
+            uses_store_ = true;
+        } catch (...) {
+            warn(fmt::format("going on without stored profiles: {}", current_error().what()));
+        }
+    });
+}
+
+void Runtime::save() {
+    if (!uses_store_) {
+        return;
+    }
+    try {
+        Lock lock(mutex_);
+        const Knowledge news = topology_.take_news();
+        lock.unlock();
+        if (!news.empty()) {
+            save_profiles(options_.store, news);
+        }
+    } catch (...) {
+        uses_store_ = false;
+        warn(fmt::format("profiles are not being stored: {}", current_error().what()));
+    }
+}
+
+void Runtime::discover() {
+    if (discovery_ == Stage::untouched) {
+        discoverer_.post([this] { find_engines(); });
+        discovery_ = Stage::under_way;
+    }
+}
+
+void Runtime::find_engines() {
+    recall();
+    Devices devices;
+    for (const std::string &engine : options_.engines) {
+        if (engine == "cpu" || closing_) {
+            continue;
+        }
+        try {
+            reinterpret_cast<decltype(&het_engine_discover)>(
+                plugin_symbol(engine, "het_engine_discover"))(options_.engine_options, devices);
+        } catch (...) {
+            // A plug-in that can't load only means that its vendor's stack isn't installed.
+            if (const Error error = current_error();
+                error.code() != ELIBACC || options_.engines_chosen) {
+                warn(fmt::format("the {} engine is left out: {}", engine, error.what()));
+            }
+        }
+    }
+    if (options_.more_devices) {
+        options_.more_devices(devices);
+    }
+
+    Lock lock(mutex_);
+    for (auto &device : devices) {
+        try {
+            topology_.add(std::move(device));
+        } catch (...) {
+            warnings_.emplace_back(current_error().what());
+        }
+    }
+    topology_.learn(stored_);
+    scheduler_.follow_board(Clock::now(), true);
+    discovery_ = Stage::over;
+    prepared(lock);
+}
+
+void Runtime::await_discovery(Lock &lock) {
+    discover();
+    progress_.wait(lock, [this] { return discovered(); });
+}
+
+void Runtime::start_opening(Route &route) {
+    if (route.opening == Stage::untouched) {
+        route.builder.post([this, &route] { open_route(route); });
+        route.opening = Stage::under_way;
+        route.opening_since = Clock::now();
+    }
+}
+
+void Runtime::open_route(Route &route) {
+    Failure error;
+    std::array<std::unique_ptr<Lane>, 3> lanes;
+    const auto start = Clock::now();
+    try {
+        route.device->open();
+        for (auto &lane : std::span(lanes).first(route.discrete() ? lanes.size() : 0)) {
+            lane =
+                std::make_unique<Lane>(*route.arena.device, static_cast<Lane::Listener &>(*this));
+        }
+    } catch (...) {
+        error = to_failure({ENODEV, "it didn't start: {}", current_error().what()});
+        warn(fmt::format("{} is left out, as {}", route.processor->name, error->what()));
+    }
+    Lock lock(mutex_);
+    route.opening = Stage::over;
+    route.broken = error;
+    route.profile.start = Clock::now() - start;
+    route.lanes = std::move(lanes);
+    for (const auto &lane : route.lanes) {
+        if (lane && route.info().polled) {
+            polled_lanes_.at(polled_count_) = lane.get();
+            ++polled_count_;
+        }
+    }
+    prepared(lock);
+}
+
+void Runtime::build(const Offer &offer, const Request &request) {
+    Route &route = offer.route();
+    Build &build = *offer.build;
+    if (build.stage != Stage::untouched) {
+        return;
+    }
+    if (request.kernel->cpu && route.info().engine == "cpu") {
+        build.program =
+            route.device->compile(*request.kernel, request.slice.group); // only wraps it
+        build.stage = Stage::over;
+        return;
+    }
+    start_opening(route);
+    route.builder.post(
+        [this, &route, &build, kernel = request.kernel, group = request.slice.group] {
+            std::unique_ptr<Program> program;
+            Lock lock(mutex_);
+            auto error = route.broken;
+            lock.unlock();
+            try {
+                program = error ? nullptr : route.device->compile(*kernel, group);
+            } catch (...) {
+                error = to_failure(current_error());
+            }
+            lock.lock();
+            build.program = std::move(program);
+            build.error = std::move(error);
+            build.stage = Stage::over;
+            prepared(lock);
+        });
+    build.stage = Stage::under_way;
+    build.since = Clock::now();
+}
+
+void Runtime::measure(Route &route) {
+    if (route.measuring == Stage::untouched) {
+        start_opening(route);
+        route.measurer.post([this, &route] { measure_route(route); });
+        route.measuring = Stage::under_way;
+    }
+}
+
+void Runtime::measure_route(Route &route) {
+    const auto run = [&](std::unique_ptr<Request> request) {
+        if (closing_) {
+            throw Error(ECANCELED, "the context is closing");
+        }
+        request->target = &route.target;
+        const auto job = submit(std::move(request), {}, true);
+        wait(*job);
+        if (job->failure) {
+            throw Error(*job->failure);
+        }
+        return job->shares.empty() ? Share{} : job->shares.front();
+    };
+
+    Lock lock(mutex_);
+    progress_.wait(lock, [&] { return route.opening == Stage::over; });
+    policy::DeviceProfile profile = route.profile;
+    const bool broken = route.broken != nullptr;
+    lock.unlock();
+    try {
+        profile = broken ? profile : measure_device(profile, route.discrete(), run);
+    } catch (...) {
+        if (!closing_) {
+            warn(fmt::format("{} could not be measured: {}", route.processor->name,
+                             current_error().what()));
+        }
+    }
+    lock.lock();
+    route.profile = profile;
+    route.measuring = Stage::over;
+    prepared(lock);
+    save();
+}
+
+std::vector<Target *> Runtime::devices() {
+    Lock lock(mutex_);
+    await_discovery(lock);
+    std::vector<Target *> targets;
+    for (Processor &processor : topology_.processors()) {
+        targets.push_back(&processor.target);
+    }
+    return targets;
+}
+
+Target &Runtime::find_device(std::string_view name) {
+    const std::string wanted = lower_case(name);
+    Lock lock(mutex_);
+    if (topology_.find(wanted) == nullptr) {
+        await_discovery(lock);
+    }
+    if (Target *target = topology_.find(wanted)) {
+        return *target;
+    }
+    std::string names;
+    for (const Processor &processor : topology_.processors()) {
+        append_item(names, fmt::format("{} ({})", processor.name, processor.engines));
+    }
+    throw Error(ENOENT, "unknown device '{}'; there {}", name,
+                names.empty() ? "is none" : "are: " + names);
+}
+
+void Runtime::open(const Target &target) {
+    recall();
+    Lock lock(mutex_);
+    Route &route = target.route != nullptr ? *target.route : *target.processor->routes.front();
+    start_opening(route);
+    measure(route);
+    progress_.wait(lock,
+                   [&] { return route.opening == Stage::over && route.measuring == Stage::over; });
+    if (route.broken) {
+        throw Error(route.broken->code(), "{}: {}", route.processor->name, route.broken->what());
+    }
+}
+
+void Runtime::describe(const Target &target, het_device_info &info) {
+    Lock lock(mutex_);
+    await_discovery(lock);
+    scheduler_.follow_board(Clock::now());
+    const Processor &processor = *target.processor;
+    const Route &route = target.route != nullptr ? *target.route : *processor.routes.front();
+    const policy::DeviceProfile &profile = route.profile;
+    const auto link = [&](policy::Direction direction) {
+        return route.discrete() ? profile.link_bytes_per_s.at(policy::link_kind(direction, false))
+                                : 0;
+    };
+    info.kind = route.info().kind;
+    info.name = processor.name.c_str();
+    info.engine = route.info().engine.c_str();
+    info.engines = processor.engines.c_str();
+    info.description = route.info().description.c_str();
+    std::ranges::copy(route.info().uuid, info.uuid);
+    info.memory_bytes = route.info().memory_bytes;
+    info.units = route.info().units;
+    info.profile_origin = profile.origin;
+    info.flops = profile.flops;
+    info.memory_bytes_per_s = profile.bytes_per_s;
+    info.dispatch_s = (profile.dispatch + profile.least_run).count();
+    info.upload_bytes_per_s = link(policy::Direction::upload);
+    info.download_bytes_per_s = link(policy::Direction::download);
+    info.idle_watts = processor.energy.idle.value;
+    info.busy_watts = processor.energy.states.back().power.value;
+    info.energy_origin = processor.energy.origin;
+}
+
+std::vector<Verdict> Runtime::explain(std::unique_ptr<Request> request) {
+    Job job;
+    job.request = std::move(request);
+    Lock lock(mutex_);
+    await_discovery(lock);
+    job.record = &catalog_[job.request->kernel->fingerprint];
+
+    // A route that fails to compile makes way for the processor's next one, so go round until all
+    // that is on offer is ready.
+    std::vector<std::pair<Offer, Seconds>> starts;
+    for (bool all_ready = false; !all_ready;) {
+        all_ready = true;
+        for (const auto &[offer, start] : scheduler_.starts(job)) {
+            const auto ready = [&offer = offer] {
+                return offer.build->stage == Stage::over && offer.route().measuring == Stage::over;
+            };
+            if (!ready()) {
+                all_ready = false;
+                starts.emplace_back(offer, start);
+                build(offer, *job.request);
+                measure(offer.route());
+                progress_.wait(lock, ready);
+            }
+        }
+    }
+    return scheduler_.explain(job, starts);
+}
+
+} // namespace het::core

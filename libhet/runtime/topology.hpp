@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: MIT
+// The processors of a context, and the engines' routes to them. The runtime's lock protects what
+// can change; a route's device, key and arena, and a processor's name, don't.
+#pragma once
+
+#include "board/reader.hpp"
+#include "policy/load.hpp"
+#include "profile/store.hpp"
+#include "runtime/chores.hpp"
+#include "runtime/lane.hpp"
+
+namespace het::core {
+
+struct Processor;
+
+/// Where a job may run.
+struct Target {
+    Runtime *runtime = nullptr;
+    Processor *processor = nullptr;
+    Route *route = nullptr; ///< null: through any engine
+};
+
+/// A step of making ready that runs in the background.
+enum class Stage : std::uint8_t { untouched, under_way, over };
+
+/// One engine's way to one processor.
+struct Route {
+    std::unique_ptr<Device> device;
+    Processor *processor = nullptr;
+    Target target;
+    std::string key; ///< in the profile store
+    Arena arena;     ///< its device is null if the route works in the host's memory
+
+    Stage opening = Stage::untouched;
+    Clock::time_point opening_since;
+    Stage measuring = Stage::untouched;
+    Failure broken;          ///< it didn't open, or was lost
+    double start_credit = 0; ///< what jobs have lost because it wasn't open, in cost
+
+    policy::DeviceProfile profile;
+    std::map<std::uint64_t, policy::History> histories; ///< as in Learned
+    std::array<policy::Load, 2> links;                  ///< by Direction
+
+    std::array<std::unique_ptr<Lane>, 3> lanes; ///< by Op::Kind, once open
+    Chores builder;
+    Chores measurer;
+
+    [[nodiscard]] const DeviceInfo &info() const { return device->info(); }
+    [[nodiscard]] bool discrete() const { return arena.device != nullptr; }
+    [[nodiscard]] policy::Load &link(policy::Direction direction) {
+        return links.at(static_cast<std::size_t>(direction));
+    }
+    [[nodiscard]] policy::Prediction copy_time(policy::Direction direction, bool pinned,
+                                               std::uint64_t bytes);
+};
+
+struct Processor {
+    std::string name;
+    std::size_t index = 0;
+    std::vector<Route *> routes; ///< the preferred one first
+    std::string engines;         ///< their names, fixed once all engines have been asked
+    Target target;
+    policy::EnergyModel energy;
+    policy::Load load;
+};
+
+class Topology {
+public:
+    explicit Topology(Runtime *runtime) : runtime_(runtime) {}
+
+    /// A route to a new processor, or to the one that has the device's UUID.
+    void add(std::unique_ptr<Device> device);
+
+    /// Takes from `knowledge` what it has on the routes.
+    void learn(Knowledge &knowledge);
+    /// What should be stored, which then counts as stored.
+    [[nodiscard]] Knowledge take_news();
+
+    /// Takes the energy models from the board, or else the defaults.
+    void follow(const board::Snapshot &board);
+
+    /// "NAME" or "NAME/ENGINE", in lower case.
+    [[nodiscard]] Target *find(std::string_view name);
+
+    [[nodiscard]] std::deque<Processor> &processors() { return processors_; }
+    [[nodiscard]] std::deque<Route> &routes() { return routes_; }
+    [[nodiscard]] Route &owner(MemoryId memory) { return *owners_.at(memory); }
+
+private:
+    Processor &processor_for(const DeviceInfo &info);
+
+    Runtime *runtime_;
+    std::deque<Processor> processors_;
+    std::deque<Route> routes_;
+    std::vector<Route *> owners_{nullptr}; ///< by MemoryId
+};
+
+} // namespace het::core
