@@ -13,6 +13,7 @@ endfunction()
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 file(CREATE_LINK ../lib/het ${PROJECT_BINARY_DIR}/tests/het SYMBOLIC)
 
+add_subdirectory(support)
 add_subdirectory(unit)
 add_subdirectory(engines)
 add_subdirectory(selftests)

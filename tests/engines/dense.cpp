@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: MIT
+// gemm and the Cholesky tiles, against plain loops in double precision.
+#include "engines/framed.hpp"
+
+namespace het::test {
+namespace {
+
+struct Dims {
+    std::size_t m, n, k;
+};
+
+template <class T>
+void check_gemm(Context &context, Job job, Dims dims, Gemm<Product<T>> how, het_rect part = {}) {
+    const auto [m, n, k] = dims;
+    Framed<T> a(context, how.trans_a ? k : m, how.trans_a ? m : k, 1);
+    Framed<T> b(context, how.trans_b ? n : k, how.trans_b ? k : n, 2);
+    Framed<Product<T>> c(context, m, n, 3);
+    if (std::is_floating_point_v<T> && how.beta == 0) {
+        c.fill(NAN);
+    }
+    if (part.rows == 0) {
+        part = {0, 0, m, n};
+    } else {
+        job.part_begin = {part.col, part.row};
+        job.part_end = {part.col + part.cols, part.row + part.rows};
+    }
+    gemm(context, a.view(), b.view(), c.view(), how, job).wait();
+    for (auto i = part.row; i < part.row + part.rows; ++i) {
+        for (auto j = part.col; j < part.col + part.cols; ++j) {
+            double sum = 0;
+            for (std::size_t l = 0; l < k; ++l) {
+                sum += a.at(how.trans_a, i, l) * b.at(how.trans_b, l, j);
+            }
+            c(i, j) = (how.alpha * sum) + (how.beta == 0 ? 0 : how.beta * c(i, j));
+            if constexpr (std::is_integral_v<T>) {
+                c(i, j) = static_cast<std::int32_t>(static_cast<std::int64_t>(c(i, j)));
+            }
+        }
+    }
+    EXPECT_TRUE(c.is_right(16 + (2.0 * static_cast<double>(k))));
+}
+
+template <class T> void check_gemms(Context &context, const Job &job) {
+    for (const bool trans_a : {false, true}) {
+        for (const bool trans_b : {false, true}) {
+            SCOPED_TRACE(testing::Message() << "trans_a " << trans_a << ", trans_b " << trans_b);
+            check_gemm<T>(context, job, {67, 35, 29}, {1, 0, trans_a, trans_b});
+            check_gemm<T>(context, job, {40, 70, 33}, {-2, 3, trans_a, trans_b}, {5, 9, 17, 50});
+        }
+    }
+    check_gemm<T>(context, job, {1, 1, 1}, {});
+    check_gemm<T>(context, job, {5, 3, 0}, {});
+    check_gemm<T>(context, job, {5, 3, 0}, {1, 2});
+    check_gemm<T>(context, job, {1, 300, 64}, {});
+    check_gemm<T>(context, job, {200, 150, 130}, {1, 1});
+}
+
+TEST_P(Engine, GemmF32) { check_gemms<float>(context(), here()); }
+TEST_P(Engine, GemmF64) { check_gemms<double>(context(), here()); }
+TEST_P(Engine, GemmI8) { check_gemms<std::int8_t>(context(), here()); }
+
+TEST_P(Engine, GemmI8IsExactAtTheExtremesInEveryLayout) {
+    constexpr std::size_t n = 64;
+    for (const bool trans_a : {false, true}) {
+        for (const bool trans_b : {false, true}) {
+            Framed<std::int8_t> a(context(), n, n, 1, 0);
+            Framed<std::int32_t> c(context(), n, n, 2, 0);
+            a.fill(-128);
+            gemm(context(), a.view(), a.view(), c.view(), {3, 1, trans_a, trans_b}, here()).wait();
+            for (std::size_t index = 0; index < n * n; ++index) {
+                double &value = c(index / n, index % n);
+                value = static_cast<std::int32_t>(static_cast<std::int64_t>(value) +
+                                                  (3LL * 128 * 128 * n));
+            }
+            EXPECT_TRUE(c.is_right(0));
+        }
+    }
+}
+
+/// A well-conditioned lower triangle, with NaN above it, which nothing may read.
+template <class T> void make_triangular(Framed<T> &l) {
+    const std::size_t n = l.rows();
+    for (std::size_t i = 0; i < n; ++i) {
+        for (std::size_t j = 0; j < n; ++j) {
+            l(i, j) = j > i ? NAN : l(i, j) / static_cast<double>(n);
+        }
+        l(i, i) += 2;
+    }
+    l.store();
+}
+
+template <class T> void make_product(Framed<T> &l, Framed<T> &a) {
+    for (std::size_t i = 0; i < l.rows(); ++i) {
+        for (std::size_t j = 0; j <= i; ++j) {
+            a(i, j) = 0;
+            for (std::size_t k = 0; k <= j; ++k) {
+                a(i, j) += l(i, k) * l(j, k);
+            }
+        }
+    }
+    a.store();
+}
+
+template <class T> void check_potrf(Context &context, const Job &job, std::size_t n) {
+    Framed<T> l(context, n, n, 1);
+    Framed<T> a(context, n, n, 2);
+    make_triangular(l);
+    make_product(l, a);
+    potrf(context, a.view(), job).wait();
+    for (std::size_t i = 0; i < n; ++i) {
+        for (std::size_t j = 0; j <= i; ++j) {
+            a(i, j) = l(i, j);
+        }
+    }
+    EXPECT_TRUE(a.is_right(64));
+}
+
+TEST_P(Engine, Potrf) {
+    for (const std::size_t n : {1, 33, 100}) {
+        check_potrf<float>(context(), here(), n);
+        check_potrf<double>(context(), here(), n);
+    }
+    check_potrf<double>(context(), here(), 401);
+}
+
+TEST_P(Engine, PotrfNamesTheMinorThatIsNotPositiveDefinite) {
+    for (const double bad : {-1.0, double{NAN}}) {
+        Framed<float> l(context(), 70, 70, 1);
+        Framed<float> a(context(), 70, 70, 2);
+        make_triangular(l);
+        make_product(l, a);
+        a(40, 40) = bad;
+        a.store();
+        const Event event = potrf(context(), a.view(), here());
+        EXPECT_THAT([&] { event.wait(); }, fails_with(EDOM, "41"));
+    }
+}
+
+template <class T> void check_trsm(Context &context, Job job, Trsm how, std::size_t first) {
+    constexpr std::size_t n = 77;
+    constexpr std::size_t systems = 45;
+    Framed<T> l(context, n, n, 1);
+    Framed<T> x(context, how.left ? n : systems, how.left ? systems : n, 2);
+    Framed<T> b(context, x.rows(), x.cols(), 3);
+    make_triangular(l);
+    // With the systems as rows, b = x op(l), and on the left that is transposed.
+    const bool transposed = how.transpose != how.left;
+    for (std::size_t s = first; s < systems; ++s) {
+        for (std::size_t j = 0; j < n; ++j) {
+            double &sum = b.at(how.left, s, j) = 0;
+            for (std::size_t k = transposed ? 0 : j; k < (transposed ? j + 1 : n); ++k) {
+                sum += x.at(how.left, s, k) * l.at(transposed, k, j);
+            }
+        }
+    }
+    b.store();
+    job.part_begin = first;
+    job.part_end = systems;
+    trsm(context, l.view(), b.view(), how, job).wait();
+    for (std::size_t index = first * n; index < systems * n; ++index) {
+        b.at(how.left, index / n, index % n) = x.at(how.left, index / n, index % n);
+    }
+    EXPECT_TRUE(b.is_right(64));
+}
+
+TEST_P(Engine, Trsm) {
+    for (const Trsm how : {Trsm{false, false}, {false, true}, {true, false}, {true, true}}) {
+        SCOPED_TRACE(testing::Message() << "left " << how.left << ", transpose " << how.transpose);
+        check_trsm<float>(context(), here(), how, 0);
+        check_trsm<double>(context(), here(), how, 11);
+    }
+}
+
+template <class T>
+void check_syrk(Context &context, const Job &job, std::size_t n, std::size_t k, Syrk<T> how) {
+    Framed<T> a(context, n, k, 1);
+    Framed<T> c(context, n, n, 2);
+    syrk(context, a.view(), c.view(), how, job).wait();
+    for (std::size_t i = 0; i < n; ++i) {
+        for (std::size_t j = 0; j <= i; ++j) {
+            c(i, j) *= how.beta;
+            for (std::size_t l = 0; l < k; ++l) {
+                c(i, j) += how.alpha * a(i, l) * a(j, l);
+            }
+        }
+    }
+    EXPECT_TRUE(c.is_right(16 + (16.0 * static_cast<double>(k))));
+}
+
+TEST_P(Engine, Syrk) {
+    check_syrk<float>(context(), here(), 53, 20, {});
+    check_syrk<float>(context(), here(), 7, 0, {1, 2});
+    check_syrk<double>(context(), here(), 190, 111, {0.5, -2});
+}
+
+} // namespace
+} // namespace het::test

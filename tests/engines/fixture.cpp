@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: MIT
+#include "engines/fixture.hpp"
+
+#include <map>
+
+namespace het::test {
+namespace {
+
+constexpr std::array<Target, 6> targets{{
+    {"cpu", "cpu0", "cpu", false, true},
+    {"opencl_host", "cpu0/opencl", "opencl", false, true},
+    {"opencl_discrete", "cpu0/opencl", "opencl", true, true},
+    {"cuda", "gpu0/cuda", "cuda", true, true},
+    {"opencl_gpu", "gpu0/opencl", "opencl", true, true},
+    {"accel", "accel0", "accel", true, false},
+}};
+
+/// Closes the contexts while the vendors' libraries are still whole.
+class Contexts : public testing::Environment {
+public:
+    Context &of(const Target &target) {
+        auto found = contexts_.find(target.label);
+        if (found == contexts_.end()) {
+            Setup setup{.engines = {"cpu", target.engine}, .share_host_memory = !target.discrete};
+            if (setup.engines.back() == "cpu") {
+                setup.engines.back() = "opencl";
+            }
+            found = contexts_.emplace(target.label, make_context(setup)).first;
+        }
+        return found->second;
+    }
+
+    void TearDown() override { contexts_.clear(); }
+
+private:
+    std::map<std::string, Context> contexts_;
+};
+
+Contexts &contexts = *static_cast<Contexts *>(testing::AddGlobalTestEnvironment(new Contexts));
+
+std::string label_of(const testing::TestParamInfo<Target> &info) { return info.param.label; }
+
+} // namespace
+
+void PrintTo(const Target &target, std::ostream *out) { *out << target.label; }
+
+void Engine::SetUp() {
+    context_ = &contexts.of(GetParam());
+    try {
+        device_ = context_->device(GetParam().device);
+    } catch (const Error &) {
+        // The host's cores are always there, so an engine that misses them is broken.
+        if (std::string_view(GetParam().device).starts_with("cpu0")) {
+            throw;
+        }
+        GTEST_SKIP() << "this machine has no " << GetParam().device;
+    }
+}
+
+void SourceEngine::SetUp() {
+    if (!GetParam().runs_opencl_c) {
+        GTEST_SKIP() << "the " << GetParam().engine << " engine runs only built-in kernels";
+    }
+    Engine::SetUp();
+}
+
+Context &reference_context() { return contexts.of(targets.front()); }
+
+INSTANTIATE_TEST_SUITE_P(All, Engine, testing::ValuesIn(targets), label_of);
+INSTANTIATE_TEST_SUITE_P(All, SourceEngine, testing::ValuesIn(targets), label_of);
+
+} // namespace het::test

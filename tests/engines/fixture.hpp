@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: MIT
+// The conformance suite: each TEST_P(Engine, ...) runs on every engine, or skips and says why.
+#pragma once
+
+#include "support/context.hpp"
+
+namespace het::test {
+
+/// One way to reach one device.
+struct Target {
+    const char *label;
+    const char *device;
+    const char *engine;
+    bool discrete;
+    bool runs_opencl_c;
+};
+
+void PrintTo(const Target &target, std::ostream *out); // NOLINT(readability-identifier-naming)
+
+class Engine : public testing::TestWithParam<Target> {
+protected:
+    void SetUp() override;
+
+    /// Shared by all tests of one target, so that each kernel is compiled once.
+    [[nodiscard]] Context &context() const { return *context_; }
+    [[nodiscard]] Device device() const { return device_; }
+
+    /// `job`, on the device under test.
+    [[nodiscard]] Job here(Job job = {}) const {
+        job.device = device_;
+        return job;
+    }
+
+    [[nodiscard]] static bool is(std::string_view engine) { return GetParam().engine == engine; }
+
+private:
+    Context *context_ = nullptr;
+    Device device_;
+};
+
+/// For kernels in OpenCL C. It skips where an engine doesn't take source.
+class SourceEngine : public Engine {
+protected:
+    void SetUp() override;
+};
+
+/// A context with the host's cores, which run OpenCL C through PoCL, to compare with.
+Context &reference_context();
+
+} // namespace het::test

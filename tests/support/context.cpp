@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: MIT
+#include "support/context.hpp"
+
+#include "api/boundary.hpp"
+#include "support/model_device.hpp"
+
+#include <cstdlib>
+
+namespace het::test {
+
+Context make_context(const Setup &setup) {
+    core::RuntimeOptions options{
+        .engines = setup.engines, .cpu_threads = setup.cpu_threads, .store = setup.store};
+    options.engine_options.share_host_memory = setup.share_host_memory;
+    options.more_devices = [models = setup.models](core::Devices &devices) {
+        for (const auto &model : models) {
+            devices.push_back(
+                make_model_device(model, static_cast<std::uint8_t>(devices.size() + 1)));
+        }
+    };
+    return Context(new het_context{std::make_shared<core::Runtime>(std::move(options))});
+}
+
+Scratch::Scratch() {
+    std::string name = std::filesystem::temp_directory_path() / "het-test-XXXXXX";
+    if (mkdtemp(name.data()) == nullptr) {
+        throw std::system_error(errno, std::generic_category(), name);
+    }
+    path_ = name;
+}
+
+Scratch::~Scratch() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+}
+
+} // namespace het::test

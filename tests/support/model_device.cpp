@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: MIT
+#include "support/model_device.hpp"
+
+#include "engines/cpu/device.hpp"
+
+#include <deque>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+namespace het::test {
+namespace {
+
+using namespace core;
+
+class OneCore final : public Team {
+public:
+    unsigned claim(Seconds /*serial*/) override { return 1; }
+    void for_each(std::size_t count,
+                  const std::function<void(std::size_t, unsigned)> &body) override {
+        for (std::size_t index = 0; index < count; ++index) {
+            body(index, 0);
+        }
+    }
+    void alone(const std::function<void()> &body) override { body(); }
+};
+
+class ModelMemory final : public Memory {
+public:
+    ModelMemory(const Shape &shape, std::vector<std::byte> bytes)
+        : Memory(shape, bytes.data()), bytes_(std::move(bytes)) {}
+
+private:
+    std::vector<std::byte> bytes_;
+};
+
+struct Command final : Fence {
+    std::optional<Seconds> wait(std::chrono::nanoseconds /*patience*/) override {
+        if (model->stalled) {
+            std::this_thread::yield();
+            return std::nullopt;
+        }
+        const std::scoped_lock lock(*mutex);
+        run();
+        if (error) {
+            throw Error(*error);
+        }
+        return elapsed;
+    }
+
+    void run() {
+        while (action) {
+            const auto next = std::move(lane->front());
+            lane->pop_front();
+            for (const auto &earlier : std::exchange(next->after, {})) {
+                static_cast<Command &>(*earlier).run();
+            }
+            try {
+                const auto work = std::exchange(next->action, nullptr);
+                if (model->lost) {
+                    throw Error(ENODEV, "the device is lost");
+                }
+                next->elapsed = work();
+            } catch (const Error &failure) {
+                next->error = failure;
+            }
+        }
+    }
+
+    Model *model = nullptr;
+    std::mutex *mutex = nullptr;
+    std::deque<std::shared_ptr<Command>> *lane = nullptr;
+    std::vector<std::shared_ptr<Fence>> after;
+    std::function<Seconds()> action;
+    Seconds elapsed{};
+    std::optional<Error> error;
+};
+
+class ModelDevice final : public DiscreteDevice {
+public:
+    ModelDevice(DeviceInfo info, std::shared_ptr<Model> model)
+        : DiscreteDevice(std::move(info)), model_(std::move(model)) {}
+
+    [[nodiscard]] std::optional<std::string> refusal(const Kernel &kernel) const override {
+        return cpu_->refusal(kernel);
+    }
+
+    void open() override {
+        if (model_->fails_to_open) {
+            throw Error(EIO, "no power");
+        }
+        model_->opened = true;
+    }
+
+    std::unique_ptr<Program> compile(const Kernel &kernel, const Extent &group) override {
+        return cpu_->compile(kernel, group);
+    }
+
+    std::unique_ptr<Memory> allocate(const Shape &shape) override {
+        return std::make_unique<ModelMemory>(shape, std::vector<std::byte>(shape.bytes()));
+    }
+
+    std::shared_ptr<Fence> upload(const Copy &copy, After after) override {
+        return enqueue(0, after, [this, &copy] {
+            if (model_->uploads_to_fail > 0) {
+                --model_->uploads_to_fail;
+                throw Error(EIO, "the upload failed");
+            }
+            return move_bytes(*copy.device, *copy.host, copy.rect, model_->uploaded);
+        });
+    }
+
+    std::shared_ptr<Fence> download(const Copy &copy, After after) override {
+        return enqueue(1, after, [this, &copy] {
+            return move_bytes(*copy.host, *copy.device, copy.rect, model_->downloaded);
+        });
+    }
+
+    std::shared_ptr<Fence> launch(Program &program, const Launch &launch, After after) override {
+        return enqueue(2, after, [this, &program, &launch] {
+            OneCore team;
+            ++model_->launches;
+            static_cast<HostProgram &>(program).run(launch, team);
+            return Seconds(1e-6 +
+                           (model_->seconds_per_item * static_cast<double>(launch.slice.items())));
+        });
+    }
+
+private:
+    Seconds move_bytes(const Memory &to, const Memory &from, const Rect &rect,
+                       std::atomic<std::uint64_t> &counter) {
+        const std::size_t width = rect.cols * to.shape().element_size;
+        for (auto row = rect.row; row < rect.row_end(); ++row) {
+            std::memcpy(to.address({row, rect.col}), from.address({row, rect.col}), width);
+        }
+        counter += width * rect.rows;
+        return Seconds(static_cast<double>(width * rect.rows) / model_->link_bytes_per_s);
+    }
+
+    std::shared_ptr<Fence> enqueue(std::size_t lane, After after, std::function<Seconds()> action) {
+        auto command = std::make_shared<Command>();
+        command->model = model_.get();
+        command->mutex = &mutex_;
+        command->lane = &lanes_.at(lane);
+        command->after.assign(after.begin(), after.end());
+        command->action = std::move(action);
+        const std::scoped_lock lock(mutex_);
+        lanes_.at(lane).push_back(command);
+        return command;
+    }
+
+    std::shared_ptr<Model> model_;
+    std::unique_ptr<Device> cpu_ = cpu::make_device(1);
+    std::mutex mutex_;
+    std::array<std::deque<std::shared_ptr<Command>>, 3> lanes_;
+};
+
+} // namespace
+
+std::unique_ptr<Device> make_model_device(std::shared_ptr<Model> model, std::uint8_t id) {
+    DeviceInfo info{.engine = "model",
+                    .name = model->name,
+                    .description = model->name,
+                    .uuid = {id},
+                    .memory_bytes = model->memory_bytes,
+                    .nominal_start = model->start,
+                    .polled = model->polled};
+    return std::make_unique<ModelDevice>(std::move(info), std::move(model));
+}
+
+} // namespace het::test

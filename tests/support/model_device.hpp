@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "engines/engine.hpp"
+
+#include <atomic>
+
+namespace het::test {
+
+/// A discrete device that computes real results on the CPU, and reports the times of this model.
+///
+/// A command runs only when something waits for it, or for one that it was ordered before. So an
+/// order that the runtime forgets to ask for shows as a wrong result.
+struct Model {
+    std::string name = "model0";
+    std::uint64_t memory_bytes = std::uint64_t{1} << 30U;
+    core::Seconds start{1e-6};
+    bool polled = false;
+    std::atomic<double> seconds_per_item{1e-9};
+    std::atomic<double> link_bytes_per_s{1e10};
+
+    std::atomic<bool> stalled{false}; ///< nothing finishes
+    std::atomic<bool> lost{false};
+    std::atomic<bool> fails_to_open{false};
+    std::atomic<int> uploads_to_fail{0};
+
+    std::atomic<bool> opened{false};
+    std::atomic<std::uint64_t> launches{0}, uploaded{0}, downloaded{0};
+};
+
+std::unique_ptr<core::Device> make_model_device(std::shared_ptr<Model> model, std::uint8_t id);
+
+} // namespace het::test
