@@ -48,6 +48,7 @@ public:
     [[nodiscard]] Declarator read(TokenSpan declaration) const;
     /// What one word stands for, if it is a built-in type or a typedef.
     [[nodiscard]] std::optional<TypeName> find(const std::string &word) const;
+    [[nodiscard]] const std::map<std::string, TypeName> &all() const { return names_; }
 
 private:
     /// Returns the number of tokens before the first declarator.
