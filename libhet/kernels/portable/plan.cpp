@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: MIT
+#include "kernels/portable/plan.hpp"
+
+#include "kernels/portable/linear_algebra.hpp"
+#include "kernels/portable/step.hpp"
+
+#include <bit>
+
+namespace het::core::portable {
+namespace {
+
+constexpr std::uint64_t max_partial_results = 1024;
+
+void axpy(const Launch &launch, const Executor &executor) {
+    const Matrix x = Matrix::of(launch.args[1]).under(launch.slice);
+    const Matrix y = Matrix::of(launch.args[2]).under(launch.slice);
+    const auto count = y.stored.area();
+    step(executor, Routine::axpy, ceil_div(count, axpy_span), count, y.cols(), launch.args[0], x,
+         x.gap(), y, y.gap());
+}
+
+void reduce(const Launch &launch, const Executor &executor) {
+    const auto fold = [&](const Matrix &from, std::uint64_t groups, const Matrix &to) {
+        step(executor, Routine::reduce, groups, from.stored.area(), from.cols(), from, from.gap(),
+             launch.args[2], to);
+    };
+    Matrix x = Matrix::of(launch.args[0]);
+    const auto groups = std::min(ceil_div(x.stored.area(), 16 * group_size), max_partial_results);
+    if (groups > 1) {
+        const Matrix partial{executor.scratch, {0, 0, 1, groups}};
+        fold(x, groups, partial);
+        x = partial;
+    }
+    fold(x, 1, Matrix::of(launch.args[1]));
+}
+
+void conv2d(const Launch &launch, const Executor &executor) {
+    const Matrix image = Matrix::of(launch.args[0]);
+    const Matrix filter = Matrix::of(launch.args[1]);
+    const Matrix whole = Matrix::of(launch.args[2]);
+    const Matrix out = whole.under(launch.slice);
+    const bool centred = whole.rows() == image.rows() && whole.cols() == image.cols();
+    const auto origin = [&](unsigned dim, std::uint64_t taps) {
+        return static_cast<std::int64_t>(launch.slice.begin[dim] - (centred ? taps / 2 : 0));
+    };
+    step(executor, Routine::conv2d,
+         ceil_div(out.rows(), conv_tile) * ceil_div(out.cols(), conv_tile), image, image.pitch(),
+         image.rows(), image.cols(), origin(1, filter.rows()), origin(0, filter.cols()), filter,
+         filter.pitch(), filter.rows(), filter.cols(), out, out.pitch(), out.rows(), out.cols());
+}
+
+void softmax(const Launch &launch, const Executor &executor) {
+    const Slice &slice = launch.slice;
+    const Matrix x = Matrix::of(launch.args[0]).row_range(slice.begin[0], slice.end[0]);
+    const Matrix y = Matrix::of(launch.args[1]).row_range(slice.begin[0], slice.end[0]);
+    const auto lanes = std::min(std::bit_ceil(ceil_div(x.cols(), 8)), group_size);
+    step(executor, Routine::softmax, ceil_div(x.rows(), group_size / lanes), x.rows(), x.cols(),
+         static_cast<std::uint32_t>(lanes), x, x.pitch(), y, y.pitch());
+}
+
+} // namespace
+
+Shape scratch_shape(const Kernel &builtin) {
+    return {builtin.type, size_of(builtin.type), 1, max_partial_results};
+}
+
+void enqueue(const Launch &launch, const Executor &executor) {
+    using Plan = void(const Launch &, const Executor &);
+    // Indexed by Builtin.
+    constexpr std::array<Plan *, 9> plans{nullptr, gemm,  axpy, reduce, conv2d,
+                                          softmax, potrf, trsm, syrk};
+    static_assert(static_cast<std::size_t>(Builtin::syrk) + 1 == plans.size());
+    plans.at(static_cast<std::size_t>(launch.kernel->builtin))(launch, executor);
+}
+
+bool leaves_status(const Launch &launch) {
+    return launch.kernel->builtin == Builtin::potrf && !launch.args[0].view.empty();
+}
+
+void check_status(Status status) {
+    if (status != 0) {
+        throw Error(EDOM, "the leading minor of order {} is not positive definite", status);
+    }
+}
+
+} // namespace het::core::portable

@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: MIT
+// The OpenCL C kernels of which the portable built-ins are made.
+#pragma once
+
+#include "base/kernel.hpp"
+
+namespace het::core::portable {
+
+enum class Routine : std::uint8_t {
+    axpy,
+    reduce,
+    conv2d,
+    softmax,
+    gemm,
+    wide_gemm, ///< with larger tiles, for products that still fill a GPU with them
+    substitute,
+    factor,
+};
+
+/// Sizes that the sources and the plans agree on.
+inline constexpr std::uint64_t group_size = 256;
+inline constexpr std::uint64_t narrow_group_size = 64;
+inline constexpr std::uint64_t axpy_span = 4 * group_size;
+inline constexpr std::uint64_t conv_tile = 32;
+inline constexpr std::uint64_t block_order = 32;
+
+constexpr std::uint64_t tile_of(Routine gemm) { return gemm == Routine::wide_gemm ? 128 : 64; }
+
+constexpr Extent group_of(Routine routine) {
+    const bool narrow = routine == Routine::substitute || routine == Routine::factor;
+    return {narrow ? narrow_group_size : group_size, 1, 1};
+}
+
+/// What the built-ins adapt to.
+struct Hardware {
+    bool is_gpu = true; ///< if not, unrolling would only lengthen the compilation
+    unsigned units = 1;
+    bool has_packed_dot = false; ///< the compiler knows dot_4x8packed_ss_int()
+};
+
+/// All that a plan for `builtin` may launch, each as a kernel with only a name and a source.
+std::vector<std::pair<Routine, Kernel>> routines_for(const Kernel &builtin,
+                                                     const Hardware &hardware);
+
+} // namespace het::core::portable
