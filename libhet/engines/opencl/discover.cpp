@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: MIT
+#include "engines/opencl/device.hpp"
+
+#include <CL/cl_ext.h>
+#include <xxhash.h>
+
+#include <bit>
+#include <mutex>
+
+namespace het::core::opencl {
+namespace {
+
+/// Calls clGetPlatformIDs or clGetDeviceIDs, whose way to say "none" is the error `none`.
+template <class Id> std::vector<Id> list(cl_int none, auto function, auto... args) {
+    cl_uint count = 0;
+    const cl_int result = function(args..., 0, nullptr, &count);
+    if (result == none || (result == CL_SUCCESS && count == 0)) {
+        return {};
+    }
+    check(result, "listing devices");
+    std::vector<Id> ids(count);
+    check(function(args..., count, ids.data(), nullptr), "listing devices");
+    return ids;
+}
+
+bool is_usable(cl_device_id id) {
+    const auto language = query<std::string>(clGetDeviceInfo, id, CL_DEVICE_OPENCL_C_VERSION);
+    return query<cl_bool>(clGetDeviceInfo, id, CL_DEVICE_AVAILABLE) == CL_TRUE &&
+           query<cl_bool>(clGetDeviceInfo, id, CL_DEVICE_COMPILER_AVAILABLE) == CL_TRUE &&
+           language >= "OpenCL C 1.2";
+}
+
+/// `place` tells apart equal devices that have no UUID of their own.
+DeviceInfo describe(const Traits &traits, std::size_t place) {
+    DeviceInfo info{.engine = "opencl"};
+    info.description = traits.get<std::string>(CL_DEVICE_NAME);
+    info.driver = traits.get<std::string>(CL_DRIVER_VERSION);
+    info.memory_bytes = traits.get<cl_ulong>(CL_DEVICE_GLOBAL_MEM_SIZE);
+    info.units = std::max(traits.get<cl_uint>(CL_DEVICE_MAX_COMPUTE_UNITS), 1U);
+    const double unit_cycles_per_s =
+        info.units * 1e6 * std::max(traits.get<cl_uint>(CL_DEVICE_MAX_CLOCK_FREQUENCY), 500U);
+    if (traits.is_cpu) {
+        info.kind = HET_DEVICE_CPU;
+        info.nominal_flops = 4 * unit_cycles_per_s;
+        return info;
+    }
+    if ((traits.get<cl_device_type>(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0) {
+        info.kind = HET_DEVICE_GPU;
+    }
+    // A compute unit has from 8 to 128 lanes, and OpenCL doesn't say how many.
+    info.nominal_flops = 64 * unit_cycles_per_s;
+    info.nominal_bytes_per_s =
+        traits.get<cl_bool>(CL_DEVICE_HOST_UNIFIED_MEMORY) == CL_TRUE ? 3e10 : 3e11;
+    info.nominal_start = Seconds(0.3);
+    if (traits.has_extension("cl_khr_device_uuid")) {
+        info.uuid = traits.get<Uuid>(CL_DEVICE_UUID_KHR);
+    }
+    if (info.uuid == Uuid{}) {
+        info.uuid = std::bit_cast<Uuid>(
+            XXH3_128bits_withSeed(info.description.data(), info.description.size(), place));
+    }
+    return info;
+}
+
+void discover(const EngineOptions &options, Devices &devices) {
+    // A driver sets itself up in the first of these calls, and not all do so safely in parallel.
+    static std::mutex mutex;
+    const std::scoped_lock lock(mutex);
+    std::size_t place = 0;
+    std::exception_ptr failure;
+    for (cl_platform_id platform :
+         list<cl_platform_id>(CL_PLATFORM_NOT_FOUND_KHR, clGetPlatformIDs)) {
+        try {
+            for (cl_device_id id : list<cl_device_id>(CL_DEVICE_NOT_FOUND, clGetDeviceIDs, platform,
+                                                      CL_DEVICE_TYPE_ALL)) {
+                if (is_usable(id)) {
+                    Traits traits(id);
+                    traits.in_place = traits.is_cpu && options.share_host_memory;
+                    devices.push_back(make_device(describe(traits, place++), traits));
+                }
+            }
+        } catch (const Error &) {
+            failure = std::current_exception();
+        }
+    }
+    // One broken driver mustn't hide the devices of the others.
+    if (failure && place == 0) {
+        std::rethrow_exception(failure);
+    }
+}
+
+} // namespace
+} // namespace het::core::opencl
+
+void het_engine_discover(const het::core::EngineOptions &options, het::core::Devices &devices) {
+    het::core::opencl::discover(options, devices);
+}

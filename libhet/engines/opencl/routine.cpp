@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: MIT
+#include "engines/opencl/routine.hpp"
+
+#include "engines/opencl/dialect.hpp"
+
+namespace het::core::opencl {
+namespace {
+
+void set_argument(cl_kernel kernel, cl_uint index, std::size_t size, const void *value) {
+    check(clSetKernelArg(kernel, index, size, value), "passing an argument");
+}
+
+void set_number(cl_kernel kernel, cl_uint index, cl_ulong number) {
+    set_argument(kernel, index, sizeof number, &number);
+}
+
+void set_buffer(cl_kernel kernel, cl_uint index, cl_mem buffer) {
+    set_argument(kernel, index, sizeof(cl_mem), static_cast<const void *>(&buffer));
+}
+
+void add_launch(Command &command, cl_kernel kernel, const Extent &groups, const Extent &group) {
+    const Extent items{groups[0] * group[0], groups[1] * group[1], groups[2] * group[2]};
+    command.add("launching a kernel", clEnqueueNDRangeKernel, kernel, 3, nullptr, items.data(),
+                group.data());
+}
+
+} // namespace
+
+Routine::Routine(const Context &context, const Kernel &kernel, const Extent &group)
+    : context_(&context), group_(group) {
+    const opencl_c::Entry entry = entry_for(kernel, context.traits());
+    contract_ = opencl_c::contract_of(entry, group);
+    bool lacks_sizes = false;
+    for (auto &slot : contract_.slots) {
+        lacks_sizes = lacks_sizes || (slot.kind == HET_ARG_SCALAR && slot.size == 0);
+        slot.alignment = context.traits().is_cpu ? 1 : slot.alignment;
+    }
+    build(text_for(entry, context.traits(), lacks_sizes));
+    kernel_ = create<KernelHandle>("finding the kernel", clCreateKernel, program_.get(),
+                                   opencl_c::sliced_name(entry).c_str());
+    if (lacks_sizes) {
+        read_sizes();
+    }
+    read_limits();
+    warm_up();
+}
+
+void Routine::build(const std::string &text) {
+    const Traits &traits = context_->traits();
+    const char *characters = text.c_str();
+    program_ = create<ProgramHandle>("loading the source", clCreateProgramWithSource,
+                                     context_->handle(), 1, &characters, nullptr);
+    // Clang counts warnings on standard error, hence -w.
+    std::string options = "-cl-std=CL1.2 -w";
+    if ((traits.get<cl_device_fp_config>(CL_DEVICE_SINGLE_FP_CONFIG) &
+         CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0) {
+        options += " -cl-fp32-correctly-rounded-divide-sqrt";
+    }
+    const cl_int result =
+        clBuildProgram(program_.get(), 1, &traits.id, options.c_str(), nullptr, nullptr);
+    if (result == CL_BUILD_PROGRAM_FAILURE || result == CL_INVALID_BINARY) {
+        throw Error(ENOEXEC, "kernel '{}' doesn't compile:\n{}", contract_.kernel,
+                    query<std::string>(clGetProgramBuildInfo, program_.get(), traits.id,
+                                       CL_PROGRAM_BUILD_LOG));
+    }
+    check(result, "compiling");
+}
+
+/// Not every driver checks the size of a struct argument, and none tells it.
+void Routine::read_sizes() {
+    std::vector<cl_ulong> sizes(contract_.slots.size());
+    const auto buffer = context_->allocate({HET_U64, sizeof(cl_ulong), 1, sizes.size()});
+    const auto kernel =
+        create<KernelHandle>("finding the kernel", clCreateKernel, program_.get(), sizes_kernel);
+    set_buffer(kernel.get(), 0, Buffer::of(*buffer));
+    Command command(context_->chores());
+    add_launch(command, kernel.get(), {1, 1, 1}, {1, 1, 1});
+    command.add("reading sizes", clEnqueueReadBuffer, Buffer::of(*buffer), CL_FALSE, 0,
+                buffer->shape().bytes(), sizes.data());
+    command.finish();
+    for (std::size_t i = 0; i < sizes.size(); ++i) {
+        contract_.slots[i].size = sizes[i];
+    }
+}
+
+void Routine::read_limits() {
+    const Traits &traits = context_->traits();
+    const auto most = traits.get<std::size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE);
+    if (volume(group_) > most) {
+        throw Error(EINVAL, "kernel '{}' has work-groups of {}; the device allows {}",
+                    contract_.kernel, volume(group_), most);
+    }
+    const auto total = traits.get<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE);
+    const auto used = query<cl_ulong>(clGetKernelWorkGroupInfo, kernel_.get(), traits.id,
+                                      CL_KERNEL_LOCAL_MEM_SIZE);
+    if (used > total) {
+        throw Error(ENOEXEC, "kernel '{}' declares {} bytes of local memory; the device has {}",
+                    contract_.kernel, used, total);
+    }
+    contract_.local_bytes = total - used;
+}
+
+/// PoCL generates code at the first launch of each group size, and does so twice if that launch is
+/// narrower than 65,536 work-items and a later one isn't. So launch a wide, empty slice.
+void Routine::warm_up() {
+    std::size_t largest = 0;
+    for (const auto &slot : contract_.slots) {
+        largest = std::max(largest, slot.size);
+    }
+    const std::vector<std::byte> zeros(largest);
+    std::vector<Binding> args;
+    args.reserve(contract_.slots.size());
+    for (const auto &slot : contract_.slots) {
+        args.push_back({.value = zeros.data(), .size = slot.size});
+    }
+    bind(args);
+    Command command(context_->chores());
+    dispatch({}, {ceil_div(65536, group_[0]), 1, 1}, command);
+    command.finish();
+}
+
+void Routine::enqueue(const Launch &launch, Command &command) {
+    contract_.check(launch);
+    bind(launch.args);
+    opencl_c::for_each_grid(launch.slice, [&](const Slice &part) {
+        dispatch(opencl_c::slice_arguments(part), {part.groups(0), part.groups(1), part.groups(2)},
+                 command);
+    });
+}
+
+void Routine::bind(std::span<const Binding> args) {
+    cl_kernel kernel = kernel_.get();
+    cl_uint index = std::tuple_size_v<opencl_c::SliceArguments>;
+    for (std::size_t i = 0; i < args.size(); ++i) {
+        const Binding &arg = args[i];
+        if (contract_.slots[i].kind == HET_ARG_SCALAR) {
+            set_argument(kernel, index++, arg.size, arg.value);
+        } else if (contract_.slots[i].kind == HET_ARG_LOCAL) {
+            set_argument(kernel, index++, opencl_c::Contract::local_size(arg), nullptr);
+        } else if (context_->traits().in_place) {
+            set_number(kernel, index++,
+                       arg.memory ? reinterpret_cast<std::uintptr_t>(arg.data<void>()) : 0);
+        } else {
+            set_buffer(kernel, index++, arg.memory ? Buffer::of(*arg.memory) : nullptr);
+            set_number(kernel, index++, arg.memory ? arg.memory->shape().offset_of(arg.view) : 0);
+        }
+    }
+}
+
+void Routine::dispatch(const opencl_c::SliceArguments &slice, const Extent &groups,
+                       Command &command) {
+    for (cl_uint i = 0; i < slice.size(); ++i) {
+        set_number(kernel_.get(), i, slice.at(i));
+    }
+    add_launch(command, kernel_.get(), groups, group_);
+}
+
+} // namespace het::core::opencl

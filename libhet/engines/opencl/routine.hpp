@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "engines/opencl/command.hpp"
+#include "engines/opencl/context.hpp"
+#include "opencl_c/contract.hpp"
+#include "opencl_c/slicing.hpp"
+
+namespace het::core::opencl {
+
+/// One OpenCL C kernel, compiled for one device and group size. For one thread at a time.
+class Routine {
+public:
+    Routine(const Context &context, const Kernel &kernel, const Extent &group);
+
+    void enqueue(const Launch &launch, Command &command);
+
+private:
+    void build(const std::string &text);
+    void read_sizes();
+    void read_limits();
+    void warm_up();
+    void bind(std::span<const Binding> args);
+    void dispatch(const opencl_c::SliceArguments &slice, const Extent &groups, Command &command);
+
+    const Context *context_;
+    Extent group_;
+    opencl_c::Contract contract_;
+    ProgramHandle program_;
+    KernelHandle kernel_;
+};
+
+} // namespace het::core::opencl
