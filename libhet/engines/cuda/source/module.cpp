@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: MIT
+#include "engines/cuda/source/module.hpp"
+
+#include "engines/cuda/source/nvrtc.hpp"
+#include "opencl_c/slicing.hpp"
+
+namespace het::core::cuda {
+namespace {
+
+/// A local argument's place in the dynamic shared memory.
+using LocalOffset = std::uint32_t;
+
+constexpr std::uint64_t max_block_depth = 64;
+
+} // namespace
+
+Module::Module(const CompilationUnit &unit, const Target &target, opencl_c::Contract contract,
+               const Extent &group, std::size_t hidden)
+    : contract_(std::move(contract)), hidden_(hidden) {
+    const Cubin cubin = compile_unit(unit, (10 * target.major) + target.minor, target.cache_dir);
+    CUmodule module = nullptr;
+    check(cuModuleLoadData(&module, cubin.image.data()), "loading a kernel");
+    module_.reset(module);
+    check(cuModuleGetFunction(&function_, module, cubin.symbol.c_str()), "finding the kernel");
+    read_parameters();
+    read_limits(group);
+}
+
+void Module::read_parameters() {
+    std::vector<std::size_t> sizes;
+    std::size_t offset = 0;
+    for (std::size_t size = 0;
+         cuFuncGetParamInfo(function_, hidden_ + sizes.size(), &offset, &size) == CUDA_SUCCESS;) {
+        sizes.push_back(size);
+    }
+    if (sizes.size() != contract_.slots.size()) {
+        throw Error(ENOEXEC, "kernel '{}' has {} parameters, but its CUDA source takes {}",
+                    contract_.kernel, contract_.slots.size(), sizes.size());
+    }
+    for (std::size_t i = 0; i < sizes.size(); ++i) {
+        auto &slot = contract_.slots[i];
+        const bool local = slot.kind == HET_ARG_LOCAL;
+        if (slot.kind != HET_ARG_SCALAR &&
+            sizes[i] != (local ? sizeof(LocalOffset) : sizeof(CUdeviceptr))) {
+            throw Error(ENOEXEC, "in CUDA source, parameter '{}' of kernel '{}' must be {}",
+                        slot.name, contract_.kernel,
+                        local ? "an unsigned offset into shared memory" : "a pointer");
+        }
+        slot.size = sizes[i];
+    }
+}
+
+void Module::read_limits(const Extent &group) {
+    constexpr const char *what = "reading a kernel's limits";
+    int threads = 0;
+    int declared = 0;
+    int total = 0;
+    CUdevice device = 0;
+    check(cuFuncGetAttribute(&threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function_), what);
+    check(cuFuncGetAttribute(&declared, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function_), what);
+    check(cuCtxGetDevice(&device), what);
+    check(
+        cuDeviceGetAttribute(&total, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, device),
+        what);
+    if (volume(group) > static_cast<std::uint64_t>(threads) || group[2] > max_block_depth) {
+        throw Error(EINVAL,
+                    "kernel '{}' has work-groups of {}x{}x{}; the device allows {} work-items, "
+                    "and {} along z",
+                    contract_.kernel, group[0], group[1], group[2], threads, max_block_depth);
+    }
+    check(cuFuncSetAttribute(function_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                             total - declared),
+          "allowing a kernel all shared memory");
+    contract_.local_bytes = static_cast<std::size_t>(total - declared);
+}
+
+CUdeviceptr Module::address_of(const char *symbol) const {
+    CUdeviceptr address = 0;
+    check(cuModuleGetGlobal(&address, nullptr, module_.get(), symbol), "finding a variable");
+    return address;
+}
+
+void Module::enqueue(const Launch &launch, CUstream stream,
+                     const std::function<std::span<std::uint64_t>(const Slice &)> &prepare) const {
+    contract_.check(launch);
+    std::array<void *, HET_MAX_ARGS + std::tuple_size_v<opencl_c::SliceArguments>> parameters{};
+    std::array<std::byte *, HET_MAX_ARGS> addresses{};
+    std::array<LocalOffset, HET_MAX_ARGS> offsets{};
+    LocalOffset local_bytes = 0;
+    for (std::size_t i = 0; i < launch.args.size(); ++i) {
+        const Binding &arg = launch.args[i];
+        void *&parameter = parameters.at(hidden_ + i);
+        if (arg.memory) {
+            addresses.at(i) = arg.memory->address(arg.view);
+            parameter = static_cast<void *>(&addresses.at(i));
+        } else if (contract_.slots[i].kind == HET_ARG_LOCAL) {
+            offsets.at(i) = local_bytes;
+            local_bytes += static_cast<LocalOffset>(opencl_c::Contract::local_size(arg));
+            parameter = &offsets.at(i);
+        } else {
+            parameter = const_cast<std::byte *>(arg.value); // the driver only copies from it
+        }
+    }
+    opencl_c::for_each_grid(launch.slice, [&](const Slice &part) {
+        std::ranges::transform(prepare(part), parameters.begin(),
+                               [](std::uint64_t &value) { return &value; });
+        const auto blocks = [&](unsigned dim) { return static_cast<unsigned>(part.groups(dim)); };
+        const auto threads = [&](unsigned dim) { return static_cast<unsigned>(part.group[dim]); };
+        check(cuLaunchKernel(function_, blocks(0), blocks(1), blocks(2), threads(0), threads(1),
+                             threads(2), local_bytes, stream, parameters.data(), nullptr),
+              "launching a kernel");
+    });
+}
+
+} // namespace het::core::cuda

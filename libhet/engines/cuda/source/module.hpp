@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "engines/cuda/program.hpp"
+#include "engines/cuda/source/unit.hpp"
+#include "opencl_c/contract.hpp"
+
+namespace het::core::cuda {
+
+/// One compiled kernel, loaded into the current context.
+class Module {
+public:
+    /// The function takes `hidden` arguments of 64 bits, and then those of the contract, in which
+    /// this fills in what only the compiler knows. Throws ENOEXEC if it takes others.
+    Module(const CompilationUnit &unit, const Target &target, opencl_c::Contract contract,
+           const Extent &group, std::size_t hidden);
+
+    [[nodiscard]] CUdeviceptr address_of(const char *symbol) const;
+
+    /// Launches each part of the slice that fits a grid, after `prepare` has given the part's
+    /// hidden arguments.
+    void enqueue(const Launch &launch, CUstream stream,
+                 const std::function<std::span<std::uint64_t>(const Slice &)> &prepare) const;
+
+private:
+    struct Unload {
+        void operator()(CUmodule module) const { cuModuleUnload(module); }
+    };
+
+    void read_parameters();
+    void read_limits(const Extent &group);
+
+    opencl_c::Contract contract_;
+    std::size_t hidden_;
+    std::unique_ptr<std::remove_pointer_t<CUmodule>, Unload> module_;
+    CUfunction function_ = nullptr;
+};
+
+} // namespace het::core::cuda

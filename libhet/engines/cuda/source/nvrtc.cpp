@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: MIT
+#include "engines/cuda/source/nvrtc.hpp"
+
+#include "base/error.hpp"
+#include "engines/cuda/source/cache.hpp"
+
+#include <nvrtc.h>
+
+#include <memory>
+
+namespace het::core::cuda {
+namespace {
+
+void check_nvrtc(nvrtcResult result) {
+    if (result != NVRTC_SUCCESS) {
+        throw Error(result == NVRTC_ERROR_OUT_OF_MEMORY ? ENOMEM : EIO, "NVRTC: {}",
+                    nvrtcGetErrorString(result));
+    }
+}
+
+struct Destroy {
+    void operator()(nvrtcProgram program) const { nvrtcDestroyProgram(&program); }
+};
+
+std::string output_of(nvrtcProgram program, auto get_size, auto get) {
+    std::size_t size = 0;
+    check_nvrtc(get_size(program, &size));
+    std::string output(size, '\0');
+    check_nvrtc(get(program, output.data()));
+    return output;
+}
+
+Cubin compile(const CompilationUnit &unit, const std::vector<std::string> &options) {
+    nvrtcProgram program = nullptr;
+    check_nvrtc(nvrtcCreateProgram(&program, unit.text.c_str(), "het", 0, nullptr, nullptr));
+    const std::unique_ptr<std::remove_pointer_t<nvrtcProgram>, Destroy> owner(program);
+    check_nvrtc(nvrtcAddNameExpression(program, unit.entry.c_str()));
+
+    std::vector<const char *> words;
+    words.reserve(options.size());
+    for (const std::string &option : options) {
+        words.push_back(option.c_str());
+    }
+    const auto result = nvrtcCompileProgram(program, static_cast<int>(words.size()), words.data());
+    if (result != NVRTC_SUCCESS && result != NVRTC_ERROR_OUT_OF_MEMORY) {
+        std::string log = output_of(program, nvrtcGetProgramLogSize, nvrtcGetProgramLog);
+        log.resize(log.find_last_not_of(std::string("\n\0", 2)) + 1);
+        throw Error(ENOEXEC, "kernel '{}' doesn't compile for CUDA ({}):\n{}", unit.kernel,
+                    nvrtcGetErrorString(result), log);
+    }
+    check_nvrtc(result);
+    const char *symbol = nullptr;
+    check_nvrtc(nvrtcGetLoweredName(program, unit.entry.c_str(), &symbol));
+    return {symbol, output_of(program, nvrtcGetCUBINSize, nvrtcGetCUBIN)};
+}
+
+} // namespace
+
+Cubin compile_unit(const CompilationUnit &unit, int architecture,
+                   const std::filesystem::path &cache_dir) {
+    std::vector<std::string> options = unit.options;
+    options.push_back(fmt::format("--gpu-architecture=sm_{}", architecture));
+    options.emplace_back("--disable-warnings");
+
+    int major = 0;
+    int minor = 0;
+    check_nvrtc(nvrtcVersion(&major, &minor));
+    std::string key = fmt::format("{}.{}\n{}\n", major, minor, unit.entry);
+    for (const std::string &option : options) {
+        key += option + ' ';
+    }
+    const CacheEntry entry(cache_dir, key + '\n' + unit.text);
+    if (auto cubin = entry.load()) {
+        return std::move(*cubin);
+    }
+    Cubin cubin = compile(unit, options);
+    entry.store(cubin);
+    return cubin;
+}
+
+} // namespace het::core::cuda

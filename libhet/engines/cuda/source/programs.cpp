@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: MIT
+// The three kinds of program that the CUDA engine makes from source.
+#include "engines/cuda/program.hpp"
+#include "engines/cuda/source/cuda_variant.hpp"
+#include "engines/cuda/source/module.hpp"
+#include "engines/cuda/source/translate.hpp"
+#include "kernels/portable/plan.hpp"
+#include "opencl_c/slicing.hpp"
+
+#include <bit>
+#include <map>
+
+namespace het::core::cuda {
+namespace {
+
+class TranslatedProgram : public CudaProgram {
+public:
+    TranslatedProgram(const opencl_c::Entry &entry, const Extent &group, const Target &target)
+        : module_(translate(entry, group), target, opencl_c::contract_of(entry, group), group,
+                  std::tuple_size_v<opencl_c::SliceArguments>) {}
+
+    Verdict enqueue(const Launch &launch, CUstream stream) override {
+        opencl_c::SliceArguments hidden{};
+        module_.enqueue(launch, stream, [&](const Slice &part) {
+            return std::span<std::uint64_t>(hidden = opencl_c::slice_arguments(part));
+        });
+        return {};
+    }
+
+private:
+    Module module_;
+};
+
+opencl_c::Contract declared_contract(const Kernel &kernel) {
+    opencl_c::Contract contract{kernel.name};
+    for (const Param &param : kernel.params) {
+        contract.slots.push_back({param.name, param.kind});
+    }
+    return contract;
+}
+
+class CudaSourceProgram : public CudaProgram {
+public:
+    CudaSourceProgram(const Kernel &kernel, const Extent &group, const Target &target)
+        : module_(wrap_cuda_source(kernel), target, declared_contract(kernel), group, 0),
+          grid_(module_.address_of(grid_symbol)) {}
+
+    Verdict enqueue(const Launch &launch, CUstream stream) override {
+        module_.enqueue(launch, stream, [&](const Slice &part) {
+            describe(part, stream);
+            return std::span<std::uint64_t>();
+        });
+        return {};
+    }
+
+private:
+    /// There is one compute stream, so the words change only between launches.
+    void describe(const Slice &part, CUstream stream) {
+        const GridWords words = grid_words(part);
+        for (std::size_t i = 0; i < words.size(); ++i) {
+            if (words.at(i) != words_.at(i)) {
+                check(cuMemsetD32Async(grid_ + (i * sizeof words[0]), words.at(i), 1, stream),
+                      "passing a slice's origin");
+                words_.at(i) = words.at(i);
+            }
+        }
+    }
+
+    Module module_;
+    CUdeviceptr grid_;
+    GridWords words_{}; ///< what `grid_` holds once the stream has caught up
+};
+
+class Scratch : public Memory {
+public:
+    explicit Scratch(const Shape &shape) : Memory(shape, allocate(shape)) {}
+    ~Scratch() override { cuMemFree(reinterpret_cast<CUdeviceptr>(address({}))); }
+
+private:
+    static std::byte *allocate(const Shape &shape) {
+        CUdeviceptr address = 0;
+        check(cuMemAlloc(&address, shape.bytes()), "allocating scratch memory");
+        return std::bit_cast<std::byte *>(address);
+    }
+};
+
+class PortableProgram : public CudaProgram {
+public:
+    PortableProgram(const Kernel &kernel, const Target &target)
+        : scratch_(portable::scratch_shape(kernel)) {
+        CUdevice device = 0;
+        int units = 0;
+        check(cuCtxGetDevice(&device), "finding the device");
+        check(cuDeviceGetAttribute(&units, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device),
+              "counting multiprocessors");
+        hardware_ = {true, static_cast<unsigned>(units), (10 * target.major) + target.minor >= 61};
+        for (const auto &[routine, source] : portable::routines_for(kernel, hardware_)) {
+            routines_.try_emplace(routine, entry_for(source), portable::group_of(routine), target);
+        }
+    }
+
+    Verdict enqueue(const Launch &launch, CUstream stream) override {
+        portable::enqueue(
+            launch, {hardware_, &scratch_, [&](portable::Routine routine, const Launch &step) {
+                         routines_.at(routine).enqueue(step, stream);
+                     }});
+        return {};
+    }
+
+private:
+    Scratch scratch_;
+    portable::Hardware hardware_;
+    std::map<portable::Routine, TranslatedProgram> routines_;
+};
+
+} // namespace
+
+std::optional<std::string> source_refusal(const Kernel &kernel) {
+    try {
+        if (!kernel.cuda_source.empty()) {
+            wrap_cuda_source(kernel);
+        } else if (!kernel.opencl_source.empty()) {
+            translate(entry_for(kernel), {1, 1, 1});
+        } else {
+            return "the kernel has no CUDA or OpenCL C variant";
+        }
+    } catch (const Error &error) {
+        return error.what();
+    }
+    return std::nullopt;
+}
+
+std::unique_ptr<CudaProgram> compile_source(const Kernel &kernel, const Extent &group,
+                                            const Target &target) {
+    if (!kernel.cuda_source.empty()) {
+        return std::make_unique<CudaSourceProgram>(kernel, group, target);
+    }
+    return std::make_unique<TranslatedProgram>(entry_for(kernel), group, target);
+}
+
+std::unique_ptr<CudaProgram> compile_portable_builtin(const Kernel &kernel, const Target &target) {
+    if (kernel.builtin == Builtin::potrf) {
+        throw Error(ENOTSUP, "the portable potrf reports its failures only through OpenCL");
+    }
+    return std::make_unique<PortableProgram>(kernel, target);
+}
+
+} // namespace het::core::cuda
