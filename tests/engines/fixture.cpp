@@ -21,11 +21,11 @@ public:
     Context &of(const Target &target) {
         auto found = contexts_.find(target.label);
         if (found == contexts_.end()) {
-            Setup setup{.engines = {"cpu", target.engine}, .share_host_memory = !target.discrete};
-            if (setup.engines.back() == "cpu") {
-                setup.engines.back() = "opencl";
+            Rig rig{.engines = {"cpu", target.engine}, .share_host_memory = !target.discrete};
+            if (rig.engines.back() == "cpu") {
+                rig.engines.back() = "opencl";
             }
-            found = contexts_.emplace(target.label, make_context(setup)).first;
+            found = contexts_.emplace(target.label, make_context(rig)).first;
         }
         return found->second;
     }

@@ -8,11 +8,11 @@
 
 namespace het::test {
 
-Context make_context(const Setup &setup) {
+Context make_context(const Rig &rig) {
     core::RuntimeOptions options{
-        .engines = setup.engines, .cpu_threads = setup.cpu_threads, .store = setup.store};
-    options.engine_options.share_host_memory = setup.share_host_memory;
-    options.more_devices = [models = setup.models](core::Devices &devices) {
+        .engines = rig.engines, .cpu_threads = rig.cpu_threads, .store = rig.store};
+    options.engine_options.share_host_memory = rig.share_host_memory;
+    options.more_devices = [models = rig.models](core::Devices &devices) {
         for (const auto &model : models) {
             devices.push_back(
                 make_model_device(model, static_cast<std::uint8_t>(devices.size() + 1)));

@@ -13,7 +13,7 @@ namespace het::test {
 
 struct Model;
 
-struct Setup {
+struct Rig {
     std::vector<std::string> engines{"cpu"};
     unsigned cpu_threads = 3;
     bool share_host_memory = true;
@@ -21,7 +21,7 @@ struct Setup {
     std::filesystem::path store;
 };
 
-Context make_context(const Setup &setup = {});
+Context make_context(const Rig &rig = {});
 
 /// Matches a callable that throws a het::Error with this errno and text.
 inline auto fails_with(int code, const std::string &text = "") {
