@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "dma.hpp"
+
+#include <array>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <shared_mutex>
+#include <vector>
+
+namespace het::devd::vhost {
+
+enum class Access : std::uint8_t { read, write };
+
+/// Some of the guest's RAM, mapped here.
+class Region {
+public:
+    /// `address` is where the front end has it.
+    Region(int fd, std::uint64_t offset, std::uint64_t size, std::uint64_t address);
+
+    /// What there is of the `size` bytes at the front end's `address`.
+    [[nodiscard]] std::span<std::byte> find(std::uint64_t address, std::uint64_t size) const;
+
+private:
+    struct Unmap {
+        std::size_t size;
+        void operator()(std::byte *data) const;
+    };
+
+    std::uint64_t address_;
+    std::unique_ptr<std::byte, Unmap> data_;
+};
+
+/// The guest's memory as its IOMMU lets the device see it. All of the RAM is mapped here, so this
+/// class is what enforces the translations.
+///
+/// The front end's thread calls all but Lease, and none of that waits for more than one bounded
+/// copy: while the front end waits for us, it answers no miss.
+class GuestMemory {
+public:
+    /// Asks the IOMMU. Before it returns true, another thread has called update() with the answer.
+    using Miss = std::function<bool(std::uint64_t address, Access access)>;
+
+    /// Access until the next revoke(), after which all fails with ESHUTDOWN.
+    class Lease final : public Dma {
+    public:
+        explicit Lease(GuestMemory &memory);
+
+        void read(std::uint64_t address, std::span<std::byte> into) override;
+        void write(std::uint64_t address, Bytes from) override;
+        /// A ring's index, in one piece and ordered with the accesses around it.
+        std::uint16_t load_index(std::uint64_t address);
+        void store_index(std::uint64_t address, std::uint16_t index);
+
+    private:
+        template <class Visit>
+        void each_piece(std::uint64_t address, std::size_t size, Access access, Visit visit);
+
+        GuestMemory &memory_;
+        std::uint64_t generation_;
+    };
+
+    explicit GuestMemory(Miss miss) : miss_(std::move(miss)) {}
+
+    void set_regions(std::vector<Region> regions);
+    /// `target` is the front end's address.
+    void update(std::uint64_t address, std::uint64_t size, std::uint64_t target);
+    void invalidate(std::uint64_t address, std::uint64_t size);
+    void revoke();
+
+private:
+    using Translations = std::map<std::uint64_t, std::span<std::byte>>;
+    struct Question {
+        std::uint64_t address;
+        Access access;
+    };
+
+    [[nodiscard]] std::span<std::byte> lookup(std::uint64_t address, Access access) const;
+    bool translate(std::uint64_t address, Access access);
+
+    Miss miss_;
+    std::mutex miss_mutex_;   ///< one question at a time; taken before mutex_
+    std::shared_mutex mutex_; ///< of all below; shared while guest memory is touched
+    std::vector<Region> regions_;
+    std::array<Translations, 2> translations_; ///< by Access; those of one kind never overlap
+    std::optional<Question> question_;
+    std::uint64_t generation_ = 0;
+};
+
+} // namespace het::devd::vhost

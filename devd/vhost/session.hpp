@@ -1,0 +1,12 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "fd.hpp"
+#include "processor.hpp"
+
+namespace het::devd::vhost {
+
+/// Is the device of one vhost-user front end until that hangs up. Throws if it breaks the protocol.
+void serve(Processor &processor, Fd socket);
+
+} // namespace het::devd::vhost

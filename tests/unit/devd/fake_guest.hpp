@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "fd.hpp"
+#include "processor.hpp"
+#include "vhost/guest_memory.hpp"
+
+#include <sys/mman.h>
+
+#include <atomic>
+#include <vector>
+
+namespace het::devd {
+
+inline Processor &small_processor() {
+    static Processor processor({.memory_bytes = 1U << 20U, .cpu_threads = 1});
+    return processor;
+}
+
+/// A little RAM behind an IOMMU that maps each page to itself. Its last page is read-only.
+struct FakeGuest {
+    static constexpr std::uint64_t page = 4096, size = 16 * page, read_only = size - page;
+
+    FakeGuest() {
+        checked(ftruncate(file.get(), size), "ftruncate");
+        std::vector<vhost::Region> regions;
+        regions.emplace_back(file.get(), 0, size, 0);
+        memory.set_regions(std::move(regions));
+    }
+
+    bool translate(std::uint64_t address, vhost::Access access) {
+        ++misses;
+        if (address >= (access == vhost::Access::write ? read_only : size)) {
+            return false;
+        }
+        memory.update(address / page * page, page, address / page * page);
+        return true;
+    }
+
+    Fd file{memfd_create("guest", MFD_CLOEXEC)};
+    std::atomic<unsigned> misses = 0;
+    vhost::GuestMemory memory{
+        [this](auto address, auto access) { return translate(address, access); }};
+    vhost::GuestMemory::Lease lease{memory};
+};
+
+/// The bytes of several structs, one after another.
+template <class... Parts> std::vector<std::byte> join(const Parts &...parts) {
+    std::vector<std::byte> bytes((sizeof parts + ...));
+    std::size_t at = 0;
+    ((std::memcpy(&bytes[at], &parts, sizeof parts), at += sizeof parts), ...);
+    return bytes;
+}
+
+} // namespace het::devd
