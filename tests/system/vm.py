@@ -1,0 +1,46 @@
+# SPDX-License-Identifier: MIT
+"""Runs commands in the guest, and reads what test programs print there."""
+import contextlib
+import re
+import subprocess
+from pathlib import Path
+
+TOP = Path(__file__).resolve().parents[2]
+RUN = TOP / "tools/vm/run"
+
+
+def start(folder, *args, **options):
+    return subprocess.Popen([RUN, *map(str, args)], cwd=folder, stdout=subprocess.PIPE,
+                            stderr=subprocess.PIPE, **options)
+
+
+def run(folder, *args, **options):
+    """The runner has a time limit of its own."""
+    return subprocess.run([RUN, *map(str, args)], cwd=folder, capture_output=True, **options)
+
+
+def children(process):
+    """The command line of each of a runner's processes, by process id."""
+    found = {}
+    for folder in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if f"\nPPid:\t{process.pid}\n".encode() in (folder / "status").read_bytes():
+                found[int(folder.name)] = (folder / "cmdline").read_text().split("\0")
+    return found
+
+
+def selftest_cases(program):
+    """From the source, since pytest wants the names before any guest has booted."""
+    source = (TOP / "tests/selftests" / f"{program}.c").read_text()
+    return [(program, name) for name in re.findall(r"^HET_TEST\((\w+)\)", source, re.M)]
+
+
+def tap_results(text):
+    """Whether each case passed, and the lines that it printed, by name."""
+    results, lines = {}, []
+    for line in text.splitlines():
+        lines.append(line)
+        if verdict := re.fullmatch(r"(ok|not ok) \d+ het\.(\w+)", line):
+            results[verdict[2]] = (verdict[1] == "ok", "\n".join(lines))
+            lines = []
+    return results
