@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "board/config.hpp"
 
+#include "base/text.hpp"
 #include "board/descriptor.hpp"
 #include "policy/goal.hpp"
 
@@ -12,14 +13,6 @@
 
 namespace het::core::board {
 namespace {
-
-std::string lower(std::string_view text) {
-    std::string result(text);
-    for (char &c : result) {
-        c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-    }
-    return result;
-}
 
 /// A value in the file, with what an error must say of it.
 class Field {
@@ -43,7 +36,9 @@ public:
     }
 
     /// In lower case, and empty unless it is a string.
-    [[nodiscard]] std::string word() const { return lower(node_->value_or(std::string_view{})); }
+    [[nodiscard]] std::string word() const {
+        return lower_case(node_->value_or(std::string_view{}));
+    }
 
     [[nodiscard]] std::vector<Field> items() const {
         const auto *array = node_->as_array();
@@ -65,7 +60,7 @@ public:
         }
         Members members;
         for (const auto &[key, node] : *table) {
-            const auto name = lower(key.str());
+            const auto name = lower_case(key.str());
             const auto shown =
                 valid_name(name) ? std::string(key.str()) : fmt::format("{:?}", key.str());
             const Field member(node, file_, key_.empty() ? shown : key_ + "." + shown);
