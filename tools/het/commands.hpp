@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: MIT
+// The commands. Each prints its result, or throws: WorkFailed for exit status 1, and any other
+// Error for bad usage or input, which is 2.
+#pragma once
+
+#include "base/error.hpp"
+
+#include <string>
+#include <vector>
+
+namespace het::cli {
+
+using core::Error;
+
+class WorkFailed : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+/// A job as it was typed. An option that wasn't given is empty.
+struct JobOptions {
+    std::string kernel;
+    std::vector<std::string> args;
+    std::string range;
+    std::string group;
+    std::string device;
+    std::string goal;
+};
+
+void devices(bool json);
+void run(const JobOptions &options, bool json);
+void explain(const JobOptions &options, bool json);
+void status(bool json);
+
+} // namespace het::cli

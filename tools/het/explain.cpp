@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: MIT
+#include "job.hpp"
+#include "json.hpp"
+#include "text.hpp"
+
+namespace het::cli {
+namespace {
+
+Row to_row(const het_estimate &estimate) {
+    const std::string name =
+        fmt::format("{} {}", estimate.chosen != 0 ? '*' : ' ', estimate.device);
+    if (estimate.eligible == 0) {
+        return {name, "not eligible"};
+    }
+    return {name,
+            estimate.engine,
+            si(estimate.wait_s, "s", HET_MODELLED),
+            fmt::format("{} in {}", si(static_cast<double>(estimate.transfer_bytes), "B"),
+                        si(estimate.transfer_s, "s", HET_MODELLED)),
+            si(estimate.run_s, "s", estimate.time_origin),
+            si(estimate.joules, "J", estimate.energy_origin),
+            fmt::format("{:.3g}", estimate.cost)};
+}
+
+void print_text(std::span<const het_estimate> estimates) {
+    std::vector<Row> rows{{"  DEVICE", "ENGINE", "WAIT", "TRANSFER", "RUN", "ENERGY", "COST"}};
+    for (const auto &estimate : estimates) {
+        rows.push_back(to_row(estimate));
+    }
+    print_table(rows);
+    fmt::print("\n");
+    for (const auto &estimate : estimates) {
+        fmt::print("{}: {}\n", estimate.device, estimate.reason);
+    }
+}
+
+} // namespace
+
+void explain(const JobOptions &options, bool json) {
+    const Job job(options);
+    std::vector estimates(list_devices(job.context()).size(), sized<het_estimate>());
+    check(het_explain(job.context(), &job.get(), estimates.data(), estimates.size()));
+    if (json) {
+        print_json(estimates);
+    } else {
+        print_text(estimates);
+    }
+    std::string reasons;
+    for (const auto &estimate : estimates) {
+        if (estimate.eligible != 0) {
+            return;
+        }
+        reasons += fmt::format("\n{}: {}", estimate.device, estimate.reason);
+    }
+    throw Error(ENOTSUP, "no device can run {}{}", options.kernel, reasons);
+}
+
+} // namespace het::cli

@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: MIT
+#include "job.hpp"
+
+#include "npy/read.hpp"
+
+#include <algorithm>
+#include <fstream>
+
+namespace het::cli {
+namespace {
+
+std::string read_source(const std::string &path) {
+    std::ifstream file(path, std::ios::binary);
+    std::string source(HET_MAX_SOURCE_BYTES + 1, '\0');
+    if (!file || file.read(source.data(), std::ssize(source)).bad()) {
+        throw Error(errno, "{}: {}", path, std::generic_category().message(errno));
+    }
+    source.resize(file.gcount());
+    if (source.size() > HET_MAX_SOURCE_BYTES) {
+        throw Error(EFBIG, "{}: the limit for a source is {} MiB", path,
+                    HET_MAX_SOURCE_BYTES >> 20U);
+    }
+    if (source.find('\0') != std::string::npos) {
+        throw Error(EINVAL, "{}: it holds a NUL byte; save it as UTF-8 text", path);
+    }
+    return source;
+}
+
+Owned<het_kernel> load_kernel(const std::string &word) {
+    const auto colon = word.rfind(':');
+    if (word.ends_with(".cl") || word.ends_with(':')) {
+        throw Error(EINVAL, "{}: name a kernel in the file, as FILE.cl:NAME", word);
+    }
+    if (colon == std::string::npos) {
+        return create<het_kernel>(het_kernel_builtin, word.c_str());
+    }
+    const auto path = word.substr(0, colon);
+    const auto name = word.substr(colon + 1);
+    const auto source = read_source(path);
+    auto desc = sized<het_kernel_desc>();
+    desc.name = name.c_str();
+    desc.opencl_source = source.c_str();
+    try {
+        return create<het_kernel>(het_kernel_create, &desc);
+    } catch (const Error &error) {
+        throw Error(error.code(), "{}: {}", path, error.what());
+    }
+}
+
+npy::Array load_array(const Argument &argument) {
+    if (argument.arg.use != HET_WRITE) {
+        return npy::read(argument.path);
+    }
+    try {
+        return {argument.type, argument.shape};
+    } catch (const Error &error) {
+        throw Error(error.code(), "{}: {}", argument.path, error.what());
+    }
+}
+
+} // namespace
+
+Job::Job(const JobOptions &options)
+    : builtin_(options.kernel.find(':') == std::string::npos),
+      kernel_(load_kernel(options.kernel)) {
+    // Mistakes in the words come out before any large file is read.
+    if (options.args.size() > HET_MAX_ARGS) {
+        throw Error(E2BIG, "the limit is {} arguments", HET_MAX_ARGS);
+    }
+    std::vector<Argument> arguments(options.args.size());
+    std::ranges::transform(options.args, arguments.begin(), parse_argument);
+    auto range = options.range.empty() ? npy::Axes{} : parse_extent("--range", options.range);
+    auto group = options.group.empty() ? npy::Axes{} : parse_extent("--group", options.group);
+    job_.goal = options.goal.empty() ? HET_GOAL_DEFAULT : parse_goal(options.goal);
+
+    context_ = create<het_context>(het_context_create, nullptr);
+    if (!options.device.empty() &&
+        het_device_find(context(), options.device.c_str(), &job_.device) < 0) {
+        throw Error(ENODEV, "{}", het_last_error());
+    }
+    for (const auto &argument : arguments) {
+        add(argument);
+    }
+    job_.kernel = kernel_.get();
+    job_.args = args_.data();
+    job_.arg_count = args_.size();
+    set_range(range.empty() && !builtin_ ? default_range() : std::move(range), std::move(group));
+}
+
+void Job::add(const Argument &argument) {
+    auto &arg = args_.emplace_back(argument.arg);
+    if (arg.kind != HET_ARG_BUFFER) {
+        return;
+    }
+    auto &file =
+        files_.emplace_back(File{argument.path, arg.use != HET_READ, load_array(argument)});
+    auto desc = sized<het_buffer_desc>();
+    desc.type = file.array.type();
+    desc.rows = file.array.rows();
+    desc.cols = file.array.cols();
+    desc.data = file.array.bytes().data();
+    file.buffer = create<het_buffer>(het_buffer_create, context(), &desc);
+    arg.value.buffer = file.buffer.get();
+    // A source may skip elements or add to them, and must then find zeros on every device.
+    if (arg.use == HET_WRITE && !builtin_) {
+        arg.use = HET_UPDATE;
+    }
+}
+
+npy::Axes Job::default_range() const {
+    const auto output = std::ranges::find_if(files_, &File::written);
+    if (output == files_.end()) {
+        throw Error(EINVAL, "give --range, or an out: or inout: argument whose shape is the range");
+    }
+    const auto &array = output->array;
+    return array.shape().size() < 2 ? npy::Axes{array.cols()}
+                                    : npy::Axes{array.cols(), array.rows()};
+}
+
+void Job::set_range(npy::Axes range, npy::Axes group) {
+    if (!range.empty() && group.size() > range.size()) {
+        throw Error(EINVAL, "--group has {} dimensions, and the range has {}", group.size(),
+                    range.size());
+    }
+    job_.dims = range.size();
+    std::ranges::copy(range, job_.range);
+    if (!group.empty()) {
+        group.resize(std::max(group.size(), range.size()), 1);
+        std::ranges::copy(group, job_.group);
+    }
+}
+
+npy::Outputs Job::outputs() const {
+    npy::Outputs outputs;
+    for (const auto &file : files_) {
+        if (file.written) {
+            outputs.add(file.path, file.array);
+        }
+    }
+    return outputs;
+}
+
+void Job::fetch_results() const {
+    for (const auto &file : files_) {
+        if (file.written) {
+            check(het_buffer_acquire(file.buffer.get(), nullptr, HET_READ));
+        }
+    }
+}
+
+} // namespace het::cli

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: MIT
+#include "json.hpp"
+
+#include "text.hpp"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+namespace het::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// A compiler's log or a device's name need not be UTF-8.
+void print(const Json &json) {
+    fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));
+}
+
+Json to_json(const het_device_info &device) {
+    return {{"name", device.name},
+            {"engine", device.engine},
+            {"engines", device.engines},
+            {"kind", kind_name(device.kind)},
+            {"description", device.description},
+            {"uuid", fmt::format("{:02x}", fmt::join(device.uuid, ""))},
+            {"memory_bytes", device.memory_bytes},
+            {"units", device.units},
+            {"flops", device.flops},
+            {"memory_bytes_per_s", device.memory_bytes_per_s},
+            {"dispatch_s", device.dispatch_s},
+            {"upload_bytes_per_s", device.upload_bytes_per_s},
+            {"download_bytes_per_s", device.download_bytes_per_s},
+            {"profile_origin", origin_name(device.profile_origin)},
+            {"idle_watts", device.idle_watts},
+            {"busy_watts", device.busy_watts},
+            {"energy_origin", origin_name(device.energy_origin)}};
+}
+
+Json to_json(const het_share &share) {
+    return {{"device", share.device},
+            {"engine", share.engine},
+            {"share", share.share},
+            {"seconds", share.seconds},
+            {"time_origin", origin_name(HET_MEASURED)},
+            {"joules", share.joules},
+            {"energy_origin", origin_name(share.energy_origin)},
+            {"bytes_moved", share.bytes_moved}};
+}
+
+Json to_json(const het_estimate &estimate) {
+    Json json{{"device", estimate.device},
+              {"engine", estimate.engine},
+              {"eligible", estimate.eligible != 0},
+              {"chosen", estimate.chosen != 0},
+              {"reason", estimate.reason}};
+    if (estimate.eligible != 0) {
+        json.update({{"seconds", estimate.wait_s + estimate.transfer_s + estimate.run_s},
+                     {"wait_s", estimate.wait_s},
+                     {"transfer_s", estimate.transfer_s},
+                     {"transfer_bytes", estimate.transfer_bytes},
+                     {"run_s", estimate.run_s},
+                     {"time_origin", origin_name(estimate.time_origin)},
+                     {"joules", estimate.joules},
+                     {"energy_origin", origin_name(estimate.energy_origin)},
+                     {"cost", estimate.cost}});
+    }
+    return json;
+}
+
+Json to_json(const core::policy::PowerState &state) {
+    return {{"capacity", state.capacity}, {"watts", state.power.value}};
+}
+
+template <class Items> Json to_array(const Items &items) {
+    auto array = Json::array();
+    for (const auto &item : items) {
+        array.push_back(to_json(item));
+    }
+    return array;
+}
+
+} // namespace
+
+void print_json(std::span<const het_device_info> devices) {
+    print({{"devices", to_array(devices)}});
+}
+
+void print_json(const RunReport &report) {
+    print({{"seconds", report.elapsed.count()},
+           {"time_origin", origin_name(HET_MEASURED)},
+           {"joules", report.energy.value},
+           {"energy_origin", report.energy_origin},
+           {"placement", to_array(report.shares)}});
+}
+
+void print_json(std::span<const het_estimate> estimates) {
+    Json chosen;
+    for (const auto &estimate : estimates) {
+        if (estimate.chosen != 0) {
+            chosen = estimate.device;
+        }
+    }
+    print({{"chosen", chosen}, {"devices", to_array(estimates)}});
+}
+
+void print_json(const core::board::Status &status) {
+    const auto &[weights, machine_idle, entries] = status.snapshot;
+    auto devices = Json::array();
+    for (const auto &[name, entry] : entries) {
+        Json device{{"name", name}};
+        if (const auto &model = entry.energy) {
+            device.update({{"idle_watts", model->idle.value},
+                           {"states", to_array(model->states)},
+                           {"joules_per_byte", model->joules_per_byte},
+                           {"energy_origin", origin_name(model->origin)}});
+        }
+        devices.push_back(std::move(device));
+    }
+    auto counters = Json::object();
+    for (const auto &counter : status.activity.counters) {
+        counters[counter.device][counter.name] = counter.value;
+    }
+    print({{"pid", status.pid},
+           {"weights", {{"time", weights.time}, {"energy", weights.energy}}},
+           {"machine_idle_watts", machine_idle ? Json(machine_idle->value) : Json()},
+           {"machine_idle_origin", origin_name(HET_MODELLED)},
+           {"devices", devices},
+           {"probe_attached", status.activity.probe_attached},
+           {"counters", counters},
+           {"counters_origin", origin_name(HET_MEASURED)}});
+}
+
+} // namespace het::cli

@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: MIT
+// Each command's result as JSON, on standard output. The keys are a contract: only add to them.
+#pragma once
+
+#include "board/reader.hpp"
+
+#include <span>
+#include <string_view>
+
+namespace het::cli {
+
+struct RunReport {
+    core::Seconds elapsed; ///< from submission until the results are in the host's memory
+    core::Joules energy;
+    std::string_view energy_origin; ///< "mixed" if the shares' differ
+    std::vector<het_share> shares;
+};
+
+void print_json(std::span<const het_device_info> devices);
+void print_json(const RunReport &report);
+void print_json(std::span<const het_estimate> estimates);
+void print_json(const core::board::Status &status);
+
+} // namespace het::cli

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: MIT
+#include "commands.hpp"
+
+#include <CLI/CLI.hpp>
+#include <het/het.h>
+
+#include <csignal>
+#include <cstdio>
+
+namespace {
+
+constexpr const char *job_help = R"(Arguments, in the kernel's order:
+  in:A.npy                 an array that the kernel reads
+  inout:Y.npy              one that it reads and changes
+  out:C.npy:TYPE:SHAPE     a new one; SHAPE is N or ROWSxCOLS
+  TYPE:VALUE               a scalar, such as f32:2.5 or i32:7
+  local:BYTES              scratch memory for a __local pointer
+  TYPE is f32, f64, i8, u8, i16, u16, i32, u32, i64 or u64.
+
+Built-in kernels:
+  gemm     a b c [alpha beta trans_a trans_b]   c = a b, or c += a b for inout:
+  axpy     alpha x y                            y += alpha x
+  reduce   x out [op]                           op is i32:0 (sum), i32:1 (min) or i32:2 (max)
+  conv2d   image filter out                     out has the image's shape, or the valid part's
+  softmax  x y                                  of each row
+  potrf    a                                    Cholesky factor, in the lower triangle
+  trsm     l b [left transpose]                 b = b inv(l'), or as the flags say
+  syrk     a c [alpha beta]                     lower triangle of c -= a a', or as they say
+
+Examples:
+  het run gemm in:A.npy in:B.npy out:C.npy:f32:512x512
+  het explain saxpy.cl:saxpy --goal energy f32:2.5 in:X.npy inout:Y.npy)";
+
+void add_job_options(CLI::App &command, het::cli::JobOptions &job) {
+    const auto given = [](const std::string &text) { return text.empty() ? "is empty" : ""; };
+    const auto add = [&](const char *name, std::string &value, const char *type, const char *help) {
+        return command.add_option(name, value, help)->type_name(type)->check(given);
+    };
+    add("KERNEL", job.kernel, "", "A built-in, or FILE.cl:NAME")->required();
+    command.add_option("ARG", job.args, "The kernel's arguments")->type_name("");
+    add("--range", job.range, "N[,N[,N]]",
+        "Work-items; by default the first output's columns and rows");
+    add("--group", job.group, "N[,N[,N]]", "Work-items in a work-group; by default het chooses");
+    add("--device", job.device, "NAME", "Use only this one of `het devices`");
+    add("--goal", job.goal, "time|energy|balanced",
+        "What to minimise; by default het-schedd's weights, or time");
+    command.footer(job_help);
+}
+
+int fail(int status, const char *message) {
+    std::fputs(fmt::format("het: {}\n", message).c_str(), stderr);
+    return status;
+}
+
+} // namespace
+
+int main(int argc, char **argv) {
+    using namespace het::cli;
+    std::signal(SIGXFSZ, SIG_IGN); // a write past `ulimit -f` then fails, and is cleaned up after
+
+    CLI::App app("Runs work on whichever of this machine's processors suits it best.", "het");
+    app.set_version_flag("--version", std::string("het ") + het_version());
+    app.footer("Exit status: 0 done, 1 the work failed, 2 bad usage or input.");
+    app.require_subcommand(0, 1);
+
+    bool json = false;
+    JobOptions job;
+    const auto add = [&](const char *name, const char *help, std::function<void()> action) {
+        auto *command = app.add_subcommand(name, help)->callback(std::move(action));
+        command->add_flag("--json", json, "Print JSON");
+        return command;
+    };
+    add("devices", "List the devices", [&] { devices(json); });
+    add_job_options(*add("run", "Run a kernel on .npy files", [&] { run(job, json); }), job);
+    add_job_options(
+        *add("explain", "Show where `run` would put a job, and why", [&] { explain(job, json); }),
+        job);
+    add("status", "Show what het-schedd publishes", [&] { status(json); });
+
+    try {
+        app.parse(argc, argv);
+        if (app.get_subcommands().empty()) {
+            return fail(2, "name a command: devices, run, explain or status; --help says more");
+        }
+    } catch (const CLI::Success &request) {
+        app.exit(request);
+    } catch (const CLI::ParseError &error) {
+        return fail(2, fmt::format("{}; see --help", error.what()).c_str());
+    } catch (const Error &error) {
+        return fail(2, error.what());
+    } catch (const std::exception &error) {
+        return fail(1, error.what());
+    }
+    return std::fflush(stdout) == 0 ? 0 : fail(1, "can't write to standard output");
+}

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: MIT
+#include "board/layout.hpp"
+#include "commands.hpp"
+#include "json.hpp"
+#include "text.hpp"
+
+#include <fmt/format.h>
+
+namespace het::cli {
+namespace {
+
+namespace board = core::board;
+
+board::Status read_board() {
+    try {
+        return board::read_status(board::runtime_dir());
+    } catch (const Error &error) {
+        throw WorkFailed(fmt::format("het-schedd isn't serving: {}", error.what()));
+    }
+}
+
+Row to_row(const std::string &name, const core::policy::EnergyModel &model) {
+    Row states;
+    for (const auto &state : model.states) {
+        states.push_back(fmt::format("{} at {}", si(state.power.value, "W"), state.capacity));
+    }
+    return {name, std::string(origin_name(model.origin)), si(model.idle.value, "W"),
+            si(model.joules_per_byte, "J/B"), fmt::to_string(fmt::join(states, ", "))};
+}
+
+void print_policy(const board::Snapshot &snapshot) {
+    fmt::print("Cost: {} a second and {} a joule\n", snapshot.weights.time,
+               snapshot.weights.energy);
+    if (snapshot.machine_idle) {
+        fmt::print("Idle machine: {}\n", si(snapshot.machine_idle->value, "W", HET_MODELLED));
+    }
+    std::vector<Row> rows{{"DEVICE", "ORIGIN", "IDLE", "LINK", "POWER AT CAPACITY"}};
+    for (const auto &[name, entry] : snapshot.devices) {
+        if (entry.energy) {
+            rows.push_back(to_row(name, *entry.energy));
+        }
+    }
+    if (rows.size() > 1) {
+        fmt::print("\n");
+        print_table(rows);
+    }
+}
+
+void print_activity(const board::Activity &activity) {
+    if (activity.counters.empty()) {
+        fmt::print("\nNo BPF counters: {}.\n", activity.probe_attached
+                                                   ? "no accel device has done anything yet"
+                                                   : "the probe isn't attached");
+        return;
+    }
+    std::vector<Row> rows{{"DEVICE", "BPF COUNTER", "VALUE (measured)"}};
+    for (const auto &counter : activity.counters) {
+        rows.push_back({counter.device, counter.name, std::to_string(counter.value)});
+    }
+    fmt::print("\n");
+    print_table(rows);
+}
+
+} // namespace
+
+void status(bool json) {
+    const auto board = read_board();
+    if (json) {
+        print_json(board);
+        return;
+    }
+    fmt::print("het-schedd is process {}\n", board.pid);
+    print_policy(board.snapshot);
+    print_activity(board.activity);
+}
+
+} // namespace het::cli
