@@ -13,10 +13,11 @@ constexpr std::array<std::string_view, std::tuple_size_v<SliceArguments>> fields
     "range_x", "range_y", "range_z", "begin_x", "begin_y",
     "begin_z", "end_x",   "end_y",   "end_z",   "dims"};
 
-/// The work-item functions whose answer would otherwise depend on the slice.
-constexpr std::array<std::string_view, 7> redefined{
-    "get_work_dim",   "get_global_size",   "get_global_id",       "get_group_id",
-    "get_num_groups", "get_global_offset", "get_global_linear_id"};
+/// The work-item functions whose answer would otherwise depend on the slice, and get_local_size(),
+/// which on PoCL isn't 1 past the third dimension.
+constexpr std::array<std::string_view, 8> redefined{
+    "get_work_dim",   "get_global_size",   "get_global_id",        "get_group_id",
+    "get_num_groups", "get_global_offset", "get_global_linear_id", "get_local_size"};
 
 /// The slice has no arrays, so that compilers keep it in registers.
 constexpr std::string_view redefinitions = R"(
@@ -36,6 +37,9 @@ static inline size_t __het_get_global_linear_id(__het_slice_t s) {
     return (__het_get_global_id(s, 2) * s.range_y + __het_get_global_id(s, 1)) * s.range_x +
            __het_get_global_id(s, 0);
 }
+static inline size_t __het_get_local_size(__het_slice_t s, uint d) {
+    return __het_pick(d, get_local_size(0), get_local_size(1), get_local_size(2), 1);
+}
 static inline size_t __het_get_num_groups(__het_slice_t s, uint d) {
     return __het_pick(d, s.range_x / get_local_size(0), s.range_y / get_local_size(1),
                       s.range_z / get_local_size(2), 1);
@@ -48,10 +52,13 @@ static inline size_t __het_get_group_id(__het_slice_t s, uint d) {
 )";
 
 constexpr std::string_view skip_empty_slice = "if (__het_end_x == 0) return;";
+/// The first test is the same for a whole group, so that a CPU's compiler can leave the masks out
+/// of its loop over the work-items of a full one.
 constexpr std::string_view skip_past_the_end =
-    "if ((__het_get_global_id(__het_slice, 0) >= __het_end_x) |"
-    "    (__het_get_global_id(__het_slice, 1) >= __het_end_y) |"
-    "    (__het_get_global_id(__het_slice, 2) >= __het_end_z)) return;";
+    "if (__het_begin_x + (get_group_id(0) + 1) * get_local_size(0) > __het_end_x)"
+    "    if (__het_get_global_id(__het_slice, 0) >= __het_end_x) return;"
+    "if (__het_get_global_id(__het_slice, 1) >= __het_end_y ||"
+    "    __het_get_global_id(__het_slice, 2) >= __het_end_z) return;";
 
 std::string each_field(std::string_view before, std::string_view between) {
     std::string text;

@@ -168,6 +168,7 @@ Tokens tokenize(std::string_view source) { return Lexer(source).run(); }
 void append(Tokens &tokens, std::string_view code, unsigned line) {
     for (Token &token : tokenize(code)) {
         token.line = line;
+        token.starts_line = false;
         tokens.push_back(std::move(token));
     }
 }
@@ -239,7 +240,7 @@ std::string print(TokenSpan tokens, std::string_view file) {
         if (token.kind == Kind::pragma) {
             text += fmt::format("\n#line {0}\n#pragma {1}\n#line {0}\n", token.line, token.text);
         } else {
-            if (token.line < line) {
+            if (token.line < line || (token.line == line && token.starts_line && previous)) {
                 text += fmt::format("\n#line {}\n", token.line);
             } else if (token.line > line) {
                 text.append(token.line - line, '\n');

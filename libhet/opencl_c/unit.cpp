@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 #include <utility>
 
 namespace het::core::opencl_c {
@@ -40,6 +39,59 @@ Declaration read_declaration(TokenSpan tokens) {
     return declaration;
 }
 
+class CallGraph {
+public:
+    CallGraph(const Unit &unit, std::string_view root) {
+        for (const Declaration &declaration : unit) {
+            if (declaration.name_at) {
+                Function &function = functions_[std::string(declaration.name())];
+                if (declaration.body_at) {
+                    function.bodies.push_back(
+                        TokenSpan(declaration.tokens).subspan(*declaration.body_at));
+                }
+            }
+        }
+        visit(functions_.at(std::string(root)), root, 0);
+    }
+
+    [[nodiscard]] bool reaches(std::string_view name) const {
+        return functions_.find(name)->second.reached;
+    }
+
+private:
+    struct Function {
+        std::vector<TokenSpan> bodies; ///< several if it is overloaded
+        bool reached = false;
+        bool active = false;
+    };
+
+    /// The root's name, in a call, is that of a built-in function such as `dot`.
+    void visit(Function &function, std::string_view root, std::size_t depth) {
+        function.reached = function.active = true;
+        for (const TokenSpan body : function.bodies) {
+            for (std::size_t i = 0; i + 1 < body.size(); ++i) {
+                const auto found = functions_.find(body[i].text);
+                if (found == functions_.end() || body[i].is(root) || !body[i + 1].is("(")) {
+                    continue;
+                }
+                Function &callee = found->second;
+                if (callee.active && callee.bodies.size() == 1) {
+                    fail_at(body[i], "'{}' is recursive, which OpenCL C forbids", body[i].text);
+                }
+                if (depth == max_nesting) {
+                    fail_at(body[i], "calls are nested more than {} deep", max_nesting);
+                }
+                if (!callee.reached) {
+                    visit(callee, root, depth + 1);
+                }
+            }
+        }
+        function.active = false;
+    }
+
+    std::map<std::string, Function, std::less<>> functions_;
+};
+
 } // namespace
 
 bool is_attribute(TokenSpan tokens, std::size_t at) {
@@ -63,27 +115,9 @@ Unit split_declarations(TokenSpan tokens) {
 }
 
 void keep_reachable(Unit &unit, std::string_view root) {
-    std::multimap<std::string_view, const Declaration *> unvisited;
-    for (const Declaration &declaration : unit) {
-        if (declaration.name_at) {
-            unvisited.emplace(declaration.name(), &declaration);
-        }
-    }
-    std::set<std::string, std::less<>> reached;
-    for (std::vector<std::string_view> names{root}; !names.empty();) {
-        const auto name = names.back();
-        names.pop_back();
-        while (const auto function = unvisited.extract(name)) {
-            reached.emplace(name);
-            for (const Token &token : function.mapped()->tokens) {
-                if (unvisited.contains(token.text)) {
-                    names.emplace_back(token.text);
-                }
-            }
-        }
-    }
+    const CallGraph graph(unit, root);
     std::erase_if(unit, [&](const Declaration &declaration) {
-        return declaration.name_at && !reached.contains(declaration.name());
+        return declaration.name_at && !graph.reaches(declaration.name());
     });
 }
 

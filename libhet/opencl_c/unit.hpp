@@ -28,7 +28,8 @@ using Unit = std::vector<Declaration>;
 /// Throws unless all brackets match.
 Unit split_declarations(TokenSpan tokens);
 
-/// Drops the functions that `root` never calls, even through others.
+/// Drops the functions that `root` never calls, even through others. Throws if the rest are
+/// recursive, which crashes some compilers.
 void keep_reachable(Unit &unit, std::string_view root);
 
 /// Whether the token starts `__attribute__((...))`.

@@ -120,6 +120,8 @@ TEST(Signature, NamesTheLineOfWhatItCannotRead) {
              {"kernel void k() {}\nkernel void k() {}", "line 2: kernel 'k' is defined twice"},
              {"\n\nkernel void k(int a) {", "line 3: '{' is never closed"},
              {"kernel void k(int a] {}", "']' doesn't match"},
+             {"void a(); void b() { a(); }\nvoid a() { b(); } kernel void k() { b(); }",
+              "line 2: 'b' is recursive"},
              {"kernel void k() {} }", "closes nothing"},
              {"__attribute__((reqd_work_group_size(1, 0, 1))) kernel void k() {}", "positive"}}) {
         EXPECT_THAT([text = source] { params_of(text); }, fails_with(ENOEXEC, message)) << source;
