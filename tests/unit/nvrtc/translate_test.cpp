@@ -57,6 +57,7 @@ TEST(Translate, RefusesWithoutCompiling) {
              {"x[0] = ilogb(f.x);", "'ilogb'"},
              {"x[0] = vec_step(v);", "'vec_step'"},
              {"x[0] = __shfl_sync(1, 1, 1);", "'__shfl_sync'"},
+             {"x[0] = (abs)(x[1]);", "this cast or call"},
              {"half h;", "'half'"},
              {"long long a;", "a type wider than 64 bits"},
              {"x[0] = 1ULL << 70;", "'1ULL'"},
@@ -86,9 +87,9 @@ TEST(Translate, LeavesTheRestForTheCompilerToRefuse) {
         "v.s1++;",
         "bool b = true; v = (int4)b;",
         "v = (int4)f;",
+        "v = v * 0.5f;",
         "typedef int4 t; { typedef int t; x[0] = (t)(1, 2, 3, 4); }",
         "f.x = convert_float_rtz(x[0]);",
-        "x[0] = (get_global_id)(0);",
         "x[0] = min(x[0], 1u);",
     };
     std::string lines;

@@ -32,9 +32,9 @@ constexpr std::string_view unsupported_words =
     "__typeof__ _Generic _Complex _Atomic __int128 __generic";
 
 /// Words that a bracket may follow without being a call.
-constexpr std::string_view keywords =
-    "if else for while do switch case return sizeof void bool signed unsigned size_t ptrdiff_t "
-    "intptr_t uintptr_t";
+constexpr std::string_view keywords = "if else for while do switch case return sizeof";
+constexpr std::string_view type_words = "void bool signed unsigned struct union enum size_t "
+                                        "ptrdiff_t intptr_t uintptr_t cl_mem_fence_flags";
 
 [[noreturn]] void refuse(const Token &token, std::string_view what) {
     fail_at(token, "{} is outside the subset of OpenCL C that runs on CUDA", what);
@@ -213,9 +213,9 @@ private:
 
     [[nodiscard]] bool is_builtin_call() const {
         const Token &token = here();
-        return !token.is_one_of(keywords) && !is_qualifier(token) && !vocabulary_->is_type(token) &&
-               !near(-1).is_one_of("struct union enum") && !token.text.starts_with("__het_") &&
-               !vocabulary_->functions.contains(token.text);
+        return !token.is_one_of(keywords) && !token.is_one_of(type_words) && !is_qualifier(token) &&
+               !vocabulary_->is_type(token) && !near(-1).is_one_of("struct union enum") &&
+               !token.text.starts_with("__het_") && !vocabulary_->functions.contains(token.text);
     }
 
     void attribute() {
@@ -371,15 +371,33 @@ private:
             }
             emit(name_of(type.back(), tagged));
         } else if (type.size() == 1 && vocabulary_->is_vector(type[0])) {
+            if (is_cast(close + 1)) {
+                return false;
+            }
             emit("__het::literal<" + name_of(type[0], false) + ">");
-        } else if (std::ranges::any_of(type, [&](auto &t) { return vocabulary_->is_vector(t); }) &&
-                   !declares_pointer(type)) {
-            refuse(here(), "this cast");
         } else {
+            check_cast(type);
             return false;
         }
         at_ = close;
         return true;
+    }
+
+    /// `(abs)(x)` would call CUDA's function, and an attribute would hide a vector literal.
+    void check_cast(TokenSpan type) const {
+        const auto is_vector = [&](const Token &word) { return vocabulary_->is_vector(word); };
+        if (type.empty() || !(vocabulary_->is_type(type[0]) || type[0].is_one_of(type_words)) ||
+            (std::ranges::any_of(type, is_vector) && !declares_pointer(type))) {
+            refuse(here(), "this cast or call");
+        }
+    }
+
+    /// Whether the brackets at `open` hold a type, as the second pair of `(float4)(float)i` does.
+    [[nodiscard]] bool is_cast(std::size_t open) const {
+        const Token &first = in_[open + 1];
+        return (builtin_type(first.text) || first.is_one_of("signed unsigned const")) ||
+               (vocabulary_->is_type(first) && in_[open + 2].is(")") && open + 3 < in_.size() &&
+                !in_[open + 3].is_one_of(". ["));
     }
 
     const Vocabulary *vocabulary_;

@@ -190,6 +190,7 @@ template <class V, class Arg> constexpr auto lane_for(Arg arg, int i) {
         static_assert(lanes<Arg> == lanes<V>, "the vectors differ in length");
         return arg.__lanes[i];
     } else {
+        static_assert(is_real<Element<V>> || !is_real<Arg>, "the vector holds integers");
         return Element<V>(arg);
     }
 }
@@ -208,6 +209,15 @@ template <class F, class... Args> constexpr auto each_test(F f, Args... args) {
 template <class A, class B>
 concept VectorPair = (Vector<A> && (Number<B> || is_same<A, B>)) || (Number<A> && Vector<B>);
 
+/// Lanes wrap around, where C++ would promote them to an int that may overflow.
+template <class T> constexpr auto wrapping(T value) {
+    if constexpr (is_real<T>) {
+        return value;
+    } else {
+        return value + 0U * Unsigned<T>();
+    }
+}
+
 #define __HET_ASSIGNMENT(op)                                                                       \
     template <class T, int N, Operand B>                                                           \
     constexpr Vec<T, N> operator op## = (Vec<T, N> & a, B b) {                                     \
@@ -216,11 +226,11 @@ concept VectorPair = (Vector<A> && (Number<B> || is_same<A, B>)) || (Number<A> &
     template <class V, class S, Operand B> auto operator op## = (Place<V, S> a, B b) {             \
         return a.update([&](auto old) { return old op b; });                                       \
     }
-#define __HET_ARITHMETIC(op)                                                                       \
+#define __HET_ARITHMETIC(op, as)                                                                   \
     template <class A, class B>                                                                    \
         requires VectorPair<A, B>                                                                  \
     constexpr auto operator op(A a, B b) {                                                         \
-        return each_lane([](auto x, auto y) { return decltype(x)(x op y); }, a, b);                \
+        return each_lane([](auto x, auto y) { return decltype(x)(as(x) op as(y)); }, a, b);        \
     }                                                                                              \
     __HET_ASSIGNMENT(op)
 #define __HET_TEST(op)                                                                             \
@@ -242,8 +252,9 @@ concept VectorPair = (Vector<A> && (Number<B> || is_same<A, B>)) || (Number<A> &
     }
 
 // clang-format off
-__HET_ARITHMETIC(+) __HET_ARITHMETIC(-) __HET_ARITHMETIC(*) __HET_ARITHMETIC(/) __HET_ARITHMETIC(%)
-__HET_ARITHMETIC(&) __HET_ARITHMETIC(|) __HET_ARITHMETIC(^)
+__HET_ARITHMETIC(+, wrapping) __HET_ARITHMETIC(-, wrapping) __HET_ARITHMETIC(*, wrapping)
+__HET_ARITHMETIC(/, +) __HET_ARITHMETIC(%, +) __HET_ARITHMETIC(&, +) __HET_ARITHMETIC(|, +)
+__HET_ARITHMETIC(^, +)
 __HET_TEST(==) __HET_TEST(!=) __HET_TEST(<) __HET_TEST(>) __HET_TEST(<=) __HET_TEST(>=)
 __HET_TEST(&&) __HET_TEST(||)
 __HET_UNARY(+) __HET_UNARY(-) __HET_UNARY(~)
