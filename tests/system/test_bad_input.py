@@ -76,7 +76,7 @@ def files_stay_unchanged(folder):
 def test_run_and_explain_refuse(het, words):
     for command in "run", "explain":
         error = het(command, *words.split(), status=2).stderr
-        assert re.match(f"het: .*{MISTAKES[words]}", error, re.DOTALL), error
+        assert re.search(f"^het: .*{MISTAKES[words]}", error, re.DOTALL | re.MULTILINE), error
 
 
 @pytest.mark.parametrize("output, cause", [("absent/c.npy", "No such file"), (".", "regular file"),

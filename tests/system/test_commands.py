@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 """`het devices`, `het explain` and the help."""
+import json
 import os
 import re
 from pathlib import Path
@@ -41,12 +42,15 @@ def test_the_goal_sets_the_cost(het, goal, time, energy):
     assert chosen["cost"] == pytest.approx(time * chosen["seconds"] + energy * chosen["joules"])
 
 
-def test_a_warning_goes_to_standard_error(het):
-    Path("file").touch()
+def test_a_warning_goes_to_standard_error(het, folder, monkeypatch):
+    monkeypatch.setenv("HET_STATE_DIR", str(folder / "state"))
     np.save("x", np.ones(4))
-    done = het("run", "reduce", "in:x.npy", "out:r.npy:f64:1", "--json",
-               env={**os.environ, "HET_STATE_DIR": os.path.abspath("file/state")})
-    assert "het: warning: " in done.stderr and "warning" not in done.stdout
+    job = "run", "reduce", "in:x.npy", "out:r.npy:f64:1", "--json"
+    assert het(*job).stderr == ""
+    for path in Path("state").glob("*.*"):
+        path.write_text("not a store of profiles" * 100)
+    done = het(*job)
+    assert "het: warning: " in done.stderr and json.loads(done.stdout)["placement"]
 
 
 def test_help_and_version(het):
