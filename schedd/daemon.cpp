@@ -50,24 +50,16 @@ board::Snapshot read_policy(const Options &options) {
 }
 
 void serve(const Options &options, const board::Snapshot &first) {
-    const auto dir = board::runtime_dir();
-    // The writer's lock comes first, so that a second instance never takes the first one's pin.
-    board::Writer writer(dir, first);
+    // In this order, a second instance never takes the first one's pin, and whoever waits for the
+    // board to appear has all its jobs counted.
+    const board::Claim claim(board::runtime_dir());
     Monitor monitor;
-    board::Activity published;
-    const auto observe = [&] {
-        if (auto activity = monitor.read(); activity != published) {
-            writer.publish(activity);
-            published = std::move(activity);
-        }
-        writer.beat(core::Clock::now());
-    };
-
     if (options.probe) {
         monitor.attach();
     }
-    observe();
-    log(Level::info, fmt::format("serving {}: {}", dir.native(), summary(first)));
+    auto published = monitor.read();
+    board::Writer writer(claim, first, published);
+    log(Level::info, fmt::format("serving {}: {}", claim.dir().native(), summary(first)));
 
     const auto signals = taken_signals();
     const timespec period{.tv_sec = board::heartbeat_period.count()};
@@ -79,7 +71,11 @@ void serve(const Options &options, const board::Snapshot &first) {
             }
             reload(options, writer);
         }
-        observe();
+        if (auto activity = monitor.read(); activity != published) {
+            writer.publish(activity);
+            published = std::move(activity);
+        }
+        writer.beat(core::Clock::now());
     }
     log(Level::info, "stopping");
 }

@@ -23,16 +23,18 @@ Descriptor open_lock(const std::filesystem::path &dir) {
 
 } // namespace
 
-Writer::Writer(const std::filesystem::path &dir, const Snapshot &first)
-    : path_(dir / file_name), lock_(open_lock(dir)) {
+Claim::Claim(std::filesystem::path dir) : dir_(std::move(dir)), lock_(open_lock(dir_)) {
     if (flock(lock_.get(), LOCK_EX | LOCK_NB) != 0) {
-        throw errno == EWOULDBLOCK ? Error(EBUSY, "another het-schedd serves {}", dir.native())
-                                   : file_error("lock", dir);
+        throw errno == EWOULDBLOCK ? Error(EBUSY, "another het-schedd serves {}", dir_.native())
+                                   : file_error("lock", dir_);
     }
+}
 
+Writer::Writer(const Claim &claim, const Snapshot &snapshot, const Activity &activity)
+    : path_(claim.dir() / file_name) {
     // A new file, as readers may still have the old one mapped. Its pages are allocated now, so
     // that a full file system is an error here and not a SIGBUS later.
-    const auto draft = dir / "board.new";
+    const auto draft = claim.dir() / "board.new";
     unlink(draft.c_str());
     const Descriptor file(draft, O_RDWR | O_CREAT | O_EXCL, 0444);
     errno = posix_fallocate(file.get(), 0, sizeof(layout::Board));
@@ -43,7 +45,8 @@ Writer::Writer(const std::filesystem::path &dir, const Snapshot &first)
     layout::store(board_->magic, layout::magic);
     layout::store(board_->version, layout::version);
     layout::store(board_->pid, getpid());
-    publish(first);
+    publish(snapshot);
+    publish(activity);
     beat(Clock::now());
     if (std::rename(draft.c_str(), path_.c_str()) != 0) {
         throw file_error("replace", path_);

@@ -6,12 +6,24 @@
 
 namespace het::core::board {
 
+/// The right to write the board in a folder, which one process has at a time.
+class Claim {
+public:
+    /// Makes `dir` if need be. Throws an Error, with EBUSY if it is claimed already.
+    explicit Claim(std::filesystem::path dir);
+
+    [[nodiscard]] const std::filesystem::path &dir() const { return dir_; }
+
+private:
+    std::filesystem::path dir_;
+    Descriptor lock_;
+};
+
 /// The daemon's end of the board. One thread uses it at a time.
 class Writer {
 public:
-    /// Makes `dir` if need be and puts a whole, live board in it. Throws an Error, with EBUSY if
-    /// `dir` has a writer already.
-    Writer(const std::filesystem::path &dir, const Snapshot &first);
+    /// Puts a whole, live board in the folder, or throws an Error. The claim must outlive it.
+    Writer(const Claim &claim, const Snapshot &snapshot, const Activity &activity = {});
     Writer(const Writer &) = delete;
     Writer &operator=(const Writer &) = delete;
 
@@ -27,7 +39,6 @@ public:
 
 private:
     std::filesystem::path path_;
-    Descriptor lock_;
     Mapped<layout::Board> board_;
 };
 

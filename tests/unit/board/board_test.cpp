@@ -41,7 +41,7 @@ protected:
     Mapped<layout::Board> abandon(double n) {
         std::string bytes;
         {
-            Writer writer(dir, uniform(n));
+            Writer writer(claim, uniform(n));
             writer.beat(now);
             bytes = get(file_name);
         }
@@ -69,6 +69,7 @@ protected:
         EXPECT_FALSE(reader.refresh(now));
     }
 
+    Claim claim{dir};
     Reader reader{dir};
     Clock::time_point now = Clock::now();
 };
@@ -77,7 +78,7 @@ TEST_F(BoardTest, FollowsTheDaemonFromStartToStop) {
     EXPECT_FALSE(reader.refresh(now));
     expect_private();
     {
-        Writer writer(dir, uniform(2));
+        Writer writer(claim, uniform(2));
         EXPECT_FALSE(reader.refresh(now)) << "it looked again too soon";
         writer.beat(now += 1s);
         expect_change_to(2);
@@ -91,7 +92,7 @@ TEST_F(BoardTest, FollowsTheDaemonFromStartToStop) {
 }
 
 TEST_F(BoardTest, CountersReachStatusWithoutDisturbingPlacement) {
-    Writer writer(dir, uniform(2));
+    Writer writer(claim, uniform(2));
     expect_change_to(2);
     const Activity activity{true, {{"accel0", "jobs_completed", UINT64_MAX}}};
     writer.publish(activity);
@@ -103,7 +104,7 @@ TEST_F(BoardTest, CountersReachStatusWithoutDisturbingPlacement) {
 }
 
 TEST_F(BoardTest, LeavesAFrozenDaemonAndReturnsWhenItWakes) {
-    Writer writer(dir, uniform(2));
+    Writer writer(claim, uniform(2));
     writer.beat(now);
     expect_change_to(2);
     EXPECT_FALSE(reader.refresh(now += stale_after));
@@ -116,23 +117,24 @@ TEST_F(BoardTest, LeavesAFrozenDaemonAndReturnsWhenItWakes) {
 TEST_F(BoardTest, RejoinsAfterADaemonIsKilled) {
     abandon(2);
     expect_change_to(2);
-    Writer writer(dir, uniform(3));
+    Writer writer(claim, uniform(3));
     writer.beat(now += stale_after + 1s);
     expect_change_to(3);
 }
 
 TEST_F(BoardTest, HasOneWriterAndIsReadOnlyForAllWhateverTheUmask) {
     const auto mask = umask(077);
-    const Writer writer(dir / "run", uniform(2));
+    const Claim first(dir / "run");
+    const Writer writer(first, uniform(2));
     umask(mask);
-    EXPECT_THAT([&] { Writer(dir / "run", uniform(3)); }, fails_with("another het-schedd"));
+    EXPECT_THAT([&] { Claim(dir / "run"); }, fails_with("another het-schedd"));
     EXPECT_TRUE(is_uniform(read_status(dir / "run").snapshot, 2));
     EXPECT_EQ(fs::status(dir / "run").permissions(), fs::perms{0755});
     EXPECT_EQ(fs::status(dir / "run" / file_name).permissions(), fs::perms{0444});
 }
 
 TEST_F(BoardTest, AWriterRefusesWhatReadersWould) {
-    Writer writer(dir, uniform(2));
+    Writer writer(claim, uniform(2));
     EXPECT_THAT([&] { writer.publish(uniform(NAN)); }, fails_with("bounds"));
     EXPECT_THAT([&] { writer.publish(uniform(3, max_devices + 1)); }, fails_with("64 devices"));
     const Activity long_name{true, {{std::string(max_name + 1, 'a'), "jobs"}}};
