@@ -30,6 +30,21 @@ find_package(fmt REQUIRED)
 find_package(CUDAToolkit 12 QUIET)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
+# Programs with functors get CUDA variants where there is nvcc, and are plain C++ elsewhere.
+if(CUDAToolkit_NVCC_EXECUTABLE AND NOT HET_SANITIZE)
+  set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
+  set(CMAKE_CUDA_ARCHITECTURES 75-virtual 90-real CACHE STRING "For the examples, tests and benchmarks")
+  enable_language(CUDA)
+  string(APPEND CMAKE_CUDA_FLAGS " -std=c++20") # CMake learned CUDA_STANDARD 20 only in 3.25.2
+endif()
+function(het_portable_sources)
+  if(CMAKE_CUDA_COMPILER_LOADED)
+    set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CUDA)
+  else()
+    set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CXX)
+  endif()
+endfunction()
+
 add_subdirectory(libhet)
 add_subdirectory(tools/npy)
 add_subdirectory(tools/het)

@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: MIT
+het_portable_sources(saxpy.cpp)
 add_executable(example-saxpy saxpy.cpp)
 target_link_libraries(example-saxpy PRIVATE het)
 

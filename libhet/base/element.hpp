@@ -35,4 +35,13 @@ template <class Visit> auto with_type(Type type, const Visit &visit) {
     throw Error(EINVAL, "an opaque value is not a number");
 }
 
+/// A library's function for float, or that for double.
+template <class T> constexpr auto by_type(auto single, auto twice) {
+    if constexpr (std::is_same_v<T, float>) {
+        return single;
+    } else {
+        return twice;
+    }
+}
+
 } // namespace het::core

@@ -166,7 +166,7 @@ public:
     virtual std::optional<Seconds> wait(std::chrono::nanoseconds patience) = 0;
 };
 
-/// Earlier commands of the same device that must finish first. Some may have already.
+/// Earlier uploads and launches of the same device that must finish first. Some may have already.
 using After = std::span<const std::shared_ptr<Fence>>;
 
 /// A rectangle, never empty, between two copies of one buffer. Valid until the command has
@@ -199,6 +199,8 @@ struct EngineOptions {
     std::filesystem::path cache_dir; ///< for compiled code; may not exist yet, or be read-only
     /// False: reach even the host's own cores as a discrete device, where the engine can.
     bool share_host_memory = true;
+    /// Finds a symbol of another of libhet's plug-ins, or throws.
+    void *(*plugin_symbol)(std::string_view plugin, const char *symbol) = nullptr;
 };
 
 using Devices = std::vector<std::unique_ptr<Device>>;

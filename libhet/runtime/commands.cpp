@@ -212,7 +212,8 @@ void Commands::step(Op &op, Effects &effects) {
     const bool runs = op.state == Op::waiting && op.kind != Op::marker && !op.error &&
                       !(op.kind == Op::launch && op.job->failure);
     const auto blocker = std::find_if(op.needs.rbegin(), op.needs.rend(), [&](const auto &need) {
-        return !runs || need->route != op.route || need->state != Op::issued;
+        return !runs || need->route != op.route || need->state != Op::issued ||
+               need->kind == Op::download;
     });
     if (blocker != op.needs.rend()) {
         (*blocker)->waiters.push_back(&op);

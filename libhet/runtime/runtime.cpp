@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "runtime/runtime.hpp"
 
+#include "base/paths.hpp"
 #include "base/spin.hpp"
 #include "engines/cpu/device.hpp"
 #include "engines/cpu/team.hpp"
@@ -21,6 +22,7 @@ constexpr auto task_nap = 200us;
 
 Runtime::Runtime(RuntimeOptions options)
     : options_(std::move(options)), scheduler_(topology_, commands_, *this, options_.weights) {
+    options_.engine_options.plugin_symbol = plugin_symbol;
     pool_.emplace(options_.cpu_threads);
     if (std::ranges::count(options_.engines, "cpu") != 0) {
         topology_.add(cpu::make_device(options_.cpu_threads));

@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: MIT
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-het_test(conformance ${sources})
+het_portable_sources(functors.cu)
+het_test(conformance ${sources} functors.cu)
 target_link_libraries(conformance_test PRIVATE het_test_support)

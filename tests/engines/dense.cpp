@@ -10,11 +10,12 @@ struct Dims {
 };
 
 template <class T>
-void check_gemm(Context &context, Job job, Dims dims, Gemm<Product<T>> how, het_rect part = {}) {
+void check_gemm(Context &context, Job job, Dims dims, Gemm<Product<T>> how, het_rect part = {},
+                std::size_t frame = 1) {
     const auto [m, n, k] = dims;
-    Framed<T> a(context, how.trans_a ? k : m, how.trans_a ? m : k, 1);
-    Framed<T> b(context, how.trans_b ? n : k, how.trans_b ? k : n, 2);
-    Framed<Product<T>> c(context, m, n, 3);
+    Framed<T> a(context, how.trans_a ? k : m, how.trans_a ? m : k, 1, frame);
+    Framed<T> b(context, how.trans_b ? n : k, how.trans_b ? k : n, 2, frame);
+    Framed<Product<T>> c(context, m, n, 3, frame);
     if (std::is_floating_point_v<T> && how.beta == 0) {
         c.fill(NAN);
     }
@@ -45,6 +46,7 @@ template <class T> void check_gemms(Context &context, const Job &job) {
         for (const bool trans_b : {false, true}) {
             SCOPED_TRACE(testing::Message() << "trans_a " << trans_a << ", trans_b " << trans_b);
             check_gemm<T>(context, job, {67, 35, 29}, {1, 0, trans_a, trans_b});
+            check_gemm<T>(context, job, {48, 32, 64}, {1, 0, trans_a, trans_b}, {}, 4);
             check_gemm<T>(context, job, {40, 70, 33}, {-2, 3, trans_a, trans_b}, {5, 9, 17, 50});
         }
     }
@@ -66,11 +68,10 @@ TEST_P(Engine, GemmI8IsExactAtTheExtremesInEveryLayout) {
             Framed<std::int8_t> a(context(), n, n, 1, 0);
             Framed<std::int32_t> c(context(), n, n, 2, 0);
             a.fill(-128);
+            gemm(context(), a.view(), a.view(), c.view(), {1, 0, trans_a, trans_b}, here());
             gemm(context(), a.view(), a.view(), c.view(), {3, 1, trans_a, trans_b}, here()).wait();
             for (std::size_t index = 0; index < n * n; ++index) {
-                double &value = c(index / n, index % n);
-                value = static_cast<std::int32_t>(static_cast<std::int64_t>(value) +
-                                                  (3LL * 128 * 128 * n));
+                c(index / n, index % n) = 4 * 128 * 128 * n;
             }
             EXPECT_TRUE(c.is_right(0));
         }

@@ -38,9 +38,11 @@ private:
 
 Contexts &contexts = *static_cast<Contexts *>(testing::AddGlobalTestEnvironment(new Contexts));
 
-std::string label_of(const testing::TestParamInfo<Target> &info) { return info.param.label; }
-
 } // namespace
+
+testing::internal::ParamGenerator<Target> all_targets() { return testing::ValuesIn(targets); }
+
+std::string label_of(const testing::TestParamInfo<Target> &info) { return info.param.label; }
 
 void PrintTo(const Target &target, std::ostream *out) { *out << target.label; }
 
@@ -66,7 +68,7 @@ void SourceEngine::SetUp() {
 
 Context &reference_context() { return contexts.of(targets.front()); }
 
-INSTANTIATE_TEST_SUITE_P(All, Engine, testing::ValuesIn(targets), label_of);
-INSTANTIATE_TEST_SUITE_P(All, SourceEngine, testing::ValuesIn(targets), label_of);
+INSTANTIATE_TEST_SUITE_P(All, Engine, all_targets(), label_of);
+INSTANTIATE_TEST_SUITE_P(All, SourceEngine, all_targets(), label_of);
 
 } // namespace het::test

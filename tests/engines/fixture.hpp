@@ -17,6 +17,10 @@ struct Target {
 
 void PrintTo(const Target &target, std::ostream *out); // NOLINT(readability-identifier-naming)
 
+/// For instantiating a suite.
+testing::internal::ParamGenerator<Target> all_targets();
+std::string label_of(const testing::TestParamInfo<Target> &info);
+
 class Engine : public testing::TestWithParam<Target> {
 protected:
     void SetUp() override;

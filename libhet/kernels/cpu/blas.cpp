@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Dense algebra: the pool's workers each call OpenBLAS on a block, single-threaded.
+#include "base/element.hpp"
 #include "kernels/cpu/kernels.hpp"
 
 #include <cblas.h>
@@ -36,14 +37,6 @@ private:
     static inline unsigned users = 0;
     static inline int before = 1;
 };
-
-template <class T> constexpr auto by_type(auto single, auto twice) {
-    if constexpr (std::is_same_v<T, float>) {
-        return single;
-    } else {
-        return twice;
-    }
-}
 
 blasint count(std::size_t size) { return static_cast<blasint>(size); }
 template <class T> blasint lead(const Matrix<T> &m) { return std::max(count(m.pitch), 1); }

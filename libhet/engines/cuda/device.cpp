@@ -1,0 +1,263 @@
+// SPDX-License-Identifier: MIT
+// The CUDA engine. It shares each device's primary context with the program's own CUDA code.
+#include "engines/cuda/fences.hpp"
+#include "engines/native_call.hpp"
+
+#include <bit>
+
+namespace het::core::cuda {
+namespace {
+
+int attribute(CUdevice device, CUdevice_attribute which) {
+    int value = 0;
+    check(cuDeviceGetAttribute(&value, which, device), "describing a device");
+    return value;
+}
+
+DeviceInfo describe(CUdevice device) {
+    constexpr double flops_per_cycle = 128; // of a multiprocessor, at the least
+    std::array<char, 256> name{};
+    CUuuid uuid{};
+    std::size_t memory = 0;
+    int version = 0;
+    check(cuDeviceGetName(name.data(), name.size(), device), "describing a device");
+    check(cuDeviceGetUuid(&uuid, device), "describing a device");
+    check(cuDeviceTotalMem(&memory, device), "describing a device");
+    check(cuDriverGetVersion(&version), "describing a device");
+    const int units = attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    return {.engine = "cuda",
+            .description = name.data(),
+            .driver = std::to_string(version),
+            .kind = HET_DEVICE_GPU,
+            .uuid = std::bit_cast<Uuid>(uuid),
+            .memory_bytes = memory,
+            .units = static_cast<unsigned>(units),
+            .nominal_flops =
+                flops_per_cycle * units * 1e3 * attribute(device, CU_DEVICE_ATTRIBUTE_CLOCK_RATE),
+            .nominal_bytes_per_s = 2e3 * attribute(device, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) *
+                                   attribute(device, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) /
+                                   8,
+            .nominal_start = Seconds(0.3),
+            .polled = true};
+}
+
+class CallbackProgram final : public CudaProgram {
+public:
+    Verdict enqueue(const Launch &launch, CUstream stream) override {
+        const NativeArgs args(launch);
+        het_call call = args.call(launch.slice);
+        call.stream = stream;
+        launch.kernel->cuda(call);
+        return {};
+    }
+};
+
+/// Destroys what it holds with the context current, whichever thread does so.
+template <class Base, class Held> class InContext final : public Base {
+public:
+    template <class... BaseArgs>
+    InContext(CUcontext context, Held &&held, BaseArgs... args)
+        : Base(args...), context_(context), held_(std::move(held)) {}
+    ~InContext() override {
+        const Current current(context_);
+        held_.reset();
+    }
+
+    Held &held() { return *held_; } // NOLINT(bugprone-unchecked-optional-access)
+
+private:
+    CUcontext context_;
+    std::optional<Held> held_;
+};
+
+using BoundProgram = InContext<Program, std::unique_ptr<CudaProgram>>;
+
+Owned<CUmemoryPool, cuMemPoolDestroy> make_pool(CUdevice device, cuuint64_t keep_bytes) {
+    const CUmemPoolProps properties{.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                    .location = {CU_MEM_LOCATION_TYPE_DEVICE, device}};
+    CUmemoryPool pool = nullptr;
+    check(cuMemPoolCreate(&pool, &properties), "making a memory pool");
+    cuMemPoolSetAttribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &keep_bytes);
+    return Owned<CUmemoryPool, cuMemPoolDestroy>(pool);
+}
+
+bool already_pinned(const std::byte *address) {
+    unsigned type = 0;
+    return cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                 device_pointer(address)) == CUDA_SUCCESS &&
+           type == CU_MEMORYTYPE_HOST;
+}
+
+class CudaDevice final : public DiscreteDevice {
+public:
+    CudaDevice(CUdevice device, EngineOptions options)
+        : DiscreteDevice(describe(device)), device_(device), options_(std::move(options)) {}
+
+    ~CudaDevice() override {
+        if (context_ != nullptr) {
+            {
+                const Current current(context_);
+                open_.reset();
+            }
+            cuDevicePrimaryCtxRelease(device_);
+        }
+    }
+
+    [[nodiscard]] std::optional<std::string> refusal(const Kernel &kernel) const override {
+        if (kernel.builtin != Builtin::none || kernel.cuda) {
+            return std::nullopt;
+        }
+        return kernel.cpu_only() ? "the kernel has no CUDA variant" : source_refusal(kernel);
+    }
+
+    void open() override {
+        check(cuDevicePrimaryCtxRetain(&context_, device_), "starting the device");
+        const Current current(context_);
+        open_ = std::make_unique<Open>(context_, make_pool(device_, info().memory_bytes / 8));
+    }
+
+    std::unique_ptr<Program> compile(const Kernel &kernel, const Extent &group) override {
+        const Current current(context_);
+        return std::make_unique<BoundProgram>(context_, program_for(kernel, group));
+    }
+
+    std::unique_ptr<Memory> allocate(const Shape &shape) override {
+        const Current current(context_);
+        DeviceBytes bytes(shape.bytes(), open_->pool.get(), open_->allocations.get());
+        check(cuStreamSynchronize(open_->allocations.get()), "zeroing new memory");
+        std::byte *const base = bytes.data();
+        return std::make_unique<InContext<Memory, DeviceBytes>>(context_, std::move(bytes), shape,
+                                                                base);
+    }
+
+    std::shared_ptr<void> pin(std::span<std::byte> host) override {
+        const Current current(context_);
+        if (cuMemHostRegister(host.data(), host.size(), CU_MEMHOSTREGISTER_PORTABLE) ==
+            CUDA_SUCCESS) {
+            return {host.data(), [context = context_](void *address) {
+                        const Current still(context);
+                        cuMemHostUnregister(address);
+                    }};
+        }
+        const bool pinned = already_pinned(&host.front()) && already_pinned(&host.back());
+        return pinned ? std::shared_ptr<void>(host.data(), [](void *) {}) : nullptr;
+    }
+
+    std::shared_ptr<Fence> upload(const Copy &copy, After after) override {
+        return enqueue(open_->uploads.get(), after, [&](StreamFence &fence) {
+            copy.pinned ? copy_directly(*copy.device, *copy.host, copy.rect, open_->uploads.get())
+                        : open_->upload_staging.upload(copy);
+            fence.end();
+        });
+    }
+
+    std::shared_ptr<Fence> download(const Copy &copy, After after) override {
+        CUstream stream = open_->downloads.get();
+        if (!copy.pinned) {
+            const Current current(context_);
+            return std::make_shared<StagedDownload>(open_->events, stream, open_->download_staging,
+                                                    open_->staged_downloads, copy, after);
+        }
+        return enqueue(stream, after, [&](StreamFence &fence) {
+            copy_directly(*copy.host, *copy.device, copy.rect, stream);
+            fence.end();
+        });
+    }
+
+    std::shared_ptr<Fence> launch(Program &program, const Launch &launch, After after) override {
+        return enqueue(open_->launches.get(), after, [&](StreamFence &fence) {
+            fence.end(static_cast<BoundProgram &>(program).held()->enqueue(launch,
+                                                                           open_->launches.get()));
+            fence.discount_loading();
+        });
+    }
+
+private:
+    struct Open {
+        Open(CUcontext context, Owned<CUmemoryPool, cuMemPoolDestroy> memory)
+            : pool(std::move(memory)), events(context) {}
+
+        Owned<CUmemoryPool, cuMemPoolDestroy> pool;
+        EventPool events;
+        Stream uploads = make_stream();
+        Stream launches = make_stream();
+        Stream downloads = make_stream();
+        Stream allocations = make_stream();
+        Staging upload_staging{uploads.get()};
+        Staging download_staging{downloads.get()};
+        std::atomic<unsigned> staged_downloads{0};
+    };
+
+    static void copy_directly(const Memory &to, const Memory &from, const Rect &rect,
+                              CUstream stream) {
+        copy_rows(rows_of(to, rect), rows_of(from, rect), rect.cols * to.shape().element_size,
+                  rect.rows, stream);
+    }
+
+    template <class Body>
+    std::shared_ptr<Fence> enqueue(CUstream stream, After after, const Body &body) {
+        const Current current(context_);
+        auto fence = std::make_shared<StreamFence>(open_->events, stream);
+        fence->begin(after);
+        try {
+            body(*fence);
+        } catch (...) {
+            // What was enqueued before the failure must not outlive the command's buffers.
+            cuStreamSynchronize(stream);
+            throw;
+        }
+        return fence;
+    }
+
+    std::unique_ptr<CudaProgram> program_for(const Kernel &kernel, const Extent &group) {
+        const Target target{attribute(device_, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+                            attribute(device_, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+                            options_.cache_dir};
+        std::unique_ptr<CudaProgram> program;
+        switch (kernel.builtin) {
+        case Builtin::none:
+            return kernel.cuda ? std::make_unique<CallbackProgram>()
+                               : compile_source(kernel, group, target);
+        case Builtin::axpy:
+        case Builtin::reduce:
+        case Builtin::conv2d:
+        case Builtin::softmax:
+            return compile_portable_builtin(kernel, target);
+        case Builtin::gemm:
+        case Builtin::potrf:
+        case Builtin::trsm:
+        case Builtin::syrk:
+            break;
+        }
+        if (kernel.type == HET_I8) {
+            program = compile_portable_builtin(kernel, target);
+        }
+        reinterpret_cast<decltype(&het_cuda_builtin)>(
+            options_.plugin_symbol("cuda-kernels", "het_cuda_builtin"))(kernel, program);
+        return program;
+    }
+
+    CUdevice device_;
+    EngineOptions options_;
+    CUcontext context_ = nullptr;
+    std::unique_ptr<Open> open_;
+};
+
+} // namespace
+} // namespace het::core::cuda
+
+void het_engine_discover(const het::core::EngineOptions &options, het::core::Devices &devices) {
+    using namespace het::core::cuda;
+    const CUresult result = cuInit(0);
+    if (result == CUDA_ERROR_NO_DEVICE || result == CUDA_ERROR_STUB_LIBRARY) {
+        return;
+    }
+    check(result, "starting the driver");
+    int count = 0;
+    check(cuDeviceGetCount(&count), "counting devices");
+    for (int ordinal = 0; ordinal < count; ++ordinal) {
+        CUdevice device = 0;
+        check(cuDeviceGet(&device, ordinal), "finding a device");
+        devices.push_back(std::make_unique<CudaDevice>(device, options));
+    }
+}

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: MIT
+#include "engines/cuda/driver.hpp"
+
+#include <climits>
+#include <utility>
+
+namespace het::core::cuda {
+namespace {
+
+int errno_of(CUresult result) {
+    switch (result) {
+    case CUDA_ERROR_OUT_OF_MEMORY:
+        return ENOMEM;
+    case CUDA_ERROR_INVALID_VALUE:
+    case CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES:
+        return EINVAL;
+    // After any of these, every call in the context fails.
+    case CUDA_ERROR_ECC_UNCORRECTABLE:
+    case CUDA_ERROR_ILLEGAL_ADDRESS:
+    case CUDA_ERROR_LAUNCH_TIMEOUT:
+    case CUDA_ERROR_ASSERT:
+    case CUDA_ERROR_HARDWARE_STACK_ERROR:
+    case CUDA_ERROR_ILLEGAL_INSTRUCTION:
+    case CUDA_ERROR_MISALIGNED_ADDRESS:
+    case CUDA_ERROR_INVALID_ADDRESS_SPACE:
+    case CUDA_ERROR_INVALID_PC:
+    case CUDA_ERROR_LAUNCH_FAILED:
+        return ENODEV;
+    default:
+        return EIO;
+    }
+}
+
+CUdeviceptr allocate(std::size_t bytes, CUmemoryPool pool, CUstream stream) {
+    CUdeviceptr pointer = 0;
+    const CUresult result = pool != nullptr ? cuMemAllocFromPoolAsync(&pointer, bytes, pool, stream)
+                                            : cuMemAllocAsync(&pointer, bytes, stream);
+    if (result != CUDA_SUCCESS) {
+        check(result, fmt::format("allocating {} bytes", bytes).c_str());
+    }
+    return pointer;
+}
+
+} // namespace
+
+void check(CUresult result, const char *what) {
+    if (result != CUDA_SUCCESS) {
+        const char *reason = nullptr;
+        cuGetErrorString(result, &reason);
+        throw Error(errno_of(result), "CUDA: {}: {}", what,
+                    reason != nullptr ? reason : "unknown error");
+    }
+}
+
+Stream make_stream() {
+    CUstream stream = nullptr;
+    check(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING), "making a stream");
+    return Stream(stream);
+}
+
+Event make_event(bool timed) {
+    CUevent event = nullptr;
+    check(cuEventCreate(&event, timed ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING),
+          "making an event");
+    return Event(event);
+}
+
+bool happened(CUevent event) {
+    const CUresult result = cuEventQuery(event);
+    if (result == CUDA_ERROR_NOT_READY) {
+        return false;
+    }
+    check(result, "running a command");
+    return true;
+}
+
+DeviceBytes::DeviceBytes(std::size_t bytes, CUmemoryPool pool, CUstream stream)
+    : DeviceBytes(allocate(bytes, pool, stream), stream) {
+    check(cuMemsetD8Async(pointer_, 0, bytes, stream), "zeroing new memory");
+}
+
+DeviceBytes::DeviceBytes(DeviceBytes &&other) noexcept
+    : pointer_(std::exchange(other.pointer_, 0)), stream_(other.stream_) {}
+
+DeviceBytes::~DeviceBytes() {
+    if (pointer_ != 0) {
+        cuMemFreeAsync(pointer_, stream_);
+    }
+}
+
+void copy_rows(Rows to, Rows from, std::size_t width, std::size_t height, CUstream stream) {
+    if (to.pitch == width && from.pitch == width) {
+        width *= std::exchange(height, 1);
+    }
+    if (height == 1 || std::max(to.pitch, from.pitch) > INT_MAX) {
+        for (std::size_t row = 0; row < height; ++row) {
+            check(cuMemcpyAsync(device_pointer(to.data + (row * to.pitch)),
+                                device_pointer(from.data + (row * from.pitch)), width, stream),
+                  "copying");
+        }
+        return;
+    }
+    const CUDA_MEMCPY2D copy{.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+                             .srcDevice = device_pointer(from.data),
+                             .srcPitch = from.pitch,
+                             .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+                             .dstDevice = device_pointer(to.data),
+                             .dstPitch = to.pitch,
+                             .WidthInBytes = width,
+                             .Height = height};
+    check(cuMemcpy2DAsync(&copy, stream), "copying");
+}
+
+} // namespace het::core::cuda

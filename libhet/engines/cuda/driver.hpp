@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: MIT
+// Owners for the CUDA driver's handles. Each is made and destroyed with its context current.
+#pragma once
+
+#include "engines/cuda/program.hpp"
+
+namespace het::core::cuda {
+
+/// Makes a context current for a scope, and leaves the caller's as it was.
+class Current {
+public:
+    explicit Current(CUcontext context) { cuCtxPushCurrent(context); }
+    Current(const Current &) = delete;
+    Current &operator=(const Current &) = delete;
+    ~Current() { cuCtxPopCurrent(nullptr); }
+};
+
+template <auto Destroy> struct Destroyer {
+    template <class Handle> void operator()(Handle handle) const { Destroy(handle); }
+};
+
+template <class Handle, auto Destroy>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<Destroy>>;
+
+using Stream = Owned<CUstream, cuStreamDestroy>;
+using Event = Owned<CUevent, cuEventDestroy>;
+
+Stream make_stream();
+Event make_event(bool timed);
+
+/// Whether the event has happened. Throws if its stream has failed.
+bool happened(CUevent event);
+
+inline CUdeviceptr device_pointer(const void *address) {
+    return reinterpret_cast<CUdeviceptr>(address);
+}
+
+/// Zeroed device memory from a pool, which takes microseconds where cuMemAlloc takes hundreds.
+class DeviceBytes {
+public:
+    /// Ready for work on `stream`, and freed there. A null pool is the device's default one.
+    DeviceBytes(std::size_t bytes, CUmemoryPool pool, CUstream stream);
+    DeviceBytes(DeviceBytes &&other) noexcept;
+    ~DeviceBytes();
+
+    template <class T = std::byte> [[nodiscard]] T *data() const {
+        return reinterpret_cast<T *>(pointer_); // NOLINT(performance-no-int-to-ptr)
+    }
+
+private:
+    DeviceBytes(CUdeviceptr pointer, CUstream stream) : pointer_(pointer), stream_(stream) {}
+
+    CUdeviceptr pointer_;
+    CUstream stream_;
+};
+
+/// Rows of bytes in the host's or a device's memory.
+struct Rows {
+    std::byte *data;
+    std::size_t pitch;
+};
+
+/// Either way, or within the device. The host's side should be pinned, or the call may block.
+void copy_rows(Rows to, Rows from, std::size_t width, std::size_t height, CUstream stream);
+
+} // namespace het::core::cuda
+
+/// From the plug-in het-cuda-kernels, which keeps cuBLAS and cuSOLVER out of programs that don't
+/// need them. For i8 gemm, `program` comes in as the one for shapes that cuBLAS doesn't take.
+extern "C" [[gnu::visibility("default")]] void
+het_cuda_builtin(const het::core::Kernel &kernel,
+                 std::unique_ptr<het::core::cuda::CudaProgram> &program);

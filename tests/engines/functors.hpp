@@ -1,0 +1,20 @@
+// SPDX-License-Identifier: MIT
+// Kernels from functors. nvcc compiles them where there is one.
+#pragma once
+
+#include <het/het.hpp>
+
+namespace het::test {
+
+struct Slope {
+    std::int16_t first;
+    double second;
+};
+
+/// y = first * second * x + offset
+Kernel<Slope, In<float>, Out<float>> line_kernel(float offset);
+/// Adds each work-item's coordinates, as decimal digits, to its own element.
+Kernel<std::size_t, InOut<std::uint64_t>> place_kernel();
+Kernel<In<std::uint8_t>, Sum<int>> histogram_kernel();
+
+} // namespace het::test
