@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <het/het.hpp>
+
+#include <chrono>
+#include <functional>
+#include <optional>
+
+namespace bench {
+
+struct Figure {
+    std::string area, name;
+    double value;
+    std::optional<double> target;
+    bool met;
+};
+
+enum class Bound : std::uint8_t { at_least, at_most };
+
+/// Prints the table as it grows.
+class Report {
+public:
+    void begin(std::string area) { area_ = std::move(area); }
+
+    /// A ratio with a target. `detail` gives the figures behind it.
+    void add(const std::string &name, double value, Bound bound, double target,
+             const std::string &detail);
+    /// A ratio with none.
+    void add(const std::string &name, double value, const std::string &detail);
+    void skip(const std::string &what, const std::string &why) const;
+
+    [[nodiscard]] const std::vector<Figure> &figures() const { return figures_; }
+
+private:
+    std::string area_;
+    std::vector<Figure> figures_;
+};
+
+using Run = std::function<void()>;
+
+double seconds_of(const Run &run);
+double median(std::vector<double> values);
+
+/// The median time of each rival. They take turns in five rounds, so that a drift of the machine
+/// hits all alike; a turn is one untimed run and then about `turn` seconds of timed ones. `rest`
+/// passes before each turn, for a library whose threads spin on after a call.
+std::vector<double> race(const std::vector<Run> &rivals, double turn = 0.03,
+                         std::chrono::milliseconds rest = {});
+
+std::vector<float> random_floats(std::size_t count, unsigned seed);
+
+/// Throws unless the two agree to 1 in 10,000 of the largest value: a wrong result has no speed.
+void expect_same(std::span<const float> result, std::span<const float> reference,
+                 const std::string &what);
+
+std::optional<het::Device> find_device(const het::Context &context, const std::string &name);
+
+/// Such as "cpu0" or "gpu0 70% cpu0 30%".
+std::string placement_of(const het::Event &event);
+
+/// Such as "12.3 ms".
+std::string duration(double seconds);
+
+void cpu_kernels(Report &report);
+void gpu_kernels(Report &report);
+void gemm_placement(Report &report);
+
+} // namespace bench
