@@ -18,8 +18,9 @@ cl_device_id find_pocl() {
     clGetPlatformIDs(platforms.size(), platforms.data(), nullptr);
     cl_device_id device = nullptr;
     for (cl_platform_id platform : platforms) {
-        if (platform && query<std::string>(clGetPlatformInfo, platform, CL_PLATFORM_NAME) ==
-                            "Portable Computing Language") {
+        if (platform != nullptr &&
+            query<std::string>(clGetPlatformInfo, platform, CL_PLATFORM_NAME) ==
+                "Portable Computing Language") {
             clGetDeviceIDs(platform, CL_DEVICE_TYPE_CPU, 1, &device, nullptr);
         }
     }

@@ -441,7 +441,7 @@ CompilationUnit translate(const Entry &entry, const Extent &group) {
     result.options = {"--std=c++20", "--device-as-default-execution-space"};
     if (entry.find([](const Token &token) {
             return token.kind == Kind::pragma && token.text == "OPENCL FP_CONTRACT OFF";
-        })) {
+        }) != nullptr) {
         result.options.emplace_back("--fmad=false");
     }
     return result;
