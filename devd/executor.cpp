@@ -128,9 +128,17 @@ double Executor::launch(std::uint64_t context, Bytes command) {
     std::vector<het_arg> args;
     std::vector<Memory> held; // against a free on another queue
     for (std::size_t i = 0; i < launch.arg_count; ++i) {
-        const auto arg = decode<het_cmd_arg>(command, launch.args_offset + i * sizeof(het_cmd_arg));
+        auto arg = decode<het_cmd_arg>(command, launch.args_offset + i * sizeof(het_cmd_arg));
         if (arg.kind == HET_CMD_ARG_MEMORY) {
-            const Memory &memory = held.emplace_back(find({context, arg.value}));
+            Memory &memory = held.emplace_back(find({context, arg.value}));
+            if (arg.view.rows == 0 || arg.view.cols == 0) {
+                // It takes only its type from the memory, and need not lie inside.
+                const het_cmd_alloc shape{arg.value, memory->shape().type,
+                                          memory->shape().element_size, arg.view.rows,
+                                          arg.view.cols};
+                memory = std::make_shared<Processor::Memory>(processor_, shape);
+                arg.view.row = arg.view.col = 0;
+            }
             args.push_back(
                 het_arg_view(memory->buffer(), HET_USE_DEFAULT, memory->inside(arg.view)));
         } else if (arg.kind == HET_CMD_ARG_SCALAR && het_type_size(arg.type) != 0) {

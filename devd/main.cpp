@@ -58,9 +58,8 @@ Fd listen_at(const std::string &path) {
     Processor processor(options);
     const Fd listener = listen_at(path);
     for (;;) {
-        Fd socket(
-            checked(TEMP_FAILURE_RETRY(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC)),
-                    "can't accept a front end"));
+        Fd socket(checked(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC),
+                          "can't accept a front end"));
         try {
             vhost::serve(processor, std::move(socket));
         } catch (const std::exception &error) {

@@ -185,7 +185,8 @@ enum drm_het_arg_kind {
  * @kind: An &enum drm_het_arg_kind.
  * @type: A scalar's &enum drm_het_type. Zero for a memory.
  * @value: As @kind says.
- * @view: The part of a memory that the kernel sees. Zero for a scalar.
+ * @view: The part of a memory that the kernel sees; an empty one need not lie inside. Zero for a
+ *	scalar.
  */
 struct drm_het_arg {
 	__u32 kind;

@@ -145,7 +145,7 @@ enum het_cmd_arg_kind {
  * @kind: An &enum het_cmd_arg_kind.
  * @type: A scalar's &enum drm_het_type.
  * @value: As @kind says.
- * @view: The part of a memory that the kernel sees.
+ * @view: The part of a memory that the kernel sees. An empty one need not lie inside.
  */
 struct het_cmd_arg {
 	__le32 kind;

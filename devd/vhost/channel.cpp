@@ -3,6 +3,7 @@
 
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
 
 namespace het::devd::vhost {
@@ -67,7 +68,7 @@ void Channel::send(std::uint32_t request, std::uint32_t flags, Bytes payload) {
     const Header header{request, flags | version, static_cast<std::uint32_t>(payload.size())};
     std::vector<std::byte> whole(sizeof header + payload.size());
     std::memcpy(whole.data(), &header, sizeof header);
-    std::copy(payload.begin(), payload.end(), whole.begin() + sizeof header);
+    std::ranges::copy(payload, whole.begin() + sizeof header);
     for (Bytes left = whole; !left.empty();) {
         left = left.subspan(checked(
             TEMP_FAILURE_RETRY(::send(socket_.get(), left.data(), left.size(), MSG_NOSIGNAL)),

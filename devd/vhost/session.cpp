@@ -203,7 +203,7 @@ void Session::handle_ring(Message &message) {
 }
 
 void Session::start() {
-    const auto has_kick = [](const Epoch::Queue &queue) { return bool(queue.kick); };
+    const auto has_kick = [](const Epoch::Queue &queue) { return static_cast<bool>(queue.kick); };
     if (epoch_ || !std::ranges::all_of(enabled_, std::identity{}) ||
         !std::ranges::all_of(queues_, has_kick)) {
         return;

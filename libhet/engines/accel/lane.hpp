@@ -65,7 +65,7 @@ private:
     void push(const std::shared_ptr<Command> &command, drm_het_job job, After after,
               std::function<void()> finish);
     bool collect(std::uint64_t seqno, Clock::time_point deadline);
-    void record(const Job &job, const drm_het_wait &result);
+    static void record(const Job &job, const drm_het_wait &result);
 
     const Node &node_;
     std::uint32_t queue_;

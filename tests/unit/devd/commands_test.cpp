@@ -49,6 +49,14 @@ TEST_F(Commands, ALaunchDoesOnlyItsPart) {
     }
 }
 
+TEST_F(Commands, AnEmptyViewCostsNothingHoweverLong) {
+    ASSERT_EQ(alloc(1, 4, 4), 0);
+    whole.view = {9, 9, 1ULL << 60U, 0};
+    EXPECT_THAT(run(HET_OP_LAUNCH, softmax, whole, whole), testing::AnyOf(0, EINVAL, E2BIG));
+    whole.view.rows = 1000;
+    EXPECT_EQ(run(HET_OP_LAUNCH, softmax, whole, whole), 0);
+}
+
 TEST_F(Commands, MemoryIsBoundedAndComesBack) {
     ASSERT_EQ(alloc(1, 1000, 200), 0);
     EXPECT_EQ(alloc(2, 1000, 200), ENOMEM);
@@ -92,7 +100,8 @@ TEST_F(Commands, DamagedOnesAreRunOrRefusedWithAReason) {
     constexpr unsigned rounds = 20000;
     for (unsigned round = 0; round < rounds; ++round) {
         auto bytes = good.at(round % good.size());
-        bytes.at(random() % bytes.size()) = static_cast<std::byte>(random() % 2 ? random() : 1);
+        bytes.at(random() % bytes.size()) =
+            static_cast<std::byte>(random() % 2 == 0 ? random() : 1);
         const het_msg_reply reply = executor.execute(bytes);
         ASSERT_EQ(reply.id, decode<het_command>(bytes).id);
         ASSERT_EQ(reply.error != 0, reply.text[0] != 0) << round;

@@ -27,8 +27,9 @@ TEST(GuestMemory, ATranslationForReadingAllowsNoWrite) {
 
 TEST(GuestMemory, AnUpdateThatWasNotAskedForIsIgnored) {
     FakeGuest guest;
-    guest.memory.update(FakeGuest::size, FakeGuest::page, 0);
-    EXPECT_THAT([&] { guest.lease.load_index(FakeGuest::size); }, fails_with(EFAULT));
+    const std::uint64_t unmapped = FakeGuest::size;
+    guest.memory.update(unmapped, FakeGuest::page, 0);
+    EXPECT_THAT([&] { guest.lease.load_index(unmapped); }, fails_with(EFAULT));
 }
 
 TEST(GuestMemory, CachesUntilAnInvalidationTouchesThePage) {
