@@ -39,9 +39,13 @@ def guest(tmp_path_factory):
     (folder / "disk.img").write_bytes(DISK)
     programs = [vm.TOP / "build/vm/selftests" / program for program in PROGRAMS]
 
+    def two_cores():
+        """So that the tests' backlog of work lasts for seconds on any machine."""
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+
     # het-schedd's probe would keep the module from being unloaded.
     with vm.start(folder, "--no-schedd", "--disk", "disk.img", "sh", "-c", SCRIPT, "sh", *programs,
-                  text=True) as runner:
+                  text=True, preexec_fn=two_cores) as runner:
         output = ""
         for line in runner.stdout:
             output += line
