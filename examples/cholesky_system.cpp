@@ -78,9 +78,7 @@ void check_finite(const Array &array, const std::string &path) {
 /// allows.
 void check_symmetric(const System &system, const std::string &path) {
     const auto n = system.size();
-    const auto element = [&](std::size_t row, std::size_t col) {
-        return at(system.a, (row * n) + col);
-    };
+    const auto element = [&](std::size_t i, std::size_t j) { return at(system.a, (i * n) + j); };
     Wide worst = 0;
     std::pair<std::size_t, std::size_t> place;
     const auto skew = norm(n, [&](std::size_t row, std::size_t col) {
