@@ -9,7 +9,7 @@ void check_argument(const std::string &kernel, const Contract::Slot &slot, const
         throw Error(EINVAL, "argument '{}' of kernel '{}' {}", slot.name, kernel, why);
     };
     if ((slot.kind == HET_ARG_BUFFER) != (arg.memory != nullptr) ||
-        (slot.kind == HET_ARG_SCALAR) != (!arg.memory && arg.value)) {
+        (slot.kind == HET_ARG_SCALAR) != (arg.memory == nullptr && arg.value != nullptr)) {
         fail("is of another kind in the source");
     }
     if (slot.kind == HET_ARG_SCALAR && arg.size != slot.size) {

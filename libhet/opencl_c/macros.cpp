@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "opencl_c/macros.hpp"
 
+#include <algorithm>
+
 namespace het::core::opencl_c {
 namespace {
 
@@ -10,16 +12,6 @@ Token pop(Tokens &stack) {
     return token;
 }
 
-Token stringized(TokenSpan argument) {
-    Token result{.text = "\"", .kind = Token::Kind::string};
-    for (const char c : spelling(argument)) {
-        result.text += c == '"' || c == '\\' ? "\\" : "";
-        result.text += c;
-    }
-    result.text += '"';
-    return result;
-}
-
 void paste(Token &left, const Token &right, const Token &name) {
     const Tokens joined = tokenize(left.text + right.text);
     if (joined.size() != 1) {
@@ -27,6 +19,22 @@ void paste(Token &left, const Token &right, const Token &name) {
                 left.text, right.text);
     }
     left = {.text = joined.front().text, .kind = joined.front().kind, .spaced = left.spaced};
+}
+
+/// Carries out `##` between `left`, which isn't empty, and `right`. Returns whether its result is
+/// anything: GNU's `, ## __VA_ARGS__` pastes nothing, and drops the comma before an empty list.
+bool join(Tokens &left, TokenSpan right, bool variadic, const Token &name) {
+    const bool comma = variadic && left.back().is(",");
+    if (comma && right.empty()) {
+        left.pop_back();
+        return false;
+    }
+    if (!comma && !right.empty()) {
+        paste(left.back(), right.front(), name);
+        right = right.subspan(1);
+    }
+    append(left, right);
+    return true;
 }
 
 bool awaits_defined_operand(const Tokens &done) {
@@ -154,7 +162,8 @@ Tokens Macros::substitute(const Token &name, const Macro &macro,
         const bool spaced = body[i].spaced;
         Tokens piece{body[i]};
         if (body[i].is("#") && argument_at(i + 1)) {
-            piece = {stringized(*argument_at(++i))};
+            piece = {
+                {.text = string_literal(spelling(*argument_at(++i))), .kind = Token::Kind::string}};
         } else if (argument) {
             const bool raw = pasted || (i + 1 < body.size() && body[i + 1].is("##"));
             piece = raw ? *argument : expand(*argument, false, depth + 1);
@@ -162,24 +171,16 @@ Tokens Macros::substitute(const Token &name, const Macro &macro,
         spend(piece, name);
         spend({&name, 1}, name);
         const bool joins = pasted && has_left_operand;
-        has_left_operand = joins || !piece.empty();
-        // GNU's `, ## __VA_ARGS__` pastes nothing, and drops the comma before an empty list.
-        const bool comma = joins && macro.variadic && result.back().is(",");
-        if (comma && piece.empty()) {
-            result.pop_back();
-            has_left_operand = false;
-        } else if (joins && !comma && !piece.empty()) {
-            paste(result.back(), piece.front(), name);
-            spend({&result.back(), 1}, name);
-            append(result, TokenSpan(piece).subspan(1));
+        has_left_operand = !piece.empty();
+        if (joins) {
+            has_left_operand = join(result, piece, macro.variadic, name);
+            spend(TokenSpan(result).last(has_left_operand ? 1 : 0), name);
         } else if (!piece.empty()) {
             piece.front().spaced = result.empty() ? name.spaced : spaced;
             append(result, piece);
         }
     }
-    for (Token &token : result) {
-        token.line = name.line;
-    }
+    std::ranges::for_each(result, [&](Token &token) { token.line = name.line; });
     return result;
 }
 

@@ -88,7 +88,8 @@ Signature read_signature(std::string_view source, std::string_view entry) {
     Answers answers;
     std::size_t readings = 0;
     do {
-        if (++readings > max_readings || readings * tokens.size() > max_tokens_read) {
+        ++readings;
+        if (readings > max_readings || readings * tokens.size() > max_tokens_read) {
             throw Answers::too_many();
         }
         Entry reading;

@@ -168,7 +168,6 @@ Tokens tokenize(std::string_view source) { return Lexer(source).run(); }
 void append(Tokens &tokens, std::string_view code, unsigned line) {
     for (Token &token : tokenize(code)) {
         token.line = line;
-        token.starts_line = false;
         tokens.push_back(std::move(token));
     }
 }
@@ -232,24 +231,28 @@ std::string spelling(TokenSpan tokens) {
     return text;
 }
 
-std::string print(TokenSpan tokens, std::string_view file) {
-    std::string text = fmt::format("#line 1 \"{}\"\n", file);
+std::string string_literal(std::string_view text) {
+    std::string result = "\"";
+    for (const char c : text) {
+        result += c == '"' || c == '\\' ? "\\" : "";
+        result += c;
+    }
+    return result + '"';
+}
+
+std::string print(TokenSpan tokens) {
+    std::string text;
     unsigned line = 1;
     const Token *previous = nullptr;
     for (const Token &token : tokens) {
-        if (token.kind == Kind::pragma) {
-            text += fmt::format("\n#line {0}\n#pragma {1}\n#line {0}\n", token.line, token.text);
-        } else {
-            if (token.line < line || (token.line == line && token.starts_line && previous)) {
-                text += fmt::format("\n#line {}\n", token.line);
-            } else if (token.line > line) {
-                text.append(token.line - line, '\n');
-            } else if (previous && (token.spaced || !may_touch(*previous, token))) {
-                text += ' ';
-            }
-            text += token.text;
+        if (token.line > line) {
+            text.append(token.line - line, '\n');
+            line = token.line;
+        } else if (previous != nullptr && (token.spaced || !may_touch(*previous, token))) {
+            text += ' ';
         }
-        line = token.line;
+        text +=
+            token.kind == Kind::pragma ? "_Pragma(" + string_literal(token.text) + ")" : token.text;
         previous = &token;
     }
     return text + '\n';

@@ -65,7 +65,10 @@ std::vector<TokenSpan> split_at_commas(TokenSpan tokens);
 /// The tokens on one line, spaced as they were written.
 std::string spelling(TokenSpan tokens);
 
-/// Source text with each token on the line that it names, in a file called `file`.
-std::string print(TokenSpan tokens, std::string_view file);
+std::string string_literal(std::string_view text);
+
+/// Source text with each token on the line that it names, unless an earlier token is past that. It
+/// has no directives, since not every compiler's log follows `#line`.
+std::string print(TokenSpan tokens);
 
 } // namespace het::core::opencl_c

@@ -202,15 +202,15 @@ TEST_P(CudaSource, GetsLocalMemoryAsAnOffset) {
 }
 
 TEST_P(CudaSource, RefusesParametersThatTheSourceLacks) {
-    Buffer<int> x(context(), 16);
+    const Buffer<int> x(context(), 2, 16);
     const auto failing = [&](const auto &kernel, auto... args) {
         return [=, this] { context().submit(kernel, here({.range = 16}), args...).wait(); };
     };
-    const View<int> view = x;
-    EXPECT_THAT(failing(Kernel<InOut<int>>::cuda("reverse", samples::cuda_kernels), view),
-                fails_with(ENOEXEC, "its CUDA source takes 3"));
+    EXPECT_THAT(
+        failing(Kernel<InOut<int>>::cuda("reverse", samples::cuda_kernels), x.tile(0, 0, 1, 16)),
+        fails_with(ENOEXEC, "its CUDA source takes 3"));
     EXPECT_THAT(failing(Kernel<InOut<int>, Local, double>::cuda("reverse", samples::cuda_kernels),
-                        view, Local{64}, 1.0),
+                        x.tile(1, 0, 1, 16), Local{64}, 1.0),
                 fails_with(EINVAL, "has 8 bytes, but the source takes 4"));
 }
 

@@ -92,7 +92,7 @@ std::string text_for(const Entry &entry, const Traits &traits, bool with_sizes) 
     if (with_sizes) {
         append_sizes_kernel(tokens, entry);
     }
-    return print(tokens, "source");
+    return print(tokens);
 }
 
 } // namespace het::core::opencl

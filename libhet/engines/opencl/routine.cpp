@@ -24,6 +24,18 @@ void add_launch(Command &command, cl_kernel kernel, const Extent &groups, const 
                 group.data());
 }
 
+/// Compilers name the source after a temporary file of their own.
+std::string without_file_names(std::string log) {
+    for (const std::string_view ending : {".cl:", "<kernel>:"}) {
+        for (auto at = log.find(ending); at != std::string::npos; at = log.find(ending, at)) {
+            const auto start = log.find_last_of(" \n", at) + 1;
+            log.replace(start, at + ending.size() - start, "source:");
+            at = start;
+        }
+    }
+    return log;
+}
+
 } // namespace
 
 Routine::Routine(const Context &context, const Kernel &kernel, const Extent &group)
@@ -60,8 +72,8 @@ void Routine::build(const std::string &text) {
         clBuildProgram(program_.get(), 1, &traits.id, options.c_str(), nullptr, nullptr);
     if (result == CL_BUILD_PROGRAM_FAILURE || result == CL_INVALID_BINARY) {
         throw Error(ENOEXEC, "kernel '{}' doesn't compile:\n{}", contract_.kernel,
-                    query<std::string>(clGetProgramBuildInfo, program_.get(), traits.id,
-                                       CL_PROGRAM_BUILD_LOG));
+                    without_file_names(query<std::string>(clGetProgramBuildInfo, program_.get(),
+                                                          traits.id, CL_PROGRAM_BUILD_LOG)));
     }
     check(result, "compiling");
 }

@@ -51,8 +51,8 @@ TEST(Preprocessor, EvaluatesConditions) {
 }
 
 TEST(Preprocessor, PrintsTokensOnTheirLines) {
-    EXPECT_EQ(print(preprocessed("#define N \\\n 4\n/*\n*/ a[N]\n#pragma unroll N\nb"), "f.cl"),
-              "#line 1 \"f.cl\"\n\n\n\na[4]\n#line 5\n#pragma unroll 4\n#line 5\n\nb\n");
+    EXPECT_EQ(print(preprocessed("#define N \\\n 4\n/*\n*/ a[N]\n#pragma unroll N\nb")),
+              "\n\n\na[4]\n_Pragma(\"unroll 4\")\nb\n");
 }
 
 TEST(Preprocessor, NamesTheLineOfAMistake) {

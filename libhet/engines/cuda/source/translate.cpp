@@ -435,9 +435,9 @@ CompilationUnit translate(const Entry &entry, const Extent &group) {
         }
         Translator(vocabulary, declaration, tokens).run();
     }
-    result.text =
-        fmt::format("#define __HET_GROUP {}, {}, {}\n{}\nnamespace __het_user {{\n{}}}\n", group[0],
-                    group[1], group[2], library_text(), print(tokens, "source"));
+    result.text = fmt::format(
+        "#define __HET_GROUP {}, {}, {}\n{}\nnamespace __het_user {{\n#line 1 \"source\"\n{}}}\n",
+        group[0], group[1], group[2], library_text(), print(tokens));
     result.options = {"--std=c++20", "--device-as-default-execution-space"};
     if (entry.find([](const Token &token) {
             return token.kind == Kind::pragma && token.text == "OPENCL FP_CONTRACT OFF";

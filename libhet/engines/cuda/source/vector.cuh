@@ -200,10 +200,21 @@ template <class F, class... Args> constexpr auto each_lane(F f, Args... args) {
     return generate<lanes<V>>([&](int i) { return f(lane_for<V>(args, i)...); });
 }
 
+/// Hidden from the optimiser: that of CUDA 13.0 turns a weighted sum of such values into a dp2a
+/// instruction, and then widens its result as if it had no sign.
+inline int opaque(int value) {
+    asm("" : "+r"(value));
+    return value;
+}
+
+constexpr int mask_of(bool truth) {
+    return __builtin_is_constant_evaluated() ? -int(truth) : opaque(-int(truth));
+}
+
 /// In a vector, true is -1 of the width of the operands' elements.
 template <class F, class... Args> constexpr auto each_test(F f, Args... args) {
     using Mask = Signed<Element<FirstVector<Args...>>>;
-    return each_lane([&](auto... x) { return Mask(f(x...) ? -1 : 0); }, args...);
+    return each_lane([&](auto... x) { return Mask(mask_of(f(x...))); }, args...);
 }
 
 template <class A, class B>
