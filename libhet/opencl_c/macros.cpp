@@ -45,6 +45,12 @@ bool awaits_defined_operand(const Tokens &done) {
 
 } // namespace
 
+const Tokens *Macros::Macro::argument_at(std::size_t index,
+                                         const std::vector<Tokens> &arguments) const {
+    const auto found = index < body.size() ? params.find(body[index].text) : params.end();
+    return found == params.end() ? nullptr : &arguments[found->second];
+}
+
 void Macros::define(TokenSpan definition) {
     const Token &name = definition.front();
     Macro macro;
@@ -149,10 +155,7 @@ Tokens Macros::substitute(const Token &name, const Macro &macro,
         fail_at(name, "macro calls are nested more than {} deep", max_nesting);
     }
     const Tokens &body = macro.body;
-    const auto argument_at = [&](std::size_t i) -> const Tokens * {
-        const auto found = i < body.size() ? macro.params.find(body[i].text) : macro.params.end();
-        return found == macro.params.end() ? nullptr : &arguments[found->second];
-    };
+    const auto argument_at = [&](std::size_t i) { return macro.argument_at(i, arguments); };
     Tokens result;
     bool has_left_operand = false;
     for (std::size_t i = 0; i < body.size(); ++i) {

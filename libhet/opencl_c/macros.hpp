@@ -30,6 +30,10 @@ private:
         bool takes_arguments = false;
         bool variadic = false;
         bool expanding = false;
+
+        /// The argument that the body's token at `index` stands for, or null.
+        [[nodiscard]] const Tokens *argument_at(std::size_t index,
+                                                const std::vector<Tokens> &arguments) const;
     };
 
     /// `pending` is a stack: its last token comes next.
