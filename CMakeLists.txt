@@ -56,3 +56,6 @@ if(HET_TESTS)
   add_subdirectory(tests)
   add_subdirectory(bench)
 endif()
+
+add_custom_target(het_programs)
+add_dependencies(het_programs het_cli het-devd het-schedd het-cholesky example-saxpy example-scale)

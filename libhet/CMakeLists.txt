@@ -16,7 +16,7 @@ function(het_plugin name)
   add_dependencies(het_plugins het-${name})
 endfunction()
 
-pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
+pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET GLOBAL sqlite3)
 add_library(het_core STATIC
   api/boundary.cpp api/buffer.cpp api/context.cpp api/job.cpp api/kernel.cpp
   base/paths.cpp

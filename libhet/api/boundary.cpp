@@ -55,6 +55,13 @@ void read_sized(void *into, std::size_t size, const void *from, std::size_t stri
     std::memcpy(into, from, std::min(size, stride));
 }
 
+std::optional<Seconds> deadline_of(double seconds) {
+    if (!std::isfinite(seconds) || seconds < 0) {
+        throw Error(EINVAL, "a deadline must be finite and not negative, not {}", seconds);
+    }
+    return seconds > 0 ? std::optional(Seconds(seconds)) : std::nullopt;
+}
+
 std::optional<policy::Weights> weights_of(std::uint32_t goal, double time, double energy) {
     if (checked(goal, HET_GOAL_WEIGHTS, "goal") != HET_GOAL_WEIGHTS) {
         return policy::weights_of(static_cast<het_goal>(goal));

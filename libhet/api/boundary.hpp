@@ -87,6 +87,9 @@ template <class Enum> Enum checked(std::uint32_t value, Enum last, const char *n
     return static_cast<Enum>(value);
 }
 
+/// Nothing for 0.
+std::optional<Seconds> deadline_of(double seconds);
+
 /// Nothing for the default goal.
 std::optional<policy::Weights> weights_of(std::uint32_t goal, double time, double energy);
 

@@ -46,6 +46,7 @@ int het_context_create(const het_context_desc *desc, het_context **context) {
                        options);
         options.cpu_threads = given.cpu_threads != 0 ? given.cpu_threads : cpu::usable_cores();
         options.weights = weights_of(given.goal, given.time_weight, given.energy_weight);
+        options.deadline = deadline_of(given.deadline_s);
         if (const auto folder = state_dir(); !folder.empty()) {
             options.store = std::filesystem::absolute(folder) / "profiles.db";
         }

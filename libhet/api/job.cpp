@@ -86,6 +86,7 @@ std::unique_ptr<Request> request_of(const het_job &job, const Runtime &runtime) 
                                 {job.dims, std::to_array(job.range), std::to_array(job.group),
                                  std::to_array(job.part_begin), std::to_array(job.part_end)});
     request->weights = weights_of(job.goal, job.time_weight, job.energy_weight);
+    request->deadline = deadline_of(job.deadline_s);
     if (job.device != nullptr) {
         request->target = &target_of(job.device);
         if (request->target->runtime != &runtime) {

@@ -88,6 +88,20 @@ void merge_signature(Kernel &kernel, bool declared) {
     }
 }
 
+Traits traits_of(const het_cost &cost) {
+    for (const double count :
+         {cost.flops, cost.bytes, cost.branches, cost.barriers, cost.atomics}) {
+        if (std::isnan(count) || count < 0 || count > 1e18) {
+            throw Error(EINVAL, "a cost's counts must be from 0 to 1e18, not {}", count);
+        }
+    }
+    if ((cost.needs & ~HET_NEEDS_FLOAT64) != 0 || cost.reserved != 0) {
+        throw Error(EINVAL, "a cost has unknown needs ({:#x}), or sets 'reserved'", cost.needs);
+    }
+    return {cost.flops,    cost.bytes,   cost.branches,  cost.nesting,
+            cost.barriers, cost.atomics, cost.needs != 0};
+}
+
 void check_param_count(std::size_t count) {
     if (count > HET_MAX_ARGS) {
         throw Error(E2BIG, "a kernel may have at most {} parameters, not {}", HET_MAX_ARGS, count);
@@ -110,13 +124,13 @@ int het_kernel_create(const het_kernel_desc *desc, het_kernel **kernel) {
         made->cuda_source = source_of(given.cuda_source);
         made->opencl_source = source_of(given.opencl_source);
         made->uses_groups = !made->cuda_source.empty();
-        made->flops_per_item = given.flops_per_item;
+        if (given.cost != nullptr) {
+            made->declared = traits_of(read_struct(given.cost, "cost"));
+        }
         if (!made->cpu && made->cpu_only() && given.opencl_source == nullptr) {
             throw Error(EINVAL, "{} has no variant", made->name);
         }
-        if (!std::isfinite(given.flops_per_item) || given.flops_per_item < 0) {
-            throw Error(EINVAL, "{}: flops_per_item must be finite and not negative", made->name);
-        }
+
         check_param_count(given.param_count);
         for (std::size_t index = 0; index < given.param_count; ++index) {
             made->params.push_back(param_of(read_struct(given.params, "params", index), index));

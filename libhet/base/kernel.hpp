@@ -2,9 +2,11 @@
 #pragma once
 
 #include "base/shape.hpp"
+#include "base/traits.hpp"
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -68,7 +70,7 @@ struct Kernel {
     /// engine rounds its launch up to whole groups and skips the work-items past the slice's end.
     bool uses_groups = false;
     Extent required_group{0, 0, 0};
-    double flops_per_item = 0;
+    std::optional<Traits> declared;
 
     /// Equal for kernels that compile and behave alike. Profiles are stored under it.
     std::uint64_t fingerprint = 0;

@@ -39,6 +39,7 @@ struct DeviceInfo {
     Seconds nominal_start{0.05};
     /// Launching and looking at a fence take microseconds, so callers' threads do both themselves.
     bool polled = false;
+    bool float64 = true;
 };
 
 /// One buffer's copy in one memory. Destroying it frees it; no command then uses it.
@@ -99,6 +100,12 @@ public:
     Program(const Program &) = delete;
     Program &operator=(const Program &) = delete;
     virtual ~Program() = default;
+
+    /// What the compiler's output says of a work-item, given a job's range and scalars. The
+    /// buffers' `memory` is null. It takes well under a millisecond, and commands may be running.
+    [[nodiscard]] virtual std::optional<Traits> traits(const Launch & /*job*/) const {
+        return std::nullopt;
+    }
 };
 
 /// One processor as one engine reaches it. Only open() and compile() may take long.
@@ -193,6 +200,14 @@ public:
     virtual std::shared_ptr<Fence> upload(const Copy &copy, After after) = 0;
     virtual std::shared_ptr<Fence> download(const Copy &copy, After after) = 0;
     virtual std::shared_ptr<Fence> launch(Program &program, const Launch &launch, After after) = 0;
+
+    /// Whether copy_from() works with `peer`. Works before open().
+    [[nodiscard]] virtual bool reaches(const DiscreteDevice & /*peer*/) const { return false; }
+    /// On the lane of uploads: as upload(), but `copy.host` is in the memory of an open peer.
+    virtual std::shared_ptr<Fence> copy_from(DiscreteDevice & /*peer*/, const Copy & /*copy*/,
+                                             After /*after*/) {
+        throw Error(ENOTSUP, "the device has no link to its peer");
+    }
 };
 
 struct EngineOptions {

@@ -25,6 +25,7 @@ struct Request {
     policy::Work work;
     const Target *target = nullptr;
     std::optional<policy::Weights> weights;
+    std::optional<Seconds> deadline;
 
     /// How much of the job `part` is.
     [[nodiscard]] double fraction(const Slice &part) const {
@@ -55,6 +56,7 @@ struct Job {
     Runtime *runtime = nullptr;
     KernelRecord *record = nullptr;
     std::uint64_t serial = 0;
+    std::optional<Clock::time_point> due;
     bool host_access = false;
     bool internal = false; ///< the runtime's own: the program doesn't hear of its failure
 

@@ -226,7 +226,8 @@ void shape_own_kernel(Request &request, const RangeSpec &spec) {
                    own_group);
     }
     request.work.items = static_cast<double>(slice.items());
-    request.work.flops = request.work.items * std::max(kernel.flops_per_item, 1.0);
+    request.work.flops =
+        request.work.items * std::max(kernel.declared.value_or(Traits{}).flops, 1.0);
 }
 
 void shape_builtin(Request &request, const RangeSpec &spec) {

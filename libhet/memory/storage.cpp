@@ -42,8 +42,9 @@ Memory &Mirror::memory() {
         const std::scoped_lock lock(mutex_);
         if (!allocated()) {
             // A kernel needs a pointer even to a buffer without elements.
-            memory_ = arena_.device->allocate(
-                shape_.bytes() != 0 ? shape_ : Shape{shape_.type, shape_.element_size, 1, 1});
+            memory_ = arena_.device->allocate({shape_.type, shape_.element_size,
+                                               std::max<std::uint64_t>(shape_.rows, 1),
+                                               std::max<std::uint64_t>(shape_.cols, 1)});
             if (!to_pin_.empty()) {
                 pin_ = arena_.device->pin(to_pin_);
             }

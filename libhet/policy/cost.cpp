@@ -66,7 +66,8 @@ std::size_t cheapest(const Machine &machine, std::span<const Option> options,
         const Option &option = options[index];
         const Seconds fetch = std::max(option.fetch.time - option.prepaid, Seconds{});
         estimates[index] = {
-            .wait = option.start + std::max(option.queue - fetch, option.dispatch),
+            .wait =
+                option.start + std::max({option.queue - fetch, option.link_queue, option.dispatch}),
             .transfer = fetch + option.write_back.time,
             .run = option.run.time,
             .joules = energy_of(*option.energy, option.run.time, option.occupancy, option.bytes)};

@@ -17,8 +17,9 @@ struct Machine {
 
 /// One way to run a job.
 struct Option {
-    Seconds start{}; ///< to open the device and compile
-    Seconds queue{}; ///< until the device and the job's predecessors are done
+    Seconds start{};      ///< to open the device and compile
+    Seconds queue{};      ///< until the device and the job's predecessors are done
+    Seconds link_queue{}; ///< until its inputs can start to move
     Seconds dispatch{};
     Prediction fetch;  ///< of the inputs, which goes on during `queue`
     Seconds prepaid{}; ///< of `fetch`; see Habits

@@ -24,6 +24,7 @@ struct EnergyModel {
     std::vector<PowerState> states;
     double joules_per_byte = 0; ///< moved over the device's link
     Origin origin = HET_MODELLED;
+    bool settable = false; ///< whether het may choose among the states
 };
 
 } // namespace het::core::policy

@@ -12,8 +12,12 @@ namespace het::core::policy {
 
 struct Work {
     double flops = 0;
-    double bytes = 0; ///< read plus written
-    double items = 0; ///< that can run at once
+    double bytes = 0;     ///< read plus written
+    double items = 0;     ///< that can run at once
+    double divergent = 0; ///< the part of the flops in branches that neighbours take differently
+    double barriers = 0;  ///< one after another, for each work-item
+    double atomics = 0;
+    bool float64 = false;
 
     /// One number that grows with the job, to file its time under.
     [[nodiscard]] double size() const { return std::max(flops + (8 * bytes), 1.0); }
@@ -33,6 +37,8 @@ enum class Direction : std::uint8_t { upload, download };
 
 /// Each direction, from pageable and from pinned memory.
 inline constexpr std::size_t link_kinds = 4;
+/// Copies from another device are filed after those.
+inline constexpr std::size_t peer_link = link_kinds;
 
 constexpr std::size_t link_kind(Direction direction, bool pinned) {
     return (direction == Direction::download ? 2 : 0) + (pinned ? 1 : 0);
@@ -40,7 +46,13 @@ constexpr std::size_t link_kind(Direction direction, bool pinned) {
 
 struct DeviceProfile {
     double flops = 1e11; ///< float32, a second
+    double float64_flops = 5e10;
     double bytes_per_s = 2e10;
+    Seconds memory_latency{1e-7}; ///< of one load that depends on the last, beyond the caches
+    double divergence =
+        1; ///< how many times slower it is when neighbouring work-items branch apart
+    Seconds barrier{1e-7};  ///< for all work-items of a group, or all cores, to meet once
+    Seconds atomic{1e-8};   ///< for each, when all work-items update a few words
     double lanes = 1;       ///< work-items that it takes to fill the device
     Seconds start{};        ///< to open it
     Seconds dispatch{1e-5}; ///< a round trip, less the command's own time
@@ -49,11 +61,16 @@ struct DeviceProfile {
     Origin origin = HET_MODELLED;
 
     [[nodiscard]] double usable_flops(const Work &work) const {
-        return flops * std::clamp(work.items / lanes, 1 / lanes, 1.0);
+        return (work.float64 ? float64_flops : flops) *
+               std::clamp(work.items / lanes, 1 / lanes, 1.0) /
+               (1 + (work.divergent * (divergence - 1)));
     }
     /// The roofline.
     [[nodiscard]] Prior run_prior(const Work &work, bool trusted) const {
-        const double seconds = std::max(work.flops / usable_flops(work), work.bytes / bytes_per_s);
+        const double seconds =
+            std::max({work.flops / usable_flops(work), work.bytes / bytes_per_s,
+                      work.atomics * atomic.count()}) +
+            (work.barriers * barrier.count() * std::max(work.items / lanes, 1.0));
         return {least_run, seconds / work.size(), trusted};
     }
     [[nodiscard]] Prior link_prior(std::size_t kind) const {

@@ -50,6 +50,7 @@ void account(Op &op) {
     if (op.kind != Op::launch) {
         route.histories[policy::link_kind(direction_of(op.kind), op.storage->pinned())].observe(
             static_cast<double>(op.bytes()), *op.elapsed);
+        route.busy[policy::link_kind(direction_of(op.kind), op.storage->pinned())] += *op.elapsed;
         share.transfer += *op.elapsed;
         share.bytes_moved += op.bytes();
         share.joules += policy::energy_of(energy, {}, 0, op.bytes());
@@ -60,6 +61,7 @@ void account(Op &op) {
     if (!op.job->failure) {
         kernel.history->observe(request.work.size() * op.fraction, *op.elapsed);
     }
+    route.busy[request.kernel->fingerprint] += *op.elapsed * kernel.occupancy;
     share.fraction += op.fraction;
     share.run += *op.elapsed;
     share.joules += policy::energy_of(energy, *op.elapsed, kernel.occupancy, 0);

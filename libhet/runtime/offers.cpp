@@ -13,7 +13,7 @@ constexpr Seconds typical_library_load{0.02};
 constexpr Seconds typical_measuring{0.3};
 
 bool has_known_work(const Kernel &kernel) {
-    return kernel.builtin != Builtin::none || kernel.flops_per_item > 0;
+    return kernel.builtin != Builtin::none || kernel.declared;
 }
 
 /// What is left of a step that takes about `whole`. One that is late is still expected to go on.
@@ -205,6 +205,10 @@ void Offers::price(const Job &job, const Slice &slice, Clock::time_point now,
         option.start = start_time(offer, has_rivals, now);
         option.dispatch = route.profile.dispatch;
         option.run = kernel.history->predict(size, prior);
+        if (kernel.history->empty()) {
+            option.run.least =
+                kernel.history->predict(size, route.profile.run_prior(request.work, false)).least;
+        }
         option.occupancy = kernel.occupancy;
         option.energy = &processor.energy;
         if (!has_rivals && !route.discrete() && !in_full) {
@@ -215,8 +219,7 @@ void Offers::price(const Job &job, const Slice &slice, Clock::time_point now,
         option.queue = std::max<Seconds>(processor.load.wait(now, option.occupancy) + ahead,
                                          job.expected_finish - now);
         if (option.fetch.time > Seconds{} && route.discrete()) {
-            option.queue =
-                std::max(option.queue, route.link(Direction::upload).wait(now) + option.fetch.time);
+            option.link_queue = route.link(Direction::upload).wait(now);
         }
         if (const auto found = kernel.curiosity.find(policy::History::class_of(size));
             found != kernel.curiosity.end()) {

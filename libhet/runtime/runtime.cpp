@@ -57,6 +57,9 @@ std::shared_ptr<Job> Runtime::submit(std::unique_ptr<Request> request,
         recall();
     }
     auto job = std::make_shared<Job>();
+    if (const auto deadline = request->deadline ? request->deadline : options_.deadline) {
+        job->due = Clock::now() + policy::Load::ticks(*deadline);
+    }
     job->request = std::move(request);
     job->runtime = this;
     job->host_access = kernel == nullptr;

@@ -11,6 +11,7 @@ struct RuntimeOptions {
     bool engines_chosen = false;      ///< by the user, who then wants to hear if one is missing
     unsigned cpu_threads = 1;
     std::optional<policy::Weights> weights;
+    std::optional<Seconds> deadline;
     std::filesystem::path store; ///< empty: nothing is kept
     EngineOptions engine_options;
     /// Adds devices that come from no plug-in.

@@ -93,7 +93,7 @@ void Scheduler::drain() {
 
 bool Scheduler::waits_for_discovery(const Job &job) {
     const Request &request = *job.request;
-    if (preparation_.discovered() || request.kernel->cpu_only()) {
+    if (preparation_.discovered() || (request.kernel->cpu_only() && !offers_.offers.empty())) {
         return false;
     }
     bool waits = offers_.offers.empty();

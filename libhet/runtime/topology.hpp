@@ -39,7 +39,11 @@ struct Route {
 
     policy::DeviceProfile profile;
     std::map<std::uint64_t, policy::History> histories; ///< as in Learned
-    std::array<policy::Load, 2> links;                  ///< by Direction
+    /// By the same keys as `histories`: how long the device has been busy with each kernel or kind
+    /// of copy, in all and counted as commands end; and where known, what each draws above idle.
+    std::map<std::uint64_t, Seconds> busy;
+    std::map<std::uint64_t, Watts> added_power;
+    std::array<policy::Load, 2> links; ///< by Direction
 
     std::array<std::unique_ptr<Lane>, 3> lanes; ///< by Op::Kind, once open
     Chores builder;

@@ -117,6 +117,7 @@ public:
     }
 
     std::shared_ptr<Fence> launch(Program &program, const Launch &launch, After after) override {
+        ++model_->issued;
         return enqueue(2, after, [this, &program, &launch] {
             OneCore team;
             ++model_->launches;

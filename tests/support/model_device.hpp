@@ -25,7 +25,7 @@ struct Model {
     std::atomic<int> uploads_to_fail{0};
 
     std::atomic<bool> opened{false};
-    std::atomic<std::uint64_t> launches{0}, uploaded{0}, downloaded{0};
+    std::atomic<std::uint64_t> issued{0}, launches{0}, uploaded{0}, downloaded{0};
 };
 
 std::unique_ptr<core::Device> make_model_device(std::shared_ptr<Model> model, std::uint8_t id);

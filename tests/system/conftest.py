@@ -8,7 +8,11 @@ from pathlib import Path
 import pytest
 
 TOP = Path(__file__).resolve().parents[2]
-BIN = TOP / "build" / "bin"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--programs", default=TOP / "build" / "bin", type=Path,
+                     help="the folder of the programs under test")
 
 
 class Program:
@@ -43,9 +47,10 @@ def folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def program(folder):
-    """Finds a program in build/bin by its name, or elsewhere by its path from the top."""
-    return lambda name: Program(TOP / name if os.sep in name else BIN / name)
+def program(folder, pytestconfig):
+    """Finds a program under test by its name, or elsewhere by its path from the top."""
+    programs = pytestconfig.getoption("programs")
+    return lambda name: Program((TOP if os.sep in name else programs) / name)
 
 
 @pytest.fixture

@@ -72,12 +72,16 @@ struct Range {
 ///
 ///     context.submit(blur, {.range = {width, height}, .goal = HET_GOAL_ENERGY}, in, out);
 struct Job {
+    // Without the braces, compilers warn of each field that a caller leaves out.
+    // NOLINTBEGIN(readability-redundant-member-init)
     Range range{};
     Range group{};
     Device device{};
     het_goal goal = HET_GOAL_DEFAULT;
     std::vector<het_event *> after{};
     Range part_begin{}, part_end{};
+    double deadline_s = 0;
+    // NOLINTEND(readability-redundant-member-init)
 };
 
 namespace detail {
@@ -167,6 +171,7 @@ private:
         desc.arg_count = static_cast<std::uint32_t>(count);
         desc.dims = job.range.dims;
         desc.goal = job.goal;
+        desc.deadline_s = job.deadline_s;
         desc.device = job.device.get();
         desc.after = job.after.data();
         desc.after_count = job.after.size();

@@ -100,7 +100,7 @@ template <bool OnCuda, class F, class... Params> int call_functor(const het_call
 }
 
 template <bool OnCuda, class F, class Index, class... Params>
-Kernel<std::decay_t<Params>...> make(const std::string &name, F functor, double flops_per_item,
+Kernel<std::decay_t<Params>...> make(const std::string &name, F functor, const het_cost *cost,
                                      void (F::* /*call*/)(Index, Params...) const) {
     auto owned = std::make_unique<F>(std::move(functor));
     auto desc = detail::sized<het_kernel_desc>();
@@ -113,7 +113,7 @@ Kernel<std::decay_t<Params>...> make(const std::string &name, F functor, double 
 #endif
     desc.user = owned.get();
     desc.release = [](void *user) { delete static_cast<F *>(user); };
-    desc.flops_per_item = flops_per_item;
+    desc.cost = cost;
     Kernel<std::decay_t<Params>...> kernel(desc);
     [[maybe_unused]] const F *const now_the_kernels = owned.release();
     return kernel;
@@ -125,15 +125,23 @@ Kernel<std::decay_t<Params>...> make(const std::string &name, F functor, double 
 /// and on CUDA devices if nvcc compiles this call. `name` is what its profile is kept under.
 ///
 ///     auto saxpy = het::kernel("saxpy", Saxpy{});
-template <class F> auto kernel(const std::string &name, F functor, double flops_per_item = 0) {
-    return variants::make<true>(name, std::move(functor), flops_per_item, &F::operator());
+template <class F> auto kernel(const std::string &name, F functor) {
+    return variants::make<true>(name, std::move(functor), nullptr, &F::operator());
+}
+
+/// With the cost of one work-item, to guide its first placement.
+///
+///     auto saxpy = het::kernel("saxpy", Saxpy{}, {.flops = 2});
+template <class F> auto kernel(const std::string &name, F functor, het_cost cost) {
+    cost.struct_size = sizeof cost;
+    return variants::make<true>(name, std::move(functor), &cost, &F::operator());
 }
 
 /// The same for any lambda or functor, on the CPU only. An exception fails the job.
 ///
 ///     auto print = het::cpu_kernel("print", [](het::Item, het::In<int> n) { std::cout << n[0]; });
 template <class F> auto cpu_kernel(const std::string &name, F functor) {
-    return variants::make<false>(name, std::move(functor), 0, &F::operator());
+    return variants::make<false>(name, std::move(functor), nullptr, &F::operator());
 }
 
 } // namespace with_cuda or without_cuda

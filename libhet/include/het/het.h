@@ -74,6 +74,7 @@ typedef struct het_context_desc {
     uint32_t goal; /* enum het_goal */
     double time_weight;
     double energy_weight;
+    double deadline_s;    /* of each job that has none; see het_job */
     const char *engines;  /* such as "cpu,cuda"; NULL: $HET_ENGINES, or else all */
     uint32_t cpu_threads; /* 0: what the affinity mask and the cgroup's quota allow */
     uint32_t reserved;
@@ -115,7 +116,19 @@ typedef struct het_device_info {
     double idle_watts;
     double busy_watts;
     uint32_t energy_origin; /* enum het_origin, of the two above */
-    uint32_t reserved;
+    int32_t numa_node;      /* -1: unknown, or more than one */
+    uint32_t vector_bits;
+    uint32_t capacity;       /* of one core, where the machine's fastest has 1024; 0 unless a CPU */
+    uint64_t cache_bytes[3]; /* by level; 0: none, or unknown */
+    /* More of the profile, of the same origin. */
+    double float64_flops;
+    double memory_latency_s;
+    double divergence; /* how many times slower it is when neighbouring work-items branch apart */
+    double barrier_s;
+    double atomic_s; /* for each, when all work-items update a few words */
+    double pinned_upload_bytes_per_s;
+    double pinned_download_bytes_per_s;
+    double start_s;
 } het_device_info;
 
 /* Stores up to `capacity` devices and returns how many there are. */
@@ -220,6 +233,21 @@ typedef struct het_call {
 /* Returns 0, or a negative errno that fails the job. Calls for one job may run at once. */
 typedef int (*het_native_fn)(const het_call *call);
 
+#define HET_NEEDS_FLOAT64 1U
+
+/* What one work-item does: a guide for the first placement, until runs have been measured. */
+typedef struct het_cost {
+    uint32_t struct_size;
+    uint32_t needs; /* HET_NEEDS_ flags; a device that lacks one is not eligible */
+    double flops;
+    double bytes;    /* read plus written; 0: what the footprints say */
+    double branches; /* that neighbouring work-items may take differently */
+    double barriers;
+    double atomics;
+    uint32_t nesting; /* of those branches */
+    uint32_t reserved;
+} het_cost;
+
 typedef struct het_kernel_desc {
     uint32_t struct_size;
     uint32_t param_count;
@@ -231,7 +259,7 @@ typedef struct het_kernel_desc {
     const char *opencl_source;
     void *user;
     void (*release)(void *user); /* called once the kernel and its jobs are gone */
-    double flops_per_item;       /* a hint for the first placement */
+    const het_cost *cost;        /* NULL: read from the compiler's output, where there is one */
 } het_kernel_desc;
 
 /* Needs at least one variant. Sources are compiled when a device first needs them. */
@@ -309,6 +337,11 @@ typedef struct het_job {
     double energy_weight;
     /* Run only these work-items, in whole work-groups. All 0 in `part_end`: the whole range. */
     uint64_t part_begin[3], part_end[3];
+    /*
+     * Seconds from submission, or 0. Of the devices that can finish by then, the one that takes
+     * least energy gets the job; if none can, the fastest does.
+     */
+    double deadline_s;
 } het_job;
 
 /* het_submit() blocks only while a context has this many unfinished jobs. */

@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: MIT
+# The one front door: CMake for user space, Kbuild for the module, all output under build/.
+BUILD := build
+MAKEFLAGS += --no-print-directory
+.NOTPARALLEL:
+.DELETE_ON_ERROR:
+.PHONY: all programs demo test lint format bench clean
+
+# More compilers than cores only take memory.
+NINJA := ninja -j$(shell nproc)
+comma := ,
+
+# $(1) is a build folder, $(2) its sanitizers and $(3) what to build.
+define cmake_build
+@test -f $(1)/build.ninja || cmake -S . -B $(1) -G Ninja -DHET_SANITIZE=$(2)
+@$(NINJA) -C $(1) $(3)
+endef
+
+programs: need-build
+	$(call cmake_build,$(BUILD),,het_programs)
+
+all: need-build
+	$(call cmake_build,$(BUILD))
+
+need-%:
+	@tools/setup/install $*
+
+include tools/vm/vm.mk
+
+# Through the environment, a file's name is never read by a shell.
+demo: export A := $(value A)
+demo: export B := $(value B)
+demo: programs need-vm vm
+	@tools/demo
+
+test: all need-vm need-test vm vm-selftests
+	$(call cmake_build,$(BUILD)/asan,address$(comma)undefined)
+	$(call cmake_build,$(BUILD)/tsan,thread)
+	@tests/run $(BUILD)
+
+lint: all need-vm need-lint lint-kmod
+	@tools/lint $(BUILD)
+
+format: need-lint
+	@tools/lint --format
+
+bench: need-build
+	$(call cmake_build,$(BUILD),,het-bench)
+	@$(BUILD)/bin/het-bench $(BUILD)/bench.json $(AREA)
+
+clean:
+	rm -rf $(BUILD)
