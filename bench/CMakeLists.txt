@@ -2,7 +2,8 @@
 find_package(nlohmann_json REQUIRED)
 pkg_check_modules(openblas REQUIRED IMPORTED_TARGET openblas)
 
-add_executable(het-bench cpu.cpp harness.cpp main.cpp placement.cpp)
+add_executable(het-bench cpu.cpp harness.cpp main.cpp placement.cpp
+  suite/problem.cpp suite/suite.cpp suite/way.cpp)
 target_link_libraries(het-bench PRIVATE het fmt::fmt nlohmann_json::nlohmann_json PkgConfig::openblas
   Threads::Threads)
 if(CUDAToolkit_FOUND)
@@ -12,3 +13,20 @@ if(CUDAToolkit_FOUND)
 endif()
 # The bandwidth ceiling is plain loops, which must be vectorised to be one.
 set_source_files_properties(cpu.cpp PROPERTIES COMPILE_OPTIONS -O3)
+
+# The CPU is a fair rival only if the suite's functors are vectorised.
+het_portable_sources(suite/workloads.cu)
+add_library(het_bench_workloads OBJECT suite/workloads.cu)
+target_link_libraries(het_bench_workloads PRIVATE het)
+set(vectorised -fno-math-errno)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  list(APPEND vectorised -march=x86-64-v3)
+endif()
+if(CMAKE_CUDA_COMPILER_LOADED)
+  list(TRANSFORM vectorised PREPEND -Xcompiler=)
+endif()
+# nvcc takes only one level of optimisation, so the project's is replaced.
+get_target_property(options het_bench_workloads COMPILE_OPTIONS)
+list(TRANSFORM options REPLACE ^-O2$ -O3)
+set_target_properties(het_bench_workloads PROPERTIES COMPILE_OPTIONS "${options};${vectorised}")
+target_link_libraries(het-bench PRIVATE het_bench_workloads)

@@ -11,29 +11,45 @@
 namespace bench {
 namespace {
 
-void print_row(const Figure &figure, const std::string &target, const std::string &detail) {
-    fmt::print("{:<10} {:<44} {:>7.3f}  {:<13} {}\n", figure.area, figure.name, figure.value,
-               target, detail);
-    std::ignore = std::fflush(stdout);
+void print_row(const Figure &figure, const std::string &target) {
+    Report::note(
+        fmt::format("{:<41} {:>6.3f} {:<13} {}", figure.name, figure.value, target, figure.detail));
 }
 
 } // namespace
 
+void Report::begin(std::string_view area) {
+    if (area != area_) {
+        area_ = area;
+        note("== " + area_);
+    }
+}
+
+bool Report::wants(std::string_view name) {
+    const bool wanted = name.find(filter_) != std::string_view::npos;
+    wanted_any_ |= wanted;
+    return wanted;
+}
+
+void Report::note(const std::string &text) {
+    fmt::print("{}\n", text);
+    std::ignore = std::fflush(stdout);
+}
+
 void Report::add(const std::string &name, double value, Bound bound, double target,
                  const std::string &detail) {
     const bool met = bound == Bound::at_least ? value >= target : value <= target;
-    print_row(figures_.emplace_back(Figure{area_, name, value, target, met}),
+    print_row(figures_.emplace_back(Figure{area_, name, value, target, met, detail}),
               fmt::format("{} {:.2f} {}", bound == Bound::at_least ? ">=" : "<=", target,
-                          met ? "met" : "SHORT"),
-              detail);
+                          met ? "met" : "SHORT"));
 }
 
 void Report::add(const std::string &name, double value, const std::string &detail) {
-    print_row(figures_.emplace_back(Figure{area_, name, value, std::nullopt, true}), "", detail);
+    print_row(figures_.emplace_back(Figure{area_, name, value, std::nullopt, true, detail}), "");
 }
 
 void Report::skip(const std::string &what, const std::string &why) const {
-    fmt::print("{:<10} {:<44} skipped: {}\n", area_, what, why);
+    note(fmt::format("{:<41} skipped ({}): {}", what, area_, why));
 }
 
 double seconds_of(const Run &run) {

@@ -14,6 +14,7 @@ struct Figure {
     double value;
     std::optional<double> target;
     bool met;
+    std::string detail;
 };
 
 enum class Bound : std::uint8_t { at_least, at_most };
@@ -21,7 +22,12 @@ enum class Bound : std::uint8_t { at_least, at_most };
 /// Prints the table as it grows.
 class Report {
 public:
-    void begin(std::string area) { area_ = std::move(area); }
+    explicit Report(std::string filter) : filter_(std::move(filter)) {}
+
+    void begin(std::string_view area);
+    /// Whether the benchmark of that name is to run.
+    bool wants(std::string_view name);
+    [[nodiscard]] bool wanted_any() const { return wanted_any_; }
 
     /// A ratio with a target. `detail` gives the figures behind it.
     void add(const std::string &name, double value, Bound bound, double target,
@@ -29,11 +35,14 @@ public:
     /// A ratio with none.
     void add(const std::string &name, double value, const std::string &detail);
     void skip(const std::string &what, const std::string &why) const;
+    /// A line of the table that is no figure.
+    static void note(const std::string &text);
 
     [[nodiscard]] const std::vector<Figure> &figures() const { return figures_; }
 
 private:
-    std::string area_;
+    std::string filter_, area_;
+    bool wanted_any_ = false;
     std::vector<Figure> figures_;
 };
 
@@ -65,5 +74,8 @@ std::string duration(double seconds);
 void cpu_kernels(Report &report);
 void gpu_kernels(Report &report);
 void gemm_placement(Report &report);
+/// These two ask the report which of their kernels it wants, as "suite/KERNEL".
+void placement_suite(Report &report);
+void rehearse_suite(Report &report);
 
 } // namespace bench

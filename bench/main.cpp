@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// het-bench FILE.json [AREA]
+// het-bench FILE.json [AREA [NAME]]
 #include "harness.hpp"
 
 #include <fmt/core.h>
@@ -13,15 +13,21 @@ namespace {
 
 struct Benchmark {
     std::string_view area;
+    std::string_view name; ///< empty for a family, which asks the report about each of its own
     void (*run)(bench::Report &);
 };
 
+/// An area that runs only when it is asked for.
+constexpr std::string_view rehearsal = "rehearsal";
+
 constexpr std::array benchmarks{
-    Benchmark{"kernels", bench::cpu_kernels},
+    Benchmark{"kernels", "cpu", bench::cpu_kernels},
 #ifdef HET_BENCH_CUDA
-    Benchmark{"kernels", bench::gpu_kernels},
+    Benchmark{"kernels", "gpu", bench::gpu_kernels},
 #endif
-    Benchmark{"placement", bench::gemm_placement},
+    Benchmark{"placement", "gemm", bench::gemm_placement},
+    Benchmark{"placement", "", bench::placement_suite},
+    Benchmark{rehearsal, "", bench::rehearse_suite},
 };
 
 void write_json(const bench::Report &report, const std::string &file) {
@@ -32,14 +38,15 @@ void write_json(const bench::Report &report, const std::string &file) {
              {"name", figure.name},
              {"value", figure.value},
              {"target", figure.target ? nlohmann::ordered_json(*figure.target) : nullptr},
-             {"met", figure.met}});
+             {"met", figure.met},
+             {"detail", figure.detail}});
     }
     if (!(std::ofstream(file) << list.dump(2) << '\n' << std::flush)) {
         throw std::runtime_error("can't write " + file);
     }
 }
 
-int run(const std::string &file, std::string_view area) {
+int run(const std::string &file, std::string_view area, const std::string &filter) {
     if (!area.empty() && std::ranges::count(benchmarks, area, &Benchmark::area) == 0) {
         fmt::print(
             stderr,
@@ -54,15 +61,20 @@ int run(const std::string &file, std::string_view area) {
         fmt::print("{}: {}, {} units\n", device.info().name, device.info().description,
                    device.info().units);
     }
-    bench::Report report;
+    bench::Report report(filter);
     for (const Benchmark &benchmark : benchmarks) {
-        if (area.empty() || area == benchmark.area) {
+        if ((area.empty() ? benchmark.area != rehearsal : area == benchmark.area) &&
+            (benchmark.name.empty() || report.wants(benchmark.name))) {
             std::filesystem::remove_all(state);
-            report.begin(std::string(benchmark.area));
+            report.begin(benchmark.area);
             benchmark.run(report);
         }
     }
     std::filesystem::remove_all(state);
+    if (!report.wanted_any()) {
+        fmt::print(stderr, "het-bench: no benchmark has '{}' in its name\n", filter);
+        return 2;
+    }
     write_json(report, file);
     return 0;
 }
@@ -70,12 +82,12 @@ int run(const std::string &file, std::string_view area) {
 } // namespace
 
 int main(int argc, char **argv) {
-    if (argc != 2 && argc != 3) {
-        fmt::print(stderr, "usage: het-bench FILE.json [AREA]\n");
+    if (argc < 2 || argc > 4) {
+        fmt::print(stderr, "usage: het-bench FILE.json [AREA [NAME]]\n");
         return 2;
     }
     try {
-        return run(argv[1], argc == 3 ? argv[2] : "");
+        return run(argv[1], argc > 2 ? argv[2] : "", argc > 3 ? argv[3] : "");
     } catch (const std::exception &error) {
         fmt::print(stderr, "het-bench: {}\n", error.what());
         return 1;
