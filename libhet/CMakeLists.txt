@@ -24,8 +24,9 @@ add_library(het_core STATIC
   engines/cpu/team.cpp
   graph/arg.cpp graph/builtins.cpp graph/dependencies.cpp graph/request.cpp
   memory/storage.cpp memory/validity.cpp
-  policy/cost.cpp policy/history.cpp
+  policy/cost.cpp policy/history.cpp policy/split.cpp
   profile/store.cpp
+  runtime/catalog.cpp runtime/explain.cpp runtime/queue.cpp runtime/slicer.cpp
   runtime/chores.cpp runtime/commands.cpp runtime/lane.cpp runtime/measure.cpp runtime/offers.cpp
   runtime/op.cpp runtime/runtime.cpp runtime/scheduler.cpp runtime/setup.cpp runtime/topology.cpp)
 target_compile_definitions(het_core PRIVATE HET_VERSION="${PROJECT_VERSION}")

@@ -106,6 +106,7 @@ het_estimate estimate_of(const Verdict &verdict) {
                         .run_s = verdict.estimate.run.count(),
                         .joules = verdict.estimate.joules.value,
                         .cost = verdict.estimate.cost,
+                        .share = verdict.share,
                         .transfer_bytes = verdict.option.bytes,
                         .time_origin = verdict.option.run.origin,
                         .energy_origin = verdict.energy_origin};

@@ -171,6 +171,9 @@ public:
     /// time, and never again after a result. A download's data is in place once this returns a
     /// time.
     virtual std::optional<Seconds> wait(std::chrono::nanoseconds patience) = 0;
+
+    /// Whether that time may hold the loading of the kernel's code.
+    [[nodiscard]] virtual bool stalled() const { return false; }
 };
 
 /// Earlier uploads and launches of the same device that must finish first. Some may have already.
@@ -192,6 +195,7 @@ class DiscreteDevice : public Device {
 public:
     using Device::Device;
 
+    /// The shape is never empty, so an empty view may lie outside it.
     /// All zero, for whichever lane uses it first. Any thread may call it. Throws ENOMEM when full.
     virtual std::unique_ptr<Memory> allocate(const Shape &shape) = 0;
     /// Makes copies of `host` faster for as long as the result lives. Null if it can't.

@@ -25,7 +25,57 @@ Run run_of(const het_axis &axis, const Slice &slice, std::uint64_t extent) {
     return {begin - std::min<std::uint64_t>(begin, axis.halo), std::min(extent, end + axis.halo)};
 }
 
+/// Each device gets a copy of a reduced buffer, and they are folded under the runtime's lock.
+constexpr std::size_t max_reduced_bytes = 256U << 10U;
+
+bool overlap(const Arg &a, const Arg &b, const Slice &slice) {
+    for (const Rect &mine : touched(a, slice)) {
+        for (const Rect &theirs : touched(b, slice)) {
+            if (a.buffer == b.buffer && !intersection(mine, theirs).empty()) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+bool touch_alike(const Arg &a, const Arg &b) {
+    return a.view == b.view && a.flat == b.flat && !reduces(a.use) && !reduces(b.use) &&
+           std::memcmp(&a.footprint, &b.footprint, sizeof a.footprint) == 0;
+}
+
+bool writes_apart(const Arg &arg, unsigned dim) {
+    if (reduces(arg.use)) {
+        return arg.buffer->shape().bytes() <= max_reduced_bytes;
+    }
+    const auto apart = [&](const het_axis &axis) {
+        return axis.dim == HET_X + dim && axis.halo == 0;
+    };
+    // With both axes on one dimension, the slices' boxes wouldn't add up to the job's.
+    return apart(arg.footprint.rows) != apart(arg.footprint.cols) &&
+           arg.footprint.rows.dim != arg.footprint.cols.dim;
+}
+
 } // namespace
+
+std::optional<unsigned> split_dimension(std::span<const Arg> args, const Slice &slice) {
+    constexpr std::uint64_t plenty = 64;
+    std::optional<unsigned> best;
+    for (unsigned dim = slice.dims; dim-- > 0 && (!best || slice.groups(*best) < plenty);) {
+        const auto fits = [&](const Arg &arg) {
+            return !arg.buffer || !writes(arg.use) ||
+                   (writes_apart(arg, dim) && std::ranges::all_of(args, [&](const Arg &other) {
+                        return &other == &arg || other.buffer != arg.buffer ||
+                               touch_alike(arg, other) || !overlap(arg, other, slice);
+                    }));
+        };
+        if (slice.groups(dim) > (best ? slice.groups(*best) : 1) &&
+            std::ranges::all_of(args, fits)) {
+            best = dim;
+        }
+    }
+    return best;
+}
 
 Rects touched(const Arg &arg, const Slice &slice) {
     Rects rects;

@@ -19,6 +19,15 @@ struct Arg {
     het_footprint footprint{};
     std::string value; ///< a scalar's bytes; short ones need no allocation
 
+    /// All but its memory.
+    [[nodiscard]] Binding binding() const {
+        if (kind == HET_ARG_SCALAR) {
+            return {.value = reinterpret_cast<const std::byte *>(value.data()),
+                    .size = value.size()};
+        }
+        return {.view = view, .use = use, .size = local_bytes};
+    }
+
     template <class T> [[nodiscard]] T scalar() const {
         T result;
         std::memcpy(&result, value.data(), sizeof result);
@@ -50,5 +59,13 @@ private:
 Rects touched(const Arg &arg, const Slice &slice);
 
 std::uint64_t touched_bytes(const Arg &arg, const Slice &slice);
+
+/// Whether what `arg` touches depends on the place along dimension `dim`.
+inline bool follows(const Arg &arg, unsigned dim) {
+    return arg.footprint.rows.dim == HET_X + dim || arg.footprint.cols.dim == HET_X + dim;
+}
+
+/// The outermost dimension along which parts of `slice` can run in different memories.
+std::optional<unsigned> split_dimension(std::span<const Arg> args, const Slice &slice);
 
 } // namespace het::core

@@ -26,6 +26,11 @@ struct Buffer {
 
     [[nodiscard]] const Shape &shape() const { return storage.shape(); }
 
+    /// How much of the buffer so many elements are.
+    [[nodiscard]] double fraction(std::uint64_t elements) const {
+        return static_cast<double>(elements) / static_cast<double>(shape().whole().area());
+    }
+
     Storage storage;
     Validity validity;
     RegionMap<Users> users;

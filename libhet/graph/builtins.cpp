@@ -337,8 +337,13 @@ void bind_builtin(Request &request) {
     }
     request.kernel = entry.kernels.at(type);
     entry.bind(job, type);
-    // A tuned library keeps a device busy with far fewer rows than it has lanes.
-    request.work.items = request.work.flops;
+    // A lane of a GPU computes a small tile of a product. The other kernels spread even one row
+    // wide.
+    constexpr double tile = 16;
+    request.work.items = request.kernel->builtin == Builtin::gemm
+                             ? static_cast<double>(volume(request.slice.range)) / tile
+                             : request.work.flops;
+    request.work.float64 = type == HET_F64;
 }
 
 Error arg_error(const Kernel &kernel, std::size_t index, std::string_view problem) {

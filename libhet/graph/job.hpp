@@ -14,6 +14,7 @@ struct Op;
 struct Route;
 struct Target;
 struct KernelRecord;
+struct Split;
 class Runtime;
 
 /// What a job is to do. It is dropped when the job finishes, which lets go of kernel and buffers.
@@ -23,6 +24,10 @@ struct Request {
     std::vector<Arg> args;
     Slice slice;
     policy::Work work;
+    /// The dimension along which it can be shared between devices, if there is one.
+    std::optional<unsigned> split_dim;
+    std::shared_ptr<Split> split; ///< once it is being run in slices
+    bool open_group = false;      ///< any group size gives the same result
     const Target *target = nullptr;
     std::optional<policy::Weights> weights;
     std::optional<Seconds> deadline;
@@ -63,10 +68,12 @@ struct Job {
     std::vector<Edge> successors;
     /// Launches of predecessors that were still running when they let this job be placed.
     std::vector<std::shared_ptr<Op>> follows;
-    std::vector<std::shared_ptr<Op>> launches; ///< its own
-    Clock::time_point expected_finish;         ///< of the predecessors, until it is placed
-    unsigned blockers = 0;                     ///< predecessors that aren't yet released
-    unsigned unfinished = 0;                   ///< predecessors and commands
+    std::vector<std::shared_ptr<Op>> launches; ///< its own, unless it is run in slices
+    Seconds path{};                    ///< from its start to the end of the graph, at the least
+    std::uint64_t walk = 0;            ///< the latest that came by, to find `path`
+    Clock::time_point expected_finish; ///< of the predecessors, until it is placed
+    unsigned blockers = 0;             ///< predecessors that aren't yet released
+    unsigned unfinished = 0;           ///< predecessors and commands
     bool placed = false;
     bool released = false; ///< its successors may be placed
     bool finished = false;

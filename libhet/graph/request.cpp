@@ -225,9 +225,8 @@ void shape_own_kernel(Request &request, const RangeSpec &spec) {
         check_axis(request, index, arg.footprint.cols, arg.flat ? arg.view.area() : arg.view.cols,
                    own_group);
     }
-    request.work.items = static_cast<double>(slice.items());
-    request.work.flops =
-        request.work.items * std::max(kernel.declared.value_or(Traits{}).flops, 1.0);
+    request.open_group = !own_group && !kernel.uses_groups && !kernel.opencl_source.empty();
+    request.work.flops = request.work.items = static_cast<double>(slice.items());
 }
 
 void shape_builtin(Request &request, const RangeSpec &spec) {
@@ -239,8 +238,10 @@ void shape_builtin(Request &request, const RangeSpec &spec) {
     }
     set_part(*request.kernel, spec, slice);
     if (slice.items() != 0) {
-        request.work.flops *=
+        const double part =
             static_cast<double>(slice.items()) / static_cast<double>(volume(slice.range));
+        request.work.flops *= part;
+        request.work.items *= part;
     }
 }
 
@@ -267,6 +268,7 @@ std::unique_ptr<Request> make_request(std::shared_ptr<const Kernel> kernel, std:
         request->work.bytes += static_cast<double>(touched_bytes(arg, request->slice)) *
                                (reads(arg.use) && writes(arg.use) ? 2 : 1);
     }
+    request->split_dim = split_dimension(request->args, request->slice);
     return request;
 }
 

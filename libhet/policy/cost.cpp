@@ -1,21 +1,79 @@
 // SPDX-License-Identifier: MIT
 #include "policy/cost.hpp"
 
+#include <tuple>
+
 namespace het::core::policy {
 namespace {
 
 /// Of all cost, this much goes to checking that the losing options still lose.
 constexpr double upkeep = 0.002;
 
+/// A short job meets sleeping threads and cold caches on a device that it hasn't used lately, so
+/// only several runs in a row show what the device can do.
+unsigned trial_runs(const Estimate &estimate) { return estimate.finish() < Seconds(5e-3) ? 4 : 1; }
+
 double cost_of(const Machine &machine, Seconds time, Joules joules) {
     return (machine.weights.time * time.count()) + (machine.weights.energy * joules.value);
+}
+
+Watts above_idle(const EnergyModel &model, std::size_t state) {
+    return std::max(model.states[state].power - model.idle, Watts{});
+}
+
+/// `run` is the time in that state.
+Joules energy_in(const Option &option, std::size_t state, Seconds run, std::uint64_t bytes) {
+    if (option.energy == nullptr) {
+        return option.joules;
+    }
+    const EnergyModel &model = *option.energy;
+    const Watts typical = above_idle(model, model.states.size() - 1);
+    Watts power = above_idle(model, state);
+    if (option.added_power) {
+        power = *option.added_power * (typical.value > 0 ? power.value / typical.value : 1);
+    }
+    return (power * run * option.occupancy) +
+           Joules{model.joules_per_byte * static_cast<double>(bytes)};
+}
+
+std::size_t fastest_state(const Option &option) {
+    return option.energy != nullptr ? option.energy->states.size() - 1 : 0;
+}
+
+Estimate estimate_in(const Option &option, std::size_t state) {
+    const Seconds fetch = std::max(option.fetch.time - option.prepaid, Seconds{});
+    Seconds run = option.run.time;
+    if (state != fastest_state(option)) {
+        run *= option.energy->states.back().capacity / option.energy->states[state].capacity;
+    }
+    return {.wait =
+                option.start + std::max({option.queue - fetch, option.link_queue, option.dispatch}),
+            .transfer = fetch + option.write_back.time,
+            .run = run,
+            .joules = energy_in(option, state, run, option.bytes),
+            .state = state};
+}
+
+/// Finishing after `due` keeps the machine up for longer.
+Estimate priced(const Machine &machine, Seconds due, Estimate estimate) {
+    estimate.joules += machine.idle * std::max(estimate.finish() - due, Seconds{});
+    estimate.cost = cost_of(machine, estimate.finish(), estimate.joules);
+    if (machine.deadline) {
+        estimate.late = estimate.finish() > *machine.deadline;
+        estimate.cost = estimate.late ? estimate.finish().count() : estimate.joules.value;
+    }
+    return estimate;
+}
+
+bool better(const Estimate &a, const Estimate &b) {
+    return std::tuple(a.late, a.cost, a.finish()) < std::tuple(b.late, b.cost, b.finish());
 }
 
 /// The cost of the job on an option that is started and idle.
 double service_cost(const Machine &machine, const Option &option, Seconds transfer, Seconds run,
                     std::uint64_t bytes) {
     return cost_of_delay(machine, option.dispatch + transfer + run) +
-           cost_of(machine, {}, energy_of(*option.energy, run, option.occupancy, bytes));
+           cost_of(machine, {}, energy_of(option, run, bytes));
 }
 
 void add_regrets(const Machine &machine, std::span<const Option> options,
@@ -23,13 +81,14 @@ void add_regrets(const Machine &machine, std::span<const Option> options,
     const Option &winner = options[best];
     const double paid =
         service_cost(machine, winner, estimates[best].transfer, winner.run.time, winner.bytes);
+    const double second = cost_of_delay(machine, Seconds(1));
     for (std::size_t index = 0; index < options.size(); ++index) {
         const Option &option = options[index];
         Estimate &estimate = estimates[index];
         if (index == best) {
             continue;
         }
-        // An option that is started loses nothing while it is busier than the winner.
+        // An option loses nothing while it is busier than the winner.
         const bool started = option.start == Seconds{};
         const double busy =
             cost_of_delay(machine, std::max(option.queue - winner.queue, Seconds{}));
@@ -41,7 +100,6 @@ void add_regrets(const Machine &machine, std::span<const Option> options,
 
         const double resident =
             service_cost(machine, option, option.write_back.time, option.run.time, 0);
-        const double second = cost_of_delay(machine, Seconds(1));
         if (second > 0) {
             estimate.data_regret = Seconds(std::max(paid - resident - busy, 0.0) / second);
         }
@@ -50,9 +108,8 @@ void add_regrets(const Machine &machine, std::span<const Option> options,
 
 } // namespace
 
-Joules energy_of(const EnergyModel &model, Seconds run, double occupancy, std::uint64_t bytes) {
-    const Watts added = std::max(model.states.back().power - model.idle, Watts{});
-    return (added * run * occupancy) + Joules{model.joules_per_byte * static_cast<double>(bytes)};
+Joules energy_of(const Option &option, Seconds run, std::uint64_t bytes) {
+    return energy_in(option, fastest_state(option), run, bytes);
 }
 
 double cost_of_delay(const Machine &machine, Seconds delay) {
@@ -63,41 +120,62 @@ std::size_t cheapest(const Machine &machine, std::span<const Option> options,
                      std::span<Estimate> estimates) {
     Seconds soonest = Seconds::max();
     for (std::size_t index = 0; index < options.size(); ++index) {
-        const Option &option = options[index];
-        const Seconds fetch = std::max(option.fetch.time - option.prepaid, Seconds{});
-        estimates[index] = {
-            .wait =
-                option.start + std::max({option.queue - fetch, option.link_queue, option.dispatch}),
-            .transfer = fetch + option.write_back.time,
-            .run = option.run.time,
-            .joules = energy_of(*option.energy, option.run.time, option.occupancy, option.bytes)};
+        estimates[index] = estimate_in(options[index], fastest_state(options[index]));
         soonest = std::min(soonest, estimates[index].finish());
     }
-    const Seconds due = std::max(soonest, machine.horizon);
+    const Seconds due = std::max({soonest, machine.horizon, machine.deadline.value_or(Seconds{})});
     std::size_t best = 0;
     for (std::size_t index = 0; index < options.size(); ++index) {
-        Estimate &estimate = estimates[index];
-        estimate.joules += machine.idle * std::max(estimate.finish() - due, Seconds{});
-        estimate.cost = cost_of(machine, estimate.finish(), estimate.joules);
-        if (std::pair(estimate.cost, estimate.finish()) <
-            std::pair(estimates[best].cost, estimates[best].finish())) {
-            best = index;
+        const Option &option = options[index];
+        Estimate &estimate = estimates[index] = priced(machine, due, estimates[index]);
+        for (std::size_t state = 0; state < fastest_state(option) && option.energy->settable;
+             ++state) {
+            estimate = std::min(estimate, priced(machine, due, estimate_in(option, state)), better);
         }
+        best = better(estimate, estimates[best]) ? index : best;
     }
-    add_regrets(machine, options, estimates, best);
+    // A job with a deadline is no time for experiments.
+    if (!machine.deadline) {
+        add_regrets(machine, options, estimates, best);
+    }
     return best;
 }
 
 std::size_t pick(std::span<const Option> options, std::span<const Estimate> estimates,
                  std::size_t best) {
+    std::size_t due = best;
     for (std::size_t index = 0; index < options.size(); ++index) {
         const Option &option = options[index];
-        if (index != best && option.start == Seconds{} && option.curiosity > 0 &&
-            option.curiosity >= estimates[index].cost - estimates[best].cost) {
+        if (option.curiosity == nullptr || option.start != Seconds{} ||
+            estimates[index].regret == 0) {
+            continue;
+        }
+        const double excess = estimates[index].cost - estimates[best].cost;
+        if (option.curiosity->runs_left > 0 && trial_runs(estimates[index]) > 1) {
             return index;
         }
+        if (option.curiosity->credit > excess * trial_runs(estimates[index])) {
+            due = index;
+        }
     }
-    return best;
+    return due;
+}
+
+void note_choice(std::span<const Option> options, std::span<const Estimate> estimates,
+                 std::size_t best, std::size_t chosen) {
+    for (std::size_t index = 0; index < options.size(); ++index) {
+        Curiosity *const curiosity = options[index].curiosity;
+        if (curiosity == nullptr || options[index].start != Seconds{}) {
+            continue;
+        }
+        if (index != chosen) {
+            curiosity->credit += estimates[index].regret;
+            continue;
+        }
+        const unsigned runs =
+            curiosity->runs_left > 0 ? curiosity->runs_left : trial_runs(estimates[index]);
+        *curiosity = {.runs_left = chosen == best ? 0 : runs - 1};
+    }
 }
 
 EnergyModel default_energy(het_device_kind kind, unsigned units) {

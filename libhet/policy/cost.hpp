@@ -5,6 +5,7 @@
 #include "policy/energy.hpp"
 #include "policy/history.hpp"
 
+#include <optional>
 #include <span>
 
 namespace het::core::policy {
@@ -13,6 +14,14 @@ struct Machine {
     Weights weights;
     Watts idle;
     Seconds horizon{}; ///< until the work already placed is done: finishing sooner saves no energy
+    std::optional<Seconds> deadline;
+};
+
+/// What has been put by for trying an option that loses. A wrong prediction is found out that way,
+/// and finding out costs no more than the prediction may have lost.
+struct Curiosity {
+    double credit = 0;      ///< in cost
+    unsigned runs_left = 0; ///< of a trial that has begun
 };
 
 /// One way to run a job.
@@ -21,20 +30,25 @@ struct Option {
     Seconds queue{};      ///< until the device and the job's predecessors are done
     Seconds link_queue{}; ///< until its inputs can start to move
     Seconds dispatch{};
-    Prediction fetch;  ///< of the inputs, which goes on during `queue`
-    Seconds prepaid{}; ///< of `fetch`; see Habits
-    Prediction write_back;
-    Prediction run;
-    std::uint64_t bytes = 0; ///< moved
-    double occupancy = 1;    ///< the part of the device that the job takes
-    const EnergyModel *energy = nullptr;
-    double curiosity = 0; ///< in cost: what has been put by for trying this option
+    Prediction fetch;                    ///< of the inputs, which goes on during `queue`
+    Seconds shared_fetch{};              ///< of `fetch`: what any slice of the job would need
+    Seconds prepaid{};                   ///< of `fetch`; see Habits
+    Prediction write_back;               ///< of the outputs, to where they are wanted next
+    Prediction run;                      ///< in the device's fastest state
+    std::uint64_t bytes = 0;             ///< moved
+    double occupancy = 1;                ///< the part of the device that the job takes
+    const EnergyModel *energy = nullptr; ///< null: it takes `joules`
+    std::optional<Watts> added_power;    ///< of this kernel in the fastest state, if known
+    Joules joules;
+    Curiosity *curiosity = nullptr;
 };
 
 struct Estimate {
     Seconds wait{}, transfer{}, run{};
     Joules joules;
+    std::size_t state = 0; ///< of the energy model
     double cost = 0;
+    bool late = false; ///< for the deadline
 
     /// What the option may have lost by not being chosen, in cost, were it started and at its best.
     double regret = 0;
@@ -44,20 +58,24 @@ struct Estimate {
     [[nodiscard]] Seconds finish() const { return wait + transfer + run; }
 };
 
-/// Energy above idle.
-Joules energy_of(const EnergyModel &model, Seconds run, double occupancy, std::uint64_t bytes);
+/// Energy above idle, in the fastest state.
+Joules energy_of(const Option &option, Seconds run, std::uint64_t bytes);
 
 /// The cost of some seconds in which the machine only waits.
 double cost_of_delay(const Machine &machine, Seconds delay);
 
-/// Fills in an estimate for each option, and returns the index of the cheapest.
+/// Fills in an estimate for each option in its best state, and returns the index of the cheapest.
+/// Under a deadline that is the one with least energy that meets it, or else the fastest.
 std::size_t cheapest(const Machine &machine, std::span<const Option> options,
                      std::span<Estimate> estimates);
 
-/// The option to take: `best`, unless a started one has put by enough curiosity to pay for a try.
-/// So a wrong prediction is found out, and finding out costs no more than it may have lost.
+/// The option to take: `best`, unless another is due for a trial.
 std::size_t pick(std::span<const Option> options, std::span<const Estimate> estimates,
                  std::size_t best);
+
+/// Once the job has gone to `chosen`: brings each started option's curiosity up to date.
+void note_choice(std::span<const Option> options, std::span<const Estimate> estimates,
+                 std::size_t best, std::size_t chosen);
 
 /// For a device that no one has described. The figures are stated in the manual.
 EnergyModel default_energy(het_device_kind kind, unsigned units);

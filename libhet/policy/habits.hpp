@@ -23,9 +23,9 @@ public:
     }
     void spend(unsigned memory, Seconds copy) { save(memory, -std::min(copy, saved(memory))); }
 
-    /// The part of one copy back to the host that each write should be charged for.
-    [[nodiscard]] double write_back_share() const {
-        return 1 / std::max({1.0, passes_, passes_before_});
+    /// The part of a copy back to the host that a write of this fraction should be charged for.
+    [[nodiscard]] double write_back_share(double fraction) const {
+        return 1 / std::max({1.0, passes_ + fraction, passes_before_});
     }
 
     void job_wrote(double fraction) { passes_ += fraction; }

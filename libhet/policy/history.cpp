@@ -27,6 +27,11 @@ double exponent(const SizeClass &low, const SizeClass &high) {
 } // namespace
 
 void SizeClass::add(double sample) {
+    constexpr double agreement = 1.3;
+    if (count != 0) {
+        const bool agrees = sample < rate * agreement && sample > rate / agreement;
+        confidence = agrees ? std::min(confidence + 1, full_confidence) : confidence / 2;
+    }
     std::shift_right(rates.begin(), rates.end(), 1);
     rates[0] = sample;
     count = std::min(count + 1, kept);
@@ -88,6 +93,24 @@ Prediction History::predict(double size, const Prior &prior) const {
         time = time_of(low) * std::pow(size / low.size, exponent(low, above->second));
     }
     return {time, time * (1 - doubts[0]), HET_MODELLED};
+}
+
+unsigned History::confidence(double size) const {
+    const auto found = classes_.find(class_of(size));
+    return found != classes_.end() ? found->second.confidence : 0;
+}
+
+std::size_t History::samples(double size) const {
+    const auto found = classes_.find(class_of(size));
+    return found != classes_.end() ? found->second.count : 0;
+}
+
+double History::distance(double size) const {
+    const int index = class_of(size);
+    const auto above = classes_.lower_bound(index);
+    const double up = above != classes_.end() ? above->first - index : HUGE_VAL;
+    const double down = above != classes_.begin() ? index - std::prev(above)->first : HUGE_VAL;
+    return std::min(up, down) / 4;
 }
 
 void History::inherit(const History &older) {

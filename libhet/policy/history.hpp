@@ -16,6 +16,8 @@ struct Prediction {
 /// Measured time as a function of size, for one kernel on one device or for one link.
 class History {
 public:
+    static constexpr unsigned full_confidence = 4;
+
     /// Sizes within a quarter of an octave. Its time is the median of its latest samples, so two
     /// outliers change nothing and a lasting change is followed after three.
     struct SizeClass {
@@ -25,6 +27,8 @@ public:
         std::array<double, kept> rates{}; ///< seconds for each unit of size, newest first
         std::size_t count = 0;
         double rate = 0;
+        /// Rises by one with each sample that agrees with the median, and is halved by any other.
+        unsigned confidence = 0;
         bool changed = false; ///< since it was loaded
 
         void add(double sample);
@@ -34,6 +38,13 @@ public:
 
     void observe(double size, Seconds time);
     [[nodiscard]] Prediction predict(double size, const Prior &prior) const;
+
+    /// Forgets the samples at this size, which a better kind is about to replace.
+    void restart(double size) { classes_.erase(class_of(size)); }
+    [[nodiscard]] unsigned confidence(double size) const;
+    [[nodiscard]] std::size_t samples(double size) const;
+    /// To the nearest size that has samples, in octaves.
+    [[nodiscard]] double distance(double size) const;
 
     [[nodiscard]] bool empty() const { return classes_.empty(); }
     [[nodiscard]] const std::map<int, SizeClass> &classes() const { return classes_; }

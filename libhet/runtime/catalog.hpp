@@ -2,8 +2,10 @@
 // What a context knows of each kernel on each route. The runtime's lock protects it.
 #pragma once
 
+#include "policy/cost.hpp"
 #include "runtime/topology.hpp"
 
+#include <set>
 #include <unordered_map>
 
 namespace het::core {
@@ -18,39 +20,60 @@ struct Build {
 };
 
 struct KernelOnRoute {
-    Route *route = nullptr;
+    /// Asks the device about the kernel.
+    KernelOnRoute(Route &on, const Kernel &kernel);
+
+    /// Takes in the time of a launch.
+    void learn(const Request &request, const Op &launch, Seconds elapsed);
+
+    /// For a whole job, from whichever history is nearer.
+    [[nodiscard]] policy::Prediction predict(double size, const policy::Prior &prior) const;
+    [[nodiscard]] bool tried() const { return !paces.empty() || !history.empty(); }
+    [[nodiscard]] std::optional<Watts> added_power() const;
+
+    /// The group size that has done best for a job that leaves it open, or one that is due a trial.
+    Extent group_for(const Request &request, const Slice &slice);
+
+    Route *route;
+    std::uint64_t fingerprint;
     Failure refusal;
     std::map<Extent, Build> builds;
-    policy::History *history = nullptr;
-    double occupancy = 1;            ///< of its latest launch
-    std::map<int, double> curiosity; ///< by size class; see policy::pick()
+    /// Of jobs that ran in one piece.
+    policy::History &history;
+    /// Of all launches, each scaled up to its whole job. They are kept apart because a slice shares
+    /// the machine with the other devices' slices.
+    policy::History &paces;
+    double occupancy = 1;                       ///< of its latest whole job
+    std::map<int, policy::Curiosity> curiosity; ///< by size class
+    std::set<int> excused;                      ///< size classes in which a launch has stalled
+
+private:
+    policy::History &history_with(const Extent &group);
+};
+
+/// What is known of running a kernel in slices, at one size.
+struct SplitRecord {
+    policy::History bias; ///< true time over planned time, filed as seconds under size 1
+    policy::Curiosity curiosity;
 };
 
 struct KernelRecord {
-    std::deque<KernelOnRoute> routes;
+    KernelOnRoute &on(Route &route, const Kernel &kernel);
 
-    /// Asks the device about the kernel, the first time.
-    KernelOnRoute &on(Route &route, const Kernel &kernel) {
-        for (KernelOnRoute &known : routes) {
-            if (known.route == &route) {
-                return known;
-            }
-        }
-        KernelOnRoute &added = routes.emplace_back();
-        added.route = &route;
-        added.history = &route.histories[kernel.fingerprint];
-        try {
-            if (const auto reason = route.device->refusal(kernel)) {
-                throw Error(ENOTSUP, "{}", *reason);
-            }
-        } catch (...) {
-            added.refusal = to_failure(current_error());
-        }
-        return added;
-    }
+    std::deque<KernelOnRoute> routes;
+    std::map<int, SplitRecord> splits; ///< by size class
+    std::map<int, Traits> traits;      ///< from a compiler, by size class
+    Route *favourite = nullptr;        ///< where its latest job went
+    double seconds_per_size = 1e-12;   ///< there
 };
 
 /// By fingerprint.
 using Catalog = std::unordered_map<std::uint64_t, KernelRecord>;
+
+/// For a copy of a policy::link_kind(), or over policy::peer_link.
+policy::Prediction link_time(Route &route, std::size_t link, std::uint64_t bytes);
+
+/// Whether a copy between two memories takes two steps.
+bool goes_through_host(Topology &topology, MemoryId from, MemoryId to);
 
 } // namespace het::core

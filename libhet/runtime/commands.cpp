@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "runtime/commands.hpp"
 
-#include "policy/cost.hpp"
+#include "base/reduction.hpp"
 
 namespace het::core {
 namespace {
@@ -15,56 +15,54 @@ Share &share_of(Job &job, const Route *route) {
     return found != job.shares.end() ? *found : job.shares.emplace_back(Share{route});
 }
 
-void note_writes(const Request &request, const Slice &slice, MemoryId memory,
-                 const std::shared_ptr<Arrival> &arrival) {
-    for (const Arg &arg : request.args) {
-        if (!writes(arg.use)) {
-            continue;
-        }
-        for (const Rect &rect : touched(arg, slice)) {
-            arg.buffer->validity.written(rect, memory, arrival);
-            if (request.kernel) {
-                arg.buffer->habits.job_wrote(
-                    static_cast<double>(rect.area()) /
-                    static_cast<double>(arg.buffer->shape().whole().area()));
-            }
-        }
+void note_write(const Arg &arg, const Slice &slice, MemoryId memory,
+                const std::shared_ptr<Arrival> &arrival) {
+    for (const Rect &rect : touched(arg, slice)) {
+        arg.buffer->validity.written(rect, memory, arrival);
+        arg.buffer->habits.job_wrote(arg.buffer->fraction(rect.area()));
     }
 }
 
-/// Takes a command off its device's load, and learns from it.
-void account(Op &op) {
+void account_copy(const Op &op, Seconds elapsed, Share &share) {
     Route &route = *op.route;
-    const auto now = Clock::now();
-    const policy::EnergyModel &energy = route.processor->energy;
-    if (op.kind == Op::launch) {
-        route.processor->load.remove(now, op.predicted, op.occupancy);
-    } else {
-        route.link(direction_of(op.kind)).remove(now, op.predicted);
+    // A slice's copies share the link with each other, and would make it look slow.
+    if (!op.of_slice) {
+        route.histories[op.link()].observe(static_cast<double>(op.bytes()), elapsed);
     }
-    if (!op.elapsed) {
-        return;
-    }
-    Share &share = share_of(*op.job, op.on_behalf_of != nullptr ? op.on_behalf_of : &route);
-    share.energy_origin = energy.origin;
-    if (op.kind != Op::launch) {
-        route.histories[policy::link_kind(direction_of(op.kind), op.storage->pinned())].observe(
-            static_cast<double>(op.bytes()), *op.elapsed);
-        route.busy[policy::link_kind(direction_of(op.kind), op.storage->pinned())] += *op.elapsed;
-        share.transfer += *op.elapsed;
-        share.bytes_moved += op.bytes();
-        share.joules += policy::energy_of(energy, {}, 0, op.bytes());
-        return;
-    }
+    route.busy[op.link()] += elapsed;
+    share.transfer += elapsed;
+    share.bytes_moved += op.bytes();
+    share.joules += policy::energy_of({.energy = &route.processor->energy}, {}, op.bytes());
+}
+
+void account_launch(const Op &op, Seconds elapsed, Share &share) {
     const Request &request = *op.job->request;
-    KernelOnRoute &kernel = op.job->record->on(route, *request.kernel);
+    KernelOnRoute &kernel = *op.kernel;
     if (!op.job->failure) {
-        kernel.history->observe(request.work.size() * op.fraction, *op.elapsed);
+        kernel.learn(request, op, elapsed);
     }
-    route.busy[request.kernel->fingerprint] += *op.elapsed * kernel.occupancy;
+    op.route->busy[kernel.fingerprint] += elapsed * op.occupancy_seen;
     share.fraction += op.fraction;
-    share.run += *op.elapsed;
-    share.joules += policy::energy_of(energy, *op.elapsed, kernel.occupancy, 0);
+    share.run += elapsed;
+    share.joules += policy::energy_of({.occupancy = op.occupancy_seen,
+                                       .energy = &op.route->processor->energy,
+                                       .added_power = kernel.added_power()},
+                                      elapsed, 0);
+}
+
+/// Takes a command off its device's load, and learns from it.
+void account(const Op &op) {
+    Route &route = *op.route;
+    if (op.kind == Op::launch) {
+        route.processor->load.remove(Clock::now(), op.predicted, op.occupancy);
+    } else {
+        route.link(direction_of(op.kind)).remove(Clock::now(), op.predicted);
+    }
+    if (op.elapsed) {
+        Share &share = share_of(*op.job, op.on_behalf_of != nullptr ? op.on_behalf_of : &route);
+        share.energy_origin = share.route->processor->energy.origin;
+        (op.kind == Op::launch ? account_launch : account_copy)(op, *op.elapsed, share);
+    }
 }
 
 } // namespace
@@ -88,69 +86,116 @@ void Commands::wait_for_arrivals(Op &op, const Buffer &buffer, const Rect &rect,
     arrivals_.clear();
 }
 
-void Commands::copy(const Op &user, Buffer &buffer, const Rect &rect, Op::Kind kind, Route &route,
-                    Clock::time_point now) {
-    const auto op = make(user.job, kind, &route);
+std::shared_ptr<Op> Commands::copy(const Op &user, Buffer &buffer, const Rect &rect, MemoryId from,
+                                   MemoryId to, Clock::time_point now) {
+    Route &route = topology_.owner(to != host_memory ? to : from);
+    auto op = make(user.job, to != host_memory ? Op::upload : Op::download, &route);
     op->on_behalf_of = user.route;
+    op->of_slice = user.of_slice;
     op->storage = &buffer.storage;
     op->mirror = &buffer.storage.mirror(route.arena);
     op->rect = rect;
-    op->predicted = route.copy_time(direction_of(kind), buffer.storage.pinned(), op->bytes()).time;
-    route.link(direction_of(kind)).add(now, {}, op->predicted);
+    if (from != host_memory && to != host_memory) {
+        op->peer = &topology_.owner(from);
+        op->peer_mirror = &buffer.storage.mirror(op->peer->arena);
+    }
+    op->predicted = link_time(route, op->link(), op->bytes()).time;
+    route.link(direction_of(op->kind)).add(now, {}, op->predicted);
 
-    const bool up = kind == Op::upload;
-    wait_for_arrivals(*op, buffer, rect, up ? host_memory : route.arena.id);
-    buffer.validity.copied(rect, up ? route.arena.id : host_memory, op);
+    wait_for_arrivals(*op, buffer, rect, from);
+    buffer.validity.copied(rect, to, op);
     buffer.habits.spend(user.route != nullptr ? user.route->arena.id : host_memory, op->predicted);
+    return op;
 }
 
 void Commands::gather(Op &user, Buffer &buffer, const Rect &rect, MemoryId memory,
                       Clock::time_point now) {
-    for (const auto &gap : buffer.validity.missing(rect, memory)) {
-        if (gap.source != host_memory) {
-            copy(user, buffer, gap.rect, Op::download, topology_.owner(gap.source), now);
+    for (auto [gap, source] : buffer.validity.missing(rect, memory)) {
+        if (goes_through_host(topology_, source, memory)) {
+            copy(user, buffer, gap, std::exchange(source, host_memory), host_memory, now);
         }
-        if (memory != host_memory) {
-            copy(user, buffer, gap.rect, Op::upload, topology_.owner(memory), now);
-        }
+        copy(user, buffer, gap, source, memory, now);
     }
     wait_for_arrivals(user, buffer, rect, memory);
 }
 
-void Commands::launch(const std::shared_ptr<Job> &job, const Assignment &assignment,
-                      Clock::time_point now) {
+std::shared_ptr<Op> Commands::launch(const std::shared_ptr<Job> &job, const Assignment &assignment,
+                                     Clock::time_point now) {
     const Request &request = *job->request;
     Route &route = *assignment.kernel->route;
-    const auto op = make(job, Op::launch, &route);
+    auto op = make(job, Op::launch, &route);
+    op->kernel = assignment.kernel;
     op->program = assignment.program;
+    op->args = assignment.args;
     op->slice = assignment.slice;
+    op->of_slice = request.split != nullptr;
     op->fraction = request.fraction(op->slice);
     op->occupancy = assignment.occupancy;
     op->predicted = assignment.run;
     op->needs = job->follows;
-    for (const Arg &arg : request.args) {
+    for (const Arg &arg : op->args) {
         if (route.discrete()) {
             op->mirrors.push_back(arg.buffer ? &arg.buffer->storage.mirror(route.arena) : nullptr);
         }
-        if (!reads(arg.use)) {
-            continue;
-        }
-        for (const Rect &rect : touched(arg, op->slice)) {
+        for (const Rect &rect : reads(arg.use) ? touched(arg, op->slice) : Rects()) {
             gather(*op, *arg.buffer, rect, route.arena.id, now);
         }
     }
-    note_writes(request, op->slice, route.arena.id, route.discrete() ? op : nullptr);
-    job->launches.push_back(op);
+    for (const Arg &arg : op->args) {
+        if (writes(arg.use)) {
+            note_write(arg, op->slice, route.arena.id, route.discrete() ? op : nullptr);
+        }
+    }
+    // A sliced job keeps its successors back to the end, since a slice may have to be run again.
+    if (!op->of_slice) {
+        job->launches.push_back(op);
+    }
 
     policy::Load &load = route.processor->load;
     load.add(now, assignment.delay, op->predicted, op->occupancy);
-    job->expected_finish = std::max(
-        job->expected_finish, now + policy::Load::ticks(std::max(load.wait(now), op->predicted)));
+    if (!op->of_slice) {
+        job->expected_finish =
+            std::max(job->expected_finish,
+                     now + policy::Load::ticks(std::max(load.wait(now), op->predicted)));
+    }
+    return op;
+}
+
+void Commands::write_back(const Op &launch, const Arg &arg, Clock::time_point now,
+                          std::vector<std::shared_ptr<Op>> &downloads) {
+    for (const Rect &rect : touched(arg, launch.slice)) {
+        for (const auto &gap : arg.buffer->validity.missing(rect, host_memory)) {
+            downloads.push_back(copy(launch, *arg.buffer, gap.rect, gap.source, host_memory, now));
+        }
+    }
+}
+
+void Commands::fold(const std::shared_ptr<Job> &job, const Arg &arg, std::vector<Buffer *> partials,
+                    Clock::time_point now) {
+    const auto op = make(job, Op::marker, nullptr);
+    const Rects rects = touched(arg, job->request->slice);
+    for (const Rect &rect : rects) {
+        gather(*op, *arg.buffer, rect, host_memory, now);
+        for (Buffer *partial : partials) {
+            gather(*op, *partial, rect, host_memory, now);
+        }
+    }
+    note_write(arg, job->request->slice, host_memory, nullptr);
+    op->action = [&arg, rects, partials = std::move(partials)] {
+        for (Buffer *partial : partials) {
+            for (const Rect &rect : rects) {
+                for (auto row = rect.row; row < rect.row_end(); ++row) {
+                    core::fold(arg.type, arg.use,
+                               arg.buffer->storage.host().address({row, rect.col}),
+                               partial->storage.host().address({row, rect.col}), rect.cols);
+                }
+            }
+        }
+    };
 }
 
 void Commands::fetch(const std::shared_ptr<Job> &job, Clock::time_point now) {
-    const Request &request = *job->request;
-    const Arg &arg = request.args.front();
+    const Arg &arg = job->request->args.front();
     const auto op = make(job, Op::marker, nullptr);
     op->needs = job->follows;
     if (reads(arg.use)) {
@@ -158,7 +203,7 @@ void Commands::fetch(const std::shared_ptr<Job> &job, Clock::time_point now) {
         arg.buffer->habits.host_read();
     }
     if (writes(arg.use)) {
-        note_writes(request, request.slice, host_memory, nullptr);
+        arg.buffer->validity.written(arg.view, host_memory, nullptr);
         arg.buffer->habits.host_wrote();
     }
 }
@@ -197,9 +242,8 @@ void Commands::ran(Op &op, Outcome outcome) {
     if (op.error && op.error->code() == ENODEV && op.route->discrete()) {
         op.route->broken = op.error;
     }
-    if (op.kind == Op::launch && op.elapsed) {
-        op.job->record->on(*op.route, *op.job->request->kernel).occupancy = outcome.occupancy;
-    }
+    op.occupancy_seen = outcome.occupancy;
+    op.stalled = outcome.stalled;
     to_step_.push_back(&op);
 }
 
@@ -238,9 +282,11 @@ void Commands::complete(Op &op) {
     op.lost = op.error && op.kind != Op::launch;
     if (op.kind != Op::marker) {
         account(op);
+    } else if (op.action && !op.error) {
+        op.action();
     }
     auto job = std::move(op.job);
-    if (op.error && !job->failure) {
+    if (op.error && !job->failure && !op.of_slice) {
         job->failure = op.error;
     }
     if (--job->unfinished == 0 && job->placed) {

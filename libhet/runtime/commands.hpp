@@ -15,6 +15,7 @@ struct Assignment {
     Seconds delay{}; ///< until it can start, for its predecessors and its inputs
     Seconds run{};
     double occupancy = 1;
+    std::span<const Arg> args;
 };
 
 /// Turns decisions into copies and launches, and follows them and their jobs to the end. The caller
@@ -26,8 +27,14 @@ class Commands {
 public:
     explicit Commands(Topology &topology) : topology_(topology) {}
 
-    void launch(const std::shared_ptr<Job> &job, const Assignment &assignment,
-                Clock::time_point now);
+    std::shared_ptr<Op> launch(const std::shared_ptr<Job> &job, const Assignment &assignment,
+                               Clock::time_point now);
+    /// Sends what a slice's launch writes to `arg` back to the host, as soon as it is written.
+    void write_back(const Op &launch, const Arg &arg, Clock::time_point now,
+                    std::vector<std::shared_ptr<Op>> &downloads);
+    /// Folds each of `partials`, a private copy, into `arg` on the host.
+    void fold(const std::shared_ptr<Job> &job, const Arg &arg, std::vector<Buffer *> partials,
+              Clock::time_point now);
     /// Brings a host access's elements to the host.
     void fetch(const std::shared_ptr<Job> &job, Clock::time_point now);
     /// The job gets no more commands. With none at all, it ends when its predecessors have.
@@ -45,8 +52,8 @@ public:
 
 private:
     std::shared_ptr<Op> make(const std::shared_ptr<Job> &job, Op::Kind kind, Route *route);
-    void copy(const Op &user, Buffer &buffer, const Rect &rect, Op::Kind kind, Route &route,
-              Clock::time_point now);
+    std::shared_ptr<Op> copy(const Op &user, Buffer &buffer, const Rect &rect, MemoryId from,
+                             MemoryId to, Clock::time_point now);
     void gather(Op &user, Buffer &buffer, const Rect &rect, MemoryId memory, Clock::time_point now);
     void wait_for_arrivals(Op &op, const Buffer &buffer, const Rect &rect, MemoryId memory);
     void wake_waiters(Op &op);

@@ -101,6 +101,7 @@ bool Lane::reap_one(Lock &lock, std::chrono::nanoseconds patience, Effects &effe
     Outcome outcome;
     try {
         outcome.elapsed = fence->wait(patience);
+        outcome.stalled = fence->stalled();
     } catch (...) {
         outcome.error = to_failure(current_error());
     }

@@ -3,6 +3,9 @@
 
 #include "base/text.hpp"
 
+#include <ranges>
+#include <utility>
+
 namespace het::core {
 namespace {
 
@@ -58,12 +61,39 @@ void add(policy::Prediction &sum, const policy::Prediction &part, double times =
     sum.least += part.least * times;
 }
 
-/// The part of a copy back to the host that a job's output is charged for.
-double write_back_share(const Job &job, const Buffer &buffer) {
-    if (job.successors.empty()) {
-        return buffer.habits.write_back_share();
+bool reads_from(const Job &reader, const Arg &written) {
+    return std::ranges::any_of(reader.request->args, [&](const Arg &arg) {
+        return arg.buffer == written.buffer && reads(arg.use) &&
+               !intersection(arg.view, written.view).empty();
+    });
+}
+
+/// Where a job that isn't placed yet is likely to run.
+std::optional<MemoryId> likely_memory(const Job &job) {
+    if (job.host_access) {
+        return host_memory;
     }
-    return job.successors.front().job->host_access ? 1 : 0;
+    const Target *const target = job.request->target;
+    const Route *route = job.record->favourite;
+    if (target != nullptr) {
+        route = target->route != nullptr ? target->route : target->processor->routes.front();
+    }
+    return route != nullptr ? std::optional(route->arena.id) : std::nullopt;
+}
+
+policy::Work with_traits(policy::Work work, const Traits &traits) {
+    constexpr double flops_in_a_branch = 8;
+    const double flops = std::max(traits.flops, 1.0);
+    work.flops = work.items * flops;
+    // More than the footprints' bytes are the same ones again, which caches serve about ten times
+    // as fast.
+    work.bytes = std::max(work.bytes, work.items * traits.bytes / 10);
+    work.divergent =
+        std::min(traits.branches * std::max(traits.nesting, 1U) * flops_in_a_branch / flops, 1.0);
+    work.barriers = traits.barriers;
+    work.atomics = work.items * traits.atomics;
+    work.float64 = traits.float64;
+    return work;
 }
 
 } // namespace
@@ -110,48 +140,77 @@ Error Offers::refusal(const Job &job) const {
     return {code, "no device can run {}:\n{}", job.request->kernel->name, reasons};
 }
 
-Offers::Fetch Offers::fetch_of(const Arg &arg, const Slice &slice, Route &route) {
-    Fetch fetch;
-    if (!reads(arg.use)) {
-        return fetch;
+Destination destination_of(const Job &job, const Arg &arg, const Slice &slice) {
+    constexpr std::size_t successors_to_ask = 4;
+    for (const auto &edge : job.successors | std::views::take(successors_to_ask)) {
+        if (reads_from(*edge.job, arg)) {
+            const auto memory = likely_memory(*edge.job);
+            // A consumer that is free to follow the data may do so, and then there is no copy.
+            const bool free = !edge.job->host_access && edge.job->request->target == nullptr &&
+                              !edge.job->request->kernel->cpu_only();
+            const double share = free ? 0.5 : 1;
+            return {memory.value_or(host_memory), memory ? share : 0};
+        }
     }
-    const auto add_copy = [&](Route &over, Direction direction, const Rect &rect) {
-        const auto bytes = rect.area() * arg.buffer->shape().element_size;
-        add(fetch.time, over.copy_time(direction, arg.buffer->storage.pinned(), bytes));
-        fetch.bytes += bytes;
-    };
-    for (const Rect &rect : touched(arg, slice)) {
+    const auto elements = touched_bytes(arg, slice) / arg.buffer->shape().element_size;
+    return {host_memory, elements != 0
+                             ? arg.buffer->habits.write_back_share(arg.buffer->fraction(elements))
+                             : 0};
+}
+
+void Offers::add_move(Move &sum, const Buffer &buffer, std::uint64_t bytes, MemoryId from,
+                      MemoryId to) {
+    if (goes_through_host(topology_, from, to)) {
+        add_move(sum, buffer, bytes, std::exchange(from, host_memory), host_memory);
+    }
+    const bool down = to == host_memory;
+    Route &route = topology_.owner(down ? from : to);
+    const auto link =
+        policy::link_kind(down ? Direction::download : Direction::upload, buffer.storage.pinned());
+    add(sum.time, link_time(route, down || from == host_memory ? link : policy::peer_link, bytes));
+    if (down) {
+        add(sum.time,
+            {route.profile.dispatch, route.profile.dispatch}); // the host must notice its end
+    }
+    sum.bytes += bytes;
+}
+
+Offers::Move Offers::fetch_of(const Arg &arg, const Slice &slice, const Route &route) {
+    Move fetch;
+    for (const Rect &rect : reads(arg.use) ? touched(arg, slice) : Rects()) {
         for (const auto &gap : arg.buffer->validity.missing(rect, route.arena.id)) {
-            if (gap.source != host_memory) {
-                Route &source = topology_.owner(gap.source);
-                add_copy(source, Direction::download, gap.rect);
-                add(fetch.time, {source.profile.dispatch, source.profile.dispatch});
-            }
-            if (route.discrete()) {
-                add_copy(route, Direction::upload, gap.rect);
-            }
+            add_move(fetch, *arg.buffer, gap.rect.area() * arg.buffer->shape().element_size,
+                     gap.source, route.arena.id);
         }
     }
     return fetch;
 }
 
-void Offers::price_transfers(const Job &job, const Slice &slice, Route &route,
+void Offers::price_transfers(const Job &job, const Slice &slice, const Route &route,
                              policy::Option &option) {
-    for (const Arg &arg : job.request->args) {
-        if (!arg.buffer) {
+    const Request &request = *job.request;
+    for (const Arg &arg : request.args) {
+        // Slices reduce into small copies of their own.
+        if (!arg.buffer || (request.split && reduces(arg.use))) {
             continue;
         }
-        const Fetch fetch = fetch_of(arg, slice, route);
+        const Move fetch = fetch_of(arg, slice, route);
         add(option.fetch, fetch.time);
+        if (!request.split_dim || !follows(arg, *request.split_dim)) {
+            option.shared_fetch += fetch.time.time;
+        }
         option.prepaid += std::min(fetch.time.time, arg.buffer->habits.saved(route.arena.id));
         option.bytes += fetch.bytes;
-        if (const auto bytes = touched_bytes(arg, slice);
-            route.discrete() && writes(arg.use) && bytes != 0) {
-            const double share = write_back_share(job, *arg.buffer);
-            add(option.write_back,
-                route.copy_time(Direction::download, arg.buffer->storage.pinned(), bytes), share);
-            add(option.write_back, {route.profile.dispatch, route.profile.dispatch}, share);
-            option.bytes += static_cast<std::uint64_t>(share * static_cast<double>(bytes));
+        if (!writes(arg.use)) {
+            continue;
+        }
+        if (const auto [memory, share] = destination_of(job, arg, slice);
+            memory != route.arena.id && share > 0) {
+            Move back;
+            add_move(back, *arg.buffer, std::max<std::uint64_t>(touched_bytes(arg, slice), 1),
+                     route.arena.id, memory);
+            add(option.write_back, back.time, share);
+            option.bytes += static_cast<std::uint64_t>(share * static_cast<double>(back.bytes));
         }
     }
 }
@@ -168,62 +227,92 @@ void Offers::save_regret(const Job &job, const Slice &slice, const Offer &offer,
     }
 }
 
-/// Where the kernel's arithmetic isn't declared, the time that it took on one device says how much
-/// there is, and so what to expect of the others.
-policy::Work Offers::likely_work(const Request &request) const {
-    policy::Work work = request.work;
-    for (const Offer &offer : offers) {
-        if (has_known_work(*request.kernel) || offer.kernel->history->empty()) {
-            continue;
-        }
-        const policy::DeviceProfile &profile = offer.route().profile;
-        const policy::Prior prior = profile.run_prior(request.work, false);
-        const double size = request.work.size();
-        const Seconds unexplained =
-            offer.kernel->history->predict(size, prior).time - prior.at(size);
-        work.flops = std::max(work.flops, unexplained.count() * profile.usable_flops(work));
+std::optional<Traits> Offers::traits_of(const Job &job) const {
+    const Request &request = *job.request;
+    if (request.kernel->declared || request.kernel->builtin != Builtin::none) {
+        return request.kernel->declared;
     }
-    return work;
+    auto &known = job.record->traits;
+    const int size_class = policy::History::class_of(request.work.size());
+    for (auto offer = offers.begin(); offer != offers.end() && !known.contains(size_class);
+         ++offer) {
+        std::vector<Binding> args(request.args.size());
+        std::ranges::transform(request.args, args.begin(), &Arg::binding);
+        const Program *const program = offer->build->program.get();
+        if (const auto traits = program != nullptr
+                                    ? program->traits({request.kernel.get(), request.slice, args})
+                                    : std::nullopt) {
+            known[size_class] = *traits;
+        }
+    }
+    const auto found = known.find(size_class);
+    return found != known.end() ? std::optional(found->second) : std::nullopt;
+}
+
+policy::Prediction Offers::predict_run(const Job &job, const Offer &offer) const {
+    const Request &request = *job.request;
+    const double size = request.work.size();
+    const bool builtin = request.kernel->builtin != Builtin::none;
+    const KernelOnRoute &kernel = *offer.kernel;
+    const policy::DeviceProfile &profile = offer.route().profile;
+    if (kernel.tried() || builtin) {
+        return kernel.predict(size, profile.run_prior(request.work, builtin));
+    }
+    const auto traits = traits_of(job);
+    policy::Work work = traits ? with_traits(request.work, *traits) : request.work;
+    const auto time_on = [&](const policy::DeviceProfile &device) {
+        return device.run_prior(work, false).at(work.size());
+    };
+    const Seconds least = time_on(profile);
+    // What the kernel took on another device, beyond what is explained, is taken for arithmetic.
+    for (const Offer &other : offers) {
+        if (other.kernel->tried() && !(traits && traits->exact)) {
+            const policy::DeviceProfile &there = other.route().profile;
+            const Seconds taken =
+                other.kernel->predict(size, there.run_prior(request.work, false)).time;
+            work.flops +=
+                std::max((taken - time_on(there)).count(), 0.0) * there.usable_flops(work);
+        }
+    }
+    return {time_on(profile), least / 2, HET_MODELLED};
+}
+
+bool Offers::in_the_dark(const Job &job) const {
+    constexpr double near_octaves = 1.5;
+    const Request &request = *job.request;
+    const double size = request.work.size();
+    return !has_known_work(*request.kernel) && std::ranges::all_of(offers, [&](const Offer &offer) {
+        const KernelOnRoute &kernel = *offer.kernel;
+        return std::min(kernel.history.distance(size), kernel.paces.distance(size)) > near_octaves;
+    });
 }
 
 void Offers::price(const Job &job, const Slice &slice, Clock::time_point now,
                    std::span<const Seconds> held, bool in_full) {
     const Request &request = *job.request;
-    const double size = request.work.size() * request.fraction(slice);
     const bool has_rivals = offers.size() > 1;
-    const policy::Work likely = has_rivals ? likely_work(request) : request.work;
     options.clear();
     for (const Offer &offer : offers) {
         Route &route = offer.route();
         const Processor &processor = *route.processor;
-        const KernelOnRoute &kernel = *offer.kernel;
-        const policy::Work &work = kernel.history->empty() ? likely : request.work;
-        policy::Prior prior = route.profile.run_prior(work, has_known_work(*request.kernel));
-        prior.seconds_per_size *= work.size() / request.work.size();
-
+        KernelOnRoute &kernel = *offer.kernel;
         policy::Option &option = options.emplace_back();
         option.start = start_time(offer, has_rivals, now);
         option.dispatch = route.profile.dispatch;
-        option.run = kernel.history->predict(size, prior);
-        if (kernel.history->empty()) {
-            option.run.least =
-                kernel.history->predict(size, route.profile.run_prior(request.work, false)).least;
-        }
+        option.run = predict_run(job, offer);
         option.occupancy = kernel.occupancy;
         option.energy = &processor.energy;
         if (!has_rivals && !route.discrete() && !in_full) {
             continue;
         }
+        option.added_power = kernel.added_power();
+        option.curiosity = &kernel.curiosity[policy::History::class_of(request.work.size())];
         price_transfers(job, slice, route, option);
         const Seconds ahead = processor.index < held.size() ? held[processor.index] : Seconds{};
         option.queue = std::max<Seconds>(processor.load.wait(now, option.occupancy) + ahead,
                                          job.expected_finish - now);
         if (option.fetch.time > Seconds{} && route.discrete()) {
             option.link_queue = route.link(Direction::upload).wait(now);
-        }
-        if (const auto found = kernel.curiosity.find(policy::History::class_of(size));
-            found != kernel.curiosity.end()) {
-            option.curiosity = found->second;
         }
     }
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "policy/cost.hpp"
 #include "runtime/catalog.hpp"
 
 namespace het::core {
@@ -19,6 +18,14 @@ struct Refusal {
     Failure error;
 };
 
+/// Where an output will be wanted next, and how much of a copy to there its job should be charged.
+struct Destination {
+    MemoryId memory;
+    double share;
+};
+
+Destination destination_of(const Job &job, const Arg &arg, const Slice &slice);
+
 /// Finds out where a job can run, and puts that in the policy's terms. The caller holds the
 /// runtime's lock. One object serves job after job, so that placing allocates nothing.
 class Offers {
@@ -29,13 +36,17 @@ public:
     /// taken.
     void collect(const Job &job);
 
-    /// Sets `options`, one for each offer. `held` is the time, by processor, of the jobs that wait
+    /// Sets `options`, one for each offer: the copies for `slice`, and the run of the whole job.
+    /// `held` is the time, by processor, of the jobs that wait
     /// ahead of this one. With only the host on offer, only its run is priced, unless `in_full`.
     void price(const Job &job, const Slice &slice, Clock::time_point now,
                std::span<const Seconds> held, bool in_full = false);
 
     /// Credits the job's inputs with the time that `offer` has lost for want of them.
     void save_regret(const Job &job, const Slice &slice, const Offer &offer, Seconds regret);
+
+    /// Whether nothing says how long the job takes: no declared cost, and no run near its size.
+    [[nodiscard]] bool in_the_dark(const Job &job) const;
 
     /// Why there is no offer.
     [[nodiscard]] Error refusal(const Job &job) const;
@@ -45,14 +56,17 @@ public:
     std::vector<policy::Option> options;
 
 private:
-    struct Fetch {
+    struct Move {
         policy::Prediction time;
         std::uint64_t bytes = 0;
     };
 
-    Fetch fetch_of(const Arg &arg, const Slice &slice, Route &route);
-    void price_transfers(const Job &job, const Slice &slice, Route &route, policy::Option &option);
-    [[nodiscard]] policy::Work likely_work(const Request &request) const;
+    void add_move(Move &sum, const Buffer &buffer, std::uint64_t bytes, MemoryId from, MemoryId to);
+    Move fetch_of(const Arg &arg, const Slice &slice, const Route &route);
+    void price_transfers(const Job &job, const Slice &slice, const Route &route,
+                         policy::Option &option);
+    [[nodiscard]] std::optional<Traits> traits_of(const Job &job) const;
+    [[nodiscard]] policy::Prediction predict_run(const Job &job, const Offer &offer) const;
 
     Topology &topology_;
 };

@@ -5,6 +5,8 @@
 
 namespace het::core {
 
+struct KernelOnRoute;
+
 /// One command: a copy, a slice of a job, or only a point in the order.
 ///
 /// The runtime's lock protects it, but whoever runs a started command reads what it is to do.
@@ -31,20 +33,29 @@ struct Op : Arrival {
     std::shared_ptr<Fence> fence;
 
     // A launch.
+    KernelOnRoute *kernel = nullptr;
     Program *program = nullptr;
+    std::span<const Arg> args; ///< its job's, but with private copies of what slices reduce into
     Slice slice;
     std::vector<Mirror *> mirrors; ///< for each argument, on a discrete device
     std::vector<Binding> bindings;
     Launch bound;
     double fraction = 1;  ///< of its job
     double occupancy = 1; ///< of its device, as predicted
+    double occupancy_seen = 1;
 
     // A copy.
     Storage *storage = nullptr;
     Mirror *mirror = nullptr;
+    Route *peer = nullptr; ///< where an upload comes from, if not from the host
+    Mirror *peer_mirror = nullptr;
     Rect rect;
     Copy copy;
 
+    std::function<void()> action; ///< what a marker does, under the lock, unless it has failed
+
+    bool of_slice = false; ///< the slicer judges its time and its failure
+    bool stalled = false;  ///< its time may hold the loading of code
     Seconds predicted{};
     std::optional<Seconds> elapsed;
     Failure error;
@@ -53,6 +64,8 @@ struct Op : Arrival {
         return storage != nullptr ? rect.area() * storage->shape().element_size : 0;
     }
 
+    /// What its route's histories have a copy's time under.
+    [[nodiscard]] std::size_t link() const;
     /// Whether issuing it takes only microseconds.
     [[nodiscard]] bool quick() const;
     /// Resolves the arguments, which may allocate device memory.
@@ -66,6 +79,7 @@ struct Outcome {
     std::optional<Seconds> elapsed;
     Failure error;
     double occupancy = 1;
+    bool stalled = false;
 };
 
 /// What a change under the lock leaves to be done once the lock is dropped.

@@ -21,7 +21,8 @@ constexpr auto task_nap = 200us;
 } // namespace
 
 Runtime::Runtime(RuntimeOptions options)
-    : options_(std::move(options)), scheduler_(topology_, commands_, *this, options_.weights) {
+    : options_(std::move(options)),
+      scheduler_(topology_, commands_, *this, options_.weights, next_serial_) {
     options_.engine_options.plugin_symbol = plugin_symbol;
     pool_.emplace(options_.cpu_threads);
     if (std::ranges::count(options_.engines, "cpu") != 0) {

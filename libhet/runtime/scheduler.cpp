@@ -1,31 +1,15 @@
 // SPDX-License-Identifier: MIT
 #include "runtime/scheduler.hpp"
 
-#include "base/text.hpp"
-
 namespace het::core {
 namespace {
 
-/// How many jobs may be passed over in search of one for a device that has room.
-constexpr std::size_t lookahead = 16;
+/// How many of the most urgent jobs, and of the least, are tried for a device that has room.
+constexpr std::size_t lookahead = 8;
+constexpr std::size_t lookbehind = 2;
 
-/// Loading the vendors' libraries takes longer than this, so less work can't gain from them.
-constexpr Seconds worth_discovery{0.02};
-
-/// Which part of the estimate does most to make `loser` dearer than `winner`.
-std::string_view main_difference(const policy::Machine &machine, const Verdict &loser,
-                                 const Verdict &winner) {
-    const policy::Estimate &a = loser.estimate;
-    const policy::Estimate &b = winner.estimate;
-    const double per_second = machine.weights.time;
-    const std::array<std::pair<double, std::string_view>, 4> parts{
-        {{per_second * (a.run - b.run).count(), "it runs the kernel more slowly"},
-         {per_second * (a.transfer - b.transfer).count(), "the data has to be moved"},
-         {per_second * (a.wait - b.wait).count(),
-          loser.option.start > winner.option.start ? "it has to be started" : "it is free later"},
-         {machine.weights.energy * (a.joules - b.joules).value, "it takes more energy"}}};
-    return std::ranges::max(parts).second;
-}
+/// Slices must promise this much less time than one piece, which is surer.
+constexpr double slicing_margin = 1.03;
 
 } // namespace
 
@@ -43,20 +27,28 @@ policy::Machine Scheduler::machine_for(const Job &job) {
     for (const Processor &processor : topology_.processors()) {
         machine.horizon = std::max(machine.horizon, processor.load.wait(now_));
     }
+    if (job.due) {
+        machine.deadline = *job.due - now_;
+    }
     return machine;
 }
 
 void Scheduler::dispatch(Jobs &ready, bool room) {
-    if (ready.empty() && (queue_.empty() || !room)) {
+    if (ready.empty() && (!room || (queue_.empty() && sliced_.empty()))) {
         return;
     }
     follow_board(Clock::now());
+    if (room) {
+        std::erase_if(sliced_, [&](const auto &job) {
+            return slicer_.advance(job, machine_for(*job), now_);
+        });
+    }
     room = room || queue_.size() < lookahead;
     for (const auto &job : ready) {
         admit(job);
     }
     ready.clear();
-    if (room) {
+    if (room && !queue_.empty()) {
         drain();
     }
 }
@@ -70,25 +62,66 @@ void Scheduler::admit(const std::shared_ptr<Job> &job) {
     if (job->host_access) {
         commands_.fetch(job, now_);
         commands_.seal(job);
-    } else if (consider(job, false) == Result::held) {
-        queue_.push_back(job);
+        return;
+    }
+    if (!screen(job)) {
+        return;
+    }
+    if (offers_.offers.size() > 1 ||
+        (may_slice(*job) && offers_.offers.front().route().discrete())) {
+        queue_.push(job);
+        return;
+    }
+    // With nothing to choose, it skips the queue.
+    offers_.price(*job, job->request->slice, now_, {});
+    if (!preparation_.discovered() && !job->request->kernel->cpu_only() && needs_probe(*job)) {
+        slice(job, std::nullopt);
+    } else if (ready_or_parked(job, 0)) {
+        assign(job, 0);
     }
 }
 
 void Scheduler::drain() {
+    queue_.refresh(submitted_);
     held_.assign(topology_.processors().size(), {});
     const auto any_room = [this] {
         return std::ranges::any_of(topology_.processors(),
                                    [](const Processor &each) { return each.load.has_room(); });
     };
-    for (std::size_t next = 0; next < std::min(queue_.size(), lookahead) && any_room();) {
-        if (consider(queue_[next], true) == Result::held) {
+    for (std::size_t next = 0; next < queue_.size() && any_room();) {
+        // A slow device can still finish the last jobs before a fast one gets to them. Those
+        // between are taken to be like the first.
+        if (next == lookahead && queue_.size() > lookahead + lookbehind) {
+            next = queue_.size() - lookbehind;
+            for (Seconds &time : held_) {
+                time *= static_cast<double>(next) / lookahead;
+            }
+        }
+        if (const auto job = queue_[next]; screen(job) && choose(job) == Result::held) {
             ++next;
         } else {
-            queue_.erase(queue_.begin() + static_cast<std::ptrdiff_t>(next));
+            queue_.erase(next);
         }
     }
-    held_.clear();
+}
+
+/// Collects the job's offers. Returns false if it has parked or ended the job.
+bool Scheduler::screen(const std::shared_ptr<Job> &job) {
+    if (job->failure || job->request->slice.items() == 0) {
+        commands_.seal(job);
+        return false;
+    }
+    offers_.collect(*job);
+    if (waits_for_discovery(*job) || (offers_.offers.size() > 1 && waits_for_profiles())) {
+        parked_.push_back(job);
+        return false;
+    }
+    if (offers_.offers.empty()) {
+        job->failure = to_failure(offers_.refusal(*job));
+        commands_.seal(job);
+        return false;
+    }
+    return true;
 }
 
 bool Scheduler::waits_for_discovery(const Job &job) {
@@ -122,170 +155,126 @@ bool Scheduler::waits_for_profiles() {
     return waits;
 }
 
-void Scheduler::prepare(const Job &job, const Offer &offer) {
-    preparation_.build(offer, *job.request);
-    if (offers_.offers.size() > 1) {
-        preparation_.measure(offer.route());
-    }
+bool Scheduler::may_slice(const Job &job) const {
+    return job.request->split_dim && job.request->target == nullptr && !job.due &&
+           std::ranges::all_of(job.follows, [](const auto &op) { return op->done; });
 }
 
-Scheduler::Result Scheduler::consider(const std::shared_ptr<Job> &job, bool may_choose) {
-    const Request &request = *job->request;
-    if (job->failure || request.slice.items() == 0) {
-        commands_.seal(job);
+/// Whether the job could take any time at all, and the host's cores should try a little of it
+/// first.
+bool Scheduler::needs_probe(const Job &job) const {
+    const Offer &host = offers_.offers.front();
+    return may_slice(job) && sliced_.empty() && !host.route().discrete() &&
+           job.request->work.items >= 4 * host.route().profile.lanes &&
+           (!host.kernel->tried() || offers_.options.front().run.time > policy::worth_slicing) &&
+           offers_.in_the_dark(job);
+}
+
+/// Estimates the priced options, and sharing the job out as one more. Returns the cheapest.
+std::size_t Scheduler::compare(const Job &job, const policy::Machine &machine) {
+    auto &options = offers_.options;
+    estimates_.resize(options.size());
+    const std::size_t whole = policy::cheapest(machine, options, estimates_);
+    // While other jobs wait, whole ones keep the devices busy for less.
+    const bool worth = queue_.size() <= 1 && sliced_.empty() && may_slice(job) &&
+                       estimates_[whole].transfer + estimates_[whole].run > policy::worth_slicing;
+    plan_ = worth ? slicer_.plan(job, machine, now_) : std::nullopt;
+    if (!plan_) {
+        return whole;
+    }
+    SplitRecord &record = job.record->splits[policy::History::class_of(job.request->work.size())];
+    const policy::Prediction bias = record.bias.predict(1, {Seconds(1)});
+    const Seconds time = plan_->finish * slicing_margin;
+    options.push_back({.run = {time * bias.time.count(), time * bias.least.count()},
+                       .joules = plan_->joules * slicing_margin,
+                       .curiosity = &record.curiosity});
+    estimates_.resize(options.size());
+    return policy::cheapest(machine, options, estimates_);
+}
+
+Scheduler::Result Scheduler::choose(const std::shared_ptr<Job> &job) {
+    offers_.price(*job, job->request->slice, now_, held_);
+    if (needs_probe(*job)) {
+        slice(job, std::nullopt);
         return Result::gone;
     }
-    offers_.collect(*job);
-    const bool choice = offers_.offers.size() > 1;
-    if (waits_for_discovery(*job) || (choice && waits_for_profiles())) {
-        parked_.push_back(job);
+    const policy::Machine machine = machine_for(*job);
+    const std::size_t best = compare(*job, machine);
+    const std::size_t chosen = policy::pick(offers_.options, estimates_, best);
+    const bool whole = chosen < offers_.offers.size();
+    if (whole && !ready_or_parked(job, chosen)) {
         return Result::gone;
     }
-    if (offers_.offers.empty()) {
-        job->failure = to_failure(offers_.refusal(*job));
-        commands_.seal(job);
-        return Result::gone;
-    }
-    if (choice && !may_choose) {
+    if (whole && !offers_.offers[chosen].route().processor->load.has_room()) {
+        const policy::Option &option = offers_.options[chosen];
+        held_[offers_.offers[chosen].route().processor->index] +=
+            std::max(option.run.time * option.occupancy, option.fetch.time);
         return Result::held;
     }
-
-    offers_.price(*job, request.slice, now_, held_);
-    std::size_t index = 0;
-    policy::Machine machine;
-    if (choice) {
-        machine = machine_for(*job);
-        estimates_.resize(offers_.options.size());
-        index = policy::pick(offers_.options, estimates_,
-                             policy::cheapest(machine, offers_.options, estimates_));
+    policy::note_choice(offers_.options, estimates_, best, chosen);
+    note_regrets(*job, machine, chosen);
+    if (whole) {
+        assign(job, chosen);
+    } else if (plan_) {
+        slice(job, plan_->finish);
     }
-    const Offer &offer = offers_.offers[index];
-    const policy::Option &option = offers_.options[index];
-    if (option.start > Seconds{}) {
-        prepare(*job, offer);
-        if (!offer.build->program || (choice && offer.route().measuring != Stage::over)) {
-            parked_.push_back(job);
-            return Result::gone;
-        }
-    }
-    if (choice) {
-        const Processor &processor = *offer.route().processor;
-        if (!processor.load.has_room()) {
-            held_[processor.index] +=
-                std::max(option.run.time * option.occupancy, option.fetch.time);
-            return Result::held;
-        }
-        note_regrets(*job, machine, index);
-    }
-    assign(job, index);
     return Result::gone;
 }
 
+bool Scheduler::ready_or_parked(const std::shared_ptr<Job> &job, std::size_t index) {
+    if (offers_.options[index].start == Seconds{} ||
+        preparation_.prepare(offers_.offers[index], *job->request, offers_.offers.size() > 1)) {
+        return true;
+    }
+    parked_.push_back(job);
+    return false;
+}
+
+/// Puts what the other devices have lost towards starting them, or towards moving the data there.
 void Scheduler::note_regrets(const Job &job, const policy::Machine &machine, std::size_t chosen) {
     const Request &request = *job.request;
-    const int size_class = policy::History::class_of(request.work.size());
     for (std::size_t index = 0; index < offers_.offers.size(); ++index) {
         const Offer &offer = offers_.offers[index];
-        const policy::Option &option = offers_.options[index];
+        const Seconds start = offers_.options[index].start;
         const policy::Estimate &estimate = estimates_[index];
-        if (index == chosen) {
-            offer.kernel->curiosity.erase(size_class);
-        } else if (option.start > Seconds{}) {
+        if (index != chosen && start > Seconds{}) {
             double &credit = offer.route().opening == Stage::over ? offer.build->credit
                                                                   : offer.route().start_credit;
             credit += estimate.regret;
-            if (credit > policy::cost_of_delay(machine, option.start)) {
-                prepare(job, offer);
+            if (credit > policy::cost_of_delay(machine, start)) {
+                preparation_.prepare(offer, request, true);
             }
-        } else {
-            offer.kernel->curiosity[size_class] += estimate.regret;
-            if (estimate.data_regret > Seconds{}) {
-                offers_.save_regret(job, request.slice, offer, estimate.data_regret);
-            }
+        } else if (index != chosen && estimate.data_regret > Seconds{}) {
+            offers_.save_regret(job, request.slice, offer, estimate.data_regret);
         }
     }
 }
 
 void Scheduler::assign(const std::shared_ptr<Job> &job, std::size_t index) {
+    const Request &request = *job->request;
     const Offer &offer = offers_.offers[index];
     const policy::Option &option = offers_.options[index];
-    commands_.launch(job,
-                     {.kernel = offer.kernel,
-                      .program = offer.build->program.get(),
-                      .slice = job->request->slice,
-                      .delay = std::max<Seconds>(option.fetch.time, job->expected_finish - now_),
-                      .run = option.run.time,
-                      .occupancy = option.occupancy},
-                     now_);
+    if (request.target == nullptr) {
+        job->record->favourite = &offer.route();
+        job->record->seconds_per_size = option.run.time.count() / request.work.size();
+    }
+    Assignment assignment{.kernel = offer.kernel,
+                          .slice = request.slice,
+                          .delay =
+                              std::max<Seconds>(option.fetch.time, job->expected_finish - now_),
+                          .run = option.run.time,
+                          .occupancy = option.occupancy,
+                          .args = request.args};
+    assignment.program = preparation_.program_for(offer, request, assignment.slice);
+    commands_.launch(job, assignment, now_);
     commands_.seal(job);
 }
 
-std::vector<std::pair<Offer, Seconds>> Scheduler::starts(const Job &job) {
-    follow_board(Clock::now());
-    offers_.collect(job);
-    offers_.price(job, job.request->slice, now_, {});
-    std::vector<std::pair<Offer, Seconds>> result;
-    for (std::size_t index = 0; index < offers_.offers.size(); ++index) {
-        result.emplace_back(offers_.offers[index], offers_.options[index].start);
+void Scheduler::slice(const std::shared_ptr<Job> &job, std::optional<Seconds> planned) {
+    Slicer::begin(*job, planned, now_);
+    if (!slicer_.advance(job, machine_for(*job), now_)) {
+        sliced_.push_back(job);
     }
-    return result;
-}
-
-std::vector<Verdict> Scheduler::explain(const Job &job,
-                                        std::span<const std::pair<Offer, Seconds>> starts) {
-    std::vector<Verdict> verdicts;
-    for (const Processor &processor : topology_.processors()) {
-        verdicts.push_back(
-            {.route = processor.routes.front(), .energy_origin = processor.energy.origin});
-    }
-    follow_board(Clock::now());
-    offers_.collect(job);
-    for (const auto &[route, error] : offers_.refusals) {
-        append_item(verdicts[route->processor->index].reason,
-                    fmt::format("{}: {}", route->info().engine, error->what()), "; ");
-    }
-    for (Verdict &verdict : verdicts) {
-        if (verdict.reason.empty()) {
-            verdict.reason = "the job asks for another device";
-        }
-    }
-    if (offers_.offers.empty()) {
-        return verdicts;
-    }
-
-    offers_.price(job, job.request->slice, now_, {}, true);
-    for (std::size_t index = 0; index < offers_.offers.size(); ++index) {
-        for (const auto &[offer, start] : starts) {
-            if (offer.build == offers_.offers[index].build) {
-                offers_.options[index].start = start;
-            }
-        }
-    }
-    const policy::Machine machine = machine_for(job);
-    estimates_.resize(offers_.options.size());
-    const std::size_t best = policy::cheapest(machine, offers_.options, estimates_);
-    for (std::size_t index = 0; index < offers_.offers.size(); ++index) {
-        const Route &route = offers_.offers[index].route();
-        verdicts[route.processor->index] = {&route,
-                                            true,
-                                            index == best,
-                                            offers_.options[index],
-                                            estimates_[index],
-                                            route.processor->energy.origin};
-    }
-    const Verdict &winner = verdicts[offers_.offers[best].route().processor->index];
-    for (Verdict &verdict : verdicts) {
-        if (verdict.chosen) {
-            verdict.reason = offers_.offers.size() > 1 ? "it has the lowest cost"
-                                                       : "it is the only device that is eligible";
-        } else if (verdict.eligible) {
-            verdict.reason = fmt::format("it costs {:.3g} times as much as {}, mostly because {}",
-                                         verdict.estimate.cost / winner.estimate.cost,
-                                         winner.route->processor->name,
-                                         main_difference(machine, verdict, winner));
-        }
-    }
-    return verdicts;
 }
 
 } // namespace het::core

@@ -1,23 +1,10 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "runtime/commands.hpp"
-#include "runtime/offers.hpp"
+#include "runtime/queue.hpp"
+#include "runtime/slicer.hpp"
 
 namespace het::core {
-
-/// What the scheduler may ask to have done in the background. Asking twice is harmless.
-class Preparation {
-public:
-    [[nodiscard]] virtual bool discovered() const = 0;
-    virtual void discover() = 0;
-    /// Opens the route too.
-    virtual void build(const Offer &offer, const Request &request) = 0;
-    virtual void measure(Route &route) = 0;
-
-protected:
-    ~Preparation() = default;
-};
 
 /// One device's line of an explanation.
 struct Verdict {
@@ -27,17 +14,19 @@ struct Verdict {
     policy::Option option;
     policy::Estimate estimate;
     Origin energy_origin = HET_MODELLED;
+    double share = 0;
     std::string reason;
 };
 
 /// The unified queue: it holds jobs whose predecessors are issued, and gives each to the device
-/// that the policy picks once that has room. The caller holds the runtime's lock.
+/// that the policy picks once that has room, or shares it out in slices. The caller holds the
+/// runtime's lock.
 class Scheduler {
 public:
     Scheduler(Topology &topology, Commands &commands, Preparation &preparation,
-              std::optional<policy::Weights> weights)
+              std::optional<policy::Weights> weights, const std::uint64_t &submitted)
         : topology_(topology), commands_(commands), preparation_(preparation), weights_(weights),
-          offers_(topology) {}
+          submitted_(submitted), offers_(topology), slicer_(offers_, commands, preparation) {}
 
     /// Takes and empties `ready`. With `room`, a device may have drained since the last call.
     void dispatch(Jobs &ready, bool room);
@@ -47,6 +36,7 @@ public:
 
     void follow_board(Clock::time_point now, bool new_devices = false);
 
+    // In explain.cpp.
     /// What each route that can run `job` would need before it could, by the route.
     std::vector<std::pair<Offer, Seconds>> starts(const Job &job);
     std::vector<Verdict> explain(const Job &job, std::span<const std::pair<Offer, Seconds>> starts);
@@ -56,11 +46,16 @@ private:
 
     void admit(const std::shared_ptr<Job> &job);
     void drain();
-    Result consider(const std::shared_ptr<Job> &job, bool may_choose);
+    bool screen(const std::shared_ptr<Job> &job);
     bool waits_for_discovery(const Job &job);
     bool waits_for_profiles();
-    void prepare(const Job &job, const Offer &offer);
+    [[nodiscard]] bool may_slice(const Job &job) const;
+    [[nodiscard]] bool needs_probe(const Job &job) const;
+    std::size_t compare(const Job &job, const policy::Machine &machine);
+    Result choose(const std::shared_ptr<Job> &job);
+    bool ready_or_parked(const std::shared_ptr<Job> &job, std::size_t index);
     void assign(const std::shared_ptr<Job> &job, std::size_t index);
+    void slice(const std::shared_ptr<Job> &job, std::optional<Seconds> planned);
     void note_regrets(const Job &job, const policy::Machine &machine, std::size_t chosen);
     policy::Machine machine_for(const Job &job);
 
@@ -68,15 +63,20 @@ private:
     Commands &commands_;
     Preparation &preparation_;
     std::optional<policy::Weights> weights_;
+    const std::uint64_t &submitted_;
     board::Reader board_;
 
     Offers offers_;
+    Slicer slicer_;
+    /// With a plan, the last option and estimate are those of sharing the job out.
+    std::optional<policy::Plan> plan_;
     std::vector<policy::Estimate> estimates_;
     Clock::time_point now_;
 
-    std::deque<std::shared_ptr<Job>> queue_;
+    Queue queue_;
     std::vector<Seconds> held_; ///< by processor: the jobs passed over in this round
     Jobs parked_;
+    Jobs sliced_;
     Seconds undiscovered_work_{};
 };
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "support/model_device.hpp"
 
+#include "base/paths.hpp"
 #include "engines/cpu/device.hpp"
 
 #include <deque>
@@ -76,6 +77,15 @@ struct Command final : Fence {
     std::optional<Error> error;
 };
 
+std::unique_ptr<Device> make_pocl_device() {
+    Devices devices;
+    reinterpret_cast<decltype(&het_engine_discover)>(
+        plugin_symbol("opencl", "het_engine_discover"))({}, devices);
+    std::erase_if(devices,
+                  [](const auto &device) { return device->info().kind != HET_DEVICE_CPU; });
+    return std::move(devices.at(0));
+}
+
 class ModelDevice final : public DiscreteDevice {
 public:
     ModelDevice(DeviceInfo info, std::shared_ptr<Model> model)
@@ -89,6 +99,7 @@ public:
         if (model_->fails_to_open) {
             throw Error(EIO, "no power");
         }
+        cpu_->open();
         model_->opened = true;
     }
 
@@ -110,6 +121,17 @@ public:
         });
     }
 
+    [[nodiscard]] bool reaches(const DiscreteDevice & /*peer*/) const override {
+        return model_->has_peers;
+    }
+
+    std::shared_ptr<Fence> copy_from(DiscreteDevice & /*peer*/, const Copy &copy,
+                                     After after) override {
+        return enqueue(0, after, [this, &copy] {
+            return move_bytes(*copy.device, *copy.host, copy.rect, model_->from_peers);
+        });
+    }
+
     std::shared_ptr<Fence> download(const Copy &copy, After after) override {
         return enqueue(1, after, [this, &copy] {
             return move_bytes(*copy.host, *copy.device, copy.rect, model_->downloaded);
@@ -120,10 +142,15 @@ public:
         ++model_->issued;
         return enqueue(2, after, [this, &program, &launch] {
             OneCore team;
+            if (model_->launches_to_live >= 0 && model_->launches_to_live-- == 0) {
+                model_->lost = true;
+                throw Error(ENODEV, "the device is lost");
+            }
             ++model_->launches;
             static_cast<HostProgram &>(program).run(launch, team);
-            return Seconds(1e-6 +
-                           (model_->seconds_per_item * static_cast<double>(launch.slice.items())));
+            const double items = static_cast<double>(launch.slice.items()) /
+                                 (launch.slice.group[0] == model_->best_group ? 2 : 1);
+            return Seconds(1e-6 + (model_->seconds_per_item * items));
         });
     }
 
@@ -151,7 +178,7 @@ private:
     }
 
     std::shared_ptr<Model> model_;
-    std::unique_ptr<Device> cpu_ = cpu::make_device(1);
+    std::unique_ptr<Device> cpu_ = model_->takes_source ? make_pocl_device() : cpu::make_device(1);
     std::mutex mutex_;
     std::array<std::deque<std::shared_ptr<Command>>, 3> lanes_;
 };
@@ -162,8 +189,10 @@ std::unique_ptr<Device> make_model_device(std::shared_ptr<Model> model, std::uin
     DeviceInfo info{.engine = "model",
                     .name = model->name,
                     .description = model->name,
+                    .kind = model->kind,
                     .uuid = {id},
                     .memory_bytes = model->memory_bytes,
+                    .units = model->units,
                     .nominal_start = model->start,
                     .polled = model->polled};
     return std::make_unique<ModelDevice>(std::move(info), std::move(model));

@@ -15,7 +15,12 @@ struct Model {
     std::string name = "model0";
     std::uint64_t memory_bytes = std::uint64_t{1} << 30U;
     core::Seconds start{1e-6};
+    het_device_kind kind = HET_DEVICE_ACCELERATOR;
+    unsigned units = 1;
     bool polled = false;
+    bool takes_source = false;    ///< it runs OpenCL C through PoCL, in place of CPU variants
+    bool has_peers = false;       ///< it copies directly from other modelled devices
+    std::uint64_t best_group = 0; ///< with which it is twice as fast
     std::atomic<double> seconds_per_item{1e-9};
     std::atomic<double> link_bytes_per_s{1e10};
 
@@ -23,9 +28,10 @@ struct Model {
     std::atomic<bool> lost{false};
     std::atomic<bool> fails_to_open{false};
     std::atomic<int> uploads_to_fail{0};
+    std::atomic<int> launches_to_live{-1}; ///< then it is lost
 
     std::atomic<bool> opened{false};
-    std::atomic<std::uint64_t> issued{0}, launches{0}, uploaded{0}, downloaded{0};
+    std::atomic<std::uint64_t> issued{0}, launches{0}, uploaded{0}, downloaded{0}, from_peers{0};
 };
 
 std::unique_ptr<core::Device> make_model_device(std::shared_ptr<Model> model, std::uint8_t id);

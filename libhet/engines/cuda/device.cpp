@@ -168,7 +168,6 @@ public:
         return enqueue(open_->launches.get(), after, [&](StreamFence &fence) {
             fence.end(static_cast<BoundProgram &>(program).held()->enqueue(launch,
                                                                            open_->launches.get()));
-            fence.discount_loading();
         });
     }
 

@@ -46,13 +46,7 @@ void StreamFence::begin(After after) {
 void StreamFence::end(CudaProgram::Verdict verdict) {
     check(cuEventRecord(end_.get(), stream_), "ending a command");
     verdict_ = std::move(verdict);
-}
-
-void StreamFence::discount_loading() {
-    constexpr Seconds no_launch_takes{2e-3};
-    if (const Seconds taken = Clock::now() - begun_; taken > no_launch_takes) {
-        stalled_ = taken;
-    }
+    stalled_ = Clock::now() - begun_ > std::chrono::microseconds(300);
 }
 
 Seconds StreamFence::time_until(CUevent event) const {
@@ -68,8 +62,7 @@ std::optional<Seconds> StreamFence::look() {
     if (verdict_) {
         verdict_();
     }
-    const Seconds time = time_until(end_.get());
-    return time > stalled_ ? time - stalled_ : time;
+    return time_until(end_.get());
 }
 
 std::optional<Seconds> StreamFence::wait(std::chrono::nanoseconds patience) {

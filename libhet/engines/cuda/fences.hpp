@@ -31,11 +31,10 @@ public:
 
     void begin(After after);
     void end(CudaProgram::Verdict verdict = {});
-    /// CUDA loads a kernel's code in its first launch. Call this after a launch, so that such a
-    /// stall is left out of its time.
-    void discount_loading();
 
     std::optional<Seconds> wait(std::chrono::nanoseconds patience) override;
+    /// CUDA loads a kernel's code in its first launch, which then takes long to enqueue.
+    [[nodiscard]] bool stalled() const override { return stalled_; }
 
 protected:
     [[nodiscard]] CUcontext context() const { return pool_.context(); }
@@ -48,7 +47,7 @@ private:
     CUstream stream_;
     Event start_, end_;
     Clock::time_point begun_;
-    Seconds stalled_{};
+    bool stalled_ = false;
     CudaProgram::Verdict verdict_;
 };
 

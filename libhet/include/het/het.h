@@ -392,7 +392,8 @@ typedef struct het_estimate {
     double transfer_s;
     double run_s;
     double joules;
-    double cost; /* the lowest wins */
+    double cost;  /* the lowest wins, unless sharing the job costs less */
+    double share; /* of the job that it would get; the figures above are for all of it */
     uint64_t transfer_bytes;
     uint32_t time_origin; /* enum het_origin, of run_s */
     uint32_t energy_origin;

@@ -31,10 +31,11 @@ TEST_F(ConfigTest, ReadsEveryKey) {
     EXPECT_THAT(config.weights, FieldsAre(2, 0.5));
     EXPECT_EQ(config.machine_idle, Watts{60});
     const auto only = testing::ElementsAre(FieldsAre(1024, Watts{95}));
-    EXPECT_THAT(model_of(config, "cpu0"), FieldsAre(Watts{0}, only, 0, HET_MODELLED));
+    EXPECT_THAT(model_of(config, "cpu0"), FieldsAre(Watts{0}, only, 0, HET_MODELLED, false));
     const auto rising =
         testing::ElementsAre(FieldsAre(512, Watts{20.5}), FieldsAre(1024, Watts{55}));
-    EXPECT_THAT(model_of(config, "accel0"), FieldsAre(Watts{5}, rising, 1e-10, HET_MODELLED));
+    EXPECT_THAT(model_of(config, "accel0"),
+                FieldsAre(Watts{5}, rising, 1e-10, HET_MODELLED, false));
     EXPECT_TRUE(layout::decode(layout::encode(config)));
 }
 

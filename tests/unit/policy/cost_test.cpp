@@ -106,21 +106,36 @@ TEST_F(Choice, InputsArriveWhileTheJobIsQueued) {
 
 TEST_F(Choice, ADoubtedOptionIsTriedOnceItMayHaveLostWhatATryCosts) {
     options[1].run.least = 750ms;
-    int runs = 0;
-    for (; pick(options, estimates, best()) == 0; ++runs) {
-        options[1].curiosity += estimates[1].regret;
+    Curiosity curiosity;
+    options[1].curiosity = &curiosity;
+    std::string choices;
+    const auto run = [&] {
+        const std::size_t chosen = pick(options, estimates, best());
+        note_choice(options, estimates, 0, chosen);
+        choices += std::to_string(chosen);
+    };
+    while (choices.size() < 10) {
+        run();
     }
-    EXPECT_EQ(runs, 4);
+    EXPECT_EQ(choices, "0000100001");
+
+    // A short job is tried four times in a row, for four times the price.
+    options[0].run = {1ms, 1ms};
+    options[1].run = {2ms, 10us};
+    for (choices.clear(); choices.size() < 10;) {
+        run();
+    }
+    EXPECT_EQ(choices, "0000011110");
 }
 
 TEST(Habits, ChargeEachWriteItsShareOfTheWriteBack) {
     Habits habits;
-    EXPECT_EQ(habits.write_back_share(), 1);
+    EXPECT_EQ(habits.write_back_share(1), 1);
     for (int half = 0; half < 8; ++half) {
         habits.job_wrote(0.5);
     }
     habits.host_read();
-    EXPECT_EQ(habits.write_back_share(), 0.25);
+    EXPECT_EQ(habits.write_back_share(1), 0.25);
 }
 
 TEST(Load, CountsOnlyThePartOfTheDeviceThatJobsTake) {

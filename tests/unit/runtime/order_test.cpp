@@ -110,6 +110,16 @@ TEST_F(Order, RandomGraphsOverThreeMemoriesEqualTheSerialRun) {
     EXPECT_GT(second->launches, 300U);
 }
 
+TEST_F(Order, PeersCopyDirectlyWhereTheyCan) {
+    first->has_peers = true;
+    const auto devices = context().devices();
+    for (unsigned seed = 0; seed < 5; ++seed) {
+        run_graph(seed, devices);
+    }
+    EXPECT_GT(first->from_peers, 0U);
+    EXPECT_EQ(second->from_peers, 0U);
+}
+
 TEST_F(Order, ManyThreadsSubmitAtOnce) {
     const auto devices = context().devices();
     std::vector<std::jthread> threads;

@@ -2,6 +2,7 @@
 // The modelled devices report the times that they are told to, so these tests measure nothing.
 #include "unit/runtime/rig.hpp"
 
+#include <latch>
 #include <thread>
 
 namespace het::test {
@@ -91,6 +92,95 @@ TEST_F(Placement, ASlowDeviceTakesOnlyWhatItFinishesBeforeTheFastOneCould) {
     };
     EXPECT_EQ(launches_with(2), 0U);
     EXPECT_GT(launches_with(40), 0U);
+}
+
+TEST_F(Placement, ALinkToAPeerIsCheaperThanOneThroughTheHost) {
+    first->has_peers = true;
+    open_all();
+    const Buffer<int> on_first(context(), items);
+    const Buffer<int> on_second(context(), items);
+    const auto look = cpu_kernel("look", [](Item, In<int>) {});
+    context().submit(add_one(), on("model0", items), on_first).wait();
+    context().submit(add_one(), on("model1", items), on_second).wait();
+    EXPECT_EQ(context().explain(look.untyped(), {}, on_second).at(0).transfer_bytes,
+              items * sizeof(int));
+    EXPECT_EQ(context().explain(look.untyped(), {}, on_first).at(1).transfer_bytes,
+              2 * items * sizeof(int));
+}
+
+TEST_F(Placement, AJobRunsWhereItsOutputIsWanted) {
+    rig.engines = {"cpu"};
+    second->seconds_per_item = 2e-4;
+    first->link_bytes_per_s = second->link_bytes_per_s = 4e3;
+    first->takes_source = second->takes_source = true;
+    open_all();
+    const auto fill =
+        AnyKernel::opencl("fill", "kernel void fill(global int *x) { x[get_global_id(0)] = 1; }");
+    const auto use = AnyKernel::opencl("use", "kernel void use(global const int *x) {}");
+    for (const char *consumer : {"model0", "model1"}) {
+        const Buffer<int> x(context(), items);
+        for (int run = 0; run < 5; ++run) {
+            context().submit(fill, on("model0", items), x.as(HET_WRITE));
+            context().submit(fill, on("model1", items), x.as(HET_WRITE)).wait();
+        }
+        // The gate keeps the producer from being placed before its consumer is known.
+        std::latch open(1);
+        const Event gate =
+            context().submit(cpu_kernel("gate", [&](Item) { open.wait(); }), on("cpu0"));
+        const Event producer =
+            context().submit(fill, {.range = items, .after = {gate.get()}}, x.as(HET_WRITE));
+        context().submit(use, on(consumer, items), x);
+        open.count_down();
+        EXPECT_STREQ(producer.shares().at(0).device, consumer);
+    }
+}
+
+TEST_F(Placement, TheCriticalPathGoesFirst) {
+    second->seconds_per_item = 1;
+    open_all();
+    std::vector<int> order;
+    const auto step = cpu_kernel("step", [&](Item i, int name, InOut<int>) {
+        if (i == 0) {
+            order.push_back(name);
+        }
+    });
+    const Buffer<int> x(context(), 10);
+    for (const char *device : {"model0", "model1", "model0", "model1"}) {
+        context().submit(step, on(device, items), 0, x).wait();
+    }
+    context().submit(step, on("model0", items), 0, x).wait();
+    order.clear();
+    first->stalled = true;
+    for (int name = 0; name < 10; ++name) {
+        context().submit(step, items, name, x.tile(0, name, 1, 1));
+    }
+    for (int more = 0; more < 30; ++more) {
+        context().submit(step, items, 9, x.tile(0, 9, 1, 1));
+    }
+    first->stalled = false;
+    context().wait();
+    // Two jobs fill the device's window before the rest is known.
+    EXPECT_THAT(std::span(order).first(5), testing::ElementsAre(0, 1, 9, 9, 9));
+}
+
+TEST_F(Placement, UnderADeadlineTheFrugalDeviceIsTakenIfItIsInTime) {
+    first->units = 100;
+    first->kind = second->kind = HET_DEVICE_GPU;
+    open_all();
+    const Buffer<int> x(context(), items);
+    for (const char *device : {"model0", "model1"}) {
+        context().submit(add_one(), on(device, items), x).wait();
+    }
+    const auto device_for = [&](double deadline) -> std::string {
+        return context()
+            .submit(add_one(), {.range = items, .deadline_s = deadline}, x)
+            .shares()
+            .at(0)
+            .device;
+    };
+    EXPECT_EQ(device_for(100), "model1");
+    EXPECT_EQ(device_for(0.9), "model0");
+    EXPECT_EQ(device_for(0.001), "model0");
 }
 
 TEST_F(Placement, WhatIsLearnedIsKept) {

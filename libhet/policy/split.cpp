@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: MIT
+#include "policy/split.hpp"
+
+#include <cmath>
+#include <numeric>
+#include <optional>
+
+namespace het::core::policy {
+namespace {
+
+/// What one more slice adds on a device with copies: three commands, their events and gaps.
+constexpr Seconds slice_overhead{12e-6};
+constexpr Seconds shortest_slice{100e-6};
+/// One more device must cut the cost by this much, as it brings contention that isn't modelled.
+constexpr double least_gain = 0.04;
+/// With no confidence, a slice is this part of the job's time.
+constexpr double cautious_part = 1.0 / 64;
+
+/// How many slices make overlap and overhead cheapest together.
+double slice_count(const Bid &bid, double share) {
+    const Seconds hidden = (bid.run + bid.fetch + bid.write_back - bid.pace()) * share;
+    const double most = std::max(share / std::max(bid.least, 1e-9), 1.0);
+    return std::clamp(std::round(std::sqrt(std::max(hidden / slice_overhead, 0.0))), 1.0,
+                      std::min(most, 32.0));
+}
+
+Seconds finish_of(const Bid &bid, double share) {
+    const double count = slice_count(bid, share);
+    Bid part = bid;
+    part.run *= std::max(share, bid.least);
+    part.fetch *= share;
+    part.write_back *= share;
+    const Seconds hidden = part.run + part.fetch + part.write_back - part.pace();
+    return bid.ready + bid.fixed + part.pace() + (hidden / count) + (slice_overhead * (count - 1));
+}
+
+/// Fills the `members` up to one level of time, like water.
+Plan level(const Machine &machine, std::span<const Bid> bids, double rest,
+           std::vector<std::size_t> members) {
+    const auto begin = [&](std::size_t index) { return bids[index].ready + bids[index].fixed; };
+    std::ranges::sort(members, {}, begin);
+    double speed = 0;
+    double head_start = 0;
+    std::size_t count = 0;
+    Seconds time = Seconds::max();
+    for (; count < members.size() && begin(members[count]) < time; ++count) {
+        speed += 1 / bids[members[count]].pace().count();
+        head_start += begin(members[count]) / bids[members[count]].pace();
+        time = Seconds((rest + head_start) / speed);
+    }
+    Plan plan{.shares = std::vector<double>(bids.size()), .devices = static_cast<unsigned>(count)};
+    for (const std::size_t index : std::span(members).first(count)) {
+        const double share = count == 1 ? rest : (time - begin(index)) / bids[index].pace();
+        plan.shares[index] = share;
+        plan.finish = std::max(plan.finish, finish_of(bids[index], share));
+        plan.joules += bids[index].joules * share;
+    }
+    plan.cost = cost_of_delay(machine, plan.finish) + (machine.weights.energy * plan.joules.value);
+    return plan;
+}
+
+} // namespace
+
+Seconds Bid::pace() const {
+    // Links carry both ways at once, but not each at its full rate.
+    const Seconds link = std::max(fetch, write_back) + (std::min(fetch, write_back) / 2);
+    return std::max({run, link, Seconds(1e-9)});
+}
+
+Plan share_out(const Machine &machine, std::span<const Bid> bids, double rest) {
+    std::vector<std::size_t> members;
+    std::vector<std::size_t> others(bids.size());
+    std::iota(others.begin(), others.end(), 0);
+    Plan best;
+    while (!others.empty()) {
+        std::optional<Plan> next;
+        std::size_t joiner = 0;
+        for (const std::size_t index : others) {
+            members.push_back(index);
+            Plan plan = level(machine, bids, rest, members);
+            members.pop_back();
+            if (!next || std::pair(plan.cost, plan.finish) < std::pair(next->cost, next->finish)) {
+                next = std::move(plan);
+                joiner = index;
+            }
+        }
+        if (!members.empty() && next->cost >= best.cost * (1 - least_gain)) {
+            break;
+        }
+        best = std::move(*next);
+        members.push_back(joiner);
+        std::erase(others, joiner);
+    }
+    return best;
+}
+
+bool gains_from_overlap(const Bid &bid, double share) { return slice_count(bid, share) > 1; }
+
+double next_slice(const Plan &plan, std::span<const Bid> bids, std::size_t index) {
+    const Bid &bid = bids[index];
+    const double share = plan.shares[index];
+    const bool sure = bid.confidence == History::full_confidence;
+    double slice = share / slice_count(bid, share);
+    if (plan.devices > 1) {
+        slice = std::min(slice, share * (sure ? 0.7 : 0.5)); // the rest evens out the finish
+    }
+    if (!sure) {
+        const double rest = std::accumulate(plan.shares.begin(), plan.shares.end(), 0.0);
+        slice = std::min(slice, share / rest * cautious_part * (1U << bid.confidence));
+    }
+    slice = std::max(slice, shortest_slice / bid.pace());
+    if (bid.least > 0) {
+        slice = bid.least * std::max(std::round(slice / bid.least), 1.0); // in whole waves
+    }
+    return slice > share * 0.8 ? share : slice;
+}
+
+} // namespace het::core::policy

@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: MIT
+// How one job is shared between devices. The plan is made again whenever a slice ends, and only the
+// next slices are taken from it, so a wrong estimate is mended while the job runs.
+#pragma once
+
+#include "policy/cost.hpp"
+
+#include <vector>
+
+namespace het::core::policy {
+
+/// What one device would make of a job. Fractions are of the whole job.
+struct Bid {
+    Seconds ready{}; ///< until it is started and has done what it holds
+    Seconds fixed{}; ///< once: dispatch, and the inputs that all slices share
+    /// For the whole job; a slice takes its fraction of each.
+    Seconds run{}, fetch{}, write_back{};
+    Joules joules;
+    double least = 0; ///< a smaller slice doesn't fill the device, and so is no quicker
+    unsigned confidence = 0;
+
+    /// For the whole job, with its three stages overlapping.
+    [[nodiscard]] Seconds pace() const;
+};
+
+struct Plan {
+    std::vector<double> shares; ///< for each bid; they add up to what is left of the job
+    Seconds finish{};
+    Joules joules;
+    double cost = 0;
+    unsigned devices = 0;
+};
+
+/// Shares out the fraction `rest` so that all devices finish together. One that would add next to
+/// nothing, or cost more energy than it saves time, gets none.
+Plan share_out(const Machine &machine, std::span<const Bid> bids, double rest);
+
+/// Whether a device's copies would overlap its launches if its share were cut up.
+bool gains_from_overlap(const Bid &bid, double share);
+
+/// The fraction that the device at `index` should take now.
+double next_slice(const Plan &plan, std::span<const Bid> bids, std::size_t index);
+
+/// Below this, a job isn't worth the overhead of slices.
+inline constexpr Seconds worth_slicing{150e-6};
+
+} // namespace het::core::policy

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: MIT
+#include "runtime/catalog.hpp"
+
+namespace het::core {
+namespace {
+
+/// By the range's dimensions. The first is what a job starts with.
+constexpr std::array<std::array<Extent, 4>, 3> group_sizes{{
+    {{{256, 1, 1}, {64, 1, 1}, {1024, 1, 1}, {128, 1, 1}}},
+    {{{32, 8, 1}, {128, 1, 1}, {16, 8, 1}, {64, 8, 1}}},
+    {{{32, 4, 2}, {128, 1, 1}, {32, 4, 1}, {16, 4, 2}}},
+}};
+
+/// Each trial of a group size takes a compilation, which this much running makes small.
+constexpr Seconds busy_for_a_trial{0.5};
+constexpr std::size_t samples_for_a_trial = 3;
+
+} // namespace
+
+KernelOnRoute::KernelOnRoute(Route &on, const Kernel &kernel)
+    : route(&on), fingerprint(kernel.fingerprint), history(on.histories[fingerprint]),
+      paces(on.histories[~fingerprint]) {
+    try {
+        if (const auto reason = on.device->refusal(kernel)) {
+            throw Error(ENOTSUP, "{}", *reason);
+        }
+        if (kernel.declared && kernel.declared->float64 && !on.info().float64) {
+            throw Error(ENOTSUP, "the kernel needs float64, which the device lacks");
+        }
+    } catch (...) {
+        refusal = to_failure(current_error());
+    }
+}
+
+policy::History &KernelOnRoute::history_with(const Extent &group) {
+    return route->histories[fingerprint ^ (group[0] | (group[1] << 20U) | (group[2] << 40U))];
+}
+
+void KernelOnRoute::learn(const Request &request, const Op &launch, Seconds elapsed) {
+    const double size = request.work.size();
+    if (launch.stalled &&
+        excused.insert(policy::History::class_of(size * launch.fraction)).second) {
+        return;
+    }
+    Seconds whole = elapsed;
+    if (launch.fraction == 1) {
+        occupancy = launch.occupancy_seen;
+        history.observe(size, elapsed);
+    } else {
+        // A slice that doesn't fill a GPU takes as long as one that does.
+        const double least =
+            route->discrete() ? std::min(route->profile.lanes / request.work.items, 1.0) : 0;
+        const Seconds floor = std::min(route->profile.least_run, elapsed / 2);
+        whole =
+            floor + ((elapsed - floor) * launch.occupancy_seen / std::max(launch.fraction, least));
+    }
+    if (request.split_dim && request.target == nullptr) {
+        paces.observe(size, whole);
+    }
+    if (request.open_group) {
+        history_with(launch.slice.group).observe(size, whole);
+    }
+}
+
+policy::Prediction KernelOnRoute::predict(double size, const policy::Prior &prior) const {
+    constexpr double doubt_of_slices = 0.25;
+    if (paces.empty() || history.distance(size) <= paces.distance(size)) {
+        return history.predict(size, prior);
+    }
+    auto prediction = paces.predict(size, prior);
+    prediction.least = std::min(prediction.least, prediction.time * (1 - doubt_of_slices));
+    return prediction;
+}
+
+std::optional<Watts> KernelOnRoute::added_power() const {
+    const auto found = route->added_power.find(fingerprint);
+    return found != route->added_power.end() ? std::optional(found->second) : std::nullopt;
+}
+
+Extent KernelOnRoute::group_for(const Request &request, const Slice &slice) {
+    const double size = request.work.size();
+    Extent best = slice.group;
+    Seconds least = Seconds::max();
+    Seconds needed{};
+    for (const Extent &group : group_sizes.at(slice.dims - 1)) {
+        const auto aligned = [&](unsigned dim) {
+            return slice.begin[dim] % group[dim] == 0 &&
+                   (slice.end[dim] % group[dim] == 0 || slice.end[dim] == slice.range[dim]);
+        };
+        if (!aligned(0) || !aligned(1) || !aligned(2) || builds[group].error) {
+            continue;
+        }
+        const policy::History &times = history_with(group);
+        if (times.samples(size) < samples_for_a_trial) {
+            if (route->busy[fingerprint] >= needed) {
+                return group;
+            }
+        } else if (const Seconds time = times.predict(size, {}).time; time < least * 0.97) {
+            least = time;
+            best = group;
+        }
+        needed += busy_for_a_trial;
+    }
+    return best;
+}
+
+KernelOnRoute &KernelRecord::on(Route &route, const Kernel &kernel) {
+    const auto found = std::ranges::find(routes, &route, &KernelOnRoute::route);
+    return found != routes.end() ? *found : routes.emplace_back(route, kernel);
+}
+
+policy::Prediction link_time(Route &route, std::size_t link, std::uint64_t bytes) {
+    // Until it has been timed, a link to a peer is taken for one from pinned memory.
+    const auto like =
+        link == policy::peer_link ? policy::link_kind(policy::Direction::upload, true) : link;
+    return route.histories[link].predict(static_cast<double>(bytes),
+                                         route.profile.link_prior(like));
+}
+
+bool goes_through_host(Topology &topology, MemoryId from, MemoryId to) {
+    return from != host_memory && to != host_memory &&
+           !topology.owner(to).arena.device->reaches(*topology.owner(from).arena.device);
+}
+
+} // namespace het::core

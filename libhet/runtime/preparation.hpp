@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "runtime/offers.hpp"
+
+namespace het::core {
+
+/// What the scheduler may ask to have done in the background. Asking twice is harmless.
+class Preparation {
+public:
+    [[nodiscard]] virtual bool discovered() const = 0;
+    virtual void discover() = 0;
+    /// Opens the route too.
+    virtual void build(const Offer &offer, const Request &request) = 0;
+    virtual void measure(Route &route) = 0;
+
+    /// Asks for all that `offer` lacks, and returns whether it lacks nothing. Only a device with
+    /// rivals needs a profile.
+    bool prepare(const Offer &offer, const Request &request, bool has_rivals) {
+        build(offer, request);
+        if (has_rivals) {
+            measure(offer.route());
+        }
+        return offer.build->program && (!has_rivals || offer.route().measuring == Stage::over);
+    }
+
+    /// The program to run `slice` with. Where the job leaves the group size open, this sets the one
+    /// that the device does best with, if it has been compiled.
+    Program *program_for(const Offer &offer, const Request &request, Slice &slice) {
+        if (!request.open_group) {
+            return offer.build->program.get();
+        }
+        Request regrouped{.kernel = request.kernel, .slice = slice};
+        regrouped.slice.group = offer.kernel->group_for(request, slice);
+        Build &other = offer.kernel->builds[regrouped.slice.group];
+        build({offer.kernel, &other}, regrouped);
+        if (!other.program) {
+            return offer.build->program.get();
+        }
+        slice = regrouped.slice;
+        return other.program.get();
+    }
+
+protected:
+    ~Preparation() = default;
+};
+
+/// Loading the vendors' libraries takes longer than this, so less work can't gain from them.
+inline constexpr Seconds worth_discovery{0.02};
+
+} // namespace het::core

@@ -1,0 +1,366 @@
+// SPDX-License-Identifier: MIT
+#include "runtime/slicer.hpp"
+
+#include "base/reduction.hpp"
+
+#include <bit>
+#include <cmath>
+#include <utility>
+
+namespace het::core {
+namespace {
+
+/// One in each of a discrete device's three lanes, and one to follow.
+constexpr std::size_t pipeline_depth = 4;
+constexpr Seconds pipeline_time{1e-3};
+/// A try that takes this long is no longer mostly the waking of threads.
+constexpr Seconds telling_probe{150e-6};
+constexpr std::uint64_t probe_growth = 8;
+
+unsigned dim_of(const Request &request) { return request.split_dim.value_or(0); }
+
+double group_count(const Request &request) {
+    return static_cast<double>(request.slice.groups(dim_of(request)));
+}
+
+Slice slice_of(const Request &request, Split::Run run) {
+    return request.slice.cut(dim_of(request), run.first, run.last);
+}
+
+bool any_arg(const Request &request, bool (*test)(Use)) {
+    return std::ranges::any_of(request.args,
+                               [&](const Arg &arg) { return arg.buffer && test(arg.use); });
+}
+
+Split::Worker *find_worker(Split &split, const Route &route) {
+    const auto found = std::ranges::find(split.workers, &route, &Split::Worker::route);
+    return found != split.workers.end() ? &*found : nullptr;
+}
+
+Split::Worker &worker_on(Request &request, Route &route) {
+    if (Split::Worker *known = find_worker(*request.split, route)) {
+        return *known;
+    }
+    Split::Worker &worker =
+        request.split->workers.emplace_back(Split::Worker{&route, request.args});
+    for (Arg &arg : worker.args) {
+        if (!arg.buffer || !reduces(arg.use)) {
+            continue;
+        }
+        const Shape shape = arg.buffer->shape();
+        arg.buffer = std::make_shared<Buffer>(shape, nullptr, false);
+        if (arg.use != HET_REDUCE_SUM) {
+            fill_identity(shape.type, arg.use, arg.buffer->storage.host().address({}),
+                          shape.whole().area());
+            arg.buffer->validity.written(shape.whole(), host_memory, nullptr);
+        }
+    }
+    return worker;
+}
+
+double flying_fraction(const Split::Worker &worker) {
+    double sum = 0;
+    for (const Split::Piece &piece : worker.flying) {
+        sum += piece.launch->fraction;
+    }
+    return sum;
+}
+
+/// Puts a piece of a lost device back to be run again, if that gives the same result.
+bool take_back(Job &job, const Split::Piece &piece) {
+    Request &request = *job.request;
+    const bool host_overwritten = !piece.downloads.empty() && !piece.launch->error;
+    if (!piece.inputs_on_host ||
+        (host_overwritten && any_arg(request, [](Use use) { return use == HET_UPDATE; }))) {
+        return false;
+    }
+    for (const Arg &arg : request.args) {
+        for (const Rect &rect :
+             arg.use == HET_UPDATE ? touched(arg, piece.launch->slice) : Rects()) {
+            arg.buffer->validity.written(rect, host_memory, nullptr);
+        }
+    }
+    if (piece.launch->elapsed) {
+        std::ranges::find(job.shares, piece.launch->route, &Share::route)->fraction -=
+            piece.launch->fraction;
+    }
+    request.split->rest.push_back(piece.run);
+    request.split->planned.reset();
+    return true;
+}
+
+void review(Job &job, Split::Worker &worker, Clock::time_point now) {
+    const Failure &lost = worker.route->broken;
+    for (; !worker.flying.empty() && worker.flying.front().over(); worker.flying.pop_front()) {
+        Split::Piece &piece = worker.flying.front();
+        worker.since = now;
+        if (const Failure error = piece.error(); error && !lost) {
+            job.failure = job.failure ? job.failure : error;
+        } else if (error || !piece.outputs_go_home) {
+            worker.resident.push_back(std::move(piece));
+        }
+    }
+    if (!lost || !worker.flying.empty()) {
+        return;
+    }
+    for (const Split::Piece &piece : std::exchange(worker.resident, {})) {
+        if (!job.failure && !take_back(job, piece)) {
+            job.failure = lost;
+        }
+    }
+}
+
+} // namespace
+
+bool Split::Piece::over() const {
+    return launch->done && std::ranges::all_of(downloads, [](const auto &op) { return op->done; });
+}
+
+Failure Split::Piece::error() const {
+    const auto failed = std::ranges::find_if(downloads, [](const auto &op) { return op->lost; });
+    return launch->error || failed == downloads.end() ? launch->error : (*failed)->error;
+}
+
+void Slicer::make_bids(const Job &job, double rest, Clock::time_point now) {
+    const Request &request = *job.request;
+    const double size = request.work.size();
+    bids_.clear();
+    for (std::size_t index = 0; index < offers_.offers.size(); ++index) {
+        const Offer &offer = offers_.offers[index];
+        const policy::Option &option = offers_.options[index];
+        const policy::History &paces = offer.kernel->paces;
+        policy::Bid &bid = bids_.emplace_back();
+        bid.run = paces.samples(size) != 0 ? paces.predict(size, {}).time : option.run.time;
+        bid.fetch = (option.fetch.time - option.shared_fetch) / rest;
+        bid.write_back = option.write_back.time / rest;
+        bid.joules = policy::energy_of(
+            option, bid.run, static_cast<std::uint64_t>(static_cast<double>(option.bytes) / rest));
+        bid.least = std::min(offer.route().profile.lanes / request.work.items, 1.0);
+        bid.least = std::max(bid.least, 1 / group_count(request));
+        bid.confidence = paces.confidence(size);
+        bid.fixed = option.dispatch + option.shared_fetch;
+        bid.ready = option.start + std::max(option.queue, option.link_queue);
+        if (const auto *worker =
+                request.split ? find_worker(*request.split, offer.route()) : nullptr;
+            worker != nullptr && !worker->flying.empty()) {
+            const Seconds held = bid.pace() * flying_fraction(*worker);
+            bid.ready = std::max({bid.ready, held - Seconds(now - worker->since), held / 4});
+        }
+    }
+}
+
+std::optional<policy::Plan> Slicer::plan(const Job &job, const policy::Machine &machine,
+                                         Clock::time_point now) {
+    make_bids(job, 1, now);
+    auto plan = policy::share_out(machine, bids_, 1);
+    const auto most =
+        static_cast<std::size_t>(std::ranges::max_element(plan.shares) - plan.shares.begin());
+    if (plan.devices == 1 && !policy::gains_from_overlap(bids_[most], 1)) {
+        return std::nullopt;
+    }
+    return plan;
+}
+
+void Slicer::begin(Job &job, std::optional<Seconds> planned, Clock::time_point now) {
+    Request &request = *job.request;
+    request.split = std::make_shared<Split>();
+    request.split->rest = {{0, request.slice.groups(dim_of(request))}};
+    request.split->probe = planned ? std::nullopt : std::optional<std::uint64_t>(0);
+    request.split->began = now;
+    request.split->planned = planned;
+}
+
+bool Slicer::advance(const std::shared_ptr<Job> &job, const policy::Machine &machine,
+                     Clock::time_point now) {
+    Split &split = *job->request->split;
+    for (Split::Worker &worker : split.workers) {
+        review(*job, worker, now);
+    }
+    if (!job->failure && !split.rest.empty()) {
+        feed(job, machine, now);
+    }
+    const bool flying =
+        std::ranges::any_of(split.workers, [](const auto &each) { return !each.flying.empty(); });
+    if (flying || (!job->failure && !split.rest.empty())) {
+        return false;
+    }
+    conclude(job, now);
+    return true;
+}
+
+void Slicer::feed(const std::shared_ptr<Job> &job, const policy::Machine &machine,
+                  Clock::time_point now) {
+    const Request &request = *job->request;
+    offers_.collect(*job);
+    if (offers_.offers.empty()) {
+        job->failure = to_failure(offers_.refusal(*job));
+        return;
+    }
+    if (request.split->probe && probe(job, now)) {
+        return;
+    }
+    while (!request.split->rest.empty() && feed_one(job, machine, now)) {
+    }
+}
+
+/// Returns whether the try goes on.
+bool Slicer::probe(const std::shared_ptr<Job> &job, Clock::time_point now) {
+    Request &request = *job->request;
+    Split &split = *request.split;
+    const auto host = std::ranges::find_if(
+        offers_.offers, [](const Offer &offer) { return !offer.route().discrete(); });
+    const std::uint64_t last = std::exchange(split.probe, std::nullopt).value_or(0);
+    if (host == offers_.offers.end()) {
+        return false;
+    }
+    if (!preparation_.prepare(*host, request, false) ||
+        !worker_on(request, host->route()).flying.empty()) {
+        split.probe = last;
+        return true;
+    }
+    const double size = request.work.size();
+    policy::History &paces = host->kernel->paces;
+    if (last != 0 &&
+        paces.predict(size, {}).time * (static_cast<double>(last) / group_count(request)) >
+            telling_probe) {
+        return false;
+    }
+    const double first =
+        std::ceil(group_count(request) * host->route().profile.lanes / request.work.items);
+    split.probe = std::max(last * probe_growth, static_cast<std::uint64_t>(first));
+    offers_.price(*job, slice_of(request, split.rest.back()), now, {}, true);
+    make_bids(*job, 1, now);
+    paces.restart(size);
+    hand_out(job, static_cast<std::size_t>(host - offers_.offers.begin()), *split.probe, now);
+    return true;
+}
+
+/// Returns whether it handed out a slice.
+bool Slicer::feed_one(const std::shared_ptr<Job> &job, const policy::Machine &machine,
+                      Clock::time_point now) {
+    Request &request = *job->request;
+    Split &split = *request.split;
+    const Slice next = slice_of(request, split.rest.back());
+    double rest = 0;
+    for (const Split::Run &run : split.rest) {
+        rest += request.fraction(slice_of(request, run));
+    }
+    offers_.price(*job, next, now, {}, true);
+    make_bids(*job, request.fraction(next), now);
+    const policy::Plan plan = policy::share_out(machine, bids_, rest);
+    const bool looking =
+        !preparation_.discovered() && !request.kernel->cpu_only() && plan.finish > worth_discovery;
+    if (looking) {
+        preparation_.discover();
+    }
+
+    // Discrete devices come last among the offers, and first here, as they take longest to get
+    // going.
+    for (auto index = offers_.offers.size(); index-- > 0;) {
+        const Offer &offer = offers_.offers[index];
+        if (plan.shares[index] <= 0) {
+            continue;
+        }
+        if (!preparation_.prepare(offer, request,
+                                  offers_.offers.size() > 1 && offer.route().discrete())) {
+            split.planned.reset();
+            continue;
+        }
+        const Split::Worker &worker = worker_on(request, offer.route());
+        const policy::Bid &bid = bids_[index];
+        // A device that has yet to show its speed gets no second slice on trust.
+        const bool deep = offer.route().discrete() && offer.kernel->tried();
+        if (!worker.flying.empty() &&
+            !(deep && (worker.flying.size() < pipeline_depth ||
+                       bid.pace() * flying_fraction(worker) < pipeline_time))) {
+            continue;
+        }
+        double fraction = policy::next_slice(plan, bids_, index);
+        fraction = looking ? std::min(fraction, worth_discovery / bid.pace()) : fraction;
+        hand_out(job, index, static_cast<std::uint64_t>(std::ceil(fraction * group_count(request))),
+                 now);
+        return true;
+    }
+    return false;
+}
+
+void Slicer::hand_out(const std::shared_ptr<Job> &job, std::size_t index, std::uint64_t groups,
+                      Clock::time_point now) {
+    Request &request = *job->request;
+    const Offer &offer = offers_.offers[index];
+    const bool discrete = offer.route().discrete();
+
+    // Cuts at round numbers keep vectors aligned and libraries' tiles whole.
+    Split::Run &from = request.split->rest.back();
+    const std::uint64_t round = std::min<std::uint64_t>(std::bit_floor((groups / 4) | 1U), 1024);
+    groups = std::max<std::uint64_t>(groups, 1);
+    Split::Run run = from;
+    if (groups + round < from.last - from.first && discrete) {
+        run.last = from.first = ceil_div(from.first + groups, round) * round;
+    } else if (groups + round < from.last - from.first) {
+        run.first = from.last = (from.last - groups) / round * round;
+    } else {
+        request.split->rest.pop_back();
+    }
+
+    Slice slice = slice_of(request, run);
+    const double fraction = request.fraction(slice);
+    Split::Piece piece{.run = run,
+                       .inputs_on_host = true,
+                       .outputs_go_home = !discrete || !any_arg(request, reduces)};
+    std::vector<const Arg *> early;
+    for (const Arg &arg : request.args) {
+        if (!discrete || !arg.buffer || reduces(arg.use)) {
+            continue;
+        }
+        for (const Rect &rect : reads(arg.use) ? touched(arg, slice) : Rects()) {
+            piece.inputs_on_host &= arg.buffer->validity.missing(rect, host_memory).empty();
+        }
+        if (writes(arg.use)) {
+            const auto [memory, share] = destination_of(*job, arg, slice);
+            memory == host_memory &&share > 0.75 ? early.push_back(&arg)
+                                                 : void(piece.outputs_go_home = false);
+        }
+    }
+
+    Split::Worker &worker = worker_on(request, offer.route());
+    Program *const program = preparation_.program_for(offer, request, slice);
+    piece.launch = commands_.launch(job,
+                                    {.kernel = offer.kernel,
+                                     .program = program,
+                                     .slice = slice,
+                                     .delay = bids_[index].fetch * fraction,
+                                     .run = bids_[index].run * fraction,
+                                     .args = worker.args},
+                                    now);
+    for (const Arg *arg : early) {
+        commands_.write_back(*piece.launch, *arg, now, piece.downloads);
+    }
+    worker.since = worker.flying.empty() ? now : worker.since;
+    worker.flying.push_back(std::move(piece));
+}
+
+void Slicer::conclude(const std::shared_ptr<Job> &job, Clock::time_point now) {
+    const Request &request = *job->request;
+    const Split &split = *request.split;
+    for (std::size_t index = 0; index < request.args.size() && !job->failure; ++index) {
+        const Arg &arg = request.args[index];
+        if (!arg.buffer || !reduces(arg.use)) {
+            continue;
+        }
+        std::vector<Buffer *> partials;
+        for (const Split::Worker &worker : split.workers) {
+            if (!worker.route->broken) {
+                partials.push_back(worker.args[index].buffer.get());
+            }
+        }
+        commands_.fold(job, arg, std::move(partials), now);
+    }
+    if (split.planned && !job->failure) {
+        job->record->splits[policy::History::class_of(request.work.size())].bias.observe(
+            1, Seconds((now - split.began) / *split.planned));
+    }
+    commands_.seal(job);
+}
+
+} // namespace het::core
