@@ -133,6 +133,7 @@ private:
                 checked(problem, "in parts on the GPU", rivals.back());
             }
         }
+        placed.predict({}); // compiles for each device, which is shown apart
         checked(problem, "placed by het", rivals[0]);
         const double cpu_predicted = cpu.predict(cpu_->cpu);
         const double gpu_predicted = gpu.predict(gpu_->gpu);

@@ -3,6 +3,9 @@
 
 #include "base/thread.hpp"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 namespace het::core {
 namespace {
 
@@ -14,6 +17,23 @@ constexpr auto longest_nap = 400us;
 constexpr auto linger = 3ms;
 /// On a device that isn't polled: how long a new command may wait behind a wait for an older one.
 constexpr auto blocking_wait = 1ms;
+
+/// A lane runs for microseconds at a time, and must not wait for a busy core's time slice to end.
+/// Kernels from 6.12 on let a thread that asks for a short slice go first; older ones ignore it.
+void ask_for_short_slices() {
+    struct {
+        std::uint32_t size, policy;
+        std::uint64_t flags;
+        std::int32_t nice;
+        std::uint32_t priority;
+        std::uint64_t runtime_ns, deadline_ns, period_ns;
+    } attributes{}; // struct sched_attr, which glibc 2.36 lacks
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) == 0 &&
+        attributes.policy == SCHED_OTHER) {
+        attributes.runtime_ns = 100'000;
+        syscall(SYS_sched_setattr, 0, &attributes, 0);
+    }
+}
 
 } // namespace
 
@@ -121,6 +141,7 @@ bool Lane::reap_one(Lock &lock, std::chrono::nanoseconds patience, Effects &effe
 }
 
 void Lane::work() {
+    ask_for_short_slices();
     const bool polled = device_.info().polled;
     Effects effects;
     Lock lock(mutex_);

@@ -13,6 +13,7 @@ using policy::Direction;
 
 constexpr Seconds typical_compile{0.15};
 constexpr Seconds typical_library_load{0.02};
+constexpr Seconds typical_wrapping{1e-4}; ///< of a native variant, which is compiled already
 constexpr Seconds typical_measuring{0.3};
 
 bool has_known_work(const Kernel &kernel) {
@@ -27,12 +28,21 @@ Seconds left_of(Stage stage, Seconds whole, Clock::time_point since, Clock::time
     return stage == Stage::over ? Seconds{} : whole;
 }
 
-Seconds start_time(const Offer &offer, bool has_rivals, Clock::time_point now) {
+Seconds typical_build(const Kernel &kernel, const DeviceInfo &device) {
+    if (kernel.builtin == Builtin::none && (device.engine == "cuda" ? kernel.cuda : kernel.cpu) &&
+        device.engine != "opencl") {
+        return typical_wrapping;
+    }
+    return device.engine == "cpu" ? typical_library_load : typical_compile;
+}
+
+Seconds start_time(const Offer &offer, const Kernel &kernel, bool has_rivals,
+                   Clock::time_point now) {
     const Route &route = offer.route();
-    const bool pool = route.info().engine == "cpu";
-    Seconds time = left_of(route.opening, route.profile.start, route.opening_since, now) +
-                   left_of(offer.build->stage, pool ? typical_library_load : typical_compile,
-                           offer.build->since, now);
+
+    Seconds time =
+        left_of(route.opening, route.profile.start, route.opening_since, now) +
+        left_of(offer.build->stage, typical_build(kernel, route.info()), offer.build->since, now);
     if (has_rivals && route.discrete() && route.measuring != Stage::over) {
         time += typical_measuring;
     }
@@ -297,7 +307,7 @@ void Offers::price(const Job &job, const Slice &slice, Clock::time_point now,
         const Processor &processor = *route.processor;
         KernelOnRoute &kernel = *offer.kernel;
         policy::Option &option = options.emplace_back();
-        option.start = start_time(offer, has_rivals, now);
+        option.start = start_time(offer, *request.kernel, has_rivals, now);
         option.dispatch = route.profile.dispatch;
         option.run = predict_run(job, offer);
         option.occupancy = kernel.occupancy;
