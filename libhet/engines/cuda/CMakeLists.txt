@@ -2,6 +2,7 @@
 add_library(het_cuda_driver STATIC driver.cpp)
 target_link_libraries(het_cuda_driver PUBLIC het_base CUDA::cuda_driver)
 
+add_subdirectory(ptx)
 add_subdirectory(source)
 
 het_plugin(cuda device.cpp fences.cpp staging.cpp)

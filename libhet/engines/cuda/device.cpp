@@ -53,7 +53,7 @@ public:
 };
 
 /// Destroys what it holds with the context current, whichever thread does so.
-template <class Base, class Held> class InContext final : public Base {
+template <class Base, class Held> class InContext : public Base {
 public:
     template <class... BaseArgs>
     InContext(CUcontext context, Held &&held, BaseArgs... args)
@@ -63,14 +63,21 @@ public:
         held_.reset();
     }
 
-    Held &held() { return *held_; } // NOLINT(bugprone-unchecked-optional-access)
+    const Held &held() const { return *held_; } // NOLINT(bugprone-unchecked-optional-access)
 
 private:
     CUcontext context_;
     std::optional<Held> held_;
 };
 
-using BoundProgram = InContext<Program, std::unique_ptr<CudaProgram>>;
+class BoundProgram final : public InContext<Program, std::unique_ptr<CudaProgram>> {
+public:
+    using InContext::InContext;
+
+    [[nodiscard]] std::optional<Traits> traits(const Launch &job) const override {
+        return held()->traits(job);
+    }
+};
 
 Owned<CUmemoryPool, cuMemPoolDestroy> make_pool(CUdevice device, cuuint64_t keep_bytes) {
     const CUmemPoolProps properties{.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,

@@ -35,6 +35,8 @@ TEST_F(Cache, CompilesEachUnitOnce) {
     const Cubin second = compile_unit(unit, 90, folder);
     EXPECT_EQ(second.symbol, first.symbol);
     EXPECT_EQ(second.image, first.image);
+    EXPECT_EQ(second.ptx, first.ptx);
+    EXPECT_NE(second.ptx.find(".entry " + second.symbol), std::string::npos);
     EXPECT_EQ(fs::last_write_time(file), long_ago);
 }
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// A file is the digest of its name and contents, then the entry's symbol, a newline and the image.
+// A file is the digest of its name and contents, then the entry's symbol, a newline, the PTX, a
+// zero byte and the image.
 #include "engines/cuda/source/cache.hpp"
 
 #include <fmt/core.h>
@@ -13,6 +14,8 @@ namespace het::core::cuda {
 namespace {
 
 constexpr std::size_t digest_length = 32;
+/// Part of each name, so that libraries that lay files out differently can share a folder.
+constexpr int layout_version = 2;
 
 std::string digest(std::string_view bytes) {
     const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
@@ -23,7 +26,7 @@ std::string digest(std::string_view bytes) {
 
 CacheEntry::CacheEntry(const std::filesystem::path &folder, std::string_view key) {
     if (!folder.empty()) {
-        path_ = folder / "cuda" / digest(key);
+        path_ = folder / "cuda" / digest(fmt::format("{}\n{}", layout_version, key));
     }
 }
 
@@ -36,7 +39,9 @@ std::optional<Cubin> CacheEntry::load() const {
         return std::nullopt;
     }
     const auto newline = contents.find('\n');
-    return Cubin{contents.substr(0, newline), contents.substr(newline + 1)};
+    const auto zero = contents.find('\0');
+    return Cubin{contents.substr(0, newline), contents.substr(zero + 1),
+                 contents.substr(newline + 1, zero - newline - 1)};
 }
 
 void CacheEntry::store(const Cubin &cubin) const {
@@ -45,7 +50,7 @@ void CacheEntry::store(const Cubin &cubin) const {
     }
     std::error_code error;
     std::filesystem::create_directories(path_.parent_path(), error);
-    const std::string contents = cubin.symbol + '\n' + cubin.image;
+    const std::string contents = cubin.symbol + '\n' + cubin.ptx + '\0' + cubin.image;
     const std::string draft = fmt::format("{}.{}", path_.string(), gettid());
     std::ofstream file(draft, std::ios::binary);
     file << digest(path_.filename().string() + contents) << contents;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "engines/cuda/source/module.hpp"
 
-#include "engines/cuda/source/nvrtc.hpp"
 #include "opencl_c/slicing.hpp"
 
 namespace het::core::cuda {
@@ -14,10 +13,9 @@ constexpr std::uint64_t max_block_depth = 64;
 
 } // namespace
 
-Module::Module(const CompilationUnit &unit, const Target &target, opencl_c::Contract contract,
-               const Extent &group, std::size_t hidden)
+Module::Module(const Cubin &cubin, opencl_c::Contract contract, const Extent &group,
+               std::size_t hidden)
     : contract_(std::move(contract)), hidden_(hidden) {
-    const Cubin cubin = compile_unit(unit, (10 * target.major) + target.minor, target.cache_dir);
     CUmodule module = nullptr;
     check(cuModuleLoadData(&module, cubin.image.data()), "loading a kernel");
     module_.reset(module);

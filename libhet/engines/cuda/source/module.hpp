@@ -12,8 +12,8 @@ class Module {
 public:
     /// The function takes `hidden` arguments of 64 bits, and then those of the contract, in which
     /// this fills in what only the compiler knows. Throws ENOEXEC if it takes others.
-    Module(const CompilationUnit &unit, const Target &target, opencl_c::Contract contract,
-           const Extent &group, std::size_t hidden);
+    Module(const Cubin &cubin, opencl_c::Contract contract, const Extent &group,
+           std::size_t hidden);
 
     [[nodiscard]] CUdeviceptr address_of(const char *symbol) const;
 

@@ -51,7 +51,9 @@ Cubin compile(const CompilationUnit &unit, const std::vector<std::string> &optio
     check_nvrtc(result);
     const char *symbol = nullptr;
     check_nvrtc(nvrtcGetLoweredName(program, unit.entry.c_str(), &symbol));
-    return {symbol, output_of(program, nvrtcGetCUBINSize, nvrtcGetCUBIN)};
+    std::string ptx = output_of(program, nvrtcGetPTXSize, nvrtcGetPTX);
+    ptx.resize(std::min(ptx.find('\0'), ptx.size()));
+    return {symbol, output_of(program, nvrtcGetCUBINSize, nvrtcGetCUBIN), std::move(ptx)};
 }
 
 } // namespace

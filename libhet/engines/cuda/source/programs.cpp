@@ -3,6 +3,8 @@
 #include "engines/cuda/program.hpp"
 #include "engines/cuda/source/cuda_variant.hpp"
 #include "engines/cuda/source/module.hpp"
+#include "engines/cuda/source/nvrtc.hpp"
+#include "engines/cuda/source/traits.hpp"
 #include "engines/cuda/source/translate.hpp"
 #include "kernels/portable/plan.hpp"
 #include "opencl_c/slicing.hpp"
@@ -13,10 +15,14 @@
 namespace het::core::cuda {
 namespace {
 
+Cubin compile_for(const Target &target, const CompilationUnit &unit) {
+    return compile_unit(unit, (10 * target.major) + target.minor, target.cache_dir);
+}
+
 class TranslatedProgram : public CudaProgram {
 public:
-    TranslatedProgram(const opencl_c::Entry &entry, const Extent &group, const Target &target)
-        : module_(translate(entry, group), target, opencl_c::contract_of(entry, group), group,
+    TranslatedProgram(const opencl_c::Entry &entry, const Extent &group, const Cubin &cubin)
+        : module_(cubin, opencl_c::contract_of(entry, group), group,
                   std::tuple_size_v<opencl_c::SliceArguments>) {}
 
     Verdict enqueue(const Launch &launch, CUstream stream) override {
@@ -41,8 +47,8 @@ opencl_c::Contract declared_contract(const Kernel &kernel) {
 
 class CudaSourceProgram : public CudaProgram {
 public:
-    CudaSourceProgram(const Kernel &kernel, const Extent &group, const Target &target)
-        : module_(wrap_cuda_source(kernel), target, declared_contract(kernel), group, 0),
+    CudaSourceProgram(const Kernel &kernel, const Extent &group, const Cubin &cubin)
+        : module_(cubin, declared_contract(kernel), group, 0),
           grid_(module_.address_of(grid_symbol)) {}
 
     Verdict enqueue(const Launch &launch, CUstream stream) override {
@@ -71,6 +77,20 @@ private:
     GridWords words_{}; ///< what `grid_` holds once the stream has caught up
 };
 
+/// A program of the user's, which has no other source of a first profile than its PTX.
+template <class Base> class WithTraits final : public Base {
+public:
+    WithTraits(const auto &source, const Extent &group, const Cubin &cubin, Language language)
+        : Base(source, group, cubin), traits_(cubin, language) {}
+
+    [[nodiscard]] std::optional<Traits> traits(const Launch &job) const override {
+        return traits_.of(job);
+    }
+
+private:
+    SourceTraits traits_;
+};
+
 class Scratch : public Memory {
 public:
     explicit Scratch(const Shape &shape) : Memory(shape, allocate(shape)) {}
@@ -95,7 +115,10 @@ public:
               "counting multiprocessors");
         hardware_ = {true, static_cast<unsigned>(units), (10 * target.major) + target.minor >= 61};
         for (const auto &[routine, source] : portable::routines_for(kernel, hardware_)) {
-            routines_.try_emplace(routine, entry_for(source), portable::group_of(routine), target);
+            const opencl_c::Entry entry = entry_for(source);
+            const Extent group = portable::group_of(routine);
+            routines_.try_emplace(routine, entry, group,
+                                  compile_for(target, translate(entry, group)));
         }
     }
 
@@ -133,9 +156,12 @@ std::optional<std::string> source_refusal(const Kernel &kernel) {
 std::unique_ptr<CudaProgram> compile_source(const Kernel &kernel, const Extent &group,
                                             const Target &target) {
     if (!kernel.cuda_source.empty()) {
-        return std::make_unique<CudaSourceProgram>(kernel, group, target);
+        return std::make_unique<WithTraits<CudaSourceProgram>>(
+            kernel, group, compile_for(target, wrap_cuda_source(kernel)), Language::cuda);
     }
-    return std::make_unique<TranslatedProgram>(entry_for(kernel), group, target);
+    const opencl_c::Entry entry = entry_for(kernel);
+    return std::make_unique<WithTraits<TranslatedProgram>>(
+        entry, group, compile_for(target, translate(entry, group)), Language::opencl_c);
 }
 
 std::unique_ptr<CudaProgram> compile_portable_builtin(const Kernel &kernel, const Target &target) {

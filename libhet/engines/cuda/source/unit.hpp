@@ -17,6 +17,7 @@ struct CompilationUnit {
 struct Cubin {
     std::string symbol; ///< of the entry
     std::string image;
+    std::string ptx; ///< what the image was assembled from
 };
 
 } // namespace het::core::cuda
