@@ -178,6 +178,22 @@ public:
         });
     }
 
+    [[nodiscard]] bool reaches(const DiscreteDevice &peer) const override {
+        const auto *const other = dynamic_cast<const CudaDevice *>(&peer);
+        int linked = 0;
+        return other != nullptr &&
+               cuDeviceCanAccessPeer(&linked, device_, other->device_) == CUDA_SUCCESS &&
+               linked != 0;
+    }
+
+    std::shared_ptr<Fence> copy_from(DiscreteDevice &peer, const Copy &copy, After after) override {
+        return enqueue(open_->uploads.get(), after, [&](StreamFence &fence) {
+            map_pool_of(static_cast<CudaDevice &>(peer));
+            copy_directly(*copy.device, *copy.host, copy.rect, open_->uploads.get());
+            fence.end();
+        });
+    }
+
 private:
     struct Open {
         Open(CUcontext context, Owned<CUmemoryPool, cuMemPoolDestroy> memory)
@@ -192,7 +208,18 @@ private:
         Staging upload_staging{uploads.get()};
         Staging download_staging{downloads.get()};
         std::atomic<unsigned> staged_downloads{0};
+        std::vector<CUdevice> mapped_peers; ///< only the lane of uploads uses it
     };
+
+    /// Peer access between contexts doesn't extend to pools. This covers past allocations too.
+    void map_pool_of(const CudaDevice &peer) {
+        if (std::ranges::count(open_->mapped_peers, peer.device_) == 0) {
+            const CUmemAccessDesc access{{CU_MEM_LOCATION_TYPE_DEVICE, device_},
+                                         CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+            check(cuMemPoolSetAccess(peer.open_->pool.get(), &access, 1), "reaching a peer");
+            open_->mapped_peers.push_back(peer.device_);
+        }
+    }
 
     static void copy_directly(const Memory &to, const Memory &from, const Rect &rect,
                               CUstream stream) {

@@ -60,7 +60,7 @@ struct Rows {
     std::size_t pitch;
 };
 
-/// Either way, or within the device. The host's side should be pinned, or the call may block.
+/// Between any two memories that the device reaches. The host's should be pinned, or it may block.
 void copy_rows(Rows to, Rows from, std::size_t width, std::size_t height, CUstream stream);
 
 } // namespace het::core::cuda
