@@ -7,11 +7,13 @@ namespace het::core::policy {
 namespace {
 
 /// Of all cost, this much goes to checking that the losing options still lose.
-constexpr double upkeep = 0.002;
+constexpr double upkeep = 0.003;
 
 /// A short job meets sleeping threads and cold caches on a device that it hasn't used lately, so
 /// only several runs in a row show what the device can do.
-unsigned trial_runs(const Estimate &estimate) { return estimate.finish() < Seconds(5e-3) ? 4 : 1; }
+unsigned trial_runs(const Estimate &estimate) {
+    return static_cast<unsigned>(std::clamp(Seconds(8e-3) / estimate.finish(), 1.0, 8.0));
+}
 
 double cost_of(const Machine &machine, Seconds time, Joules joules) {
     return (machine.weights.time * time.count()) + (machine.weights.energy * joules.value);
@@ -154,7 +156,7 @@ std::size_t pick(std::span<const Option> options, std::span<const Estimate> esti
         if (option.curiosity->runs_left > 0 && trial_runs(estimates[index]) > 1) {
             return index;
         }
-        if (option.curiosity->credit > excess * trial_runs(estimates[index])) {
+        if (option.curiosity->credit > excess * std::min(trial_runs(estimates[index]), 2U)) {
             due = index;
         }
     }

@@ -10,9 +10,9 @@ namespace {
 
 using SizeClass = History::SizeClass;
 
-/// How much faster than its median a size class may yet turn out, by its number of samples. First
-/// runs meet cold caches, unmapped pages and idle clocks.
-constexpr std::array<double, SizeClass::kept + 1> doubts{0.5, 0.5, 0.25, 0.1, 0.05, 0};
+/// How much faster than its median a size class may yet turn out, by its confidence. First runs
+/// meet cold caches, unmapped pages and idle clocks.
+constexpr std::array<double, History::full_confidence + 1> doubts{0.5, 0.35, 0.2, 0.1, 0};
 
 /// Below this, time that the prior doesn't explain is overhead and not work.
 constexpr Seconds overhead{20e-6};
@@ -79,7 +79,7 @@ Prediction History::predict(double size, const Prior &prior) const {
     const auto above = classes_.lower_bound(index);
     if (above != classes_.end() && above->first == index) {
         const Seconds time(above->second.rate * size);
-        return {time, time * (1 - doubts.at(above->second.count)), HET_MEASURED};
+        return {time, time * (1 - doubts.at(above->second.confidence)), HET_MEASURED};
     }
     Seconds time;
     if (above == classes_.end()) {

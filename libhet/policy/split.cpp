@@ -9,8 +9,8 @@ namespace het::core::policy {
 namespace {
 
 /// What one more slice adds on a device with copies: three commands, their events and gaps.
-constexpr Seconds slice_overhead{12e-6};
-constexpr Seconds shortest_slice{100e-6};
+constexpr Seconds slice_overhead{25e-6};
+
 /// One more device must cut the cost by this much, as it brings contention that isn't modelled.
 constexpr double least_gain = 0.04;
 /// With no confidence, a slice is this part of the job's time.
@@ -21,7 +21,7 @@ double slice_count(const Bid &bid, double share) {
     const Seconds hidden = (bid.run + bid.fetch + bid.write_back - bid.pace()) * share;
     const double most = std::max(share / std::max(bid.least, 1e-9), 1.0);
     return std::clamp(std::round(std::sqrt(std::max(hidden / slice_overhead, 0.0))), 1.0,
-                      std::min(most, 32.0));
+                      std::min(most, 24.0));
 }
 
 Seconds finish_of(const Bid &bid, double share) {
@@ -59,20 +59,13 @@ Plan level(const Machine &machine, std::span<const Bid> bids, double rest,
     return plan;
 }
 
-} // namespace
-
-Seconds Bid::pace() const {
-    // Links carry both ways at once, but not each at its full rate.
-    const Seconds link = std::max(fetch, write_back) + (std::min(fetch, write_back) / 2);
-    return std::max({run, link, Seconds(1e-9)});
-}
-
-Plan share_out(const Machine &machine, std::span<const Bid> bids, double rest) {
+/// Adds the device that helps most, again and again, up to `most` of them.
+Plan grow(const Machine &machine, std::span<const Bid> bids, double rest, std::size_t most) {
     std::vector<std::size_t> members;
     std::vector<std::size_t> others(bids.size());
     std::iota(others.begin(), others.end(), 0);
     Plan best;
-    while (!others.empty()) {
+    while (!others.empty() && members.size() < most) {
         std::optional<Plan> next;
         std::size_t joiner = 0;
         for (const std::size_t index : others) {
@@ -94,25 +87,44 @@ Plan share_out(const Machine &machine, std::span<const Bid> bids, double rest) {
     return best;
 }
 
+} // namespace
+
+Seconds Bid::pace() const {
+    // Links carry both ways at once, but not each at its full rate.
+    const Seconds link = std::max(fetch, write_back) + (std::min(fetch, write_back) / 2);
+    return std::max({run, link, Seconds(1e-9)});
+}
+
+Plan share_out(const Machine &machine, std::span<const Bid> bids, double rest) {
+    return grow(machine, bids, rest, bids.size());
+}
+
+Plan give_to_one(const Machine &machine, std::span<const Bid> bids, double rest) {
+    return grow(machine, bids, rest, 1);
+}
+
 bool gains_from_overlap(const Bid &bid, double share) { return slice_count(bid, share) > 1; }
 
 double next_slice(const Plan &plan, std::span<const Bid> bids, std::size_t index) {
     const Bid &bid = bids[index];
     const double share = plan.shares[index];
     const bool sure = bid.confidence == History::full_confidence;
-    double slice = share / slice_count(bid, share);
+    const double rest = std::accumulate(plan.shares.begin(), plan.shares.end(), 0.0);
+    // By the share of the whole job, so that slices don't dwindle as it goes on.
+    double slice = share / rest / slice_count(bid, share / rest);
     if (plan.devices > 1) {
         slice = std::min(slice, share * (sure ? 0.7 : 0.5)); // the rest evens out the finish
     }
     if (!sure) {
-        const double rest = std::accumulate(plan.shares.begin(), plan.shares.end(), 0.0);
-        slice = std::min(slice, share / rest * cautious_part * (1U << bid.confidence));
+        // Only the run is in doubt: copies are known from other kernels.
+        slice = std::min(slice, share / rest * cautious_part * (1U << bid.confidence) *
+                                    (bid.pace() / bid.run));
     }
-    slice = std::max(slice, shortest_slice / bid.pace());
+    slice = std::max(slice, bid.shortest / bid.pace());
     if (bid.least > 0) {
         slice = bid.least * std::max(std::round(slice / bid.least), 1.0); // in whole waves
     }
-    return slice > share * 0.8 ? share : slice;
+    return slice > share * 0.75 ? share : slice;
 }
 
 } // namespace het::core::policy

@@ -16,7 +16,8 @@ struct Bid {
     /// For the whole job; a slice takes its fraction of each.
     Seconds run{}, fetch{}, write_back{};
     Joules joules;
-    double least = 0; ///< a smaller slice doesn't fill the device, and so is no quicker
+    double least = 0;   ///< a smaller slice doesn't fill the device, and so is no quicker
+    Seconds shortest{}; ///< a shorter slice is mostly overhead
     unsigned confidence = 0;
 
     /// For the whole job, with its three stages overlapping.
@@ -34,6 +35,9 @@ struct Plan {
 /// Shares out the fraction `rest` so that all devices finish together. One that would add next to
 /// nothing, or cost more energy than it saves time, gets none.
 Plan share_out(const Machine &machine, std::span<const Bid> bids, double rest);
+
+/// The same for the best device alone, whose copies then overlap its launches.
+Plan give_to_one(const Machine &machine, std::span<const Bid> bids, double rest);
 
 /// Whether a device's copies would overlap its launches if its share were cut up.
 bool gains_from_overlap(const Bid &bid, double share);

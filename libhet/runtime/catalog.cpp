@@ -50,7 +50,11 @@ void KernelOnRoute::learn(const Request &request, const Op &launch, Seconds elap
         // A slice that doesn't fill a GPU takes as long as one that does.
         const double least =
             route->discrete() ? std::min(route->profile.lanes / request.work.items, 1.0) : 0;
-        const Seconds floor = std::min(route->profile.least_run, elapsed / 2);
+        const bool wide = !route->discrete() && launch.occupancy_seen > 0.5;
+        const Seconds floor =
+            std::min(wide ? host_slice_overhead : route->profile.least_run, elapsed / 2);
+        Seconds &longest = longest_slice[policy::History::class_of(size)];
+        longest = std::max(longest, elapsed);
         whole =
             floor + ((elapsed - floor) * launch.occupancy_seen / std::max(launch.fraction, least));
     }
@@ -63,12 +67,18 @@ void KernelOnRoute::learn(const Request &request, const Op &launch, Seconds elap
 }
 
 policy::Prediction KernelOnRoute::predict(double size, const policy::Prior &prior) const {
-    constexpr double doubt_of_slices = 0.25;
+
     if (paces.empty() || history.distance(size) <= paces.distance(size)) {
         return history.predict(size, prior);
     }
     auto prediction = paces.predict(size, prior);
-    prediction.least = std::min(prediction.least, prediction.time * (1 - doubt_of_slices));
+    // A slice shares the machine with others, and a short one may be mostly overhead.
+    double doubt = 0.25;
+    if (const auto longest = longest_slice.find(policy::History::class_of(size));
+        longest != longest_slice.end() && !route->discrete()) {
+        doubt = std::min(doubt + (2 * host_slice_overhead / longest->second), 0.9);
+    }
+    prediction.least = std::min(prediction.least, prediction.time * (1 - doubt));
     return prediction;
 }
 

@@ -10,6 +10,9 @@
 
 namespace het::core {
 
+/// About what waking the host's cores and gathering them again adds to a slice.
+inline constexpr Seconds host_slice_overhead{120e-6};
+
 /// A kernel compiled for one route and group size.
 struct Build {
     Stage stage = Stage::untouched;
@@ -45,6 +48,7 @@ struct KernelOnRoute {
     policy::History &paces;
     double occupancy = 1;                       ///< of its latest whole job
     std::map<int, policy::Curiosity> curiosity; ///< by size class
+    std::map<int, Seconds> longest_slice;       ///< by size class
     std::set<int> excused;                      ///< size classes in which a launch has stalled
 
 private:
@@ -61,10 +65,11 @@ struct KernelRecord {
     KernelOnRoute &on(Route &route, const Kernel &kernel);
 
     std::deque<KernelOnRoute> routes;
-    std::map<int, SplitRecord> splits; ///< by size class
-    std::map<int, Traits> traits;      ///< from a compiler, by size class
-    Route *favourite = nullptr;        ///< where its latest job went
-    double seconds_per_size = 1e-12;   ///< there
+    /// By size class: on one device, and shared by several.
+    std::map<int, std::array<SplitRecord, 2>> splits;
+    std::map<int, Traits> traits;    ///< from a compiler, by size class
+    Route *favourite = nullptr;      ///< where its latest job went
+    double seconds_per_size = 1e-12; ///< there
 };
 
 /// By fingerprint.

@@ -83,11 +83,12 @@ std::vector<Verdict> Scheduler::explain(const Job &job,
         }
     }
     const policy::Machine machine = machine_for(job);
-    const bool shared = compare(job, machine) == offers_.offers.size();
+    const std::size_t way = compare(job, machine);
+    const bool shared = way >= offers_.offers.size();
     const auto whole = std::span(estimates_).first(offers_.offers.size());
     const std::size_t best =
         policy::cheapest(machine, std::span(offers_.options).first(whole.size()), whole);
-    const auto shares = shared && plan_ ? plan_->shares : std::vector<double>();
+    const auto shares = shared ? plans_[way - whole.size()].shares : std::vector<double>();
     for (std::size_t index = 0; index < whole.size(); ++index) {
         const Route &route = offers_.offers[index].route();
         const double all_or_none = index == best ? 1 : 0;
@@ -109,7 +110,7 @@ std::vector<Verdict> Scheduler::explain(const Job &job,
         if (shared && verdict.share > 0) {
             verdict.reason +=
                 fmt::format("; in slices, which finish in {:.3g} s, it takes {:.0f}% of the job",
-                            estimates_.back().finish().count(), 100 * verdict.share);
+                            estimates_[way].finish().count(), 100 * verdict.share);
         }
     }
     return verdicts;

@@ -54,8 +54,9 @@ struct Op : Arrival {
 
     std::function<void()> action; ///< what a marker does, under the lock, unless it has failed
 
-    bool of_slice = false; ///< the slicer judges its time and its failure
-    bool stalled = false;  ///< its time may hold the loading of code
+    bool of_slice = false;      ///< the slicer judges its time and its failure
+    bool spares_a_core = false; ///< for the threads that keep a discrete device fed meanwhile
+    bool stalled = false;       ///< its time may hold the loading of code
     Seconds predicted{};
     std::optional<Seconds> elapsed;
     Failure error;

@@ -133,6 +133,7 @@ void Runtime::run_on_pool(Op &op) {
     try {
         const Launch launch = op.bind();
         cpu::PoolTeam team(*pool_, pool_launches_.load(std::memory_order_relaxed));
+        team.spare_a_core(op.spares_a_core);
         static_cast<HostProgram *>(op.program)->run(launch, team);
         outcome = {.elapsed = team.elapsed(), .occupancy = team.occupancy()};
     } catch (...) {

@@ -75,7 +75,7 @@ void Scheduler::admit(const std::shared_ptr<Job> &job) {
     // With nothing to choose, it skips the queue.
     offers_.price(*job, job->request->slice, now_, {});
     if (!preparation_.discovered() && !job->request->kernel->cpu_only() && needs_probe(*job)) {
-        slice(job, std::nullopt);
+        slice(job, nullptr);
     } else if (ready_or_parked(job, 0)) {
         assign(job, 0);
     }
@@ -170,7 +170,7 @@ bool Scheduler::needs_probe(const Job &job) const {
            offers_.in_the_dark(job);
 }
 
-/// Estimates the priced options, and sharing the job out as one more. Returns the cheapest.
+/// Estimates the priced options, and the plans for slices as further ones. Returns the cheapest.
 std::size_t Scheduler::compare(const Job &job, const policy::Machine &machine) {
     auto &options = offers_.options;
     estimates_.resize(options.size());
@@ -178,16 +178,19 @@ std::size_t Scheduler::compare(const Job &job, const policy::Machine &machine) {
     // While other jobs wait, whole ones keep the devices busy for less.
     const bool worth = queue_.size() <= 1 && sliced_.empty() && may_slice(job) &&
                        estimates_[whole].transfer + estimates_[whole].run > policy::worth_slicing;
-    plan_ = worth ? slicer_.plan(job, machine, now_) : std::nullopt;
-    if (!plan_) {
+    plans_ = worth ? slicer_.plans(job, machine, now_) : std::vector<policy::Plan>();
+    if (plans_.empty()) {
         return whole;
     }
-    SplitRecord &record = job.record->splits[policy::History::class_of(job.request->work.size())];
-    const policy::Prediction bias = record.bias.predict(1, {Seconds(1)});
-    const Seconds time = plan_->finish * slicing_margin;
-    options.push_back({.run = {time * bias.time.count(), time * bias.least.count()},
-                       .joules = plan_->joules * slicing_margin,
-                       .curiosity = &record.curiosity});
+    auto &records = job.record->splits[policy::History::class_of(job.request->work.size())];
+    for (const policy::Plan &plan : plans_) {
+        SplitRecord &record = records.at(plan.devices == 1 ? 0 : 1);
+        const policy::Prediction bias = record.bias.predict(1, {Seconds(1)});
+        const Seconds time = plan.finish * slicing_margin;
+        options.push_back({.run = {time * bias.time.count(), time * bias.least.count()},
+                           .joules = plan.joules * slicing_margin,
+                           .curiosity = &record.curiosity});
+    }
     estimates_.resize(options.size());
     return policy::cheapest(machine, options, estimates_);
 }
@@ -195,7 +198,7 @@ std::size_t Scheduler::compare(const Job &job, const policy::Machine &machine) {
 Scheduler::Result Scheduler::choose(const std::shared_ptr<Job> &job) {
     offers_.price(*job, job->request->slice, now_, held_);
     if (needs_probe(*job)) {
-        slice(job, std::nullopt);
+        slice(job, nullptr);
         return Result::gone;
     }
     const policy::Machine machine = machine_for(*job);
@@ -215,8 +218,8 @@ Scheduler::Result Scheduler::choose(const std::shared_ptr<Job> &job) {
     note_regrets(*job, machine, chosen);
     if (whole) {
         assign(job, chosen);
-    } else if (plan_) {
-        slice(job, plan_->finish);
+    } else {
+        slice(job, &plans_[chosen - offers_.offers.size()]);
     }
     return Result::gone;
 }
@@ -270,8 +273,8 @@ void Scheduler::assign(const std::shared_ptr<Job> &job, std::size_t index) {
     commands_.seal(job);
 }
 
-void Scheduler::slice(const std::shared_ptr<Job> &job, std::optional<Seconds> planned) {
-    Slicer::begin(*job, planned, now_);
+void Scheduler::slice(const std::shared_ptr<Job> &job, const policy::Plan *plan) {
+    Slicer::begin(*job, plan, now_);
     if (!slicer_.advance(job, machine_for(*job), now_)) {
         sliced_.push_back(job);
     }

@@ -55,7 +55,7 @@ private:
     Result choose(const std::shared_ptr<Job> &job);
     bool ready_or_parked(const std::shared_ptr<Job> &job, std::size_t index);
     void assign(const std::shared_ptr<Job> &job, std::size_t index);
-    void slice(const std::shared_ptr<Job> &job, std::optional<Seconds> planned);
+    void slice(const std::shared_ptr<Job> &job, const policy::Plan *plan);
     void note_regrets(const Job &job, const policy::Machine &machine, std::size_t chosen);
     policy::Machine machine_for(const Job &job);
 
@@ -68,8 +68,8 @@ private:
 
     Offers offers_;
     Slicer slicer_;
-    /// With a plan, the last option and estimate are those of sharing the job out.
-    std::optional<policy::Plan> plan_;
+    /// Ways to run the job in slices. Their options and estimates follow those of the offers.
+    std::vector<policy::Plan> plans_;
     std::vector<policy::Estimate> estimates_;
     Clock::time_point now_;
 

@@ -12,9 +12,10 @@ namespace {
 
 /// One in each of a discrete device's three lanes, and one to follow.
 constexpr std::size_t pipeline_depth = 4;
-constexpr Seconds pipeline_time{1e-3};
+constexpr Seconds shortest_discrete_slice{60e-6};
+
 /// A try that takes this long is no longer mostly the waking of threads.
-constexpr Seconds telling_probe{150e-6};
+constexpr Seconds telling_probe = 2 * host_slice_overhead;
 constexpr std::uint64_t probe_growth = 8;
 
 unsigned dim_of(const Request &request) { return request.split_dim.value_or(0); }
@@ -138,7 +139,9 @@ void Slicer::make_bids(const Job &job, double rest, Clock::time_point now) {
         bid.least = std::min(offer.route().profile.lanes / request.work.items, 1.0);
         bid.least = std::max(bid.least, 1 / group_count(request));
         bid.confidence = paces.confidence(size);
-        bid.fixed = option.dispatch + option.shared_fetch;
+        const bool discrete = offer.route().discrete();
+        bid.shortest = discrete ? shortest_discrete_slice : 3 * host_slice_overhead;
+        bid.fixed = (discrete ? option.dispatch : host_slice_overhead) + option.shared_fetch;
         bid.ready = option.start + std::max(option.queue, option.link_queue);
         if (const auto *worker =
                 request.split ? find_worker(*request.split, offer.route()) : nullptr;
@@ -149,25 +152,34 @@ void Slicer::make_bids(const Job &job, double rest, Clock::time_point now) {
     }
 }
 
-std::optional<policy::Plan> Slicer::plan(const Job &job, const policy::Machine &machine,
-                                         Clock::time_point now) {
+std::vector<policy::Plan> Slicer::plans(const Job &job, const policy::Machine &machine,
+                                        Clock::time_point now) {
     make_bids(job, 1, now);
-    auto plan = policy::share_out(machine, bids_, 1);
-    const auto most =
-        static_cast<std::size_t>(std::ranges::max_element(plan.shares) - plan.shares.begin());
-    if (plan.devices == 1 && !policy::gains_from_overlap(bids_[most], 1)) {
-        return std::nullopt;
+    std::vector<policy::Plan> result;
+    auto one = policy::give_to_one(machine, bids_, 1);
+    if (policy::gains_from_overlap(bids_[static_cast<std::size_t>(
+                                       std::ranges::max_element(one.shares) - one.shares.begin())],
+                                   1)) {
+        result.push_back(std::move(one));
     }
-    return plan;
+    if (auto shared = policy::share_out(machine, bids_, 1); shared.devices > 1) {
+        result.push_back(std::move(shared));
+    }
+    return result;
 }
 
-void Slicer::begin(Job &job, std::optional<Seconds> planned, Clock::time_point now) {
+void Slicer::begin(Job &job, const policy::Plan *plan, Clock::time_point now) {
     Request &request = *job.request;
     request.split = std::make_shared<Split>();
-    request.split->rest = {{0, request.slice.groups(dim_of(request))}};
-    request.split->probe = planned ? std::nullopt : std::optional<std::uint64_t>(0);
-    request.split->began = now;
-    request.split->planned = planned;
+    Split &split = *request.split;
+    split.rest = {{0, request.slice.groups(dim_of(request))}};
+    split.began = now;
+    if (plan != nullptr) {
+        split.planned = plan->finish;
+        split.on_one_device = plan->devices == 1;
+    } else {
+        split.probe = 0;
+    }
 }
 
 bool Slicer::advance(const std::shared_ptr<Job> &job, const policy::Machine &machine,
@@ -220,14 +232,16 @@ bool Slicer::probe(const std::shared_ptr<Job> &job, Clock::time_point now) {
     }
     const double size = request.work.size();
     policy::History &paces = host->kernel->paces;
-    if (last != 0 &&
-        paces.predict(size, {}).time * (static_cast<double>(last) / group_count(request)) >
-            telling_probe) {
+    const Seconds each = paces.predict(size, {}).time / group_count(request);
+    if (last != 0 && each * static_cast<double>(last) > telling_probe / 2) {
         return false;
     }
     const double first =
         std::ceil(group_count(request) * host->route().profile.lanes / request.work.items);
-    split.probe = std::max(last * probe_growth, static_cast<std::uint64_t>(first));
+    split.probe =
+        static_cast<std::uint64_t>(last == 0 ? first
+                                             : std::min(static_cast<double>(last * probe_growth),
+                                                        std::ceil(telling_probe / each)));
     offers_.price(*job, slice_of(request, split.rest.back()), now, {}, true);
     make_bids(*job, 1, now);
     paces.restart(size);
@@ -247,15 +261,25 @@ bool Slicer::feed_one(const std::shared_ptr<Job> &job, const policy::Machine &ma
     }
     offers_.price(*job, next, now, {}, true);
     make_bids(*job, request.fraction(next), now);
-    const policy::Plan plan = policy::share_out(machine, bids_, rest);
+    if (split.on_one_device) {
+        // It stays with the device that it has begun on, however busy with the job that is.
+        for (std::size_t index = 0; index < bids_.size(); ++index) {
+            bids_[index].ready *=
+                find_worker(split, offers_.offers[index].route()) != nullptr ? 0 : 1;
+        }
+    }
+    const policy::Plan plan =
+        (split.on_one_device ? policy::give_to_one : policy::share_out)(machine, bids_, rest);
     const bool looking =
         !preparation_.discovered() && !request.kernel->cpu_only() && plan.finish > worth_discovery;
     if (looking) {
         preparation_.discover();
     }
 
-    // Discrete devices come last among the offers, and first here, as they take longest to get
-    // going.
+    // The device that holds fewest slices is served first, and of those the last: a discrete one
+    // takes longest to get going.
+    std::optional<std::size_t> hungriest;
+    std::size_t fewest = pipeline_depth;
     for (auto index = offers_.offers.size(); index-- > 0;) {
         const Offer &offer = offers_.offers[index];
         if (plan.shares[index] <= 0) {
@@ -266,22 +290,22 @@ bool Slicer::feed_one(const std::shared_ptr<Job> &job, const policy::Machine &ma
             split.planned.reset();
             continue;
         }
-        const Split::Worker &worker = worker_on(request, offer.route());
-        const policy::Bid &bid = bids_[index];
+        const Split::Worker *const worker = find_worker(split, offer.route());
+        const std::size_t held = worker != nullptr ? worker->flying.size() : 0;
         // A device that has yet to show its speed gets no second slice on trust.
-        const bool deep = offer.route().discrete() && offer.kernel->tried();
-        if (!worker.flying.empty() &&
-            !(deep && (worker.flying.size() < pipeline_depth ||
-                       bid.pace() * flying_fraction(worker) < pipeline_time))) {
-            continue;
+        if (held < fewest && (held == 0 || (offer.route().discrete() && offer.kernel->tried()))) {
+            hungriest = index;
+            fewest = held;
         }
-        double fraction = policy::next_slice(plan, bids_, index);
-        fraction = looking ? std::min(fraction, worth_discovery / bid.pace()) : fraction;
-        hand_out(job, index, static_cast<std::uint64_t>(std::ceil(fraction * group_count(request))),
-                 now);
-        return true;
     }
-    return false;
+    if (!hungriest) {
+        return false;
+    }
+    double fraction = policy::next_slice(plan, bids_, *hungriest);
+    fraction = looking ? std::min(fraction, worth_discovery / bids_[*hungriest].pace()) : fraction;
+    hand_out(job, *hungriest,
+             static_cast<std::uint64_t>(std::ceil(fraction * group_count(request))), now);
+    return true;
 }
 
 void Slicer::hand_out(const std::shared_ptr<Job> &job, std::size_t index, std::uint64_t groups,
@@ -292,11 +316,12 @@ void Slicer::hand_out(const std::shared_ptr<Job> &job, std::size_t index, std::u
 
     // Cuts at round numbers keep vectors aligned and libraries' tiles whole.
     Split::Run &from = request.split->rest.back();
-    const std::uint64_t round = std::min<std::uint64_t>(std::bit_floor((groups / 4) | 1U), 1024);
-    groups = std::max<std::uint64_t>(groups, 1);
+    const std::uint64_t round =
+        std::min<std::uint64_t>(std::bit_floor((groups / 2) | 1U), discrete ? 256 : 16);
+    groups = std::max(groups, round);
     Split::Run run = from;
     if (groups + round < from.last - from.first && discrete) {
-        run.last = from.first = ceil_div(from.first + groups, round) * round;
+        run.last = from.first = (from.first + groups + (round / 2)) / round * round;
     } else if (groups + round < from.last - from.first) {
         run.first = from.last = (from.last - groups) / round * round;
     } else {
@@ -336,6 +361,10 @@ void Slicer::hand_out(const std::shared_ptr<Job> &job, std::size_t index, std::u
     for (const Arg *arg : early) {
         commands_.write_back(*piece.launch, *arg, now, piece.downloads);
     }
+    piece.launch->spares_a_core =
+        !discrete && std::ranges::any_of(request.split->workers, [](const auto &each) {
+            return each.route->discrete() && !each.flying.empty();
+        });
     worker.since = worker.flying.empty() ? now : worker.since;
     worker.flying.push_back(std::move(piece));
 }
@@ -357,8 +386,9 @@ void Slicer::conclude(const std::shared_ptr<Job> &job, Clock::time_point now) {
         commands_.fold(job, arg, std::move(partials), now);
     }
     if (split.planned && !job->failure) {
-        job->record->splits[policy::History::class_of(request.work.size())].bias.observe(
-            1, Seconds((now - split.began) / *split.planned));
+        job->record->splits[policy::History::class_of(request.work.size())]
+            .at(split.on_one_device ? 0 : 1)
+            .bias.observe(1, Seconds((now - split.began) / *split.planned));
     }
     commands_.seal(job);
 }

@@ -36,6 +36,7 @@ struct Split {
 
     std::vector<Run> rest;
     std::deque<Worker> workers;
+    bool on_one_device = false;
     /// While the job's time is unknown: the work-groups of the latest slice that tries it out.
     std::optional<std::uint64_t> probe;
     Clock::time_point began;
@@ -48,13 +49,13 @@ public:
     Slicer(Offers &offers, Commands &commands, Preparation &preparation)
         : offers_(offers), commands_(commands), preparation_(preparation) {}
 
-    /// For a job that `offers` has been priced for: how it would be shared, if slices are of any
-    /// use.
-    std::optional<policy::Plan> plan(const Job &job, const policy::Machine &machine,
-                                     Clock::time_point now);
+    /// For a job that `offers` has been priced for: streaming it through one device, and sharing it
+    /// between several, where each is of any use.
+    std::vector<policy::Plan> plans(const Job &job, const policy::Machine &machine,
+                                    Clock::time_point now);
 
-    /// Without a planned time, it first tries the job out on the host's cores.
-    static void begin(Job &job, std::optional<Seconds> planned, Clock::time_point now);
+    /// Without a plan, it first tries the job out on the host's cores.
+    static void begin(Job &job, const policy::Plan *plan, Clock::time_point now);
 
     /// Looks at the slices that have ended and hands out new ones. Returns true once it has sealed
     /// the job.

@@ -7,6 +7,10 @@
 #include "base/spin.hpp"
 #include "base/thread.hpp"
 
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <utility>
 
 namespace het::core::cpu {
@@ -63,19 +67,9 @@ void Pool::push(Task task, unsigned copies) {
 }
 
 void Pool::wake(unsigned count) {
-    const unsigned sleeping = sleeping_;
-    if (sleeping == 0) {
-        return;
-    }
-    {
-        const std::scoped_lock lock(sleep_mutex_);
-    }
-    if (count >= sleeping) {
-        awake_.notify_all();
-        return;
-    }
-    while (count-- > 0) {
-        awake_.notify_one();
+    if (sleeping_ != 0) {
+        ++calls_;
+        syscall(SYS_futex, &calls_, FUTEX_WAKE_PRIVATE, count);
     }
 }
 
@@ -152,9 +146,10 @@ void Pool::work(unsigned index) {
         spin_until(idle_spin, [&] { return called() || full() || parked_; });
         --spinning_;
         if (!called()) {
-            std::unique_lock lock(sleep_mutex_);
             ++sleeping_;
-            awake_.wait(lock, called);
+            if (const int seen = calls_; !called()) {
+                syscall(SYS_futex, &calls_, FUTEX_WAIT_PRIVATE, seen, nullptr);
+            }
             --sleeping_;
         } else if (queued_ > 1) {
             wake(1); // pushers counted on this thread for one task only

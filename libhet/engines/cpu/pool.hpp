@@ -2,7 +2,7 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
+
 #include <deque>
 #include <functional>
 #include <mutex>
@@ -73,8 +73,9 @@ private:
     std::atomic<bool> parked_{false};
     std::atomic<bool> stopping_{false};
 
-    std::mutex sleep_mutex_; ///< orders going to sleep against waking
-    std::condition_variable awake_;
+    /// Sleepers wait for it to change. A condition variable would wake them one after another,
+    /// each through its mutex.
+    std::atomic<int> calls_{0};
     std::mutex alone_mutex_; ///< held while parked_
     std::once_flag started_;
     std::vector<std::jthread> workers_;

@@ -47,7 +47,7 @@ unsigned useful_width(Seconds serial, unsigned cores) {
 }
 
 unsigned PoolTeam::claim(Seconds serial) {
-    wanted_ = useful_width(serial, pool_.size());
+    wanted_ = useful_width(serial, pool_.size() - spared_);
     width_ = std::min(wanted_, static_cast<unsigned>(ceil_div(pool_.size(), rivals_)));
     return width_;
 }
@@ -74,7 +74,7 @@ void PoolTeam::for_each(std::size_t count, const std::function<void(std::size_t,
 }
 
 void PoolTeam::alone(const std::function<void()> &body) {
-    wanted_ = width_ = pool_.size();
+    wanted_ = width_ = pool_.size() - spared_;
     const auto asked = Clock::now();
     pool_.alone([&] {
         start_ += Clock::now() - asked;

@@ -15,6 +15,9 @@ public:
     /// `rivals` launches, this one among them, are running or queued.
     PoolTeam(Pool &pool, unsigned rivals) : pool_(pool), rivals_(std::max(rivals, 1U)) {}
 
+    /// Before claim(). It holds only where one core is a small part of them.
+    void spare_a_core(bool spare) { spared_ = spare && pool_.size() >= 8 ? 1 : 0; }
+
     unsigned claim(Seconds serial) override;
     void for_each(std::size_t count,
                   const std::function<void(std::size_t, unsigned)> &body) override;
@@ -25,11 +28,12 @@ public:
         return (Clock::now() - start_) * (1.0 * width_ / wanted_);
     }
     /// The part of the pool that it would have taken then.
-    [[nodiscard]] double occupancy() const { return 1.0 * wanted_ / pool_.size(); }
+    [[nodiscard]] double occupancy() const { return 1.0 * wanted_ / (pool_.size() - spared_); }
 
 private:
     Pool &pool_;
     unsigned rivals_;
+    unsigned spared_ = 0;
     unsigned wanted_ = 1;
     unsigned width_ = 1;
     Clock::time_point start_ = Clock::now();

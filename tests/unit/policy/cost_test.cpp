@@ -119,13 +119,13 @@ TEST_F(Choice, ADoubtedOptionIsTriedOnceItMayHaveLostWhatATryCosts) {
     }
     EXPECT_EQ(choices, "0000100001");
 
-    // A short job is tried four times in a row, for four times the price.
+    // A short job is tried several times in a row.
     options[0].run = {1ms, 1ms};
     options[1].run = {2ms, 10us};
     for (choices.clear(); choices.size() < 10;) {
         run();
     }
-    EXPECT_EQ(choices, "0000011110");
+    EXPECT_EQ(choices, "0001111000");
 }
 
 TEST(Habits, ChargeEachWriteItsShareOfTheWriteBack) {
