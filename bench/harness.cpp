@@ -75,8 +75,9 @@ std::vector<double> race(const std::vector<Run> &rivals, double turn,
                 times.back() < 10 * turn) { // beyond that, warmth is lost in the noise
                 rivals[index]();
             }
-            for (double spent = 0; spent < turn; spent += times.back()) {
-                times.push_back(seconds_of(rivals[index]));
+            double spent = 0;
+            while (spent < turn) {
+                spent += times.emplace_back(seconds_of(rivals[index]));
             }
         }
     }

@@ -207,9 +207,10 @@ private:
     void first_run(const Workload &workload, Problem &problem, double best) {
         const het::AnyKernel kernel = workload.kernel(workload.name);
         std::unique_ptr<Way> way;
-        std::optional<Runner> runner;
+        std::unique_ptr<Runner> runner;
         const double start = seconds_of([&] { way = ways_.make(); });
-        const double pinning = seconds_of([&] { runner.emplace(*way, problem, kernel); });
+        const double pinning =
+            seconds_of([&] { runner = std::make_unique<Runner>(*way, problem, kernel); });
         const double loading = seconds_of([&] {
             // A built-in has only the one name. The other ways have made CUDA load its code.
             if (!workload.builtin) {

@@ -124,7 +124,7 @@ het_job Runner::job(het::Device device) const {
     return whole;
 }
 
-void Runner::submit_part(het_job part, std::uint64_t begin, std::uint64_t end) {
+void Runner::submit_part(het_job part, std::uint64_t begin, std::uint64_t end) const {
     std::ranges::copy(part.range, part.part_end);
     part.part_begin[part.dims - 1] = begin;
     part.part_end[part.dims - 1] = end;

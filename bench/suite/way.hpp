@@ -61,7 +61,7 @@ private:
     [[nodiscard]] Buffer wrap(const Array &array, Bytes bytes) const;
     void take_back();
     [[nodiscard]] het_job job(het::Device device) const;
-    void submit_part(het_job part, std::uint64_t begin, std::uint64_t end);
+    void submit_part(het_job part, std::uint64_t begin, std::uint64_t end) const;
     void submit_cpu_part(std::uint64_t begin);
     void fetch(het::Device device, het_buffer *buffer, const het_rect &rect);
 

@@ -59,8 +59,10 @@ public:
     StagedDownload(EventPool &pool, CUstream stream, Staging &staging,
                    std::atomic<unsigned> &outstanding, const Copy &copy, After after);
 
-private:
+protected:
     std::optional<Seconds> look() override;
+
+private:
     void start();
 
     /// Counts this download for as long as it may use the ring.

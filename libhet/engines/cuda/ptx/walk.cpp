@@ -154,7 +154,7 @@ private:
     }
 
     /// For a loop of unknown length. `later` is what some later turn starts with.
-    Exits one_turn_of_many(std::size_t head, Path path, const Path &later) {
+    Exits one_turn_of_many(std::size_t head, Path entry, const Path &later) {
         const std::size_t end = blocks_[head].loop_end;
         for (std::size_t at = head; at < end; ++at) {
             budget_ -= std::ssize(blocks_[at].instructions);
@@ -163,20 +163,20 @@ private:
                     const auto found = std::ranges::lower_bound(function_.carried, slot);
                     if (found != function_.carried.end() && *found == slot) {
                         const auto index = found - function_.carried.begin();
-                        path.carried[index].known = false;
-                        path.carried[index].varying |= later.carried[index].varying;
+                        entry.carried[index].known = false;
+                        entry.carried[index].varying |= later.carried[index].varying;
                     }
                 }
             }
         }
         counts_.exact = false;
-        Exits exits = turn(head, end, path).exits;
+        Exits exits = turn(head, end, entry).exits;
         double left = 0;
         for (const auto &[to, exit] : exits) {
             left += exit.weight;
         }
         for (auto &[to, exit] : exits) {
-            exit.weight *= path.weight / left;
+            exit.weight *= entry.weight / left;
         }
         return exits;
     }
