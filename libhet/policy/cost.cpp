@@ -2,6 +2,7 @@
 #include "policy/cost.hpp"
 
 #include <tuple>
+#include <utility>
 
 namespace het::core::policy {
 namespace {
@@ -11,8 +12,10 @@ constexpr double upkeep = 0.003;
 
 /// A short job meets sleeping threads and cold caches on a device that it hasn't used lately, so
 /// only several runs in a row show what the device can do.
-unsigned trial_runs(const Estimate &estimate) {
-    return static_cast<unsigned>(std::clamp(Seconds(8e-3) / estimate.finish(), 1.0, 8.0));
+unsigned trial_runs(const Option &option, const Estimate &estimate, const Estimate &best) {
+    constexpr double hopeless = 4;
+    const double most = option.warms_up && estimate.cost < hopeless * best.cost ? 40 : 3;
+    return static_cast<unsigned>(std::clamp(Seconds(8e-3) / estimate.finish(), 1.0, most));
 }
 
 double cost_of(const Machine &machine, Seconds time, Joules joules) {
@@ -152,11 +155,14 @@ std::size_t pick(std::span<const Option> options, std::span<const Estimate> esti
             estimates[index].regret == 0) {
             continue;
         }
-        const double excess = estimates[index].cost - estimates[best].cost;
-        if (option.curiosity->runs_left > 0 && trial_runs(estimates[index]) > 1) {
+        const Curiosity &curiosity = *option.curiosity;
+        const unsigned runs = trial_runs(option, estimates[index], estimates[best]);
+        if (curiosity.runs > 0 && curiosity.runs < runs) {
             return index;
         }
-        if (option.curiosity->credit > excess * std::min(trial_runs(estimates[index]), 2U)) {
+        // The first trials are had on credit, since they are the likeliest to pay.
+        const unsigned charged = std::min(runs, 1U << std::min(curiosity.trials, 8U));
+        if (curiosity.credit > (estimates[index].cost - estimates[best].cost) * charged) {
             due = index;
         }
     }
@@ -172,11 +178,13 @@ void note_choice(std::span<const Option> options, std::span<const Estimate> esti
         }
         if (index != chosen) {
             curiosity->credit += estimates[index].regret;
-            continue;
+            curiosity->trials += std::exchange(curiosity->runs, 0) != 0 ? 1 : 0;
+        } else if (chosen == best) {
+            *curiosity = {};
+        } else {
+            curiosity->credit = 0;
+            ++curiosity->runs;
         }
-        const unsigned runs =
-            curiosity->runs_left > 0 ? curiosity->runs_left : trial_runs(estimates[index]);
-        *curiosity = {.runs_left = chosen == best ? 0 : runs - 1};
     }
 }
 

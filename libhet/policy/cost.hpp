@@ -20,8 +20,9 @@ struct Machine {
 /// What has been put by for trying an option that loses. A wrong prediction is found out that way,
 /// and finding out costs no more than the prediction may have lost.
 struct Curiosity {
-    double credit = 0;      ///< in cost
-    unsigned runs_left = 0; ///< of a trial that has begun
+    double credit = 0;   ///< in cost
+    unsigned runs = 0;   ///< of the trial under way
+    unsigned trials = 0; ///< in vain, since the option last won
 };
 
 /// One way to run a job.
@@ -41,6 +42,8 @@ struct Option {
     std::optional<Watts> added_power;    ///< of this kernel in the fastest state, if known
     Joules joules;
     Curiosity *curiosity = nullptr;
+    bool warms_up =
+        false; ///< it takes milliseconds of use to get to its speed, as the host's cores do
 };
 
 struct Estimate {

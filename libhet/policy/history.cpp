@@ -34,7 +34,7 @@ void SizeClass::add(double sample) {
     }
     std::shift_right(rates.begin(), rates.end(), 1);
     rates[0] = sample;
-    count = std::min(count + 1, kept);
+    count = std::min(++seen, kept);
     auto sorted = rates;
     const auto samples = std::span(sorted).first(count);
     const auto middle = samples.begin() + static_cast<std::ptrdiff_t>((count - 1) / 2);
@@ -79,7 +79,9 @@ Prediction History::predict(double size, const Prior &prior) const {
     const auto above = classes_.lower_bound(index);
     if (above != classes_.end() && above->first == index) {
         const Seconds time(above->second.rate * size);
-        return {time, time * (1 - doubts.at(above->second.confidence)), HET_MEASURED};
+        // Samples that still disagree after many runs are noise, and more runs would teach nothing.
+        const double fading = std::min(64 / static_cast<double>(above->second.seen), 1.0);
+        return {time, time * (1 - (doubts.at(above->second.confidence) * fading)), HET_MEASURED};
     }
     Seconds time;
     if (above == classes_.end()) {

@@ -26,6 +26,7 @@ public:
         double size = 1;
         std::array<double, kept> rates{}; ///< seconds for each unit of size, newest first
         std::size_t count = 0;
+        std::size_t seen = 0; ///< samples in all
         double rate = 0;
         /// Rises by one with each sample that agrees with the median, and is halved by any other.
         unsigned confidence = 0;

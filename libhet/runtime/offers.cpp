@@ -316,6 +316,7 @@ void Offers::price(const Job &job, const Slice &slice, Clock::time_point now,
             continue;
         }
         option.added_power = kernel.added_power();
+        option.warms_up = !route.discrete();
         option.curiosity = &kernel.curiosity[policy::History::class_of(request.work.size())];
         price_transfers(job, slice, route, option);
         const Seconds ahead = processor.index < held.size() ? held[processor.index] : Seconds{};

@@ -122,8 +122,7 @@ public:
     template <class... Params, class... Args>
         requires(sizeof...(Args) == sizeof...(Params) && (detail::Fits<Args, Params> && ...))
     Event submit(const Kernel<Params...> &kernel, const Job &job, const Args &...args) {
-        return submit(kernel.untyped(), job,
-                      static_cast<typename detail::Passed<Params>::Type>(args)...);
+        return submit(kernel.untyped(), job, static_cast<detail::PassedFor<Params>>(args)...);
     }
 
     template <class... Args>

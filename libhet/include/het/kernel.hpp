@@ -94,10 +94,12 @@ template <BufferParam P> struct Passed<P> {
     using Type = View<typename P::value_type>;
 };
 
+template <class P> using PassedFor = typename Passed<P>::Type; // NOLINT: clang before 16 needs it
+
 /// A view of the same elements, or a scalar that converts without narrowing.
 template <class A, class P>
-concept Fits = requires(const A &arg) { std::array<typename Passed<P>::Type, 1>{{{arg}}}; } &&
-               std::convertible_to<const A &, typename Passed<P>::Type>;
+concept Fits = requires(const A &arg) { std::array<PassedFor<P>, 1>{{{arg}}}; } &&
+               std::convertible_to<const A &, PassedFor<P>>;
 
 } // namespace detail
 

@@ -119,13 +119,14 @@ TEST_F(Choice, ADoubtedOptionIsTriedOnceItMayHaveLostWhatATryCosts) {
     }
     EXPECT_EQ(choices, "0000100001");
 
-    // A short job is tried several times in a row.
+    // A short job is tried several times in a row, and each vain trial makes the next dearer.
     options[0].run = {1ms, 1ms};
     options[1].run = {2ms, 10us};
-    for (choices.clear(); choices.size() < 10;) {
+    curiosity = {};
+    for (choices.clear(); choices.size() < 12;) {
         run();
     }
-    EXPECT_EQ(choices, "0001111000");
+    EXPECT_EQ(choices, "001110001110");
 }
 
 TEST(Habits, ChargeEachWriteItsShareOfTheWriteBack) {

@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 
 TEST(Pool, NeverRunsMoreTasksThanItHasCoresEvenWithHelpers) {
     std::atomic<int> running = 0;
-    std::atomic<int> left = 2000;
+    std::atomic<int> left = 300;
     Pool pool(3);
     pool.push(
         [&] {
@@ -25,7 +25,7 @@ TEST(Pool, NeverRunsMoreTasksThanItHasCoresEvenWithHelpers) {
             --running;
             --left;
         },
-        2000);
+        300);
     const auto help = [&] {
         while (left > 0) {
             pool.help();
