@@ -21,17 +21,18 @@ add_library(het_core STATIC
   api/boundary.cpp api/buffer.cpp api/context.cpp api/job.cpp api/kernel.cpp
   base/paths.cpp
   engines/cpu/cores.cpp engines/cpu/device.cpp engines/cpu/native.cpp engines/cpu/pool.cpp
-  engines/cpu/team.cpp
+  engines/cpu/pools.cpp engines/cpu/team.cpp
   graph/arg.cpp graph/builtins.cpp graph/dependencies.cpp graph/request.cpp
   memory/storage.cpp memory/validity.cpp
-  policy/cost.cpp policy/history.cpp policy/split.cpp
-  profile/store.cpp
+  policy/cost.cpp policy/history.cpp policy/power_fit.cpp policy/split.cpp
+  profile/keeper.cpp profile/probes.cpp profile/store.cpp
   runtime/catalog.cpp runtime/explain.cpp runtime/queue.cpp runtime/slicer.cpp
+  runtime/describe.cpp runtime/learning.cpp
   runtime/chores.cpp runtime/commands.cpp runtime/lane.cpp runtime/measure.cpp runtime/offers.cpp
   runtime/op.cpp runtime/runtime.cpp runtime/scheduler.cpp runtime/setup.cpp runtime/topology.cpp)
 target_compile_definitions(het_core PRIVATE HET_VERSION="${PROJECT_VERSION}")
 target_compile_options(het_core PRIVATE -fno-semantic-interposition)
-target_link_libraries(het_core PUBLIC het_base het_board
+target_link_libraries(het_core PUBLIC het_base het_board het_energy
   PRIVATE het_opencl_c PkgConfig::sqlite PkgConfig::xxhash ${CMAKE_DL_LIBS})
 
 add_library(het SHARED $<TARGET_OBJECTS:het_core>)
@@ -42,8 +43,13 @@ set_target_properties(het PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJ
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/libhet.map)
 add_dependencies(het het_plugins)
 
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET GLOBAL hwloc>=2.5)
+het_plugin(hwloc engines/cpu/layout.cpp)
+target_link_libraries(het-hwloc PRIVATE PkgConfig::hwloc)
+
 add_subdirectory(kernels/cpu)
 add_subdirectory(board)
+add_subdirectory(energy)
 add_subdirectory(opencl_c)
 add_subdirectory(kernels/portable)
 add_subdirectory(engines/opencl)

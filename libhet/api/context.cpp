@@ -32,6 +32,16 @@ void choose_engines(const char *list, RuntimeOptions &options) {
     });
 }
 
+/// The user's, or else the machine's. Empty if there is neither.
+std::filesystem::path energy_file() {
+    for (const auto &folder : {config_dir(), std::filesystem::path("/etc/het")}) {
+        if (std::error_code ignored; !folder.empty() && exists(folder / "energy.toml", ignored)) {
+            return folder / "energy.toml";
+        }
+    }
+    return {};
+}
+
 } // namespace
 
 int het_context_create(const het_context_desc *desc, het_context **context) {
@@ -50,6 +60,8 @@ int het_context_create(const het_context_desc *desc, het_context **context) {
         if (const auto folder = state_dir(); !folder.empty()) {
             options.store = std::filesystem::absolute(folder) / "profiles.db";
         }
+        options.energy_file = energy_file();
+        options.system_root = "/";
         options.engine_options.cache_dir = cache_dir();
         *context = new het_context{std::make_shared<Runtime>(std::move(options))};
     });
@@ -103,4 +115,8 @@ int het_device_get_info(het_device *device, het_device_info *info) {
 
 int het_device_open(het_device *device) {
     return guarded([&] { target_of(device).runtime->open(target_of(device)); });
+}
+
+int het_device_measure(het_device *device) {
+    return guarded([&] { target_of(device).runtime->open(target_of(device), true); });
 }

@@ -47,6 +47,8 @@ fs::path cache_dir() {
     return chosen.empty() ? xdg_dir("XDG_CACHE_HOME", ".cache") : chosen / "cache";
 }
 
+fs::path config_dir() { return xdg_dir("XDG_CONFIG_HOME", ".config"); }
+
 fs::path plugin_path(std::string_view name) {
     return library_folder / "het" / fmt::format("het-{}.so", name);
 }

@@ -10,6 +10,7 @@ namespace het::core {
 /// Empty if the user has no home.
 std::filesystem::path state_dir();
 std::filesystem::path cache_dir();
+std::filesystem::path config_dir();
 
 std::filesystem::path plugin_path(std::string_view name);
 

@@ -33,6 +33,9 @@ struct DeviceInfo {
     Uuid uuid{};
     std::uint64_t memory_bytes = 0;
     unsigned units = 1;
+    unsigned vector_bits = 0; ///< of the float32 values that one instruction works on; 0: unknown
+    std::array<std::uint64_t, 3> cache_bytes{}; ///< by level; 0: none, or unknown
+    std::string pci_address;                    ///< such as "0000:3b:00.0", if it is known
     /// Guesses from the data sheet, which serve until the device has been measured.
     double nominal_flops = 1e11;
     double nominal_bytes_per_s = 2e10;

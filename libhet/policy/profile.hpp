@@ -40,6 +40,9 @@ inline constexpr std::size_t link_kinds = 4;
 /// Copies from another device are filed after those.
 inline constexpr std::size_t peer_link = link_kinds;
 
+/// Whether what is filed under `subject` is a kind of copy, and not a kernel's fingerprint.
+constexpr bool is_copy(std::uint64_t subject) { return subject <= peer_link; }
+
 constexpr std::size_t link_kind(Direction direction, bool pinned) {
     return (direction == Direction::download ? 2 : 0) + (pinned ? 1 : 0);
 }
@@ -49,16 +52,18 @@ struct DeviceProfile {
     double float64_flops = 5e10;
     double bytes_per_s = 2e10;
     Seconds memory_latency{1e-7}; ///< of one load that depends on the last, beyond the caches
-    double divergence =
-        1; ///< how many times slower it is when neighbouring work-items branch apart
-    Seconds barrier{1e-7};  ///< for all work-items of a group, or all cores, to meet once
-    Seconds atomic{1e-8};   ///< for each, when all work-items update a few words
-    double lanes = 1;       ///< work-items that it takes to fill the device
-    Seconds start{};        ///< to open it
-    Seconds dispatch{1e-5}; ///< a round trip, less the command's own time
-    Seconds least_run{};    ///< of a launch that does next to nothing
+    double divergence = 1;        ///< times slower when neighbouring work-items branch apart
+    Seconds barrier{1e-7};        ///< for all work-items of a group, or all cores, to meet once
+    double barrier_items = 1;     ///< work-items that can pass a barrier in that time
+    Seconds atomic{1e-8};         ///< for each, when all work-items update a few words
+    double lanes = 1;             ///< work-items that it takes to fill the device
+    Seconds start{};              ///< to open it
+    Seconds dispatch{1e-5};       ///< a round trip, less the command's own time
+    Seconds least_run{};          ///< of a launch that does next to nothing
     std::array<double, link_kinds> link_bytes_per_s{8e9, 2e10, 8e9, 2e10};
     Origin origin = HET_MODELLED;
+    /// Of float64_flops, memory_latency, divergence, barrier and atomic, which take own kernels.
+    Origin probe_origin = HET_MODELLED;
 
     [[nodiscard]] double usable_flops(const Work &work) const {
         return (work.float64 ? float64_flops : flops) *
@@ -70,7 +75,7 @@ struct DeviceProfile {
         const double seconds =
             std::max({work.flops / usable_flops(work), work.bytes / bytes_per_s,
                       work.atomics * atomic.count()}) +
-            (work.barriers * barrier.count() * std::max(work.items / lanes, 1.0));
+            (work.barriers * barrier.count() * std::max(work.items / barrier_items, 1.0));
         return {least_run, seconds / work.size(), trusted};
     }
     [[nodiscard]] Prior link_prior(std::size_t kind) const {

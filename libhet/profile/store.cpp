@@ -1,99 +1,41 @@
 // SPDX-License-Identifier: MIT
 #include "profile/store.hpp"
 
-#include "base/error.hpp"
-
-#include <sqlite3.h>
+#include "profile/database.hpp"
 
 #include <cmath>
-#include <memory>
 #include <ranges>
 
 namespace het::core {
 namespace {
 
-constexpr std::int64_t format_version = 1;
-constexpr int busy_timeout_ms = 2000;
+using sqlite::Database;
+using sqlite::Statement;
+
+constexpr std::int64_t format_version = 2;
 
 constexpr const char *schema = R"(
+DROP TABLE IF EXISTS properties;
+DROP TABLE IF EXISTS samples;
+DROP TABLE IF EXISTS windows;
+DROP TABLE IF EXISTS busy;
 CREATE TABLE properties(device TEXT, name TEXT, value REAL, PRIMARY KEY(device, name)) WITHOUT ROWID;
 CREATE TABLE samples(id INTEGER PRIMARY KEY, device TEXT, subject INTEGER, class INTEGER,
                      size REAL, seconds REAL);
 CREATE INDEX samples_by_class ON samples(device, subject, class);
+CREATE TABLE windows(id INTEGER PRIMARY KEY, device TEXT, joules REAL, seconds REAL);
+CREATE TABLE busy(window_id INTEGER, subject INTEGER, seconds REAL,
+                  PRIMARY KEY(window_id, subject)) WITHOUT ROWID;
 )";
 
-/// The oldest samples make way past this many, which keeps loading quick.
+/// How long to wait for other processes.
+constexpr int usual_patience_ms = 5000;
+
+/// The oldest samples make way past these many, which keeps loading quick.
 constexpr std::int64_t max_samples = 100'000;
+constexpr std::int64_t max_samples_in_class = 2 * policy::History::SizeClass::kept;
 
-class Database {
-public:
-    Database(const std::filesystem::path &file, int flags) : file_(file) {
-        sqlite3 *handle = nullptr;
-        const int result = sqlite3_open_v2(file.c_str(), &handle, flags, nullptr);
-        handle_.reset(handle);
-        check(result);
-        sqlite3_busy_timeout(handle, busy_timeout_ms);
-    }
-
-    void check(int result) const {
-        if (result != SQLITE_OK && result != SQLITE_ROW && result != SQLITE_DONE) {
-            throw Error(EIO, "{}: {}", file_.string(), sqlite3_errstr(result));
-        }
-    }
-
-    void execute(const char *sql) { check(sqlite3_exec(get(), sql, nullptr, nullptr, nullptr)); }
-    [[nodiscard]] sqlite3 *get() const { return handle_.get(); }
-    [[nodiscard]] const std::filesystem::path &file() const { return file_; }
-
-private:
-    std::filesystem::path file_;
-    std::unique_ptr<sqlite3, decltype(&sqlite3_close)> handle_{nullptr, sqlite3_close};
-};
-
-class Statement {
-public:
-    Statement(Database &database, const char *sql) : database_(database) {
-        sqlite3_stmt *handle = nullptr;
-        database.check(sqlite3_prepare_v2(database.get(), sql, -1, &handle, nullptr));
-        handle_.reset(handle);
-    }
-
-    /// Text must outlive the steps.
-    template <class... Values> Statement &with(const Values &...values) {
-        sqlite3_reset(handle_.get());
-        int index = 0;
-        (database_.check(bind(++index, values)), ...);
-        return *this;
-    }
-
-    bool step() {
-        const int result = sqlite3_step(handle_.get());
-        database_.check(result);
-        return result == SQLITE_ROW;
-    }
-
-    double real(int column) { return sqlite3_column_double(handle_.get(), column); }
-    std::int64_t integer(int column) { return sqlite3_column_int64(handle_.get(), column); }
-    std::string text(int column) {
-        const auto *value = sqlite3_column_text(handle_.get(), column);
-        return value != nullptr ? reinterpret_cast<const char *>(value) : "";
-    }
-
-private:
-    int bind(int index, double value) { return sqlite3_bind_double(handle_.get(), index, value); }
-    int bind(int index, std::int64_t value) {
-        return sqlite3_bind_int64(handle_.get(), index, value);
-    }
-    int bind(int index, std::string_view value) {
-        return sqlite3_bind_text(handle_.get(), index, value.data(), static_cast<int>(value.size()),
-                                 SQLITE_STATIC);
-    }
-
-    Database &database_;
-    std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)> handle_{nullptr, sqlite3_finalize};
-};
-
-/// False for a new file.
+/// False for a new file, and for an older format.
 bool has_tables(Database &database) {
     Statement query(database, "PRAGMA user_version");
     query.step();
@@ -101,7 +43,22 @@ bool has_tables(Database &database) {
         throw Error(ENOTSUP, "{}: its format ({}) is newer than this library's ({})",
                     database.file().string(), query.integer(0), format_version);
     }
-    return query.integer(0) != 0;
+    return query.integer(0) == format_version;
+}
+
+/// Starts a transaction in which the tables exist and the file has been written to.
+Database begin_writing(const std::filesystem::path &file, int patience_ms) {
+    std::error_code error;
+    if (std::filesystem::create_directories(file.parent_path(), error); error) {
+        throw Error(error.value(), "{}: {}", file.string(), error.message());
+    }
+    Database database(file, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, patience_ms);
+    database.execute("BEGIN IMMEDIATE");
+    if (!has_tables(database)) {
+        database.execute(schema);
+    }
+    database.execute(fmt::format("PRAGMA user_version = {}", format_version).c_str());
+    return database;
 }
 
 /// Calls `visit(name, number)` for each stored field; what it returns becomes the field.
@@ -111,7 +68,13 @@ template <class Visit> void each_property(policy::DeviceProfile &profile, const 
         field = Seconds(visit(name, field.count()));
     };
     number("flops", profile.flops);
+    number("float64_flops", profile.float64_flops);
     number("bytes_per_s", profile.bytes_per_s);
+    time("memory_latency_s", profile.memory_latency);
+    number("divergence", profile.divergence);
+    time("barrier_s", profile.barrier);
+    number("barrier_items", profile.barrier_items);
+    time("atomic_s", profile.atomic);
     number("lanes", profile.lanes);
     time("start_s", profile.start);
     time("dispatch_s", profile.dispatch);
@@ -121,6 +84,8 @@ template <class Visit> void each_property(policy::DeviceProfile &profile, const 
     number("download_bytes_per_s", profile.link_bytes_per_s[2]);
     number("pinned_download_bytes_per_s", profile.link_bytes_per_s[3]);
 }
+
+constexpr std::string_view probed = "probed";
 
 bool plausible(double value) { return value > 1e-30 && value < 1e30; }
 
@@ -134,35 +99,97 @@ std::optional<policy::DeviceProfile> load_profile(Database &database, std::strin
         whole = whole && plausible(value);
         return value;
     });
+    if (query.with(device, probed).step() && query.real(0) == 1) {
+        profile.probe_origin = HET_MEASURED;
+    }
     return whole && profile.lanes >= 1 ? std::optional(profile) : std::nullopt;
+}
+
+void load_windows(Database &database, Knowledge &knowledge) {
+    Statement parts(database, "SELECT subject, seconds FROM busy WHERE window_id = ?");
+    for (Statement query(database, "SELECT id, device, joules, seconds FROM windows ORDER BY id");
+         query.step();) {
+        policy::Window window{{query.real(2)}, Seconds(query.real(3))};
+        bool sound = plausible(query.real(2)) && plausible(query.real(3));
+        for (parts.with(query.integer(0)); parts.step();) {
+            window.busy[static_cast<std::uint64_t>(parts.integer(0))] = Seconds(parts.real(1));
+            sound = sound && plausible(parts.real(1));
+        }
+        if (sound) {
+            knowledge[query.text(1)].windows.push_back(std::move(window));
+        }
+    }
+}
+
+void save_profile(Database &database, std::string_view device, policy::DeviceProfile profile) {
+    Statement set(database, "REPLACE INTO properties VALUES(?, ?, ?)");
+    each_property(profile, [&](std::string_view name, double value) {
+        set.with(device, name, value).step();
+        return value;
+    });
+    set.with(device, probed, profile.probe_origin == HET_MEASURED ? 1.0 : 0.0).step();
 }
 
 void save_history(Database &database, std::string_view device, std::int64_t subject,
                   const policy::History &history) {
-    Statement clear(database, "DELETE FROM samples WHERE device = ? AND subject = ? AND class = ?");
+    Statement stored(database, "SELECT seconds / size FROM samples "
+                               "WHERE device = ? AND subject = ? AND class = ?");
     Statement add(database, "INSERT INTO samples VALUES(NULL, ?, ?, ?, ?, ?)");
-    for (const auto &[index, point] : history.classes()) {
+    Statement trim(database, "DELETE FROM samples WHERE id IN (SELECT id FROM samples "
+                             "WHERE device = ? AND subject = ? AND class = ? "
+                             "ORDER BY id DESC LIMIT -1 OFFSET ?)");
+    for (const auto &[number, point] : history.classes()) {
         if (!point.changed) {
             continue;
         }
-        clear.with(device, subject, std::int64_t{index}).step();
+        const std::int64_t index = number;
+        // A class also holds what was loaded or saved before. Each row excuses one equal sample.
+        std::vector<double> rates;
+        for (stored.with(device, subject, index); stored.step();) {
+            rates.push_back(stored.real(0));
+        }
         for (auto sample = point.count; sample-- > 0;) {
-            add.with(device, subject, std::int64_t{index}, point.size,
-                     point.rates.at(sample) * point.size)
-                .step();
+            const double rate = point.rates.at(sample);
+            const auto same = std::ranges::find_if(
+                rates, [&](double other) { return std::abs(other - rate) <= 1e-14 * rate; });
+            if (same != rates.end()) {
+                rates.erase(same);
+            } else {
+                add.with(device, subject, index, point.size, rate * point.size).step();
+            }
+        }
+        trim.with(device, subject, index, max_samples_in_class).step();
+    }
+}
+
+void save_windows(Database &database, std::string_view device,
+                  std::span<const policy::Window> windows) {
+    Statement add(database, "INSERT INTO windows VALUES(NULL, ?, ?, ?)");
+    Statement add_part(database, "REPLACE INTO busy VALUES(?, ?, ?)");
+    for (const policy::Window &window : windows) {
+        add.with(device, window.joules.value, window.duration.count()).step();
+        const std::int64_t id = sqlite3_last_insert_rowid(database.get());
+        for (const auto &[subject, time] : window.busy) {
+            add_part.with(id, static_cast<std::int64_t>(subject), time.count()).step();
         }
     }
+    Statement trim(database, "DELETE FROM windows WHERE id IN (SELECT id FROM windows "
+                             "WHERE device = ? AND (id IN (SELECT window_id FROM busy)) = ? "
+                             "ORDER BY id DESC LIMIT -1 OFFSET ?)");
+    trim.with(device, std::int64_t{1}, std::int64_t{policy::working_windows_kept}).step();
+    trim.with(device, std::int64_t{0}, std::int64_t{policy::resting_windows_kept}).step();
+    database.execute("DELETE FROM busy WHERE window_id NOT IN (SELECT id FROM windows)");
 }
 
 } // namespace
 
 Knowledge load_profiles(const std::filesystem::path &file) {
     Knowledge knowledge;
-    if (!std::filesystem::exists(file)) {
+    if (std::error_code ignored; !std::filesystem::exists(file, ignored)) {
         return knowledge;
     }
     // Opened for writing where it can be, as only then is a killed writer's journal rolled back.
-    Database database(file, SQLITE_OPEN_READWRITE);
+    Database database(file, SQLITE_OPEN_READWRITE, usual_patience_ms);
     database.execute("BEGIN");
     if (!has_tables(database)) {
         return knowledge;
@@ -179,6 +206,7 @@ Knowledge load_profiles(const std::filesystem::path &file) {
                 .observe(query.real(2), Seconds(query.real(3)));
         }
     }
+    load_windows(database, knowledge);
     for (Learned &learned : knowledge | std::views::values) {
         for (auto &history : learned.histories | std::views::values) {
             history.settle();
@@ -188,21 +216,20 @@ Knowledge load_profiles(const std::filesystem::path &file) {
 }
 
 void save_profiles(const std::filesystem::path &file, const Knowledge &knowledge) {
-    std::filesystem::create_directories(file.parent_path());
-    Database database(file, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
-    database.execute("BEGIN IMMEDIATE");
-    if (!has_tables(database)) {
-        database.execute(schema);
-        database.execute(fmt::format("PRAGMA user_version = {}", format_version).c_str());
-    }
-    Statement set(database, "REPLACE INTO properties VALUES(?, ?, ?)");
+    Database database = begin_writing(file, usual_patience_ms);
     for (const auto &[key, learned] : knowledge) {
         const std::string_view device = key;
-        if (auto profile = learned.profile) {
-            each_property(*profile, [&](std::string_view name, double value) {
-                set.with(device, name, value).step();
-                return value;
-            });
+        if (learned.profile) {
+            save_profile(database, device, *learned.profile);
+        }
+        if (learned.start) {
+            Statement(database,
+                      "UPDATE properties SET value = ? WHERE device = ? AND name = 'start_s'")
+                .with(learned.start->count(), device)
+                .step();
+        }
+        if (!learned.windows.empty()) {
+            save_windows(database, device, learned.windows);
         }
         for (const auto &[subject, history] : learned.histories) {
             save_history(database, device, static_cast<std::int64_t>(subject), history);
@@ -213,6 +240,16 @@ void save_profiles(const std::filesystem::path &file, const Knowledge &knowledge
         .with(max_samples)
         .step();
     database.execute("COMMIT");
+}
+
+void check_writable(const std::filesystem::path &file) {
+    try {
+        begin_writing(file, 0);
+    } catch (const Error &error) {
+        if (error.code() != EBUSY) { // then another process is writing, and so can this one
+            throw;
+        }
+    }
 }
 
 } // namespace het::core

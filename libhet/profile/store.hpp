@@ -2,6 +2,7 @@
 #pragma once
 
 #include "policy/history.hpp"
+#include "policy/power_fit.hpp"
 
 #include <filesystem>
 #include <optional>
@@ -14,16 +15,24 @@ struct Learned {
     std::optional<policy::DeviceProfile> profile;
     /// By a kernel's fingerprint, or by link kind.
     std::map<std::uint64_t, policy::History> histories;
+    std::vector<policy::Window> windows; ///< of its energy counter, oldest first
+    /// To save: how long it last took to open, for a profile that is stored already.
+    std::optional<Seconds> start;
 };
 
 /// By a text that names the hardware and its driver.
 using Knowledge = std::map<std::string, Learned>;
 
-/// A file that doesn't exist has nothing. Throws if it can't be read.
+// All of these throw an Error that names the file, EBADMSG if it is damaged.
+
+/// A file that doesn't exist, or has an older format, has nothing.
 Knowledge load_profiles(const std::filesystem::path &file);
 
-/// Writes the profiles that are present and the size classes that have changed, in one transaction,
-/// and keeps the rest. Throws if it can't.
+/// In one transaction: replaces the profiles that are present, and adds the windows and the samples
+/// that the file doesn't have yet. So what other processes have saved meanwhile stays.
 void save_profiles(const std::filesystem::path &file, const Knowledge &knowledge);
+
+/// Throws if saving would, without changing what the file holds or waiting for the disk.
+void check_writable(const std::filesystem::path &file);
 
 } // namespace het::core

@@ -3,7 +3,6 @@
 
 #include "base/paths.hpp"
 #include "base/spin.hpp"
-#include "engines/cpu/device.hpp"
 #include "engines/cpu/team.hpp"
 
 namespace het::core {
@@ -24,11 +23,8 @@ Runtime::Runtime(RuntimeOptions options)
     : options_(std::move(options)),
       scheduler_(topology_, commands_, *this, options_.weights, next_serial_) {
     options_.engine_options.plugin_symbol = plugin_symbol;
-    pool_.emplace(options_.cpu_threads);
-    if (std::ranges::count(options_.engines, "cpu") != 0) {
-        topology_.add(cpu::make_device(options_.cpu_threads));
-        topology_.routes().front().opening = Stage::over;
-    }
+    add_cores();
+    read_energy_file();
 }
 
 Runtime::~Runtime() {
@@ -41,6 +37,10 @@ Runtime::~Runtime() {
     for (Route &route : topology_.routes()) {
         route.builder.stop();
     }
+    for (Processor &processor : topology_.processors()) {
+        processor.meter.stop();
+    }
+    saver_.stop();
     for (Route &route : topology_.routes()) {
         for (const auto &lane : route.lanes) {
             if (lane) {
@@ -48,13 +48,16 @@ Runtime::~Runtime() {
             }
         }
     }
-    pool_.reset();
+    pools_.reset();
 }
 
 std::shared_ptr<Job> Runtime::submit(std::unique_ptr<Request> request,
                                      std::span<const std::shared_ptr<Job>> after, bool internal) {
     const Kernel *const kernel = request->kernel.get();
-    if (kernel != nullptr && !kernel->cpu_only()) {
+    // With one device to choose from, a profile is of no use.
+    const bool has_choice =
+        kernel != nullptr && (!kernel->cpu_only() || options_.clusters.size() > 1);
+    if (has_choice) {
         recall();
     }
     auto job = std::make_shared<Job>();
@@ -78,6 +81,9 @@ std::shared_ptr<Job> Runtime::submit(std::unique_ptr<Request> request,
         job->serial = next_serial_++;
         if (kernel != nullptr) {
             job->record = &catalog_[kernel->fingerprint];
+        }
+        if (has_choice) {
+            save_when_due();
         }
         link(job, after);
         if (job->blockers == 0) {
@@ -114,11 +120,13 @@ void Runtime::carry_out(Effects &effects) {
     // Starting one command can append more.
     for (std::size_t next = 0; next < effects.to_start.size(); ++next) { // NOLINT(*-loop-convert)
         Op &op = *effects.to_start[next];
+        op.route->processor->meter.rouse();
         if (op.route->discrete()) {
             op.route->lanes.at(op.kind)->push(op, effects);
         } else {
-            pool_launches_.fetch_add(1, std::memory_order_relaxed);
-            pool_->push([this, &op] { run_on_pool(op); });
+            cpu::Pool &pool = (*pools_)[op.route->processor->pool];
+            pool.launches.fetch_add(1, std::memory_order_relaxed);
+            pool.push([this, &op] { run_on_pool(op); });
         }
     }
     effects.to_start.clear();
@@ -129,17 +137,18 @@ void Runtime::carry_out(Effects &effects) {
 }
 
 void Runtime::run_on_pool(Op &op) {
+    cpu::Pool &pool = (*pools_)[op.route->processor->pool];
     Outcome outcome;
     try {
         const Launch launch = op.bind();
-        cpu::PoolTeam team(*pool_, pool_launches_.load(std::memory_order_relaxed));
+        cpu::PoolTeam team(pool, pool.launches.load(std::memory_order_relaxed), &*pools_);
         team.spare_a_core(op.spares_a_core);
         static_cast<HostProgram *>(op.program)->run(launch, team);
         outcome = {.elapsed = team.elapsed(), .occupancy = team.occupancy()};
     } catch (...) {
         outcome.error = to_failure(current_error());
     }
-    pool_launches_.fetch_sub(1, std::memory_order_relaxed);
+    pool.launches.fetch_sub(1, std::memory_order_relaxed);
     Effects effects;
     ran(op, std::move(outcome), effects);
     carry_out(effects);
@@ -166,11 +175,12 @@ bool Runtime::help() {
             return true;
         }
     }
-    return pool_->help();
+    return pools_->help();
 }
 
 template <class Done> void Runtime::wait_until(const Done &done) {
-    const cpu::Pool::Absence absence(*pool_);
+    cpu::Pool &pool = pools_->own();
+    const cpu::Pool::Absence absence(pool);
     for (Clock::time_point idle_since; !done();) {
         if (help()) {
             idle_since = {};
@@ -180,7 +190,7 @@ template <class Done> void Runtime::wait_until(const Done &done) {
         idle_since = idle_since == Clock::time_point{} ? now : idle_since;
         const bool polling =
             std::ranges::any_of(std::span(polled_lanes_).first(polled_count_), &Lane::busy);
-        if (!pool_->full() && now - idle_since < (polling ? device_spin : pool_spin)) {
+        if (!pool.full() && now - idle_since < (polling ? device_spin : pool_spin)) {
             relax();
             continue;
         }
@@ -199,7 +209,7 @@ void Runtime::wait(Job &job) {
 }
 
 std::shared_ptr<Job> Runtime::wait_all() {
-    if (cpu::Pool::Absence(*pool_).from_task()) {
+    if (pools_->own().seats_caller()) {
         throw Error(EDEADLK, "a job can't wait for all jobs, being one of them");
     }
     wait_until([this] { return pending_ == 0; });

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "engines/cpu/pool.hpp"
+#include "engines/cpu/pools.hpp"
+#include "profile/keeper.hpp"
 #include "runtime/scheduler.hpp"
 
 namespace het::core {
@@ -10,9 +11,14 @@ struct RuntimeOptions {
     std::vector<std::string> engines; ///< in order of preference
     bool engines_chosen = false;      ///< by the user, who then wants to hear if one is missing
     unsigned cpu_threads = 1;
+    /// The host's cores, the fastest first. Empty: those that this process may use.
+    std::vector<cpu::Cluster> clusters;
     std::optional<policy::Weights> weights;
     std::optional<Seconds> deadline;
     std::filesystem::path store; ///< empty: nothing is kept
+    Seconds save_every{30};
+    std::filesystem::path energy_file; ///< empty: there is none
+    std::filesystem::path system_root; ///< where /sys is; empty: ask neither it nor NVML of energy
     EngineOptions engine_options;
     /// Adds devices that come from no plug-in.
     std::function<void(Devices &)> more_devices;
@@ -39,7 +45,8 @@ public:
 
     std::vector<Target *> devices();
     Target &find_device(std::string_view name);
-    void open(const Target &target);
+    /// With `anew`, it is measured even if it has a profile.
+    void open(const Target &target, bool anew = false);
     void describe(const Target &target, het_device_info &info);
     std::vector<Verdict> explain(std::unique_ptr<Request> request);
 
@@ -67,11 +74,19 @@ private:
     void find_engines();
     void open_route(Route &route);
     void measure_route(Route &route);
+    void add_cores();
     void await_discovery(Lock &lock);
     void prepared(Lock &lock);
-    void recall();
-    void save();
     void warn(std::string text);
+
+    // Learning that outlasts a job: learning.cpp.
+    void recall();
+    void save_when_due();
+    void save();
+    void read_energy_file();
+    void read_kernel_model(Processor &processor);
+    void start_meter(Processor &processor);
+    void take_window(Processor &processor, policy::Window window);
 
     RuntimeOptions options_;
 
@@ -86,12 +101,15 @@ private:
     std::condition_variable progress_; ///< of any preparation
     Knowledge stored_;                 ///< on devices that haven't been found
     std::deque<std::string> warnings_;
+    Clock::time_point next_save_ = Clock::time_point::max();
 
     std::once_flag recall_once_;
-    std::atomic<bool> uses_store_{false};
+    std::atomic<bool> recalled_{false};
+    std::mutex
+        save_mutex_; ///< taken before mutex_; close() waits on it for a save that is under way
+    Keeper keeper_{options_.store, [this](std::string text) { warn(std::move(text)); }};
     std::atomic<bool> closing_{false};
     std::atomic<std::size_t> pending_{0};
-    std::atomic<unsigned> pool_launches_{0};
 
     /// Lanes that a waiting thread can drive; entries are written before the count is raised.
     std::array<Lane *, std::size_t{3} * max_memories> polled_lanes_{};
@@ -100,8 +118,9 @@ private:
     std::mutex sleep_mutex_; ///< orders a waiter's going to sleep against its waking
     std::condition_variable awake_;
 
-    std::optional<cpu::Pool> pool_;
+    std::optional<cpu::Pools> pools_;
     Chores discoverer_;
+    Chores saver_;
 };
 
 } // namespace het::core

@@ -23,7 +23,7 @@ void Scheduler::follow_board(Clock::time_point now, bool new_devices) {
 policy::Machine Scheduler::machine_for(const Job &job) {
     const board::Snapshot &board = board_.snapshot();
     policy::Machine machine{job.request->weights.value_or(weights_.value_or(board.weights)),
-                            board.machine_idle.value_or(policy::default_machine_idle)};
+                            topology_.machine_idle()};
     for (const Processor &processor : topology_.processors()) {
         machine.horizon = std::max(machine.horizon, processor.load.wait(now_));
     }

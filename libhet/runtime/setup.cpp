@@ -3,6 +3,7 @@
 // lock, done by a background thread without it, and ends in prepared().
 #include "base/paths.hpp"
 #include "base/text.hpp"
+#include "engines/cpu/cores.hpp"
 #include "runtime/measure.hpp"
 #include "runtime/runtime.hpp"
 
@@ -35,37 +36,27 @@ std::optional<std::string> Runtime::take_warning() {
     return text;
 }
 
-void Runtime::recall() {
-    std::call_once(recall_once_, [this] {
-        if (options_.store.empty()) {
-            return;
-        }
+void Runtime::add_cores() {
+    auto &clusters = options_.clusters;
+    if (clusters.empty()) {
+        const auto cpus = cpu::allowed_cpus();
+        clusters = {{cpus}};
         try {
-            auto knowledge = load_profiles(options_.store);
-            const Lock lock(mutex_);
-            stored_ = std::move(knowledge);
-            topology_.learn(stored_);
-            uses_store_ = true;
+            if (cpu::may_be_unlike(cpus)) {
+                reinterpret_cast<decltype(&het_hwloc_clusters)>(
+                    plugin_symbol("hwloc", "het_hwloc_clusters"))(cpus, clusters);
+            }
         } catch (...) {
-            warn(fmt::format("going on without stored profiles: {}", current_error().what()));
+            warn(fmt::format("all cores are taken to be alike: {}", current_error().what()));
         }
-    });
-}
-
-void Runtime::save() {
-    if (!uses_store_) {
-        return;
+        clusters = cpu::share_threads(std::move(clusters), options_.cpu_threads);
     }
-    try {
-        Lock lock(mutex_);
-        const Knowledge news = topology_.take_news();
-        lock.unlock();
-        if (!news.empty()) {
-            save_profiles(options_.store, news);
+    pools_.emplace(clusters);
+    if (std::ranges::count(options_.engines, "cpu") != 0) {
+        for (std::size_t index = 0; index < clusters.size(); ++index) {
+            topology_.add_cores(clusters[index], index);
+            read_kernel_model(topology_.processors().back());
         }
-    } catch (...) {
-        uses_store_ = false;
-        warn(fmt::format("profiles are not being stored: {}", current_error().what()));
     }
 }
 
@@ -106,6 +97,13 @@ void Runtime::find_engines() {
             warnings_.emplace_back(current_error().what());
         }
     }
+    for (Processor &processor : topology_.processors()) {
+        if (processor.cluster == nullptr) {
+            read_kernel_model(processor);
+        } else {
+            start_meter(processor);
+        }
+    }
     topology_.learn(stored_);
     scheduler_.follow_board(Clock::now(), true);
     discovery_ = Stage::over;
@@ -143,7 +141,11 @@ void Runtime::open_route(Route &route) {
     route.opening = Stage::over;
     route.broken = error;
     route.profile.start = Clock::now() - start;
+    route.start_unsaved = !error;
     route.lanes = std::move(lanes);
+    if (!error) {
+        start_meter(*route.processor);
+    }
     for (const auto &lane : route.lanes) {
         if (lane && route.info().polled) {
             polled_lanes_.at(polled_count_) = lane.get();
@@ -213,9 +215,13 @@ void Runtime::measure_route(Route &route) {
     progress_.wait(lock, [&] { return route.opening == Stage::over; });
     policy::DeviceProfile profile = route.profile;
     const bool broken = route.broken != nullptr;
+    bool measured = false;
     lock.unlock();
     try {
-        profile = broken ? profile : measure_device(profile, route.discrete(), run);
+        if (!broken) {
+            profile = measure_device(*route.device, profile, run);
+            measured = true;
+        }
     } catch (...) {
         if (!closing_) {
             warn(fmt::format("{} could not be measured: {}", route.processor->name,
@@ -224,6 +230,7 @@ void Runtime::measure_route(Route &route) {
     }
     lock.lock();
     route.profile = profile;
+    route.profile_unsaved = measured;
     route.measuring = Stage::over;
     prepared(lock);
     save();
@@ -256,10 +263,13 @@ Target &Runtime::find_device(std::string_view name) {
                 names.empty() ? "is none" : "are: " + names);
 }
 
-void Runtime::open(const Target &target) {
+void Runtime::open(const Target &target, bool anew) {
     recall();
     Lock lock(mutex_);
     Route &route = target.route != nullptr ? *target.route : *target.processor->routes.front();
+    if (anew && route.measuring == Stage::over) {
+        route.measuring = Stage::untouched;
+    }
     start_opening(route);
     measure(route);
     progress_.wait(lock,
@@ -267,36 +277,6 @@ void Runtime::open(const Target &target) {
     if (route.broken) {
         throw Error(route.broken->code(), "{}: {}", route.processor->name, route.broken->what());
     }
-}
-
-void Runtime::describe(const Target &target, het_device_info &info) {
-    Lock lock(mutex_);
-    await_discovery(lock);
-    scheduler_.follow_board(Clock::now());
-    const Processor &processor = *target.processor;
-    const Route &route = target.route != nullptr ? *target.route : *processor.routes.front();
-    const policy::DeviceProfile &profile = route.profile;
-    const auto link = [&](policy::Direction direction) {
-        return route.discrete() ? profile.link_bytes_per_s.at(policy::link_kind(direction, false))
-                                : 0;
-    };
-    info.kind = route.info().kind;
-    info.name = processor.name.c_str();
-    info.engine = route.info().engine.c_str();
-    info.engines = processor.engines.c_str();
-    info.description = route.info().description.c_str();
-    std::ranges::copy(route.info().uuid, info.uuid);
-    info.memory_bytes = route.info().memory_bytes;
-    info.units = route.info().units;
-    info.profile_origin = profile.origin;
-    info.flops = profile.flops;
-    info.memory_bytes_per_s = profile.bytes_per_s;
-    info.dispatch_s = (profile.dispatch + profile.least_run).count();
-    info.upload_bytes_per_s = link(policy::Direction::upload);
-    info.download_bytes_per_s = link(policy::Direction::download);
-    info.idle_watts = processor.energy.idle.value;
-    info.busy_watts = processor.energy.states.back().power.value;
-    info.energy_origin = processor.energy.origin;
 }
 
 std::vector<Verdict> Runtime::explain(std::unique_ptr<Request> request) {

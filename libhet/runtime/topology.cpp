@@ -2,10 +2,12 @@
 #include "runtime/topology.hpp"
 
 #include "base/text.hpp"
+#include "engines/cpu/device.hpp"
 #include "policy/cost.hpp"
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <ranges>
 
 namespace het::core {
@@ -14,12 +16,33 @@ namespace {
 policy::DeviceProfile nominal_profile(const DeviceInfo &info, bool discrete) {
     constexpr double lanes_per_multiprocessor = 512;
     const bool cpu = info.kind == HET_DEVICE_CPU;
+    const double lanes = info.units * (cpu ? 1 : lanes_per_multiprocessor);
     return {.flops = info.nominal_flops,
+            .float64_flops = info.nominal_flops / 2,
             .bytes_per_s = info.nominal_bytes_per_s,
-            .lanes = info.units * (cpu ? 1 : lanes_per_multiprocessor),
+            .barrier_items = lanes,
+            .lanes = lanes,
             .start = info.nominal_start,
             .dispatch = Seconds(discrete ? 1e-5 : 1e-6),
             .least_run = Seconds(discrete ? 5e-6 : 2e-7)};
+}
+
+policy::EnergyModel stated_energy(const Processor &processor) {
+    const DeviceInfo &info = processor.routes.front()->info();
+    policy::EnergyModel model = policy::default_energy(info.kind, info.units);
+    if (processor.cluster != nullptr) {
+        // Power falls faster than speed, which is the reason for small cores.
+        const double part = std::pow(processor.cluster->capacity / 1024.0, 2);
+        model.idle = model.idle * part;
+        model.states.back().power = model.states.back().power * part;
+    }
+    return model;
+}
+
+std::optional<policy::EnergyModel> entry_for(const Processor &processor,
+                                             const board::Snapshot &snapshot) {
+    const auto entry = snapshot.devices.find(processor.name);
+    return entry != snapshot.devices.end() ? entry->second.energy : std::nullopt;
 }
 
 } // namespace
@@ -29,12 +52,7 @@ policy::Prediction Route::copy_time(policy::Direction direction, bool pinned, st
     return histories[kind].predict(static_cast<double>(bytes), profile.link_prior(kind));
 }
 
-Processor &Topology::processor_for(const DeviceInfo &info) {
-    for (Processor &processor : processors_) {
-        if (processor.routes.front()->info().uuid == info.uuid) {
-            return processor;
-        }
-    }
+Processor &Topology::new_processor(const DeviceInfo &info) {
     // "accelN" is kept for the driver's nodes, whose numbers the kernel gives out.
     static constexpr std::array stems{"cpu", "gpu", "dev"};
     std::string name = info.name;
@@ -45,7 +63,6 @@ Processor &Topology::processor_for(const DeviceInfo &info) {
     processor.name = std::move(name);
     processor.index = processors_.size() - 1;
     processor.target = {runtime_, &processor};
-    processor.energy = policy::default_energy(info.kind, info.units);
     return processor;
 }
 
@@ -57,7 +74,26 @@ void Topology::add(std::unique_ptr<Device> device) {
                     "{} is left out: a context has at most {} devices with a memory of their own",
                     info.description, max_memories - 1);
     }
-    Processor &processor = processor_for(info);
+    const auto known = std::ranges::find(processors_, info.uuid, [](const Processor &each) {
+        return each.routes.front()->info().uuid;
+    });
+    Processor &processor = known != processors_.end() ? *known : new_processor(info);
+    add_route(processor, std::move(device));
+}
+
+void Topology::add_cores(const cpu::Cluster &cluster, std::size_t pool) {
+    auto device = cpu::make_device(cluster.threads, cluster.capacity);
+    Processor &processor = new_processor(device->info());
+    processor.cluster = &cluster;
+    processor.pool = pool;
+    Route &route = add_route(processor, std::move(device));
+    route.key += fmt::format("|{}", cluster.capacity);
+    route.opening = Stage::over;
+}
+
+Route &Topology::add_route(Processor &processor, std::unique_ptr<Device> device) {
+    auto *const discrete = dynamic_cast<DiscreteDevice *>(device.get());
+    const DeviceInfo &info = device->info();
     Route &route = routes_.emplace_back();
     route.device = std::move(device);
     route.processor = &processor;
@@ -73,6 +109,8 @@ void Topology::add(std::unique_ptr<Device> device) {
     }
     processor.routes.push_back(&route);
     append_item(processor.engines, info.engine, ",");
+    choose_energy(processor);
+    return route;
 }
 
 void Topology::learn(Knowledge &knowledge) {
@@ -89,6 +127,12 @@ void Topology::learn(Knowledge &knowledge) {
         for (const auto &[subject, history] : entry.mapped().histories) {
             route.histories[subject].inherit(history);
         }
+        if (const auto &windows = entry.mapped().windows; !windows.empty()) {
+            PowerRecord &power = route.processor->power;
+            power.windows.insert(power.windows.begin(), windows.begin(), windows.end());
+            power.fit = policy::fit_power(power.windows, route.profile);
+            choose_energy(*route.processor);
+        }
     }
 }
 
@@ -102,20 +146,55 @@ Knowledge Topology::take_news() {
                 history.settle();
             }
         }
-        if (news.contains(route.key) && route.profile.origin == HET_MEASURED) {
+        if (std::exchange(route.profile_unsaved, false)) {
             news[route.key].profile = route.profile;
+        }
+        if (std::exchange(route.start_unsaved, false)) {
+            news[route.key].start = route.profile.start;
+        }
+    }
+    for (Processor &processor : processors_) {
+        if (auto &unsaved = processor.power.unsaved; !unsaved.empty()) {
+            news[processor.routes.front()->key].windows = std::exchange(unsaved, {});
         }
     }
     return news;
 }
 
 void Topology::follow(const board::Snapshot &board) {
+    board_ = board;
     for (Processor &processor : processors_) {
-        const DeviceInfo &info = processor.routes.front()->info();
-        const auto entry = board.devices.find(processor.name);
-        const auto model = entry != board.devices.end() ? entry->second.energy : std::nullopt;
-        processor.energy = model.value_or(policy::default_energy(info.kind, info.units));
+        choose_energy(processor);
     }
+}
+
+void Topology::configure(board::Snapshot file) {
+    file_ = std::move(file);
+    follow(board_);
+}
+
+void Topology::choose_energy(Processor &processor) {
+    PowerRecord &power = processor.power;
+    const auto from_board = entry_for(processor, board_);
+    const auto from_file = entry_for(processor, file_);
+    std::map<std::uint64_t, Watts> added;
+    processor.energy = from_file.value_or(stated_energy(processor));
+    power.source = from_file ? "file" : "default";
+    if (const auto &model = from_board ? from_board : power.from_kernel) {
+        processor.energy = *model;
+        power.source = from_board ? "board" : "kernel";
+    } else if (power.fit) {
+        processor.energy = policy::model_of(*power.fit, processor.energy);
+        power.source = processor.routes.front()->info().kind == HET_DEVICE_CPU ? "rapl" : "nvml";
+        added = power.fit->added;
+    }
+    for (Route *route : processor.routes) {
+        route->added_power = added;
+    }
+}
+
+Watts Topology::machine_idle() const {
+    return board_.machine_idle.value_or(file_.machine_idle.value_or(policy::default_machine_idle));
 }
 
 Target *Topology::find(std::string_view name) {

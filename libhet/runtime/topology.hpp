@@ -4,6 +4,8 @@
 #pragma once
 
 #include "board/reader.hpp"
+#include "energy/meter.hpp"
+#include "engines/cpu/cluster.hpp"
 #include "policy/load.hpp"
 #include "profile/store.hpp"
 #include "runtime/chores.hpp"
@@ -38,6 +40,8 @@ struct Route {
     double start_credit = 0; ///< what jobs have lost because it wasn't open, in cost
 
     policy::DeviceProfile profile;
+    bool profile_unsaved = false;
+    bool start_unsaved = false;
     std::map<std::uint64_t, policy::History> histories; ///< as in Learned
     /// By the same keys as `histories`: how long the device has been busy with each kernel or kind
     /// of copy, in all and counted as commands end; and where known, what each draws above idle.
@@ -58,6 +62,16 @@ struct Route {
                                                std::uint64_t bytes);
 };
 
+/// What may give a processor its energy model, apart from the board and the file.
+struct PowerRecord {
+    std::optional<policy::EnergyModel> from_kernel;
+    std::vector<policy::Window> windows; ///< oldest first
+    std::vector<policy::Window> unsaved;
+    std::optional<policy::PowerFit> fit;
+    const char *source = "default"; ///< of the model in use; see het_device_info
+    bool metered = false;           ///< its meter has been started
+};
+
 struct Processor {
     std::string name;
     std::size_t index = 0;
@@ -66,22 +80,38 @@ struct Processor {
     Target target;
     policy::EnergyModel energy;
     policy::Load load;
+
+    const cpu::Cluster *cluster = nullptr; ///< if it is some of the host's cores
+    std::size_t pool = 0;                  ///< that runs its routes that aren't discrete
+    std::once_flag surveyed;
+    cpu::Surroundings surroundings; ///< of its cluster, once `surveyed`
+
+    PowerRecord power;
+    energy::Meter meter;
 };
 
 class Topology {
 public:
     explicit Topology(Runtime *runtime) : runtime_(runtime) {}
 
-    /// A route to a new processor, or to the one that has the device's UUID.
+    /// A route to a new processor, or to the first that has the device's UUID.
     void add(std::unique_ptr<Device> device);
+    /// A new processor, which is open already. `cluster` must outlive it.
+    void add_cores(const cpu::Cluster &cluster, std::size_t pool);
 
     /// Takes from `knowledge` what it has on the routes.
     void learn(Knowledge &knowledge);
     /// What should be stored, which then counts as stored.
     [[nodiscard]] Knowledge take_news();
 
-    /// Takes the energy models from the board, or else the defaults.
+    /// Takes the board's energy models, which come before all others.
     void follow(const board::Snapshot &board);
+    /// Takes a file's, which come before the defaults only.
+    void configure(board::Snapshot file);
+    /// Sets a processor's `energy` and its routes' `added_power`, from the best source that it has.
+    void choose_energy(Processor &processor);
+    /// What the machine draws while it waits for a result.
+    [[nodiscard]] Watts machine_idle() const;
 
     /// "NAME" or "NAME/ENGINE", in lower case.
     [[nodiscard]] Target *find(std::string_view name);
@@ -91,9 +121,12 @@ public:
     [[nodiscard]] Route &owner(MemoryId memory) { return *owners_.at(memory); }
 
 private:
-    Processor &processor_for(const DeviceInfo &info);
+    Processor &new_processor(const DeviceInfo &info);
+    Route &add_route(Processor &processor, std::unique_ptr<Device> device);
 
     Runtime *runtime_;
+    board::Snapshot board_;
+    board::Snapshot file_;
     std::deque<Processor> processors_;
     std::deque<Route> routes_;
     std::vector<Route *> owners_{nullptr}; ///< by MemoryId

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "engines/cpu/cores.hpp"
 
+#include "base/sysfs.hpp"
+
 #include <sched.h>
 
 #include <algorithm>
@@ -13,6 +15,8 @@ namespace het::core::cpu {
 namespace {
 
 namespace fs = std::filesystem;
+
+using Mask = std::array<cpu_set_t, 8>; ///< room for the kernel's largest NR_CPUS
 
 /// "max" and -1 mean no limit.
 std::optional<double> quota_in(const fs::path &folder) {
@@ -51,11 +55,53 @@ std::optional<double> cgroup_quota(const fs::path &root) {
 }
 
 unsigned usable_cores() {
-    std::array<cpu_set_t, 8> mask{}; // room for the kernel's largest NR_CPUS
-    sched_getaffinity(0, sizeof mask, mask.data());
-    const double cores = CPU_COUNT_S(sizeof mask, mask.data());
+    const auto cores = static_cast<double>(allowed_cpus().size());
     return static_cast<unsigned>(
         std::max(1.0, std::min(cores, std::ceil(cgroup_quota().value_or(cores)))));
+}
+
+std::vector<unsigned> allowed_cpus() {
+    Mask mask{};
+    sched_getaffinity(0, sizeof mask, mask.data());
+    const std::size_t count = CPU_COUNT_S(sizeof mask, mask.data());
+    std::vector<unsigned> cpus;
+    for (unsigned cpu = 0; cpus.size() < count; ++cpu) {
+        if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) {
+            cpus.push_back(cpu);
+        }
+    }
+    return cpus;
+}
+
+void bind_thread(std::span<const unsigned> cpus) {
+    Mask mask{};
+    for (const unsigned cpu : cpus) {
+        CPU_SET_S(cpu, sizeof mask, mask.data());
+    }
+    sched_setaffinity(0, sizeof mask, mask.data());
+}
+
+bool may_be_unlike(std::span<const unsigned> cpus, const fs::path &root) {
+    // Intel's small cores have performance counters of their own.
+    if (std::error_code ignored; fs::exists(root / "sys/devices/cpu_atom", ignored)) {
+        return true;
+    }
+    const auto capacity = [&](unsigned cpu) {
+        return read_value<unsigned>(root / "sys/devices/system/cpu" /
+                                    ("cpu" + std::to_string(cpu)) / "cpu_capacity");
+    };
+    const auto first = cpus.empty() ? std::nullopt : capacity(cpus.front());
+    return first && std::ranges::any_of(cpus, [&](unsigned cpu) { return capacity(cpu) != first; });
+}
+
+std::vector<Cluster> share_threads(std::vector<Cluster> clusters, unsigned threads) {
+    for (Cluster &cluster : clusters) {
+        cluster.threads = std::min(static_cast<unsigned>(cluster.cpus.size()), threads);
+        threads -= cluster.threads;
+    }
+    clusters.front().threads += threads;
+    std::erase_if(clusters, [](const Cluster &cluster) { return cluster.threads == 0; });
+    return clusters;
 }
 
 } // namespace het::core::cpu

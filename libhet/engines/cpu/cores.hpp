@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "engines/cpu/cluster.hpp"
+
 #include <filesystem>
 #include <optional>
 
@@ -12,5 +14,18 @@ std::optional<double> cgroup_quota(const std::filesystem::path &root = "/");
 
 /// What the affinity mask and the quota allow, at least 1.
 unsigned usable_cores();
+
+/// The affinity mask.
+std::vector<unsigned> allowed_cpus();
+
+/// Keeps the calling thread on `cpus`, unless none of them is still allowed.
+void bind_thread(std::span<const unsigned> cpus);
+
+/// Whether `cpus` may be of several kinds. It takes microseconds where hwloc takes milliseconds.
+bool may_be_unlike(std::span<const unsigned> cpus, const std::filesystem::path &root = "/");
+
+/// Gives out `threads`, to the fastest cores first, and drops the clusters that get none. The first
+/// gets those that are more than there are cores.
+std::vector<Cluster> share_threads(std::vector<Cluster> clusters, unsigned threads);
 
 } // namespace het::core::cpu

@@ -4,6 +4,7 @@
 #include "base/paths.hpp"
 #include "engines/cpu/native.hpp"
 
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -20,6 +21,20 @@ std::string model_name() {
         }
     }
     return "CPU";
+}
+
+unsigned vector_bits() {
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx512f")) {
+        return 512;
+    }
+    return __builtin_cpu_supports("avx") ? 256 : 128;
+#elif defined(__aarch64__)
+    const int length = prctl(PR_SVE_GET_VL);
+    return length > 0 ? 8 * (length & PR_SVE_VL_LEN_MASK) : 128;
+#else
+    return 0;
+#endif
 }
 
 class CpuDevice final : public Device {
@@ -48,7 +63,7 @@ public:
 
 } // namespace
 
-std::unique_ptr<Device> make_device(unsigned cores) {
+std::unique_ptr<Device> make_device(unsigned cores, unsigned capacity) {
     return std::make_unique<CpuDevice>(DeviceInfo{
         .engine = "cpu",
         .description = model_name(),
@@ -56,7 +71,8 @@ std::unique_ptr<Device> make_device(unsigned cores) {
         .kind = HET_DEVICE_CPU,
         .memory_bytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)),
         .units = cores,
-        .nominal_flops = 6e10 * cores,
+        .vector_bits = vector_bits(),
+        .nominal_flops = 6e10 * cores * capacity / 1024,
         .nominal_bytes_per_s = std::min(1.5e10 * cores, 1e11),
         .nominal_start = {}});
 }

@@ -5,8 +5,8 @@
 
 namespace het::core::cpu {
 
-/// The host's cores, for native variants and the built-ins.
-std::unique_ptr<Device> make_device(unsigned cores);
+/// Some of the host's cores, for native variants and the built-ins. `capacity` is a Cluster's.
+std::unique_ptr<Device> make_device(unsigned cores, unsigned capacity = 1024);
 
 } // namespace het::core::cpu
 

@@ -6,6 +6,7 @@
 
 #include "base/spin.hpp"
 #include "base/thread.hpp"
+#include "engines/cpu/cores.hpp"
 
 #include <linux/futex.h>
 #include <sys/syscall.h>
@@ -27,7 +28,8 @@ thread_local unsigned worker_index = 0;
 
 } // namespace
 
-Pool::Pool(unsigned size) : size_(size), queues_(size + 1) {}
+Pool::Pool(unsigned size, std::vector<unsigned> cpus)
+    : size_(size), cpus_(std::move(cpus)), takes_help_(cpus_.empty()), queues_(size + 1) {}
 
 Pool::~Pool() {
     stopping_ = true;
@@ -35,6 +37,8 @@ Pool::~Pool() {
 }
 
 unsigned Pool::own_queue() const { return worker_of == this ? worker_index : size_; }
+
+bool Pool::seats_caller() const { return seated_in == this; }
 
 bool Pool::runnable() const { return queued_ > 0 && seated_ < size_ && !parked_; }
 
@@ -45,8 +49,9 @@ void Pool::push(Task task, unsigned copies) {
                 const auto index = static_cast<unsigned>(workers_.size());
                 workers_.push_back(start_thread("het-cpu", [this, index] { work(index); }));
             }
-        } catch (const std::system_error &) { // NOLINT(bugprone-empty-catch)
+        } catch (const std::system_error &) {
             // At the limit of threads, those that did start and those that wait do all the work.
+            takes_help_ = true;
         }
     });
     Queue &queue = queues_[own_queue()];
@@ -123,7 +128,7 @@ bool Pool::run_one() {
 }
 
 bool Pool::help() {
-    if (!runnable()) {
+    if (!runnable() || (worker_of != this && !takes_help_)) {
         return false;
     }
     const bool ran = run_one();
@@ -137,6 +142,9 @@ bool Pool::help() {
 void Pool::work(unsigned index) {
     worker_of = this;
     worker_index = index;
+    if (!cpus_.empty()) {
+        bind_thread(cpus_);
+    }
     const auto called = [this] { return runnable() || stopping_; };
     while (!stopping_) {
         if (run_one()) {

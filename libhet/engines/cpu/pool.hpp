@@ -20,12 +20,19 @@ public:
     /// Must not throw.
     using Task = std::function<void()>;
 
-    explicit Pool(unsigned size);
+    /// With `cpus`, its tasks run only on those, so no other thread helps.
+    explicit Pool(unsigned size, std::vector<unsigned> cpus = {});
     /// Only tasks that have nothing left to do may still be queued.
     ~Pool();
 
     [[nodiscard]] unsigned size() const { return size_; }
     [[nodiscard]] bool full() const { return seated_.load(std::memory_order_relaxed) >= size_; }
+
+    /// Whether the calling thread is running one of its tasks.
+    [[nodiscard]] bool seats_caller() const;
+
+    /// For its user to count: the launches that are running or queued.
+    std::atomic<unsigned> launches{0};
 
     void push(Task task, unsigned copies = 1);
 
@@ -65,6 +72,8 @@ private:
     void work(unsigned index);
 
     unsigned size_;
+    std::vector<unsigned> cpus_;
+    std::atomic<bool> takes_help_;
     std::vector<Queue> queues_; ///< each worker's, then one for all other threads
     std::atomic<std::size_t> queued_{0};
     std::atomic<unsigned> seated_{0};

@@ -76,10 +76,11 @@ void PoolTeam::for_each(std::size_t count, const std::function<void(std::size_t,
 void PoolTeam::alone(const std::function<void()> &body) {
     wanted_ = width_ = pool_.size() - spared_;
     const auto asked = Clock::now();
-    pool_.alone([&] {
+    const auto timed = [&] {
         start_ += Clock::now() - asked;
         body();
-    });
+    };
+    all_ != nullptr ? all_->alone(timed) : pool_.alone(timed);
 }
 
 } // namespace het::core::cpu

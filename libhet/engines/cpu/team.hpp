@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "engines/cpu/pool.hpp"
+#include "engines/cpu/pools.hpp"
 #include "engines/engine.hpp"
 
 namespace het::core::cpu {
@@ -12,8 +12,10 @@ unsigned useful_width(Seconds serial, unsigned cores);
 /// The cores of one launch, for the task that runs it.
 class PoolTeam final : public Team {
 public:
-    /// `rivals` launches, this one among them, are running or queued.
-    PoolTeam(Pool &pool, unsigned rivals) : pool_(pool), rivals_(std::max(rivals, 1U)) {}
+    /// `rivals` launches, this one among them, are running or queued. If `pool` is one of `all`,
+    /// alone() parks them all.
+    PoolTeam(Pool &pool, unsigned rivals, Pools *all = nullptr)
+        : pool_(pool), all_(all), rivals_(std::max(rivals, 1U)) {}
 
     /// Before claim(). It holds only where one core is a small part of them.
     void spare_a_core(bool spare) { spared_ = spare && pool_.size() >= 8 ? 1 : 0; }
@@ -32,6 +34,7 @@ public:
 
 private:
     Pool &pool_;
+    Pools *all_;
     unsigned rivals_;
     unsigned spared_ = 0;
     unsigned wanted_ = 1;

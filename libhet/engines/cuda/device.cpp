@@ -32,6 +32,13 @@ DeviceInfo describe(CUdevice device) {
             .uuid = std::bit_cast<Uuid>(uuid),
             .memory_bytes = memory,
             .units = static_cast<unsigned>(units),
+            .vector_bits = 32U * attribute(device, CU_DEVICE_ATTRIBUTE_WARP_SIZE),
+            .cache_bytes = {0, static_cast<unsigned>(
+                                   attribute(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE))},
+            .pci_address = fmt::format("{:04x}:{:02x}:{:02x}.0",
+                                       attribute(device, CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID),
+                                       attribute(device, CU_DEVICE_ATTRIBUTE_PCI_BUS_ID),
+                                       attribute(device, CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID)),
             .nominal_flops =
                 flops_per_cycle * units * 1e3 * attribute(device, CU_DEVICE_ATTRIBUTE_CLOCK_RATE),
             .nominal_bytes_per_s = 2e3 * attribute(device, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) *

@@ -37,6 +37,9 @@ DeviceInfo describe(const Traits &traits, std::size_t place) {
     info.driver = traits.get<std::string>(CL_DRIVER_VERSION);
     info.memory_bytes = traits.get<cl_ulong>(CL_DEVICE_GLOBAL_MEM_SIZE);
     info.units = std::max(traits.get<cl_uint>(CL_DEVICE_MAX_COMPUTE_UNITS), 1U);
+    info.vector_bits = 32 * traits.get<cl_uint>(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT);
+    // OpenCL names one cache and not its level. On most GPUs it is the second.
+    info.cache_bytes[1] = traits.get<cl_ulong>(CL_DEVICE_GLOBAL_MEM_CACHE_SIZE);
     const double unit_cycles_per_s =
         info.units * 1e6 * std::max(traits.get<cl_uint>(CL_DEVICE_MAX_CLOCK_FREQUENCY), 500U);
     if (traits.is_cpu) {

@@ -120,7 +120,7 @@ typedef struct het_device_info {
     uint32_t vector_bits;
     uint32_t capacity;       /* of one core, where the machine's fastest has 1024; 0 unless a CPU */
     uint64_t cache_bytes[3]; /* by level; 0: none, or unknown */
-    /* More of the profile, of the same origin. */
+    /* More of the profile: five figures of probe_origin, then three of profile_origin. */
     double float64_flops;
     double memory_latency_s;
     double divergence; /* how many times slower it is when neighbouring work-items branch apart */
@@ -129,6 +129,11 @@ typedef struct het_device_info {
     double pinned_upload_bytes_per_s;
     double pinned_download_bytes_per_s;
     double start_s;
+    /* Of the energy model: "board", "kernel", "nvml", "rapl", "file" or "default". */
+    const char *energy_source;
+    double joules_per_byte;   /* moved over its link */
+    uint32_t per_byte_origin; /* enum het_origin, of that */
+    uint32_t probe_origin;    /* enum het_origin; modelled on a device that takes no source */
 } het_device_info;
 
 /* Stores up to `capacity` devices and returns how many there are. */
@@ -141,6 +146,9 @@ int het_device_get_info(het_device *device, het_device_info *info);
 
 /* Starts the device now, and measures its profile if none is stored. */
 int het_device_open(het_device *device);
+
+/* Starts it, and measures its profile anew. The context should have no other work meanwhile. */
+int het_device_measure(het_device *device);
 
 /* ---- Buffers ---- */
 

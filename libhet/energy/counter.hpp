@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "base/units.hpp"
+
+#include <array>
+#include <filesystem>
+#include <memory>
+
+namespace het::core::energy {
+
+/// A device's count of the energy that it has taken. One thread uses it at a time.
+class Counter {
+public:
+    Counter() = default;
+    Counter(const Counter &) = delete;
+    Counter &operator=(const Counter &) = delete;
+    virtual ~Counter() = default;
+
+    /// Since some moment in the past. Two readings up to a minute apart differ by what was taken
+    /// between them. It may take milliseconds, and throws if the counter is gone.
+    virtual Joules read() = 0;
+};
+
+/// The sum of all CPU packages. Null if there is none, or if one is not for this user to read.
+/// `root` is where /sys is.
+std::unique_ptr<Counter> open_rapl(const std::filesystem::path &root);
+
+/// Null without NVIDIA's library, or if that knows no such GPU or no counter of it.
+std::unique_ptr<Counter> open_nvml(const std::array<std::uint8_t, 16> &uuid,
+                                   const char *library = "libnvidia-ml.so.1");
+
+} // namespace het::core::energy

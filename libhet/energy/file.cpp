@@ -1,0 +1,8 @@
+// SPDX-License-Identifier: MIT
+#include "energy/file.hpp"
+
+#include "board/config.hpp"
+
+void het_config_load(const std::string &file, het::core::board::Snapshot &snapshot) {
+    snapshot = het::core::board::load_config(file);
+}

@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: MIT
+#include "engines/cpu/pools.hpp"
+
+#include <algorithm>
+
+namespace het::core::cpu {
+
+Pools::Pools(std::span<const Cluster> clusters) {
+    for (const Cluster &cluster : clusters) {
+        pools_.emplace_back(cluster.threads,
+                            clusters.size() > 1 ? cluster.cpus : std::vector<unsigned>{});
+    }
+}
+
+Pool &Pools::own() {
+    const auto found = std::ranges::find_if(pools_, &Pool::seats_caller);
+    return found != pools_.end() ? *found : pools_.front();
+}
+
+bool Pools::help() { return std::ranges::any_of(pools_, &Pool::help); }
+
+void Pools::alone(const std::function<void()> &body) {
+    // Another caller may hold the first pool, and wait for this one's seat in a later one.
+    const Pool::Absence absence(own());
+    park_from(0, body);
+}
+
+void Pools::park_from(std::size_t first, const std::function<void()> &body) {
+    if (first == pools_.size()) {
+        body();
+    } else {
+        pools_[first].alone([&] { park_from(first + 1, body); });
+    }
+}
+
+} // namespace het::core::cpu
