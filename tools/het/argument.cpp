@@ -8,6 +8,7 @@
 #include "policy/goal.hpp"
 
 #include <charconv>
+#include <cmath>
 #include <cstring>
 #include <optional>
 
@@ -119,6 +120,16 @@ Argument parse_argument(std::string_view word) {
     } catch (const Error &error) {
         throw Error(error.code(), "argument '{}': {}", word, error.what());
     }
+}
+
+double parse_deadline(std::string_view word) {
+    double seconds = 0;
+    const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), seconds);
+    if (error != std::errc{} || end != word.data() + word.size() || !std::isnormal(seconds) ||
+        seconds < 0) {
+        throw Error(EINVAL, "--deadline {}: give a number of seconds above 0, such as 0.25", word);
+    }
+    return seconds;
 }
 
 het_goal parse_goal(std::string_view word) {

@@ -21,6 +21,8 @@ struct Argument {
 /// These throw an Error that quotes the word.
 Argument parse_argument(std::string_view word);
 het_goal parse_goal(std::string_view word);
+/// Seconds, above 0.
+double parse_deadline(std::string_view word);
 /// From one to three positive counts, for `option`.
 npy::Axes parse_extent(std::string_view option, std::string_view word);
 

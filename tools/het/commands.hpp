@@ -25,9 +25,11 @@ struct JobOptions {
     std::string group;
     std::string device;
     std::string goal;
+    std::string deadline;
 };
 
 void devices(bool json);
+void profile(bool again, bool json);
 void run(const JobOptions &options, bool json);
 void explain(const JobOptions &options, bool json);
 void status(bool json);

@@ -72,6 +72,7 @@ Job::Job(const JobOptions &options)
     auto range = options.range.empty() ? npy::Axes{} : parse_extent("--range", options.range);
     auto group = options.group.empty() ? npy::Axes{} : parse_extent("--group", options.group);
     job_.goal = options.goal.empty() ? HET_GOAL_DEFAULT : parse_goal(options.goal);
+    job_.deadline_s = options.deadline.empty() ? 0 : parse_deadline(options.deadline);
 
     context_ = create<het_context>(het_context_create, nullptr);
     if (!options.device.empty() &&

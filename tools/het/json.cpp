@@ -25,15 +25,31 @@ Json to_json(const het_device_info &device) {
             {"uuid", fmt::format("{:02x}", fmt::join(device.uuid, ""))},
             {"memory_bytes", device.memory_bytes},
             {"units", device.units},
+            {"capacity", device.capacity},
+            {"vector_bits", device.vector_bits},
+            {"cache_bytes", device.cache_bytes},
+            {"numa_node", device.numa_node},
             {"flops", device.flops},
             {"memory_bytes_per_s", device.memory_bytes_per_s},
             {"dispatch_s", device.dispatch_s},
             {"upload_bytes_per_s", device.upload_bytes_per_s},
             {"download_bytes_per_s", device.download_bytes_per_s},
+            {"pinned_upload_bytes_per_s", device.pinned_upload_bytes_per_s},
+            {"pinned_download_bytes_per_s", device.pinned_download_bytes_per_s},
+            {"start_s", device.start_s},
             {"profile_origin", origin_name(device.profile_origin)},
+            {"float64_flops", device.float64_flops},
+            {"memory_latency_s", device.memory_latency_s},
+            {"divergence", device.divergence},
+            {"barrier_s", device.barrier_s},
+            {"atomic_s", device.atomic_s},
+            {"probe_origin", origin_name(device.probe_origin)},
             {"idle_watts", device.idle_watts},
             {"busy_watts", device.busy_watts},
-            {"energy_origin", origin_name(device.energy_origin)}};
+            {"energy_origin", origin_name(device.energy_origin)},
+            {"energy_source", device.energy_source},
+            {"joules_per_byte", device.joules_per_byte},
+            {"per_byte_origin", origin_name(device.per_byte_origin)}};
 }
 
 Json to_json(const het_share &share) {

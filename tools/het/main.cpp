@@ -44,6 +44,7 @@ void add_job_options(CLI::App &command, het::cli::JobOptions &job) {
     add("--device", job.device, "NAME", "Use only this one of `het devices`");
     add("--goal", job.goal, "time|energy|balanced",
         "What to minimise; by default het-schedd's weights, or time");
+    add("--deadline", job.deadline, "SECONDS", "Take the least energy that finishes in this time");
     command.footer(job_help);
 }
 
@@ -64,6 +65,7 @@ int main(int argc, char **argv) {
     app.require_subcommand(0, 1);
 
     bool json = false;
+    bool again = false;
     JobOptions job;
     const auto add = [&](const char *name, const char *help, std::function<void()> action) {
         auto *command = app.add_subcommand(name, help)->callback(std::move(action));
@@ -71,6 +73,9 @@ int main(int argc, char **argv) {
         return command;
     };
     add("devices", "List the devices", [&] { devices(json); });
+    add("profile", "Measure the devices, and show all that is known of them", [&] {
+        profile(again, json);
+    })->add_flag("--again", again, "Measure even those that have a stored profile");
     add_job_options(*add("run", "Run a kernel on .npy files", [&] { run(job, json); }), job);
     add_job_options(
         *add("explain", "Show where `run` would put a job, and why", [&] { explain(job, json); }),
@@ -80,7 +85,8 @@ int main(int argc, char **argv) {
     try {
         app.parse(argc, argv);
         if (app.get_subcommands().empty()) {
-            return fail(2, "name a command: devices, run, explain or status; --help says more");
+            return fail(
+                2, "name a command: devices, profile, run, explain or status; --help says more");
         }
     } catch (const CLI::Success &request) {
         app.exit(request);
