@@ -6,6 +6,8 @@ add_executable(het-bench cpu.cpp harness.cpp main.cpp placement.cpp
   suite/problem.cpp suite/suite.cpp suite/way.cpp)
 target_link_libraries(het-bench PRIVATE het fmt::fmt nlohmann_json::nlohmann_json PkgConfig::openblas
   Threads::Threads)
+target_sources(het-bench PRIVATE energy.cpp)
+target_link_libraries(het-bench PRIVATE het_energy)
 if(CUDAToolkit_FOUND)
   target_sources(het-bench PRIVATE gpu.cpp)
   target_compile_definitions(het-bench PRIVATE HET_BENCH_CUDA)

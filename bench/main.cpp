@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // het-bench FILE.json [AREA [NAME]]
+#include "energy.hpp"
 #include "harness.hpp"
 
 #include <fmt/core.h>
@@ -26,6 +27,7 @@ constexpr std::array benchmarks{
     Benchmark{"kernels", "gpu", bench::gpu_kernels},
 #endif
     Benchmark{"placement", "gemm", bench::gemm_placement},
+    Benchmark{"placement", "energy", bench::gpu_energy},
     Benchmark{"placement", "", bench::placement_suite},
     Benchmark{rehearsal, "", bench::rehearse_suite},
 };
