@@ -20,10 +20,10 @@ TEST(Plan, SharesByMeritSoThatAllFinishTogether) {
 }
 
 TEST(Plan, LeavesOutADeviceThatIsTooSlowTooLateOrTooWide) {
-    for (const Bid other : {Bid{.run = 100s},
-                            {.ready = 2s, .run = 1s},
-                            {.fixed = 2s, .run = 1s},
-                            {.run = 2s, .least = 0.6}}) {
+    for (const Bid &other : {Bid{.run = 100s},
+                             {.ready = 2s, .run = 1s},
+                             {.fixed = 2s, .run = 1s},
+                             {.run = 2s, .least = 0.6}}) {
         const std::array bids{Bid{.run = 1s}, other};
         EXPECT_THAT(share_out({}, bids, 1).shares, ElementsAre(1, 0));
     }
