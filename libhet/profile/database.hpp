@@ -28,7 +28,9 @@ public:
         }
     }
 
-    void execute(const char *sql) { check(sqlite3_exec(get(), sql, nullptr, nullptr, nullptr)); }
+    void execute(const char *sql) const {
+        check(sqlite3_exec(get(), sql, nullptr, nullptr, nullptr));
+    }
     [[nodiscard]] sqlite3 *get() const { return handle_.get(); }
     [[nodiscard]] const std::filesystem::path &file() const { return file_; }
 

@@ -5,6 +5,7 @@
 static int users;
 static unsigned long long millijoules;
 
+// NOLINTBEGIN(misc-use-internal-linkage): dlsym() finds them
 int nvmlInit_v2(void) {
     ++users;
     millijoules = 0;
@@ -25,3 +26,4 @@ int nvmlDeviceGetTotalEnergyConsumption(void *device, unsigned long long *count)
     *count = millijoules += 1500;
     return device == &users && millijoules <= 4500 ? 0 : 15;
 }
+// NOLINTEND(misc-use-internal-linkage)
