@@ -22,6 +22,8 @@ protected:
         for (const Device &device : context().devices()) {
             device.open();
         }
+        // Otherwise a device would join only when a background thread has got round to it.
+        context().explain(add_one().untyped(), {.range = items}, Buffer<int>(context(), items));
     }
 
     /// How many of the last ten of `count` runs went to `device`.
