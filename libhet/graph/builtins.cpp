@@ -352,8 +352,9 @@ Error arg_error(const Kernel &kernel, std::size_t index, std::string_view proble
 }
 
 std::uint64_t fingerprint_of(const Kernel &kernel) {
-    std::string text = fmt::format("{}|{}|{}|{}|{}|", kernel.name, kernel.builtin != Builtin::none,
-                                   name_of(kernel.type), bool(kernel.cpu), bool(kernel.cuda));
+    std::string text =
+        fmt::format("{}|{}|{}|{}|{}|", kernel.name, kernel.builtin != Builtin::none,
+                    name_of(kernel.type), kernel.cpu != nullptr, kernel.cuda != nullptr);
     for (const Param &param : kernel.params) {
         text +=
             fmt::format("{},{},{}|", static_cast<int>(param.kind), name_of(param.type), param.size);

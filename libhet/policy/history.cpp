@@ -32,7 +32,7 @@ void SizeClass::add(double sample) {
         const bool agrees = sample < rate * agreement && sample > rate / agreement;
         confidence = agrees ? std::min(confidence + 1, full_confidence) : confidence / 2;
     }
-    std::shift_right(rates.begin(), rates.end(), 1);
+    std::ranges::rotate(rates, rates.end() - 1);
     rates[0] = sample;
     count = std::min(++seen, kept);
     auto sorted = rates;

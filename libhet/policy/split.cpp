@@ -3,7 +3,6 @@
 
 #include <cmath>
 #include <numeric>
-#include <optional>
 
 namespace het::core::policy {
 namespace {
@@ -66,21 +65,22 @@ Plan grow(const Machine &machine, std::span<const Bid> bids, double rest, std::s
     std::iota(others.begin(), others.end(), 0);
     Plan best;
     while (!others.empty() && members.size() < most) {
-        std::optional<Plan> next;
+        Plan next;
         std::size_t joiner = 0;
         for (const std::size_t index : others) {
             members.push_back(index);
             Plan plan = level(machine, bids, rest, members);
             members.pop_back();
-            if (!next || std::pair(plan.cost, plan.finish) < std::pair(next->cost, next->finish)) {
+            if (next.devices == 0 ||
+                std::pair(plan.cost, plan.finish) < std::pair(next.cost, next.finish)) {
                 next = std::move(plan);
                 joiner = index;
             }
         }
-        if (!members.empty() && next->cost >= best.cost * (1 - least_gain)) {
+        if (!members.empty() && next.cost >= best.cost * (1 - least_gain)) {
             break;
         }
-        best = std::move(*next);
+        best = std::move(next);
         members.push_back(joiner);
         std::erase(others, joiner);
     }

@@ -32,6 +32,7 @@ KernelOnRoute::KernelOnRoute(Route &on, const Kernel &kernel)
     }
 }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it adds to the route's histories
 policy::History &KernelOnRoute::history_with(const Extent &group) {
     return route->histories[fingerprint ^ (group[0] | (group[1] << 20U) | (group[2] << 40U))];
 }

@@ -3,6 +3,8 @@
 
 #include "base/reduction.hpp"
 
+#include <ranges>
+
 namespace het::core {
 namespace {
 
@@ -256,11 +258,12 @@ void Commands::step(Op &op, Effects &effects) {
     });
     // A command that won't run must still not end before those that it stands behind.
     const bool runs = op.state == Op::waiting && op.kind != Op::marker && !op.error &&
-                      !(op.kind == Op::launch && op.job->failure);
-    const auto blocker = std::find_if(op.needs.rbegin(), op.needs.rend(), [&](const auto &need) {
-        return !runs || need->route != op.route || need->state != Op::issued ||
-               need->kind == Op::download;
-    });
+                      (op.kind != Op::launch || !op.job->failure);
+    const auto blocker =
+        std::ranges::find_if(op.needs | std::views::reverse, [&](const auto &need) {
+            return !runs || need->route != op.route || need->state != Op::issued ||
+                   need->kind == Op::download;
+        });
     if (blocker != op.needs.rend()) {
         (*blocker)->waiters.push_back(&op);
     } else if (runs) {

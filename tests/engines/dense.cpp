@@ -71,7 +71,7 @@ TEST_P(Engine, GemmI8IsExactAtTheExtremesInEveryLayout) {
             gemm(context(), a.view(), a.view(), c.view(), {1, 0, trans_a, trans_b}, here());
             gemm(context(), a.view(), a.view(), c.view(), {3, 1, trans_a, trans_b}, here()).wait();
             for (std::size_t index = 0; index < n * n; ++index) {
-                c(index / n, index % n) = 4 * 128 * 128 * n;
+                c(index / n, index % n) = 4.0 * 128 * 128 * n;
             }
             EXPECT_TRUE(c.is_right(0));
         }

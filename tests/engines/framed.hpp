@@ -27,9 +27,9 @@ public:
     double &operator()(std::size_t row, std::size_t col) {
         return expected_.at(((row + frame_) * pitch_) + col + frame_);
     }
-    /// Element (row, col) of the matrix or of its transpose.
-    double &at(bool transposed, std::size_t row, std::size_t col) {
-        return transposed ? (*this)(col, row) : (*this)(row, col);
+    /// Element (i, j) of the matrix or of its transpose.
+    double &at(bool transposed, std::size_t i, std::size_t j) {
+        return transposed ? (*this)(j, i) : (*this)(i, j);
     }
 
     void fill(double value) {
@@ -55,8 +55,8 @@ public:
         for (std::size_t index = 0; index < values.size(); ++index) {
             const double value = values[index];
             const double wanted = expected_[index];
-            if (std::isnan(wanted) ? !std::isnan(value)
-                                   : !(value == wanted || std::abs(value - wanted) <= tolerance)) {
+            const bool near = value == wanted || std::abs(value - wanted) <= tolerance;
+            if (std::isnan(wanted) ? !std::isnan(value) : !near) {
                 return testing::AssertionFailure()
                        << "row " << index / pitch_ << ", column " << index % pitch_
                        << " of the buffer of a " << rows_ << "x" << cols_ << " view is " << value
