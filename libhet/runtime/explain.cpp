@@ -39,29 +39,14 @@ std::string reason_for(const policy::Machine &machine, const Verdict &verdict,
                        main_difference(machine, verdict, winner));
 }
 
-} // namespace
-
-std::vector<std::pair<Offer, Seconds>> Scheduler::starts(const Job &job) {
-    follow_board(Clock::now());
-    offers_.collect(job);
-    offers_.price(job, job.request->slice, now_, {});
-    std::vector<std::pair<Offer, Seconds>> result;
-    for (std::size_t index = 0; index < offers_.offers.size(); ++index) {
-        result.emplace_back(offers_.offers[index], offers_.options[index].start);
-    }
-    return result;
-}
-
-std::vector<Verdict> Scheduler::explain(const Job &job,
-                                        std::span<const std::pair<Offer, Seconds>> starts) {
+/// One for each processor, with the reason that holds unless it makes an offer.
+std::vector<Verdict> all_ineligible(Topology &topology, std::span<const Refusal> refusals) {
     std::vector<Verdict> verdicts;
-    for (const Processor &processor : topology_.processors()) {
+    for (const Processor &processor : topology.processors()) {
         verdicts.push_back(
             {.route = processor.routes.front(), .energy_origin = processor.energy.origin});
     }
-    follow_board(Clock::now());
-    offers_.collect(job);
-    for (const auto &[route, error] : offers_.refusals) {
+    for (const auto &[route, error] : refusals) {
         append_item(verdicts[route->processor->index].reason,
                     fmt::format("{}: {}", route->info().engine, error->what()), "; ");
     }
@@ -70,6 +55,28 @@ std::vector<Verdict> Scheduler::explain(const Job &job,
             verdict.reason = "the job asks for another device";
         }
     }
+    return verdicts;
+}
+
+} // namespace
+
+std::vector<std::pair<Offer, Seconds>> Scheduler::starts(const Job &job) {
+    follow_board(Clock::now());
+    offers_.collect(job);
+    offers_.price(job, job.request->slice, now_, {});
+    std::vector<std::pair<Offer, Seconds>> result;
+    result.reserve(offers_.offers.size());
+    for (std::size_t index = 0; index < offers_.offers.size(); ++index) {
+        result.emplace_back(offers_.offers[index], offers_.options[index].start);
+    }
+    return result;
+}
+
+std::vector<Verdict> Scheduler::explain(const Job &job,
+                                        std::span<const std::pair<Offer, Seconds>> starts) {
+    follow_board(Clock::now());
+    offers_.collect(job);
+    auto verdicts = all_ineligible(topology_, offers_.refusals);
     if (offers_.offers.empty()) {
         return verdicts;
     }

@@ -28,6 +28,7 @@ void Queue::refresh(std::uint64_t submitted) {
     }
     ++walk_;
     std::vector<Job *> found;
+    found.reserve(jobs_.size());
     for (const auto &job : jobs_) {
         found.push_back(job.get());
     }

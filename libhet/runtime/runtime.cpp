@@ -141,7 +141,7 @@ void Runtime::run_on_pool(Op &op) {
     Outcome outcome;
     try {
         const Launch launch = op.bind();
-        cpu::PoolTeam team(pool, pool.launches.load(std::memory_order_relaxed), &*pools_);
+        cpu::PoolTeam team(pool, pool.launches.load(std::memory_order_relaxed), pools_.get());
         team.spare_a_core(op.spares_a_core);
         static_cast<HostProgram *>(op.program)->run(launch, team);
         outcome = {.elapsed = team.elapsed(), .occupancy = team.occupancy()};

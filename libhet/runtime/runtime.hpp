@@ -118,7 +118,7 @@ private:
     std::mutex sleep_mutex_; ///< orders a waiter's going to sleep against its waking
     std::condition_variable awake_;
 
-    std::optional<cpu::Pools> pools_;
+    std::unique_ptr<cpu::Pools> pools_;
     Chores discoverer_;
     Chores saver_;
 };

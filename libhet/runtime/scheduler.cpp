@@ -11,6 +11,11 @@ constexpr std::size_t lookbehind = 2;
 /// Slices must promise this much less time than one piece, which is surer.
 constexpr double slicing_margin = 1.03;
 
+bool may_slice(const Job &job) {
+    return job.request->split_dim && job.request->target == nullptr && !job.due &&
+           std::ranges::all_of(job.follows, [](const auto &op) { return op->done; });
+}
+
 } // namespace
 
 void Scheduler::follow_board(Clock::time_point now, bool new_devices) {
@@ -153,11 +158,6 @@ bool Scheduler::waits_for_profiles() {
         }
     }
     return waits;
-}
-
-bool Scheduler::may_slice(const Job &job) const {
-    return job.request->split_dim && job.request->target == nullptr && !job.due &&
-           std::ranges::all_of(job.follows, [](const auto &op) { return op->done; });
 }
 
 /// Whether the job could take any time at all, and the host's cores should try a little of it

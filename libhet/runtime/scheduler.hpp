@@ -49,7 +49,7 @@ private:
     bool screen(const std::shared_ptr<Job> &job);
     bool waits_for_discovery(const Job &job);
     bool waits_for_profiles();
-    [[nodiscard]] bool may_slice(const Job &job) const;
+
     [[nodiscard]] bool needs_probe(const Job &job) const;
     std::size_t compare(const Job &job, const policy::Machine &machine);
     Result choose(const std::shared_ptr<Job> &job);

@@ -34,8 +34,8 @@ void check_reduce(Context &context, const Job &job, std::size_t rows, std::size_
     Framed<T> x(context, rows, cols, 1);
     Framed<T> out(context, 1, 3, 2);
     out(0, HET_SUM) = 0;
-    out(0, HET_MIN) = INFINITY;
-    out(0, HET_MAX) = -INFINITY;
+    out(0, HET_MIN) = HUGE_VAL;
+    out(0, HET_MAX) = -HUGE_VAL;
     for (std::size_t index = 0; index < rows * cols; ++index) {
         const double value = x(index / cols, index % cols);
         out(0, HET_SUM) += value;
@@ -110,7 +110,7 @@ TEST_P(Engine, Conv2d) {
 }
 
 template <class T> void expect_softmax(Framed<T> &x, Framed<T> &y, std::size_t row) {
-    double most = -INFINITY;
+    double most = -HUGE_VAL;
     double total = 0;
     for (std::size_t j = 0; j < x.cols(); ++j) {
         most = std::max(most, x(row, j));
@@ -129,7 +129,7 @@ template <class T> void check_softmax(Context &context, Job job, std::size_t col
     Framed<T> apart(context, rows, cols, 2);
     Framed<T> &y = in_place ? x : apart;
     x(2, cols / 2) = 5000;      // overflows unless the maximum is taken off
-    x(3, cols - 1) = -INFINITY; // a masked entry
+    x(3, cols - 1) = -HUGE_VAL; // a masked entry
     x(4, 0) = NAN;
     x.store();
     job.part_begin = 1;

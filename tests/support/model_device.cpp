@@ -49,7 +49,7 @@ struct Command final : Fence {
         return elapsed;
     }
 
-    void run() {
+    void run() { // NOLINT(readability-make-member-function-const): it is one of its lane's
         while (action) {
             const auto next = std::move(lane->front());
             lane->pop_front();
@@ -142,7 +142,7 @@ public:
         ++model_->issued;
         return enqueue(2, after, [this, &program, &launch] {
             OneCore team;
-            if (model_->launches_to_live >= 0 && model_->launches_to_live-- == 0) {
+            if (model_->launches_to_live.fetch_sub(1) == 0) {
                 model_->lost = true;
                 throw Error(ENODEV, "the device is lost");
             }

@@ -79,6 +79,7 @@ template <class T, class Sum> struct Product {
 };
 
 template <class T> class Gemm final : public BlasProgram {
+public:
     Verdict enqueue(const Launch &launch, CUstream stream) override {
         const Product<T, T> p(launch);
         check(by_type<T>(cublasSgemm, cublasDgemm)(on(stream), op(p.trans_b), op(p.trans_a), p.n,
@@ -93,7 +94,6 @@ class GemmI8 final : public BlasProgram {
 public:
     explicit GemmI8(std::unique_ptr<CudaProgram> general) : general_(std::move(general)) {}
 
-private:
     /// cuBLAS wants 4-byte alignment, and doesn't promise that sums wrap, so they must not
     /// overflow.
     static bool suits(const Product<std::int8_t, std::int32_t> &p) {
@@ -118,10 +118,12 @@ private:
         return {};
     }
 
+private:
     std::unique_ptr<CudaProgram> general_;
 };
 
 template <class T> class Trsm final : public BlasProgram {
+public:
     Verdict enqueue(const Launch &launch, CUstream stream) override {
         const Binding &l = launch.args[0];
         const Binding &b = launch.args[1];
@@ -140,6 +142,7 @@ template <class T> class Trsm final : public BlasProgram {
 };
 
 template <class T> class Syrk final : public BlasProgram {
+public:
     Verdict enqueue(const Launch &launch, CUstream stream) override {
         const Binding &a = launch.args[0];
         const Binding &c = launch.args[1];
@@ -161,7 +164,6 @@ public:
         handle_.reset(handle);
     }
 
-private:
     Verdict enqueue(const Launch &launch, CUstream stream) override {
         const Binding &a = launch.args[0];
         const std::size_t n = a.view.rows;
@@ -183,6 +185,7 @@ private:
         return [this, report, n] { judge(*report, n); };
     }
 
+private:
     void judge(const DeviceBytes &report, std::size_t n) const {
         std::vector<T> diagonal(n + 1);
         check(cuMemcpyDtoHAsync(diagonal.data(), device_pointer(report.data()),

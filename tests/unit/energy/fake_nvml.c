@@ -6,6 +6,7 @@ static int users;
 static unsigned long long millijoules;
 
 // NOLINTBEGIN(misc-use-internal-linkage): dlsym() finds them
+// NOLINTBEGIN(misc-use-internal-linkage): found with dlsym()
 int nvmlInit_v2(void) {
     ++users;
     millijoules = 0;
@@ -26,4 +27,5 @@ int nvmlDeviceGetTotalEnergyConsumption(void *device, unsigned long long *count)
     *count = millijoules += 1500;
     return device == &users && millijoules <= 4500 ? 0 : 15;
 }
+// NOLINTEND(misc-use-internal-linkage)
 // NOLINTEND(misc-use-internal-linkage)
