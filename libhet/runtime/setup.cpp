@@ -51,7 +51,7 @@ void Runtime::add_cores() {
         }
         clusters = cpu::share_threads(std::move(clusters), options_.cpu_threads);
     }
-    pools_.emplace(clusters);
+    pools_ = std::make_unique<cpu::Pools>(clusters);
     if (std::ranges::count(options_.engines, "cpu") != 0) {
         for (std::size_t index = 0; index < clusters.size(); ++index) {
             topology_.add_cores(clusters[index], index);
