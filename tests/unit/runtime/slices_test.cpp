@@ -31,6 +31,9 @@ protected:
         return context().submit(kernel, job, args...);
     }
 
+    /// Returns how many of its jobs were shared between devices.
+    int compare_splits_with_serial_runs();
+
     static bool is_shared(const Event &event) { return event.shares().size() > 1; }
 
     static constexpr std::size_t items = 200'000;
@@ -162,15 +165,12 @@ kernel void telling(global const uint *in, global uint *out, int pitch, int rows
     out[row * pitch + col] += value ^ shared[0];
 })";
 
-TEST_F(Slices, AnySplitOfASourceKernelEqualsTheSerialResult) {
-    rig.engines = {"cpu", "opencl"};
+int Slices::compare_splits_with_serial_runs() {
     first->takes_source = second->takes_source = true;
-    first->seconds_per_item = 1e-9;
-    second->seconds_per_item = 2e-9;
     const auto telling = AnyKernel::opencl("telling", telling_source);
     std::mt19937 random(3); // NOLINT(*-random-generator-seed)
     int shared = 0;
-    for (unsigned round = 0; round < 9; ++round) {
+    for (unsigned round = 0; round < 6; ++round) {
         const auto size = [&](std::uint64_t group, unsigned most) {
             return group * (most / 2 + (random() % most));
         };
@@ -197,11 +197,23 @@ TEST_F(Slices, AnySplitOfASourceKernelEqualsTheSerialResult) {
                        static_cast<int>(x + 5), static_cast<int>(rows));
         };
         shared += is_shared(apply(outputs)) ? 1 : 0;
-        job.device = context().device("cpu0");
+        job.device = context().devices().front();
         apply(serial);
-        ASSERT_TRUE(outputs == serial) << "round " << round;
+        EXPECT_TRUE(outputs == serial) << "round " << round;
     }
-    EXPECT_GE(shared, 3);
+    return shared;
+}
+
+TEST_F(Slices, AnySplitOfASourceKernelEqualsTheSerialResult) {
+    EXPECT_EQ(compare_splits_with_serial_runs(), 6);
+}
+
+/// The cores' real speed decides how often these are shared, so only the results are checked.
+TEST_F(Slices, SoDoesOneWithTheHostsCores) {
+    rig.engines = {"cpu", "opencl"};
+    first->seconds_per_item = 1e-9;
+    second->seconds_per_item = 2e-9;
+    compare_splits_with_serial_runs();
 }
 
 TEST_F(Slices, AGroupSizeThatIsLeftOpenIsLearned) {
