@@ -58,6 +58,9 @@ void run(const JobOptions &options, bool json) {
     const Job job(options);
     const auto outputs = job.outputs();
     if (!job.builtin()) {
+        // PoCL's compiler sets handlers of its own as it loads, which survive only one thread's
+        // fault.
+        check(het_device_list(job.context(), nullptr, 0));
         catch_faults();
     }
 
