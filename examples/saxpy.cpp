@@ -3,12 +3,14 @@
 
 #include <iostream>
 
+namespace {
 struct Saxpy {
     HET_HOST_DEVICE void operator()(het::Item i, float a, het::In<float> x,
                                     het::InOut<float> y) const {
         y[i] += a * x[i];
     }
 };
+} // namespace
 
 int main() {
     std::vector<float> xs(1'000'000, 1);
