@@ -47,11 +47,6 @@ std::optional<policy::EnergyModel> entry_for(const Processor &processor,
 
 } // namespace
 
-policy::Prediction Route::copy_time(policy::Direction direction, bool pinned, std::uint64_t bytes) {
-    const auto kind = policy::link_kind(direction, pinned);
-    return histories[kind].predict(static_cast<double>(bytes), profile.link_prior(kind));
-}
-
 Processor &Topology::new_processor(const DeviceInfo &info) {
     // "accelN" is kept for the driver's nodes, whose numbers the kernel gives out.
     static constexpr std::array stems{"cpu", "gpu", "dev"};

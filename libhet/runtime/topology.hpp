@@ -58,8 +58,6 @@ struct Route {
     [[nodiscard]] policy::Load &link(policy::Direction direction) {
         return links.at(static_cast<std::size_t>(direction));
     }
-    [[nodiscard]] policy::Prediction copy_time(policy::Direction direction, bool pinned,
-                                               std::uint64_t bytes);
 };
 
 /// What may give a processor its energy model, apart from the board and the file.
