@@ -43,9 +43,12 @@ struct DeviceInfo {
     /// Launching and looking at a fence take microseconds, so callers' threads do both themselves.
     bool polled = false;
     bool float64 = true;
+    /// A launch's view may reach outside its Memory, provided that what the slice touches doesn't.
+    bool takes_parts = true;
 };
 
-/// One buffer's copy in one memory. Destroying it frees it; no command then uses it.
+/// A rectangle of one buffer, stored densely in one memory. Commands count rows and columns from
+/// the buffer's origin, not from this one's. Destroying it frees it; no command then uses it.
 class Memory {
 public:
     explicit Memory(const Shape &shape, std::byte *base = nullptr) : shape_(shape), base_(base) {}
@@ -54,14 +57,28 @@ public:
     virtual ~Memory() = default;
 
     [[nodiscard]] const Shape &shape() const { return shape_; }
+    /// Says where in the buffer it starts. No command may be using it.
+    void place(const Rect &rect) { origin_ = rect; }
+
+    /// `rect` counted from this one's origin. What starts before that wraps around, as do the
+    /// offset and the address, so that a kernel's index leads back inside.
+    [[nodiscard]] Rect local(const Rect &rect) const {
+        return {rect.row - origin_.row, rect.col - origin_.col, rect.rows, rect.cols};
+    }
+    [[nodiscard]] std::size_t offset_of(const Rect &rect) const {
+        return shape_.offset_of(local(rect));
+    }
     /// Where `rect` starts, for engines whose memory has addresses.
     [[nodiscard]] std::byte *address(const Rect &rect) const {
-        return base_ + shape_.offset_of(rect);
+        // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        return reinterpret_cast<std::byte *>(reinterpret_cast<std::uintptr_t>(base_) +
+                                             offset_of(rect));
     }
 
 private:
     Shape shape_;
     std::byte *base_;
+    Rect origin_;
 };
 
 /// One argument of a launch.
@@ -109,6 +126,15 @@ public:
     [[nodiscard]] virtual std::optional<Traits> traits(const Launch & /*job*/) const {
         return std::nullopt;
     }
+
+    /// Whether DiscreteDevice::fuse() may be given it.
+    [[nodiscard]] virtual bool fusable() const { return false; }
+};
+
+/// One launch of several that are made into one.
+struct Call {
+    Program *program = nullptr;
+    Launch launch;
 };
 
 /// One processor as one engine reaches it. Only open() and compile() may take long.
@@ -177,13 +203,15 @@ public:
 
     /// Whether that time may hold the loading of the kernel's code.
     [[nodiscard]] virtual bool stalled() const { return false; }
+    /// After wait() has given a time: when the command began, if the device can tell. For traces.
+    [[nodiscard]] virtual std::optional<Clock::time_point> began() { return std::nullopt; }
 };
 
 /// Earlier uploads and launches of the same device that must finish first. Some may have already.
 using After = std::span<const std::shared_ptr<Fence>>;
 
-/// A rectangle, never empty, between two copies of one buffer. Valid until the command has
-/// finished.
+/// A rectangle, never empty, between two copies of one buffer, whose pitches may differ. Valid
+/// until the command has finished.
 struct Copy {
     Memory *device = nullptr;
     const Memory *host = nullptr;
@@ -201,12 +229,27 @@ public:
     /// The shape is never empty, so an empty view may lie outside it.
     /// All zero, for whichever lane uses it first. Any thread may call it. Throws ENOMEM when full.
     virtual std::unique_ptr<Memory> allocate(const Shape &shape) = 0;
+    /// What allocate() can be expected to give in all. Called once, after open().
+    [[nodiscard]] virtual std::uint64_t free_bytes() { return info().memory_bytes; }
     /// Makes copies of `host` faster for as long as the result lives. Null if it can't.
     virtual std::shared_ptr<void> pin(std::span<std::byte> /*host*/) { return nullptr; }
 
     virtual std::shared_ptr<Fence> upload(const Copy &copy, After after) = 0;
     virtual std::shared_ptr<Fence> download(const Copy &copy, After after) = 0;
     virtual std::shared_ptr<Fence> launch(Program &program, const Launch &launch, After after) = 0;
+
+    /// As launch(), but it may return null and save the cost of a fence. mark() then gives one.
+    virtual std::shared_ptr<Fence> launch_quietly(Program &program, const Launch &slice,
+                                                  After after) {
+        return launch(program, slice, after);
+    }
+    /// On the lane of launches: a fence behind all of them so far. Its time means nothing.
+    virtual std::shared_ptr<Fence> mark() { throw Error(ENOTSUP, "each launch has its fence"); }
+
+    /// On the lane of launches: a program that does all of `calls` in order, with their memories
+    /// and scalars as they are now, whatever Launch it is given. Null if it can't be made. It may
+    /// outlive those memories, but isn't launched then.
+    virtual std::unique_ptr<Program> fuse(std::span<const Call> /*calls*/) { return nullptr; }
 
     /// Whether copy_from() works with `peer`. Works before open().
     [[nodiscard]] virtual bool reaches(const DiscreteDevice & /*peer*/) const { return false; }

@@ -40,6 +40,15 @@ public:
     /// The caller must set every element.
     std::span<T> write() { return acquire(HET_WRITE); }
 
+    /// Has each tile brought back as soon as it is final, so that a later read() finds it there.
+    ///
+    ///     factor(a); het::Event home = a.fetch(); other_work(); home.wait();
+    Event fetch() const {
+        het_event *event = nullptr;
+        check(het_buffer_acquire_async(get(), nullptr, HET_READ, &event));
+        return Event(event);
+    }
+
     [[nodiscard]] het_buffer *get() const { return handle_.get(); }
 
 private:

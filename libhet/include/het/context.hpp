@@ -3,6 +3,7 @@
 
 #include <het/kernel.hpp>
 
+#include <chrono>
 #include <vector>
 
 namespace het {
@@ -36,6 +37,19 @@ public:
 
     /// Throws the job's error.
     void wait() const { check(het_event_wait(get())); }
+    /// The same, but false if the time runs out first.
+    ///
+    ///     if (!event.wait_for(10ms)) event.cancel();
+    [[nodiscard]] bool wait_for(std::chrono::duration<double> time) const {
+        return check(het_event_wait_for(get(), time.count())) != HET_PENDING;
+    }
+    /// Whether it was in time; see het_event_cancel().
+    bool cancel() const {
+        const int result = het_event_cancel(get());
+        return result != -EBUSY && check(result) == 0;
+    }
+    /// A new descriptor, for the caller to close, that is readable once the job is done.
+    [[nodiscard]] int fd() const { return check(het_event_fd(get())); }
     [[nodiscard]] bool done() const { return het_event_status(get()) != HET_PENDING; }
 
     /// Waits, and says where the job ran.
@@ -158,6 +172,10 @@ public:
 
     /// Waits for all jobs, and throws the first failure since the last call.
     void wait() const { check(het_context_wait(get())); }
+    /// The same, but false if the time runs out first.
+    [[nodiscard]] bool wait_for(std::chrono::duration<double> time) const {
+        return check(het_context_wait_for(get(), time.count())) != HET_PENDING;
+    }
 
     [[nodiscard]] het_context *get() const { return handle_.get(); }
 

@@ -4,6 +4,7 @@
 
 #include <het/het.h>
 
+#include <cerrno>
 #include <cstdint>
 #include <memory>
 #include <stdexcept>

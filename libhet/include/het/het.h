@@ -6,6 +6,9 @@
  * made from any thread. Each struct that a call takes starts with its own size, so that a program
  * and a library of different ages agree; zero in any other field asks for the default. In an array
  * of such structs, the first one's size is the stride.
+ *
+ * In the child of a fork(), calls on the parent's context, buffers, events and graphs return
+ * -EOWNERDEAD, and releasing them does nothing. The child may create a context of its own.
  */
 #ifndef HET_HET_H
 #define HET_HET_H
@@ -22,6 +25,7 @@ typedef struct het_device het_device;
 typedef struct het_buffer het_buffer;
 typedef struct het_kernel het_kernel;
 typedef struct het_event het_event;
+typedef struct het_graph het_graph;
 
 /* The library's version, as "MAJOR.MINOR.PATCH". */
 const char *het_version(void);
@@ -78,6 +82,8 @@ typedef struct het_context_desc {
     const char *engines;  /* such as "cpu,cuda"; NULL: $HET_ENGINES, or else all */
     uint32_t cpu_threads; /* 0: what the affinity mask and the cgroup's quota allow */
     uint32_t reserved;
+    uint64_t device_memory_bytes; /* the most to hold on each device; 0: what is free there */
+    const char *trace_dir; /* gets a trace when the context is released; NULL: $HET_TRACE_DIR */
 } het_context_desc;
 
 /* `desc` may be NULL. No device is started until it is worth starting. */
@@ -88,6 +94,11 @@ void het_context_release(het_context *context);
 
 /* Waits for all jobs, and returns the first failure since the previous call. */
 int het_context_wait(het_context *context);
+
+#define HET_PENDING 1
+
+/* The same, but HET_PENDING if jobs are left after `seconds`. It runs no jobs meanwhile. */
+int het_context_wait_for(het_context *context, double seconds);
 
 /* Takes the oldest unread warning (an engine that didn't load, say), or NULL. Valid as an error is.
  */
@@ -203,6 +214,13 @@ void *het_buffer_data(const het_buffer *buffer);
  * job should have written returns that job's error; writing it clears the error.
  */
 int het_buffer_acquire(het_buffer *buffer, const het_rect *rect, uint32_t use);
+
+/*
+ * The same without waiting: the elements are the caller's once `event` is done. Each tile comes
+ * back as soon as it is final. With a NULL `event`, it only gets those copies going.
+ */
+int het_buffer_acquire_async(het_buffer *buffer, const het_rect *rect, uint32_t use,
+                             het_event **event);
 
 /* ---- Kernels: not tied to a context ---- */
 
@@ -352,7 +370,7 @@ typedef struct het_job {
     double deadline_s;
 } het_job;
 
-/* het_submit() blocks only while a context has this many unfinished jobs. */
+/* Outside a job, het_submit() blocks while a context has this many unfinished ones. */
 #define HET_MAX_PENDING (1U << 20U)
 #define HET_MAX_ARGS 64U
 #define HET_MAX_SOURCE_BYTES (4U << 20U)
@@ -364,10 +382,26 @@ typedef struct het_job {
  */
 int het_submit(het_context *context, const het_job *job, het_event **event);
 
-/* Waits for the job, running jobs meanwhile, and returns its result. */
+/*
+ * Waits for the job, running jobs meanwhile, and returns its result. A job may wait too, but gets
+ * -EDEADLK for one that comes after itself.
+ */
 int het_event_wait(het_event *event);
 
-#define HET_PENDING 1
+/* The same, but HET_PENDING if it isn't done after `seconds`. It runs no jobs meanwhile. */
+int het_event_wait_for(het_event *event, double seconds);
+
+/*
+ * Returns a new descriptor, for the caller to close, that polls as readable once the job is done.
+ * It is an eventfd, non-blocking and close-on-exec.
+ */
+int het_event_fd(het_event *event);
+
+/*
+ * Ends a job that no device has yet, as if it had failed with -ECANCELED. One that runs in slices
+ * gets no more of them. For a replay, this is done to each of its jobs. -EBUSY: it is too late.
+ */
+int het_event_cancel(het_event *event);
 
 /* HET_PENDING, or what het_event_wait() would return. */
 int het_event_status(const het_event *event);
@@ -381,7 +415,7 @@ typedef struct het_share {
     const char *device;     /* valid as long as the context, as is `engine` */
     const char *engine;
     double share;   /* of the work-items, from 0 to 1 */
-    double seconds; /* measured, without transfers */
+    double seconds; /* without transfers; measured, for a tiny job on a sample of its like */
     double joules;  /* above idle, with transfers */
     uint64_t bytes_moved;
 } het_share;
@@ -414,6 +448,53 @@ typedef struct het_estimate {
  * many there are: one for each device.
  */
 int het_explain(het_context *context, const het_job *job, het_estimate *estimates, size_t capacity);
+
+/* ---- Graphs: recorded once, planned as a whole, replayed often ---- */
+
+#define HET_MAX_RECORDED (1U << 16U)
+
+/*
+ * From now on, this thread's het_submit() calls on `context` are recorded and not run. Their events
+ * serve only in `after` of the same recording, and the thread can't acquire buffers meanwhile.
+ */
+int het_record_begin(het_context *context);
+
+/* Ends the recording. `graph` keeps its kernels and buffers; NULL discards it. */
+int het_record_end(het_context *context, het_graph **graph);
+
+/* Use `with`, which has the same type and shape, wherever the graph has `recorded`. */
+typedef struct het_swap {
+    het_buffer *recorded, *with;
+} het_swap;
+
+typedef struct het_replay {
+    uint32_t struct_size;
+    uint32_t swap_count;
+    const het_swap *swaps;
+    het_event *const *after;
+    uint64_t after_count;
+} het_replay;
+
+/*
+ * Queues the graph's jobs as if each were submitted now, on what its buffers then hold. `event` is
+ * done when all are, and has the first failure. The first call blocks to start the devices and
+ * compile for them. `replay` and `event` may be NULL.
+ */
+int het_graph_replay(het_graph *graph, const het_replay *replay, het_event **event);
+
+/* The plan of the latest replay. */
+typedef struct het_graph_info {
+    uint32_t struct_size;
+    uint32_t jobs;
+    uint32_t launches; /* fewer, where a device takes a run of jobs as one (a CUDA graph) */
+    uint32_t devices;
+    double makespan_s; /* modelled */
+} het_graph_info;
+
+int het_graph_get_info(het_graph *graph, het_graph_info *info);
+
+/* Replays that are under way go on. */
+void het_graph_release(het_graph *graph);
 
 /* Shorthands for arguments. */
 het_arg het_arg_i32(int32_t value);

@@ -18,4 +18,5 @@
 #include <het/builtins.hpp>
 #include <het/context.hpp>
 #include <het/functor.hpp>
+#include <het/graph.hpp>
 #include <het/kernel.hpp>

@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "base/units.hpp"
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string_view>
+
+namespace het::core {
+
+/// What a context's queues did, for Perfetto. One thread uses it at a time.
+class Trace {
+public:
+    /// One command.
+    struct Span {
+        std::string_view device; ///< "gpu0"
+        /// "upload", "compute" or "download". Empty: the host's cores, on the thread `thread`.
+        std::string_view queue;
+        int thread = 0;
+        std::string_view name; ///< the kernel's, or for a copy that of the job that it serves
+        std::uint64_t job = 0;
+        Clock::time_point begin, end;
+        std::uint64_t bytes = 0; ///< of a copy; 0 for a launch
+        bool evicts = false;     ///< a download that makes room
+        bool failed = false;
+    };
+
+    /// Creates its file in `folder`, under a name that no other context has. Throws if it can't.
+    explicit Trace(const std::filesystem::path &folder);
+    ~Trace();
+
+    void add(const Span &span);
+    /// Job `later` had to follow job `earlier`. Either may have no spans, or get them later.
+    void depend(std::uint64_t earlier, std::uint64_t later);
+
+    /// Writes the file. Throws if it can't.
+    void write();
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+} // namespace het::core
