@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: MIT
 
 # What the library, its plug-ins and the daemons all share.
-add_library(het_base STATIC base/error.cpp base/reduction.cpp)
+add_library(het_base STATIC base/error.cpp base/numa.cpp base/numa_map.cpp base/reduction.cpp)
 target_include_directories(het_base PUBLIC . include)
-target_link_libraries(het_base PUBLIC fmt::fmt Threads::Threads)
+target_link_libraries(het_base PUBLIC fmt::fmt Threads::Threads PRIVATE ${CMAKE_DL_LIBS})
 
 # An engine or kernel library that libhet loads on demand, as het/het-NAME.so beside itself.
 add_custom_target(het_plugins)
