@@ -15,7 +15,7 @@ void check_argument(const std::string &kernel, const Contract::Slot &slot, const
     if (slot.kind == HET_ARG_SCALAR && arg.size != slot.size) {
         fail(fmt::format("has {} bytes, but the source takes {}", arg.size, slot.size));
     }
-    if (arg.memory && arg.memory->shape().offset_of(arg.view) % slot.alignment != 0) {
+    if (arg.memory && arg.memory->offset_of(arg.view) % slot.alignment != 0) {
         fail(fmt::format("points to vectors, so on this device its view must start at a multiple "
                          "of {} bytes",
                          slot.alignment));

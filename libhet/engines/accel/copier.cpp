@@ -46,7 +46,9 @@ std::size_t Copier::claim(std::size_t size) {
 }
 
 void Copier::copy_piece(const std::shared_ptr<Command> &command, std::uint64_t memory,
-                        const Memory &host, const Rect &piece, After after) {
+                        const Copy &copy, const Rect &piece, After after) {
+    const Memory &host = *copy.host;
+    const Rect local = copy.device->local(piece);
     const std::size_t pitch = host.shape().pitch_bytes();
     const std::size_t row_bytes = piece.cols * host.shape().element_size;
     const std::size_t offset = claim(piece.rows * row_bytes);
@@ -60,7 +62,7 @@ void Copier::copy_piece(const std::shared_ptr<Command> &command, std::uint64_t m
         unpack = [=] { copy_rows(data, pitch, staged, row_bytes, piece.rows, row_bytes); };
     }
     const drm_het_copy params{.memory = memory,
-                              .rect = {piece.row, piece.col, piece.rows, piece.cols},
+                              .rect = {local.row, local.col, local.rows, local.cols},
                               .handle = staging_.handle,
                               .element_size = static_cast<__u32>(host.shape().element_size),
                               .offset = offset,
@@ -81,8 +83,7 @@ std::shared_ptr<Fence> Copier::copy(std::uint64_t memory, const Copy &copy, Afte
     auto command = std::make_shared<Command>(lane_);
     for (auto row = rect.row; row < rect.row_end(); row += rows) {
         for (auto col = rect.col; col < rect.col_end(); col += cols) {
-            copy_piece(command, memory, *copy.host, intersection(rect, {row, col, rows, cols}),
-                       after);
+            copy_piece(command, memory, copy, intersection(rect, {row, col, rows, cols}), after);
         }
     }
     return command;

@@ -21,8 +21,8 @@ private:
     };
 
     std::size_t claim(std::size_t size);
-    void copy_piece(const std::shared_ptr<Command> &command, std::uint64_t memory,
-                    const Memory &host, const Rect &piece, After after);
+    void copy_piece(const std::shared_ptr<Command> &command, std::uint64_t memory, const Copy &copy,
+                    const Rect &piece, After after);
 
     drm_het_op op_;
     Node::Buffer staging_;

@@ -62,7 +62,8 @@ private:
 
 drm_het_arg encode(const Binding &binding, const Param &param) {
     if (binding.memory) {
-        const Rect &view = binding.view;
+        const Rect view = binding.view.empty() ? Rect{0, 0, binding.view.rows, binding.view.cols}
+                                               : binding.memory->local(binding.view);
         return {.kind = DRM_HET_ARG_MEMORY,
                 .value = DeviceMemory::number_of(binding.memory),
                 .view = {view.row, view.col, view.rows, view.cols}};
@@ -82,7 +83,8 @@ DeviceInfo describe(const Node &node) {
             .memory_bytes = info.memory_bytes,
             .units = std::max(info.units, 1U),
             .nominal_flops = std::max(static_cast<double>(info.flops), 1.0),
-            .nominal_start = Seconds(0.005)};
+            .nominal_start = Seconds(0.005),
+            .takes_parts = false};
 }
 
 class AccelDevice final : public DiscreteDevice {

@@ -54,11 +54,12 @@ std::shared_ptr<Fence> transfer(cl_command_queue queue, const Copy &copy, After 
                                 auto pitched) {
     constexpr const char *what = "copying a buffer";
     const Shape &shape = copy.device->shape();
-    const Rect &rect = copy.rect;
+    const Shape &host_shape = copy.host->shape();
+    const Rect rect = copy.device->local(copy.rect);
     cl_mem buffer = Buffer::of(*copy.device);
-    std::byte *host = copy.host->address(rect);
+    std::byte *host = copy.host->address(copy.rect);
     auto command = std::make_shared<Command>(queue, after);
-    if (rect.rows == 1 || rect.cols == shape.cols) {
+    if (rect.rows == 1 || (rect.cols == shape.cols && rect.cols == host_shape.cols)) {
         command->add(what, linear, buffer, CL_FALSE, shape.offset_of(rect),
                      rect.area() * shape.element_size, host);
     } else {
@@ -66,7 +67,7 @@ std::shared_ptr<Fence> transfer(cl_command_queue queue, const Copy &copy, After 
         const Extent host_origin{};
         const Extent region{rect.cols * shape.element_size, rect.rows, 1};
         command->add(what, pitched, buffer, CL_FALSE, origin.data(), host_origin.data(),
-                     region.data(), shape.pitch_bytes(), 0, shape.pitch_bytes(), 0, host);
+                     region.data(), shape.pitch_bytes(), 0, host_shape.pitch_bytes(), 0, host);
     }
     command->submit();
     return command;

@@ -83,7 +83,8 @@ std::string text_for(const Entry &entry, const Traits &traits, bool with_sizes) 
             if (traits.in_place) {
                 return Passing{"ulong " + name, fmt::format("({} void *){}", space, name)};
             }
-            return Passing{fmt::format("{0} char *{1}_base, ulong {1}_offset", space, name),
+            // Signed, since a view may start before the part of it that the device holds.
+            return Passing{fmt::format("{0} char *{1}_base, long {1}_offset", space, name),
                            fmt::format("({0} void *)({1}_base + {1}_offset)", space, name)};
         });
     if (traits.is_cpu) {

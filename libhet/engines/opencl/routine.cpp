@@ -154,7 +154,7 @@ void Routine::bind(std::span<const Binding> args) {
                        arg.memory ? reinterpret_cast<std::uintptr_t>(arg.data<void>()) : 0);
         } else {
             set_buffer(kernel, index++, arg.memory ? Buffer::of(*arg.memory) : nullptr);
-            set_number(kernel, index++, arg.memory ? arg.memory->shape().offset_of(arg.view) : 0);
+            set_number(kernel, index++, arg.memory ? arg.memory->offset_of(arg.view) : 0);
         }
     }
 }

@@ -29,7 +29,8 @@ void check(cusolverStatus_t status, const char *what) {
 using cuda::check;
 
 int count(std::uint64_t size) { return static_cast<int>(size); }
-int lead(const Binding &arg) { return std::max(count(arg.pitch()), 1); }
+/// The libraries check it even for a single row, of which the device may hold only a part.
+int lead(const Binding &arg) { return count(std::max(arg.pitch(), arg.view.cols)); }
 cublasOperation_t op(bool transposed) { return transposed ? CUBLAS_OP_T : CUBLAS_OP_N; }
 
 /// Where line `first` starts: a row, or a column if `transposed`.

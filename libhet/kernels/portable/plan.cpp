@@ -34,19 +34,34 @@ void reduce(const Launch &launch, const Executor &executor) {
     fold(x, 1, Matrix::of(launch.args[1]));
 }
 
+/// The pixels along one dimension that a slice's filters cover.
+struct Reach {
+    std::uint64_t begin, end;
+    std::int64_t origin; ///< of the first filter, counted from `begin`
+};
+
+Reach reach(const Slice &slice, unsigned dim, std::uint64_t taps, std::uint64_t pixels,
+            bool centred) {
+    const std::uint64_t before = centred ? taps / 2 : 0;
+    const std::uint64_t begin = slice.begin[dim] - std::min(slice.begin[dim], before);
+    return {begin, std::min(pixels, slice.end[dim] + taps - 1 - before),
+            static_cast<std::int64_t>(slice.begin[dim] - before - begin)};
+}
+
 void conv2d(const Launch &launch, const Executor &executor) {
     const Matrix image = Matrix::of(launch.args[0]);
     const Matrix filter = Matrix::of(launch.args[1]);
     const Matrix whole = Matrix::of(launch.args[2]);
     const Matrix out = whole.under(launch.slice);
     const bool centred = whole.rows() == image.rows() && whole.cols() == image.cols();
-    const auto origin = [&](unsigned dim, std::uint64_t taps) {
-        return static_cast<std::int64_t>(launch.slice.begin[dim] - (centred ? taps / 2 : 0));
-    };
+    // A group loads a whole tile's pixels, and the device may hold only those that the slice needs.
+    const Reach down = reach(launch.slice, 1, filter.rows(), image.rows(), centred);
+    const Reach across = reach(launch.slice, 0, filter.cols(), image.cols(), centred);
+    const Matrix seen = image.row_range(down.begin, down.end).col_range(across.begin, across.end);
     step(executor, Routine::conv2d,
-         ceil_div(out.rows(), conv_tile) * ceil_div(out.cols(), conv_tile), image, image.pitch(),
-         image.rows(), image.cols(), origin(1, filter.rows()), origin(0, filter.cols()), filter,
-         filter.pitch(), filter.rows(), filter.cols(), out, out.pitch(), out.rows(), out.cols());
+         ceil_div(out.rows(), conv_tile) * ceil_div(out.cols(), conv_tile), seen, seen.pitch(),
+         seen.rows(), seen.cols(), down.origin, across.origin, filter, filter.pitch(),
+         filter.rows(), filter.cols(), out, out.pitch(), out.rows(), out.cols());
 }
 
 void softmax(const Launch &launch, const Executor &executor) {
