@@ -5,7 +5,7 @@ target_link_libraries(het_cuda_driver PUBLIC het_base CUDA::cuda_driver)
 add_subdirectory(ptx)
 add_subdirectory(source)
 
-het_plugin(cuda device.cpp fences.cpp staging.cpp)
+het_plugin(cuda device.cpp device_clock.cpp fences.cpp graph.cpp staging.cpp)
 target_link_libraries(het-cuda PRIVATE het_cuda_source het_cuda_driver)
 
 het_plugin(cuda-kernels ../../kernels/cuda/dense.cpp)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The CUDA engine. It shares each device's primary context with the program's own CUDA code.
 #include "engines/cuda/fences.hpp"
+#include "engines/cuda/graph.hpp"
 #include "engines/native_call.hpp"
 
 #include <bit>
@@ -84,6 +85,11 @@ public:
     [[nodiscard]] std::optional<Traits> traits(const Launch &job) const override {
         return held()->traits(job);
     }
+    [[nodiscard]] bool fusable() const override { return held()->fusable(); }
+
+    static CudaProgram &of(Program &program) {
+        return *static_cast<BoundProgram &>(program).held();
+    }
 };
 
 Owned<CUmemoryPool, cuMemPoolDestroy> make_pool(CUdevice device, cuuint64_t keep_bytes) {
@@ -144,8 +150,21 @@ public:
                                                                 base);
     }
 
+    [[nodiscard]] std::uint64_t free_bytes() override {
+        // For code that is yet to be loaded, the libraries' workspaces and the pool's rounding.
+        constexpr std::size_t most_margin = 1U << 30U;
+        const Current current(context_);
+        std::size_t free = 0;
+        std::size_t total = 0;
+        check(cuMemGetInfo(&free, &total), "asking for the free memory");
+        return free - std::min(free / 4, most_margin);
+    }
+
     std::shared_ptr<void> pin(std::span<std::byte> host) override {
         const Current current(context_);
+        if (already_pinned(&host.front()) && already_pinned(&host.back())) {
+            return {host.data(), [](void *) {}};
+        }
         if (cuMemHostRegister(host.data(), host.size(), CU_MEMHOSTREGISTER_PORTABLE) ==
             CUDA_SUCCESS) {
             return {host.data(), [context = context_](void *address) {
@@ -153,8 +172,7 @@ public:
                         cuMemHostUnregister(address);
                     }};
         }
-        const bool pinned = already_pinned(&host.front()) && already_pinned(&host.back());
-        return pinned ? std::shared_ptr<void>(host.data(), [](void *) {}) : nullptr;
+        return nullptr;
     }
 
     std::shared_ptr<Fence> upload(const Copy &copy, After after) override {
@@ -180,9 +198,41 @@ public:
 
     std::shared_ptr<Fence> launch(Program &program, const Launch &launch, After after) override {
         return enqueue(open_->launches.get(), after, [&](StreamFence &fence) {
-            fence.end(static_cast<BoundProgram &>(program).held()->enqueue(launch,
-                                                                           open_->launches.get()));
+            fence.end(BoundProgram::of(program).enqueue(launch, open_->launches.get()));
         });
+    }
+
+    std::shared_ptr<Fence> launch_quietly(Program &program, const Launch &slice,
+                                          After after) override {
+        if (BoundProgram::of(program).judged()) {
+            return launch(program, slice, after);
+        }
+        const Current current(context_);
+        CUstream stream = open_->launches.get();
+        Mark::await(after, stream);
+        drain_on_failure(stream, [&] { BoundProgram::of(program).enqueue(slice, stream); });
+        return nullptr;
+    }
+
+    std::shared_ptr<Fence> mark() override {
+        const Current current(context_);
+        auto fence = std::make_shared<Mark>(open_->events, open_->launches.get());
+        fence->record();
+        return fence;
+    }
+
+    std::unique_ptr<Program> fuse(std::span<const Call> calls) override {
+        std::vector<Step> steps;
+        steps.reserve(calls.size());
+        for (const Call &call : calls) {
+            if (!call.program->fusable()) {
+                return nullptr;
+            }
+            steps.push_back({&BoundProgram::of(*call.program), &call.launch});
+        }
+        const Current current(context_);
+        auto graph = capture_graph(steps, open_->launches.get());
+        return graph ? std::make_unique<BoundProgram>(context_, std::move(graph)) : nullptr;
     }
 
     [[nodiscard]] bool reaches(const DiscreteDevice &peer) const override {
@@ -239,13 +289,7 @@ private:
         const Current current(context_);
         auto fence = std::make_shared<StreamFence>(open_->events, stream);
         fence->begin(after);
-        try {
-            body(*fence);
-        } catch (...) {
-            // What was enqueued before the failure must not outlive the command's buffers.
-            cuStreamSynchronize(stream);
-            throw;
-        }
+        drain_on_failure(stream, [&] { body(*fence); });
         return fence;
     }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "engines/cuda/driver.hpp"
 
+#include <bit>
 #include <climits>
 #include <utility>
 
@@ -74,6 +75,12 @@ bool happened(CUevent event) {
     return true;
 }
 
+Seconds time_between(CUevent from, CUevent to) {
+    float milliseconds = 0;
+    check(cuEventElapsedTime(&milliseconds, from, to), "timing a command");
+    return Seconds(milliseconds / 1e3);
+}
+
 DeviceBytes::DeviceBytes(std::size_t bytes, CUmemoryPool pool, CUstream stream)
     : DeviceBytes(allocate(bytes, pool, stream), stream) {
     check(cuMemsetD8Async(pointer_, 0, bytes, stream), "zeroing new memory");
@@ -86,6 +93,12 @@ DeviceBytes::~DeviceBytes() {
     if (pointer_ != 0) {
         cuMemFreeAsync(pointer_, stream_);
     }
+}
+
+Scratch::Scratch(std::size_t bytes) {
+    CUdeviceptr pointer = 0;
+    check(cuMemAlloc(&pointer, bytes), "allocating scratch memory");
+    data_.reset(std::bit_cast<std::byte *>(pointer));
 }
 
 void copy_rows(Rows to, Rows from, std::size_t width, std::size_t height, CUstream stream) {

@@ -9,10 +9,21 @@ namespace het::core::cuda {
 /// Makes a context current for a scope, and leaves the caller's as it was.
 class Current {
 public:
-    explicit Current(CUcontext context) { cuCtxPushCurrent(context); }
+    explicit Current(CUcontext context) {
+        CUcontext before = nullptr;
+        pushed_ = (cuCtxGetCurrent(&before) != CUDA_SUCCESS || before != context) &&
+                  cuCtxPushCurrent(context) == CUDA_SUCCESS;
+    }
     Current(const Current &) = delete;
     Current &operator=(const Current &) = delete;
-    ~Current() { cuCtxPopCurrent(nullptr); }
+    ~Current() {
+        if (pushed_) {
+            cuCtxPopCurrent(nullptr);
+        }
+    }
+
+private:
+    bool pushed_;
 };
 
 template <auto Destroy> struct Destroyer {
@@ -30,6 +41,18 @@ Event make_event(bool timed);
 
 /// Whether the event has happened. Throws if its stream has failed.
 bool happened(CUevent event);
+/// Of two timed events that have happened, in either order.
+Seconds time_between(CUevent from, CUevent to);
+
+/// Calls `body`. What it enqueued before a failure must not outlive the command's buffers.
+template <class Body> void drain_on_failure(CUstream stream, const Body &body) {
+    try {
+        body();
+    } catch (...) {
+        cuStreamSynchronize(stream);
+        throw;
+    }
+}
 
 inline CUdeviceptr device_pointer(const void *address) {
     return reinterpret_cast<CUdeviceptr>(address);
@@ -52,6 +75,19 @@ private:
 
     CUdeviceptr pointer_;
     CUstream stream_;
+};
+
+/// Device memory that a program keeps for its launches, on whichever stream. It isn't zeroed.
+class Scratch {
+public:
+    explicit Scratch(std::size_t bytes);
+
+    [[nodiscard]] std::byte *data() const { return data_.get(); }
+
+private:
+    static void free(std::byte *data) { cuMemFree(device_pointer(data)); }
+
+    Owned<std::byte *, free> data_;
 };
 
 /// Rows of bytes in the host's or a device's memory.

@@ -5,73 +5,93 @@
 
 namespace het::core::cuda {
 
-Event EventPool::take() {
+Event EventPool::take(bool timed) {
     {
         const std::scoped_lock lock(mutex_);
-        if (!spare_.empty()) {
-            Event event = std::move(spare_.back());
-            spare_.pop_back();
+        if (auto &spare = spare_.at(timed ? 1 : 0); !spare.empty()) {
+            Event event = std::move(spare.back());
+            spare.pop_back();
             return event;
         }
     }
-    return make_event(true);
+    return make_event(timed);
 }
 
-void EventPool::give_back(Event event) {
+void EventPool::give_back(Event event, bool timed) {
     const std::scoped_lock lock(mutex_);
-    spare_.push_back(std::move(event));
+    spare_.at(timed ? 1 : 0).push_back(std::move(event));
 }
 
-StreamFence::StreamFence(EventPool &pool, CUstream stream)
-    : pool_(pool), stream_(stream), start_(pool.take()), end_(pool.take()) {}
+Mark::Mark(EventPool &pool, CUstream stream, bool timed)
+    : pool_(pool), stream_(stream), event_(pool.take(timed)), timed_(timed) {}
 
-StreamFence::~StreamFence() {
-    if (verdict_) {
-        const Current current(context());
-        verdict_ = nullptr;
+Mark::~Mark() { pool_.give_back(std::move(event_), timed_); }
+
+void Mark::record() { check(cuEventRecord(event(), stream_), "ending a command"); }
+
+void Mark::await(After after, CUstream stream) {
+    for (const auto &fence : after) {
+        if (const auto &earlier = static_cast<const Mark &>(*fence); earlier.stream_ != stream) {
+            check(cuStreamWaitEvent(stream, earlier.event(), 0), "ordering commands");
+        }
     }
-    pool_.give_back(std::move(start_));
-    pool_.give_back(std::move(end_));
 }
 
-void StreamFence::begin(After after) {
-    for (const auto &earlier : after) {
-        check(cuStreamWaitEvent(stream_, static_cast<StreamFence &>(*earlier).end_.get(), 0),
-              "ordering commands");
-    }
-    check(cuEventRecord(start_.get(), stream_), "starting a command");
-    begun_ = Clock::now();
+std::optional<Seconds> Mark::look() {
+    return happened(event()) ? std::optional(Seconds::zero()) : std::nullopt;
 }
 
-void StreamFence::end(CudaProgram::Verdict verdict) {
-    check(cuEventRecord(end_.get(), stream_), "ending a command");
-    verdict_ = std::move(verdict);
-    stalled_ = Clock::now() - begun_ > std::chrono::microseconds(300);
-}
-
-Seconds StreamFence::time_until(CUevent event) const {
-    float milliseconds = 0;
-    check(cuEventElapsedTime(&milliseconds, start_.get(), event), "timing a command");
-    return Seconds(milliseconds / 1e3);
-}
-
-std::optional<Seconds> StreamFence::look() {
-    if (!happened(end_.get())) {
-        return std::nullopt;
-    }
-    if (verdict_) {
-        verdict_();
-    }
-    return time_until(end_.get());
-}
-
-std::optional<Seconds> StreamFence::wait(std::chrono::nanoseconds patience) {
-    const Current current(context());
+std::optional<Seconds> Mark::wait(std::chrono::nanoseconds patience) {
+    const Current current(pool_.context());
     auto time = look();
     if (!time && patience.count() > 0) {
         spin_until(patience, [&] { return (time = look()).has_value(); });
     }
     return time;
+}
+
+StreamFence::StreamFence(EventPool &pool, CUstream stream)
+    : Mark(pool, stream, true), start_(pool.take(true)) {}
+
+StreamFence::~StreamFence() {
+    if (verdict_) {
+        const Current current(pool().context());
+        verdict_ = nullptr;
+    }
+    pool().give_back(std::move(start_), true);
+}
+
+void StreamFence::begin(After after) {
+    await(after, stream());
+    enqueued_ = Clock::now();
+    check(cuEventRecord(start_.get(), stream()), "starting a command");
+}
+
+void StreamFence::end(CudaProgram::Verdict verdict) {
+    record();
+    verdict_ = std::move(verdict);
+    stalled_ = Clock::now() - enqueued_ > std::chrono::microseconds(300);
+}
+
+std::optional<Seconds> StreamFence::look() {
+    if (!happened(event())) {
+        return std::nullopt;
+    }
+    if (verdict_) {
+        verdict_();
+    }
+    return time_between(start_.get(), event());
+}
+
+std::optional<Clock::time_point> StreamFence::began() {
+    const Current current(pool().context());
+    try {
+        const auto time = pool().clock().time_of(start_.get());
+        return time ? std::optional(std::max(*time, enqueued_)) : std::nullopt;
+    } catch (const Error &) {
+        // A later command has lost the device, which is no fault of this one.
+        return std::nullopt;
+    }
 }
 
 StagedDownload::StagedDownload(EventPool &pool, CUstream stream, Staging &staging,
@@ -99,7 +119,7 @@ std::optional<Seconds> StagedDownload::look() {
     }
     const auto turn = std::move(turn_);
     const auto since = Clock::now();
-    const Seconds first = time_until(first_piece_);
+    const Seconds first = time_between(start_event(), first_piece_);
     staging_.finish_download(copy_);
     return first + (Clock::now() - since);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "engines/cuda/device_clock.hpp"
 #include "engines/cuda/staging.hpp"
 
 #include <atomic>
@@ -8,23 +9,51 @@
 
 namespace het::core::cuda {
 
-/// Timed events, kept for reuse.
+/// What the fences of one device share.
 class EventPool {
 public:
     explicit EventPool(CUcontext context) : context_(context) {}
 
     [[nodiscard]] CUcontext context() const { return context_; }
-    Event take();
-    void give_back(Event event);
+    DeviceClock &clock() { return clock_; }
+    Event take(bool timed);
+    void give_back(Event event, bool timed);
 
 private:
     CUcontext context_;
-    std::mutex mutex_; ///< protects spare_
-    std::vector<Event> spare_;
+    DeviceClock clock_;
+    std::mutex mutex_;                        ///< protects spare_
+    std::array<std::vector<Event>, 2> spare_; ///< untimed, timed
+};
+
+/// A point on a stream. Left untimed, it costs the device next to nothing.
+class Mark : public Fence {
+public:
+    Mark(EventPool &pool, CUstream stream, bool timed = false);
+    ~Mark() override;
+
+    void record();
+    std::optional<Seconds> wait(std::chrono::nanoseconds patience) override;
+
+    /// Holds back what is next enqueued on `stream` until the fences, all marks, are done.
+    static void await(After after, CUstream stream);
+
+protected:
+    [[nodiscard]] EventPool &pool() const { return pool_; }
+    [[nodiscard]] CUstream stream() const { return stream_; }
+    [[nodiscard]] CUevent event() const { return event_.get(); }
+    /// Without waiting.
+    virtual std::optional<Seconds> look();
+
+private:
+    EventPool &pool_;
+    CUstream stream_;
+    Event event_;
+    bool timed_;
 };
 
 /// What is enqueued on a stream between begin() and end().
-class StreamFence : public Fence {
+class StreamFence : public Mark {
 public:
     StreamFence(EventPool &pool, CUstream stream);
     ~StreamFence() override;
@@ -32,21 +61,17 @@ public:
     void begin(After after);
     void end(CudaProgram::Verdict verdict = {});
 
-    std::optional<Seconds> wait(std::chrono::nanoseconds patience) override;
     /// CUDA loads a kernel's code in its first launch, which then takes long to enqueue.
     [[nodiscard]] bool stalled() const override { return stalled_; }
+    [[nodiscard]] std::optional<Clock::time_point> began() override;
 
 protected:
-    [[nodiscard]] CUcontext context() const { return pool_.context(); }
-    [[nodiscard]] Seconds time_until(CUevent event) const;
-    /// Without waiting.
-    virtual std::optional<Seconds> look();
+    [[nodiscard]] CUevent start_event() const { return start_.get(); }
+    std::optional<Seconds> look() override;
 
 private:
-    EventPool &pool_;
-    CUstream stream_;
-    Event start_, end_;
-    Clock::time_point begun_;
+    Event start_;
+    Clock::time_point enqueued_;
     bool stalled_ = false;
     CudaProgram::Verdict verdict_;
 };

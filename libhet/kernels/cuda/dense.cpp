@@ -50,11 +50,17 @@ protected:
     cublasHandle_t on(CUstream stream) {
         if (stream != stream_) {
             check(cublasSetStream(handle_.get(), stream_ = stream), "choosing a stream");
+            check(cublasSetWorkspace(handle_.get(), workspace_.data(), workspace_bytes),
+                  "choosing a stream");
         }
         return handle_.get();
     }
 
 private:
+    /// Without one of ours, cuBLAS would allocate anew in each replay of a graph.
+    static constexpr std::size_t workspace_bytes = 32U << 20U;
+
+    Scratch workspace_{workspace_bytes};
     Owned<cublasHandle_t, cublasDestroy> handle_;
     CUstream stream_ = nullptr;
 };
@@ -164,6 +170,8 @@ public:
         check(cusolverDnCreate(&handle), "starting");
         handle_.reset(handle);
     }
+
+    [[nodiscard]] bool judged() const override { return true; }
 
     Verdict enqueue(const Launch &launch, CUstream stream) override {
         const Binding &a = launch.args[0];

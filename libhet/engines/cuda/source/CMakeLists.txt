@@ -6,4 +6,4 @@ target_link_libraries(het_nvrtc PUBLIC het_opencl_c het_ptx PRIVATE CUDA::nvrtc 
 het_embed(het_nvrtc convert.cuh integer.cuh language.cuh math.cuh vector.cuh work_item.cuh)
 
 add_library(het_cuda_source STATIC module.cpp programs.cpp)
-target_link_libraries(het_cuda_source PUBLIC het_base CUDA::cuda_driver PRIVATE het_nvrtc het_portable)
+target_link_libraries(het_cuda_source PUBLIC het_cuda_driver PRIVATE het_nvrtc het_portable)

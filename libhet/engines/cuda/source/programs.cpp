@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The three kinds of program that the CUDA engine makes from source.
-#include "engines/cuda/program.hpp"
+#include "engines/cuda/driver.hpp"
 #include "engines/cuda/source/cuda_variant.hpp"
 #include "engines/cuda/source/module.hpp"
 #include "engines/cuda/source/nvrtc.hpp"
@@ -9,7 +9,6 @@
 #include "kernels/portable/plan.hpp"
 #include "opencl_c/slicing.hpp"
 
-#include <bit>
 #include <map>
 
 namespace het::core::cuda {
@@ -53,16 +52,17 @@ public:
 
     Verdict enqueue(const Launch &launch, CUstream stream) override {
         module_.enqueue(launch, stream, [&](const Slice &part) {
-            describe(part, stream);
+            store(grid_words(part), stream);
             return std::span<std::uint64_t>();
         });
         return {};
     }
 
+    void settle(CUstream stream) override { store({}, stream); }
+
 private:
     /// There is one compute stream, so the words change only between launches.
-    void describe(const Slice &part, CUstream stream) {
-        const GridWords words = grid_words(part);
+    void store(const GridWords &words, CUstream stream) {
         for (std::size_t i = 0; i < words.size(); ++i) {
             if (words.at(i) != words_.at(i)) {
                 check(cuMemsetD32Async(grid_ + (i * sizeof words[0]), words.at(i), 1, stream),
@@ -91,23 +91,11 @@ private:
     SourceTraits traits_;
 };
 
-class Scratch : public Memory {
-public:
-    explicit Scratch(const Shape &shape) : Memory(shape, allocate(shape)) {}
-    ~Scratch() override { cuMemFree(reinterpret_cast<CUdeviceptr>(address({}))); }
-
-private:
-    static std::byte *allocate(const Shape &shape) {
-        CUdeviceptr address = 0;
-        check(cuMemAlloc(&address, shape.bytes()), "allocating scratch memory");
-        return std::bit_cast<std::byte *>(address);
-    }
-};
-
 class PortableProgram : public CudaProgram {
 public:
     PortableProgram(const Kernel &kernel, const Target &target)
-        : scratch_(portable::scratch_shape(kernel)) {
+        : bytes_(portable::scratch_shape(kernel).bytes()),
+          scratch_(portable::scratch_shape(kernel), bytes_.data()) {
         CUdevice device = 0;
         int units = 0;
         check(cuCtxGetDevice(&device), "finding the device");
@@ -131,7 +119,8 @@ public:
     }
 
 private:
-    Scratch scratch_;
+    Scratch bytes_;
+    Memory scratch_;
     portable::Hardware hardware_;
     std::map<portable::Routine, TranslatedProgram> routines_;
 };
