@@ -48,7 +48,8 @@ struct Schedule {
     Joules joules;
 };
 
-/// HEFT with insertion (Topcuoglu, Hariri and Wu, 2002), by time alone.
+/// HEFT with insertion (Topcuoglu, Hariri and Wu, 2002), by time alone. A device's fetches follow
+/// one another, as do its write-backs; neither holds a slot. Throws EINVAL for a malformed graph.
 Schedule heft(const TaskGraph &graph);
 
 /// The schedule of least cost that the planner finds. By time, it is never worse than heft() or

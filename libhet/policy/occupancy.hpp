@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "base/units.hpp"
+
+#include <algorithm>
+#include <vector>
+
+namespace het::core::policy {
+
+/// How many of a device's slots a plan has taken, over time. It forgets all but its latest gaps, so
+/// that a call takes bounded time however long the plan is.
+class Occupancy {
+public:
+    explicit Occupancy(unsigned slots) : slots_(slots), kept_(64 + 2 * std::size_t{slots}) {}
+
+    /// The first time from `ready` on at which one slot, or all if `wide`, stay free for `length`.
+    [[nodiscard]] Seconds first_fit(Seconds ready, Seconds length, bool wide) const {
+        const unsigned most = wide ? 0 : slots_ - 1;
+        Seconds start = std::max(ready, steps_.front().from);
+        for (auto step = step_at(start); step + 1 != steps_.end(); ++step) {
+            if (step->taken > most) {
+                start = step[1].from;
+            } else if (start + length <= step[1].from) {
+                break;
+            }
+        }
+        return start;
+    }
+
+    /// `start` is from first_fit().
+    void take(Seconds start, Seconds length, bool wide) {
+        if (start + length == start) {
+            return;
+        }
+        const auto first = cut_at(start);
+        const auto last = cut_at(start + length);
+        for (auto index = first; index < last; ++index) {
+            steps_[index].taken += wide ? slots_ : 1;
+        }
+        join_at(last);
+        join_at(first);
+        if (steps_.size() > kept_ + kept_ / 4) {
+            steps_.erase(steps_.begin(), steps_.end() - static_cast<std::ptrdiff_t>(kept_));
+        }
+    }
+
+private:
+    struct Step {
+        Seconds from{};
+        unsigned taken = 0;
+    };
+
+    [[nodiscard]] std::vector<Step>::const_iterator step_at(Seconds time) const {
+        return std::ranges::upper_bound(steps_, time, {}, &Step::from) - 1;
+    }
+
+    std::ptrdiff_t cut_at(Seconds time) {
+        auto step = step_at(time);
+        if (step->from != time) {
+            step = steps_.insert(step + 1, {time, step->taken});
+        }
+        return step - steps_.begin();
+    }
+
+    void join_at(std::ptrdiff_t index) {
+        if (index > 0 && steps_[index - 1].taken == steps_[index].taken) {
+            steps_.erase(steps_.begin() + index);
+        }
+    }
+
+    unsigned slots_;
+    std::size_t kept_;
+    std::vector<Step> steps_{1}; ///< by time; the last takes nothing, and lasts for ever
+};
+
+} // namespace het::core::policy

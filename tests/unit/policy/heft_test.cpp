@@ -1,0 +1,264 @@
+// SPDX-License-Identifier: MIT
+#include "base/error.hpp"
+#include "policy/heft.hpp"
+
+#include <gmock/gmock.h>
+
+#include <map>
+#include <random>
+
+namespace het::core::policy {
+namespace {
+
+using Cost = TaskGraph::Cost;
+using testing::Each;
+using testing::ElementsAre;
+
+constexpr Weights by_time{1, 0};
+
+TaskGraph platform(std::vector<unsigned> slots, TaskGraph::Link link = {}) {
+    const std::size_t count = slots.size();
+    return {{}, std::move(slots), {count, std::vector(count, link)}};
+}
+
+/// A negative time means that it can't run there.
+TaskGraph::Task &add(TaskGraph &graph, const std::vector<double> &times,
+                     std::vector<TaskGraph::Edge> inputs = {}) {
+    auto &task = graph.tasks.emplace_back();
+    task.inputs = std::move(inputs);
+    for (const double time : times) {
+        task.costs.push_back(time < 0 ? std::nullopt : std::optional(Cost{Seconds(time)}));
+    }
+    return task;
+}
+
+/// Where a task can't run, it now can.
+Cost &cost_on(TaskGraph::Task &task, std::size_t device) {
+    auto &cost = task.costs[device];
+    return cost ? *cost : cost.emplace();
+}
+
+void add_to_chain(TaskGraph &graph, const std::vector<double> &times, std::size_t chains = 1) {
+    const std::size_t count = graph.tasks.size();
+    add(graph, times, std::vector(count < chains ? 0 : 1, TaskGraph::Edge{count - chains}));
+}
+
+std::vector<std::size_t> devices_of(const Schedule &plan) {
+    std::vector<std::size_t> devices(plan.entries.size());
+    for (const auto &entry : plan.entries) {
+        devices.at(entry.task) = entry.device;
+    }
+    return devices;
+}
+
+void expect_valid(const TaskGraph &graph, const Schedule &plan) {
+    ASSERT_EQ(plan.entries.size(), graph.tasks.size());
+    ASSERT_TRUE(std::ranges::is_sorted(plan.entries, {}, &Schedule::Entry::start));
+    std::vector<const Schedule::Entry *> seen(graph.tasks.size());
+    std::vector<std::map<Seconds, long>> changes(graph.slots.size());
+    double joules = 0;
+    for (const auto &entry : plan.entries) {
+        const auto &task = graph.tasks.at(entry.task);
+        ASSERT_EQ(std::exchange(seen[entry.task], &entry), nullptr);
+        ASSERT_TRUE(task.costs.at(entry.device));
+        const Cost cost = task.costs[entry.device].value_or(Cost{});
+        ASSERT_EQ(entry.finish, entry.start + cost.time);
+        ASSERT_GE(entry.start, cost.fetch);
+        ASSERT_GE(plan.makespan, entry.finish + cost.write_back);
+        for (const auto &[from, bytes] : task.inputs) {
+            ASSERT_NE(seen[from], nullptr);
+            const auto &link = graph.links[seen[from]->device][entry.device];
+            const auto move =
+                link.latency + Seconds(link.seconds_per_byte * static_cast<double>(bytes));
+            ASSERT_GE(entry.start,
+                      seen[from]->finish + (seen[from]->device == entry.device ? Seconds() : move));
+        }
+        const long slots = cost.wide ? graph.slots[entry.device] : 1;
+        changes[entry.device][entry.start] += slots;
+        changes[entry.device][entry.finish] -= slots;
+        joules += cost.joules.value;
+    }
+    EXPECT_NEAR(plan.joules.value, joules, 1e-9 * joules);
+    for (std::size_t device = 0; device < changes.size(); ++device) {
+        long taken = 0;
+        for (const auto &[time, change] : changes[device]) {
+            ASSERT_LE(taken += change, graph.slots[device]) << "at " << time.count();
+        }
+    }
+}
+
+/// Device 0 can run all of it.
+TaskGraph random_graph(unsigned seed, std::size_t tasks, std::size_t devices) {
+    std::mt19937 random(seed);
+    // Whole numbers make ties and tasks of no length.
+    const auto figure = [&](double most) {
+        const double value = std::uniform_real_distribution(0.0, most)(random);
+        return seed % 2 == 0 ? value : std::floor(value);
+    };
+    TaskGraph graph = platform(std::vector(devices, 1U));
+    for (std::size_t device = 0; device < devices; ++device) {
+        graph.slots[device] = random() % 2 == 0 ? 1 : 1 + random() % 64;
+        for (auto &link : graph.links[device]) {
+            link = {Seconds(figure(3)), figure(2) / 100};
+        }
+    }
+    for (std::size_t index = 0; index < tasks; ++index) {
+        auto &task = add(graph, std::vector(devices, -1.0));
+        for (std::size_t device = 0; device < devices; ++device) {
+            if (device == 0 || random() % (tasks + 1) != 0) {
+                cost_on(task, device) = {Seconds(figure(10)), Joules{figure(500)},
+                                         Seconds(random() % 4 == 0 ? figure(5) : 0),
+                                         Seconds(random() % 4 == 0 ? figure(5) : 0),
+                                         random() % 4 == 0};
+            }
+        }
+        for (auto edges = index == 0 ? 0 : random() % 4; edges > 0; --edges) {
+            task.inputs.push_back(
+                {index - 1 - random() % std::min<std::size_t>(index, 200), random() % 500});
+        }
+    }
+    return graph;
+}
+
+TEST(Heft, GivesThePapersSchedule) {
+    TaskGraph graph = platform({1, 1, 1}, {Seconds(), 1});
+    add(graph, {14, 16, 9});
+    add(graph, {13, 19, 18}, {{0, 18}});
+    add(graph, {11, 13, 19}, {{0, 12}});
+    add(graph, {13, 8, 17}, {{0, 9}});
+    add(graph, {12, 13, 10}, {{0, 11}});
+    add(graph, {13, 16, 9}, {{0, 14}});
+    add(graph, {7, 15, 11}, {{2, 23}});
+    add(graph, {5, 11, 14}, {{1, 19}, {3, 27}, {5, 15}});
+    add(graph, {18, 12, 20}, {{1, 16}, {3, 23}, {4, 13}});
+    add(graph, {21, 7, 16}, {{6, 17}, {7, 11}, {8, 13}});
+    const Schedule plan = heft(graph);
+    expect_valid(graph, plan);
+    EXPECT_EQ(plan.makespan.count(), 80);
+    EXPECT_LE(plan_graph(graph, by_time, {}).makespan.count(), 80);
+}
+
+TEST(Heft, InsertsATaskIntoAGap) {
+    TaskGraph graph = platform({1, 1});
+    add(graph, {-1, 10});
+    add(graph, {10, -1}, {{0}});
+    add(graph, {5, -1});
+    EXPECT_EQ(heft(graph).makespan.count(), 20);
+}
+
+TEST(Heft, RunsNarrowTasksSideBySideAndWideOnesAlone) {
+    TaskGraph graph = platform({4});
+    add(graph, {3});
+    for (int count = 0; count < 8; ++count) {
+        cost_on(add(graph, {1}), 0).wide = false;
+    }
+    EXPECT_EQ(heft(graph).makespan.count(), 5);
+}
+
+TEST(Heft, QueuesFetchesAndWriteBacksBesideTheWork) {
+    for (const auto copy : {&Cost::fetch, &Cost::write_back}) {
+        TaskGraph graph = platform({1});
+        for (int count = 0; count < 10; ++count) {
+            cost_on(add(graph, {1}), 0).*copy = Seconds(2);
+        }
+        EXPECT_EQ(heft(graph).makespan.count(), 21);
+    }
+}
+
+TEST(PlanGraph, TakesOneDeviceWhereSpreadingCostsMore) {
+    TaskGraph graph = platform({1, 1}, {Seconds(50)});
+    add(graph, {1, 1});
+    add(graph, {1, 1});
+    add(graph, {1, 1}, {{0}, {1}});
+    EXPECT_EQ(heft(graph).makespan.count(), 52);
+    EXPECT_EQ(plan_graph(graph, by_time, {}).makespan.count(), 3);
+}
+
+TEST(PlanGraph, KeepsAChainFromHopping) {
+    // Every other task gains by the hop to device 1, but not enough for the way back. No one
+    // device can run them all.
+    TaskGraph graph = platform({1, 1}, {Seconds(3)});
+    for (int count = 0; count < 50; ++count) {
+        add_to_chain(graph, {1, -1});
+        add_to_chain(graph, {5, 1});
+    }
+    add_to_chain(graph, {-1, 1});
+    EXPECT_EQ(std::ranges::count(devices_of(heft(graph)), 1), 51);
+    EXPECT_EQ(std::ranges::count(devices_of(plan_graph(graph, by_time, {})), 1), 2);
+}
+
+TEST(PlanGraph, GivesEachChainADeviceEvenOverFreeLinks) {
+    TaskGraph graph = platform({1, 1});
+    for (int count = 0; count < 100; ++count) {
+        add_to_chain(graph, {1, 1}, 2);
+    }
+    const auto devices = devices_of(plan_graph(graph, by_time, {}));
+    for (std::size_t task = 0; task < devices.size(); ++task) {
+        EXPECT_EQ(devices[task], task % 2);
+    }
+}
+
+TEST(PlanGraph, SpendsSlackOnThrift) {
+    TaskGraph graph = platform({4, 1});
+    for (const double time : {10, 1, 1}) {
+        auto &task = add(graph, {-1, -1});
+        cost_on(task, 0) = {.time = Seconds(time), .joules = {100 * time}, .wide = false};
+        cost_on(task, 1) = {.time = Seconds(4 * time), .joules = {10 * time}};
+    }
+    EXPECT_THAT(devices_of(plan_graph(graph, by_time, {})), Each(0));
+    EXPECT_THAT(devices_of(plan_graph(graph, {1, 0.01}, {})), ElementsAre(0, 1, 1));
+    EXPECT_THAT(devices_of(plan_graph(graph, {0, 1}, {})), Each(1));
+    EXPECT_THAT(devices_of(plan_graph(graph, {0, 1}, Watts{200})), ElementsAre(0, 1, 1));
+}
+
+TEST(PlanGraph, IsValidAndNoWorseThanHeftOrOneDevice) {
+    for (unsigned seed = 0; seed < 300; ++seed) {
+        SCOPED_TRACE(seed);
+        const std::size_t tasks = seed % 50 < 2 ? 3000 : seed % 60;
+        TaskGraph graph = random_graph(seed, tasks, 1 + seed / 2 % 4);
+        const Schedule plain = heft(graph);
+        const Schedule fast = plan_graph(graph, by_time, {});
+        const Schedule frugal = plan_graph(graph, {0, 1}, {});
+        for (const auto &plan : {plain, fast, frugal, plan_graph(graph, {1, 0.01}, Watts{30})}) {
+            expect_valid(graph, plan);
+        }
+        EXPECT_LE(fast.makespan, plain.makespan);
+        EXPECT_LE(frugal.joules.value, fast.joules.value);
+
+        graph.slots.resize(1);
+        graph.links = {{{}}};
+        for (auto &task : graph.tasks) {
+            task.costs.resize(1);
+        }
+        EXPECT_LE(fast.makespan, heft(graph).makespan);
+    }
+}
+
+TEST(PlanGraph, PlansTheLargestRecording) {
+    const TaskGraph graph = random_graph(2, HET_MAX_RECORDED, 4);
+    expect_valid(graph, plan_graph(graph, {1, 0.01}, Watts{30}));
+}
+
+TEST(PlanGraph, RefusesAMalformedGraph) {
+    const auto refusal = [](const auto &spoil) -> std::string {
+        TaskGraph graph = platform({1, 1});
+        add(graph, {1, 1});
+        spoil(graph);
+        try {
+            plan_graph(graph, by_time, {});
+        } catch (const Error &error) {
+            return error.what();
+        }
+        return "";
+    };
+    using testing::HasSubstr;
+    EXPECT_THAT(refusal([](auto &g) { add(g, {-1, -1}); }), HasSubstr("no device can run task 1"));
+    EXPECT_THAT(refusal([](auto &g) { add(g, {1}); }), HasSubstr("on each device"));
+    EXPECT_THAT(refusal([](auto &g) { add(g, {1, NAN}); }), HasSubstr("finite cost"));
+    EXPECT_THAT(refusal([](auto &g) { add(g, {1, 1}, {{1}}); }), HasSubstr("earlier task"));
+    EXPECT_THAT(refusal([](auto &g) { g.slots[1] = 0; }), HasSubstr("slot"));
+    EXPECT_THAT(refusal([](auto &g) { g.links.pop_back(); }), HasSubstr("link"));
+}
+
+} // namespace
+} // namespace het::core::policy
