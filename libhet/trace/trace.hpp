@@ -27,6 +27,11 @@ public:
         bool failed = false;
     };
 
+    /// Past these it drops what comes, and says so in the file. They keep it under 48 MiB.
+    static constexpr std::size_t max_spans = 1U << 19U, max_dependencies = 1U << 20U;
+    /// Longer names are cut. Those of devices and queues count too.
+    static constexpr std::size_t max_names = 1U << 13U, max_name_bytes = 256;
+
     /// Creates its file in `folder`, under a name that no other context has. Throws if it can't.
     explicit Trace(const std::filesystem::path &folder);
     ~Trace();
