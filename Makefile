@@ -44,8 +44,13 @@ lint: all need-vm need-lint lint-kmod
 format: need-lint
 	@tools/lint --format
 
-bench: need-build
+# clang-tidy sees the programs of the benchmarks' peers only once their packages are installed.
+.PHONY: bench-programs
+lint: bench-programs
+bench-programs: need-build need-bench
 	$(call cmake_build,$(BUILD),,het-bench)
+
+bench: bench-programs
 	@$(BUILD)/bin/het-bench $(BUILD)/bench.json $(AREA)
 
 clean:

@@ -36,3 +36,5 @@ get_target_property(options het_bench_workloads COMPILE_OPTIONS)
 list(TRANSFORM options REPLACE ^-O2$ -O3)
 set_target_properties(het_bench_workloads PROPERTIES COMPILE_OPTIONS "${options};${vectorised}")
 target_link_libraries(het-bench PRIVATE het_bench_workloads)
+
+add_subdirectory(graph)

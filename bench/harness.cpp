@@ -86,6 +86,18 @@ std::vector<double> race(const std::vector<Run> &rivals, double turn,
     return medians;
 }
 
+std::vector<double> in_turns(const std::vector<Trial> &rivals, int rounds) {
+    std::vector<std::vector<double>> samples(rivals.size());
+    for (int round = 0; round < rounds; ++round) {
+        for (std::size_t index = 0; index < rivals.size(); ++index) {
+            samples[index].push_back(rivals[index]());
+        }
+    }
+    std::vector<double> medians(rivals.size());
+    std::ranges::transform(samples, medians.begin(), median);
+    return medians;
+}
+
 std::vector<float> random_floats(std::size_t count, unsigned seed) {
     std::minstd_rand engine(seed);
     std::vector<float> values(count);

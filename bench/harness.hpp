@@ -57,6 +57,12 @@ double median(std::vector<double> values);
 std::vector<double> race(const std::vector<Run> &rivals, double turn = 0.03,
                          std::chrono::milliseconds rest = {});
 
+/// Measures itself, for a run that needs untimed work around it.
+using Trial = std::function<double()>;
+
+/// The median figure of each rival, when they take turns.
+std::vector<double> in_turns(const std::vector<Trial> &rivals, int rounds);
+
 std::vector<float> random_floats(std::size_t count, unsigned seed);
 
 /// Throws unless the two agree to 1 in 10,000 of the largest value: a wrong result has no speed.

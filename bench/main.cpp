@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // het-bench FILE.json [AREA [NAME]]
 #include "energy.hpp"
+#include "graph/graph.hpp"
 #include "harness.hpp"
 
 #include <fmt/core.h>
@@ -18,8 +19,9 @@ struct Benchmark {
     void (*run)(bench::Report &);
 };
 
-/// An area that runs only when it is asked for.
+/// Areas that run only when they are asked for.
 constexpr std::string_view rehearsal = "rehearsal";
+constexpr std::string_view tuning = "tuning";
 
 constexpr std::array benchmarks{
     Benchmark{"kernels", "cpu", bench::cpu_kernels},
@@ -29,6 +31,18 @@ constexpr std::array benchmarks{
     Benchmark{"placement", "gemm", bench::gemm_placement},
     Benchmark{"placement", "energy", bench::gpu_energy},
     Benchmark{"placement", "", bench::placement_suite},
+    Benchmark{"graph", "", bench::graph::job_overhead},
+#ifdef HET_BENCH_NVCC
+    Benchmark{"graph", "", bench::graph::tiled_cholesky},
+    Benchmark{"graph", "gpu/gemm", bench::graph::gemm_from_host},
+    Benchmark{"graph", "gpu/stream", bench::graph::streamed_kernel},
+    Benchmark{"graph", "gpu/pageable", bench::graph::pageable_input},
+    Benchmark{"graph", "gpu/chain", bench::graph::kernel_chain},
+    Benchmark{tuning, "cholesky/sides", bench::graph::cholesky_sides},
+#else
+    Benchmark{"graph", "gpu/cholesky gpu/gemm gpu/stream gpu/pageable gpu/chain",
+              [](bench::Report &report) { report.skip("graphs on a GPU", "built without nvcc"); }},
+#endif
     Benchmark{rehearsal, "", bench::rehearse_suite},
 };
 
@@ -50,10 +64,10 @@ void write_json(const bench::Report &report, const std::string &file) {
 
 int run(const std::string &file, std::string_view area, const std::string &filter) {
     if (!area.empty() && std::ranges::count(benchmarks, area, &Benchmark::area) == 0) {
-        fmt::print(
-            stderr,
-            "het-bench: there are no benchmarks in the area '{}'; try kernels or placement\n",
-            area);
+        fmt::print(stderr,
+                   "het-bench: there are no benchmarks in the area '{}'; try kernels, placement or "
+                   "graph\n",
+                   area);
         return 2;
     }
     // Each benchmark starts with no profiles, and the user's own are left alone.
@@ -65,7 +79,8 @@ int run(const std::string &file, std::string_view area, const std::string &filte
     }
     bench::Report report(filter);
     for (const Benchmark &benchmark : benchmarks) {
-        if ((area.empty() ? benchmark.area != rehearsal : area == benchmark.area) &&
+        const bool usual = benchmark.area != rehearsal && benchmark.area != tuning;
+        if ((area.empty() ? usual : area == benchmark.area) &&
             (benchmark.name.empty() || report.wants(benchmark.name))) {
             std::filesystem::remove_all(state);
             report.begin(benchmark.area);

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: MIT
+// Small kernels that each need the one before, against plain launches and a CUDA graph.
+#include "../cuda.hpp"
+#include "graph.hpp"
+#include "kernels.hpp"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+namespace bench::graph {
+namespace {
+
+using Word = std::uint32_t;
+
+constexpr Word links = 1000;
+constexpr std::size_t count = 256;
+
+/// Every run starts from the same values on the host, and is checked there.
+class Values {
+public:
+    Values() {
+        reset(expected_);
+        for (Word &value : expected_) {
+            for (Word link = 0; link < links; ++link) {
+                value = advanced(value, link);
+            }
+        }
+    }
+
+    static void reset(std::span<Word> values) { std::iota(values.begin(), values.end(), 0); }
+
+    void check(std::span<const Word> values) const {
+        if (!std::ranges::equal(values, expected_)) {
+            throw std::runtime_error("the chain of kernels gave a wrong result");
+        }
+    }
+
+private:
+    std::array<Word, count> expected_{};
+};
+
+class ByHand {
+public:
+    ByHand() {
+        launch(); // loads the kernel, which can't be done during a capture
+        cuda::check(cudaStreamSynchronize(stream_.get()));
+        cuda::check(cudaStreamBeginCapture(stream_.get(), cudaStreamCaptureModeThreadLocal));
+        launch();
+        const auto graph = cuda::make<cuda::Owned<cudaGraph_t, cudaGraphDestroy>>(
+            [&](cudaGraph_t *made) { return cudaStreamEndCapture(stream_.get(), made); });
+        graph_ = cuda::make<Executable>(cudaGraphInstantiate, graph.get(), 0ULL);
+    }
+
+    void run(bool as_graph) const {
+        Values::reset(host_);
+        cuda::check(cudaMemcpyAsync(device_.data(), host_.data(), host_.size_bytes(),
+                                    cudaMemcpyHostToDevice, stream_.get()));
+        if (as_graph) {
+            cuda::check(cudaGraphLaunch(graph_.get(), stream_.get()));
+        } else {
+            launch();
+        }
+        cuda::check(cudaMemcpyAsync(host_.data(), device_.data(), host_.size_bytes(),
+                                    cudaMemcpyDeviceToHost, stream_.get()));
+        cuda::check(cudaStreamSynchronize(stream_.get()));
+        values_.check(host_);
+    }
+
+private:
+    using Executable = cuda::Owned<cudaGraphExec_t, cudaGraphExecDestroy>;
+
+    void launch() const {
+        for (Word link = 0; link < links; ++link) {
+            launch_advance(link, device_.data(), count, stream_.get());
+        }
+        cuda::check(cudaGetLastError());
+    }
+
+    Values values_;
+    cuda::Pinned<Word> host_{count};
+    cuda::OnDevice<Word> device_{count};
+    cuda::Stream stream_ = cuda::make_stream();
+    Executable graph_;
+};
+
+std::string a_kernel(const std::vector<double> &times) {
+    return fmt::format("{} and {} a kernel", duration(times[0] / links),
+                       duration(times[1] / links));
+}
+
+} // namespace
+
+void kernel_chain(Report &report) {
+    het::Context context;
+    const auto gpu = cuda::gpu_or_skip(report, context, "kernel chain against launches");
+    if (!gpu) {
+        return;
+    }
+    gpu->open();
+    const ByHand by_hand;
+
+    const Values values;
+    const auto advance = advance_kernel();
+    const cuda::Pinned<Word> memory(count);
+    het::Buffer<Word> buffer(context, memory, 1, count, HET_BUFFER_PINNED);
+    const Run submit = [&] {
+        const het::Job job{.range = count, .device = *gpu};
+        for (Word link = 0; link < links; ++link) {
+            context.submit(advance, job, link, buffer.each());
+        }
+    };
+    const auto through_het = [&](const Run &queue) {
+        Values::reset(buffer.write());
+        queue();
+        values.check(buffer.read());
+    };
+
+    const auto launched = race({[&] { through_het(submit); }, [&] { by_hand.run(false); }});
+    report.add("kernel chain: time over raw launches", launched[0] / launched[1], Bound::at_most,
+               1.3, a_kernel(launched));
+}
+
+} // namespace bench::graph
