@@ -33,5 +33,7 @@ void profile(bool again, bool json);
 void run(const JobOptions &options, bool json);
 void explain(const JobOptions &options, bool json);
 void status(bool json);
+/// Returns the program's exit status.
+int trace(const std::string &output, const std::vector<std::string> &command, bool json);
 
 } // namespace het::cli

@@ -146,4 +146,23 @@ void print_json(const core::board::Status &status) {
            {"counters_origin", origin_name(HET_MEASURED)}});
 }
 
+void print_json(const TraceFolder &traces, const TraceSummary &summary, int signal) {
+    auto tracks = Json::array();
+    for (const auto &[name, queue] : summary.queues) {
+        tracks.push_back({{"name", name},
+                          {"slices", queue.slices},
+                          {"busy_s", queue.busy_s},
+                          {"bytes", queue.bytes}});
+    }
+    const Json all{{"contexts", traces.finished.size()},
+                   {"unfinished_contexts", traces.unfinished},
+                   {"signal", signal},
+                   {"tracks", tracks},
+                   {"time_origin", origin_name(HET_MEASURED)},
+                   {"arrows", summary.arrows},
+                   {"dropped_commands", summary.dropped_commands},
+                   {"dropped_dependencies", summary.dropped_dependencies}};
+    fmt::print(stderr, "{}\n", all.dump());
+}
+
 } // namespace het::cli

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "board/reader.hpp"
+#include "merge.hpp"
 
 #include <span>
 #include <string_view>
@@ -20,5 +21,7 @@ void print_json(std::span<const het_device_info> devices);
 void print_json(const RunReport &report);
 void print_json(std::span<const het_estimate> estimates);
 void print_json(const core::board::Status &status);
+/// As one line on standard error, since standard output is the traced program's.
+void print_json(const TraceFolder &traces, const TraceSummary &summary, int signal);
 
 } // namespace het::cli

@@ -31,8 +31,9 @@ Examples:
   het run gemm in:A.npy in:B.npy out:C.npy:f32:512x512
   het explain saxpy.cl:saxpy --goal energy f32:2.5 in:X.npy inout:Y.npy)";
 
+constexpr auto given = [](const std::string &text) { return text.empty() ? "is empty" : ""; };
+
 void add_job_options(CLI::App &command, het::cli::JobOptions &job) {
-    const auto given = [](const std::string &text) { return text.empty() ? "is empty" : ""; };
     const auto add = [&](const char *name, std::string &value, const char *type, const char *help) {
         return command.add_option(name, value, help)->type_name(type)->check(given);
     };
@@ -46,6 +47,17 @@ void add_job_options(CLI::App &command, het::cli::JobOptions &job) {
         "What to minimise; by default het-schedd's weights, or time");
     add("--deadline", job.deadline, "SECONDS", "Take the least energy that finishes in this time");
     command.footer(job_help);
+}
+
+/// Takes what follows `het trace ... --` off the command line, so that it isn't parsed at all.
+std::vector<std::string> take_program(int &argc, char **argv) {
+    char **const end = argv + argc;
+    char **const dashes = std::find(argv, end, std::string_view("--"));
+    if (dashes == end || std::string_view(argv[1]) != "trace") {
+        return {};
+    }
+    argc = static_cast<int>(dashes - argv);
+    return {dashes + 1, end};
 }
 
 int fail(int status, const char *message) {
@@ -82,11 +94,22 @@ int main(int argc, char **argv) {
         job);
     add("status", "Show what het-schedd publishes", [&] { status(json); });
 
+    const auto program = take_program(argc, argv);
+    std::string trace_file = "het-trace.json";
+    int exit_status = 0;
+    add("trace", "Run a program, and write a trace of its jobs for Perfetto",
+        [&] { exit_status = trace(trace_file, program, json); })
+        ->footer("The program comes last: het trace [-o FILE] -- PROGRAM ARG...\nThe exit status "
+                 "is the program's.")
+        ->add_option("-o,--output", trace_file, "Where the trace goes; by default het-trace.json")
+        ->type_name("FILE")
+        ->check(given);
+
     try {
         app.parse(argc, argv);
         if (app.get_subcommands().empty()) {
-            return fail(
-                2, "name a command: devices, profile, run, explain or status; --help says more");
+            return fail(2, "name a command: devices, profile, run, explain, status or trace; "
+                           "--help says more");
         }
     } catch (const CLI::Success &request) {
         app.exit(request);
@@ -97,5 +120,5 @@ int main(int argc, char **argv) {
     } catch (const std::exception &error) {
         return fail(1, error.what());
     }
-    return std::fflush(stdout) == 0 ? 0 : fail(1, "can't write to standard output");
+    return std::fflush(stdout) == 0 ? exit_status : fail(1, "can't write to standard output");
 }

@@ -41,7 +41,7 @@ std::string si(double value, std::string_view unit, std::uint32_t origin) {
     return fmt::format("{} ({})", si(value, unit), origin_name(origin));
 }
 
-void print_table(const std::vector<Row> &rows) {
+void print_table(const std::vector<Row> &rows, std::FILE *stream) {
     std::vector<std::size_t> widths(rows.front().size());
     for (const auto &row : rows) {
         for (std::size_t i = 0; i + 1 < row.size(); ++i) {
@@ -50,9 +50,9 @@ void print_table(const std::vector<Row> &rows) {
     }
     for (const auto &row : rows) {
         for (std::size_t i = 0; i + 1 < row.size(); ++i) {
-            fmt::print("{:<{}}  ", row[i], widths[i]);
+            fmt::print(stream, "{:<{}}  ", row[i], widths[i]);
         }
-        fmt::print("{}\n", row.back());
+        fmt::print(stream, "{}\n", row.back());
     }
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdio>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,6 +25,6 @@ std::string si(double value, std::string_view unit, std::uint32_t origin);
 using Row = std::vector<std::string>;
 
 /// The first row has the headings, and no row is longer.
-void print_table(const std::vector<Row> &rows);
+void print_table(const std::vector<Row> &rows, std::FILE *stream = stdout);
 
 } // namespace het::cli

@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: MIT
+#include "child.hpp"
+#include "commands.hpp"
+#include "json.hpp"
+#include "merge.hpp"
+#include "text.hpp"
+
+#include <unistd.h>
+
+#include <cstring>
+#include <fstream>
+
+namespace het::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string reason() { return std::generic_category().message(errno); }
+
+class TemporaryFolder {
+public:
+    TemporaryFolder() {
+        std::error_code unusable;
+        const fs::path base = fs::temp_directory_path(unusable);
+        path_ = fs::absolute(unusable ? "/tmp" : base) / "het-trace-XXXXXX";
+        if (mkdtemp(path_.data()) == nullptr) {
+            throw WorkFailed(fmt::format("can't create {}: {}", path_, reason()));
+        }
+    }
+    TemporaryFolder(const TemporaryFolder &) = delete;
+    TemporaryFolder &operator=(const TemporaryFolder &) = delete;
+    ~TemporaryFolder() {
+        std::error_code ignored;
+        fs::remove_all(path_, ignored);
+    }
+
+    [[nodiscard]] const std::string &path() const { return path_; }
+
+private:
+    std::string path_;
+};
+
+/// Without touching it, since an earlier trace there should outlast a run that gives none.
+void check_writable(const std::string &path) {
+    if (std::error_code ignored; fs::is_directory(path, ignored)) {
+        throw Error(EISDIR, "can't write {}: it is a folder", path);
+    }
+    const fs::path folder = fs::path(path).parent_path() / ".";
+    if (eaccess(path.c_str(), W_OK) != 0 &&
+        (errno != ENOENT || eaccess(folder.c_str(), W_OK) != 0)) {
+        throw Error(errno, "can't write {}: {}", path, reason());
+    }
+}
+
+TraceSummary write_merged(const TraceFolder &traces, const std::string &path) {
+    std::ofstream out(path);
+    TraceSummary summary = merge_traces(traces.finished, out);
+    out.close();
+    if (!out) {
+        throw WorkFailed(fmt::format("can't write {}: {}", path, reason()));
+    }
+    return summary;
+}
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+void say(const std::string &line) { fmt::print(stderr, "het: {}\n", line); }
+
+void print_gaps(const std::string &program, Ending ending, const TraceFolder &traces) {
+    if (ending.signal != 0) {
+        say(fmt::format("{} was killed by signal {} ({})", program, ending.signal,
+                        strsignal(ending.signal)));
+    }
+    if (traces.unfinished != 0) {
+        say(fmt::format("{} left no trace: a context writes it when it is released",
+                        counted(traces.unfinished, "context")));
+    } else if (traces.finished.empty()) {
+        say(fmt::format("{} used no het context", program));
+    }
+    if (traces.finished.empty()) {
+        say("no trace was written");
+    }
+}
+
+void print_summary(const std::string &path, std::size_t contexts, const TraceSummary &summary) {
+    say(fmt::format("wrote {} with {} and {}; open it at https://ui.perfetto.dev", path,
+                    counted(contexts, "context"), counted(summary.arrows, "arrow")));
+    std::vector<Row> rows{{"TRACK", "SLICES", "BUSY (measured)", "COPIED"}};
+    for (const auto &[name, queue] : summary.queues) {
+        rows.push_back({name, std::to_string(queue.slices), si(queue.busy_s, "s"),
+                        queue.bytes != 0 ? si(static_cast<double>(queue.bytes), "B") : "-"});
+    }
+    if (summary.queues.empty()) {
+        say("no job ran");
+    } else {
+        print_table(rows, stderr);
+    }
+    if (summary.dropped_commands + summary.dropped_dependencies != 0) {
+        say(fmt::format("the trace was full: {} commands and {} dependencies are missing",
+                        summary.dropped_commands, summary.dropped_dependencies));
+    }
+}
+
+} // namespace
+
+int trace(const std::string &output, const std::vector<std::string> &command, bool json) {
+    if (command.empty()) {
+        throw Error(EINVAL, "name a program: het trace [-o FILE] -- PROGRAM ARG...");
+    }
+    check_writable(output);
+    const Foreground foreground;
+    const TemporaryFolder folder;
+    setenv("HET_TRACE_DIR", folder.path().c_str(), 1);
+    const Ending ending = foreground.run(command);
+
+    const TraceFolder traces = find_traces(folder.path());
+    const auto summary = traces.finished.empty() ? TraceSummary() : write_merged(traces, output);
+    if (json) {
+        print_json(traces, summary, ending.signal);
+        return ending.status;
+    }
+    print_gaps(command.front(), ending, traces);
+    if (!traces.finished.empty()) {
+        print_summary(output, traces.finished.size(), summary);
+    }
+    return ending.status;
+}
+
+} // namespace het::cli
