@@ -61,6 +61,31 @@ TEST_P(Engine, GemmF32) { check_gemms<float>(context(), here()); }
 TEST_P(Engine, GemmF64) { check_gemms<double>(context(), here()); }
 TEST_P(Engine, GemmI8) { check_gemms<std::int8_t>(context(), here()); }
 
+TEST_P(Engine, GemmOfLargeTilesInEveryLayout) {
+    if (!is("cuda")) {
+        GTEST_SKIP() << "only the cuda engine has another way for products this large";
+    }
+    constexpr Dims dims{3075, 3100, 1030};
+    constexpr std::size_t stride = 9973;
+    for (const bool trans_a : {false, true}) {
+        for (const bool trans_b : {false, true}) {
+            Framed<float> a(context(), trans_a ? dims.k : dims.m, trans_a ? dims.m : dims.k, 1);
+            Framed<float> b(context(), trans_b ? dims.n : dims.k, trans_b ? dims.k : dims.n, 2);
+            const Buffer<float> c(context(), dims.m, dims.n);
+            gemm(context(), a.view(), b.view(), c, {1, 0, trans_a, trans_b}, here());
+            const auto values = c.read();
+            for (std::size_t back = 0; back < values.size(); back += stride) {
+                const std::size_t index = values.size() - 1 - back;
+                double sum = 0;
+                for (std::size_t l = 0; l < dims.k; ++l) {
+                    sum += a.at(trans_a, index / dims.n, l) * b.at(trans_b, l, index % dims.n);
+                }
+                ASSERT_NEAR(values[index], sum, 2e-4) << trans_a << trans_b << " at " << index;
+            }
+        }
+    }
+}
+
 TEST_P(Engine, GemmI8IsExactAtTheExtremesInEveryLayout) {
     constexpr std::size_t n = 64;
     for (const bool trans_a : {false, true}) {
@@ -121,6 +146,7 @@ TEST_P(Engine, Potrf) {
         check_potrf<float>(context(), here(), n);
         check_potrf<double>(context(), here(), n);
     }
+    check_potrf<float>(context(), here(), 333);
     check_potrf<double>(context(), here(), 401);
 }
 
@@ -137,8 +163,8 @@ TEST_P(Engine, PotrfNamesTheMinorThatIsNotPositiveDefinite) {
     }
 }
 
-template <class T> void check_trsm(Context &context, Job job, Trsm how, std::size_t first) {
-    constexpr std::size_t n = 77;
+template <class T>
+void check_trsm(Context &context, Job job, Trsm how, std::size_t n, std::size_t first) {
     constexpr std::size_t systems = 45;
     Framed<T> l(context, n, n, 1);
     Framed<T> x(context, how.left ? n : systems, how.left ? systems : n, 2);
@@ -167,8 +193,9 @@ template <class T> void check_trsm(Context &context, Job job, Trsm how, std::siz
 TEST_P(Engine, Trsm) {
     for (const Trsm how : {Trsm{false, false}, {false, true}, {true, false}, {true, true}}) {
         SCOPED_TRACE(testing::Message() << "left " << how.left << ", transpose " << how.transpose);
-        check_trsm<float>(context(), here(), how, 0);
-        check_trsm<double>(context(), here(), how, 11);
+        check_trsm<float>(context(), here(), how, 77, 0);
+        check_trsm<float>(context(), here(), how, 421, 7);
+        check_trsm<double>(context(), here(), how, 77, 11);
     }
 }
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The CUDA engine. It shares each device's primary context with the program's own CUDA code.
+#include "base/numa.hpp"
+#include "engines/cpu/cores.hpp"
 #include "engines/cuda/fences.hpp"
 #include "engines/cuda/graph.hpp"
 #include "engines/native_call.hpp"
@@ -101,11 +103,10 @@ Owned<CUmemoryPool, cuMemPoolDestroy> make_pool(CUdevice device, cuuint64_t keep
     return Owned<CUmemoryPool, cuMemPoolDestroy>(pool);
 }
 
-bool already_pinned(const std::byte *address) {
-    unsigned type = 0;
-    return cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
-                                 device_pointer(address)) == CUDA_SUCCESS &&
-           type == CU_MEMORYTYPE_HOST;
+/// With the lane's own thread, at most half of the cores. More than eight were no faster.
+unsigned copier_count() {
+    constexpr unsigned most = 8;
+    return std::clamp(cpu::usable_cores() / 2, 1U, most) - 1;
 }
 
 class CudaDevice final : public DiscreteDevice {
@@ -133,7 +134,8 @@ public:
     void open() override {
         check(cuDevicePrimaryCtxRetain(&context_, device_), "starting the device");
         const Current current(context_);
-        open_ = std::make_unique<Open>(context_, make_pool(device_, info().memory_bytes / 8));
+        open_ = std::make_unique<Open>(context_, make_pool(device_, info().memory_bytes / 8),
+                                       numa::near_pci(info().pci_address));
     }
 
     std::unique_ptr<Program> compile(const Kernel &kernel, const Extent &group) override {
@@ -162,38 +164,31 @@ public:
 
     std::shared_ptr<void> pin(std::span<std::byte> host) override {
         const Current current(context_);
-        if (already_pinned(&host.front()) && already_pinned(&host.back())) {
-            return {host.data(), [](void *) {}};
-        }
-        if (cuMemHostRegister(host.data(), host.size(), CU_MEMHOSTREGISTER_PORTABLE) ==
-            CUDA_SUCCESS) {
-            return {host.data(), [context = context_](void *address) {
-                        const Current still(context);
-                        cuMemHostUnregister(address);
-                    }};
-        }
-        return nullptr;
+        return pin_pages(host);
     }
 
     std::shared_ptr<Fence> upload(const Copy &copy, After after) override {
-        return enqueue(open_->uploads.get(), after, [&](StreamFence &fence) {
-            copy.pinned ? copy_directly(*copy.device, *copy.host, copy.rect, open_->uploads.get())
-                        : open_->upload_staging.upload(copy);
+        const Current current(context_);
+        const Block block = Block::of(*copy.device, *copy.host, copy.rect);
+        CUstream stream = open_->uploads.get();
+        if (Pin pin; copy.pinned || (pin = open_->upload_link.pin_of(block))) {
+            return copy_directly(block, stream, after, std::move(pin));
+        }
+        return enqueue(stream, after, [&](StreamFence &fence) {
+            open_->upload_link.upload(block);
             fence.end();
         });
     }
 
     std::shared_ptr<Fence> download(const Copy &copy, After after) override {
+        const Current current(context_);
+        const Block block = Block::of(*copy.host, *copy.device, copy.rect);
         CUstream stream = open_->downloads.get();
-        if (!copy.pinned) {
-            const Current current(context_);
-            return std::make_shared<StagedDownload>(open_->events, stream, open_->download_staging,
-                                                    open_->staged_downloads, copy, after);
+        if (Pin pin; copy.pinned || (pin = open_->download_link.pin_of(block))) {
+            return copy_directly(block, stream, after, std::move(pin));
         }
-        return enqueue(stream, after, [&](StreamFence &fence) {
-            copy_directly(*copy.host, *copy.device, copy.rect, stream);
-            fence.end();
-        });
+        return std::make_shared<PageableDownload>(open_->events, stream, open_->download_link,
+                                                  open_->pageable_downloads, block, after);
     }
 
     std::shared_ptr<Fence> launch(Program &program, const Launch &launch, After after) override {
@@ -246,15 +241,19 @@ public:
     std::shared_ptr<Fence> copy_from(DiscreteDevice &peer, const Copy &copy, After after) override {
         return enqueue(open_->uploads.get(), after, [&](StreamFence &fence) {
             map_pool_of(static_cast<CudaDevice &>(peer));
-            copy_directly(*copy.device, *copy.host, copy.rect, open_->uploads.get());
+            copy_on_stream(Block::of(*copy.device, *copy.host, copy.rect), open_->uploads.get());
             fence.end();
         });
     }
 
 private:
     struct Open {
-        Open(CUcontext context, Owned<CUmemoryPool, cuMemPoolDestroy> memory)
-            : pool(std::move(memory)), events(context) {}
+        Open(CUcontext context, Owned<CUmemoryPool, cuMemPoolDestroy> memory, numa::Node node)
+            : pool(std::move(memory)), events(context),
+              copiers(copier_count(), [node] { numa::run_near(node); }),
+              upload_link(Direction::upload, {uploads.get(), launches.get()}, copiers, node),
+              download_link(Direction::download, {downloads.get(), launches.get()}, copiers, node) {
+        }
 
         Owned<CUmemoryPool, cuMemPoolDestroy> pool;
         EventPool events;
@@ -262,9 +261,9 @@ private:
         Stream launches = make_stream();
         Stream downloads = make_stream();
         Stream allocations = make_stream();
-        Staging upload_staging{uploads.get()};
-        Staging download_staging{downloads.get()};
-        std::atomic<unsigned> staged_downloads{0};
+        Copiers copiers;
+        PageableLink upload_link, download_link;
+        std::atomic<unsigned> pageable_downloads{0};
         std::vector<CUdevice> mapped_peers; ///< only the lane of uploads uses it
     };
 
@@ -278,10 +277,13 @@ private:
         }
     }
 
-    static void copy_directly(const Memory &to, const Memory &from, const Rect &rect,
-                              CUstream stream) {
-        copy_rows(rows_of(to, rect), rows_of(from, rect), rect.cols * to.shape().element_size,
-                  rect.rows, stream);
+    std::shared_ptr<Fence> copy_directly(const Block &block, CUstream stream, After after,
+                                         Pin pin) {
+        return enqueue(stream, after, [&](StreamFence &fence) {
+            copy_on_stream(block, stream);
+            fence.end();
+            fence.hold(std::move(pin));
+        });
     }
 
     template <class Body>
@@ -317,7 +319,7 @@ private:
             program = compile_portable_builtin(kernel, target);
         }
         reinterpret_cast<decltype(&het_cuda_builtin)>(
-            options_.plugin_symbol("cuda-kernels", "het_cuda_builtin"))(kernel, program);
+            options_.plugin_symbol("cuda-kernels", "het_cuda_builtin"))(kernel, target, program);
         return program;
     }
 

@@ -53,6 +53,12 @@ void check(CUresult result, const char *what) {
     }
 }
 
+CUcontext current_context() {
+    CUcontext context = nullptr;
+    check(cuCtxGetCurrent(&context), "finding the context");
+    return context;
+}
+
 Stream make_stream() {
     CUstream stream = nullptr;
     check(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING), "making a stream");
@@ -97,14 +103,17 @@ DeviceBytes::~DeviceBytes() {
 
 Scratch::Scratch(std::size_t bytes) {
     CUdeviceptr pointer = 0;
-    check(cuMemAlloc(&pointer, bytes), "allocating scratch memory");
+    // A capture forbids allocating, in case its graph would need that repeated. This one stays.
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    cuThreadExchangeStreamCaptureMode(&mode);
+    const CUresult result = cuMemAlloc(&pointer, bytes);
+    cuThreadExchangeStreamCaptureMode(&mode);
+    check(result, "allocating scratch memory");
     data_.reset(std::bit_cast<std::byte *>(pointer));
 }
 
-void copy_rows(Rows to, Rows from, std::size_t width, std::size_t height, CUstream stream) {
-    if (to.pitch == width && from.pitch == width) {
-        width *= std::exchange(height, 1);
-    }
+void copy_on_stream(const Block &rows, CUstream stream) {
+    const auto [to, from, width, height] = rows.joined();
     if (height == 1 || std::max(to.pitch, from.pitch) > INT_MAX) {
         for (std::size_t row = 0; row < height; ++row) {
             check(cuMemcpyAsync(device_pointer(to.data + (row * to.pitch)),

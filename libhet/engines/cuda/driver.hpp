@@ -2,6 +2,7 @@
 // Owners for the CUDA driver's handles. Each is made and destroyed with its context current.
 #pragma once
 
+#include "engines/cuda/pageable/block.hpp"
 #include "engines/cuda/program.hpp"
 
 namespace het::core::cuda {
@@ -36,11 +37,13 @@ using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<Destroy>>
 using Stream = Owned<CUstream, cuStreamDestroy>;
 using Event = Owned<CUevent, cuEventDestroy>;
 
+CUcontext current_context();
 Stream make_stream();
 Event make_event(bool timed);
 
 /// Whether the event has happened. Throws if its stream has failed.
 bool happened(CUevent event);
+inline bool idle(CUstream stream) { return cuStreamQuery(stream) == CUDA_SUCCESS; }
 /// Of two timed events that have happened, in either order.
 Seconds time_between(CUevent from, CUevent to);
 
@@ -90,19 +93,13 @@ private:
     Owned<std::byte *, free> data_;
 };
 
-/// Rows of bytes in the host's or a device's memory.
-struct Rows {
-    std::byte *data;
-    std::size_t pitch;
-};
-
 /// Between any two memories that the device reaches. The host's should be pinned, or it may block.
-void copy_rows(Rows to, Rows from, std::size_t width, std::size_t height, CUstream stream);
+void copy_on_stream(const Block &rows, CUstream stream);
 
 } // namespace het::core::cuda
 
 /// From the plug-in het-cuda-kernels, which keeps cuBLAS and cuSOLVER out of programs that don't
 /// need them. For i8 gemm, `program` comes in as the one for shapes that cuBLAS doesn't take.
 extern "C" [[gnu::visibility("default")]] void
-het_cuda_builtin(const het::core::Kernel &kernel,
+het_cuda_builtin(const het::core::Kernel &kernel, const het::core::cuda::Target &target,
                  std::unique_ptr<het::core::cuda::CudaProgram> &program);

@@ -77,6 +77,7 @@ std::optional<Seconds> StreamFence::look() {
     if (!happened(event())) {
         return std::nullopt;
     }
+    pin_.reset();
     if (verdict_) {
         verdict_();
     }
@@ -94,33 +95,34 @@ std::optional<Clock::time_point> StreamFence::began() {
     }
 }
 
-StagedDownload::StagedDownload(EventPool &pool, CUstream stream, Staging &staging,
-                               std::atomic<unsigned> &outstanding, const Copy &copy, After after)
+PageableDownload::PageableDownload(EventPool &pool, CUstream stream, PageableLink &link,
+                                   std::atomic<unsigned> &outstanding, const Block &block,
+                                   After after)
     : StreamFence(pool, stream),
-      turn_(&outstanding, [](std::atomic<unsigned> *count) { --*count; }), staging_(staging),
-      copy_(copy), after_(after.begin(), after.end()) {
+      turn_(&outstanding, [](std::atomic<unsigned> *count) { --*count; }), link_(link),
+      block_(block), after_(after.begin(), after.end()) {
     if (outstanding++ == 0) {
         start();
     }
 }
 
-void StagedDownload::start() {
+void PageableDownload::start() {
     begin(after_);
     after_.clear();
-    first_piece_ = staging_.begin_download(copy_);
+    due_ = link_.begin_download(block_);
 }
 
-std::optional<Seconds> StagedDownload::look() {
-    if (first_piece_ == nullptr) {
+std::optional<Seconds> PageableDownload::look() {
+    if (due_ == nullptr) {
         start();
     }
-    if (!happened(first_piece_)) {
+    if (!happened(due_)) {
         return std::nullopt;
     }
     const auto turn = std::move(turn_);
     const auto since = Clock::now();
-    const Seconds first = time_between(start_event(), first_piece_);
-    staging_.finish_download(copy_);
+    const Seconds first = time_between(start_event(), due_);
+    link_.finish_download(block_);
     return first + (Clock::now() - since);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engines/cuda/device_clock.hpp"
-#include "engines/cuda/staging.hpp"
+#include "engines/cuda/pageable/link.hpp"
 
 #include <atomic>
 #include <mutex>
@@ -60,6 +60,8 @@ public:
 
     void begin(After after);
     void end(CudaProgram::Verdict verdict = {});
+    /// Keeps the memory of a copy pinned until it is done.
+    void hold(Pin pin) { pin_ = std::move(pin); }
 
     /// CUDA loads a kernel's code in its first launch, which then takes long to enqueue.
     [[nodiscard]] bool stalled() const override { return stalled_; }
@@ -74,15 +76,16 @@ private:
     Clock::time_point enqueued_;
     bool stalled_ = false;
     CudaProgram::Verdict verdict_;
+    Pin pin_;
 };
 
-/// A download to pageable memory. Whoever waits for it empties the ring, so issuing it doesn't
+/// A download to pageable memory. Whoever waits for it does the host's part, so issuing it doesn't
 /// block.
-class StagedDownload final : public StreamFence {
+class PageableDownload final : public StreamFence {
 public:
-    /// `outstanding` counts the lane's staged downloads: only the oldest may use the ring.
-    StagedDownload(EventPool &pool, CUstream stream, Staging &staging,
-                   std::atomic<unsigned> &outstanding, const Copy &copy, After after);
+    /// `outstanding` counts the lane's pageable downloads: only the oldest may use the link.
+    PageableDownload(EventPool &pool, CUstream stream, PageableLink &link,
+                     std::atomic<unsigned> &outstanding, const Block &block, After after);
 
 protected:
     std::optional<Seconds> look() override;
@@ -90,12 +93,12 @@ protected:
 private:
     void start();
 
-    /// Counts this download for as long as it may use the ring.
+    /// Counts this download for as long as it may use the link.
     std::unique_ptr<std::atomic<unsigned>, void (*)(std::atomic<unsigned> *)> turn_;
-    Staging &staging_;
-    const Copy &copy_;
+    PageableLink &link_;
+    Block block_;
     std::vector<std::shared_ptr<Fence>> after_;
-    CUevent first_piece_ = nullptr;
+    CUevent due_ = nullptr;
 };
 
 } // namespace het::core::cuda

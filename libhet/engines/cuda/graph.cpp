@@ -125,8 +125,7 @@ std::unique_ptr<CudaProgram> capture_graph(std::span<const Step> steps, CUstream
     }
     settle(programs, launches);
 
-    CUcontext context = nullptr;
-    check(cuCtxGetCurrent(&context), "capturing a graph");
+    CUcontext context = current_context();
     Executable executable;
     // The CUDA runtime keeps a last error for each thread. One that a callback left by failing to
     // be captured would be blamed on the thread's next launch.

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: MIT
+#include "kernels/cuda/blas.hpp"
+
+namespace het::core::cuda {
+
+void check(cublasStatus_t status, const char *what) {
+    if (status != CUBLAS_STATUS_SUCCESS) {
+        throw Error(status == CUBLAS_STATUS_ALLOC_FAILED ? ENOMEM : EIO, "cuBLAS: {}: {}", what,
+                    cublasGetStatusString(status));
+    }
+}
+
+Blas::Blas() {
+    cublasHandle_t handle = nullptr;
+    check(cublasCreate(&handle), "starting");
+    handle_.reset(handle);
+}
+
+cublasHandle_t Blas::on(CUstream stream) {
+    if (stream != stream_) {
+        check(cublasSetStream(handle_.get(), stream), "choosing a stream");
+        check(cublasSetWorkspace(handle_.get(), workspace_.data(), workspace_bytes),
+              "choosing a stream");
+        stream_ = stream;
+    }
+    return handle_.get();
+}
+
+void rehearse(std::size_t element_size,
+              const std::function<void(const Matrix &, CUstream)> &enqueue) {
+    // Capturing would load the code without running it, but makes cudaDeviceSynchronize() fail in
+    // the program's other threads meanwhile.
+    constexpr std::array<std::uint64_t, 2> orders{256, 1920};
+    const Stream stream = make_stream();
+    try {
+        const DeviceBytes zeros(orders.back() * orders.back() * element_size, nullptr,
+                                stream.get());
+        for (const std::uint64_t order : orders) {
+            Memory memory({HET_OPAQUE, element_size, order, order}, zeros.data());
+            drain_on_failure(stream.get(),
+                             [&] { enqueue({&memory, memory.shape().whole()}, stream.get()); });
+        }
+    } catch (const Error &error) {
+        if (error.code() != ENOMEM) {
+            throw;
+        }
+    }
+    check(cuStreamSynchronize(stream.get()), "loading code");
+}
+
+} // namespace het::core::cuda

@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: MIT
+#include "kernels/cuda/programs.hpp"
+
+void het_cuda_builtin(const het::core::Kernel &kernel, const het::core::cuda::Target &target,
+                      std::unique_ptr<het::core::cuda::CudaProgram> &program) {
+    using namespace het::core;
+    switch (kernel.builtin) {
+    case Builtin::gemm:
+        program = kernel.type == HET_I8 ? cuda::make_gemm_i8(std::move(program))
+                                        : cuda::make_gemm(kernel.type, target);
+        break;
+    case Builtin::potrf:
+        program = cuda::make_potrf(kernel.type, target);
+        break;
+    case Builtin::trsm:
+        program = cuda::make_trsm(kernel.type, target);
+        break;
+    case Builtin::syrk:
+        program = cuda::make_syrk(kernel.type, target);
+        break;
+    default:
+        throw Error(EINVAL, "not a dense built-in");
+    }
+}

@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: MIT
+#include "kernels/cuda/blas.hpp"
+#include "kernels/cuda/own_kernels.hpp"
+#include "kernels/cuda/programs.hpp"
+
+#include <cusolverDn.h>
+
+#include <mutex>
+
+namespace het::core::cuda {
+namespace {
+
+void check(cusolverStatus_t status, const char *what) {
+    if (status != CUSOLVER_STATUS_SUCCESS) {
+        throw Error(status == CUSOLVER_STATUS_ALLOC_FAILED ? ENOMEM : EIO,
+                    "cuSOLVER: {}: status {}", what, static_cast<int>(status));
+    }
+}
+
+using cuda::check;
+
+constexpr std::string_view source =
+#include "potrf.cuh.inc"
+    ;
+
+/// Words of the host's memory that kernels write, so that reading one waits for no stream.
+class Mailboxes : public std::enable_shared_from_this<Mailboxes> {
+public:
+    Mailboxes() { grow(); }
+
+    std::shared_ptr<int> take() {
+        std::unique_lock lock(mutex_);
+        if (spare_.empty()) {
+            grow();
+        }
+        int *const word = spare_.back();
+        spare_.pop_back();
+        lock.unlock();
+        return {word, [self = shared_from_this()](int *done) {
+                    const std::scoped_lock relock(self->mutex_);
+                    self->spare_.push_back(done);
+                }};
+    }
+
+private:
+    void grow() {
+        constexpr std::size_t words = 1024;
+        void *page = nullptr;
+        check(cuMemHostAlloc(&page, words * sizeof(int), CU_MEMHOSTALLOC_DEVICEMAP), "potrf");
+        pages_.emplace_back(static_cast<int *>(page));
+        spare_.reserve(pages_.size() * words);
+        for (std::size_t index = 0; index < words; ++index) {
+            spare_.push_back(pages_.back().get() + index);
+        }
+    }
+
+    std::mutex mutex_; ///< protects all below
+    std::vector<Owned<int *, cuMemFreeHost>> pages_;
+    std::vector<int *> spare_;
+};
+
+/// Our lower triangle is cuSOLVER's upper one, which it factors three times as slowly as its lower
+/// one. So the matrix is transposed before and after.
+template <class T> class Potrf final : public CudaProgram {
+public:
+    explicit Potrf(const Target &target)
+        : kernels_("transpose", source, by_type<T>(HET_F32, HET_F64), target) {
+        cusolverDnHandle_t handle = nullptr;
+        check(cusolverDnCreate(&handle), "starting");
+        handle_.reset(handle);
+        rehearse(sizeof(T), [&](const Matrix &m, CUstream stream) {
+            const int elements = workspace_for(m);
+            const DeviceBytes workspace(bytes_for(elements), nullptr, stream);
+            factor(m, workspace.data<T>(), elements, stream);
+        });
+    }
+
+    [[nodiscard]] bool judged() const override { return true; }
+
+    Verdict enqueue(const Launch &job, CUstream stream) override {
+        const Matrix a = Matrix::of(job.args[0]);
+        const int elements = workspace_for(a);
+        if (!workspace_ || elements > capacity_) {
+            workspace_.emplace(bytes_for(elements), nullptr, stream);
+            capacity_ = elements;
+        }
+        T *const workspace = workspace_->data<T>();
+        const std::shared_ptr<int> mailbox = mailboxes_->take();
+        const std::uint64_t tiles = ceil_div(a.rows(), 32);
+
+        launch(transpose_, {tiles, tiles}, stream, data<T>(a), a.pitch(), count(a.rows()));
+        const int *const info = factor(a, workspace, elements, stream);
+        launch(transpose_, {tiles, tiles}, stream, data<T>(a), a.pitch(), count(a.rows()));
+        launch(judge_, {1, 1}, stream, data<T>(a), a.pitch(), count(a.rows()), info, mailbox.get());
+        return [mailbox] {
+            if (*mailbox != 0) {
+                throw not_positive_definite(static_cast<std::size_t>(*mailbox));
+            }
+        };
+    }
+
+private:
+    static std::size_t bytes_for(int elements) {
+        return (static_cast<std::size_t>(elements) + 1) * sizeof(T);
+    }
+
+    [[nodiscard]] int workspace_for(const Matrix &a) const {
+        int elements = 0;
+        check(by_type<T>(cusolverDnSpotrf_bufferSize, cusolverDnDpotrf_bufferSize)(
+                  handle_.get(), CUBLAS_FILL_MODE_LOWER, count(a.rows()), data<T>(a), lead(a),
+                  &elements),
+              "potrf");
+        return elements;
+    }
+
+    /// Returns where cuSOLVER's `info` will be: in one more element after the workspace.
+    int *factor(const Matrix &a, T *workspace, int elements, CUstream stream) const {
+        int *const info = reinterpret_cast<int *>(workspace + elements);
+        check(cusolverDnSetStream(handle_.get(), stream), "choosing a stream");
+        check(by_type<T>(cusolverDnSpotrf, cusolverDnDpotrf)(handle_.get(), CUBLAS_FILL_MODE_LOWER,
+                                                             count(a.rows()), data<T>(a), lead(a),
+                                                             workspace, elements, info),
+              "potrf");
+        return info;
+    }
+
+    OwnKernels kernels_;
+    CUfunction transpose_ = kernels_.find("transpose");
+    CUfunction judge_ = kernels_.find("judge");
+    Owned<cusolverDnHandle_t, cusolverDnDestroy> handle_;
+    std::optional<DeviceBytes> workspace_;
+    int capacity_ = 0;
+    std::shared_ptr<Mailboxes> mailboxes_ = std::make_shared<Mailboxes>();
+};
+
+} // namespace
+
+std::unique_ptr<CudaProgram> make_potrf(Type type, const Target &target) {
+    return make_typed<Potrf>(type, target);
+}
+
+} // namespace het::core::cuda

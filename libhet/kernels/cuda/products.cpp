@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: MIT
+// gemm and syrk.
+#include "kernels/cuda/blas.hpp"
+#include "kernels/cuda/programs.hpp"
+
+namespace het::core::cuda {
+namespace {
+
+/// The slice's part of a gemm, as c = alpha a b' + beta c.
+template <class Sum> struct Product {
+    static Product of(const Launch &launch) {
+        const auto &[args, slice] = std::tie(launch.args, launch.slice);
+        const Matrix a = Matrix::of(args[0]).flipped(args[5].template scalar<int>() != 0);
+        const Matrix b = Matrix::of(args[1]).flipped(args[6].template scalar<int>() == 0);
+        return {a.row_range(slice.begin[1], slice.end[1]),
+                b.row_range(slice.begin[0], slice.end[0]), Matrix::of(args[2]).under(slice),
+                args[3].template scalar<Sum>(), args[4].template scalar<Sum>()};
+    }
+
+    Matrix a, b, c;
+    Sum alpha, beta;
+};
+
+/// On Hopper, large float32 products run up to a sixth faster if both factors are stored by
+/// columns. Transposing them first costs a twentieth at most.
+class Transposer {
+public:
+    Transposer(bool float32, const Target &target) : pays_(float32 && target.major == 9) {}
+
+    /// Whether by_columns() is worth using for a product of this size, and has room for it.
+    bool suits(const Matrix &c, std::uint64_t depth) {
+        constexpr std::uint64_t least_side = 3072;
+        constexpr std::uint64_t least_depth = 1024;
+        if (!pays_ || std::min(c.rows(), c.cols()) < least_side || depth < least_depth ||
+            std::max(padded(c.rows()), padded(c.cols())) * depth * sizeof(float) > half_bytes) {
+            return false;
+        }
+        if (!scratch_) {
+            try {
+                scratch_.emplace(2 * half_bytes);
+            } catch (const Error &) {
+                pays_ = false;
+            }
+        }
+        return pays_;
+    }
+
+    /// `factor`, or a copy of it in one of two places that lasts until that is next used.
+    Matrix by_columns(cublasHandle_t blas, const Matrix &factor, std::size_t place) {
+        if (factor.transposed || !scratch_) {
+            return factor;
+        }
+        Memory &memory = copies_.at(place).emplace(
+            Shape{HET_F32, sizeof(float), factor.cols(), padded(factor.rows())},
+            scratch_->data() + (place * half_bytes));
+        const Matrix copy{&memory, {0, 0, factor.cols(), factor.rows()}, true};
+        const float one = 1;
+        const float zero = 0;
+        check(cublasSgeam(blas, CUBLAS_OP_T, CUBLAS_OP_N, count(factor.rows()),
+                          count(factor.cols()), &one, data<float>(factor), lead(factor), &zero,
+                          data<float>(copy), lead(copy), data<float>(copy), lead(copy)),
+              "transposing");
+        return copy;
+    }
+
+private:
+    /// A tile of 4,096. The scratch memory never moves, since graphs hold its address.
+    static constexpr std::size_t half_bytes = 64U << 20U;
+
+    static std::uint64_t padded(std::uint64_t size) { return ceil_div(size, 32) * 32; }
+
+    bool pays_;
+    std::optional<Scratch> scratch_;
+    std::array<std::optional<Memory>, 2> copies_;
+};
+
+template <class T> class Gemm final : public CudaProgram {
+public:
+    explicit Gemm(const Target &target) : transposer_(std::is_same_v<T, float>, target) {
+        rehearse(sizeof(T), [&](const Matrix &m, CUstream stream) {
+            multiply<T>(blas_.on(stream), 1, m, m.flipped(), 0, m);
+            multiply<T>(blas_.on(stream), -1, m, m, 1, m);
+            multiply<T>(blas_.on(stream), -1, m.flipped(), m.flipped(), 1, m);
+        });
+    }
+
+    Verdict enqueue(const Launch &launch, CUstream stream) override {
+        auto [a, b, c, alpha, beta] = Product<T>::of(launch);
+        cublasHandle_t blas = blas_.on(stream);
+        if (!(a.transposed && b.transposed) && transposer_.suits(c, a.cols())) {
+            a = transposer_.by_columns(blas, a, 0);
+            b = transposer_.by_columns(blas, b, 1);
+        }
+        multiply(blas, alpha, a, b, beta, c);
+        return {};
+    }
+
+private:
+    Blas blas_;
+    Transposer transposer_;
+};
+
+template <class T> class Syrk final : public CudaProgram {
+public:
+    explicit Syrk(const Target & /*target*/) {
+        rehearse(sizeof(T), [&](const Matrix &m, CUstream stream) { update(-1, m, 1, m, stream); });
+    }
+
+    Verdict enqueue(const Launch &launch, CUstream stream) override {
+        update(launch.args[2].scalar<T>(), Matrix::of(launch.args[0]), launch.args[3].scalar<T>(),
+               Matrix::of(launch.args[1]), stream);
+        return {};
+    }
+
+private:
+    void update(T alpha, const Matrix &a, T beta, const Matrix &c, CUstream stream) {
+        check(by_type<T>(cublasSsyrk, cublasDsyrk)(
+                  blas_.on(stream), CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_T, count(a.rows()),
+                  count(a.cols()), &alpha, data<T>(a), lead(a), &beta, data<T>(c), lead(c)),
+              "syrk");
+    }
+
+    Blas blas_;
+};
+
+class GemmI8 final : public CudaProgram {
+public:
+    explicit GemmI8(std::unique_ptr<CudaProgram> general) : general_(std::move(general)) {}
+
+    /// cuBLAS wants 4-byte alignment, and doesn't promise that sums wrap, so they must not
+    /// overflow.
+    static bool suits(const Product<std::int32_t> &p) {
+        constexpr std::uint64_t longest = INT32_MAX / (128 * 128);
+        const auto misalignment =
+            (device_pointer(data<void>(p.a)) | device_pointer(data<void>(p.b)) |
+             static_cast<unsigned>(lead(p.a) | lead(p.b))) %
+            4;
+        return misalignment == 0 && p.alpha == 1 && p.beta == 0 && p.a.cols() > 0 &&
+               p.a.cols() <= longest;
+    }
+
+    Verdict enqueue(const Launch &launch, CUstream stream) override {
+        const auto p = Product<std::int32_t>::of(launch);
+        const cublasStatus_t status =
+            !suits(p)
+                ? CUBLAS_STATUS_NOT_SUPPORTED
+                : cublasGemmEx(blas_.on(stream), op(!p.b.transposed), op(p.a.transposed),
+                               count(p.c.cols()), count(p.c.rows()), count(p.a.cols()), &p.alpha,
+                               data<void>(p.b), CUDA_R_8I, lead(p.b), data<void>(p.a), CUDA_R_8I,
+                               lead(p.a), &p.beta, data<void>(p.c), CUDA_R_32I, lead(p.c),
+                               CUBLAS_COMPUTE_32I, CUBLAS_GEMM_DEFAULT);
+        if (status == CUBLAS_STATUS_NOT_SUPPORTED) {
+            return general_->enqueue(launch, stream);
+        }
+        check(status, "gemm");
+        return {};
+    }
+
+private:
+    Blas blas_;
+    std::unique_ptr<CudaProgram> general_;
+};
+
+} // namespace
+
+std::unique_ptr<CudaProgram> make_gemm(Type type, const Target &target) {
+    return make_typed<Gemm>(type, target);
+}
+
+std::unique_ptr<CudaProgram> make_syrk(Type type, const Target &target) {
+    return make_typed<Syrk>(type, target);
+}
+
+std::unique_ptr<CudaProgram> make_gemm_i8(std::unique_ptr<CudaProgram> general) {
+    return std::make_unique<GemmI8>(std::move(general));
+}
+
+} // namespace het::core::cuda

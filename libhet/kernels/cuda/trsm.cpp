@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: MIT
+#include "kernels/cuda/blas.hpp"
+#include "kernels/cuda/own_kernels.hpp"
+#include "kernels/cuda/programs.hpp"
+
+namespace het::core::cuda {
+namespace {
+
+/// Solves m x = v for each row v of `vectors`. A transposed `m` is an upper triangle.
+struct Systems {
+    static Systems of(const Launch &launch) {
+        // From the right, x op(l) = b is op(l)' x' = b'.
+        const bool left = launch.args[2].scalar<int>() != 0;
+        const bool transpose = launch.args[3].scalar<int>() != 0;
+        return {Matrix::of(launch.args[0]).flipped(transpose == left),
+                Matrix::of(launch.args[1])
+                    .flipped(left)
+                    .row_range(launch.slice.begin[0], launch.slice.end[0])};
+    }
+
+    Matrix m, vectors;
+};
+
+class TrsmF64 final : public CudaProgram {
+public:
+    TrsmF64() {
+        rehearse(sizeof(double), [&](const Matrix &m, CUstream stream) { solve({m, m}, stream); });
+    }
+
+    Verdict enqueue(const Launch &launch, CUstream stream) override {
+        solve(Systems::of(launch), stream);
+        return {};
+    }
+
+private:
+    void solve(const Systems &systems, CUstream stream) {
+        const auto &[m, vectors] = systems;
+        const double one = 1;
+        check(cublasDtrsm(
+                  blas_.on(stream), vectors.transposed ? CUBLAS_SIDE_RIGHT : CUBLAS_SIDE_LEFT,
+                  CUBLAS_FILL_MODE_UPPER, op(m.transposed == vectors.transposed),
+                  CUBLAS_DIAG_NON_UNIT, count(vectors.stored.cols), count(vectors.stored.rows),
+                  &one, data<double>(m), lead(m), data<double>(vectors), lead(vectors)),
+              "trsm");
+    }
+
+    Blas blas_;
+};
+
+/// Halves the triangle until it fits a block of threads, which leaves most of the work to products.
+/// cublasStrsm takes a third longer on large triangles, and more on small ones.
+class TrsmF32 final : public CudaProgram {
+public:
+    explicit TrsmF32(const Target &target) : kernels_("substitute", source(), HET_F32, target) {
+        rehearse(sizeof(float), [&](const Matrix &m, CUstream stream) { solve({m, m}, stream); });
+    }
+
+    Verdict enqueue(const Launch &launch, CUstream stream) override {
+        solve(Systems::of(launch), stream);
+        return {};
+    }
+
+private:
+    static constexpr std::uint64_t block_order =
+        128; ///< its triangle takes 42 KiB of shared memory
+    static constexpr std::uint64_t block_vectors = 16;
+
+    static std::string source() {
+        return fmt::format("constexpr int block_order = {}, block_vectors = {};\n", block_order,
+                           block_vectors) +
+#include "trsm.cuh.inc"
+            ;
+    }
+
+    void solve(const Systems &systems, CUstream stream) {
+        const auto &[m, vectors] = systems;
+        const std::uint64_t order = m.rows();
+        if (order <= block_order) {
+            substitute(systems, stream);
+            return;
+        }
+        struct Span {
+            std::uint64_t begin, end;
+        };
+        Span first{0, ceil_div(order, 2 * block_order) * block_order};
+        Span second{first.end, order};
+        if (m.transposed) {
+            std::swap(first, second);
+        }
+        const auto block = [&systems](Span rows, Span cols) {
+            return systems.m.row_range(rows.begin, rows.end).col_range(cols.begin, cols.end);
+        };
+        const Matrix known = vectors.col_range(first.begin, first.end);
+        const Matrix unknown = vectors.col_range(second.begin, second.end);
+        solve({block(first, first), known}, stream);
+        multiply(blas_.on(stream), -1.0F, known, block(second, first), 1.0F, unknown);
+        solve({block(second, second), unknown}, stream);
+    }
+
+    void substitute(const Systems &systems, CUstream stream) const {
+        const auto &[m, vectors] = systems;
+        // Read from its last element backwards, an upper triangle is a lower one.
+        const std::uint64_t start = m.transposed ? m.rows() - 1 : 0;
+        const auto step = [sign = m.transposed ? -1 : 1](std::uint64_t size) {
+            return sign * static_cast<std::int64_t>(size);
+        };
+        launch(substitute_, {ceil_div(vectors.rows(), block_vectors), 1}, stream,
+               data<float>(m.row_range(start, start + 1).col_range(start, start + 1)),
+               step(m.row_step()), step(m.col_step()), count(m.rows()),
+               data<float>(vectors.col_range(start, start + 1)), vectors.row_step(),
+               step(vectors.col_step()), vectors.rows());
+    }
+
+    Blas blas_;
+    OwnKernels kernels_;
+    CUfunction substitute_ = kernels_.find("substitute");
+};
+
+} // namespace
+
+std::unique_ptr<CudaProgram> make_trsm(Type type, const Target &target) {
+    if (type == HET_F32) {
+        return std::make_unique<TrsmF32>(target);
+    }
+    return std::make_unique<TrsmF64>();
+}
+
+} // namespace het::core::cuda
