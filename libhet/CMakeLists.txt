@@ -18,18 +18,23 @@ endfunction()
 
 pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET GLOBAL sqlite3)
 add_library(het_core STATIC
-  api/boundary.cpp api/buffer.cpp api/context.cpp api/job.cpp api/kernel.cpp
-  base/paths.cpp
+  api/boundary.cpp api/buffer.cpp api/context.cpp api/event.cpp api/graph.cpp api/job.cpp
+  api/kernel.cpp api/key.cpp
+  base/fork.cpp base/paths.cpp base/recycler.cpp
   engines/cpu/cores.cpp engines/cpu/device.cpp engines/cpu/native.cpp engines/cpu/pool.cpp
   engines/cpu/pools.cpp engines/cpu/team.cpp
-  graph/arg.cpp graph/builtins.cpp graph/dependencies.cpp graph/request.cpp
-  memory/storage.cpp memory/validity.cpp
+  graph/arg.cpp graph/boxes.cpp graph/builtins.cpp graph/dependencies.cpp graph/form.cpp
+  graph/forms.cpp graph/job.cpp graph/recording.cpp graph/request.cpp
+  memory/arena.cpp memory/storage.cpp memory/validity.cpp
   policy/cost.cpp policy/history.cpp policy/power_fit.cpp policy/split.cpp
   profile/keeper.cpp profile/probes.cpp profile/store.cpp
-  runtime/catalog.cpp runtime/explain.cpp runtime/queue.cpp runtime/slicer.cpp
-  runtime/describe.cpp runtime/learning.cpp
-  runtime/chores.cpp runtime/commands.cpp runtime/lane.cpp runtime/measure.cpp runtime/offers.cpp
-  runtime/op.cpp runtime/runtime.cpp runtime/scheduler.cpp runtime/setup.cpp runtime/topology.cpp)
+  runtime/catalog.cpp runtime/chores.cpp runtime/commands.cpp runtime/describe.cpp
+  runtime/explain.cpp runtime/express.cpp runtime/forecast.cpp runtime/lane.cpp
+  runtime/learning.cpp runtime/measure.cpp runtime/offers.cpp runtime/op.cpp runtime/plan.cpp
+  runtime/progress.cpp runtime/queue.cpp runtime/recorder.cpp runtime/replay.cpp
+  runtime/residency.cpp runtime/runners.cpp runtime/runtime.cpp runtime/scheduler.cpp
+  runtime/sequence.cpp runtime/setup.cpp runtime/slicer.cpp runtime/topology.cpp
+  runtime/waiting.cpp runtime/watchers.cpp)
 target_compile_definitions(het_core PRIVATE HET_VERSION="${PROJECT_VERSION}")
 target_compile_options(het_core PRIVATE -fno-semantic-interposition)
 target_link_libraries(het_core PUBLIC het_base het_board het_energy

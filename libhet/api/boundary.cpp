@@ -55,6 +55,33 @@ void read_sized(void *into, std::size_t size, const void *from, std::size_t stri
     std::memcpy(into, from, std::min(size, stride));
 }
 
+Jobs jobs_of(het_event *const *after, std::uint64_t count) {
+    Jobs jobs;
+    for (std::size_t index = 0; index < count; ++index) {
+        jobs.push_back(&job_of((&required(after, "after"))[index]));
+    }
+    return jobs;
+}
+
+void check_live(std::span<Job *const> after, const Runtime &runtime) {
+    for (std::size_t index = 0; index < after.size(); ++index) {
+        if (after[index]->runtime != &runtime) {
+            throw Error(EINVAL, "event {} of 'after' {}", index + 1,
+                        after[index]->recorded ? "was only recorded"
+                                               : "belongs to another context");
+        }
+    }
+}
+
+Clock::time_point limit_after(double seconds) {
+    constexpr double century = 3e9;
+    if (std::isnan(seconds) || seconds < 0) {
+        throw Error(EINVAL, "the time to wait must be 0 or more, not {}", seconds);
+    }
+    return Clock::now() +
+           std::chrono::duration_cast<Clock::duration>(Seconds(std::min(seconds, century)));
+}
+
 std::optional<Seconds> deadline_of(double seconds) {
     if (!std::isfinite(seconds) || seconds < 0) {
         throw Error(EINVAL, "a deadline must be finite and not negative, not {}", seconds);

@@ -51,9 +51,52 @@ template <class T> T &required(T *pointer, const char *name) {
     return *pointer;
 }
 
-inline Target &target_of(het_device *device) {
-    return required(reinterpret_cast<Target *>(device), "device");
+// These refuse a null handle, and one from before a fork().
+
+inline Runtime &runtime_of(het_context *context) {
+    Runtime &runtime = *required(context, "context").runtime;
+    runtime.lineage.check();
+    return runtime;
 }
+
+inline Target &target_of(het_device *device) {
+    Target &target = required(reinterpret_cast<Target *>(device), "device");
+    target.runtime->lineage.check();
+    return target;
+}
+
+inline const Job &job_of(const het_event *event) {
+    const Job &job = required(reinterpret_cast<const Job *>(event), "event");
+    job.lineage.check();
+    return job;
+}
+
+inline Job &job_of(het_event *event) {
+    return const_cast<Job &>(job_of(static_cast<const het_event *>(event)));
+}
+
+Jobs jobs_of(het_event *const *after, std::uint64_t count);
+
+/// Refuses jobs of another context, and those that were only recorded.
+void check_live(std::span<Job *const> after, const Runtime &runtime);
+
+/// Where a call returns an event, if the caller wants one. It is NULL until it is set.
+class EventOut {
+public:
+    explicit EventOut(het_event **where) : where_(where) { set({}); }
+
+    void set(JobRef job) const {
+        if (where_ != nullptr) {
+            *where_ = reinterpret_cast<het_event *>(job.detach());
+        }
+    }
+
+private:
+    het_event **where_;
+};
+
+/// When a wait of so many seconds ends.
+Clock::time_point limit_after(double seconds);
 
 /// Copies a caller's struct, which may be from an older or a newer header. What an older one lacks
 /// is zero; what a newer one adds must be.
@@ -64,6 +107,9 @@ void read_sized(void *into, std::size_t size, const void *from, std::size_t stri
 std::size_t stride_of(const void *array, const char *name);
 
 template <class T> T read_struct(const T *array, const char *name, std::size_t index = 0) {
+    if (array != nullptr && array->struct_size == sizeof(T)) {
+        return array[index];
+    }
     const std::size_t stride = stride_of(array, name);
     T result;
     read_sized(&result, sizeof result,

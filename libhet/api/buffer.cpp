@@ -26,10 +26,23 @@ Shape shape_of(const het_buffer_desc &desc) {
     return {type, element, desc.rows, desc.cols};
 }
 
-int acquire(const het_buffer &handle, const Rect &rect, Use use) {
-    const auto job = handle.runtime->submit(make_host_request(handle.buffer, rect, use));
-    handle.runtime->wait(*job);
-    return result_of(*job);
+JobRef acquire(het_buffer *buffer, const het_rect *rect, std::uint32_t use) {
+    const het_buffer &handle = required(buffer, "buffer");
+    handle.runtime->lineage.check();
+    if (use != HET_READ && use != HET_WRITE && use != HET_UPDATE) {
+        throw Error(EINVAL, "the host's use must be HET_READ, HET_WRITE or HET_UPDATE");
+    }
+    if (handle.runtime->recorder().active()) {
+        throw Error(EINVAL, "a buffer can't be acquired while this thread is recording");
+    }
+    const Rect wanted = rect != nullptr ? Rect{rect->row, rect->col, rect->rows, rect->cols}
+                                        : handle.buffer->shape().whole();
+    return handle.runtime->submit(make_host_task(handle.buffer, wanted, static_cast<Use>(use)));
+}
+
+int result_after_wait(Job &job) {
+    job.runtime->wait(job);
+    return result_of(job);
 }
 
 } // namespace
@@ -37,23 +50,29 @@ int acquire(const het_buffer &handle, const Rect &rect, Use use) {
 int het_buffer_create(het_context *context, const het_buffer_desc *desc, het_buffer **buffer) {
     return guarded([&] {
         required(buffer, "buffer") = nullptr;
+        runtime_of(context);
         const auto given = read_struct(desc, "desc");
         if ((given.flags & ~HET_BUFFER_PINNED) != 0) {
             throw Error(EINVAL, "unknown buffer flags {:#x}", given.flags);
         }
         auto created =
             std::make_shared<Buffer>(shape_of(given), given.data, given.flags == HET_BUFFER_PINNED);
-        *buffer = new het_buffer{required(context, "context").runtime, std::move(created)};
+        *buffer = new het_buffer{context->runtime, std::move(created)};
     });
 }
 
 int het_buffer_release(het_buffer *buffer) {
+    if (buffer != nullptr && buffer->runtime->lineage.inherited()) {
+        return guarded([&] { buffer->runtime->lineage.check(); });
+    }
     const std::unique_ptr<het_buffer> handle(buffer);
     if (!handle || !handle->buffer->storage.wraps()) {
         return 0;
     }
     return guarded([&] {
-        const int result = acquire(*handle, handle->buffer->shape().whole(), HET_UPDATE);
+        handle->buffer->unwrapped = true;
+        const int result = result_after_wait(*handle->runtime->submit(
+            make_host_task(handle->buffer, handle->buffer->shape().whole(), HET_UPDATE)));
         // The caller may free its memory next, so it must not stay pinned for a moment longer.
         handle->buffer->storage.unpin();
         return result;
@@ -65,14 +84,13 @@ void *het_buffer_data(const het_buffer *buffer) {
 }
 
 int het_buffer_acquire(het_buffer *buffer, const het_rect *rect, uint32_t use) {
+    return guarded([&] { return result_after_wait(*acquire(buffer, rect, use)); });
+}
+
+int het_buffer_acquire_async(het_buffer *buffer, const het_rect *rect, uint32_t use,
+                             het_event **event) {
     return guarded([&] {
-        const het_buffer &handle = required(buffer, "buffer");
-        if (use != HET_READ && use != HET_WRITE && use != HET_UPDATE) {
-            throw Error(EINVAL, "the host's use must be HET_READ, HET_WRITE or HET_UPDATE");
-        }
-        return acquire(handle,
-                       rect != nullptr ? Rect{rect->row, rect->col, rect->rows, rect->cols}
-                                       : handle.buffer->shape().whole(),
-                       static_cast<Use>(use));
+        const EventOut out(event);
+        out.set(acquire(buffer, rect, use));
     });
 }

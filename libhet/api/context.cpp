@@ -42,6 +42,14 @@ std::filesystem::path energy_file() {
     return {};
 }
 
+int wait_all(Runtime &runtime, Clock::time_point limit) {
+    if (!runtime.wait_all(limit)) {
+        return HET_PENDING;
+    }
+    const JobRef failed = runtime.take_failure();
+    return failed ? result_of(*failed) : 0;
+}
+
 } // namespace
 
 int het_context_create(const het_context_desc *desc, het_context **context) {
@@ -60,6 +68,13 @@ int het_context_create(const het_context_desc *desc, het_context **context) {
         if (const auto folder = state_dir(); !folder.empty()) {
             options.store = std::filesystem::absolute(folder) / "profiles.db";
         }
+        if (given.device_memory_bytes != 0) {
+            options.device_memory_bytes = given.device_memory_bytes;
+        }
+        if (const char *folder =
+                given.trace_dir != nullptr ? given.trace_dir : secure_getenv("HET_TRACE_DIR")) {
+            options.trace_dir = folder;
+        }
         options.energy_file = energy_file();
         options.system_root = "/";
         options.engine_options.cache_dir = cache_dir();
@@ -68,28 +83,29 @@ int het_context_create(const het_context_desc *desc, het_context **context) {
 }
 
 void het_context_release(het_context *context) {
-    if (context != nullptr && guarded([&] { context->runtime->close(); }) == 0) {
+    if (context != nullptr && guarded([&] { runtime_of(context).close(); }) == 0) {
         delete context;
     }
 }
 
 int het_context_wait(het_context *context) {
-    return guarded([&] {
-        const auto failed = required(context, "context").runtime->wait_all();
-        return failed ? result_of(*failed) : 0;
-    });
+    return guarded([&] { return wait_all(runtime_of(context), never); });
+}
+
+int het_context_wait_for(het_context *context, double seconds) {
+    return guarded([&] { return wait_all(runtime_of(context), limit_after(seconds)); });
 }
 
 const char *het_context_warning(het_context *context) {
     thread_local std::optional<std::string> text;
     text.reset();
-    guarded([&] { text = required(context, "context").runtime->take_warning(); });
+    guarded([&] { text = runtime_of(context).take_warning(); });
     return text ? text->c_str() : nullptr;
 }
 
 int het_device_list(het_context *context, het_device **devices, size_t capacity) {
     return guarded([&] {
-        const auto targets = required(context, "context").runtime->devices();
+        const auto targets = runtime_of(context).devices();
         for (std::size_t index = 0; index < std::min(capacity, targets.size()); ++index) {
             (&required(devices, "devices"))[index] = reinterpret_cast<het_device *>(targets[index]);
         }
@@ -100,7 +116,7 @@ int het_device_list(het_context *context, het_device **devices, size_t capacity)
 int het_device_find(het_context *context, const char *name, het_device **device) {
     return guarded([&] {
         required(device, "device") = nullptr;
-        Target &target = required(context, "context").runtime->find_device(&required(name, "name"));
+        Target &target = runtime_of(context).find_device(&required(name, "name"));
         *device = reinterpret_cast<het_device *>(&target);
     });
 }

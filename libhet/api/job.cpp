@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
-// Jobs, their arguments and their events.
-#include "api/boundary.hpp"
-#include "graph/request.hpp"
+// Jobs and their arguments.
+#include "api/key.hpp"
 
 using namespace het::core;
 using namespace het::core::api;
@@ -10,12 +9,6 @@ namespace {
 
 /// CUDA's limit on all of a launch's arguments.
 constexpr std::size_t max_scalar_bytes = 4096;
-
-Job &job_of(het_event *event) { return required(reinterpret_cast<Job *>(event), "event"); }
-
-const Job &job_of(const het_event *event) {
-    return required(reinterpret_cast<const Job *>(event), "event");
-}
 
 void read_buffer_arg(const het_arg &given, const Runtime &runtime, Arg &arg) {
     const het_buffer &handle = required(given.value.buffer, "buffer");
@@ -66,7 +59,7 @@ void read_arg(const het_arg &given, const Runtime &runtime, Arg &arg) {
     }
 }
 
-std::unique_ptr<Request> request_of(const het_job &job, const Runtime &runtime) {
+Task task_of(const het_job &job, const Runtime &runtime) {
     const auto &kernel = required(job.kernel, "kernel").kernel;
     if (job.arg_count > HET_MAX_ARGS) {
         throw Error(E2BIG, "a job may have at most {} arguments, not {}", HET_MAX_ARGS,
@@ -82,18 +75,18 @@ std::unique_ptr<Request> request_of(const het_job &job, const Runtime &runtime) 
                         error.what());
         }
     }
-    auto request = make_request(kernel, std::move(args),
-                                {job.dims, std::to_array(job.range), std::to_array(job.group),
-                                 std::to_array(job.part_begin), std::to_array(job.part_end)});
-    request->weights = weights_of(job.goal, job.time_weight, job.energy_weight);
-    request->deadline = deadline_of(job.deadline_s);
+    Task task = make_task(kernel, std::move(args),
+                          {job.dims, std::to_array(job.range), std::to_array(job.group),
+                           std::to_array(job.part_begin), std::to_array(job.part_end)});
+    task.weights = weights_of(job.goal, job.time_weight, job.energy_weight);
+    task.deadline = deadline_of(job.deadline_s);
     if (job.device != nullptr) {
-        request->target = &target_of(job.device);
-        if (request->target->runtime != &runtime) {
+        task.target = &target_of(job.device);
+        if (task.target->runtime != &runtime) {
             throw Error(EINVAL, "the device belongs to another context");
         }
     }
-    return request;
+    return task;
 }
 
 het_estimate estimate_of(const Verdict &verdict) {
@@ -123,75 +116,35 @@ het_arg scalar_arg(het_type type) {
 
 int het_submit(het_context *context, const het_job *job, het_event **event) {
     return guarded([&] {
-        if (event != nullptr) {
-            *event = nullptr;
-        }
-        Runtime &runtime = *required(context, "context").runtime;
+        const EventOut out(event);
+        Runtime &runtime = runtime_of(context);
         const auto given = read_struct(job, "job");
-        auto request = request_of(given, runtime);
-        Jobs after;
-        for (std::size_t index = 0; index < given.after_count; ++index) {
-            const Job &earlier = job_of((&required(given.after, "after"))[index]);
-            if (earlier.runtime != &runtime) {
-                throw Error(EINVAL, "event {} of 'after' belongs to another context", index + 1);
-            }
-            after.push_back(earlier.handle);
+        const Jobs after =
+            given.after_count != 0 ? jobs_of(given.after, given.after_count) : Jobs();
+        if (runtime.recorder().active()) {
+            out.set(runtime.recorder().add(task_of(given, runtime), after));
+            return;
         }
-        const auto submitted = runtime.submit(std::move(request), after);
-        if (event != nullptr) {
-            submitted->handle = submitted;
-            *event = reinterpret_cast<het_event *>(submitted.get());
+        if (!after.empty()) {
+            check_live(after, runtime);
         }
-    });
-}
-
-int het_event_wait(het_event *event) {
-    return guarded([&] {
-        Job &job = job_of(event);
-        if (!job.done) {
-            job.runtime->wait(job);
+        const Key key(given, runtime);
+        if (key.text().empty()) {
+            out.set(runtime.submit(task_of(given, runtime), after));
+        } else if (JobRef like = runtime.submit_like(key.text(), key.values(), after)) {
+            out.set(std::move(like));
+        } else {
+            out.set(runtime.submit_and_keep(task_of(given, runtime), after, key.text(),
+                                            given.kernel->kernel));
         }
-        return result_of(job);
-    });
-}
-
-int het_event_status(const het_event *event) {
-    return guarded([&] { return job_of(event).done ? result_of(job_of(event)) : HET_PENDING; });
-}
-
-void het_event_release(het_event *event) {
-    if (event != nullptr) {
-        const auto last = std::move(job_of(event).handle);
-    }
-}
-
-int het_event_shares(const het_event *event, het_share *shares, size_t capacity) {
-    return guarded([&] {
-        const Job &job = job_of(event);
-        if (!job.done) {
-            throw Error(EBUSY, "the job hasn't finished");
-        }
-        for (std::size_t index = 0; index < std::min(capacity, job.shares.size()); ++index) {
-            const Share &share = job.shares[index];
-            write_struct(shares, "shares",
-                         {.energy_origin = share.energy_origin,
-                          .device = share.route->processor->name.c_str(),
-                          .engine = share.route->info().engine.c_str(),
-                          .share = share.fraction,
-                          .seconds = share.run.count(),
-                          .joules = share.joules.value,
-                          .bytes_moved = share.bytes_moved},
-                         index);
-        }
-        return job.shares.size();
     });
 }
 
 int het_explain(het_context *context, const het_job *job, het_estimate *estimates,
                 size_t capacity) {
     return guarded([&] {
-        Runtime &runtime = *required(context, "context").runtime;
-        const auto verdicts = runtime.explain(request_of(read_struct(job, "job"), runtime));
+        Runtime &runtime = runtime_of(context);
+        const auto verdicts = runtime.explain(task_of(read_struct(job, "job"), runtime));
         for (std::size_t index = 0; index < std::min(capacity, verdicts.size()); ++index) {
             write_struct(estimates, "estimates", estimate_of(verdicts[index]), index);
         }

@@ -72,12 +72,16 @@ struct Kernel {
     Extent required_group{0, 0, 0};
     std::optional<Traits> declared;
 
+    /// It stands for several jobs of a graph, and has no variant of its own.
+    bool fused = false;
+
     /// Equal for kernels that compile and behave alike. Profiles are stored under it.
     std::uint64_t fingerprint = 0;
 
     /// Its one variant is a C or C++ function, so no plug-in has anything to offer it.
     [[nodiscard]] bool cpu_only() const {
-        return builtin == Builtin::none && !cuda && cuda_source.empty() && opencl_source.empty();
+        return builtin == Builtin::none && !fused && !cuda && cuda_source.empty() &&
+               opencl_source.empty();
     }
 };
 

@@ -22,8 +22,8 @@ public:
         if (rect.empty()) {
             return;
         }
-        each(bands_, rect.row, rect.row_end(), [&](auto row, auto rows, const Band &band) {
-            each(band, rect.col, rect.col_end(), [&](auto col, auto cols, const Cell &cell) {
+        walk(bands_, rect.row, rect.row_end(), [&](auto row, auto rows, const Band &band) {
+            walk(band, rect.col, rect.col_end(), [&](auto col, auto cols, const Cell &cell) {
                 see(Rect{row, col, rows, cols}, cell);
             });
         });
@@ -38,12 +38,32 @@ public:
              [&](Band &band) { edit(band, rect.col, rect.col_end(), cols_, change); });
     }
 
+    /// The same, but it joins no neighbours, which is quicker. Returns how many cells there were.
+    template <class Change> std::size_t each(const Rect &rect, const Change &change) {
+        std::size_t count = 0;
+        if (!rect.empty()) {
+            cover(bands_, rect.row, rect.row_end(), rows_, [&](Band &band) {
+                cover(band, rect.col, rect.col_end(), cols_, [&](Cell &cell) {
+                    change(cell);
+                    ++count;
+                });
+            });
+        }
+        return count;
+    }
+
+    /// The one cell, or null if there are more.
+    [[nodiscard]] const Cell *uniform() const {
+        const Band &first = bands_.begin()->second;
+        return bands_.size() == 1 && first.size() == 1 ? &first.begin()->second : nullptr;
+    }
+
 private:
     /// Each entry reaches from its key to the next one.
     using Band = std::map<std::uint64_t, Cell>;
 
     template <class Map, class See>
-    static void each(const Map &map, std::uint64_t from, std::uint64_t to, const See &see) {
+    static void walk(const Map &map, std::uint64_t from, std::uint64_t to, const See &see) {
         for (auto it = std::prev(map.upper_bound(from)); from < to;) {
             const auto &value = it->second;
             const auto end = ++it == map.end() ? to : std::min(to, it->first);
@@ -54,9 +74,26 @@ private:
 
     /// The entry that starts at `at`, made by cutting one if need be.
     template <class Map> static auto cut(Map &map, std::uint64_t at) {
-        const auto next = map.upper_bound(at);
-        const auto it = std::prev(next);
-        return it->first == at ? it : map.emplace_hint(next, at, it->second);
+        const auto next = map.lower_bound(at);
+        return next != map.end() && next->first == at
+                   ? next
+                   : map.emplace_hint(next, at, std::prev(next)->second);
+    }
+
+    template <class Map, class Change>
+    static void cover(Map &map, std::uint64_t from, std::uint64_t to, std::uint64_t limit,
+                      const Change &change) {
+        // Stepping past a map's last entry is slow, and most maps have only the one.
+        const auto after = [&](auto entry) { return map.size() == 1 ? map.end() : ++entry; };
+        for (auto it = from == 0 ? map.begin() : cut(map, from); from < to;) {
+            const auto next = after(it);
+            from = next == map.end() ? limit : next->first;
+            if (from > to) {
+                map.emplace_hint(next, to, it->second);
+            }
+            change(it->second);
+            it = next;
+        }
     }
 
     template <class Map, class Change>

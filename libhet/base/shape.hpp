@@ -63,6 +63,25 @@ constexpr Rect intersection(const Rect &a, const Rect &b) {
     return row < row_end && col < col_end ? Rect{row, col, row_end - row, col_end - col} : Rect{};
 }
 
+constexpr bool overlap(const Rect &a, const Rect &b) { return !intersection(a, b).empty(); }
+
+/// The least rectangle around both. An empty `a` adds nothing.
+constexpr Rect hull(const Rect &a, const Rect &b) {
+    const auto row = std::min(a.row, b.row);
+    const auto col = std::min(a.col, b.col);
+    return a.empty() ? b
+                     : Rect{row, col, std::max(a.row_end(), b.row_end()) - row,
+                            std::max(a.col_end(), b.col_end()) - col};
+}
+
+/// It holds for any numbers, however large, as long as `outer` is part of a buffer.
+constexpr bool contains(const Rect &outer, const Rect &inner) {
+    const auto row = inner.row - outer.row;
+    const auto col = inner.col - outer.col;
+    return row <= outer.rows && inner.rows <= outer.rows - row && col <= outer.cols &&
+           inner.cols <= outer.cols - col;
+}
+
 /// A dense row-major matrix.
 struct Shape {
     Type type = HET_OPAQUE;
@@ -76,6 +95,7 @@ struct Shape {
     [[nodiscard]] constexpr std::size_t offset_of(const Rect &rect) const {
         return ((rect.row * cols) + rect.col) * element_size;
     }
+    friend bool operator==(const Shape &, const Shape &) = default;
 };
 
 /// Work-items along x, y and z. Unused dimensions are 1.

@@ -28,6 +28,8 @@ public:
             throw file_error("open", path);
         }
     }
+    /// Takes over one that is open.
+    explicit Descriptor(int fd) : fd_(fd) {}
     Descriptor(const Descriptor &) = delete;
     Descriptor &operator=(const Descriptor &) = delete;
     ~Descriptor() { close(fd_); }

@@ -45,6 +45,7 @@ struct DeviceInfo {
     bool float64 = true;
     /// A launch's view may reach outside its Memory, provided that what the slice touches doesn't.
     bool takes_parts = true;
+    std::size_t alignment = 128; ///< that a kernel may expect of a buffer: OpenCL C's widest type
 };
 
 /// A rectangle of one buffer, stored densely in one memory. Commands count rows and columns from

@@ -5,6 +5,17 @@
 
 namespace het::core {
 
+inline het_call native_call(std::span<const het_value> args, const Slice &slice) {
+    het_call result{.struct_size = sizeof(het_call),
+                    .arg_count = static_cast<std::uint32_t>(args.size()),
+                    .args = args.data()};
+    std::ranges::copy(slice.range, result.range);
+    std::ranges::copy(slice.group, result.group);
+    std::ranges::copy(slice.begin, result.begin);
+    std::ranges::copy(slice.end, result.end);
+    return result;
+}
+
 /// A launch's arguments as a native variant sees them.
 class NativeArgs {
 public:
@@ -22,14 +33,7 @@ public:
 
     /// Valid as long as this object.
     [[nodiscard]] het_call call(const Slice &slice) const {
-        het_call result{.struct_size = sizeof(het_call),
-                        .arg_count = static_cast<std::uint32_t>(count_),
-                        .args = values_.data()};
-        std::ranges::copy(slice.range, result.range);
-        std::ranges::copy(slice.group, result.group);
-        std::ranges::copy(slice.begin, result.begin);
-        std::ranges::copy(slice.end, result.end);
-        return result;
+        return native_call(std::span(values_).first(count_), slice);
     }
 
 private:

@@ -25,13 +25,10 @@ Run run_of(const het_axis &axis, const Slice &slice, std::uint64_t extent) {
     return {begin - std::min<std::uint64_t>(begin, axis.halo), std::min(extent, end + axis.halo)};
 }
 
-/// Each device gets a copy of a reduced buffer, and they are folded under the runtime's lock.
-constexpr std::size_t max_reduced_bytes = 256U << 10U;
-
-bool overlap(const Arg &a, const Arg &b, const Slice &slice) {
+bool collide(const Arg &a, const Arg &b, const Slice &slice) {
     for (const Rect &mine : touched(a, slice)) {
         for (const Rect &theirs : touched(b, slice)) {
-            if (a.buffer == b.buffer && !intersection(mine, theirs).empty()) {
+            if (a.buffer == b.buffer && overlap(mine, theirs)) {
                 return true;
             }
         }
@@ -66,7 +63,7 @@ std::optional<unsigned> split_dimension(std::span<const Arg> args, const Slice &
             return !arg.buffer || !writes(arg.use) ||
                    (writes_apart(arg, dim) && std::ranges::all_of(args, [&](const Arg &other) {
                         return &other == &arg || other.buffer != arg.buffer ||
-                               touch_alike(arg, other) || !overlap(arg, other, slice);
+                               touch_alike(arg, other) || !collide(arg, other, slice);
                     }));
         };
         if (slice.groups(dim) > (best ? slice.groups(*best) : 1) &&

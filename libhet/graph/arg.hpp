@@ -58,12 +58,28 @@ private:
 /// The elements of its buffer that `slice` touches through `arg`. None if it isn't a buffer.
 Rects touched(const Arg &arg, const Slice &slice);
 
+/// Calls `see(arg, rect)` for all that `slice` touches. What it only writes comes last, so that
+/// this hides no earlier writer from an argument that reads.
+template <class See>
+void each_touch(std::span<const Arg> args, const Slice &slice, const See &see) {
+    for (const bool reading : {true, false}) {
+        for (const Arg &arg : args) {
+            for (const Rect &rect : reads(arg.use) == reading ? touched(arg, slice) : Rects()) {
+                see(arg, rect);
+            }
+        }
+    }
+}
+
 std::uint64_t touched_bytes(const Arg &arg, const Slice &slice);
 
 /// Whether what `arg` touches depends on the place along dimension `dim`.
 inline bool follows(const Arg &arg, unsigned dim) {
     return arg.footprint.rows.dim == HET_X + dim || arg.footprint.cols.dim == HET_X + dim;
 }
+
+/// Each device gets a copy of a reduced buffer, and they are folded under the runtime's lock.
+inline constexpr std::size_t max_reduced_bytes = 256U << 10U;
 
 /// The outermost dimension along which parts of `slice` can run in different memories.
 std::optional<unsigned> split_dimension(std::span<const Arg> args, const Slice &slice);

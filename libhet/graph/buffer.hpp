@@ -2,27 +2,26 @@
 #pragma once
 
 #include "base/region_map.hpp"
+#include "graph/job.hpp"
 #include "memory/storage.hpp"
-#include "memory/validity.hpp"
 #include "policy/habits.hpp"
 
 namespace het::core {
 
-struct Job;
-
 /// The jobs that a new user of some elements may have to follow.
 struct Users {
-    std::shared_ptr<Job> writer;
-    std::vector<std::shared_ptr<Job>> readers; ///< since the writer
+    JobRef writer;
+    std::vector<JobRef> readers; ///< since the writer
 
     friend bool operator==(const Users &, const Users &) = default;
 };
 
-/// The runtime's lock protects all but the shape and the host's copy.
-struct Buffer {
+/// The runtime's lock protects all but the shape and the host's copy. Destroying a buffer takes it.
+struct Buffer : std::enable_shared_from_this<Buffer> {
     Buffer(const Shape &shape, void *wrapped, bool pinned)
         : storage(shape, wrapped, pinned), validity(shape, wrapped == nullptr),
           users(shape.rows, shape.cols) {}
+    ~Buffer() { storage.leave_devices(); }
 
     [[nodiscard]] const Shape &shape() const { return storage.shape(); }
 
@@ -35,6 +34,13 @@ struct Buffer {
     Validity validity;
     RegionMap<Users> users;
     policy::Habits habits;
+
+    /// Evictions that are writing to the host's copy. No job orders them, so writers wait for them.
+    std::vector<std::pair<Rect, std::shared_ptr<Arrival>>> spills;
+
+    std::size_t operands = 0;           ///< of unfinished jobs
+    std::shared_ptr<Buffer> self;       ///< while there are any
+    std::atomic<bool> unwrapped{false}; ///< the program has taken its memory back
 };
 
 } // namespace het::core

@@ -19,19 +19,19 @@ constexpr het_axis along_y{.dim = HET_Y};
 
 std::string shape_text(const Rect &view) { return fmt::format("{}x{}", view.rows, view.cols); }
 
-/// A built-in's request while it is being checked and filled in.
+/// A built-in's task while it is being checked and filled in.
 class Binder {
 public:
-    explicit Binder(Request &request) : request_(request), given_(request.args.size()) {
-        request.args.resize(request.kernel->params.size());
+    explicit Binder(Task &task) : task_(task), given_(task.args.size()) {
+        task.args.resize(task.kernel->params.size());
     }
 
-    [[nodiscard]] const Rect &view(std::size_t index) const { return request_.args[index].view; }
-    [[nodiscard]] Use use(std::size_t index) const { return request_.args[index].use; }
-    [[nodiscard]] Type type(std::size_t index) const { return request_.args[index].type; }
+    [[nodiscard]] const Rect &view(std::size_t index) const { return task_.args[index].view; }
+    [[nodiscard]] Use use(std::size_t index) const { return task_.args[index].use; }
+    [[nodiscard]] Type type(std::size_t index) const { return task_.args[index].type; }
 
     [[noreturn]] void refuse(std::size_t index, std::string_view problem) const {
-        throw arg_error(*request_.kernel, index, problem);
+        throw arg_error(*task_.kernel, index, problem);
     }
 
     void expect(std::size_t index, Type wanted, std::uint64_t rows, std::uint64_t cols) const {
@@ -54,7 +54,7 @@ public:
     /// The vendors' libraries count in 32 bits.
     void expect_blas_sizes() const {
         for (std::size_t index = 0; index < given_; ++index) {
-            const Arg &arg = request_.args[index];
+            const Arg &arg = task_.args[index];
             if (arg.buffer && std::max(arg.view.rows, arg.buffer->shape().cols) > INT_MAX) {
                 refuse(index, "has more than 2^31 - 1 rows or columns");
             }
@@ -64,7 +64,7 @@ public:
     /// Converts a scalar to `wanted`, or sets its default, and returns its value.
     double number(std::size_t index, Type wanted, double fallback) {
         const double value = index < given_ ? value_of(index) : fallback;
-        Arg &arg = request_.args[index];
+        Arg &arg = task_.args[index];
         if (wanted == HET_F32) {
             arg.set(wanted, static_cast<float>(value));
             return arg.scalar<float>();
@@ -94,7 +94,7 @@ public:
     /// Call it after the inputs. `in_place` may be the very same view.
     void output(std::size_t index, Use needed, het_axis rows = whole_axis,
                 het_axis cols = whole_axis, std::size_t in_place = SIZE_MAX) {
-        const Arg &arg = request_.args[index];
+        const Arg &arg = task_.args[index];
         if (arg.use == HET_READ) {
             refuse(index, "is written by the kernel, so it can't be only an input");
         }
@@ -102,31 +102,31 @@ public:
             refuse(index, "is also read by the kernel, so it must be updated, not only written");
         }
         for (std::size_t other = 0; other < index; ++other) {
-            const Arg &input = request_.args[other];
+            const Arg &input = task_.args[other];
             if (input.buffer == arg.buffer && !intersection(input.view, arg.view).empty() &&
                 (other != in_place || input.view != arg.view)) {
-                refuse(index, fmt::format("overlaps '{}'", request_.kernel->params[other].name));
+                refuse(index, fmt::format("overlaps '{}'", task_.kernel->params[other].name));
             }
         }
         touch(index, needed, rows, cols);
     }
 
     void range(double flops, unsigned dims = 1, std::uint64_t x = 1, std::uint64_t y = 1) {
-        request_.slice.dims = dims;
-        request_.slice.range = {x, y, 1};
-        request_.work.flops = flops;
+        task_.slice.dims = dims;
+        task_.slice.range = {x, y, 1};
+        task_.work.flops = flops;
     }
 
 private:
     void touch(std::size_t index, Use needed, het_axis rows, het_axis cols) {
-        Arg &arg = request_.args[index];
+        Arg &arg = task_.args[index];
         arg.use = needed;
         arg.flat = false;
         arg.footprint = {rows, cols};
     }
 
     [[nodiscard]] double value_of(std::size_t index) const {
-        const Arg &arg = request_.args[index];
+        const Arg &arg = task_.args[index];
         if (arg.type == HET_OPAQUE) {
             refuse(index, "must be a number");
         }
@@ -134,7 +134,7 @@ private:
                          [&]<class T>(T) { return static_cast<double>(arg.scalar<T>()); });
     }
 
-    Request &request_;
+    Task &task_;
     std::size_t given_;
 };
 
@@ -326,24 +326,24 @@ std::shared_ptr<const Kernel> find_builtin(std::string_view name) {
 
 std::size_t required_args(Builtin builtin) { return table().at(builtin).required; }
 
-void bind_builtin(Request &request) {
-    const Entry &entry = table().at(request.kernel->builtin);
-    Binder job(request);
+void bind_builtin(Task &task) {
+    const Entry &entry = table().at(task.kernel->builtin);
+    Binder job(task);
     const Type type = job.type(entry.typed_by);
     if (type == HET_OPAQUE || !entry.kernels.contains(type)) {
         job.refuse(entry.typed_by,
                    fmt::format("must hold {}f32 or f64, not {}",
                                entry.kernels.contains(HET_I8) ? "i8, " : "", name_of(type)));
     }
-    request.kernel = entry.kernels.at(type);
+    task.kernel = entry.kernels.at(type);
     entry.bind(job, type);
     // A lane of a GPU computes a small tile of a product. The other kernels spread even one row
     // wide.
     constexpr double tile = 16;
-    request.work.items = request.kernel->builtin == Builtin::gemm
-                             ? static_cast<double>(volume(request.slice.range)) / tile
-                             : request.work.flops;
-    request.work.float64 = type == HET_F64;
+    task.work.items = task.kernel->builtin == Builtin::gemm
+                          ? static_cast<double>(volume(task.slice.range)) / tile
+                          : task.work.flops;
+    task.work.float64 = type == HET_F64;
 }
 
 Error arg_error(const Kernel &kernel, std::size_t index, std::string_view problem) {

@@ -1,109 +1,153 @@
 // SPDX-License-Identifier: MIT
 #include "graph/dependencies.hpp"
 
-#include <utility>
+#include <unordered_set>
 
 namespace het::core {
 namespace {
 
 void pass_failure(const Job &from, Job &to) {
     // The host has been told of a failure by the call that asked for the data.
-    if (from.failure && !from.host_access && !to.cancelled) {
-        to.failure = from.failure;
-        to.cancelled = true;
+    if (!from.failure || (from.host_access && !from.ends_replay) || to.cancelled || to.withdrawn) {
+        return;
     }
+    to.failure = from.failure;
+    to.cancelled = true;
 }
 
 void pass_launches(const Job &from, Job &to) {
-    to.follows.insert(to.follows.end(), from.launches.begin(), from.launches.end());
-    to.expected_finish = std::max(to.expected_finish, from.expected_finish);
+    if (!from.request || from.request->launches.empty()) {
+        return;
+    }
+    const Request &earlier = *from.request;
+    Request &later = expand(to);
+    later.follows.insert(later.follows.end(), earlier.launches.begin(), earlier.launches.end());
+    later.expected_finish = std::max(later.expected_finish, earlier.expected_finish);
 }
 
-void follow(Job &earlier, const std::shared_ptr<Job> &job, bool carries_failure) {
-    if (earlier.finished) {
-        if (carries_failure) {
-            pass_failure(earlier, *job);
+class Linker {
+public:
+    Linker(Job &job, std::vector<std::uint64_t> *serials) : job_(job), serials_(serials) {}
+
+    void follow(Job &earlier, bool carries_failure) {
+        if (&earlier == &job_) {
+            return;
         }
-        return;
-    }
-    if (!earlier.successors.empty() && earlier.successors.back().job == job) {
-        earlier.successors.back().carries_failure |= carries_failure;
-        return;
-    }
-    earlier.successors.push_back({job, carries_failure});
-    ++job->unfinished;
-    if (earlier.released) {
-        pass_launches(earlier, *job);
-    } else {
-        ++job->blockers;
-    }
-}
-
-void follow_users(const Users &users, const std::shared_ptr<Job> &job, Use use) {
-    if (users.writer) {
-        follow(*users.writer, job, reads(use));
-    }
-    if (writes(use)) {
-        for (const auto &reader : users.readers) {
-            follow(*reader, job, false);
+        if (serials_ != nullptr) {
+            serials_->push_back(earlier.serial);
+        }
+        if (earlier.finished) {
+            if (carries_failure) {
+                pass_failure(earlier, job_);
+            }
+            return;
+        }
+        Edges &edges = earlier.successors;
+        if (!edges.empty() && &edges.back().job() == &job_) {
+            edges.back() = {job_, carries_failure || edges.back().carries_failure()};
+            return;
+        }
+        edges.push_back({job_, carries_failure});
+        ++job_.unfinished;
+        if (earlier.released) {
+            pass_launches(earlier, job_);
+        } else {
+            ++job_.blockers;
         }
     }
-}
 
-void join_users(Users &users, const std::shared_ptr<Job> &job, Use use) {
-    auto &readers = users.readers;
-    if (writes(use)) {
-        users.writer = job;
-        readers.clear();
-        return;
+    void read(Users &users) {
+        if (users.writer) {
+            follow(*users.writer, true);
+        }
+        auto &readers = users.readers;
+        if (readers.size() == readers.capacity() && serials_ == nullptr) {
+            std::erase_if(readers, [](const JobRef &reader) { return reader->finished; });
+            readers.reserve(readers.size() * 2);
+        }
+        readers.push_back(reference());
     }
-    if (readers.size() == readers.capacity()) {
-        std::erase_if(readers, [](const auto &reader) { return reader->finished; });
-        readers.reserve(readers.size() * 2);
+
+    void write(Users &users, Use use) {
+        // The readers follow the writer already.
+        if (users.writer && (reads(use) || users.readers.empty())) {
+            follow(*users.writer, reads(use));
+        }
+        for (const JobRef &reader : users.readers) {
+            follow(*reader, false);
+        }
+        users.readers.clear();
+        users.writer = reference();
     }
-    readers.push_back(job);
-}
+
+private:
+    /// No other thread knows of the job yet.
+    JobRef reference() {
+        auto &count = job_.references;
+        count.store(count.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+        return JobRef::adopt(&job_);
+    }
+
+    Job &job_;
+    std::vector<std::uint64_t> *serials_;
+};
 
 } // namespace
 
-void link(const std::shared_ptr<Job> &job, std::span<const std::shared_ptr<Job>> after) {
-    for (const auto &earlier : after) {
-        follow(*earlier, job, true);
+void link(Job &job, std::span<Job *const> after, std::vector<std::uint64_t> *earlier) {
+    Linker linker(job, earlier);
+    for (Job *each : after) {
+        linker.follow(*each, true);
     }
-    // Two passes, so that one argument's write doesn't hide the job that another reads from.
-    const Request &request = *job->request;
-    for (const Arg &arg : request.args) {
-        for (const Rect &rect : touched(arg, request.slice)) {
-            arg.buffer->users.visit(
-                rect, [&](const Rect &, const Users &users) { follow_users(users, job, arg.use); });
+    // Plain writes come last, so none hides the job that another argument reads from.
+    job.form->each_rect(job, [&](Buffer &buffer, const Rect &rect, Use use) {
+        if (!writes(use)) {
+            buffer.users.each(rect, [&](Users &users) { linker.read(users); });
+        } else if (buffer.users.each(rect, [&](Users &users) { linker.write(users, use); }) > 1) {
+            buffer.users.update(rect, [](Users &) {});
         }
-    }
-    for (const Arg &arg : request.args) {
-        for (const Rect &rect : touched(arg, request.slice)) {
-            arg.buffer->users.update(rect, [&](Users &users) { join_users(users, job, arg.use); });
-        }
-    }
+    });
 }
 
 void release(Job &job, Jobs &ready) {
     job.released = true;
-    for (const auto &edge : job.successors) {
-        pass_launches(job, *edge.job);
-        if (--edge.job->blockers == 0) {
-            ready.push_back(edge.job);
+    for (const Edge &edge : job.successors) {
+        Job &next = edge.job();
+        pass_launches(job, next);
+        if (--next.blockers == 0 && !next.placed) {
+            ready.push_back(&next);
         }
     }
 }
 
 void retire(Job &job, Jobs &settled) {
-    for (auto &edge : std::exchange(job.successors, {})) {
-        if (edge.carries_failure) {
-            pass_failure(job, *edge.job);
+    for (const Edge &edge : job.successors) {
+        Job &next = edge.job();
+        if (edge.carries_failure()) {
+            pass_failure(job, next);
         }
-        if (--edge.job->unfinished == 0 && edge.job->placed) {
-            settled.push_back(std::move(edge.job));
+        if (--next.unfinished == 0 && next.placed) {
+            settled.push_back(&next);
         }
     }
+    job.successors.clear();
+}
+
+bool comes_after(const Job &later, Job &job) {
+    std::unordered_set<const Job *> seen;
+    for (Jobs open{&job}; !open.empty();) {
+        Job &each = *open.back();
+        open.pop_back();
+        if (&each == &later) {
+            return true;
+        }
+        for (const Edge &edge : each.successors) {
+            if (edge.job().serial <= later.serial && seen.insert(&edge.job()).second) {
+                open.push_back(&edge.job());
+            }
+        }
+    }
+    return false;
 }
 
 } // namespace het::core

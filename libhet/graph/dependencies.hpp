@@ -2,14 +2,13 @@
 // The order between jobs. The caller holds the runtime's lock.
 #pragma once
 
-#include "graph/job.hpp"
+#include "graph/form.hpp"
 
 namespace het::core {
 
-using Jobs = std::vector<std::shared_ptr<Job>>;
-
-/// Makes a new job follow `after`, and each earlier job that its arguments conflict with.
-void link(const std::shared_ptr<Job> &job, std::span<const std::shared_ptr<Job>> after);
+/// Makes a new job follow `after`, and each earlier job that its arguments conflict with. Appends
+/// their serials to `earlier`, unless that is null.
+void link(Job &job, std::span<Job *const> after, std::vector<std::uint64_t> *earlier);
 
 /// Lets the successors be placed behind the job's launches, and appends those that now can be.
 void release(Job &job, Jobs &ready);
@@ -17,5 +16,8 @@ void release(Job &job, Jobs &ready);
 /// Passes on a finished job's failure, and appends the successors that have nothing left to wait
 /// for.
 void retire(Job &job, Jobs &settled);
+
+/// Whether `later` can't finish before `job` has.
+bool comes_after(const Job &later, Job &job);
 
 } // namespace het::core

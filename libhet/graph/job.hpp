@@ -1,44 +1,22 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "graph/arg.hpp"
-#include "policy/energy.hpp"
-#include "policy/profile.hpp"
+#include "base/error.hpp"
+#include "base/fork.hpp"
+#include "base/futex.hpp"
 
-#include <atomic>
-#include <optional>
+#include <array>
+#include <span>
+#include <utility>
+#include <vector>
 
 namespace het::core {
 
-struct Op;
+struct Form;
+struct Job;
+struct Request;
 struct Route;
-struct Target;
-struct KernelRecord;
-struct Split;
 class Runtime;
-
-/// What a job is to do. It is dropped when the job finishes, which lets go of kernel and buffers.
-struct Request {
-    /// Null: the host wants the one argument in its own memory.
-    std::shared_ptr<const Kernel> kernel;
-    std::vector<Arg> args;
-    Slice slice;
-    policy::Work work;
-    /// The dimension along which it can be shared between devices, if there is one.
-    std::optional<unsigned> split_dim;
-    std::shared_ptr<Split> split; ///< once it is being run in slices
-    bool open_group = false;      ///< any group size gives the same result
-    const Target *target = nullptr;
-    std::optional<policy::Weights> weights;
-    std::optional<Seconds> deadline;
-
-    /// How much of the job `part` is.
-    [[nodiscard]] double fraction(const Slice &part) const {
-        return part.items() == slice.items()
-                   ? 1
-                   : static_cast<double>(part.items()) / static_cast<double>(slice.items());
-    }
-};
 
 /// What one route did of a job.
 struct Share {
@@ -50,43 +28,149 @@ struct Share {
     std::uint64_t bytes_moved = 0;
 };
 
-/// The runtime's lock protects it until `done` is set; after that it doesn't change.
-struct Job {
-    struct Edge {
-        std::shared_ptr<Job> job;
-        bool carries_failure;
+/// To a job that can't finish before the one that has the edge.
+class Edge {
+public:
+    Edge() = default;
+    Edge(Job &job, bool carries_failure)
+        : bits_(reinterpret_cast<std::uintptr_t>(&job) | (carries_failure ? 1U : 0U)) {}
+
+    [[nodiscard]] Job &job() const {
+        return *reinterpret_cast<Job *>(bits_ & ~std::uintptr_t{1}); // NOLINT(*-no-int-to-ptr)
+    }
+    [[nodiscard]] bool carries_failure() const { return (bits_ & 1U) != 0; }
+
+private:
+    std::uintptr_t bits_;
+};
+
+/// A list whose first few entries need no allocation.
+class Edges {
+public:
+    Edges() = default;
+    Edges(const Edges &) = delete;
+    Edges &operator=(const Edges &) = delete;
+    ~Edges() { clear(); }
+
+    [[nodiscard]] const Edge *begin() const {
+        return size_ <= near_.size() ? near_.data() : far_->data();
+    }
+    [[nodiscard]] const Edge *end() const { return begin() + size_; }
+    [[nodiscard]] Edge &back() { return size_ <= near_.size() ? near_[size_ - 1] : far_->back(); }
+    [[nodiscard]] bool empty() const { return size_ == 0; }
+
+    void push_back(Edge edge) {
+        if (size_ < near_.size()) {
+            near_[size_++] = edge;
+        } else {
+            push_far(edge);
+        }
+    }
+    void clear() {
+        if (std::exchange(size_, 0) > near_.size()) {
+            delete far_;
+        }
+    }
+
+private:
+    void push_far(Edge edge);
+
+    std::size_t size_ = 0;
+    union {
+        std::array<Edge, 4> near_;
+        std::vector<Edge> *far_;
     };
+};
 
-    std::unique_ptr<Request> request;
-    Runtime *runtime = nullptr;
-    KernelRecord *record = nullptr;
-    std::uint64_t serial = 0;
-    std::optional<Clock::time_point> due;
-    bool host_access = false;
-    bool internal = false; ///< the runtime's own: the program doesn't hear of its failure
+/// A submitted job, kept small since a million may be pending: what it shares with its like is in
+/// its Form, and its own operands follow it in memory. The runtime's lock protects it until it is
+/// done; after that, what the program can see of it doesn't change.
+struct alignas(16) Job {
+    /// Bits of `state`.
+    static constexpr std::uint32_t is_done = 1, is_slept_on = 2, is_watched = 4;
 
-    std::vector<Edge> successors;
-    /// Launches of predecessors that were still running when they let this job be placed.
-    std::vector<std::shared_ptr<Op>> follows;
-    std::vector<std::shared_ptr<Op>> launches; ///< its own, unless it is run in slices
-    Seconds path{};                    ///< from its start to the end of the graph, at the least
-    std::uint64_t walk = 0;            ///< the latest that came by, to find `path`
-    Clock::time_point expected_finish; ///< of the predecessors, until it is placed
-    unsigned blockers = 0;             ///< predecessors that aren't yet released
-    unsigned unfinished = 0;           ///< predecessors and commands
+    Job();
+    ~Job();
+
+    [[nodiscard]] bool done() const {
+        return (state.load(std::memory_order_acquire) & is_done) != 0;
+    }
+    [[nodiscard]] std::byte *payload() { return reinterpret_cast<std::byte *>(this + 1); }
+
+    /// The runtime has one until the job has finished, so plain pointers do until then.
+    std::atomic<std::uint32_t> references{1};
+    Futex state{0};
+    std::uint32_t blockers = 0;   ///< predecessors that aren't yet released
+    std::uint32_t unfinished = 0; ///< predecessors and commands
+    std::uint32_t aboard = 0;     ///< of its blockers, those in the train that is being made up
+    Lineage lineage;
+    bool host_access = false; ///< it has no kernel: the host wants its one argument, if it has one
+    bool ends_replay = false; ///< it is done when all jobs of a replay are
+    bool internal = false;    ///< the runtime's own: the program doesn't hear of its failure
     bool placed = false;
     bool released = false; ///< its successors may be placed
     bool finished = false;
+    bool cancelled = false; ///< `failure` is that of a job that it depends on
+    bool withdrawn = false; ///< the program cancelled it, and it was done before it finished
+    bool recorded = false;  ///< it only stands for number `serial` of a recording
 
-    /// The error of the job at the root of a failure. A cancelled job shares it.
+    Form *form = nullptr; ///< until it has finished
+    Edges successors;
     Failure failure;
-    bool cancelled = false;
-    std::vector<Share> shares;
+    std::unique_ptr<Request> request; ///< once it is needed; see expand()
 
-    std::atomic<bool> awaited{false};
-    std::atomic<bool> done{false};
-    /// Set while the program holds the job as an event.
-    std::shared_ptr<Job> handle;
+    Runtime *runtime = nullptr;
+    std::uint64_t serial = 0;
+    Clock::time_point due = never;
+    std::unique_ptr<std::vector<Share>> shares; ///< null if it ran in a train, or not at all
+    float seconds = -1;      ///< in a train; or as predicted, while it waits for its one device
+    float path = 0;          ///< seconds from its start to the end of the graph, at the least
+    std::uint32_t walk = 0;  ///< the latest that came by, to find `path`
+    std::uint32_t bytes = 0; ///< with the payload
+};
+
+using Jobs = std::vector<Job *>;
+
+/// Keeps a job in memory.
+class JobRef {
+public:
+    JobRef() = default;
+    explicit JobRef(Job &job) : job_(&job) {
+        job.references.fetch_add(1, std::memory_order_relaxed);
+    }
+    JobRef(const JobRef &other) : JobRef(other ? JobRef(*other) : JobRef()) {}
+    JobRef(JobRef &&other) noexcept : job_(other.detach()) {}
+    JobRef &operator=(JobRef other) noexcept {
+        std::swap(job_, other.job_);
+        return *this;
+    }
+    ~JobRef() {
+        if (job_ != nullptr && job_->references.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+            destroy(job_);
+        }
+    }
+
+    /// A new job, with room for so many bytes behind it.
+    static JobRef make(std::size_t payload);
+
+    /// Takes over a reference that is counted already.
+    static JobRef adopt(Job *job) {
+        JobRef result;
+        result.job_ = job;
+        return result;
+    }
+    Job *detach() { return std::exchange(job_, nullptr); }
+
+    [[nodiscard]] Job *get() const { return job_; }
+    Job &operator*() const { return *job_; }
+    Job *operator->() const { return job_; }
+    explicit operator bool() const { return job_ != nullptr; }
+    friend bool operator==(const JobRef &, const JobRef &) = default;
+
+private:
+    static void destroy(Job *job);
+
+    Job *job_ = nullptr;
 };
 
 } // namespace het::core

@@ -12,11 +12,6 @@ constexpr std::uint64_t max_group_items = std::uint64_t{1} << 20U;
 constexpr std::uint64_t default_group_items = 256;
 constexpr Extent unset{0, 0, 0};
 
-bool inside(const Rect &rect, const Shape &shape) {
-    return rect.row <= shape.rows && rect.rows <= shape.rows - rect.row && rect.col <= shape.cols &&
-           rect.cols <= shape.cols - rect.col;
-}
-
 std::string outside_text(const Rect &rect, const Shape &shape) {
     return fmt::format("the {}x{} view at row {}, column {} is outside the {}x{} buffer", rect.rows,
                        rect.cols, rect.row, rect.col, shape.rows, shape.cols);
@@ -57,7 +52,7 @@ void check_buffer(const Kernel &kernel, std::size_t index, const Arg &arg) {
             kernel, index,
             fmt::format("must hold {}, not {}", name_of(param.type), name_of(arg.type)));
     }
-    if (!inside(arg.view, arg.buffer->shape())) {
+    if (!contains(arg.buffer->shape().whole(), arg.view)) {
         throw arg_error(kernel, index, "is wrong: " + outside_text(arg.view, arg.buffer->shape()));
     }
     if (arg.use != HET_USE_DEFAULT && writes(arg.use) && !writes(param.use)) {
@@ -166,19 +161,19 @@ void set_part(const Kernel &kernel, const RangeSpec &spec, Slice &slice) {
 }
 
 /// A range may be rounded up to a group that the program chose, but no further.
-void check_axis(const Request &request, std::size_t index, const het_axis &axis,
-                std::uint64_t extent, bool own_group) {
+void check_axis(const Task &task, std::size_t index, const het_axis &axis, std::uint64_t extent,
+                bool own_group) {
     if (axis.dim == HET_ALL) {
         return;
     }
-    const Slice &slice = request.slice;
+    const Slice &slice = task.slice;
     const unsigned dim = axis.dim - HET_X;
     if (dim >= slice.dims) {
-        throw arg_error(*request.kernel, index,
+        throw arg_error(*task.kernel, index,
                         "has a footprint along a dimension that the range lacks");
     }
     if (axis.per_group != 0 && !own_group) {
-        throw arg_error(*request.kernel, index,
+        throw arg_error(*task.kernel, index,
                         "has a footprint by work-group, but the job has no group size");
     }
     if (slice.items() == 0) {
@@ -188,15 +183,15 @@ void check_axis(const Request &request, std::size_t index, const het_axis &axis,
     const auto last_group = (slice.range[dim] - 1) / group;
     const auto last = axis.per_group != 0 ? last_group : last_group * group;
     if (last >= ceil_div(extent + axis.halo, std::max<std::uint64_t>(axis.step, 1))) {
-        throw arg_error(*request.kernel, index,
+        throw arg_error(*task.kernel, index,
                         fmt::format("has {} elements along an axis, too few for a range of {}",
                                     extent, slice.range[dim]));
     }
 }
 
-void shape_own_kernel(Request &request, const RangeSpec &spec) {
-    const Kernel &kernel = *request.kernel;
-    Slice &slice = request.slice;
+void shape_own_kernel(Task &task, const RangeSpec &spec) {
+    const Kernel &kernel = *task.kernel;
+    Slice &slice = task.slice;
     slice.dims = std::max(spec.dims, 1U);
     slice.range = padded(spec.range, spec.dims);
     if (volume_exceeds(slice.range, max_items)) {
@@ -206,8 +201,8 @@ void shape_own_kernel(Request &request, const RangeSpec &spec) {
     set_part(kernel, spec, slice);
 
     const bool own_group = spec.group != unset || kernel.required_group != unset;
-    for (std::size_t index = 0; index < request.args.size(); ++index) {
-        Arg &arg = request.args[index];
+    for (std::size_t index = 0; index < task.args.size(); ++index) {
+        Arg &arg = task.args[index];
         if (!arg.buffer) {
             continue;
         }
@@ -221,34 +216,33 @@ void shape_own_kernel(Request &request, const RangeSpec &spec) {
         if (arg.use == HET_WRITE && (arg.footprint.rows.halo | arg.footprint.cols.halo) != 0) {
             arg.use = HET_UPDATE;
         }
-        check_axis(request, index, arg.footprint.rows, arg.view.rows, own_group);
-        check_axis(request, index, arg.footprint.cols, arg.flat ? arg.view.area() : arg.view.cols,
+        check_axis(task, index, arg.footprint.rows, arg.view.rows, own_group);
+        check_axis(task, index, arg.footprint.cols, arg.flat ? arg.view.area() : arg.view.cols,
                    own_group);
     }
-    request.open_group = !own_group && !kernel.uses_groups && !kernel.opencl_source.empty();
-    request.work.flops = request.work.items = static_cast<double>(slice.items());
+    task.open_group = !own_group && !kernel.uses_groups && !kernel.opencl_source.empty();
+    task.work.flops = task.work.items = static_cast<double>(slice.items());
 }
 
-void shape_builtin(Request &request, const RangeSpec &spec) {
-    bind_builtin(request);
-    Slice &slice = request.slice;
+void shape_builtin(Task &task, const RangeSpec &spec) {
+    bind_builtin(task);
+    Slice &slice = task.slice;
     if (spec.dims != 0 && padded(spec.range, spec.dims) != slice.range) {
         throw Error(EINVAL, "{} takes its range from its arguments' shapes; leave it out",
-                    request.kernel->name);
+                    task.kernel->name);
     }
-    set_part(*request.kernel, spec, slice);
+    set_part(*task.kernel, spec, slice);
     if (slice.items() != 0) {
         const double part =
             static_cast<double>(slice.items()) / static_cast<double>(volume(slice.range));
-        request.work.flops *= part;
-        request.work.items *= part;
+        task.work.flops *= part;
+        task.work.items *= part;
     }
 }
 
 } // namespace
 
-std::unique_ptr<Request> make_request(std::shared_ptr<const Kernel> kernel, std::vector<Arg> args,
-                                      const RangeSpec &spec) {
+Task make_task(std::shared_ptr<const Kernel> kernel, std::vector<Arg> args, const RangeSpec &spec) {
     if (spec.dims > 3) {
         throw Error(EINVAL, "a range has at most 3 dimensions, not {}", spec.dims);
     }
@@ -256,31 +250,30 @@ std::unique_ptr<Request> make_request(std::shared_ptr<const Kernel> kernel, std:
     for (std::size_t index = 0; index < args.size(); ++index) {
         check_arg(*kernel, index, args[index]);
     }
-    auto request = std::make_unique<Request>();
-    request->kernel = std::move(kernel);
-    request->args = std::move(args);
-    if (request->kernel->builtin != Builtin::none) {
-        shape_builtin(*request, spec);
+    Task task;
+    task.kernel = std::move(kernel);
+    task.args = std::move(args);
+    if (task.kernel->builtin != Builtin::none) {
+        shape_builtin(task, spec);
     } else {
-        shape_own_kernel(*request, spec);
+        shape_own_kernel(task, spec);
     }
-    for (const Arg &arg : request->args) {
-        request->work.bytes += static_cast<double>(touched_bytes(arg, request->slice)) *
-                               (reads(arg.use) && writes(arg.use) ? 2 : 1);
+    for (const Arg &arg : task.args) {
+        task.work.bytes += static_cast<double>(touched_bytes(arg, task.slice)) *
+                           (reads(arg.use) && writes(arg.use) ? 2 : 1);
     }
-    request->split_dim = split_dimension(request->args, request->slice);
-    return request;
+    task.split_dim = split_dimension(task.args, task.slice);
+    return task;
 }
 
-std::unique_ptr<Request> make_host_request(std::shared_ptr<Buffer> buffer, const Rect &rect,
-                                           Use use) {
-    if (!inside(rect, buffer->shape())) {
+Task make_host_task(std::shared_ptr<Buffer> buffer, const Rect &rect, Use use) {
+    if (!contains(buffer->shape().whole(), rect)) {
         throw Error(EINVAL, "{}", outside_text(rect, buffer->shape()));
     }
-    auto request = std::make_unique<Request>();
-    request->args.push_back(
+    Task task;
+    task.args.push_back(
         {.kind = HET_ARG_BUFFER, .use = use, .buffer = std::move(buffer), .view = rect});
-    return request;
+    return task;
 }
 
 } // namespace het::core

@@ -25,33 +25,41 @@ std::shared_ptr<void> allocate_zeroed(std::size_t bytes, bool pinned) {
     return {data, [bytes](void *pointer) { munmap(pointer, bytes); }};
 }
 
+std::atomic<std::uint64_t> blocks_made{0};
+
 } // namespace
 
-Mirror::Mirror(Arena &arena, const Shape &shape, std::span<std::byte> pin)
-    : arena_(arena), shape_(shape), to_pin_(pin) {
-    arena_.reserved += shape_.bytes();
-}
+Block::Block(Buffer &owner, Mirror &mirror, const Rect &held, const Rect &stored, bool zeros)
+    : buffer(owner), rect(held), id(++blocks_made), mirror_(mirror), arena_(mirror.arena),
+      stored_(stored), shape_(shape_for(mirror.shape, stored)), zeros_(zeros) {}
 
-Mirror::~Mirror() {
-    memory_.reset();
-    arena_.reserved -= shape_.bytes();
-}
-
-Memory &Mirror::memory() {
+Memory &Block::memory() {
     if (!allocated()) {
         const std::scoped_lock lock(mutex_);
         if (!allocated()) {
-            // A kernel needs a pointer even to a buffer without elements.
-            memory_ = arena_.device->allocate({shape_.type, shape_.element_size,
-                                               std::max<std::uint64_t>(shape_.rows, 1),
-                                               std::max<std::uint64_t>(shape_.cols, 1)});
-            if (!to_pin_.empty()) {
-                pin_ = arena_.device->pin(to_pin_);
-            }
+            mirror_.pin();
+            memory_ = arena_.allocate(shape_, zeros_);
+            memory_->place(stored_);
             allocated_.store(true, std::memory_order_release);
         }
     }
     return *memory_;
+}
+
+void Block::discard() { arena_.discard(std::move(memory_)); }
+
+Block *Mirror::find(const Rect &rect) const {
+    const auto found = std::ranges::find_if(
+        blocks, [&](const auto &block) { return contains(block->rect, rect); });
+    return found != blocks.end() ? found->get() : nullptr;
+}
+
+void Mirror::pin() {
+    const std::scoped_lock lock(mutex_);
+    if (!to_pin_.empty()) {
+        pin_ = arena.device->pin(to_pin_);
+        to_pin_ = {};
+    }
 }
 
 Storage::Storage(const Shape &shape, void *wrapped, bool pinned)
@@ -67,8 +75,24 @@ void Storage::unpin() {
     }
 }
 
+void Storage::leave_devices() {
+    for (const auto &mirror : mirrors_) {
+        if (!mirror) {
+            continue;
+        }
+        std::unique_lock lock(*mirror->arena.lock);
+        for (const auto &block : mirror->blocks) {
+            mirror->arena.leave(*block);
+            block->discard();
+        }
+        mirror->blocks.clear();
+        lock.unlock();
+        mirror->arena.sweep();
+    }
+}
+
 Mirror &Storage::mirror(Arena &arena) {
-    if (!has_mirror(arena.id)) {
+    if (find_mirror(arena.id) == nullptr) {
         mirrors_.resize(std::max<std::size_t>(mirrors_.size(), arena.id + 1));
         const std::span pin(host_.address({}), pinned_ ? shape().bytes() : 0);
         mirrors_[arena.id] = std::make_unique<Mirror>(arena, shape(), pin);

@@ -1,46 +1,94 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "engines/engine.hpp"
-#include "memory/validity.hpp"
-
-#include <atomic>
-#include <mutex>
+#include "memory/arena.hpp"
 
 namespace het::core {
 
-/// A discrete device's memory, and how much of it buffers have been promised.
-struct Arena {
-    MemoryId id = host_memory;
-    DiscreteDevice *device = nullptr;
-    std::atomic<std::uint64_t> reserved{0};
-};
+struct Buffer;
+struct Op;
+class Mirror;
 
-/// A buffer's copy on one device. The first command that needs it allocates it.
-class Mirror {
+/// The shape of the memory for a rectangle. A kernel needs a pointer even to one without elements.
+inline Shape shape_for(const Shape &buffer, const Rect &rect) {
+    return {buffer.type, buffer.element_size, std::max<std::uint64_t>(rect.rows, 1),
+            std::max<std::uint64_t>(rect.cols, 1)};
+}
+
+/// A rectangle of a buffer in a device's memory. The first command that needs it allocates it.
+/// The runtime's lock protects its fields.
+class Block {
 public:
-    /// `pin` is the host's copy, if that should be locked in RAM.
-    Mirror(Arena &arena, const Shape &shape, std::span<std::byte> pin);
-    ~Mirror();
+    /// `stored` may start before `rect`, for the sake of alignment. Without `zeros`, the memory may
+    /// hold what another block left there.
+    Block(Buffer &owner, Mirror &mirror, const Rect &held, const Rect &stored, bool zeros);
 
     /// Any thread may call it. If it throws, the next call tries again.
     Memory &memory();
     [[nodiscard]] bool allocated() const { return allocated_.load(std::memory_order_acquire); }
-    /// Only once allocated.
-    [[nodiscard]] bool pinned() const { return pin_ != nullptr; }
-    void unpin() { pin_.reset(); }
+    /// Once no command uses it.
+    void discard();
+
+    [[nodiscard]] std::uint64_t bytes() const { return shape_.bytes(); }
+    [[nodiscard]] Mirror &mirror() const { return mirror_; }
+
+    Buffer &buffer;
+    const Rect rect;
+    const std::uint64_t id; ///< no other block has had it
+    /// Each element's address is aligned as it would be in a copy of the whole buffer.
+    bool aligned = false;
+
+    std::size_t index = 0;                           ///< in its arena
+    unsigned users = 0;                              ///< commands that aren't done
+    std::vector<std::shared_ptr<Arrival>> obstacles; ///< its memory is to be had once they are done
+    Op *departure = nullptr;    ///< once it is evicted: is done when there are no users left
+    std::uint64_t last_use = 0; ///< rises with time
+    std::uint64_t next_use = 0; ///< no job with a lower serial that isn't placed needs it
 
 private:
+    Mirror &mirror_;
     Arena &arena_;
+    Rect stored_;
     Shape shape_;
-    std::span<std::byte> to_pin_;
-    std::mutex mutex_; ///< protects the next two until allocated_ is set
+    bool zeros_;
+    std::mutex mutex_; ///< protects memory_ until allocated_ is set
     std::unique_ptr<Memory> memory_;
-    std::shared_ptr<void> pin_;
     std::atomic<bool> allocated_{false};
 };
 
-/// A buffer's bytes: one copy in the host's memory, and one on each device that has used it.
+/// What one device has of a buffer.
+class Mirror {
+public:
+    /// `to_pin` is the host's copy, if that should be locked in RAM.
+    Mirror(Arena &on, const Shape &whole, std::span<std::byte> to_pin)
+        : arena(on), shape(whole), to_pin_(to_pin) {}
+
+    /// The block that is all of the buffer, if there is one.
+    [[nodiscard]] Block *whole() const {
+        return blocks.size() == 1 && blocks.front()->rect == shape.whole() ? blocks.front().get()
+                                                                           : nullptr;
+    }
+
+    /// The block that has all of `rect`, if there is one.
+    [[nodiscard]] Block *find(const Rect &rect) const;
+
+    /// Any thread may call it.
+    void pin();
+    /// Only after pin().
+    [[nodiscard]] bool pinned() const { return pin_ != nullptr; }
+    void unpin() { pin_.reset(); }
+
+    Arena &arena;
+    const Shape shape;
+    std::vector<std::shared_ptr<Block>> blocks; ///< they don't overlap
+
+private:
+    std::span<std::byte> to_pin_;
+    std::mutex mutex_; ///< protects to_pin_, and pin_ while that isn't empty
+    std::shared_ptr<void> pin_;
+};
+
+/// A buffer's bytes: one copy in the host's memory, and parts on the devices that have used it.
 class Storage {
 public:
     /// With null `wrapped`, it allocates the host's copy, all zero.
@@ -51,12 +99,15 @@ public:
     [[nodiscard]] bool wraps() const { return owned_ == nullptr; }
     [[nodiscard]] bool pinned() const { return pinned_; }
 
-    [[nodiscard]] bool has_mirror(MemoryId id) const {
-        return id < mirrors_.size() && mirrors_[id];
+    /// Null unless the device has used the buffer.
+    [[nodiscard]] Mirror *find_mirror(MemoryId id) const {
+        return id < mirrors_.size() ? mirrors_[id].get() : nullptr;
     }
     Mirror &mirror(Arena &arena);
     /// For a buffer whose elements no command will copy again.
     void unpin();
+    /// Frees all blocks, for a buffer that no job uses. It takes the runtime's lock.
+    void leave_devices();
 
 private:
     std::shared_ptr<void> owned_;

@@ -8,6 +8,9 @@ namespace {
 
 constexpr std::uint64_t bit(MemoryId memory) { return std::uint64_t{1} << memory; }
 
+/// Of elements that nothing has written yet.
+constexpr std::uint64_t everywhere = ~std::uint64_t{0};
+
 /// Joins the last gap to an earlier one that ends just above it.
 void join_upwards(std::vector<Validity::Gap> &gaps) {
     const auto last = gaps.back();
@@ -24,22 +27,61 @@ void join_upwards(std::vector<Validity::Gap> &gaps) {
 } // namespace
 
 Validity::Validity(const Shape &shape, bool zeroed)
-    : cells_(shape.rows, shape.cols, {zeroed ? ~std::uint64_t{0} : bit(host_memory), {}}) {}
+    : cells_(shape.rows, shape.cols, {zeroed ? everywhere : bit(host_memory), {}}) {}
 
-std::uint64_t Validity::Cell::sound_holders() const {
-    auto result = holders;
+std::uint64_t Validity::Cell::lost_holders() const {
+    std::uint64_t result = 0;
     for (const auto &[memory, arrival] : coming) {
-        if (arrival->lost) {
-            result &= ~bit(memory);
-        }
+        result |= arrival->lost ? bit(memory) : 0;
     }
     return result;
+}
+
+std::uint64_t Validity::Cell::sound_holders() const {
+    const auto sound = holders & ~lost_holders();
+    return sound != 0 ? sound : holders;
+}
+
+bool Validity::holds(const Rect &rect, MemoryId memory) const {
+    bool all = true;
+    cells_.visit(rect, [&](const Rect &, const Cell &cell) {
+        all = all && (cell.sound_holders() & bit(memory)) != 0;
+    });
+    return all;
+}
+
+bool Validity::each_at_home(const Rect &rect, bool alone) const {
+    bool all = true;
+    cells_.visit(rect, [&](const Rect &, const Cell &cell) {
+        all = all && (alone ? cell.holders : cell.holders & bit(host_memory)) == bit(host_memory) &&
+              std::ranges::all_of(cell.coming, [](const auto &entry) {
+                  return entry.first != host_memory || (entry.second->done && !entry.second->lost);
+              });
+    });
+    return all;
+}
+
+bool Validity::any_untouched(const Rect &rect) const {
+    bool any = false;
+    cells_.visit(rect,
+                 [&](const Rect &, const Cell &cell) { any = any || cell.holders == everywhere; });
+    return any;
+}
+
+void Validity::dropped(const Rect &rect, MemoryId memory) {
+    cells_.update(rect, [&](Cell &cell) {
+        if (cell.holders != everywhere) {
+            cell.holders &= ~bit(memory);
+            std::erase_if(cell.coming, [&](const auto &entry) {
+                return entry.first == memory || (entry.second->done && !entry.second->lost);
+            });
+        }
+    });
 }
 
 std::vector<Validity::Gap> Validity::missing(const Rect &rect, MemoryId memory) const {
     std::vector<Gap> gaps;
     cells_.visit(rect, [&](const Rect &piece, const Cell &cell) {
-        // Never zero: the last writer's memory is not a copy, so it can't be lost.
         const auto holders = cell.sound_holders();
         if ((holders & bit(memory)) != 0) {
             return;
@@ -66,7 +108,8 @@ void Validity::arrivals(const Rect &rect, MemoryId memory,
                         std::vector<std::shared_ptr<Arrival>> &into) const {
     cells_.visit(rect, [&](const Rect &, const Cell &cell) {
         for (const auto &[where, arrival] : cell.coming) {
-            if (where == memory && !arrival->done && (into.empty() || into.back() != arrival)) {
+            if (where == memory && (!arrival->done || arrival->lost) &&
+                (into.empty() || into.back() != arrival)) {
                 into.push_back(arrival);
             }
         }
@@ -75,8 +118,11 @@ void Validity::arrivals(const Rect &rect, MemoryId memory,
 
 void Validity::copied(const Rect &rect, MemoryId memory, const std::shared_ptr<Arrival> &arrival) {
     cells_.update(rect, [&](Cell &cell) {
-        cell.holders = cell.sound_holders() | bit(memory);
-        std::erase_if(cell.coming, [](const auto &entry) { return entry.second->done; });
+        const auto sound = cell.sound_holders();
+        cell.holders = sound | bit(memory);
+        std::erase_if(cell.coming, [&](const auto &entry) {
+            return entry.second->done && (!entry.second->lost || (sound & bit(entry.first)) == 0);
+        });
         cell.coming.emplace_back(memory, arrival);
     });
 }

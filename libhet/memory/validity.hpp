@@ -37,6 +37,20 @@ public:
     void arrivals(const Rect &rect, MemoryId memory,
                   std::vector<std::shared_ptr<Arrival>> &into) const;
 
+    /// Whether `memory` has all of `rect`, or will without another copy.
+    [[nodiscard]] bool holds(const Rect &rect, MemoryId memory) const;
+    /// Whether the host has all of `rect` now. With `alone`, no other memory has any of it.
+    [[nodiscard]] bool at_home(const Rect &rect, bool alone) const {
+        const Cell *const cell = cells_.uniform();
+        return (cell != nullptr && cell->holders == 1 && cell->coming.empty()) ||
+               each_at_home(rect, alone);
+    }
+    /// Whether some of `rect` counts on new memory being zero.
+    [[nodiscard]] bool any_untouched(const Rect &rect) const;
+
+    /// `memory` no longer holds `rect`. Another does.
+    void dropped(const Rect &rect, MemoryId memory);
+
     void copied(const Rect &rect, MemoryId memory, const std::shared_ptr<Arrival> &arrival);
 
     /// `memory` becomes the only holder. Null: no reader is placed until the write is done.
@@ -47,9 +61,13 @@ private:
         std::uint64_t holders = 0;
         std::vector<std::pair<MemoryId, std::shared_ptr<Arrival>>> coming;
 
+        /// Without those whose copy failed, unless that leaves none: readers then get its error.
         [[nodiscard]] std::uint64_t sound_holders() const;
+        [[nodiscard]] std::uint64_t lost_holders() const;
         friend bool operator==(const Cell &, const Cell &) = default;
     };
+
+    [[nodiscard]] bool each_at_home(const Rect &rect, bool alone) const;
 
     RegionMap<Cell> cells_;
 };

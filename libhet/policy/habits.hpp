@@ -30,17 +30,24 @@ public:
 
     void job_wrote(double fraction) { passes_ += fraction; }
     void host_read() {
+        ++host_reads_;
         if (passes_ > 0) {
             passes_before_ = passes_;
             passes_ = 0;
         }
     }
-    void host_wrote() { saved_.clear(); }
+    void host_wrote() {
+        ++host_writes_;
+        saved_.clear();
+    }
+    [[nodiscard]] std::uint64_t host_reads() const { return host_reads_; }
+    [[nodiscard]] std::uint64_t host_writes() const { return host_writes_; }
 
 private:
     std::vector<Seconds> saved_; ///< by memory
     /// How many times jobs have written the whole buffer since the host last read, and before that.
     double passes_ = 0, passes_before_ = 0;
+    std::uint64_t host_reads_ = 0, host_writes_ = 0;
 };
 
 } // namespace het::core::policy

@@ -21,7 +21,7 @@ KernelOnRoute::KernelOnRoute(Route &on, const Kernel &kernel)
     : route(&on), fingerprint(kernel.fingerprint), history(on.histories[fingerprint]),
       paces(on.histories[~fingerprint]) {
     try {
-        if (const auto reason = on.device->refusal(kernel)) {
+        if (const auto reason = kernel.fused ? std::nullopt : on.device->refusal(kernel)) {
             throw Error(ENOTSUP, "{}", *reason);
         }
         if (kernel.declared && kernel.declared->float64 && !on.info().float64) {
@@ -37,38 +37,37 @@ policy::History &KernelOnRoute::history_with(const Extent &group) {
     return route->histories[fingerprint ^ (group[0] | (group[1] << 20U) | (group[2] << 40U))];
 }
 
-void KernelOnRoute::learn(const Request &request, const Op &launch, Seconds elapsed) {
-    const double size = request.work.size();
-    if (launch.stalled &&
+void KernelOnRoute::learn(const Task &task, const Op &launch, Seconds elapsed) {
+    const double size = task.work.size();
+    if (launch.outcome.stalled &&
         excused.insert(policy::History::class_of(size * launch.fraction)).second) {
         return;
     }
     Seconds whole = elapsed;
     if (launch.fraction == 1) {
-        occupancy = launch.occupancy_seen;
+        occupancy = launch.outcome.occupancy;
         history.observe(size, elapsed);
     } else {
         // A slice that doesn't fill a GPU takes as long as one that does.
         const double least =
-            route->discrete() ? std::min(route->profile.lanes / request.work.items, 1.0) : 0;
-        const bool wide = !route->discrete() && launch.occupancy_seen > 0.5;
+            route->discrete() ? std::min(route->profile.lanes / task.work.items, 1.0) : 0;
+        const bool wide = !route->discrete() && launch.outcome.occupancy > 0.5;
         const Seconds floor =
             std::min(wide ? host_slice_overhead : route->profile.least_run, elapsed / 2);
         Seconds &longest = longest_slice[policy::History::class_of(size)];
         longest = std::max(longest, elapsed);
-        whole =
-            floor + ((elapsed - floor) * launch.occupancy_seen / std::max(launch.fraction, least));
+        whole = floor +
+                ((elapsed - floor) * launch.outcome.occupancy / std::max(launch.fraction, least));
     }
-    if (request.split_dim && request.target == nullptr) {
+    if (task.split_dim && task.target == nullptr) {
         paces.observe(size, whole);
     }
-    if (request.open_group) {
+    if (task.open_group) {
         history_with(launch.slice.group).observe(size, whole);
     }
 }
 
 policy::Prediction KernelOnRoute::predict(double size, const policy::Prior &prior) const {
-
     if (paces.empty() || history.distance(size) <= paces.distance(size)) {
         return history.predict(size, prior);
     }
@@ -88,8 +87,8 @@ std::optional<Watts> KernelOnRoute::added_power() const {
     return found != route->added_power.end() ? std::optional(found->second) : std::nullopt;
 }
 
-Extent KernelOnRoute::group_for(const Request &request, const Slice &slice) {
-    const double size = request.work.size();
+Extent KernelOnRoute::group_for(const Task &task, const Slice &slice) {
+    const double size = task.work.size();
     Extent best = slice.group;
     Seconds least = Seconds::max();
     Seconds needed{};

@@ -27,7 +27,7 @@ struct KernelOnRoute {
     KernelOnRoute(Route &on, const Kernel &kernel);
 
     /// Takes in the time of a launch.
-    void learn(const Request &request, const Op &launch, Seconds elapsed);
+    void learn(const Task &task, const Op &launch, Seconds elapsed);
 
     /// For a whole job, from whichever history is nearer.
     [[nodiscard]] policy::Prediction predict(double size, const policy::Prior &prior) const;
@@ -35,7 +35,7 @@ struct KernelOnRoute {
     [[nodiscard]] std::optional<Watts> added_power() const;
 
     /// The group size that has done best for a job that leaves it open, or one that is due a trial.
-    Extent group_for(const Request &request, const Slice &slice);
+    Extent group_for(const Task &task, const Slice &slice);
 
     Route *route;
     std::uint64_t fingerprint;

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "graph/boxes.hpp"
 #include "runtime/catalog.hpp"
+#include "runtime/forecast.hpp"
+#include "trace/trace.hpp"
 
 #include <utility>
 
@@ -16,57 +19,95 @@ struct Assignment {
     Seconds run{};
     double occupancy = 1;
     std::span<const Arg> args;
+    bool quiet = false; ///< its time would teach nothing new
 };
 
 /// Turns decisions into copies and launches, and follows them and their jobs to the end. The caller
 /// holds the runtime's lock.
 ///
-/// Only a copy's source and a launch's inputs are tracked here. All other hazards follow from the
-/// order of jobs: a memory's elements go stale only through a job that waited for all their users.
+/// Only a copy's source, a launch's inputs and evictions are tracked here. All other hazards follow
+/// from the order of jobs: a memory's elements go stale only through a job that waited for all
+/// their users. A command waits only for earlier ones, so nothing here can hang.
 class Commands {
 public:
-    explicit Commands(Topology &topology) : topology_(topology) {}
+    using Ops = std::vector<std::shared_ptr<Op>>;
 
-    std::shared_ptr<Op> launch(const std::shared_ptr<Job> &job, const Assignment &assignment,
-                               Clock::time_point now);
+    /// `trace` may be null.
+    Commands(Topology &topology, Trace *trace) : topology_(topology), trace_(trace) {}
+
+    /// For a job that is about to be linked.
+    void expect(Job &job);
+
+    std::shared_ptr<Op> launch(Job &job, const Assignment &assignment, Clock::time_point now);
     /// Sends what a slice's launch writes to `arg` back to the host, as soon as it is written.
-    void write_back(const Op &launch, const Arg &arg, Clock::time_point now,
-                    std::vector<std::shared_ptr<Op>> &downloads);
+    void write_back(const Op &launch, const Arg &arg, Clock::time_point now, Ops &downloads);
     /// Folds each of `partials`, a private copy, into `arg` on the host.
-    void fold(const std::shared_ptr<Job> &job, const Arg &arg, std::vector<Buffer *> partials,
-              Clock::time_point now);
+    void fold(Job &job, const Arg &arg, std::vector<Buffer *> partials, Clock::time_point now);
     /// Brings a host access's elements to the host.
-    void fetch(const std::shared_ptr<Job> &job, Clock::time_point now);
+    void fetch(Job &job, Clock::time_point now);
     /// The job gets no more commands. With none at all, it ends when its predecessors have.
-    void seal(const std::shared_ptr<Job> &job);
+    void seal(Job &job);
+    /// Something that a placed job counts as unfinished is over.
+    void count_down(Job &job) {
+        if (--job.unfinished == 0 && job.placed) {
+            settled_.push_back(&job);
+        }
+    }
 
     void issued(Op &op, std::shared_ptr<Fence> fence);
-    void ran(Op &op, Outcome outcome);
+    void ran(Op &op, const Outcome &outcome);
 
     /// Follows up all of the above. Appends the jobs that can now be placed to `ready`, and
     /// returns whether any job has finished.
     bool advance(Effects &effects, Jobs &ready);
 
     /// The first failure of a program's job since the last call.
-    std::shared_ptr<Job> take_failure() { return std::exchange(first_failure_, nullptr); }
+    JobRef take_failure() { return std::exchange(first_failure_, {}); }
 
 private:
-    std::shared_ptr<Op> make(const std::shared_ptr<Job> &job, Op::Kind kind, Route *route);
-    std::shared_ptr<Op> copy(const Op &user, Buffer &buffer, const Rect &rect, MemoryId from,
-                             MemoryId to, Clock::time_point now);
+    /// On whose account a copy is made.
+    struct Client {
+        Job &job;
+        const Route *route = nullptr;
+        bool of_slice = false;
+        bool evicts = false;
+        Ops *copies = nullptr; ///< gets them
+    };
+
+    // Making commands: commands.cpp.
+    static std::shared_ptr<Op> make_idle(Job &job, Op::Kind kind, Route *route);
+    std::shared_ptr<Op> make(Job &job, Op::Kind kind, Route *route);
+    static void use(Op &op, Block *block);
+    void copy(const Client &client, Buffer &buffer, const Rect &rect, MemoryId from, MemoryId to,
+              Clock::time_point now);
+    void copy_piece(const Client &client, Buffer &buffer, const Rect &rect, Block *from, Block *to,
+                    Clock::time_point now);
+    void send_home(const Client &client, Buffer &buffer, const Rect &rect, Clock::time_point now);
     void gather(Op &user, Buffer &buffer, const Rect &rect, MemoryId memory, Clock::time_point now);
     void wait_for_arrivals(Op &op, const Buffer &buffer, const Rect &rect, MemoryId memory);
+
+    // Finding room on a device: residency.cpp.
+    bool reserve(Op &launch, Clock::time_point now);
+    void make_room(Op &launch, std::vector<Box> boxes, Clock::time_point now);
+    void evict(const Op &launch, Block &block, Clock::time_point now);
+
+    // Following commands to their end: progress.cpp.
     void wake_waiters(Op &op);
     void step(Op &op, Effects &effects);
+    void start(Op &op, Effects &effects);
     void complete(Op &op);
-    void finish(const std::shared_ptr<Job> &job, Effects &effects, Jobs &ready);
+    void finish(Job &job, Effects &effects, Jobs &ready);
 
     Topology &topology_;
+    Trace *trace_;
+    Forecast forecast_;
+    std::uint64_t tick_ = 0; ///< counts reservations
     std::vector<Op *> to_step_;
     Jobs to_release_;
     Jobs settled_;
     std::vector<std::shared_ptr<Arrival>> arrivals_;
-    std::shared_ptr<Job> first_failure_;
+    std::optional<Clock::time_point> now_; ///< of this advance(), once it is needed
+    JobRef first_failure_;
 };
 
 } // namespace het::core

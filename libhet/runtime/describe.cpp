@@ -64,7 +64,7 @@ void Runtime::describe(const Target &target, het_device_info &info) {
     await_discovery(lock);
     scheduler_.follow_board(Clock::now());
     Processor &processor = *target.processor;
-    const Route &route = target.route != nullptr ? *target.route : *processor.routes.front();
+    const Route &route = *target.first_route();
     describe_profile(route, info);
     describe_energy(processor, info);
     lock.unlock();

@@ -60,14 +60,14 @@ std::vector<Verdict> all_ineligible(Topology &topology, std::span<const Refusal>
 
 } // namespace
 
-std::vector<std::pair<Offer, Seconds>> Scheduler::starts(const Job &job) {
+std::vector<std::pair<Offer, policy::Option>> Scheduler::quotes(const Job &job) {
     follow_board(Clock::now());
     offers_.collect(job);
-    offers_.price(job, job.request->slice, now_, {});
-    std::vector<std::pair<Offer, Seconds>> result;
+    offers_.price(job, job.request->slice, now_, {}, true);
+    std::vector<std::pair<Offer, policy::Option>> result;
     result.reserve(offers_.offers.size());
     for (std::size_t index = 0; index < offers_.offers.size(); ++index) {
-        result.emplace_back(offers_.offers[index], offers_.options[index].start);
+        result.emplace_back(offers_.offers[index], offers_.options[index]);
     }
     return result;
 }

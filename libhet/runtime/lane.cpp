@@ -17,6 +17,9 @@ constexpr auto longest_nap = 400us;
 constexpr auto linger = 3ms;
 /// On a device that isn't polled: how long a new command may wait behind a wait for an older one.
 constexpr auto blocking_wait = 1ms;
+constexpr auto between_looks = 40us;
+/// Of quiet launches behind one fence.
+constexpr std::size_t longest_run = 32;
 
 /// A lane runs for microseconds at a time, and must not wait for a busy core's time slice to end.
 /// Kernels from 6.12 on let a thread that asks for a short slice go first; older ones ignore it.
@@ -37,8 +40,9 @@ void ask_for_short_slices() {
 
 } // namespace
 
-Lane::Lane(DiscreteDevice &device, Listener &listener)
-    : device_(device), listener_(listener), thread_(start_thread("het-lane", [this] { work(); })) {}
+Lane::Lane(DiscreteDevice &device, Listener &listener, bool traced)
+    : device_(device), listener_(listener), traced_(traced),
+      thread_(start_thread("het-lane", [this] { work(); })) {}
 
 void Lane::stop() {
     {
@@ -49,64 +53,109 @@ void Lane::stop() {
     thread_ = {};
 }
 
-void Lane::rouse() {
-    if ((!queued_.empty() && !issuing_) || (asleep_ && !flying_.empty())) {
-        asleep_ = false;
+void Lane::wake_thread() {
+    if (((napping_ || asleep_) && !queued_.empty() && !issuing_) || (asleep_ && !flying_.empty())) {
+        napping_ = asleep_ = false;
         changed_.notify_one();
     }
 }
 
-void Lane::push(Op &op, Effects &effects) {
-    const bool quick = device_.info().polled && op.quick();
-    Lock lock(mutex_);
+void Lane::push(Op &op) {
+    const Lock lock(mutex_);
     ++load_;
     queued_.push_back(&op);
-    if (quick && queued_.size() == 1) {
-        issue_one(lock, effects);
+    has_queued_.store(true, std::memory_order_relaxed);
+}
+
+void Lane::rouse(Effects &effects) {
+    Lock lock(mutex_);
+    // Quiet launches come in streams, which go faster if another thread issues them.
+    while (device_.info().polled && !queued_.empty() && !queued_.front()->quiet &&
+           queued_.front()->quick() && issue_some(lock, effects)) {
     }
-    rouse();
+    wake_thread();
 }
 
 bool Lane::help(Effects &effects) {
-    if (!busy()) {
+    if (!busy() || Clock::now() < next_look_.load(std::memory_order_relaxed)) {
         return false;
     }
     Lock lock(mutex_, std::try_to_lock);
-    if (!lock.owns_lock() || !(reap_one(lock, 0ns, effects) || issue_one(lock, effects))) {
+    if (!lock.owns_lock()) {
         return false;
     }
-    rouse();
+    const bool streaming = issuing_ && !queued_.empty();
+    if (!reap_one(lock, 0ns, effects) && !issue_some(lock, effects)) {
+        if (streaming) {
+            next_look_.store(Clock::now() + between_looks, std::memory_order_relaxed);
+        }
+        return false;
+    }
+    wake_thread();
     return true;
 }
 
-bool Lane::issue_one(Lock &lock, Effects &effects) {
+void Lane::take_off(Flight flight, Effects &effects) {
+    listener_.issued(flight.ops, flight.fence, effects);
+    const Lock lock(mutex_);
+    flying_.push_back(std::move(flight));
+}
+
+/// While an exception is being handled.
+void Lane::fail(std::span<Op *const> ops, Effects &effects) {
+    load_ -= ops.size();
+    listener_.ran(ops, {.error = to_failure(current_error())}, effects);
+}
+
+/// Puts one fence behind the launches that have none.
+void Lane::close(Few<Op *> &quiet, Effects &effects) {
+    if (quiet.empty()) {
+        return;
+    }
+    Flight flight{.ops = std::exchange(quiet, {}), .timed = false};
+    try {
+        flight.fence = device_.mark();
+    } catch (...) {
+        fail(flight.ops, effects);
+        return;
+    }
+    take_off(std::move(flight), effects);
+}
+
+/// One command, or a run of quiet launches.
+bool Lane::issue_some(Lock &lock, Effects &effects) {
     if (issuing_ || queued_.empty()) {
         return false;
     }
-    Op &op = *queued_.front();
-    queued_.pop_front();
     issuing_ = true;
-    lock.unlock();
-
-    std::shared_ptr<Fence> fence;
-    Failure error;
-    try {
-        fence = op.issue(device_);
-    } catch (...) {
-        error = to_failure(current_error());
+    Few<Op *> quiet;
+    do {
+        Op *const op = queued_.front();
+        queued_.pop_front();
+        has_queued_.store(!queued_.empty(), std::memory_order_relaxed);
+        lock.unlock();
+        std::shared_ptr<Fence> fence;
+        try {
+            if (fence = op->issue(device_); !fence) {
+                quiet.push_back(op);
+            }
+        } catch (...) {
+            close(quiet, effects);
+            fail({&op, 1}, effects);
+        }
+        if (fence) {
+            close(quiet, effects);
+            take_off({{op}, std::move(fence)}, effects);
+        }
+        lock.lock();
+    } while (!quiet.empty() && quiet.size() < longest_run && !queued_.empty() &&
+             queued_.front()->quiet);
+    if (!quiet.empty()) {
+        lock.unlock();
+        close(quiet, effects);
+        lock.lock();
     }
-    if (fence) {
-        listener_.issued(op, fence, effects);
-    } else {
-        --load_;
-        listener_.ran(op, {.error = std::move(error)}, effects);
-    }
-
-    lock.lock();
     issuing_ = false;
-    if (fence) {
-        flying_.emplace_back(&op, std::move(fence));
-    }
     return true;
 }
 
@@ -114,22 +163,30 @@ bool Lane::reap_one(Lock &lock, std::chrono::nanoseconds patience, Effects &effe
     if (reaping_ || flying_.empty()) {
         return false;
     }
-    auto &[op, fence] = flying_.front(); // stays in place: others only append
+    Flight &flight = flying_.front(); // stays in place: others only append
     reaping_ = true;
     lock.unlock();
 
     Outcome outcome;
     try {
-        outcome.elapsed = fence->wait(patience);
-        outcome.stalled = fence->stalled();
+        outcome.elapsed = flight.fence->wait(patience);
+        outcome.stalled = flight.fence->stalled();
+        if (traced_ && outcome.elapsed) {
+            const auto time = std::chrono::duration_cast<Clock::duration>(*outcome.elapsed);
+            outcome.stamp.begin = flight.fence->began().value_or(Clock::now() - time);
+            outcome.stamp.end = outcome.stamp.begin + time;
+        }
     } catch (...) {
         outcome.error = to_failure(current_error());
     }
     const bool over = outcome.elapsed || outcome.error;
     if (over) {
-        fence.reset();
-        --load_;
-        listener_.ran(*op, std::move(outcome), effects);
+        if (!flight.timed) {
+            outcome.elapsed.reset();
+        }
+        flight.fence.reset();
+        load_ -= flight.ops.size();
+        listener_.ran(flight.ops, outcome, effects);
     }
 
     lock.lock();
@@ -145,9 +202,14 @@ void Lane::work() {
     const bool polled = device_.info().polled;
     Effects effects;
     Lock lock(mutex_);
+    bool streaming = false;
     for (auto active = Clock::now(); !stopping_;) {
         const bool blocks = !polled && queued_.empty() && !flying_.empty();
-        if (reap_one(lock, blocks ? blocking_wait : 0ns, effects) || issue_one(lock, effects)) {
+        // A stream of launches comes first, as long as its results don't pile up.
+        const bool hurries = !queued_.empty() && queued_.front()->quiet && flying_.size() < 16;
+        streaming = streaming || hurries;
+        if ((hurries && issue_some(lock, effects)) ||
+            reap_one(lock, blocks ? blocking_wait : 0ns, effects) || issue_some(lock, effects)) {
             lock.unlock();
             listener_.carry_out(effects);
             lock.lock();
@@ -157,10 +219,22 @@ void Lane::work() {
         if (blocks || stopping_) {
             continue;
         }
+        if (std::exchange(streaming, false)) {
+            lock.unlock();
+            spin_until(shortest_nap,
+                       [this] { return has_queued_.load(std::memory_order_relaxed); });
+            lock.lock();
+            continue;
+        }
+        if (!queued_.empty() && !issuing_) {
+            continue;
+        }
         const auto quiet = Clock::now() - active;
         if (busy() || (polled && quiet < linger)) {
+            napping_ = true;
             changed_.wait_for(lock,
                               std::clamp<Clock::duration>(quiet / 16, shortest_nap, longest_nap));
+            napping_ = false;
         } else {
             asleep_ = true;
             changed_.wait(lock);

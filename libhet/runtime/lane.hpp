@@ -15,47 +15,66 @@ namespace het::core {
 /// costs more than a small launch, so on a polled device the program's threads do what they can.
 class Lane {
 public:
-    /// Called with no lock held.
+    /// Called with no lock held. Several commands at once are quiet launches behind one fence.
     class Listener {
     public:
-        virtual void issued(Op &op, std::shared_ptr<Fence> fence, Effects &effects) = 0;
-        virtual void ran(Op &op, Outcome outcome, Effects &effects) = 0;
+        virtual void issued(std::span<Op *const> ops, const std::shared_ptr<Fence> &fence,
+                            Effects &effects) = 0;
+        virtual void ran(std::span<Op *const> ops, const Outcome &outcome, Effects &effects) = 0;
         virtual void carry_out(Effects &effects) = 0;
 
     protected:
         ~Listener() = default;
     };
 
-    Lane(DiscreteDevice &device, Listener &listener);
+    /// With `traced`, outcomes have their stamps.
+    Lane(DiscreteDevice &device, Listener &listener, bool traced);
     ~Lane() { stop(); }
 
     /// Ends the thread. No command may be left.
     void stop();
 
-    void push(Op &op, Effects &effects);
+    /// Under the runtime's lock, which gives commands their order. rouse() must follow.
+    void push(Op &op);
+    /// Issues what is quick to issue, and leaves the rest to the thread.
+    void rouse(Effects &effects);
 
     /// For a thread that waits: takes one step if there is one to take.
     bool help(Effects &effects);
     [[nodiscard]] bool busy() const { return load_.load(std::memory_order_relaxed) != 0; }
 
 private:
-    using Lock = std::unique_lock<std::mutex>;
+    using Lock = std::unique_lock<Mutex>;
 
-    bool issue_one(Lock &lock, Effects &effects);
+    struct Flight {
+        Few<Op *> ops;
+        std::shared_ptr<Fence> fence;
+        bool timed = true;
+    };
+
+    bool issue_some(Lock &lock, Effects &effects);
+    void close(Few<Op *> &quiet, Effects &effects);
+    void take_off(Flight flight, Effects &effects);
+    void fail(std::span<Op *const> ops, Effects &effects);
     bool reap_one(Lock &lock, std::chrono::nanoseconds patience, Effects &effects);
-    void rouse();
+    void wake_thread();
     void work();
 
     DiscreteDevice &device_;
     Listener &listener_;
+    bool traced_;
     std::atomic<std::size_t> load_{0};
+    std::atomic<bool> has_queued_{false};
+    /// Looking at a fence holds up the launches of another thread, so it is rare while they go on.
+    std::atomic<Clock::time_point> next_look_;
 
-    std::mutex mutex_; ///< protects all below
-    std::condition_variable changed_;
+    Mutex mutex_; ///< protects all below
+    std::condition_variable_any changed_;
     std::deque<Op *> queued_;
-    std::deque<std::pair<Op *, std::shared_ptr<Fence>>> flying_;
+    std::deque<Flight> flying_;
     bool issuing_ = false;
     bool reaping_ = false;
+    bool napping_ = false;
     bool asleep_ = false; ///< with no time limit
     bool stopping_ = false;
     std::jthread thread_;

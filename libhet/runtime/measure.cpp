@@ -17,7 +17,7 @@ constexpr std::uint64_t largest_copy = 4U << 20U;
 
 class Bench {
 public:
-    explicit Bench(const RunRequest &run) : run_(run) {}
+    explicit Bench(const RunTask &run) : run_(run) {}
 
     static Arg matrix(std::uint64_t rows, std::uint64_t cols, bool pinned = false,
                       Type type = HET_F32) {
@@ -29,7 +29,7 @@ public:
     }
 
     [[nodiscard]] Share host(const Arg &arg, Use use) const {
-        return run_(make_host_request(arg.buffer, arg.view, use));
+        return run_(make_host_task(arg.buffer, arg.view, use));
     }
 
     /// On the host, untouched pages would all be the kernel's one page of zeros.
@@ -43,21 +43,21 @@ public:
     [[nodiscard]] Share axpy(const Arg &x, const Arg &y) const {
         Arg alpha;
         alpha.set(HET_F32, 0.5F);
-        return run_(make_request(find_builtin("axpy"), {alpha, x, y}, {}));
+        return run_(make_task(find_builtin("axpy"), {alpha, x, y}, {}));
     }
 
     [[nodiscard]] Share gemm(const Arg &a, const Arg &c) const {
-        return run_(make_request(find_builtin("gemm"), {a, a, c}, {}));
+        return run_(make_task(find_builtin("gemm"), {a, a, c}, {}));
     }
 
     [[nodiscard]] Share launch(std::shared_ptr<const Kernel> kernel, std::vector<Arg> args,
                                std::uint64_t items, std::uint64_t group) const {
-        return run_(make_request(std::move(kernel), std::move(args),
-                                 {.dims = 1, .range = {items}, .group = {group}}));
+        return run_(make_task(std::move(kernel), std::move(args),
+                              {.dims = 1, .range = {items}, .group = {group}}));
     }
 
 private:
-    const RunRequest &run_;
+    const RunTask &run_;
 };
 
 template <class Run> Seconds best_of(int times, const Run &run) {
@@ -228,7 +228,7 @@ void measure_link(const Bench &bench, bool pinned, policy::DeviceProfile &profil
 } // namespace
 
 policy::DeviceProfile measure_device(const Device &device, policy::DeviceProfile profile,
-                                     const RunRequest &run) {
+                                     const RunTask &run) {
     const Bench bench(run);
     const bool discrete = dynamic_cast<const DiscreteDevice *>(&device) != nullptr;
     measure_dispatch(bench, profile);

@@ -2,18 +2,18 @@
 #pragma once
 
 #include "engines/engine.hpp"
-#include "graph/job.hpp"
+#include "graph/request.hpp"
 
 #include <functional>
 
 namespace het::core {
 
-/// Runs a request on the device under test, waits for it, and says what the device did.
-using RunRequest = std::function<Share(std::unique_ptr<Request>)>;
+/// Runs a task on the device under test, waits for it, and says what the device did.
+using RunTask = std::function<Share(Task)>;
 
 /// Times built-in kernels, copies and probes, at sizes that grow until they take some milliseconds.
 /// It goes through the paths that jobs take, so it sees the overheads that they will.
 policy::DeviceProfile measure_device(const Device &device, policy::DeviceProfile profile,
-                                     const RunRequest &run);
+                                     const RunTask &run);
 
 } // namespace het::core

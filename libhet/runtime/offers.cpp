@@ -2,6 +2,7 @@
 #include "runtime/offers.hpp"
 
 #include "base/text.hpp"
+#include "graph/boxes.hpp"
 
 #include <ranges>
 #include <utility>
@@ -29,6 +30,9 @@ Seconds left_of(Stage stage, Seconds whole, Clock::time_point since, Clock::time
 }
 
 Seconds typical_build(const Kernel &kernel, const DeviceInfo &device) {
+    if (kernel.fused) {
+        return typical_wrapping;
+    }
     if (kernel.builtin == Builtin::none && (device.engine == "cuda" ? kernel.cuda : kernel.cpu) &&
         device.engine != "opencl") {
         return typical_wrapping;
@@ -49,21 +53,23 @@ Seconds start_time(const Offer &offer, const Kernel &kernel, bool has_rivals,
     return time;
 }
 
-Failure lack_of_room(const Request &request, const Route &route) {
-    std::uint64_t needed = 0;
-    for (auto arg = request.args.begin(); arg != request.args.end(); ++arg) {
-        if (arg->buffer && !arg->buffer->storage.has_mirror(route.arena.id) &&
-            std::ranges::find(request.args.begin(), arg, arg->buffer, &Arg::buffer) == arg) {
-            needed += arg->buffer->shape().bytes();
-        }
+/// Sets `sliced` if only slices of the job fit.
+Failure lack_of_room(const Task &task, const Route &route, bool &sliced) {
+    const Arena &arena = route.arena;
+    std::uint64_t most = 0;
+    for (const Arg &arg : task.args) {
+        most += arg.buffer ? arg.buffer->shape().bytes() + route.info().alignment : 0;
     }
-    const std::uint64_t capacity = route.info().memory_bytes;
-    const std::uint64_t room = capacity - std::min<std::uint64_t>(capacity, route.arena.reserved);
-    if (needed <= room) {
+    if (most <= arena.capacity / 2) {
         return nullptr;
     }
-    return to_failure({ENOMEM, "the job's buffers need {} more bytes, and {} of its {} are free",
-                       needed, room, capacity});
+    std::uint64_t needed = room_for(task, task.slice, route);
+    sliced = needed > arena.capacity && task.split_dim;
+    if (sliced) {
+        const auto middle = task.slice.groups(*task.split_dim) / 2;
+        needed = room_for(task, task.slice.cut(*task.split_dim, middle, middle + 1), route);
+    }
+    return needed > arena.capacity ? to_failure(no_room(needed, arena)) : nullptr;
 }
 
 void add(policy::Prediction &sum, const policy::Prediction &part, double times = 1) {
@@ -71,11 +77,12 @@ void add(policy::Prediction &sum, const policy::Prediction &part, double times =
     sum.least += part.least * times;
 }
 
-bool reads_from(const Job &reader, const Arg &written) {
-    return std::ranges::any_of(reader.request->args, [&](const Arg &arg) {
-        return arg.buffer == written.buffer && reads(arg.use) &&
-               !intersection(arg.view, written.view).empty();
+bool reads_from(Job &reader, const Arg &written) {
+    bool any = false;
+    reader.form->each_rect(reader, [&](const Buffer &buffer, const Rect &rect, Use use) {
+        any = any || (&buffer == written.buffer.get() && reads(use) && overlap(rect, written.view));
     });
+    return any;
 }
 
 /// Where a job that isn't placed yet is likely to run.
@@ -83,11 +90,8 @@ std::optional<MemoryId> likely_memory(const Job &job) {
     if (job.host_access) {
         return host_memory;
     }
-    const Target *const target = job.request->target;
-    const Route *route = job.record->favourite;
-    if (target != nullptr) {
-        route = target->route != nullptr ? target->route : target->processor->routes.front();
-    }
+    const Route *route = bound_route(job.form->pattern);
+    route = route != nullptr ? route : job.form->record->favourite;
     return route != nullptr ? std::optional(route->arena.id) : std::nullopt;
 }
 
@@ -108,6 +112,10 @@ policy::Work with_traits(policy::Work work, const Traits &traits) {
 
 } // namespace
 
+std::uint64_t room_for(const Task &task, const Slice &slice, const Route &route) {
+    return bytes_of(boxes_of(*task.kernel, task.args, slice, route.info()));
+}
+
 void Offers::collect(const Job &job) {
     const Request &request = *job.request;
     offers.clear();
@@ -121,19 +129,24 @@ void Offers::collect(const Job &job) {
                 request.target->route != route) {
                 continue;
             }
-            KernelOnRoute &kernel = job.record->on(*route, *request.kernel);
+            KernelOnRoute &kernel = job.form->record->on(*route, *request.kernel);
             Build &build = kernel.builds[request.slice.group];
             auto error = kernel.refusal ? kernel.refusal : route->broken;
             error = error ? error : build.error;
+            bool oversize = false;
             if (!error && route->discrete()) {
-                error = lack_of_room(request, *route);
+                error = lack_of_room(request, *route, oversize);
             }
             if (!error) {
-                offers.push_back({&kernel, &build});
+                offers.push_back({&kernel, &build, oversize});
                 break;
             }
             refusals.push_back({route, std::move(error)});
         }
+    }
+    const auto planned = [&](const Offer &offer) { return &offer.route() == request.planned; };
+    if (request.planned != nullptr && std::ranges::any_of(offers, planned)) {
+        std::erase_if(offers, std::not_fn(planned));
     }
 }
 
@@ -152,12 +165,12 @@ Error Offers::refusal(const Job &job) const {
 
 Destination destination_of(const Job &job, const Arg &arg, const Slice &slice) {
     constexpr std::size_t successors_to_ask = 4;
-    for (const auto &edge : job.successors | std::views::take(successors_to_ask)) {
-        if (reads_from(*edge.job, arg)) {
-            const auto memory = likely_memory(*edge.job);
+    for (const Edge &edge : job.successors | std::views::take(successors_to_ask)) {
+        if (Job &next = edge.job(); reads_from(next, arg)) {
+            const auto memory = likely_memory(next);
             // A consumer that is free to follow the data may do so, and then there is no copy.
-            const bool free = !edge.job->host_access && edge.job->request->target == nullptr &&
-                              !edge.job->request->kernel->cpu_only();
+            const bool free = !next.host_access && bound_route(next.form->pattern) == nullptr &&
+                              !next.form->pattern.kernel->cpu_only();
             const double share = free ? 0.5 : 1;
             return {memory.value_or(host_memory), memory ? share : 0};
         }
@@ -242,7 +255,7 @@ std::optional<Traits> Offers::traits_of(const Job &job) const {
     if (request.kernel->declared || request.kernel->builtin != Builtin::none) {
         return request.kernel->declared;
     }
-    auto &known = job.record->traits;
+    auto &known = job.form->record->traits;
     const int size_class = policy::History::class_of(request.work.size());
     for (auto offer = offers.begin(); offer != offers.end() && !known.contains(size_class);
          ++offer) {
@@ -321,7 +334,7 @@ void Offers::price(const Job &job, const Slice &slice, Clock::time_point now,
         price_transfers(job, slice, route, option);
         const Seconds ahead = processor.index < held.size() ? held[processor.index] : Seconds{};
         option.queue = std::max<Seconds>(processor.load.wait(now, option.occupancy) + ahead,
-                                         job.expected_finish - now);
+                                         request.expected_finish - now);
         if (option.fetch.time > Seconds{} && route.discrete()) {
             option.link_queue = route.link(Direction::upload).wait(now);
         }

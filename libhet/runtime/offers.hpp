@@ -9,6 +9,7 @@ namespace het::core {
 struct Offer {
     KernelOnRoute *kernel = nullptr;
     Build *build = nullptr;
+    bool oversize = false; ///< the device's memory holds only slices of the job
 
     [[nodiscard]] Route &route() const { return *kernel->route; }
 };
@@ -25,6 +26,9 @@ struct Destination {
 };
 
 Destination destination_of(const Job &job, const Arg &arg, const Slice &slice);
+
+/// The bytes that a slice needs on a discrete device.
+std::uint64_t room_for(const Task &task, const Slice &slice, const Route &route);
 
 /// Finds out where a job can run, and puts that in the policy's terms. The caller holds the
 /// runtime's lock. One object serves job after job, so that placing allocates nothing.

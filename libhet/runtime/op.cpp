@@ -1,22 +1,22 @@
 // SPDX-License-Identifier: MIT
 #include "runtime/op.hpp"
 
+#include "runtime/sequence.hpp"
 #include "runtime/topology.hpp"
 
 namespace het::core {
 
 std::size_t Op::link() const {
     const auto direction = kind == upload ? policy::Direction::upload : policy::Direction::download;
-    return peer != nullptr ? policy::peer_link : policy::link_kind(direction, storage->pinned());
+    return from_peer() ? policy::peer_link : policy::link_kind(direction, storage->pinned());
 }
 
 bool Op::quick() const {
     constexpr std::uint64_t small_copy = 256U << 10U;
-    if (kind == launch) {
-        return std::ranges::all_of(
-            mirrors, [](const Mirror *each) { return each == nullptr || each->allocated(); });
-    }
-    return peer == nullptr && mirror->allocated() && (mirror->pinned() || bytes() <= small_copy);
+    const bool allocated = std::ranges::all_of(
+        blocks, [](const Block *each) { return each == nullptr || each->allocated(); });
+    return allocated && (kind == launch || (!from_peer() && (blocks.front()->mirror().pinned() ||
+                                                             bytes() <= small_copy)));
 }
 
 Launch Op::bind() {
@@ -25,7 +25,7 @@ Launch Op::bind() {
         Binding binding = arg.binding();
         if (arg.buffer) {
             binding.memory =
-                mirrors.empty() ? &arg.buffer->storage.host() : &mirrors[bindings.size()]->memory();
+                blocks.empty() ? &arg.buffer->storage.host() : &blocks[bindings.size()]->memory();
         }
         bindings.push_back(binding);
     }
@@ -34,13 +34,20 @@ Launch Op::bind() {
 
 std::shared_ptr<Fence> Op::issue(DiscreteDevice &device) {
     if (kind == launch) {
-        return device.launch(*program, bound = bind(), after);
+        bound = bind();
+        if (Request &request = *job->request; request.sequence) {
+            return request.sequence->issue(device, *this, request.capture);
+        }
+        return quiet ? device.launch_quietly(*program, bound, after)
+                     : device.launch(*program, bound, after);
     }
-    if (peer != nullptr) {
-        copy = {&mirror->memory(), &peer_mirror->memory(), rect};
-        return device.copy_from(*peer->arena.device, copy, after);
+    copy.device = &blocks.front()->memory();
+    if (from_peer()) {
+        copy.host = &blocks.back()->memory();
+        return device.copy_from(*blocks.back()->mirror().arena.device, copy, after);
     }
-    copy = {&mirror->memory(), &storage->host(), rect, mirror->pinned()};
+    copy.host = &storage->host();
+    copy.pinned = blocks.front()->mirror().pinned();
     return kind == upload ? device.upload(copy, after) : device.download(copy, after);
 }
 

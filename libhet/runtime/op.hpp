@@ -5,7 +5,22 @@
 
 namespace het::core {
 
-struct KernelOnRoute;
+class Lane;
+
+/// When a command ran, for the trace.
+struct Stamp {
+    Clock::time_point begin, end;
+    int thread = 0; ///< on the host's cores
+};
+
+/// How a command ended.
+struct Outcome {
+    std::optional<Seconds> elapsed; ///< nothing if it wasn't timed
+    Failure error;
+    double occupancy = 1;
+    bool stalled = false;
+    Stamp stamp;
+};
 
 /// One command: a copy, a slice of a job, or only a point in the order.
 ///
@@ -22,47 +37,50 @@ struct Op : Arrival {
 
     Kind kind = marker;
     State state = waiting;
+    bool of_slice = false;      ///< the slicer judges its time and its failure
+    bool evicts = false;        ///< a download whose failure is not its job's
+    bool quiet = false;         ///< a launch that needs neither a time nor a fence of its own
+    bool spares_a_core = false; ///< for the threads that keep a discrete device fed meanwhile
     Route *route = nullptr;
     const Route *on_behalf_of = nullptr; ///< where its job runs
-    std::shared_ptr<Job> job;
-    std::shared_ptr<Op> self; ///< until it is done
+    Job *job = nullptr;                  ///< until it is done
+    std::shared_ptr<Op> self;            ///< likewise
 
-    std::vector<std::shared_ptr<Op>> needs;
-    std::vector<Op *> waiters;
+    Few<std::shared_ptr<Op>> needs;
+    Few<Op *> waiters;
     std::vector<std::shared_ptr<Fence>> after;
     std::shared_ptr<Fence> fence;
+
+    /// On discrete devices. A launch has one for each argument, null for a scalar. A copy has its
+    /// own device's, and then its peer's if it comes from there.
+    Few<Block *> blocks;
 
     // A launch.
     KernelOnRoute *kernel = nullptr;
     Program *program = nullptr;
     std::span<const Arg> args; ///< its job's, but with private copies of what slices reduce into
     Slice slice;
-    std::vector<Mirror *> mirrors; ///< for each argument, on a discrete device
-    std::vector<Binding> bindings;
+    Few<Binding> bindings;
     Launch bound;
     double fraction = 1;  ///< of its job
     double occupancy = 1; ///< of its device, as predicted
-    double occupancy_seen = 1;
 
     // A copy.
     Storage *storage = nullptr;
-    Mirror *mirror = nullptr;
-    Route *peer = nullptr; ///< where an upload comes from, if not from the host
-    Mirror *peer_mirror = nullptr;
-    Rect rect;
     Copy copy;
 
     std::function<void()> action; ///< what a marker does, under the lock, unless it has failed
 
-    bool of_slice = false;      ///< the slicer judges its time and its failure
-    bool spares_a_core = false; ///< for the threads that keep a discrete device fed meanwhile
-    bool stalled = false;       ///< its time may hold the loading of code
     Seconds predicted{};
-    std::optional<Seconds> elapsed;
-    Failure error;
+    Outcome outcome;
 
     [[nodiscard]] std::uint64_t bytes() const {
-        return storage != nullptr ? rect.area() * storage->shape().element_size : 0;
+        return storage != nullptr ? copy.rect.area() * storage->shape().element_size : 0;
+    }
+    [[nodiscard]] bool from_peer() const { return kind == upload && blocks.size() > 1; }
+    /// Whether its device ran it to the end.
+    [[nodiscard]] bool worked() const {
+        return outcome.elapsed || (state == ran && !outcome.error);
     }
 
     /// What its route's histories have a copy's time under.
@@ -71,22 +89,21 @@ struct Op : Arrival {
     [[nodiscard]] bool quick() const;
     /// Resolves the arguments, which may allocate device memory.
     Launch bind();
-    /// Gives it to a discrete device.
+    /// Gives it to a discrete device. The fence of a quiet one may be null.
     std::shared_ptr<Fence> issue(DiscreteDevice &device);
-};
-
-/// How a command ended.
-struct Outcome {
-    std::optional<Seconds> elapsed;
-    Failure error;
-    double occupancy = 1;
-    bool stalled = false;
 };
 
 /// What a change under the lock leaves to be done once the lock is dropped.
 struct Effects {
-    std::vector<Op *> to_start;
-    Jobs to_announce;
+    Few<Op *> for_pools;
+    Few<Lane *> to_rouse;
+    unsigned runners = 0; ///< to be called for trains
+    Garbage garbage;
+    Few<Job *> to_announce;
+
+    [[nodiscard]] bool empty() const {
+        return for_pools.empty() && to_rouse.empty() && runners == 0 && to_announce.empty();
+    }
 };
 
 } // namespace het::core

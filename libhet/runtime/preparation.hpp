@@ -11,13 +11,13 @@ public:
     [[nodiscard]] virtual bool discovered() const = 0;
     virtual void discover() = 0;
     /// Opens the route too.
-    virtual void build(const Offer &offer, const Request &request) = 0;
+    virtual void build(const Offer &offer, const Task &task) = 0;
     virtual void measure(Route &route) = 0;
 
     /// Asks for all that `offer` lacks, and returns whether it lacks nothing. Only a device with
     /// rivals needs a profile.
-    bool prepare(const Offer &offer, const Request &request, bool has_rivals) {
-        build(offer, request);
+    bool prepare(const Offer &offer, const Task &task, bool has_rivals) {
+        build(offer, task);
         if (has_rivals) {
             measure(offer.route());
         }
@@ -26,12 +26,12 @@ public:
 
     /// The program to run `slice` with. Where the job leaves the group size open, this sets the one
     /// that the device does best with, if it has been compiled.
-    Program *program_for(const Offer &offer, const Request &request, Slice &slice) {
-        if (!request.open_group) {
+    Program *program_for(const Offer &offer, const Task &task, Slice &slice) {
+        if (!task.open_group) {
             return offer.build->program.get();
         }
-        Request regrouped{.kernel = request.kernel, .slice = slice};
-        regrouped.slice.group = offer.kernel->group_for(request, slice);
+        Task regrouped{.kernel = task.kernel, .slice = slice};
+        regrouped.slice.group = offer.kernel->group_for(task, slice);
         Build &other = offer.kernel->builds[regrouped.slice.group];
         build({offer.kernel, &other}, regrouped);
         if (!other.program) {

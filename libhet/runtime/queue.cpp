@@ -7,44 +7,48 @@
 namespace het::core {
 namespace {
 
-bool more_urgent(const std::shared_ptr<Job> &a, const std::shared_ptr<Job> &b) {
-    const auto due = [](const Job &job) { return job.due.value_or(Clock::time_point::max()); };
-    return std::tuple(due(*a), b->path, a->serial) < std::tuple(due(*b), a->path, b->serial);
+bool more_urgent(const Job *a, const Job *b) {
+    return std::tuple(a->due, b->path, a->serial) < std::tuple(b->due, a->path, b->serial);
 }
 
-Seconds own_time(const Job &job) {
-    return Seconds(job.host_access ? 0 : job.record->seconds_per_size * job.request->work.size());
+float own_time(const Job &job) {
+    const Form &form = *job.form;
+    if (job.host_access || form.native != nullptr) {
+        return std::max(form.seconds, 0.0F);
+    }
+    return static_cast<float>(form.record->seconds_per_size * form.pattern.work.size());
 }
 
 } // namespace
 
-void Queue::push(const std::shared_ptr<Job> &job) {
-    jobs_.insert(std::ranges::upper_bound(jobs_, job, more_urgent), job);
+void Queue::push(Job &job) {
+    // A request is large, and can be made again when the job's turn is near.
+    constexpr std::size_t near = 64;
+    if (jobs_.size() >= near) {
+        shrink(job);
+    }
+    jobs_.insert(std::ranges::upper_bound(jobs_, &job, more_urgent), &job);
 }
 
-void Queue::refresh(std::uint64_t submitted) {
+void Queue::refresh(std::uint64_t submitted, std::uint32_t &walks) {
     if (jobs_.size() < 2 || submitted < next_refresh_) {
         return;
     }
-    ++walk_;
-    std::vector<Job *> found;
-    found.reserve(jobs_.size());
-    for (const auto &job : jobs_) {
-        found.push_back(job.get());
-    }
+    ++walks;
+    Jobs found(jobs_.begin(), jobs_.end());
     for (std::size_t next = 0; next < found.size(); ++next) {
-        for (const auto &edge : found[next]->successors) {
-            if (std::exchange(edge.job->walk, walk_) != walk_) {
-                found.push_back(edge.job.get());
+        for (const Edge &edge : found[next]->successors) {
+            if (std::exchange(edge.job().walk, walks) != walks) {
+                found.push_back(&edge.job());
             }
         }
     }
     // A job's successors were all submitted after it.
     std::ranges::sort(found, std::greater(), &Job::serial);
     for (Job *job : found) {
-        Seconds longest{};
-        for (const auto &edge : job->successors) {
-            longest = std::max(longest, edge.job->path);
+        float longest = 0;
+        for (const Edge &edge : job->successors) {
+            longest = std::max(longest, edge.job().path);
         }
         job->path = longest + own_time(*job);
     }

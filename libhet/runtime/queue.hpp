@@ -8,22 +8,21 @@ namespace het::core {
 /// The jobs that could be placed now, with those on the longest path to the graph's end first.
 class Queue {
 public:
-    void push(const std::shared_ptr<Job> &job);
+    void push(Job &job);
     void erase(std::size_t index) {
         jobs_.erase(jobs_.begin() + static_cast<std::ptrdiff_t>(index));
     }
 
     /// Brings paths and order up to date, if the graph has grown enough to pay for a walk over it.
-    /// `submitted` counts all jobs so far.
-    void refresh(std::uint64_t submitted);
+    /// `submitted` counts all jobs so far, and `walks` the walks of all queues.
+    void refresh(std::uint64_t submitted, std::uint32_t &walks);
 
     [[nodiscard]] std::size_t size() const { return jobs_.size(); }
     [[nodiscard]] bool empty() const { return jobs_.empty(); }
-    const std::shared_ptr<Job> &operator[](std::size_t index) const { return jobs_[index]; }
+    Job &operator[](std::size_t index) const { return *jobs_[index]; }
 
 private:
-    std::deque<std::shared_ptr<Job>> jobs_;
-    std::uint64_t walk_ = 0;
+    std::deque<Job *> jobs_;
     std::uint64_t next_refresh_ = 0;
 };
 

@@ -2,26 +2,25 @@
 #include "runtime/runtime.hpp"
 
 #include "base/paths.hpp"
-#include "base/spin.hpp"
 #include "engines/cpu/team.hpp"
+#include "runtime/running.hpp"
 
 namespace het::core {
 namespace {
 
-using namespace std::chrono_literals;
-
-/// How long a waiter polls a GPU before it leaves that to the lane's thread. Being woken by that
-/// costs about 1% of this.
-constexpr auto device_spin = 30ms;
-constexpr auto pool_spin = 100us;
-/// A task that waits may be the only one left to run what it waits for.
-constexpr auto task_nap = 200us;
+/// For a counter that only the holder of the lock changes.
+std::uint64_t count_up(std::atomic<std::uint64_t> &counter) {
+    const auto before = counter.load(std::memory_order_relaxed);
+    counter.store(before + 1, std::memory_order_relaxed);
+    return before;
+}
 
 } // namespace
 
 Runtime::Runtime(RuntimeOptions options)
     : options_(std::move(options)),
-      scheduler_(topology_, commands_, *this, options_.weights, next_serial_) {
+      trace_(options_.trace_dir.empty() ? nullptr : std::make_unique<Trace>(options_.trace_dir)),
+      scheduler_(topology_, commands_, *this, options_.weights, submitted_) {
     options_.engine_options.plugin_symbol = plugin_symbol;
     add_cores();
     read_energy_file();
@@ -41,6 +40,7 @@ Runtime::~Runtime() {
         processor.meter.stop();
     }
     saver_.stop();
+    train_watcher_.stop();
     for (Route &route : topology_.routes()) {
         for (const auto &lane : route.lanes) {
             if (lane) {
@@ -48,179 +48,233 @@ Runtime::~Runtime() {
             }
         }
     }
-    pools_.reset();
+    pools_->stop();
 }
 
-std::shared_ptr<Job> Runtime::submit(std::unique_ptr<Request> request,
-                                     std::span<const std::shared_ptr<Job>> after, bool internal) {
-    const Kernel *const kernel = request->kernel.get();
-    // With one device to choose from, a profile is of no use.
-    const bool has_choice =
-        kernel != nullptr && (!kernel->cpu_only() || options_.clusters.size() > 1);
-    if (has_choice) {
+/// With one device to choose from, a profile is of no use.
+bool Runtime::has_choice(const Kernel *kernel) const {
+    return kernel != nullptr && (!kernel->cpu_only() || options_.clusters.size() > 1);
+}
+
+JobRef Runtime::submit(const Task &task, std::span<Job *const> after, bool internal) {
+    if (has_choice(task.kernel.get())) {
         recall();
     }
-    auto job = std::make_shared<Job>();
-    if (const auto deadline = request->deadline ? request->deadline : options_.deadline) {
-        job->due = Clock::now() + policy::Load::ticks(*deadline);
-    }
-    job->request = std::move(request);
-    job->runtime = this;
-    job->host_access = kernel == nullptr;
+    const auto form = std::make_shared<Form>(task);
+    JobRef job = form->make_job(values_of(task.args));
     job->internal = internal;
     if (!internal) {
-        if (pending_ >= HET_MAX_PENDING) {
-            wait_until([this] { return pending_ < HET_MAX_PENDING; });
-        }
-        ++pending_;
+        wait_for_room();
     }
+    Lock lock(mutex_);
+    return start(std::move(job), after, lock);
+}
 
-    Effects effects;
-    {
-        const Lock lock(mutex_);
-        job->serial = next_serial_++;
-        if (kernel != nullptr) {
-            job->record = &catalog_[kernel->fingerprint];
-        }
-        if (has_choice) {
-            save_when_due();
-        }
-        link(job, after);
-        if (job->blockers == 0) {
-            ready_.push_back(job);
-            settle(effects, false);
+JobRef Runtime::submit_and_keep(const Task &task, std::span<Job *const> after, std::string_view key,
+                                std::weak_ptr<const Kernel> named) {
+    if (has_choice(task.kernel.get())) {
+        recall();
+    }
+    auto form = std::make_shared<Form>(task);
+    const auto values = values_of(task.args);
+    wait_for_room();
+    Lock lock(mutex_);
+    return start(forms_.add(key, std::move(form), std::move(named)).make_job(values), after, lock);
+}
+
+JobRef Runtime::submit_like(std::string_view key, std::span<const Value> values,
+                            std::span<Job *const> after) {
+    wait_for_room();
+    Lock lock(mutex_);
+    Form *const form = forms_.find(key);
+    return form != nullptr ? start(form->make_job(values), after, lock) : JobRef();
+}
+
+JobRef Runtime::start(JobRef job, std::span<Job *const> after, Lock &lock) {
+    enter(*job, after);
+    if (job->blockers == 0 || job->host_access) {
+        Effects effects;
+        settle(effects, false);
+        lock.unlock();
+        carry_out(effects);
+    }
+    return job;
+}
+
+void Runtime::enter(Job &job, std::span<Job *const> after) {
+    Form &form = *job.form;
+    form.hold(job);
+    const Task &task = form.pattern;
+    job.references.store(2, std::memory_order_relaxed); // the caller's and the runtime's
+    job.runtime = this;
+    job.host_access = !task.kernel;
+    job.serial = count_up(submitted_);
+    if (!job.internal) {
+        count_up(accepted_);
+    }
+    if (const auto &deadline = task.deadline ? task.deadline : options_.deadline) {
+        job.due = Clock::now() + policy::Load::ticks(*deadline);
+    }
+    if (form.record == nullptr && task.kernel) {
+        form.record = &catalog_[task.kernel->fingerprint];
+        form.has_choice = has_choice(task.kernel.get());
+    }
+    if (form.has_choice) {
+        save_when_due();
+    }
+    express_.classify(form);
+    if (form.native == nullptr) {
+        commands_.expect(job);
+    }
+    if (!trace_) {
+        link(job, after, nullptr);
+    } else {
+        std::vector<std::uint64_t> serials;
+        link(job, after, &serials);
+        for (const std::uint64_t earlier : serials) {
+            trace_->depend(earlier, job.serial);
         }
     }
-    carry_out(effects);
-    return job;
+    if (job.blockers == 0) {
+        ready_.push_back(&job);
+    }
 }
 
 void Runtime::settle(Effects &effects, bool room) {
     commands_.advance(effects, ready_);
     do {
+        // What a job submits goes first, so that few of those that wait for their own pile up.
+        express_.take(ready_, Running::innermost() != nullptr);
+        if (ready_.empty() && !room) {
+            break;
+        }
         scheduler_.dispatch(ready_, std::exchange(room, false));
         // A command that is skipped ends at once, and leaves room.
         room = commands_.advance(effects, ready_);
     } while (room || !ready_.empty());
+    call_runners(effects);
 }
 
-void Runtime::issued(Op &op, std::shared_ptr<Fence> fence, Effects &effects) {
+void Runtime::issued(std::span<Op *const> ops, const std::shared_ptr<Fence> &fence,
+                     Effects &effects) {
     const Lock lock(mutex_);
-    commands_.issued(op, std::move(fence));
+    for (Op *op : ops) {
+        commands_.issued(*op, fence);
+    }
     settle(effects, false);
 }
 
-void Runtime::ran(Op &op, Outcome outcome, Effects &effects) {
+void Runtime::ran(std::span<Op *const> ops, const Outcome &outcome, Effects &effects) {
     const Lock lock(mutex_);
-    commands_.ran(op, std::move(outcome));
+    for (Op *op : ops) {
+        commands_.ran(*op, outcome);
+    }
     settle(effects, true);
 }
 
 void Runtime::carry_out(Effects &effects) {
-    // Starting one command can append more.
-    for (std::size_t next = 0; next < effects.to_start.size(); ++next) { // NOLINT(*-loop-convert)
-        Op &op = *effects.to_start[next];
-        op.route->processor->meter.rouse();
-        if (op.route->discrete()) {
-            op.route->lanes.at(op.kind)->push(op, effects);
-        } else {
-            cpu::Pool &pool = (*pools_)[op.route->processor->pool];
+    // Issuing one command can bring on more.
+    while (!effects.empty()) {
+        for (Op *op : effects.for_pools) {
+            op->route->processor->meter.rouse();
+            cpu::Pool &pool = (*pools_)[op->route->processor->pool];
             pool.launches.fetch_add(1, std::memory_order_relaxed);
-            pool.push([this, &op] { run_on_pool(op); });
+            pool.push([this, op] { run_on_pool(*op); });
         }
+        effects.for_pools.clear();
+        if (effects.runners != 0) {
+            (*pools_)[0].push([this] { run_trains(); }, std::exchange(effects.runners, 0));
+        }
+        if (effects.to_rouse.empty()) {
+            announce(effects);
+            continue;
+        }
+        Lane *const lane = effects.to_rouse.front();
+        effects.to_rouse.erase(effects.to_rouse.begin());
+        lane->rouse(effects);
     }
-    effects.to_start.clear();
-    for (const auto &job : effects.to_announce) {
-        announce(*job);
-    }
-    effects.to_announce.clear();
 }
 
 void Runtime::run_on_pool(Op &op) {
     cpu::Pool &pool = (*pools_)[op.route->processor->pool];
     Outcome outcome;
+    if (trace_) {
+        outcome.stamp = {.begin = Clock::now(), .thread = gettid()};
+    }
     try {
+        const Running running(*this, op.job, nullptr);
         const Launch launch = op.bind();
         cpu::PoolTeam team(pool, pool.launches.load(std::memory_order_relaxed), pools_.get());
         team.spare_a_core(op.spares_a_core);
         static_cast<HostProgram *>(op.program)->run(launch, team);
-        outcome = {.elapsed = team.elapsed(), .occupancy = team.occupancy()};
+        outcome.elapsed = team.elapsed();
+        outcome.occupancy = team.occupancy();
     } catch (...) {
         outcome.error = to_failure(current_error());
     }
+    if (trace_) {
+        outcome.stamp.end = Clock::now();
+    }
     pool.launches.fetch_sub(1, std::memory_order_relaxed);
     Effects effects;
-    ran(op, std::move(outcome), effects);
+    ran(std::array{&op}, outcome, effects);
     carry_out(effects);
 }
 
-void Runtime::announce(Job &job) {
-    job.request.reset();
-    // Sequentially consistent, as is a waiter's setting `awaited` before it reads `done`.
-    job.done = true;
-    const std::size_t left = job.internal ? 1 : --pending_;
-    if (job.awaited || left == 0 || left == HET_MAX_PENDING - 1) {
-        {
-            const std::scoped_lock lock(sleep_mutex_);
-        }
-        awake_.notify_all();
+void Runtime::announce(Effects &effects) {
+    if (effects.to_announce.empty()) {
+        return;
+    }
+    // Whoever sees a job done may count on its kernel and buffers having been let go.
+    for (Job *job : effects.to_announce) {
+        job->request.reset();
+    }
+    effects.garbage.clear();
+    std::uint64_t count = 0;
+    for (Job *job : effects.to_announce) {
+        const JobRef last = JobRef::adopt(job);
+        count += job->internal ? 0 : 1;
+        mark_done(*job);
+    }
+    effects.to_announce.clear();
+    // Sequentially consistent, as is a sleeper's counting itself before it looks at what is
+    // pending.
+    const std::uint64_t gone = announced_ += count;
+    if (sleepers_ == 0) {
+        return;
+    }
+    const std::uint64_t left = accepted_.load(std::memory_order_relaxed) - gone;
+    if (left == 0 || (left < HET_MAX_PENDING && left + count >= HET_MAX_PENDING)) {
+        ++drained_;
+        wake_sleepers(drained_);
     }
 }
 
-bool Runtime::help() {
-    Effects effects;
-    for (Lane *lane : std::span(polled_lanes_).first(polled_count_)) {
-        if (lane->help(effects)) {
-            carry_out(effects);
-            return true;
-        }
-    }
-    return pools_->help();
-}
-
-template <class Done> void Runtime::wait_until(const Done &done) {
-    cpu::Pool &pool = pools_->own();
-    const cpu::Pool::Absence absence(pool);
-    for (Clock::time_point idle_since; !done();) {
-        if (help()) {
-            idle_since = {};
-            continue;
-        }
-        const auto now = Clock::now();
-        idle_since = idle_since == Clock::time_point{} ? now : idle_since;
-        const bool polling =
-            std::ranges::any_of(std::span(polled_lanes_).first(polled_count_), &Lane::busy);
-        if (!pool.full() && now - idle_since < (polling ? device_spin : pool_spin)) {
-            relax();
-            continue;
-        }
-        Lock lock(sleep_mutex_);
-        if (absence.from_task()) {
-            awake_.wait_for(lock, task_nap, done);
-        } else {
-            awake_.wait(lock, done);
-        }
-    }
-}
-
-void Runtime::wait(Job &job) {
-    job.awaited = true;
-    wait_until([&] { return job.done.load(); });
-}
-
-std::shared_ptr<Job> Runtime::wait_all() {
-    if (pools_->own().seats_caller()) {
-        throw Error(EDEADLK, "a job can't wait for all jobs, being one of them");
-    }
-    wait_until([this] { return pending_ == 0; });
+Share Runtime::share_in_train(const Job &job) {
     const Lock lock(mutex_);
-    return commands_.take_failure();
+    const Route &cores = topology_.routes().front();
+    const policy::EnergyModel &energy = cores.processor->energy;
+    const Seconds time(job.seconds);
+    return {.route = &cores,
+            .fraction = 1,
+            .run = time,
+            .joules = policy::energy_of({.occupancy = 1.0 / cores.info().units, .energy = &energy},
+                                        time, 0),
+            .energy_origin = energy.origin};
 }
 
 void Runtime::close() {
     wait_all();
     closing_ = true;
     save();
+    if (trace_) {
+        try {
+            const Lock lock(mutex_);
+            trace_->write();
+        } catch (const Error &) { // NOLINT(bugprone-empty-catch)
+            // No one is left to tell. The file is then not a whole trace, which its reader sees.
+        }
+    }
 }
 
 } // namespace het::core

@@ -2,8 +2,13 @@
 #pragma once
 
 #include "engines/cpu/pools.hpp"
+#include "graph/forms.hpp"
 #include "profile/keeper.hpp"
+#include "runtime/express.hpp"
+#include "runtime/plan.hpp"
+#include "runtime/recorder.hpp"
 #include "runtime/scheduler.hpp"
+#include "runtime/watchers.hpp"
 
 namespace het::core {
 
@@ -15,8 +20,10 @@ struct RuntimeOptions {
     std::vector<cpu::Cluster> clusters;
     std::optional<policy::Weights> weights;
     std::optional<Seconds> deadline;
-    std::filesystem::path store; ///< empty: nothing is kept
+    std::uint64_t device_memory_bytes = UINT64_MAX; ///< the most to hold on each
+    std::filesystem::path store;                    ///< empty: nothing is kept
     Seconds save_every{30};
+    std::filesystem::path trace_dir;   ///< empty: no trace
     std::filesystem::path energy_file; ///< empty: there is none
     std::filesystem::path system_root; ///< where /sys is; empty: ask neither it nor NVML of energy
     EngineOptions engine_options;
@@ -34,12 +41,23 @@ public:
     explicit Runtime(RuntimeOptions options);
     ~Runtime();
 
-    std::shared_ptr<Job> submit(std::unique_ptr<Request> request,
-                                std::span<const std::shared_ptr<Job>> after = {},
-                                bool internal = false);
-    void wait(Job &job);
-    /// Returns the first job that has failed since the last call.
-    std::shared_ptr<Job> wait_all();
+    JobRef submit(const Task &task, std::span<Job *const> after = {}, bool internal = false);
+    /// A job like one whose form was kept under `key`. Null if there is none.
+    JobRef submit_like(std::string_view key, std::span<const Value> values,
+                       std::span<Job *const> after);
+    /// `named` is the kernel whose address is in `key`.
+    JobRef submit_and_keep(const Task &task, std::span<Job *const> after, std::string_view key,
+                           std::weak_ptr<const Kernel> named);
+    /// `buffers` take the places of the recording's. Returns the job that ends the replay.
+    JobRef replay(Graph &graph, std::span<Buffer *const> buffers, std::span<Job *const> after);
+
+    /// Each returns false at `limit`, and runs jobs meanwhile only if there is none.
+    bool wait(Job &job, Clock::time_point limit = never);
+    bool wait_all(Clock::time_point limit = never);
+    /// The first job that has failed since the last call.
+    JobRef take_failure();
+    /// Returns false if it is too late.
+    bool cancel(Job &job);
     /// Waits for all jobs and stores what was learned. Buffers can still be brought to the host.
     void close();
 
@@ -48,27 +66,71 @@ public:
     /// With `anew`, it is measured even if it has a profile.
     void open(const Target &target, bool anew = false);
     void describe(const Target &target, het_device_info &info);
-    std::vector<Verdict> explain(std::unique_ptr<Request> request);
+    std::vector<Verdict> explain(const Task &task);
+    /// For a job that is done, and went by train.
+    Share share_in_train(const Job &job);
 
     std::optional<std::string> take_warning();
 
+    const Lineage lineage = Lineage::watch();
+    Recorder &recorder() { return recorder_; }
+    Watchers &watchers() { return watchers_; }
+
 private:
-    using Lock = std::unique_lock<std::mutex>;
+    using Lock = std::unique_lock<Mutex>;
+
+    /// A job that is only priced.
+    class Trial {
+    public:
+        Trial(Runtime &runtime, const Task &task);
+        [[nodiscard]] Job &job() const { return *job_; }
+
+    private:
+        Form form_;
+        JobRef job_;
+    };
 
     // Running jobs: runtime.cpp.
-    void issued(Op &op, std::shared_ptr<Fence> fence, Effects &effects) override;
-    void ran(Op &op, Outcome outcome, Effects &effects) override;
+    [[nodiscard]] bool has_choice(const Kernel *kernel) const;
+    JobRef start(JobRef job, std::span<Job *const> after, Lock &lock);
+    void enter(Job &job, std::span<Job *const> after);
+    void issued(std::span<Op *const> ops, const std::shared_ptr<Fence> &fence,
+                Effects &effects) override;
+    void ran(std::span<Op *const> ops, const Outcome &outcome, Effects &effects) override;
     void carry_out(Effects &effects) override;
     void settle(Effects &effects, bool room);
     void run_on_pool(Op &op);
-    void announce(Job &job);
+    void announce(Effects &effects);
+
+    // Running trains: runners.cpp.
+    void call_runners(Effects &effects);
+    void run_train(Train &train, Lock &lock, Effects &effects);
+    void run_trains();
+    void run_one_train();
+    void watch_trains();
+
+    // Waiting, and not waiting any longer: waiting.cpp.
+    [[nodiscard]] std::uint64_t pending() const {
+        const std::uint64_t gone = announced_;
+        return accepted_.load(std::memory_order_relaxed) - gone;
+    }
+    void wait_for_room();
+    void leave_train(const Job *awaited);
     bool help();
-    template <class Done> void wait_until(const Done &done);
+    template <class Done, class Sleep>
+    bool wait_until(Clock::time_point limit, const Done &done, const Sleep &sleep);
+    template <class Done> bool wait_for_progress(Clock::time_point limit, const Done &done);
+    void await(Lock &lock, const std::function<bool()> &done);
+    void mark_done(Job &job);
+
+    // Recorded graphs: replay.cpp.
+    Survey survey(const Recording &recording);
+    void plan_when_due(Graph &graph, std::span<Buffer *const> buffers);
 
     // Making devices ready: setup.cpp.
     [[nodiscard]] bool discovered() const override { return discovery_ == Stage::over; }
     void discover() override;
-    void build(const Offer &offer, const Request &request) override;
+    void build(const Offer &offer, const Task &task) override;
     void measure(Route &route) override;
     void start_opening(Route &route);
     void find_engines();
@@ -76,6 +138,7 @@ private:
     void measure_route(Route &route);
     void add_cores();
     void await_discovery(Lock &lock);
+    std::vector<std::pair<Offer, Seconds>> prepare_all(const Job &job, Lock &lock, bool in_full);
     void prepared(Lock &lock);
     void warn(std::string text);
 
@@ -89,38 +152,47 @@ private:
     void take_window(Processor &processor, policy::Window window);
 
     RuntimeOptions options_;
+    std::unique_ptr<Trace> trace_;
 
-    std::mutex mutex_;
-    Topology topology_{this};
-    Catalog catalog_;
-    Commands commands_{topology_};
-    Scheduler scheduler_;
+    alignas(64) Mutex mutex_;
+    std::atomic<std::uint64_t> submitted_{0}; ///< changes under the lock, as does the next
+    std::atomic<std::uint64_t> accepted_{0};  ///< of those, the program's
+    unsigned runners_on_call_ = 0;            ///< that will look for a train before they do else
+    bool watching_trains_ = false;
     Jobs ready_;
-    std::uint64_t next_serial_ = 0;
+    Topology topology_{this, &mutex_, options_.device_memory_bytes};
+    Catalog catalog_;
+    Forms forms_;
+    Commands commands_{topology_, trace_.get()};
+    Express express_{topology_, commands_, trace_.get()};
+    Scheduler scheduler_;
     Stage discovery_ = Stage::untouched;
-    std::condition_variable progress_; ///< of any preparation
-    Knowledge stored_;                 ///< on devices that haven't been found
+    std::condition_variable_any progress_; ///< of any preparation
+    Knowledge stored_;                     ///< on devices that haven't been found
     std::deque<std::string> warnings_;
-    Clock::time_point next_save_ = Clock::time_point::max();
+    Clock::time_point next_save_ = never;
 
     std::once_flag recall_once_;
     std::atomic<bool> recalled_{false};
-    std::mutex
-        save_mutex_; ///< taken before mutex_; close() waits on it for a save that is under way
+    /// Taken before mutex_; close() waits on it for a save that is under way.
+    std::mutex save_mutex_;
     Keeper keeper_{options_.store, [this](std::string text) { warn(std::move(text)); }};
     std::atomic<bool> closing_{false};
-    std::atomic<std::size_t> pending_{0};
 
     /// Lanes that a waiting thread can drive; entries are written before the count is raised.
     std::array<Lane *, std::size_t{3} * max_memories> polled_lanes_{};
     std::atomic<std::size_t> polled_count_{0};
 
-    std::mutex sleep_mutex_; ///< orders a waiter's going to sleep against its waking
-    std::condition_variable awake_;
+    alignas(64) std::atomic<std::uint64_t> announced_{0}; ///< of the program's jobs
+    std::atomic<unsigned> sleepers_{0};                   ///< that wait for fewer to be pending
+    Futex drained_{0};                                    ///< they sleep on it
 
-    std::unique_ptr<cpu::Pools> pools_;
+    alignas(64) std::unique_ptr<cpu::Pools> pools_;
+    Recorder recorder_;
+    Watchers watchers_;
     Chores discoverer_;
     Chores saver_;
+    Chores train_watcher_;
 };
 
 } // namespace het::core

@@ -11,9 +11,13 @@ constexpr std::size_t lookbehind = 2;
 /// Slices must promise this much less time than one piece, which is surer.
 constexpr double slicing_margin = 1.03;
 
+/// A launch that is shorter than this is priced and timed only once in so many.
+constexpr Seconds small_launch{40e-6};
+constexpr unsigned repeats = 63;
+
 bool may_slice(const Job &job) {
-    return job.request->split_dim && job.request->target == nullptr && !job.due &&
-           std::ranges::all_of(job.follows, [](const auto &op) { return op->done; });
+    return job.request->split_dim && job.request->target == nullptr && job.due == never &&
+           std::ranges::all_of(job.request->follows, [](const auto &op) { return op->done; });
 }
 
 } // namespace
@@ -32,27 +36,30 @@ policy::Machine Scheduler::machine_for(const Job &job) {
     for (const Processor &processor : topology_.processors()) {
         machine.horizon = std::max(machine.horizon, processor.load.wait(now_));
     }
-    if (job.due) {
-        machine.deadline = *job.due - now_;
+    if (job.due != never) {
+        machine.deadline = job.due - now_;
     }
     return machine;
 }
 
 void Scheduler::dispatch(Jobs &ready, bool room) {
-    if (ready.empty() && (!room || (queue_.empty() && sliced_.empty()))) {
+    if (ready.empty() && (!room || (queue_.empty() && sliced_.empty() && lined_up_ == 0))) {
         return;
     }
     follow_board(Clock::now());
     if (room) {
-        std::erase_if(sliced_, [&](const auto &job) {
-            return slicer_.advance(job, machine_for(*job), now_);
-        });
+        std::erase_if(sliced_,
+                      [&](Job *job) { return slicer_.advance(*job, machine_for(*job), now_); });
     }
+    lines_.resize(topology_.processors().size());
     room = room || queue_.size() < lookahead;
-    for (const auto &job : ready) {
-        admit(job);
+    for (Job *job : ready) {
+        admit(*job);
     }
     ready.clear();
+    if (lined_up_ != 0) {
+        drain_lines();
+    }
     if (room && !queue_.empty()) {
         drain();
     }
@@ -63,23 +70,90 @@ void Scheduler::unpark(Jobs &ready) {
     parked_.clear();
 }
 
-void Scheduler::admit(const std::shared_ptr<Job> &job) {
-    if (job->host_access) {
-        commands_.fetch(job, now_);
+void Scheduler::admit(Job &job) {
+    if (job.host_access) {
+        if (!job.ends_replay && !job.withdrawn) {
+            commands_.fetch(job, now_);
+        }
         commands_.seal(job);
         return;
     }
-    if (!screen(job)) {
+    if (repeat(job) || !screen(job)) {
         return;
     }
     if (offers_.offers.size() > 1 ||
-        (may_slice(*job) && offers_.offers.front().route().discrete())) {
+        (may_slice(job) && offers_.offers.front().route().discrete())) {
         queue_.push(job);
         return;
     }
-    // With nothing to choose, it skips the queue.
-    offers_.price(*job, job->request->slice, now_, {});
-    if (!preparation_.discovered() && !job->request->kernel->cpu_only() && needs_probe(*job)) {
+    // With nothing to choose, it skips the queue. But a discrete device has a line of its own, so
+    // that it does the most urgent first and knows what it will need.
+    const Offer &offer = offers_.offers.front();
+    const Processor &processor = *offer.route().processor;
+    if (Line &line = lines_[processor.index];
+        offer.route().discrete() && (!processor.load.has_room() || !line.queue.empty())) {
+        job.seconds =
+            static_cast<float>(job.form->record->seconds_per_size * job.request->work.size());
+        line.time += Seconds(job.seconds);
+        line.queue.push(job);
+        ++lined_up_;
+        return;
+    }
+    give_to_the_only(job);
+}
+
+/// Does as for the previous job of its form, if that was small and the data is still in place.
+bool Scheduler::repeat(Job &job) {
+    Form::Shortcut &shortcut = job.form->shortcut;
+    if (shortcut.left == 0 || job.failure) {
+        return false;
+    }
+    const Route &route = *shortcut.kernel->route;
+    const policy::Load &load = route.processor->load;
+    bool fits = !route.broken && load.count() != 0 && load.has_room();
+    job.form->each_rect(job, [&](const Buffer &buffer, const Rect &rect, Use use) {
+        const Mirror *const mirror = buffer.storage.find_mirror(route.arena.id);
+        fits = fits && mirror != nullptr && mirror->whole() != nullptr &&
+               (!reads(use) || buffer.validity.holds(rect, route.arena.id));
+    });
+    if (!fits) {
+        return false;
+    }
+    --shortcut.left;
+    const Request &request = expand(job);
+    Assignment assignment{.kernel = shortcut.kernel,
+                          .program = shortcut.program,
+                          .slice = request.slice,
+                          .run = shortcut.run,
+                          .args = request.args,
+                          .quiet = load.count() > 2};
+    assignment.slice.group = shortcut.group;
+    commands_.launch(job, assignment, now_);
+    commands_.seal(job);
+    return true;
+}
+
+void Scheduler::drain_lines() {
+    for (const Processor &processor : topology_.processors()) {
+        Line &line = lines_[processor.index];
+        while (!line.queue.empty() && processor.load.has_room()) {
+            line.queue.refresh(submitted_.load(std::memory_order_relaxed), walks_);
+            Job &job = line.queue[0];
+            line.queue.erase(0);
+            --lined_up_;
+            const Seconds time(std::exchange(job.seconds, -1.0F));
+            line.time = line.queue.empty() ? Seconds{} : line.time - time;
+            if (repeat(job) || !screen(job)) {
+                continue;
+            }
+            offers_.offers.size() > 1 ? queue_.push(job) : give_to_the_only(job);
+        }
+    }
+}
+
+void Scheduler::give_to_the_only(Job &job) {
+    offers_.price(job, job.request->slice, now_, {});
+    if (!preparation_.discovered() && !job.request->kernel->cpu_only() && needs_probe(job)) {
         slice(job, nullptr);
     } else if (ready_or_parked(job, 0)) {
         assign(job, 0);
@@ -87,8 +161,9 @@ void Scheduler::admit(const std::shared_ptr<Job> &job) {
 }
 
 void Scheduler::drain() {
-    queue_.refresh(submitted_);
-    held_.assign(topology_.processors().size(), {});
+    queue_.refresh(submitted_.load(std::memory_order_relaxed), walks_);
+    held_.resize(lines_.size());
+    std::ranges::transform(lines_, held_.begin(), &Line::time);
     const auto any_room = [this] {
         return std::ranges::any_of(topology_.processors(),
                                    [](const Processor &each) { return each.load.has_room(); });
@@ -102,7 +177,7 @@ void Scheduler::drain() {
                 time *= static_cast<double>(next) / lookahead;
             }
         }
-        if (const auto job = queue_[next]; screen(job) && choose(job) == Result::held) {
+        if (Job &job = queue_[next]; !repeat(job) && screen(job) && choose(job) == Result::held) {
             ++next;
         } else {
             queue_.erase(next);
@@ -111,18 +186,18 @@ void Scheduler::drain() {
 }
 
 /// Collects the job's offers. Returns false if it has parked or ended the job.
-bool Scheduler::screen(const std::shared_ptr<Job> &job) {
-    if (job->failure || job->request->slice.items() == 0) {
+bool Scheduler::screen(Job &job) {
+    if (job.failure || expand(job).slice.items() == 0) {
         commands_.seal(job);
         return false;
     }
-    offers_.collect(*job);
-    if (waits_for_discovery(*job) || (offers_.offers.size() > 1 && waits_for_profiles())) {
-        parked_.push_back(job);
+    offers_.collect(job);
+    if (waits_for_discovery(job) || (offers_.offers.size() > 1 && waits_for_profiles())) {
+        parked_.push_back(&job);
         return false;
     }
     if (offers_.offers.empty()) {
-        job->failure = to_failure(offers_.refusal(*job));
+        job.failure = to_failure(offers_.refusal(job));
         commands_.seal(job);
         return false;
     }
@@ -182,7 +257,7 @@ std::size_t Scheduler::compare(const Job &job, const policy::Machine &machine) {
     if (plans_.empty()) {
         return whole;
     }
-    auto &records = job.record->splits[policy::History::class_of(job.request->work.size())];
+    auto &records = job.form->record->splits[policy::History::class_of(job.request->work.size())];
     for (const policy::Plan &plan : plans_) {
         SplitRecord &record = records.at(plan.devices == 1 ? 0 : 1);
         const policy::Prediction bias = record.bias.predict(1, {Seconds(1)});
@@ -195,14 +270,14 @@ std::size_t Scheduler::compare(const Job &job, const policy::Machine &machine) {
     return policy::cheapest(machine, options, estimates_);
 }
 
-Scheduler::Result Scheduler::choose(const std::shared_ptr<Job> &job) {
-    offers_.price(*job, job->request->slice, now_, held_);
-    if (needs_probe(*job)) {
+Scheduler::Result Scheduler::choose(Job &job) {
+    offers_.price(job, job.request->slice, now_, held_);
+    if (needs_probe(job)) {
         slice(job, nullptr);
         return Result::gone;
     }
-    const policy::Machine machine = machine_for(*job);
-    const std::size_t best = compare(*job, machine);
+    const policy::Machine machine = machine_for(job);
+    const std::size_t best = compare(job, machine);
     const std::size_t chosen = policy::pick(offers_.options, estimates_, best);
     const bool whole = chosen < offers_.offers.size();
     if (whole && !ready_or_parked(job, chosen)) {
@@ -215,7 +290,7 @@ Scheduler::Result Scheduler::choose(const std::shared_ptr<Job> &job) {
         return Result::held;
     }
     policy::note_choice(offers_.options, estimates_, best, chosen);
-    note_regrets(*job, machine, chosen);
+    note_regrets(job, machine, chosen);
     if (whole) {
         assign(job, chosen);
     } else {
@@ -224,12 +299,12 @@ Scheduler::Result Scheduler::choose(const std::shared_ptr<Job> &job) {
     return Result::gone;
 }
 
-bool Scheduler::ready_or_parked(const std::shared_ptr<Job> &job, std::size_t index) {
+bool Scheduler::ready_or_parked(Job &job, std::size_t index) {
     if (offers_.options[index].start == Seconds{} ||
-        preparation_.prepare(offers_.offers[index], *job->request, offers_.offers.size() > 1)) {
+        preparation_.prepare(offers_.offers[index], *job.request, offers_.offers.size() > 1)) {
         return true;
     }
-    parked_.push_back(job);
+    parked_.push_back(&job);
     return false;
 }
 
@@ -253,30 +328,46 @@ void Scheduler::note_regrets(const Job &job, const policy::Machine &machine, std
     }
 }
 
-void Scheduler::assign(const std::shared_ptr<Job> &job, std::size_t index) {
-    const Request &request = *job->request;
+void Scheduler::assign(Job &job, std::size_t index) {
+    const Request &request = *job.request;
     const Offer &offer = offers_.offers[index];
     const policy::Option &option = offers_.options[index];
+    KernelRecord &record = *job.form->record;
+    if (request.target == nullptr || record.favourite == nullptr) {
+        record.seconds_per_size = option.run.time.count() / request.work.size();
+    }
     if (request.target == nullptr) {
-        job->record->favourite = &offer.route();
-        job->record->seconds_per_size = option.run.time.count() / request.work.size();
+        record.favourite = &offer.route();
+    }
+    if (offer.oversize) {
+        Slicer::begin_oversize(job);
+        feed(job);
+        return;
     }
     Assignment assignment{.kernel = offer.kernel,
                           .slice = request.slice,
                           .delay =
-                              std::max<Seconds>(option.fetch.time, job->expected_finish - now_),
+                              std::max<Seconds>(option.fetch.time, request.expected_finish - now_),
                           .run = option.run.time,
                           .occupancy = option.occupancy,
                           .args = request.args};
     assignment.program = preparation_.program_for(offer, request, assignment.slice);
+    const bool small = offer.route().discrete() && option.run.origin == HET_MEASURED &&
+                       option.run.time < small_launch && job.due == never && !request.sequence;
+    job.form->shortcut = {small ? repeats : 0, offer.kernel, assignment.program,
+                          assignment.slice.group, option.run.time};
     commands_.launch(job, assignment, now_);
     commands_.seal(job);
 }
 
-void Scheduler::slice(const std::shared_ptr<Job> &job, const policy::Plan *plan) {
-    Slicer::begin(*job, plan, now_);
-    if (!slicer_.advance(job, machine_for(*job), now_)) {
-        sliced_.push_back(job);
+void Scheduler::slice(Job &job, const policy::Plan *plan) {
+    Slicer::begin(job, plan, now_);
+    feed(job);
+}
+
+void Scheduler::feed(Job &job) {
+    if (!slicer_.advance(job, machine_for(job), now_)) {
+        sliced_.push_back(&job);
     }
 }
 

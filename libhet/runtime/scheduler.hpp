@@ -24,7 +24,7 @@ struct Verdict {
 class Scheduler {
 public:
     Scheduler(Topology &topology, Commands &commands, Preparation &preparation,
-              std::optional<policy::Weights> weights, const std::uint64_t &submitted)
+              std::optional<policy::Weights> weights, const std::atomic<std::uint64_t> &submitted)
         : topology_(topology), commands_(commands), preparation_(preparation), weights_(weights),
           submitted_(submitted), offers_(topology), slicer_(offers_, commands, preparation) {}
 
@@ -37,33 +37,43 @@ public:
     void follow_board(Clock::time_point now, bool new_devices = false);
 
     // In explain.cpp.
-    /// What each route that can run `job` would need before it could, by the route.
-    std::vector<std::pair<Offer, Seconds>> starts(const Job &job);
+    /// Each processor that can run `job`, and on what terms.
+    std::vector<std::pair<Offer, policy::Option>> quotes(const Job &job);
+    policy::Machine machine_for(const Job &job);
     std::vector<Verdict> explain(const Job &job, std::span<const std::pair<Offer, Seconds>> starts);
 
 private:
     enum class Result : std::uint8_t { gone, held };
 
-    void admit(const std::shared_ptr<Job> &job);
+    /// Jobs that only one discrete device can run, and that wait for room on it.
+    struct Line {
+        Queue queue;
+        Seconds time{};
+    };
+
+    void admit(Job &job);
+    bool repeat(Job &job);
+    void give_to_the_only(Job &job);
+    void drain_lines();
     void drain();
-    bool screen(const std::shared_ptr<Job> &job);
+    bool screen(Job &job);
     bool waits_for_discovery(const Job &job);
     bool waits_for_profiles();
 
     [[nodiscard]] bool needs_probe(const Job &job) const;
     std::size_t compare(const Job &job, const policy::Machine &machine);
-    Result choose(const std::shared_ptr<Job> &job);
-    bool ready_or_parked(const std::shared_ptr<Job> &job, std::size_t index);
-    void assign(const std::shared_ptr<Job> &job, std::size_t index);
-    void slice(const std::shared_ptr<Job> &job, const policy::Plan *plan);
+    Result choose(Job &job);
+    bool ready_or_parked(Job &job, std::size_t index);
+    void assign(Job &job, std::size_t index);
+    void slice(Job &job, const policy::Plan *plan);
+    void feed(Job &job);
     void note_regrets(const Job &job, const policy::Machine &machine, std::size_t chosen);
-    policy::Machine machine_for(const Job &job);
 
     Topology &topology_;
     Commands &commands_;
     Preparation &preparation_;
     std::optional<policy::Weights> weights_;
-    const std::uint64_t &submitted_;
+    const std::atomic<std::uint64_t> &submitted_;
     board::Reader board_;
 
     Offers offers_;
@@ -74,6 +84,9 @@ private:
     Clock::time_point now_;
 
     Queue queue_;
+    std::deque<Line> lines_; ///< by processor
+    std::size_t lined_up_ = 0;
+    std::uint32_t walks_ = 0;
     std::vector<Seconds> held_; ///< by processor: the jobs passed over in this round
     Jobs parked_;
     Jobs sliced_;

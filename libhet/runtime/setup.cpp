@@ -68,10 +68,15 @@ void Runtime::discover() {
 }
 
 void Runtime::find_engines() {
+    static const Lineage vendors_loaded_in;
     recall();
     Devices devices;
     for (const std::string &engine : options_.engines) {
         if (engine == "cpu" || closing_) {
+            continue;
+        }
+        if (engine != "accel" && vendors_loaded_in.inherited()) {
+            warn(fmt::format("the {} engine is left out: it doesn't survive a fork()", engine));
             continue;
         }
         try {
@@ -112,7 +117,7 @@ void Runtime::find_engines() {
 
 void Runtime::await_discovery(Lock &lock) {
     discover();
-    progress_.wait(lock, [this] { return discovered(); });
+    await(lock, [this] { return discovered(); });
 }
 
 void Runtime::start_opening(Route &route) {
@@ -126,13 +131,15 @@ void Runtime::start_opening(Route &route) {
 void Runtime::open_route(Route &route) {
     Failure error;
     std::array<std::unique_ptr<Lane>, 3> lanes;
+    std::uint64_t free_bytes = 0;
     const auto start = Clock::now();
     try {
         route.device->open();
         for (auto &lane : std::span(lanes).first(route.discrete() ? lanes.size() : 0)) {
-            lane =
-                std::make_unique<Lane>(*route.arena.device, static_cast<Lane::Listener &>(*this));
+            lane = std::make_unique<Lane>(*route.arena.device, static_cast<Lane::Listener &>(*this),
+                                          trace_ != nullptr);
         }
+        free_bytes = route.discrete() ? route.arena.device->free_bytes() : 0;
     } catch (...) {
         error = to_failure({ENODEV, "it didn't start: {}", current_error().what()});
         warn(fmt::format("{} is left out, as {}", route.processor->name, error->what()));
@@ -144,6 +151,7 @@ void Runtime::open_route(Route &route) {
     route.start_unsaved = !error;
     route.lanes = std::move(lanes);
     if (!error) {
+        route.arena.capacity = std::min(route.arena.capacity, free_bytes);
         start_meter(*route.processor);
     }
     for (const auto &lane : route.lanes) {
@@ -155,36 +163,39 @@ void Runtime::open_route(Route &route) {
     prepared(lock);
 }
 
-void Runtime::build(const Offer &offer, const Request &request) {
+void Runtime::build(const Offer &offer, const Task &task) {
     Route &route = offer.route();
     Build &build = *offer.build;
     if (build.stage != Stage::untouched) {
         return;
     }
-    if (request.kernel->cpu && route.info().engine == "cpu") {
-        build.program =
-            route.device->compile(*request.kernel, request.slice.group); // only wraps it
+    if (task.kernel->fused) {
+        build.program = std::make_unique<Program>(); // its Sequence has the members'
+        build.stage = Stage::over;
+        return;
+    }
+    if (task.kernel->cpu && route.info().engine == "cpu") {
+        build.program = route.device->compile(*task.kernel, task.slice.group); // only wraps it
         build.stage = Stage::over;
         return;
     }
     start_opening(route);
-    route.builder.post(
-        [this, &route, &build, kernel = request.kernel, group = request.slice.group] {
-            std::unique_ptr<Program> program;
-            Lock lock(mutex_);
-            auto error = route.broken;
-            lock.unlock();
-            try {
-                program = error ? nullptr : route.device->compile(*kernel, group);
-            } catch (...) {
-                error = to_failure(current_error());
-            }
-            lock.lock();
-            build.program = std::move(program);
-            build.error = std::move(error);
-            build.stage = Stage::over;
-            prepared(lock);
-        });
+    route.builder.post([this, &route, &build, kernel = task.kernel, group = task.slice.group] {
+        std::unique_ptr<Program> program;
+        Lock lock(mutex_);
+        auto error = route.broken;
+        lock.unlock();
+        try {
+            program = error ? nullptr : route.device->compile(*kernel, group);
+        } catch (...) {
+            error = to_failure(current_error());
+        }
+        lock.lock();
+        build.program = std::move(program);
+        build.error = std::move(error);
+        build.stage = Stage::over;
+        prepared(lock);
+    });
     build.stage = Stage::under_way;
     build.since = Clock::now();
 }
@@ -198,17 +209,17 @@ void Runtime::measure(Route &route) {
 }
 
 void Runtime::measure_route(Route &route) {
-    const auto run = [&](std::unique_ptr<Request> request) {
+    const auto run = [&](Task task) {
         if (closing_) {
             throw Error(ECANCELED, "the context is closing");
         }
-        request->target = &route.target;
-        const auto job = submit(std::move(request), {}, true);
+        task.target = &route.target;
+        const auto job = submit(task, {}, true);
         wait(*job);
         if (job->failure) {
             throw Error(*job->failure);
         }
-        return job->shares.empty() ? Share{} : job->shares.front();
+        return job->shares ? job->shares->front() : Share{};
     };
 
     Lock lock(mutex_);
@@ -266,45 +277,60 @@ Target &Runtime::find_device(std::string_view name) {
 void Runtime::open(const Target &target, bool anew) {
     recall();
     Lock lock(mutex_);
-    Route &route = target.route != nullptr ? *target.route : *target.processor->routes.front();
+    Route &route = *target.first_route();
     if (anew && route.measuring == Stage::over) {
         route.measuring = Stage::untouched;
     }
     start_opening(route);
     measure(route);
-    progress_.wait(lock,
-                   [&] { return route.opening == Stage::over && route.measuring == Stage::over; });
+    await(lock, [&] { return route.opening == Stage::over && route.measuring == Stage::over; });
     if (route.broken) {
         throw Error(route.broken->code(), "{}: {}", route.processor->name, route.broken->what());
     }
 }
 
-std::vector<Verdict> Runtime::explain(std::unique_ptr<Request> request) {
-    Job job;
-    job.request = std::move(request);
-    Lock lock(mutex_);
-    await_discovery(lock);
-    job.record = &catalog_[job.request->kernel->fingerprint];
+Runtime::Trial::Trial(Runtime &runtime, const Task &task) : form_(task), job_(JobRef::make(0)) {
+    job_->form = &form_;
+    job_->request = std::make_unique<Request>(task);
+    const Lock lock(runtime.mutex_);
+    form_.record = &runtime.catalog_[task.kernel->fingerprint];
+}
 
+/// Starts each device that can run the job and compiles for it. Returns how long each that wasn't
+/// ready was expected to take. Without `in_full`, a device that has no rival isn't measured.
+std::vector<std::pair<Offer, Seconds>> Runtime::prepare_all(const Job &job, Lock &lock,
+                                                            bool in_full) {
+    if (in_full || !job.request->kernel->cpu_only()) {
+        await_discovery(lock);
+    }
     // A route that fails to compile makes way for the processor's next one, so go round until all
     // that is on offer is ready.
     std::vector<std::pair<Offer, Seconds>> starts;
     for (bool all_ready = false; !all_ready;) {
         all_ready = true;
-        for (const auto &[offer, start] : scheduler_.starts(job)) {
-            const auto ready = [&offer = offer] {
-                return offer.build->stage == Stage::over && offer.route().measuring == Stage::over;
+        const auto quotes = scheduler_.quotes(job);
+        const bool measured = in_full || quotes.size() > 1;
+        for (const auto &[offer, option] : quotes) {
+            const auto ready = [&offer = offer, measured] {
+                return offer.build->stage == Stage::over &&
+                       (!measured || offer.route().measuring == Stage::over);
             };
             if (!ready()) {
                 all_ready = false;
-                starts.emplace_back(offer, start);
-                build(offer, *job.request);
-                measure(offer.route());
-                progress_.wait(lock, ready);
+                starts.emplace_back(offer, option.start);
+                prepare(offer, *job.request, measured);
+                await(lock, ready);
             }
         }
     }
-    return scheduler_.explain(job, starts);
+    return starts;
+}
+
+std::vector<Verdict> Runtime::explain(const Task &task) {
+    const Trial trial(*this, task);
+    Lock lock(mutex_);
+    const auto starts = prepare_all(trial.job(), lock, true);
+    return scheduler_.explain(trial.job(), starts);
 }
 
 } // namespace het::core

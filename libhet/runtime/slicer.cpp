@@ -67,10 +67,27 @@ double flying_fraction(const Split::Worker &worker) {
     return sum;
 }
 
+/// At most `groups` from the front of `run`: so few that several slices fit in the device at once.
+std::uint64_t groups_that_fit(const Request &request, const Route &route, Split::Run run,
+                              std::uint64_t groups) {
+    const auto room = [&](std::uint64_t count) {
+        return room_for(request, slice_of(request, {run.first, run.first + count}), route);
+    };
+    // Rounding may add half to a slice.
+    const std::uint64_t least = std::min(room(1), route.arena.capacity);
+    const std::uint64_t most = least + ((route.arena.capacity - least) / (pipeline_depth * 3 / 2));
+    groups = std::min(groups, run.last - run.first);
+    while (groups > 1 && room(groups) > most) {
+        groups /= 2;
+    }
+    return groups;
+}
+
 /// Puts a piece of a lost device back to be run again, if that gives the same result.
 bool take_back(Job &job, const Split::Piece &piece) {
     Request &request = *job.request;
-    const bool host_overwritten = !piece.downloads.empty() && !piece.launch->error;
+    const bool host_overwritten = (!piece.downloads.empty() && !piece.launch->outcome.error) ||
+                                  piece.launch->route->arena.spills != piece.spills;
     if (!piece.inputs_on_host ||
         (host_overwritten && any_arg(request, [](Use use) { return use == HET_UPDATE; }))) {
         return false;
@@ -81,8 +98,8 @@ bool take_back(Job &job, const Split::Piece &piece) {
             arg.buffer->validity.written(rect, host_memory, nullptr);
         }
     }
-    if (piece.launch->elapsed) {
-        std::ranges::find(job.shares, piece.launch->route, &Share::route)->fraction -=
+    if (piece.launch->worked()) {
+        std::ranges::find(*job.shares, piece.launch->route, &Share::route)->fraction -=
             piece.launch->fraction;
     }
     request.split->rest.push_back(piece.run);
@@ -119,7 +136,8 @@ bool Split::Piece::over() const {
 
 Failure Split::Piece::error() const {
     const auto failed = std::ranges::find_if(downloads, [](const auto &op) { return op->lost; });
-    return launch->error || failed == downloads.end() ? launch->error : (*failed)->error;
+    return launch->outcome.error || failed == downloads.end() ? launch->outcome.error
+                                                              : (*failed)->outcome.error;
 }
 
 void Slicer::make_bids(const Job &job, double rest, Clock::time_point now) {
@@ -182,30 +200,35 @@ void Slicer::begin(Job &job, const policy::Plan *plan, Clock::time_point now) {
     }
 }
 
-bool Slicer::advance(const std::shared_ptr<Job> &job, const policy::Machine &machine,
-                     Clock::time_point now) {
-    Split &split = *job->request->split;
+void Slicer::begin_oversize(Job &job) {
+    Request &request = *job.request;
+    request.split = std::make_shared<Split>();
+    request.split->rest = {{0, request.slice.groups(dim_of(request))}};
+    request.split->on_one_device = true;
+}
+
+bool Slicer::advance(Job &job, const policy::Machine &machine, Clock::time_point now) {
+    Split &split = *job.request->split;
     for (Split::Worker &worker : split.workers) {
-        review(*job, worker, now);
+        review(job, worker, now);
     }
-    if (!job->failure && !split.rest.empty()) {
+    if (!job.failure && !split.rest.empty()) {
         feed(job, machine, now);
     }
     const bool flying =
         std::ranges::any_of(split.workers, [](const auto &each) { return !each.flying.empty(); });
-    if (flying || (!job->failure && !split.rest.empty())) {
+    if (flying || (!job.failure && !split.rest.empty())) {
         return false;
     }
     conclude(job, now);
     return true;
 }
 
-void Slicer::feed(const std::shared_ptr<Job> &job, const policy::Machine &machine,
-                  Clock::time_point now) {
-    const Request &request = *job->request;
-    offers_.collect(*job);
+void Slicer::feed(Job &job, const policy::Machine &machine, Clock::time_point now) {
+    const Request &request = *job.request;
+    offers_.collect(job);
     if (offers_.offers.empty()) {
-        job->failure = to_failure(offers_.refusal(*job));
+        job.failure = to_failure(offers_.refusal(job));
         return;
     }
     if (request.split->probe && probe(job, now)) {
@@ -216,8 +239,8 @@ void Slicer::feed(const std::shared_ptr<Job> &job, const policy::Machine &machin
 }
 
 /// Returns whether the try goes on.
-bool Slicer::probe(const std::shared_ptr<Job> &job, Clock::time_point now) {
-    Request &request = *job->request;
+bool Slicer::probe(Job &job, Clock::time_point now) {
+    Request &request = *job.request;
     Split &split = *request.split;
     const auto host = std::ranges::find_if(
         offers_.offers, [](const Offer &offer) { return !offer.route().discrete(); });
@@ -242,25 +265,24 @@ bool Slicer::probe(const std::shared_ptr<Job> &job, Clock::time_point now) {
         static_cast<std::uint64_t>(last == 0 ? first
                                              : std::min(static_cast<double>(last * probe_growth),
                                                         std::ceil(telling_probe / each)));
-    offers_.price(*job, slice_of(request, split.rest.back()), now, {}, true);
-    make_bids(*job, 1, now);
+    offers_.price(job, slice_of(request, split.rest.back()), now, {}, true);
+    make_bids(job, 1, now);
     paces.restart(size);
     hand_out(job, static_cast<std::size_t>(host - offers_.offers.begin()), *split.probe, now);
     return true;
 }
 
 /// Returns whether it handed out a slice.
-bool Slicer::feed_one(const std::shared_ptr<Job> &job, const policy::Machine &machine,
-                      Clock::time_point now) {
-    Request &request = *job->request;
+bool Slicer::feed_one(Job &job, const policy::Machine &machine, Clock::time_point now) {
+    Request &request = *job.request;
     Split &split = *request.split;
     const Slice next = slice_of(request, split.rest.back());
     double rest = 0;
     for (const Split::Run &run : split.rest) {
         rest += request.fraction(slice_of(request, run));
     }
-    offers_.price(*job, next, now, {}, true);
-    make_bids(*job, request.fraction(next), now);
+    offers_.price(job, next, now, {}, true);
+    make_bids(job, request.fraction(next), now);
     if (split.on_one_device) {
         // It stays with the device that it has begun on, however busy with the job that is.
         for (std::size_t index = 0; index < bids_.size(); ++index) {
@@ -308,19 +330,23 @@ bool Slicer::feed_one(const std::shared_ptr<Job> &job, const policy::Machine &ma
     return true;
 }
 
-void Slicer::hand_out(const std::shared_ptr<Job> &job, std::size_t index, std::uint64_t groups,
-                      Clock::time_point now) {
-    Request &request = *job->request;
+void Slicer::hand_out(Job &job, std::size_t index, std::uint64_t groups, Clock::time_point now) {
+    Request &request = *job.request;
     const Offer &offer = offers_.offers[index];
     const bool discrete = offer.route().discrete();
 
-    // Cuts at round numbers keep vectors aligned and libraries' tiles whole.
     Split::Run &from = request.split->rest.back();
+    if (offer.oversize) {
+        groups = groups_that_fit(request, offer.route(), from, groups);
+    }
+    // Cuts at round numbers keep vectors aligned and libraries' tiles whole.
     const std::uint64_t round =
         std::min<std::uint64_t>(std::bit_floor((groups / 2) | 1U), discrete ? 256 : 16);
     groups = std::max(groups, round);
     Split::Run run = from;
-    if (groups + round < from.last - from.first && discrete) {
+    if (offer.oversize && groups == 1 && from.last - from.first > 1) {
+        run.last = ++from.first;
+    } else if (groups + round < from.last - from.first && discrete) {
         run.last = from.first = (from.first + groups + (round / 2)) / round * round;
     } else if (groups + round < from.last - from.first) {
         run.first = from.last = (from.last - groups) / round * round;
@@ -332,7 +358,8 @@ void Slicer::hand_out(const std::shared_ptr<Job> &job, std::size_t index, std::u
     const double fraction = request.fraction(slice);
     Split::Piece piece{.run = run,
                        .inputs_on_host = true,
-                       .outputs_go_home = !discrete || !any_arg(request, reduces)};
+                       .outputs_go_home = !discrete || !any_arg(request, reduces),
+                       .spills = offer.route().arena.spills};
     std::vector<const Arg *> early;
     for (const Arg &arg : request.args) {
         if (!discrete || !arg.buffer || reduces(arg.use)) {
@@ -342,9 +369,12 @@ void Slicer::hand_out(const std::shared_ptr<Job> &job, std::size_t index, std::u
             piece.inputs_on_host &= arg.buffer->validity.missing(rect, host_memory).empty();
         }
         if (writes(arg.use)) {
-            const auto [memory, share] = destination_of(*job, arg, slice);
-            memory == host_memory &&share > 0.75 ? early.push_back(&arg)
-                                                 : void(piece.outputs_go_home = false);
+            const auto [memory, share] = destination_of(job, arg, slice);
+            if (offer.oversize || (memory == host_memory && share > 0.75)) {
+                early.push_back(&arg);
+            } else {
+                piece.outputs_go_home = false;
+            }
         }
     }
 
@@ -369,10 +399,10 @@ void Slicer::hand_out(const std::shared_ptr<Job> &job, std::size_t index, std::u
     worker.flying.push_back(std::move(piece));
 }
 
-void Slicer::conclude(const std::shared_ptr<Job> &job, Clock::time_point now) {
-    const Request &request = *job->request;
+void Slicer::conclude(Job &job, Clock::time_point now) {
+    const Request &request = *job.request;
     const Split &split = *request.split;
-    for (std::size_t index = 0; index < request.args.size() && !job->failure; ++index) {
+    for (std::size_t index = 0; index < request.args.size() && !job.failure; ++index) {
         const Arg &arg = request.args[index];
         if (!arg.buffer || !reduces(arg.use)) {
             continue;
@@ -385,8 +415,8 @@ void Slicer::conclude(const std::shared_ptr<Job> &job, Clock::time_point now) {
         }
         commands_.fold(job, arg, std::move(partials), now);
     }
-    if (split.planned && !job->failure) {
-        job->record->splits[policy::History::class_of(request.work.size())]
+    if (split.planned && !job.failure) {
+        job.form->record->splits[policy::History::class_of(request.work.size())]
             .at(split.on_one_device ? 0 : 1)
             .bias.observe(1, Seconds((now - split.began) / *split.planned));
     }

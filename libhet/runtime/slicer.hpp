@@ -21,6 +21,7 @@ struct Split {
         std::vector<std::shared_ptr<Op>> downloads;
         bool inputs_on_host; ///< so that it can be run again if its device is lost
         bool outputs_go_home;
+        std::uint64_t spills; ///< of its device when it was handed out
 
         [[nodiscard]] bool over() const;
         [[nodiscard]] Failure error() const;
@@ -57,21 +58,20 @@ public:
     /// Without a plan, it first tries the job out on the host's cores.
     static void begin(Job &job, const policy::Plan *plan, Clock::time_point now);
 
+    /// For a job that is too large for the device that it goes to.
+    static void begin_oversize(Job &job);
+
     /// Looks at the slices that have ended and hands out new ones. Returns true once it has sealed
     /// the job.
-    bool advance(const std::shared_ptr<Job> &job, const policy::Machine &machine,
-                 Clock::time_point now);
+    bool advance(Job &job, const policy::Machine &machine, Clock::time_point now);
 
 private:
     void make_bids(const Job &job, double rest, Clock::time_point now);
-    void feed(const std::shared_ptr<Job> &job, const policy::Machine &machine,
-              Clock::time_point now);
-    bool feed_one(const std::shared_ptr<Job> &job, const policy::Machine &machine,
-                  Clock::time_point now);
-    bool probe(const std::shared_ptr<Job> &job, Clock::time_point now);
-    void hand_out(const std::shared_ptr<Job> &job, std::size_t index, std::uint64_t groups,
-                  Clock::time_point now);
-    void conclude(const std::shared_ptr<Job> &job, Clock::time_point now);
+    void feed(Job &job, const policy::Machine &machine, Clock::time_point now);
+    bool feed_one(Job &job, const policy::Machine &machine, Clock::time_point now);
+    bool probe(Job &job, Clock::time_point now);
+    void hand_out(Job &job, std::size_t index, std::uint64_t groups, Clock::time_point now);
+    void conclude(Job &job, Clock::time_point now);
 
     Offers &offers_;
     Commands &commands_;

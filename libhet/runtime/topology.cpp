@@ -90,6 +90,7 @@ Route &Topology::add_route(Processor &processor, std::unique_ptr<Device> device)
     auto *const discrete = dynamic_cast<DiscreteDevice *>(device.get());
     const DeviceInfo &info = device->info();
     Route &route = routes_.emplace_back();
+    ++route_count_;
     route.device = std::move(device);
     route.processor = &processor;
     route.target = {runtime_, &processor, &route};
@@ -100,6 +101,8 @@ Route &Topology::add_route(Processor &processor, std::unique_ptr<Device> device)
     if (discrete != nullptr) {
         route.arena.id = static_cast<MemoryId>(owners_.size());
         route.arena.device = discrete;
+        route.arena.lock = lock_;
+        route.arena.capacity = std::min(info.memory_bytes, memory_limit_);
         owners_.push_back(&route);
     }
     processor.routes.push_back(&route);

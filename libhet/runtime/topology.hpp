@@ -20,6 +20,8 @@ struct Target {
     Runtime *runtime = nullptr;
     Processor *processor = nullptr;
     Route *route = nullptr; ///< null: through any engine
+
+    [[nodiscard]] Route *first_route() const;
 };
 
 /// A step of making ready that runs in the background.
@@ -88,9 +90,21 @@ struct Processor {
     energy::Meter meter;
 };
 
+inline Route *Target::first_route() const {
+    return route != nullptr ? route : processor->routes.front();
+}
+
+/// Where the program or a plan has put the task, if either has.
+inline const Route *bound_route(const Task &task) {
+    return task.target != nullptr ? task.target->first_route() : task.planned;
+}
+
 class Topology {
 public:
-    explicit Topology(Runtime *runtime) : runtime_(runtime) {}
+    /// `lock` is the runtime's. No device holds more than `memory_limit` bytes.
+    explicit Topology(Runtime *runtime, Mutex *lock = nullptr,
+                      std::uint64_t memory_limit = UINT64_MAX)
+        : runtime_(runtime), lock_(lock), memory_limit_(memory_limit) {}
 
     /// A route to a new processor, or to the first that has the device's UUID.
     void add(std::unique_ptr<Device> device);
@@ -116,6 +130,8 @@ public:
 
     [[nodiscard]] std::deque<Processor> &processors() { return processors_; }
     [[nodiscard]] std::deque<Route> &routes() { return routes_; }
+    [[nodiscard]] std::size_t route_count() const { return route_count_; }
+    [[nodiscard]] bool any_discrete() const { return owners_.size() > 1; }
     [[nodiscard]] Route &owner(MemoryId memory) { return *owners_.at(memory); }
 
 private:
@@ -123,6 +139,9 @@ private:
     Route &add_route(Processor &processor, std::unique_ptr<Device> device);
 
     Runtime *runtime_;
+    Mutex *lock_;
+    std::uint64_t memory_limit_;
+    std::size_t route_count_ = 0;
     board::Snapshot board_;
     board::Snapshot file_;
     std::deque<Processor> processors_;

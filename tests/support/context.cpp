@@ -11,6 +11,10 @@ namespace het::test {
 Context make_context(const Rig &rig) {
     core::RuntimeOptions options{
         .engines = rig.engines, .cpu_threads = rig.cpu_threads, .store = rig.store};
+    if (rig.device_memory_bytes != 0) {
+        options.device_memory_bytes = rig.device_memory_bytes;
+    }
+    options.trace_dir = rig.trace_dir;
     options.engine_options.share_host_memory = rig.share_host_memory;
     options.more_devices = [models = rig.models](core::Devices &devices) {
         for (const auto &model : models) {

@@ -19,6 +19,8 @@ struct Rig {
     bool share_host_memory = true;
     std::vector<std::shared_ptr<Model>> models; ///< each becomes a device
     std::filesystem::path store;
+    std::uint64_t device_memory_bytes = 0;
+    std::filesystem::path trace_dir;
 };
 
 Context make_context(const Rig &rig = {});

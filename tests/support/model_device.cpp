@@ -28,11 +28,27 @@ public:
 
 class ModelMemory final : public Memory {
 public:
-    ModelMemory(const Shape &shape, std::vector<std::byte> bytes)
-        : Memory(shape, bytes.data()), bytes_(std::move(bytes)) {}
+    ModelMemory(const Shape &shape, std::vector<std::byte> bytes, Model &model)
+        : Memory(shape, bytes.data()), bytes_(std::move(bytes)), model_(model) {
+        model_.held += bytes_.size();
+    }
+    ~ModelMemory() override { model_.held -= bytes_.size(); }
 
 private:
     std::vector<std::byte> bytes_;
+    Model &model_;
+};
+
+/// A program for the host's cores, or else a run of calls of such.
+struct ModelProgram final : Program {
+    [[nodiscard]] std::optional<Traits> traits(const Launch &job) const override {
+        return host->traits(job);
+    }
+    [[nodiscard]] bool fusable() const override { return fuses; }
+
+    std::unique_ptr<Program> host;
+    std::vector<Call> calls;
+    bool fuses = false;
 };
 
 struct Command final : Fence {
@@ -104,11 +120,24 @@ public:
     }
 
     std::unique_ptr<Program> compile(const Kernel &kernel, const Extent &group) override {
-        return cpu_->compile(kernel, group);
+        auto program = std::make_unique<ModelProgram>();
+        program->host = cpu_->compile(kernel, group);
+        program->fuses = model_->fuses && kernel.builtin != Builtin::potrf;
+        return program;
+    }
+
+    std::unique_ptr<Program> fuse(std::span<const Call> calls) override {
+        auto program = std::make_unique<ModelProgram>();
+        program->calls.assign(calls.begin(), calls.end());
+        ++model_->captures;
+        return program;
     }
 
     std::unique_ptr<Memory> allocate(const Shape &shape) override {
-        return std::make_unique<ModelMemory>(shape, std::vector<std::byte>(shape.bytes()));
+        if (model_->held + shape.bytes() > model_->memory_bytes) {
+            throw Error(ENOMEM, "the runtime holds more than the model's memory");
+        }
+        return std::make_unique<ModelMemory>(shape, std::vector<std::byte>(shape.bytes()), *model_);
     }
 
     std::shared_ptr<Fence> upload(const Copy &copy, After after) override {
@@ -141,20 +170,54 @@ public:
     std::shared_ptr<Fence> launch(Program &program, const Launch &launch, After after) override {
         ++model_->issued;
         return enqueue(2, after, [this, &program, &launch] {
-            OneCore team;
             if (model_->launches_to_live.fetch_sub(1) == 0) {
                 model_->lost = true;
                 throw Error(ENODEV, "the device is lost");
             }
-            ++model_->launches;
-            static_cast<HostProgram &>(program).run(launch, team);
-            const double items = static_cast<double>(launch.slice.items()) /
-                                 (launch.slice.group[0] == model_->best_group ? 2 : 1);
-            return Seconds(1e-6 + (model_->seconds_per_item * items));
+            return run(static_cast<ModelProgram &>(program), launch);
+        });
+    }
+
+    std::shared_ptr<Fence> launch_quietly(Program &program, const Launch &slice,
+                                          After after) override {
+        auto fence = launch(program, slice, after);
+        if (!program.fusable()) {
+            return fence;
+        }
+        ++model_->quiet;
+        unmarked_.push_back(std::move(fence));
+        return nullptr;
+    }
+
+    std::shared_ptr<Fence> mark() override {
+        return enqueue(2, {}, [quiet = std::exchange(unmarked_, {})] {
+            for (const auto &fence : quiet) {
+                if (const auto &error = static_cast<Command &>(*fence).error) {
+                    throw Error(*error);
+                }
+            }
+            return Seconds{};
         });
     }
 
 private:
+    Seconds run(const ModelProgram &program, const Launch &launch) {
+        if (!program.host) {
+            ++model_->fused;
+            Seconds time{};
+            for (const Call &call : program.calls) {
+                time += run(static_cast<ModelProgram &>(*call.program), call.launch);
+            }
+            return time;
+        }
+        OneCore team;
+        ++model_->launches;
+        static_cast<HostProgram &>(*program.host).run(launch, team);
+        const double items = static_cast<double>(launch.slice.items()) /
+                             (launch.slice.group[0] == model_->best_group ? 2 : 1);
+        return Seconds(1e-6 + (model_->seconds_per_item * items));
+    }
+
     Seconds move_bytes(const Memory &to, const Memory &from, const Rect &rect,
                        std::atomic<std::uint64_t> &counter) {
         const std::size_t width = rect.cols * to.shape().element_size;
@@ -181,6 +244,7 @@ private:
     std::unique_ptr<Device> cpu_ = model_->takes_source ? make_pocl_device() : cpu::make_device(1);
     std::mutex mutex_;
     std::array<std::deque<std::shared_ptr<Command>>, 3> lanes_;
+    std::vector<std::shared_ptr<Fence>> unmarked_;
 };
 
 } // namespace
@@ -194,7 +258,8 @@ std::unique_ptr<Device> make_model_device(std::shared_ptr<Model> model, std::uin
                     .memory_bytes = model->memory_bytes,
                     .units = model->units,
                     .nominal_start = model->start,
-                    .polled = model->polled};
+                    .polled = model->polled,
+                    .alignment = model->takes_source ? 128U : 1U};
     return std::make_unique<ModelDevice>(std::move(info), std::move(model));
 }
 

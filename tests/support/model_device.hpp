@@ -20,6 +20,7 @@ struct Model {
     bool polled = false;
     bool takes_source = false;    ///< it runs OpenCL C through PoCL, in place of CPU variants
     bool has_peers = false;       ///< it copies directly from other modelled devices
+    bool fuses = false;           ///< it takes quiet launches, and runs of launches as one
     std::uint64_t best_group = 0; ///< with which it is twice as fast
     std::atomic<double> seconds_per_item{1e-9};
     std::atomic<double> link_bytes_per_s{1e10};
@@ -32,6 +33,10 @@ struct Model {
 
     std::atomic<bool> opened{false};
     std::atomic<std::uint64_t> issued{0}, launches{0}, uploaded{0}, downloaded{0}, from_peers{0};
+    std::atomic<std::uint64_t> held{0};  ///< bytes; past memory_bytes, allocating fails
+    std::atomic<std::uint64_t> quiet{0}; ///< launches with no fence
+    std::atomic<std::uint64_t> fused{0}; ///< launches of fused runs
+    std::atomic<std::uint64_t> captures{0};
 };
 
 std::unique_ptr<core::Device> make_model_device(std::shared_ptr<Model> model, std::uint8_t id);

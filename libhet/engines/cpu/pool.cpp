@@ -8,10 +8,6 @@
 #include "base/thread.hpp"
 #include "engines/cpu/cores.hpp"
 
-#include <linux/futex.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <utility>
 
 namespace het::core::cpu {
@@ -31,23 +27,30 @@ thread_local unsigned worker_index = 0;
 Pool::Pool(unsigned size, std::vector<unsigned> cpus)
     : size_(size), cpus_(std::move(cpus)), takes_help_(cpus_.empty()), queues_(size + 1) {}
 
-Pool::~Pool() {
+void Pool::stop() {
     stopping_ = true;
-    wake(size_);
+    wake(INT_MAX);
+    workers_.clear();
 }
 
 unsigned Pool::own_queue() const { return worker_of == this ? worker_index : size_; }
 
 bool Pool::seats_caller() const { return seated_in == this; }
 
+bool Pool::employs_caller() const { return worker_of == this; }
+
 bool Pool::runnable() const { return queued_ > 0 && seated_ < size_ && !parked_; }
+
+void Pool::add_worker(unsigned index) {
+    workers_.push_back(start_thread("het-cpu", [this, index] { work(index); }));
+}
 
 void Pool::push(Task task, unsigned copies) {
     std::call_once(started_, [this] {
+        const std::scoped_lock lock(workers_mutex_);
         try {
             while (workers_.size() < size_) {
-                const auto index = static_cast<unsigned>(workers_.size());
-                workers_.push_back(start_thread("het-cpu", [this, index] { work(index); }));
+                add_worker(static_cast<unsigned>(workers_.size()));
             }
         } catch (const std::system_error &) {
             // At the limit of threads, those that did start and those that wait do all the work.
@@ -74,7 +77,7 @@ void Pool::push(Task task, unsigned copies) {
 void Pool::wake(unsigned count) {
     if (sleeping_ != 0) {
         ++calls_;
-        syscall(SYS_futex, &calls_, FUTEX_WAKE_PRIVATE, count);
+        wake_sleepers(calls_, count);
     }
 }
 
@@ -113,17 +116,21 @@ Pool::Task Pool::take_task() {
     return {};
 }
 
-bool Pool::run_one() {
-    if (!runnable() || !take_seat()) {
-        return false;
-    }
-    const Task task = take_task();
+void Pool::sit_and_run(const Task &task) {
     if (task) {
         Pool *const outer = std::exchange(seated_in, this);
         task();
         seated_in = outer;
     }
     --seated_;
+}
+
+bool Pool::run_one() {
+    if (!runnable() || !take_seat()) {
+        return false;
+    }
+    const Task task = take_task();
+    sit_and_run(task);
     return static_cast<bool>(task);
 }
 
@@ -137,6 +144,17 @@ bool Pool::help() {
         wake(1);
     }
     return ran;
+}
+
+bool Pool::help_with(const Task &task) {
+    if ((worker_of != this && !takes_help_) || !take_seat()) {
+        return false;
+    }
+    sit_and_run(task);
+    if (runnable() && spinning_ == 0) {
+        wake(1);
+    }
+    return true;
 }
 
 void Pool::work(unsigned index) {
@@ -155,8 +173,8 @@ void Pool::work(unsigned index) {
         --spinning_;
         if (!called()) {
             ++sleeping_;
-            if (const int seen = calls_; !called()) {
-                syscall(SYS_futex, &calls_, FUTEX_WAIT_PRIVATE, seen, nullptr);
+            if (const std::uint32_t seen = calls_; !called()) {
+                sleep_on(calls_, seen);
             }
             --sleeping_;
         } else if (queued_ > 1) {
@@ -195,6 +213,30 @@ Pool::Absence::~Absence() {
     if (pool_ != nullptr) {
         ++pool_->seated_;
         seated_in = pool_;
+    }
+}
+
+Pool::Relief::Relief(Pool &pool) : pool_(pool) {
+    if (worker_of == &pool) {
+        const std::scoped_lock lock(pool.workers_mutex_);
+        try {
+            // It takes over this worker's queue, whose newest task is the likeliest to be awaited.
+            if (pool.workers_.size() < pool.size_ + ++pool.relieved_) {
+                pool.add_worker(worker_index);
+            }
+        } catch (const std::system_error &) {
+            came_ = false;
+        }
+    }
+    if (pool.runnable()) {
+        pool.wake(1);
+    }
+}
+
+Pool::Relief::~Relief() {
+    if (worker_of == &pool_) {
+        const std::scoped_lock lock(pool_.workers_mutex_);
+        --pool_.relieved_;
     }
 }
 

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include <atomic>
+#include "base/futex.hpp"
 
+#include <atomic>
 #include <deque>
 #include <functional>
 #include <mutex>
@@ -22,14 +23,19 @@ public:
 
     /// With `cpus`, its tasks run only on those, so no other thread helps.
     explicit Pool(unsigned size, std::vector<unsigned> cpus = {});
-    /// Only tasks that have nothing left to do may still be queued.
-    ~Pool();
+    ~Pool() { stop(); }
+
+    /// Ends the threads. Only tasks that have nothing left to do may still be queued.
+    void stop();
 
     [[nodiscard]] unsigned size() const { return size_; }
     [[nodiscard]] bool full() const { return seated_.load(std::memory_order_relaxed) >= size_; }
 
     /// Whether the calling thread is running one of its tasks.
     [[nodiscard]] bool seats_caller() const;
+
+    /// Whether it is one of its workers.
+    [[nodiscard]] bool employs_caller() const;
 
     /// For its user to count: the launches that are running or queued.
     std::atomic<unsigned> launches{0};
@@ -38,6 +44,11 @@ public:
 
     /// Runs one task on the calling thread, if there is one and a seat is free.
     bool help();
+
+    /// Runs `task` on the calling thread, if a seat is free.
+    bool help_with(const Task &task);
+    /// Whether a task that could go on for ever should give up its seat.
+    [[nodiscard]] bool seat_wanted() const { return parked_ || (queued_ > 0 && full()); }
 
     /// From a task: runs `body` while no other task runs.
     void alone(const std::function<void()> &body);
@@ -56,6 +67,22 @@ public:
         Pool *pool_;
     };
 
+    /// For an absent task that is going to sleep: while it lives, another thread does its work.
+    class Relief {
+    public:
+        explicit Relief(Pool &pool);
+        Relief(const Relief &) = delete;
+        Relief &operator=(const Relief &) = delete;
+        ~Relief();
+
+        /// False at the limit of threads.
+        [[nodiscard]] bool came() const { return came_; }
+
+    private:
+        Pool &pool_;
+        bool came_ = true;
+    };
+
 private:
     struct alignas(64) Queue {
         std::mutex mutex; ///< protects tasks
@@ -65,7 +92,9 @@ private:
 
     [[nodiscard]] bool runnable() const;
     [[nodiscard]] unsigned own_queue() const;
+    void sit_and_run(const Task &task);
     bool run_one();
+    void add_worker(unsigned index);
     bool take_seat();
     Task take_task();
     void wake(unsigned count);
@@ -84,9 +113,11 @@ private:
 
     /// Sleepers wait for it to change. A condition variable would wake them one after another,
     /// each through its mutex.
-    std::atomic<int> calls_{0};
+    Futex calls_{0};
     std::mutex alone_mutex_; ///< held while parked_
     std::once_flag started_;
+    std::mutex workers_mutex_; ///< protects the next two
+    std::size_t relieved_ = 0;
     std::vector<std::jthread> workers_;
 };
 

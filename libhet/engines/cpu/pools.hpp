@@ -15,6 +15,8 @@ public:
     /// The one whose task the calling thread is running, or else the first.
     Pool &own();
 
+    void stop();
+
     /// As Pool::help(), in any of them.
     bool help();
     /// From a task: runs `body` while no other task runs in any pool.

@@ -116,7 +116,7 @@ TEST_F(Failures, AJobThatDoesNotFitFailsWithTheSizes) {
     first->memory_bytes = 1000;
     const Buffer<int> x(context(), 251);
     EXPECT_THAT([&] { context().submit(add_one(), on("model0", 1), x).wait(); },
-                fails_with(ENOMEM, "need 1004 more bytes, and 1000 of its 1000 are free"));
+                fails_with(ENOMEM, "needs 1004 bytes at once, and the device can hold 1000"));
     for (int round = 0; round < 3; ++round) {
         context().submit(add_one(), on("model0", 1), Buffer<int>(context(), 250)).wait();
     }

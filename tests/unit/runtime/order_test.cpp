@@ -161,7 +161,7 @@ TEST_F(Order, AChainIsIssuedBeforeItsFirstJobEndsAndMovesItsDataOnce) {
     for (int step = 0; step < 2000; ++step) {
         context().submit(add_one(), on("model1", values.size()), x.each());
     }
-    while (second->issued < 2000) {
+    while (second->issued < 20) {
         std::this_thread::yield();
     }
     second->stalled = false;

@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: MIT
+#include "api/boundary.hpp"
+
+using namespace het::core;
+using namespace het::core::api;
+
+int het_event_wait(het_event *event) {
+    return guarded([&] {
+        Job &job = job_of(event);
+        if (!job.done()) {
+            job.runtime->wait(job);
+        }
+        return result_of(job);
+    });
+}
+
+int het_event_wait_for(het_event *event, double seconds) {
+    return guarded([&] {
+        Job &job = job_of(event);
+        const auto limit = limit_after(seconds);
+        return job.done() || job.runtime->wait(job, limit) ? result_of(job) : HET_PENDING;
+    });
+}
+
+int het_event_status(const het_event *event) {
+    return guarded([&] {
+        const Job &job = job_of(event);
+        return job.done() ? result_of(job) : HET_PENDING;
+    });
+}
+
+int het_event_fd(het_event *event) {
+    return guarded([&] {
+        Job &job = job_of(event);
+        if (job.recorded) {
+            return result_of(job);
+        }
+        return job.done() ? Watchers::signalled() : job.runtime->watchers().watch(job);
+    });
+}
+
+int het_event_cancel(het_event *event) {
+    return guarded([&] {
+        Job &job = job_of(event);
+        if (job.recorded) {
+            return result_of(job);
+        }
+        if (job.done() || !job.runtime->cancel(job)) {
+            throw Error(EBUSY, "it is too late to cancel the job");
+        }
+        return 0;
+    });
+}
+
+void het_event_release(het_event *event) {
+    if (auto *const job = reinterpret_cast<Job *>(event);
+        job != nullptr && !job->lineage.inherited()) {
+        JobRef::adopt(job);
+    }
+}
+
+int het_event_shares(const het_event *event, het_share *shares, size_t capacity) {
+    return guarded([&] {
+        const Job &job = job_of(event);
+        if (!job.done()) {
+            throw Error(EBUSY, "the job hasn't finished");
+        }
+        std::vector<Share> known;
+        if (!job.withdrawn && job.shares) {
+            known = *job.shares;
+        } else if (!job.withdrawn && job.seconds >= 0) {
+            known = {job.runtime->share_in_train(job)};
+        }
+        for (std::size_t index = 0; index < std::min(capacity, known.size()); ++index) {
+            const Share &share = known[index];
+            write_struct(shares, "shares",
+                         {.energy_origin = share.energy_origin,
+                          .device = share.route->processor->name.c_str(),
+                          .engine = share.route->info().engine.c_str(),
+                          .share = share.fraction,
+                          .seconds = share.run.count(),
+                          .joules = share.joules.value,
+                          .bytes_moved = share.bytes_moved},
+                         index);
+        }
+        return known.size();
+    });
+}

@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: MIT
+#include "api/key.hpp"
+
+#include <climits>
+
+namespace het::core::api {
+
+bool Key::add_buffer(std::size_t index, const het_arg &arg, const Runtime &runtime) {
+    const het_buffer *const handle = arg.value.buffer;
+    if (handle == nullptr || handle->runtime.get() != &runtime) {
+        return false;
+    }
+    const Shape &shape = handle->buffer->shape();
+    const Rect view = (arg.flags & HET_ARG_VIEW) != 0
+                          ? Rect{arg.view.row, arg.view.col, arg.view.rows, arg.view.cols}
+                          : shape.whole();
+    values_[index].operand = {handle->buffer.get(), view.row, view.col};
+    extents_[index] = {view.rows, view.cols};
+    const std::uint64_t limits =
+        (shape.bytes() <= max_reduced_bytes ? 1U : 0U) | (shape.cols <= INT_MAX ? 2U : 0U);
+    put((shape.element_size << 16U) | (limits << 8U) | shape.type);
+    put(view.rows);
+    put(view.cols);
+    put(arg.footprint);
+    return contains(shape.whole(), view);
+}
+
+bool Key::add_scalar(std::size_t index, const het_arg &arg, bool builtin) {
+    values_[index].scalar = arg.type != HET_OPAQUE ? &arg.value : arg.value.opaque;
+    if (builtin) {
+        std::uint64_t bits = 0;
+        std::memcpy(&bits, &arg.value, het_type_size(arg.type));
+        put(bits);
+    }
+    return values_[index].scalar != nullptr;
+}
+
+bool Key::add_overlaps(std::size_t count) {
+    const auto view_of = [this](std::size_t index) {
+        return values_[index].operand.locate({0, 0, extents_[index][0], extents_[index][1]});
+    };
+    for (std::size_t index = 1; index < count; ++index) {
+        const Operand &mine = values_[index].operand;
+        for (std::size_t other = 0; other < index && mine.buffer != nullptr; ++other) {
+            const Operand &theirs = values_[other].operand;
+            if (theirs.buffer != mine.buffer || !overlap(view_of(index), view_of(other))) {
+                continue;
+            }
+            if (size_ + 3 > words_.size()) {
+                return false;
+            }
+            put((index * HET_MAX_ARGS) + other);
+            put(mine.row - theirs.row);
+            put(mine.col - theirs.col);
+        }
+    }
+    return true;
+}
+
+Key::Key(const het_job &job, const Runtime &runtime) {
+    if (job.kernel == nullptr || job.arg_count > HET_MAX_ARGS ||
+        (job.arg_count != 0 && (job.args == nullptr || job.args->struct_size != sizeof(het_arg)))) {
+        return;
+    }
+    const Kernel *const kernel = job.kernel->kernel.get();
+    put(reinterpret_cast<std::uintptr_t>(kernel));
+    put(std::uint64_t{job.arg_count});
+    const auto *const bytes = reinterpret_cast<const std::byte *>(&job);
+    put(bytes[offsetof(het_job, dims)], offsetof(het_job, after) - offsetof(het_job, dims));
+    put(bytes[offsetof(het_job, time_weight)], sizeof job - offsetof(het_job, time_weight));
+    bool sound = true;
+    for (std::size_t index = 0; index < job.arg_count && sound; ++index) {
+        const het_arg &arg = job.args[index];
+        put(arg, offsetof(het_arg, value));
+        values_[index].operand.buffer = nullptr;
+        if (arg.kind == HET_ARG_BUFFER) {
+            sound = add_buffer(index, arg, runtime);
+        } else if (arg.kind == HET_ARG_SCALAR) {
+            sound = add_scalar(index, arg, kernel->builtin != Builtin::none);
+        }
+    }
+    size_ = sound && add_overlaps(job.arg_count) ? size_ : 0;
+}
+
+} // namespace het::core::api

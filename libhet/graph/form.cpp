@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: MIT
+#include "graph/form.hpp"
+
+namespace het::core {
+
+Form::Form(const Task &task) : pattern(task), kernel_(task.kernel) {
+    pattern.kernel.reset();
+    for (std::size_t index = 0; index < pattern.args.size(); ++index) {
+        if (Arg &arg = pattern.args[index]; arg.buffer) {
+            arg.view.row = arg.view.col = 0;
+            slots.push_back({index, arg.use, touched(arg, task.slice)});
+            arg.buffer.reset();
+        }
+    }
+    std::ranges::stable_partition(slots, reads, &Slot::use);
+    payload = slots.size() * sizeof(Operand);
+    for (std::size_t index = 0; index < pattern.args.size(); ++index) {
+        const Arg &arg = pattern.args[index];
+        if (arg.kind == HET_ARG_SCALAR && task.kernel->builtin == Builtin::none) {
+            const std::size_t alignment = arg.value.size() >= alignof(Job) ? alignof(Job) : 8;
+            payload = ceil_div(payload, alignment) * alignment;
+            scalars.push_back({index, payload, arg.value.size()});
+            payload += arg.value.size();
+        }
+    }
+}
+
+std::vector<Value> values_of(std::span<const Arg> args) {
+    std::vector<Value> values;
+    values.reserve(args.size());
+    for (const Arg &arg : args) {
+        values.push_back({{arg.buffer.get(), arg.view.row, arg.view.col}, arg.value.data()});
+    }
+    return values;
+}
+
+JobRef Form::make_job(std::span<const Value> values) {
+    JobRef job = JobRef::make(payload);
+    job->form = this;
+    std::ranges::transform(slots, operands(*job).begin(),
+                           [&](const Slot &slot) { return values[slot.arg].operand; });
+    for (const Scalar &scalar : scalars) {
+        std::memcpy(job->payload() + scalar.offset, values[scalar.arg].scalar, scalar.size);
+    }
+    return job;
+}
+
+void Form::hold(Job &job) {
+    if (jobs++ == 0) {
+        self_ = shared_from_this();
+        pattern.kernel = kernel_.lock();
+    }
+    for (const Operand &operand : operands(job)) {
+        if (operand.buffer->operands++ == 0) {
+            operand.buffer->self = operand.buffer->shared_from_this();
+        }
+    }
+}
+
+void Form::let_go(Job &job, Garbage &garbage) {
+    for (const Operand &operand : operands(job)) {
+        if (--operand.buffer->operands == 0) {
+            garbage.push_back(std::move(operand.buffer->self));
+        }
+    }
+    job.form = nullptr;
+    if (--jobs == 0) {
+        garbage.push_back(std::move(pattern.kernel));
+        garbage.push_back(std::move(self_));
+    }
+}
+
+Request &expand(Job &job) {
+    if (job.request) {
+        return *job.request;
+    }
+    const Form &form = *job.form;
+    auto request = std::make_unique<Request>(form.pattern);
+    const Operand *operand = form.operands(job).data();
+    for (const Form::Slot &slot : form.slots) {
+        Arg &arg = request->args[slot.arg];
+        arg.buffer = operand->buffer->self;
+        arg.view = (operand++)->locate(arg.view);
+    }
+    for (const Form::Scalar &scalar : form.scalars) {
+        std::memcpy(request->args[scalar.arg].value.data(), job.payload() + scalar.offset,
+                    scalar.size);
+    }
+    job.request = std::move(request);
+    return *job.request;
+}
+
+void shrink(Job &job) {
+    if (job.request && job.request->follows.empty() && job.request->homeward.empty()) {
+        job.request.reset();
+    }
+}
+
+} // namespace het::core

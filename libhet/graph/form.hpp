@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: MIT
+// What jobs have in common: all of a task but its buffers, its views' origins and its scalars.
+#pragma once
+
+#include "graph/request.hpp"
+
+namespace het::core {
+
+struct KernelOnRoute;
+struct KernelRecord;
+
+/// A buffer argument in a job's payload.
+struct Operand {
+    Buffer *buffer;
+    std::uint64_t row, col; ///< of the view
+
+    /// `rect` is counted from the view's origin.
+    [[nodiscard]] Rect locate(const Rect &rect) const {
+        return {row + rect.row, col + rect.col, rect.rows, rect.cols};
+    }
+};
+
+/// What one argument puts in a job's payload.
+struct Value {
+    Operand operand;
+    const void *scalar;
+};
+
+std::vector<Value> values_of(std::span<const Arg> args);
+
+/// What is to be dropped once the runtime's lock is: that may free memory or call the program.
+using Garbage = Few<std::shared_ptr<const void>>;
+
+/// The runtime's lock protects it. While it has jobs, its layout and pattern don't change.
+struct Form : std::enable_shared_from_this<Form> {
+    /// Describes an operand.
+    struct Slot {
+        std::size_t arg;
+        Use use;
+        Rects touched; ///< from the view's origin
+    };
+    struct Scalar {
+        std::size_t arg, offset, size;
+    };
+    /// The latest decision, which holds for a while if the data stays put.
+    struct Shortcut {
+        unsigned left = 0; ///< jobs that may take it
+        KernelOnRoute *kernel = nullptr;
+        Program *program = nullptr;
+        Extent group{};
+        Seconds run{};
+    };
+
+    /// A built-in's scalars stay in the form, since its checks and footprints depend on them.
+    explicit Form(const Task &task);
+
+    /// `values` has an entry for each argument that the program gave.
+    JobRef make_job(std::span<const Value> values);
+
+    /// The job keeps this form, its kernel and its buffers alive until let_go().
+    void hold(Job &job);
+    void let_go(Job &job, Garbage &garbage);
+
+    [[nodiscard]] std::span<Operand> operands(Job &job) const {
+        return {reinterpret_cast<Operand *>(job.payload()), slots.size()};
+    }
+
+    /// Calls `see(buffer, rect, use)` for all that the job touches; what it only writes comes last.
+    template <class See> void each_rect(Job &job, const See &see) const {
+        const Operand *operand = operands(job).data();
+        for (const Slot &slot : slots) {
+            for (const Rect &rect : slot.touched) {
+                see(*operand->buffer, operand->locate(rect), slot.use);
+            }
+            ++operand;
+        }
+    }
+
+    std::vector<Slot> slots;
+    std::vector<Scalar> scalars;
+    std::size_t payload = 0;
+    std::size_t jobs = 0;
+
+    // For trains; see runtime/express.hpp.
+    std::size_t routes_seen = 0; ///< when the next four were set
+    /// Null unless only the host's cores can run it, and through its C or C++ function.
+    KernelOnRoute *native = nullptr;
+    /// Such a job goes by train if it takes less than this on one core, or if its time isn't known
+    /// and `dares`.
+    float short_enough = 0;
+    bool dares = false;
+    Seconds *busy = nullptr; ///< its kernel's time on those cores
+    float seconds = -1;      ///< on one core, lately; negative: unknown
+    std::uint32_t runs = 0;
+
+    KernelRecord *record = nullptr;
+    bool has_choice = false; ///< so that its profile is of use
+    Shortcut shortcut;
+
+    /// Its buffers are null, and so is its kernel while it has no jobs.
+    Task pattern;
+
+private:
+    std::weak_ptr<const Kernel> kernel_;
+    std::shared_ptr<Form> self_; ///< while it has jobs
+};
+
+/// The job's request, which is made from its form and payload on the first call.
+Request &expand(Job &job);
+
+/// Drops a request that holds nothing but what expand() can make again.
+void shrink(Job &job);
+
+} // namespace het::core

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: MIT
+// The threads that run trains: the pool's, and those that wait.
+#include "runtime/running.hpp"
+#include "runtime/runtime.hpp"
+
+namespace het::core {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A runner that came back at once for each tiny job would fight its submitter for the lock.
+constexpr auto dally = 6us;
+/// A train that is seen twice, this far apart, holds a job that has turned out long.
+constexpr auto between_looks = 1ms;
+
+} // namespace
+
+void Runtime::call_runners(Effects &effects) {
+    if (express_.has_jobs()) {
+        const unsigned wanted = std::max(express_.demand((*pools_)[0].size()), runners_on_call_);
+        effects.runners += wanted - std::exchange(runners_on_call_, wanted);
+    }
+}
+
+/// Leaves the caller to settle what has ended.
+void Runtime::run_train(Train &train, Lock &lock, Effects &effects) {
+    const bool loaded = express_.load(train);
+    settle(effects, false);
+    if (!loaded) {
+        return;
+    }
+    const bool watch = express_.any_out() && !std::exchange(watching_trains_, true);
+    lock.unlock();
+    if (watch) {
+        try {
+            train_watcher_.post([this] { watch_trains(); });
+        } catch (const std::system_error &) {
+            // At the limit of threads there is no one to free the others from a job that blocks.
+            const Lock again(mutex_);
+            watching_trains_ = false;
+        }
+    }
+    carry_out(effects);
+    {
+        const Running running(*this, nullptr, &train);
+        train.run();
+    }
+    lock.lock();
+    express_.unload(train);
+}
+
+void Runtime::run_trains() {
+    const cpu::Pool &pool = (*pools_)[0];
+    Train train;
+    Effects effects;
+    Lock lock(mutex_);
+    for (std::uint64_t seen = submitted_.load(std::memory_order_relaxed);;) {
+        --runners_on_call_;
+        run_train(train, lock, effects);
+        const auto submitted = submitted_.load(std::memory_order_relaxed);
+        const bool more_coming = std::exchange(seen, submitted) != submitted;
+        ++runners_on_call_;
+        settle(effects, false);
+        // A thread that only helps while it waits must get back to see whether its wait is over.
+        if (!pool.employs_caller() || pool.seat_wanted() ||
+            (!express_.has_jobs() && !(more_coming && train.light()))) {
+            break;
+        }
+        if (more_coming && train.light()) {
+            lock.unlock();
+            carry_out(effects);
+            spin_until(dally, [] { return false; });
+            lock.lock();
+        }
+    }
+    --runners_on_call_;
+    call_runners(effects);
+    lock.unlock();
+    carry_out(effects);
+}
+
+void Runtime::run_one_train() {
+    Train train;
+    Effects effects;
+    Lock lock(mutex_);
+    run_train(train, lock, effects);
+    settle(effects, false);
+    lock.unlock();
+    carry_out(effects);
+}
+
+void Runtime::watch_trains() {
+    Effects effects;
+    for (std::uint64_t seen = 0;;) {
+        std::this_thread::sleep_for(between_looks);
+        Lock lock(mutex_);
+        if (std::exchange(seen, express_.departures()) == express_.departures() &&
+            !express_.any_out()) {
+            watching_trains_ = false;
+            return;
+        }
+        express_.break_up_stuck();
+        settle(effects, false);
+        lock.unlock();
+        carry_out(effects);
+    }
+}
+
+} // namespace het::core

@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: MIT
+// Waiting for jobs, and cancelling them.
+#include "runtime/running.hpp"
+#include "runtime/runtime.hpp"
+
+namespace het::core {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// How long a waiter polls a GPU before it leaves that to the lane's thread. Being woken by that
+/// costs about 1% of this.
+constexpr auto device_spin = 30ms;
+constexpr auto pool_spin = 100us;
+/// A job that waits, with no thread to relieve it, may be the only one left to run others.
+constexpr auto task_nap = 200us;
+
+/// While it lives, a job that waits leaves its core to another thread. It runs no jobs itself: one
+/// of those might wait for it, and both would then wait for ever.
+class Leave {
+public:
+    explicit Leave(cpu::Pool &pool) : absence_(pool) {
+        if (absence_.from_task()) {
+            relief_.emplace(pool);
+        }
+    }
+
+    [[nodiscard]] bool from_task() const { return absence_.from_task(); }
+    [[nodiscard]] bool relieved() const { return relief_ && relief_->came(); }
+
+private:
+    cpu::Pool::Absence absence_;
+    std::optional<cpu::Pool::Relief> relief_;
+};
+
+} // namespace
+
+bool Runtime::help() {
+    for (Lane *lane : std::span(polled_lanes_).first(polled_count_)) {
+        if (Effects effects; lane->help(effects)) {
+            carry_out(effects);
+            return true;
+        }
+    }
+    return (express_.has_jobs() && (*pools_)[0].help_with([this] { run_one_train(); })) ||
+           pools_->help();
+}
+
+/// For a job that is about to wait: frees those that share its train. Throws if `awaited` can't end
+/// before it does.
+void Runtime::leave_train(const Job *awaited) {
+    const Running *const running = Running::innermost();
+    if (running == nullptr || &running->runtime != this) {
+        return;
+    }
+    Effects effects;
+    Lock lock(mutex_);
+    Job &self = running->train != nullptr ? running->train->current() : *running->job;
+    if (running->train != nullptr) {
+        express_.break_up(*running->train);
+        settle(effects, false);
+    }
+    const bool circular = awaited != nullptr && comes_after(*awaited, self);
+    lock.unlock();
+    carry_out(effects);
+    if (circular) {
+        throw Error(EDEADLK, "a job can't wait for one that comes after itself");
+    }
+}
+
+template <class Done, class Sleep>
+bool Runtime::wait_until(Clock::time_point limit, const Done &done, const Sleep &sleep) {
+    cpu::Pool &pool = pools_->own();
+    const Leave leave(pool);
+    const bool helps = limit == never && !leave.relieved();
+    for (Clock::time_point idle_since; !done();) {
+        if (helps && help()) {
+            idle_since = {};
+            continue;
+        }
+        const auto now = Clock::now();
+        if (now >= limit) {
+            return done();
+        }
+        idle_since = idle_since == Clock::time_point{} ? now : idle_since;
+        const bool polling =
+            helps &&
+            std::ranges::any_of(std::span(polled_lanes_).first(polled_count_), &Lane::busy);
+        if (!pool.full() && now - idle_since < (polling ? device_spin : pool_spin)) {
+            relax();
+        } else {
+            sleep(helps && leave.from_task() ? now + task_nap : limit);
+        }
+    }
+    return true;
+}
+
+template <class Done> bool Runtime::wait_for_progress(Clock::time_point limit, const Done &done) {
+    return wait_until(limit, done, [&](Clock::time_point until) {
+        ++sleepers_;
+        if (const std::uint32_t seen = drained_; !done()) {
+            sleep_on(drained_, seen, until);
+        }
+        --sleepers_;
+    });
+}
+
+/// For what a background thread does, which may take jobs of its own.
+void Runtime::await(Lock &lock, const std::function<bool()> &done) {
+    if (!done()) {
+        const Leave leave(pools_->own());
+        progress_.wait(lock, done);
+    }
+}
+
+bool Runtime::wait(Job &job, Clock::time_point limit) {
+    leave_train(limit == never ? &job : nullptr);
+    return wait_until(
+        limit, [&] { return job.done(); },
+        [&](Clock::time_point until) {
+            const auto state = job.state.fetch_or(Job::is_slept_on) | Job::is_slept_on;
+            if ((state & Job::is_done) == 0) {
+                sleep_on(job.state, state, until);
+            }
+        });
+}
+
+bool Runtime::wait_all(Clock::time_point limit) {
+    if (pools_->own().seats_caller()) {
+        throw Error(EDEADLK, "a job can't wait for all jobs, being one of them");
+    }
+    return wait_for_progress(limit, [this] { return pending() == 0; });
+}
+
+void Runtime::wait_for_room() {
+    // All that is pending may be waiting for the job that submits.
+    if (accepted_.load(std::memory_order_relaxed) - announced_.load(std::memory_order_relaxed) >=
+            HET_MAX_PENDING &&
+        !pools_->own().seats_caller()) {
+        wait_for_progress(never, [this] { return pending() < HET_MAX_PENDING; });
+    }
+}
+
+JobRef Runtime::take_failure() {
+    const Lock lock(mutex_);
+    return commands_.take_failure();
+}
+
+void Runtime::mark_done(Job &job) {
+    const std::uint32_t before = job.state.fetch_or(Job::is_done, std::memory_order_acq_rel);
+    if ((before & Job::is_slept_on) != 0) {
+        wake_sleepers(job.state);
+    }
+    if ((before & Job::is_watched) != 0) {
+        watchers_.signal(job);
+    }
+}
+
+bool Runtime::cancel(Job &job) {
+    const Failure failure = to_failure({ECANCELED, "the job was cancelled"});
+    std::vector<JobRef> jobs{JobRef(job)};
+    Effects effects;
+    Lock lock(mutex_);
+    if (job.ends_replay) {
+        jobs = job.finished ? std::vector<JobRef>() : job.request->members;
+    }
+    std::erase_if(jobs, [](const JobRef &each) { return each->placed || each->withdrawn; });
+    const bool any = !jobs.empty();
+    // A job keeps its place in the graph, so that later ones still follow what it had to.
+    std::erase_if(jobs, [&](const JobRef &each) {
+        each->failure = failure;
+        each->cancelled = false;
+        each->withdrawn = !each->request || !each->request->split;
+        return !each->withdrawn;
+    });
+    scheduler_.unpark(ready_);
+    settle(effects, true);
+    lock.unlock();
+    for (const JobRef &each : jobs) {
+        mark_done(*each);
+    }
+    carry_out(effects);
+    return any;
+}
+
+} // namespace het::core
