@@ -119,6 +119,15 @@ void kernel_chain(Report &report) {
     const auto launched = race({[&] { through_het(submit); }, [&] { by_hand.run(false); }});
     report.add("kernel chain: time over raw launches", launched[0] / launched[1], Bound::at_most,
                1.3, a_kernel(launched));
+
+    const het::Graph graph(context, submit);
+    const Run replay = [&] { through_het([&] { graph.replay(); }); };
+    for (int warm = 0; warm < 4; ++warm) {
+        replay();
+    }
+    const auto replayed = race({replay, [&] { by_hand.run(true); }});
+    report.add("replayed chain: time over a CUDA graph", replayed[0] / replayed[1], Bound::at_most,
+               1.2, fmt::format("{}; launches: {}", a_kernel(replayed), graph.info().launches));
 }
 
 } // namespace bench::graph
