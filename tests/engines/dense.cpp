@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // gemm and the Cholesky tiles, against plain loops in double precision.
 #include "engines/framed.hpp"
+#include "examples/cholesky.hpp"
 
 namespace het::test {
 namespace {
@@ -219,6 +220,32 @@ TEST_P(Engine, Syrk) {
     check_syrk<float>(context(), here(), 53, 20, {});
     check_syrk<float>(context(), here(), 7, 0, {1, 2});
     check_syrk<double>(context(), here(), 190, 111, {0.5, -2});
+}
+
+TEST_P(TightEngine, Gemm) {
+    for (const bool trans_b : {false, true}) {
+        SCOPED_TRACE(testing::Message() << "trans_b " << trans_b);
+        check_gemm<float>(context(), here(), {1500, 70, 33}, {-2, 3, false, trans_b});
+        check_gemm<float>(context(), here(), {1500, 70, 9}, {1, 0, true, trans_b});
+        check_gemm<std::int8_t>(context(), here(), {2000, 64, 64}, {1, 0, false, trans_b}, {}, 4);
+    }
+    check_gemm<float>(context(), here(), {1, 100'000, 1}, {});
+    check_gemm<float>(context(), here(), {1500, 70, 0}, {1, 2});
+}
+
+TEST_P(TightEngine, TiledCholesky) {
+    constexpr std::size_t n = 333;
+    Framed<double> l(context(), n, n, 1);
+    Framed<double> a(context(), n, n, 2);
+    make_triangular(l);
+    make_product(l, a);
+    cholesky::Tiled<double>(context(), a.view(), 72, here()).factor();
+    for (std::size_t i = 0; i < n; ++i) {
+        for (std::size_t j = 0; j <= i; ++j) {
+            a(i, j) = l(i, j);
+        }
+    }
+    EXPECT_TRUE(a.is_right(64));
 }
 
 } // namespace

@@ -18,14 +18,16 @@ constexpr std::array<Target, 6> targets{{
 /// Closes the contexts while the vendors' libraries are still whole.
 class Contexts : public testing::Environment {
 public:
-    Context &of(const Target &target) {
-        auto found = contexts_.find(target.label);
+    Context &of(const Target &target, std::uint64_t device_memory_bytes = 0) {
+        const std::pair<std::string, std::uint64_t> key(target.label, device_memory_bytes);
+        auto found = contexts_.find(key);
         if (found == contexts_.end()) {
             Rig rig{.engines = {"cpu", target.engine}, .share_host_memory = !target.discrete};
+            rig.device_memory_bytes = device_memory_bytes;
             if (rig.engines.back() == "cpu") {
                 rig.engines.back() = "opencl";
             }
-            found = contexts_.emplace(target.label, make_context(rig)).first;
+            found = contexts_.emplace(key, make_context(rig)).first;
         }
         return found->second;
     }
@@ -33,7 +35,7 @@ public:
     void TearDown() override { contexts_.clear(); }
 
 private:
-    std::map<std::string, Context> contexts_;
+    std::map<std::pair<std::string, std::uint64_t>, Context> contexts_;
 };
 
 Contexts &contexts = *static_cast<Contexts *>(testing::AddGlobalTestEnvironment(new Contexts));
@@ -46,8 +48,8 @@ std::string label_of(const testing::TestParamInfo<Target> &info) { return info.p
 
 void PrintTo(const Target &target, std::ostream *out) { *out << target.label; }
 
-void Engine::SetUp() {
-    context_ = &contexts.of(GetParam());
+void Engine::reach(std::uint64_t device_memory_bytes) {
+    context_ = &contexts.of(GetParam(), device_memory_bytes);
     try {
         device_ = context_->device(GetParam().device);
     } catch (const Error &) {
@@ -66,9 +68,18 @@ void SourceEngine::SetUp() {
     Engine::SetUp();
 }
 
+void NativeEngine::SetUp() {
+    if (!runs_functors()) {
+        GTEST_SKIP() << "the " << GetParam().engine << " engine runs no functors";
+    }
+    Engine::SetUp();
+}
+
 Context &reference_context() { return contexts.of(targets.front()); }
 
 INSTANTIATE_TEST_SUITE_P(All, Engine, all_targets(), label_of);
 INSTANTIATE_TEST_SUITE_P(All, SourceEngine, all_targets(), label_of);
+INSTANTIATE_TEST_SUITE_P(All, NativeEngine, all_targets(), label_of);
+INSTANTIATE_TEST_SUITE_P(All, TightEngine, all_targets(), label_of);
 
 } // namespace het::test

@@ -23,7 +23,9 @@ std::string label_of(const testing::TestParamInfo<Target> &info);
 
 class Engine : public testing::TestWithParam<Target> {
 protected:
-    void SetUp() override;
+    void SetUp() override { reach(0); }
+    /// With at most so many bytes on a discrete device; 0: no limit.
+    void reach(std::uint64_t device_memory_bytes);
 
     /// Shared by all tests of one target, so that each kernel is compiled once.
     [[nodiscard]] Context &context() const { return *context_; }
@@ -36,6 +38,7 @@ protected:
     }
 
     [[nodiscard]] static bool is(std::string_view engine) { return GetParam().engine == engine; }
+    [[nodiscard]] static bool runs_functors() { return is("cpu") || is("cuda"); }
 
 private:
     Context *context_ = nullptr;
@@ -46,6 +49,20 @@ private:
 class SourceEngine : public Engine {
 protected:
     void SetUp() override;
+};
+
+/// For functors. It skips where an engine has no variant of them.
+class NativeEngine : public Engine {
+protected:
+    void SetUp() override;
+};
+
+/// A discrete device holds far less than these tests' buffers, so it gets only parts of them.
+class TightEngine : public Engine {
+protected:
+    static constexpr std::uint64_t limit = 256U << 10U;
+
+    void SetUp() override { reach(limit); }
 };
 
 /// A context with the host's cores, which run OpenCL C through PoCL, to compare with.

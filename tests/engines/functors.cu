@@ -24,6 +24,29 @@ struct Histogram {
     }
 };
 
+struct Step {
+    HET_HOST_DEVICE void operator()(Item i, std::uint32_t term, InOut<std::uint32_t> state) const {
+        state[i] = (3 * state[i]) + term;
+    }
+};
+
+#ifdef __CUDACC__
+int round_trip(const het_call *call) {
+    auto *const stream = static_cast<cudaStream_t>(call->stream);
+    void *const element = call->args[0].data;
+    std::uint32_t value = 0;
+    const auto copy = [&](void *to, const void *from) {
+        return cudaMemcpyAsync(to, from, sizeof value, cudaMemcpyDefault, stream) == cudaSuccess &&
+               cudaStreamSynchronize(stream) == cudaSuccess;
+    };
+    if (!copy(&value, element)) {
+        return -EIO;
+    }
+    ++value;
+    return copy(element, &value) ? 0 : -EIO;
+}
+#endif
+
 } // namespace
 
 Kernel<Slope, In<float>, Out<float>> line_kernel(float offset) {
@@ -31,5 +54,19 @@ Kernel<Slope, In<float>, Out<float>> line_kernel(float offset) {
 }
 Kernel<std::size_t, InOut<std::uint64_t>> place_kernel() { return kernel("place", Place{}); }
 Kernel<In<std::uint8_t>, Sum<int>> histogram_kernel() { return kernel("histogram", Histogram{}); }
+Kernel<std::uint32_t, InOut<std::uint32_t>> step_kernel() { return kernel("step", Step{}); }
+
+Kernel<InOut<std::uint32_t>> round_trip_kernel() {
+    auto desc = detail::sized<het_kernel_desc>();
+    desc.name = "round_trip";
+    desc.cpu = [](const het_call *call) {
+        ++*static_cast<std::uint32_t *>(call->args[0].data);
+        return 0;
+    };
+#ifdef __CUDACC__
+    desc.cuda = round_trip;
+#endif
+    return Kernel<InOut<std::uint32_t>>(desc);
+}
 
 } // namespace het::test

@@ -6,18 +6,6 @@
 namespace het::test {
 namespace {
 
-class NativeEngine : public Engine {
-protected:
-    void SetUp() override {
-        if (!is("cpu") && !is("cuda")) {
-            GTEST_SKIP() << "the " << GetParam().engine << " engine runs no functors";
-        }
-        Engine::SetUp();
-    }
-};
-
-INSTANTIATE_TEST_SUITE_P(All, NativeEngine, all_targets(), label_of);
-
 TEST_P(NativeEngine, AFunctorKeepsItsStateAndGetsItsScalars) {
     auto xs = random_values<float>(100'003, 1);
     const Buffer x(context(), xs);
