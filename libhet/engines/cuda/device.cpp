@@ -171,7 +171,8 @@ public:
         const Current current(context_);
         const Block block = Block::of(*copy.device, *copy.host, copy.rect);
         CUstream stream = open_->uploads.get();
-        if (Pin pin; copy.pinned || (pin = open_->upload_link.pin_of(block))) {
+        if (Pin pin = copy.pinned ? nullptr : open_->upload_link.pin_of(block);
+            copy.pinned || pin) {
             return copy_directly(block, stream, after, std::move(pin));
         }
         return enqueue(stream, after, [&](StreamFence &fence) {
@@ -184,7 +185,8 @@ public:
         const Current current(context_);
         const Block block = Block::of(*copy.host, *copy.device, copy.rect);
         CUstream stream = open_->downloads.get();
-        if (Pin pin; copy.pinned || (pin = open_->download_link.pin_of(block))) {
+        if (Pin pin = copy.pinned ? nullptr : open_->download_link.pin_of(block);
+            copy.pinned || pin) {
             return copy_directly(block, stream, after, std::move(pin));
         }
         return std::make_shared<PageableDownload>(open_->events, stream, open_->download_link,

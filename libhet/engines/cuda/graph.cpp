@@ -73,7 +73,8 @@ bool repeatable(CUgraph graph) {
     int allocations = 0;
     for (CUgraphNode node : nodes) {
         CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
-        CUDA_MEMCPY3D copy{};
+        CUDA_MEMCPY3D copy{.srcMemoryType = CU_MEMORYTYPE_HOST,
+                           .dstMemoryType = CU_MEMORYTYPE_HOST};
         check(cuGraphNodeGetType(node, &type), what);
         switch (type) {
         case CU_GRAPH_NODE_TYPE_KERNEL:

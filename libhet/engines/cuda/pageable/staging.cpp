@@ -43,7 +43,7 @@ Staging::Staging(CUstream stream, Copiers &copiers, numa::Node node)
     }
 }
 
-Pieces Staging::cut(const Block &block) const {
+Pieces Staging::cut(const Block &block) {
     // A middling copy still gets a few pieces, so that its two halves overlap.
     return {block, std::clamp(block.bytes() / 4, smallest_piece, slot_bytes)};
 }

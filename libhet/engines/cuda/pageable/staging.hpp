@@ -25,7 +25,7 @@ private:
     static constexpr std::size_t slots = 8;
     static constexpr std::size_t slot_bytes = 2U << 20U;
 
-    [[nodiscard]] Pieces cut(const Block &block) const;
+    static Pieces cut(const Block &block);
     /// The piece's side in the ring.
     [[nodiscard]] Rows slot(std::size_t index, const Block &piece) const;
     void await(std::size_t index) const;
