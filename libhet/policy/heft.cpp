@@ -103,8 +103,8 @@ Order by_rank(const TaskGraph &graph, std::span<const std::size_t> devices) {
     }
     Order order = count_to(ranks.size());
     // As floats, ranks that differ only by rounding tie.
-    std::ranges::stable_sort(order, std::greater{}, [&](std::size_t task) {
-        return static_cast<float>(ranks[task].count());
+    std::ranges::sort(order, {}, [&](std::size_t task) {
+        return std::pair(-static_cast<float>(ranks[task].count()), task);
     });
     return order;
 }
@@ -235,7 +235,8 @@ private:
 Seconds finish_of(const Choice &choice) { return choice.entry.finish + choice.cost->write_back; }
 
 Schedule by_start(Schedule schedule) {
-    std::ranges::stable_sort(schedule.entries, {}, &Entry::start);
+    std::ranges::sort(schedule.entries, {},
+                      [](const Entry &entry) { return std::pair(entry.start, entry.task); });
     return schedule;
 }
 

@@ -20,15 +20,16 @@ void draw(Layout &layout, const Log::Command *command, Nanoseconds begin, Nanose
 }
 
 void draw_queue(Layout &layout, Commands &commands) {
-    std::ranges::stable_sort(commands, {}, &Log::Command::end);
+    std::ranges::sort(commands, {},
+                      [](const auto *one) { return std::tuple(one->end, one->begin, one->job); });
     for (const auto *command : commands) {
         draw(layout, command, command->begin, command->end);
     }
 }
 
 void draw_thread(Layout &layout, Commands &commands) {
-    std::ranges::stable_sort(
-        commands, {}, [](const auto *command) { return std::pair(command->begin, -command->end); });
+    std::ranges::sort(commands, {},
+                      [](const auto *one) { return std::tuple(one->begin, -one->end, one->job); });
     Commands open;
     Nanoseconds now{};
     const auto advance = [&](Nanoseconds until) {

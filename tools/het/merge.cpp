@@ -65,8 +65,8 @@ private:
         const auto &phase = event.at("ph").get_ref<const std::string &>();
         if (phase == "M" && event.at("name") == "thread_name") {
             std::string name = event.at("args").at("name");
-            if (const auto thread = name.rfind(" thread "); thread != std::string::npos) {
-                name.replace(thread, std::string::npos, " threads");
+            if (const auto at = name.rfind(" thread "); at != std::string::npos) {
+                name = name.substr(0, at) + " threads";
             }
             tracks_[event.at("tid")] = name;
         } else if (phase == "X") {

@@ -95,6 +95,7 @@ TaskGraph random_graph(unsigned seed, std::size_t tasks, std::size_t devices) {
         const double value = std::uniform_real_distribution(0.0, most)(random);
         return seed % 2 == 0 ? value : std::floor(value);
     };
+    const auto copy_time = [&] { return Seconds(random() % 4 == 0 ? figure(5) : 0); };
     TaskGraph graph = platform(std::vector(devices, 1U));
     for (std::size_t device = 0; device < devices; ++device) {
         graph.slots[device] = random() % 2 == 0 ? 1 : 1 + random() % 64;
@@ -106,10 +107,8 @@ TaskGraph random_graph(unsigned seed, std::size_t tasks, std::size_t devices) {
         auto &task = add(graph, std::vector(devices, -1.0));
         for (std::size_t device = 0; device < devices; ++device) {
             if (device == 0 || random() % (tasks + 1) != 0) {
-                cost_on(task, device) = {Seconds(figure(10)), Joules{figure(500)},
-                                         Seconds(random() % 4 == 0 ? figure(5) : 0),
-                                         Seconds(random() % 4 == 0 ? figure(5) : 0),
-                                         random() % 4 == 0};
+                cost_on(task, device) = {Seconds(figure(10)), Joules{figure(500)}, copy_time(),
+                                         copy_time(), random() % 4 == 0};
             }
         }
         for (auto edges = index == 0 ? 0 : random() % 4; edges > 0; --edges) {

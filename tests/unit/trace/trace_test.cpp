@@ -32,7 +32,7 @@ protected:
 
     [[nodiscard]] std::ifstream file() {
         trace.write();
-        return std::ifstream(core::entries_of(folder.path()).at(0));
+        return {core::entries_of(folder.path()).at(0)};
     }
 
     /// The events of one phase, or of several.
@@ -172,8 +172,8 @@ TEST_F(Tracing, KeepsAnyNameAsText) {
         {"\xff\xc0\x80 \xed\xa0\x80 \xf4\x90\x80\x80 \xe2\x88",
          R"(\xff\xc0\x80 \xed\xa0\x80 \xf4\x90\x80\x80 \xe2\x88)"},
         {std::string(1000, 'x'), std::string(Trace::max_name_bytes, 'x')}};
-    for (const auto &name : names) {
-        trace.add(span(name.first, 1, "compute", 0, 1));
+    for (std::uint64_t job = 0; const auto &name : names) {
+        trace.add(span(name.first, ++job, "compute", 0, 1));
     }
     const auto all = events("X");
     for (std::size_t index = 0; index < names.size(); ++index) {
