@@ -1,11 +1,98 @@
 # SPDX-License-Identifier: MIT
 """`het trace`: the merged trace, the summary, and how the program's end is passed on."""
+import json
 import os
+import re
 import signal
 import subprocess
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
+
+
+@pytest.fixture
+def solve(program):
+    """A command whose graph has 4 potrf, 6 trsm, 6 syrk and 4 gemm jobs, and then the solve's."""
+    return f"{program('het-cholesky').path} --size 256 --tile 64 --device cpu0"
+
+
+class Trace:
+    """Checks what holds for every trace."""
+
+    def __init__(self, path):
+        self.events = json.loads(Path(path).read_text())["traceEvents"]
+        self.names = {(e["pid"], e.get("tid")): e["args"]["name"] for e in self.of("M")}
+        self.tracks = defaultdict(list)
+        for event in self.of("X"):
+            self.tracks[event["pid"], event["tid"]].append(event)
+        for track, slices in self.tracks.items():
+            assert re.fullmatch(r"\w+ (upload|compute|download|thread \d+)", self.names[track])
+            assert all(a["ts"] + a["dur"] < b["ts"] for a, b in zip(slices, slices[1:]))
+        tails, heads = ({e["id"]: e for e in self.of(phase)} for phase in "sf")
+        assert tails.keys() == heads.keys() and len(tails) == len(self.of("s"))
+        self.arrows = [(tails[n]["name"], self.under(tails[n]), self.under(heads[n]))
+                       for n in tails]
+
+    def of(self, phase):
+        return [event for event in self.events if event["ph"] == phase]
+
+    def under(self, end):
+        [found] = [event for event in self.tracks[end["pid"], end["tid"]]
+                   if event["ts"] < end["ts"] < event["ts"] + event["dur"]]
+        return found
+
+
+def test_a_graph_has_its_jobs_and_arrows(het, solve):
+    done = het("trace", "--", *solve.split())
+    trace = Trace("het-trace.json")
+    assert len({e["args"]["job"] for e in trace.of("X") if e["name"].startswith("potrf")}) == 4
+    assert any(tail["name"].startswith("potrf") and head["name"].startswith("trsm")
+               for _, tail, head in trace.arrows)
+    assert all(tail["ts"] + tail["dur"] <= head["ts"] + 0.1 for _, tail, head in trace.arrows)
+    assert "residual" in done.stdout and "het-trace.json" not in done.stdout
+    assert f"wrote het-trace.json with 1 context and {len(trace.arrows)} arrows" in done.stderr
+    assert re.search(rf"^cpu0 threads +{len(trace.of('X'))} ", done.stderr, re.MULTILINE)
+
+
+def test_processes_share_one_clock(het, solve):
+    done = het("trace", "--json", "-o", "two", "--",
+               "sh", "-c", f"cd / && {solve}; {solve}; exit 7", status=7)
+    trace = Trace("two")
+    first, second = ([e["ts"] for e in trace.of("X") if e["pid"] == pid]
+                     for pid, tid in trace.names if tid is None)
+    assert max(first) < min(second)
+    assert all(tail["pid"] == head["pid"] for _, tail, head in trace.arrows)
+    summary = json.loads(done.stderr.splitlines()[-1])
+    assert (summary["contexts"], summary["arrows"]) == (2, len(trace.arrows))
+    assert sum(track["slices"] for track in summary["tracks"]) == len(first + second)
+
+
+def test_a_context_without_jobs(het):
+    assert "no job ran" in het("trace", "--", het.path, "devices").stderr
+    assert Trace("het-trace.json").of("X") == []
+
+
+def test_a_killed_program_keeps_its_finished_contexts(het, solve, program):
+    Path("held.py").write_text(
+        "import ctypes, os, sys\n"
+        "context = ctypes.c_void_p()\n"
+        "assert ctypes.CDLL(sys.argv[1]).het_context_create(None, ctypes.byref(context)) == 0\n"
+        "os.kill(os.getpid(), 9)\n")
+    library = program("build/lib/libhet.so").path
+    done = het("trace", "--", "sh", "-c", f"{solve}; exec python3 held.py {library}", status=137)
+    assert "sh was killed by signal 9" in done.stderr and "1 context left no trace" in done.stderr
+    assert Trace("het-trace.json").arrows
+
+
+def test_a_trace_that_was_cut_short_is_left_out(het, solve):
+    done = het("trace", "--", "sh", "-c", f'{solve}; truncate -s -20 "$HET_TRACE_DIR"/*')
+    assert "1 context left no trace" in done.stderr and os.listdir() == []
+
+
+def test_a_full_disk_is_an_error(het, solve):
+    done = het("trace", "-o", "/dev/full", "--", *solve.split(), status=1)
+    assert "can't write /dev/full: No space left" in done.stderr
 
 
 def test_a_program_without_het_leaves_the_old_trace(het, folder):
