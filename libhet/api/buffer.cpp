@@ -57,6 +57,7 @@ int het_buffer_create(het_context *context, const het_buffer_desc *desc, het_buf
         }
         auto created =
             std::make_shared<Buffer>(shape_of(given), given.data, given.flags == HET_BUFFER_PINNED);
+        created->storage.place_by(context->runtime->tiers());
         *buffer = new het_buffer{context->runtime, std::move(created)};
     });
 }

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "base/numa.hpp"
 
+#include "base/sysfs.hpp"
+
 #include <dlfcn.h>
 #include <numaif.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -21,11 +24,14 @@ namespace {
 struct Host {
     Host() : map("/") {
         if (void *library = map.empty() ? nullptr : dlopen("libnuma.so.1", RTLD_NOW | RTLD_LOCAL)) {
-            mbind = reinterpret_cast<decltype(mbind)>(dlsym(library, "mbind"));
-            get_mempolicy =
-                reinterpret_cast<decltype(get_mempolicy)>(dlsym(library, "get_mempolicy"));
+            const auto find = [library]<class Function>(Function *&function, const char *name) {
+                function = reinterpret_cast<Function *>(dlsym(library, name));
+            };
+            find(mbind, "mbind");
+            find(get_mempolicy, "get_mempolicy");
+            find(move_pages, "move_pages");
         }
-        if (mbind == nullptr || get_mempolicy == nullptr) {
+        if (mbind == nullptr || get_mempolicy == nullptr || move_pages == nullptr) {
             map = {};
         }
     }
@@ -33,6 +39,7 @@ struct Host {
     Map map;
     decltype(&::mbind) mbind = nullptr;
     decltype(&::get_mempolicy) get_mempolicy = nullptr;
+    decltype(&::move_pages) move_pages = nullptr;
 };
 
 const Host &host() {
@@ -49,32 +56,48 @@ using NodeMask = std::array<unsigned long, most_nodes / word_bits>;
 /// The kernel takes one less than it is told.
 constexpr unsigned long mask_length = most_nodes + 1;
 
-template <class Allowed> bool narrow(Node node, Allowed allowed) {
-    CpuMask mask{};
-    bool any = false;
-    for (const unsigned cpu : machine().cpus_near(node)) {
-        if (allowed(cpu)) {
-            CPU_SET_S(cpu, sizeof mask, mask.data());
-            any = true;
-        }
-    }
-    return any && sched_setaffinity(0, sizeof mask, mask.data()) == 0;
-}
+struct Binding {
+    CpuMask before{}, near{};
+};
+/// Of a thread that run_near() has narrowed.
+thread_local std::unique_ptr<Binding> binding;
 
-bool set_policy(std::span<std::byte> range, Node node, unsigned flags) {
-    const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+bool set_mask(const CpuMask &mask) { return sched_setaffinity(0, sizeof mask, mask.data()) == 0; }
+
+std::size_t page_size() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
+
+std::span<std::byte> whole_pages(std::span<std::byte> range) {
+    const std::size_t page = page_size();
     void *start = range.data();
     std::size_t bytes = range.size();
     if (std::align(page, page, start, bytes) == nullptr) {
-        return false;
+        return {};
     }
+    return {static_cast<std::byte *>(start), bytes / page * page};
+}
+
+bool set_policy(std::span<std::byte> range, Node node) {
+    range = whole_pages(range);
     NodeMask mask{};
     if (node != anywhere) {
         mask.at(node / word_bits) = 1UL << (node % word_bits);
     }
-    return host().mbind(start, bytes / page * page,
-                        node != anywhere ? MPOL_PREFERRED : MPOL_DEFAULT, mask.data(), mask_length,
-                        flags) == 0;
+    return !range.empty() && host().mbind(range.data(), range.size(),
+                                          node != anywhere ? MPOL_PREFERRED : MPOL_DEFAULT,
+                                          mask.data(), mask_length, 0) == 0;
+}
+
+/// Keeps those of `pages` that are on one of `nodes`.
+void keep_on(std::vector<void *> &pages, std::span<const Node> nodes) {
+    std::vector<Node> found(pages.size(), anywhere);
+    host().move_pages(0, pages.size(), pages.data(), nullptr, found.data(), 0);
+    std::size_t kept = 0;
+    for (std::size_t index = 0; index < found.size(); ++index) {
+        if (std::ranges::find(nodes, found[index]) != nodes.end()) {
+            pages[kept++] = pages[index];
+        }
+    }
+    pages.resize(kept);
 }
 
 } // namespace
@@ -83,20 +106,46 @@ const Map &machine() { return host().map; }
 
 Node near_pci(std::string_view address) { return machine().of_pci(address); }
 
+Node near_device(std::string_view address, std::string_view name) {
+    return address.empty() ? machine().of_accel(name) : near_pci(address);
+}
+
 Node here() {
     unsigned node = 0;
     return !machine().empty() && getcpu(nullptr, &node) == 0 ? static_cast<Node>(node) : anywhere;
 }
 
 bool run_near(Node node) {
-    CpuMask own{};
-    return !machine().empty() && sched_getaffinity(0, sizeof own, own.data()) == 0 &&
-           narrow(node, [&](unsigned cpu) { return CPU_ISSET_S(cpu, sizeof own, own.data()); });
+    const auto cpus = machine().cpus_near(node);
+    Binding next = binding ? *binding : Binding{};
+    if (cpus.empty() ||
+        (!binding && sched_getaffinity(0, sizeof next.before, next.before.data()) != 0)) {
+        return false;
+    }
+    next.near = {};
+    for (const unsigned cpu : cpus) {
+        if (CPU_ISSET_S(cpu, sizeof next.before, next.before.data())) {
+            CPU_SET_S(cpu, sizeof next.near, next.near.data());
+        }
+    }
+    // The kernel refuses an empty mask.
+    if (!set_mask(next.near)) {
+        return false;
+    }
+    binding = std::make_unique<Binding>(next);
+    return true;
 }
 
-bool run_near(Node node, std::span<const unsigned> allowed) {
-    return narrow(node,
-                  [&](unsigned cpu) { return std::ranges::find(allowed, cpu) != allowed.end(); });
+Unbound::Unbound() {
+    if (binding) {
+        set_mask(binding->before);
+    }
+}
+
+Unbound::~Unbound() {
+    if (binding) {
+        set_mask(binding->near);
+    }
 }
 
 bool may_use(Node node) {
@@ -110,15 +159,51 @@ bool may_use(Node node) {
 }
 
 bool prefer(std::span<std::byte> range, Node node) {
-    return may_use(node) && set_policy(range, node, 0);
-}
-
-bool move(std::span<std::byte> range, Node node) {
-    return may_use(node) && set_policy(range, node, MPOL_MF_MOVE);
+    return may_use(node) && set_policy(range, node);
 }
 
 bool prefer_none(std::span<std::byte> range) {
-    return !machine().empty() && set_policy(range, anywhere, 0);
+    return !machine().empty() && set_policy(range, anywhere);
+}
+
+// mbind() could move them too, but it splits the mapping for each range, and takes every node's.
+std::uint64_t move(std::span<std::byte> range, std::span<const Node> from, Node to) {
+    if (!may_use(to)) {
+        return 0;
+    }
+    range = whole_pages(range);
+    const std::size_t page = page_size();
+    std::vector<void *> pages(range.size() / page);
+    for (std::size_t index = 0; index < pages.size(); ++index) {
+        pages[index] = &range[index * page];
+    }
+    keep_on(pages, from);
+    if (!pages.empty()) {
+        const std::vector<Node> targets(pages.size(), to);
+        std::vector<int> results(pages.size());
+        host().move_pages(0, pages.size(), pages.data(), targets.data(), results.data(),
+                          MPOL_MF_MOVE);
+        // The results call most of a huge page busy, though it has moved.
+        keep_on(pages, std::span(&to, 1));
+    }
+    return pages.size() * page;
+}
+
+void keep_apart(std::span<std::byte> range) {
+    static const std::size_t huge =
+        machine().empty()
+            ? 0
+            : read_value<std::size_t>("/sys/kernel/mm/transparent_hugepage/hpage_pmd_size")
+                  .value_or(0);
+    if (huge == 0) {
+        return;
+    }
+    range = whole_pages(range);
+    const auto start = reinterpret_cast<std::uintptr_t>(range.data());
+    for (const auto end : {range.first(std::min(-start % huge, range.size())),
+                           range.last(std::min((start + range.size()) % huge, range.size()))}) {
+        madvise(end.data(), end.size(), MADV_NOHUGEPAGE);
+    }
 }
 
 // libnuma knows only what is free, which is next to nothing once the file cache has grown.

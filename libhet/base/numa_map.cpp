@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <set>
 
 namespace het::core::numa {
 namespace {
@@ -139,6 +140,17 @@ Node Map::of_pci(std::string_view address) const {
     return nodes_.contains(node) ? node : anywhere;
 }
 
+Node Map::of_accel(std::string_view name) const {
+    if (empty() || name.empty()) {
+        return anywhere;
+    }
+    // Under virtio, the PCI function is the device's parent.
+    std::error_code absent;
+    const auto device = fs::canonical(root_ / "sys/class/accel" / name / "device", absent);
+    const Node own = of_pci(device.filename().native());
+    return own != anywhere ? own : of_pci(device.parent_path().filename().native());
+}
+
 Node Map::of_cpu(unsigned cpu) const {
     const auto found =
         std::ranges::find_if(nodes_, [&](const auto &node) { return has(node.second.cpus, cpu); });
@@ -151,6 +163,18 @@ std::span<const unsigned> Map::cpus_near(Node node) const {
     }
     const auto near = by_distance(node, [](const Info &info) { return !info.cpus.empty(); });
     return near.empty() ? std::span<const unsigned>() : nodes_.at(near.front()).cpus;
+}
+
+Node Map::share_out(std::span<const unsigned> cpus, unsigned index, unsigned threads) const {
+    std::vector<Node> nodes(cpus.size());
+    std::ranges::transform(cpus, nodes.begin(), [this](unsigned cpu) { return of_cpu(cpu); });
+    std::ranges::sort(nodes);
+    // Programs with few threads each would all crowd onto the same nodes.
+    const std::size_t different = std::set(nodes.begin(), nodes.end()).size();
+    if (different < 2 || threads < different) {
+        return anywhere;
+    }
+    return nodes[(2 * (index % threads) + 1) * nodes.size() / (2 * std::size_t{threads})];
 }
 
 std::vector<Node> Map::fast(Node node) const {

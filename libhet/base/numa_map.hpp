@@ -24,9 +24,15 @@ public:
 
     /// The node of a device such as "0000:3b:00.0", or `anywhere`.
     [[nodiscard]] Node of_pci(std::string_view address) const;
+    /// The same for a device in /dev/accel, such as "accel0".
+    [[nodiscard]] Node of_accel(std::string_view name) const;
     [[nodiscard]] Node of_cpu(unsigned cpu) const;
     /// Those of `node`, or of the nearest node that has any. Rising.
     [[nodiscard]] std::span<const unsigned> cpus_near(Node node) const;
+    /// For the thread `index` of `threads` that share `cpus`: each node gets as many as its part of
+    /// those. `anywhere` if they are on one node, or the threads are too few to cover all.
+    [[nodiscard]] Node share_out(std::span<const unsigned> cpus, unsigned index,
+                                 unsigned threads) const;
 
     /// The nodes with both CPUs and memory, the nearest to `node` first.
     [[nodiscard]] std::vector<Node> fast(Node node = anywhere) const;

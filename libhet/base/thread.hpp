@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "base/numa.hpp"
+
 #include <pthread.h>
 
 #include <csignal>
@@ -8,7 +10,8 @@
 
 namespace het::core {
 
-/// Starts one of the library's threads, which never gets a signal that was meant for the program.
+/// Starts one of the library's threads, which never gets a signal that was meant for the program,
+/// and isn't tied to the NUMA node of the thread that starts it.
 template <class Body> std::jthread start_thread(const char *name, Body body) {
     struct Blocked {
         Blocked() {
@@ -22,6 +25,7 @@ template <class Body> std::jthread start_thread(const char *name, Body body) {
         ~Blocked() { pthread_sigmask(SIG_SETMASK, &before, nullptr); }
         sigset_t before{};
     } const blocked;
+    const numa::Unbound unbound;
     return std::jthread([name, body = std::move(body)] {
         pthread_setname_np(pthread_self(), name);
         body();

@@ -1,16 +1,21 @@
 // SPDX-License-Identifier: MIT
 #include "memory/storage.hpp"
 
+#include "memory/tiers/tiers.hpp"
+
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <new>
+#include <utility>
 
 namespace het::core {
 namespace {
 
+constexpr std::size_t own_pages_from = 256U << 10U;
+
 /// Large or pinned buffers get pages of their own, which cost nothing until the host touches them.
 std::shared_ptr<void> allocate_zeroed(std::size_t bytes, bool pinned) {
-    constexpr std::size_t own_pages_from = 256U << 10U;
     if (bytes < own_pages_from && (!pinned || bytes == 0)) {
         static constexpr std::align_val_t alignment{128}; // of OpenCL C's widest type
         void *data = ::operator new(bytes, alignment);
@@ -56,6 +61,10 @@ Block *Mirror::find(const Rect &rect) const {
 
 void Mirror::pin() {
     const std::scoped_lock lock(mutex_);
+    if (tiers::HostPages *const pages = std::exchange(to_place_, nullptr)) {
+        const DeviceInfo &device = arena.device->info();
+        pages->used_by_device(numa::near_device(device.pci_address, device.name));
+    }
     if (!to_pin_.empty()) {
         pin_ = arena.device->pin(to_pin_);
         to_pin_ = {};
@@ -66,6 +75,14 @@ Storage::Storage(const Shape &shape, void *wrapped, bool pinned)
     : owned_(wrapped != nullptr ? nullptr : allocate_zeroed(shape.bytes(), pinned)),
       host_(shape, static_cast<std::byte *>(wrapped != nullptr ? wrapped : owned_.get())),
       pinned_(pinned) {}
+
+void Storage::place_by(tiers::Tiers &tiers) {
+    if (!wraps() && shape().bytes() >= own_pages_from) {
+        const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+        const std::span mapped(host_.address({}), (shape().bytes() + page - 1) / page * page);
+        pages_ = tiers.adopt(owned_, mapped, !pinned_);
+    }
+}
 
 void Storage::unpin() {
     for (const auto &mirror : mirrors_) {
@@ -95,7 +112,7 @@ Mirror &Storage::mirror(Arena &arena) {
     if (find_mirror(arena.id) == nullptr) {
         mirrors_.resize(std::max<std::size_t>(mirrors_.size(), arena.id + 1));
         const std::span pin(host_.address({}), pinned_ ? shape().bytes() : 0);
-        mirrors_[arena.id] = std::make_unique<Mirror>(arena, shape(), pin);
+        mirrors_[arena.id] = std::make_unique<Mirror>(arena, shape(), pin, pages());
     }
     return *mirrors_[arena.id];
 }

@@ -2,8 +2,13 @@
 #pragma once
 
 #include "memory/arena.hpp"
+#include "memory/tiers/host_pages.hpp"
 
 namespace het::core {
+
+namespace tiers {
+class Tiers;
+}
 
 struct Buffer;
 struct Op;
@@ -59,9 +64,9 @@ private:
 /// What one device has of a buffer.
 class Mirror {
 public:
-    /// `to_pin` is the host's copy, if that should be locked in RAM.
-    Mirror(Arena &on, const Shape &whole, std::span<std::byte> to_pin)
-        : arena(on), shape(whole), to_pin_(to_pin) {}
+    /// `to_pin` is the host's copy, if that should be locked in RAM. `pages` may be null.
+    Mirror(Arena &on, const Shape &whole, std::span<std::byte> to_pin, tiers::HostPages *pages)
+        : arena(on), shape(whole), to_pin_(to_pin), to_place_(pages) {}
 
     /// The block that is all of the buffer, if there is one.
     [[nodiscard]] Block *whole() const {
@@ -72,7 +77,7 @@ public:
     /// The block that has all of `rect`, if there is one.
     [[nodiscard]] Block *find(const Rect &rect) const;
 
-    /// Any thread may call it.
+    /// Readies the host's copy for the device. Any thread may call it.
     void pin();
     /// Only after pin().
     [[nodiscard]] bool pinned() const { return pin_ != nullptr; }
@@ -84,7 +89,8 @@ public:
 
 private:
     std::span<std::byte> to_pin_;
-    std::mutex mutex_; ///< protects to_pin_, and pin_ while that isn't empty
+    tiers::HostPages *to_place_;
+    std::mutex mutex_; ///< protects those two, and pin_ while to_pin_ isn't empty
     std::shared_ptr<void> pin_;
 };
 
@@ -99,6 +105,11 @@ public:
     [[nodiscard]] bool wraps() const { return owned_ == nullptr; }
     [[nodiscard]] bool pinned() const { return pinned_; }
 
+    /// Leaves it to `tiers` to choose the nodes of the host's copy, if that has pages of its own.
+    void place_by(tiers::Tiers &tiers);
+    /// Null unless there is such a choice.
+    [[nodiscard]] tiers::HostPages *pages() const { return pages_.get(); }
+
     /// Null unless the device has used the buffer.
     [[nodiscard]] Mirror *find_mirror(MemoryId id) const {
         return id < mirrors_.size() ? mirrors_[id].get() : nullptr;
@@ -111,6 +122,7 @@ public:
 
 private:
     std::shared_ptr<void> owned_;
+    std::shared_ptr<tiers::HostPages> pages_;
     Memory host_;
     bool pinned_;
     std::vector<std::unique_ptr<Mirror>> mirrors_; ///< by MemoryId

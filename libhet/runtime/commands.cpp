@@ -222,6 +222,9 @@ void Commands::fetch(Job &job, Clock::time_point now) {
     const Arg &arg = request.args.front();
     const auto op = make(job, Op::marker, nullptr);
     op->needs = request.follows;
+    if (tiers::HostPages *const pages = arg.buffer->storage.pages()) {
+        pages->note_cpu_use();
+    }
     if (reads(arg.use)) {
         gather(*op, *arg.buffer, arg.view, host_memory, now);
         arg.buffer->habits.host_read();

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // What a program is told of a device.
+#include "base/numa.hpp"
 #include "base/paths.hpp"
 #include "base/sysfs.hpp"
 #include "runtime/runtime.hpp"
@@ -20,7 +21,8 @@ void describe_hardware(const Route &route, het_device_info &info) {
     info.vector_bits = known.vector_bits;
     std::ranges::copy(known.cache_bytes, info.cache_bytes);
     const std::filesystem::path bus = "/sys/bus/pci/devices";
-    info.numa_node = read_value<int>(bus / known.pci_address / "numa_node").value_or(-1);
+    info.numa_node = read_value<int>(bus / known.pci_address / "numa_node")
+                         .value_or(numa::machine().of_accel(known.name));
 }
 
 void describe_profile(const Route &route, het_device_info &info) {

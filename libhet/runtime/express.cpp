@@ -2,6 +2,7 @@
 #include "runtime/express.hpp"
 
 #include "engines/native_call.hpp"
+#include "memory/tiers/cpu_job.hpp"
 
 #include <unistd.h>
 
@@ -55,6 +56,9 @@ void call(Job &job) {
     }
     const Operand *operand = form.operands(job).data();
     for (const Form::Slot &slot : form.slots) {
+        if (tiers::HostPages *const pages = operand->buffer->storage.pages()) {
+            pages->note_cpu_use();
+        }
         const Memory &host = operand->buffer->storage.host();
         const Rect view = (operand++)->locate(task.args[slot.arg].view);
         values[slot.arg] = {host.address(view), view.rows, view.cols, host.shape().cols};
@@ -75,7 +79,11 @@ void Train::run_car(std::uint32_t index) {
         began_[index] = Clock::now();
     }
     try {
-        call(*cars_[index]);
+        Job &job = *cars_[index];
+        // A job that isn't timed is too short for its buffers to go cold.
+        const tiers::CpuJob<Operand> warm(
+            job.form->operands(job).first(timed ? job.form->slots.size() : 0));
+        call(job);
     } catch (...) {
         error_ = to_failure(current_error());
     }

@@ -199,6 +199,7 @@ bool Lane::reap_one(Lock &lock, std::chrono::nanoseconds patience, Effects &effe
 
 void Lane::work() {
     ask_for_short_slices();
+    numa::run_near(numa::near_device(device_.info().pci_address, device_.info().name));
     const bool polled = device_.info().polled;
     Effects effects;
     Lock lock(mutex_);

@@ -46,6 +46,9 @@ std::shared_ptr<Fence> Op::issue(DiscreteDevice &device) {
         copy.host = &blocks.back()->memory();
         return device.copy_from(*blocks.back()->mirror().arena.device, copy, after);
     }
+    if (tiers::HostPages *const pages = storage->pages()) {
+        kind == upload ? pages->note_upload() : pages->before_download(evicts);
+    }
     copy.host = &storage->host();
     copy.pinned = blocks.front()->mirror().pinned();
     return kind == upload ? device.upload(copy, after) : device.download(copy, after);

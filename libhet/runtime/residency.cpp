@@ -70,6 +70,9 @@ void Commands::evict(const Op &launch, Block &block, Clock::time_point now) {
 
     // A buffer that is being destroyed waits for the lock, and its contents don't matter.
     if (auto buffer = block.buffer.weak_from_this().lock()) {
+        if (tiers::HostPages *const pages = buffer->storage.pages()) {
+            pages->note_eviction();
+        }
         const unsigned users = block.users;
         for (const auto &[gap, source] : buffer->validity.missing(block.rect, host_memory)) {
             if (source == arena.id) {

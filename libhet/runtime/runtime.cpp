@@ -3,6 +3,7 @@
 
 #include "base/paths.hpp"
 #include "engines/cpu/team.hpp"
+#include "memory/tiers/cpu_job.hpp"
 #include "runtime/running.hpp"
 
 namespace het::core {
@@ -203,6 +204,7 @@ void Runtime::run_on_pool(Op &op) {
     }
     try {
         const Running running(*this, op.job, nullptr);
+        const tiers::CpuJob<Arg> warm(op.args);
         const Launch launch = op.bind();
         cpu::PoolTeam team(pool, pool.launches.load(std::memory_order_relaxed), pools_.get());
         team.spare_a_core(op.spares_a_core);

@@ -3,6 +3,7 @@
 
 #include "engines/cpu/pools.hpp"
 #include "graph/forms.hpp"
+#include "memory/tiers/tiers.hpp"
 #include "profile/keeper.hpp"
 #include "runtime/express.hpp"
 #include "runtime/plan.hpp"
@@ -75,6 +76,7 @@ public:
     const Lineage lineage = Lineage::watch();
     Recorder &recorder() { return recorder_; }
     Watchers &watchers() { return watchers_; }
+    tiers::Tiers &tiers() { return tiers_; }
 
 private:
     using Lock = std::unique_lock<Mutex>;
@@ -190,6 +192,7 @@ private:
     alignas(64) std::unique_ptr<cpu::Pools> pools_;
     Recorder recorder_;
     Watchers watchers_;
+    tiers::Tiers tiers_;
     Chores discoverer_;
     Chores saver_;
     Chores train_watcher_;

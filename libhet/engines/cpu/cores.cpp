@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "engines/cpu/cores.hpp"
 
+#include "base/numa.hpp"
 #include "base/sysfs.hpp"
 
 #include <sched.h>
@@ -79,6 +80,12 @@ void bind_thread(std::span<const unsigned> cpus) {
         CPU_SET_S(cpu, sizeof mask, mask.data());
     }
     sched_setaffinity(0, sizeof mask, mask.data());
+}
+
+void spread_thread(unsigned index, unsigned threads) {
+    if (const numa::Map &nodes = numa::machine(); !nodes.empty()) {
+        numa::run_near(nodes.share_out(allowed_cpus(), index, threads));
+    }
 }
 
 bool may_be_unlike(std::span<const unsigned> cpus, const fs::path &root) {

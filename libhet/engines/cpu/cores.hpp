@@ -21,6 +21,9 @@ std::vector<unsigned> allowed_cpus();
 /// Keeps the calling thread on `cpus`, unless none of them is still allowed.
 void bind_thread(std::span<const unsigned> cpus);
 
+/// Keeps the calling thread, number `index` of `threads` that share its mask, on one NUMA node.
+void spread_thread(unsigned index, unsigned threads);
+
 /// Whether `cpus` may be of several kinds. It takes microseconds where hwloc takes milliseconds.
 bool may_be_unlike(std::span<const unsigned> cpus, const std::filesystem::path &root = "/");
 

@@ -163,6 +163,7 @@ void Pool::work(unsigned index) {
     if (!cpus_.empty()) {
         bind_thread(cpus_);
     }
+    spread_thread(index, size_);
     const auto called = [this] { return runnable() || stopping_; };
     while (!stopping_) {
         if (run_one()) {

@@ -67,6 +67,31 @@ TEST_F(NumaMap, FindsADevicesNode) {
     }
 }
 
+TEST_F(NumaMap, FindsAnAccelDevicesNodeThroughVirtio) {
+    tree.put("sys/bus/pci/devices/0000:81:00.0/numa_node", 1);
+    tree.put("sys/bus/pci/devices/0000:81:00.0/virtio3/status", 0);
+    tree.put("sys/class/accel/accel0/dev", "261:0");
+    create_directory_symlink("../../../bus/pci/devices/0000:81:00.0/virtio3",
+                             tree.path() / "sys/class/accel/accel0/device");
+    EXPECT_EQ(read().of_accel("accel0"), 1);
+    EXPECT_EQ(read().of_accel("accel1"), numa::anywhere);
+}
+
+TEST_F(NumaMap, SharesThreadsOutAsTheCpusAre) {
+    const auto nodes_of = [map = read()](const std::vector<unsigned> &cpus, unsigned threads) {
+        std::vector<numa::Node> nodes;
+        while (nodes.size() < threads) {
+            nodes.push_back(map.share_out(cpus, nodes.size(), threads));
+        }
+        return nodes;
+    };
+    EXPECT_THAT(nodes_of({0, 1, 2, 3, 4, 5}, 6), ElementsAre(0, 0, 0, 0, 1, 1));
+    EXPECT_THAT(nodes_of({0, 1, 2, 3, 4, 5}, 3), ElementsAre(0, 0, 1));
+    EXPECT_THAT(nodes_of({0, 2}, 4), ElementsAre(0, 0, 1, 1));
+    EXPECT_THAT(nodes_of({0, 2}, 1), ElementsAre(numa::anywhere));
+    EXPECT_THAT(nodes_of({2, 3}, 2), testing::Each(numa::anywhere));
+}
+
 TEST_F(NumaMap, TakesNoNodeForSlowWithoutEvidence) {
     EXPECT_THAT(read().slow(), IsEmpty());
     tier(4, "0-2,4");
@@ -122,7 +147,7 @@ TEST(Numa, DoesNothingOnOneNode) {
     std::vector<std::byte> pages(1U << 20U);
     EXPECT_FALSE(numa::run_near(0));
     EXPECT_FALSE(numa::prefer(pages, 0));
-    EXPECT_FALSE(numa::move(pages, 0));
+    EXPECT_EQ(numa::move(pages, std::array{0}, 0), 0);
     EXPECT_EQ(numa::here(), numa::anywhere);
 }
 
