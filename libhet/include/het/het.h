@@ -83,7 +83,9 @@ typedef struct het_context_desc {
     uint32_t cpu_threads; /* 0: what the affinity mask and the cgroup's quota allow */
     uint32_t reserved;
     uint64_t device_memory_bytes; /* the most to hold on each device; 0: what is free there */
-    const char *trace_dir; /* gets a trace when the context is released; NULL: $HET_TRACE_DIR */
+    const char *trace_dir;  /* gets a trace when the context is released; NULL: $HET_TRACE_DIR */
+    const char *record_dir; /* likewise gets its jobs, for `het sim`; NULL: $HET_RECORD_DIR */
+    const char *simulate;   /* "PLATFORM.toml:NAME,...": modelled devices; NULL: $HET_SIMULATE */
 } het_context_desc;
 
 /* `desc` may be NULL. No device is started until it is worth starting. */
@@ -160,6 +162,12 @@ int het_device_open(het_device *device);
 
 /* Starts it, and measures its profile anew. The context should have no other work meanwhile. */
 int het_device_measure(het_device *device);
+
+/*
+ * Writes this machine as a platform for `het sim`, with all that has been learned of kernels. It
+ * starts and measures the devices, so the context should have no other work meanwhile.
+ */
+int het_platform_save(het_context *context, const char *path);
 
 /* ---- Buffers ---- */
 
@@ -492,6 +500,15 @@ typedef struct het_graph_info {
 } het_graph_info;
 
 int het_graph_get_info(het_graph *graph, het_graph_info *info);
+
+/* Writes the graph as a workload for `het sim`. */
+int het_graph_save(het_graph *graph, const char *path);
+
+/*
+ * Later replays follow the file that `het sim --plan` wrote for the saved graph; NULL returns to
+ * het's own plans. A job that its device can't run is placed as usual.
+ */
+int het_graph_follow(het_graph *graph, const char *path);
 
 /* Replays that are under way go on. */
 void het_graph_release(het_graph *graph);
