@@ -17,7 +17,7 @@
 #include "het_sched.h"
 #include "het_trace.h"
 
-#define HET_SLOTS	HET_MAX_IN_FLIGHT
+#define HET_SLOTS	64
 
 /* What the device can reach besides buffers and rings. */
 struct het_slots {

@@ -54,7 +54,7 @@ static void het_job_accept(struct het_job *job, struct het_context *ctx, struct 
 
 static bool het_job_issue(struct het_device *hdev, struct het_job *job)
 {
-	if (hdev->in_flight_count >= HET_MAX_IN_FLIGHT)
+	if (hdev->in_flight_count >= 64)
 		return false;
 
 	job->issued_ns = ktime_get_ns();

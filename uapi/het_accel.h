@@ -10,6 +10,7 @@
 #define _HET_ACCEL_H
 
 #include "drm.h"
+#include "het_accel_job.h"
 
 #if defined(__cplusplus)
 extern "C" {
@@ -20,23 +21,27 @@ extern "C" {
 #define DRM_HET_MAX_BO_SIZE	(256U << 20)
 /* Of one context. */
 #define DRM_HET_MAX_QUEUES	16
+#define DRM_HET_MAX_PENDING	2048
 /* A queue holds this many of its latest jobs, finished or not. */
 #define DRM_HET_QUEUE_DEPTH	256
-/* Of one job. */
-#define DRM_HET_MAX_WAITS	DRM_HET_MAX_QUEUES
-#define DRM_HET_MAX_ARGS	64
+
+/* What a device can do. PREEMPT: launches stop between slices, and can be cancelled there. */
+#define DRM_HET_FEATURE_POINTERS	0x1U
+#define DRM_HET_FEATURE_PREEMPT		0x2U
+#define DRM_HET_FEATURE_OPENCL_C	0x4U
+#define DRM_HET_FEATURE_CUDA		0x8U
+#define DRM_HET_FEATURE_FLOAT64		0x10U
 
 /**
- * struct drm_het_array - An array in the caller's memory.
- * @stride: The size of one element, at most a page. What lies past the fields that the driver
- *	knows must be zero, or the call fails with E2BIG.
- * @count: How many elements.
- * @pointer: The first one's address.
+ * enum drm_het_state - Whether a device takes jobs.
+ * @DRM_HET_STATE_UP: It does.
+ * @DRM_HET_STATE_DOWN: It is being reset, or has lost its server. It comes back with a new epoch.
+ * @DRM_HET_STATE_GONE: It has been removed. If it comes back, that is as a new node.
  */
-struct drm_het_array {
-	__u32 stride;
-	__u32 count;
-	__u64 pointer;
+enum drm_het_state {
+	DRM_HET_STATE_UP,
+	DRM_HET_STATE_DOWN,
+	DRM_HET_STATE_GONE,
 };
 
 /**
@@ -48,6 +53,9 @@ struct drm_het_array {
  * @flops: Out: about how many float32 operations it does a second.
  * @uuid: Out: equal for two devices that are one processor.
  * @description: Out: text that ends in a zero.
+ * @features: Out: DRM_HET_FEATURE_*. A job that needs another is refused with EOPNOTSUPP.
+ * @state: Out: an &enum drm_het_state.
+ * @buffer_limit: Out: the bytes of GEM buffers that one context may have made. Past it, EDQUOT.
  */
 struct drm_het_info {
 	__u32 flags;
@@ -57,6 +65,9 @@ struct drm_het_info {
 	__u64 flops;
 	__u8 uuid[16];
 	char description[96];
+	__u32 features;
+	__u32 state;
+	__u64 buffer_limit;
 };
 
 /* The IOMMU lets the device read the buffer but not write to it. The CPU may do both. */
@@ -76,18 +87,34 @@ struct drm_het_bo_create {
 	__u64 mmap_offset;
 };
 
+/* While launches of a higher priority can run, those of a lower one stop after their slice. */
+enum drm_het_priority {
+	DRM_HET_PRIORITY_LOW = -1,
+	DRM_HET_PRIORITY_NORMAL,
+	DRM_HET_PRIORITY_HIGH,
+};
+
 /**
  * struct drm_het_queue_create - Makes a queue, whose jobs run one by one, in order.
  * @flags: Zero.
  * @queue: Out: its number, never zero.
+ * @priority: An &enum drm_het_priority. High needs CAP_SYS_NICE, or EACCES.
+ * @timeout_ms: A job that the device could run, and that makes no progress for this long, ends with
+ *	ETIMEDOUT. Zero, or more than the device's own limit, means that limit.
+ * @slot: Out: its index in &drm_het_status.queues.
+ * @pad: Zero.
  */
 struct drm_het_queue_create {
 	__u32 flags;
 	__u32 queue;
+	__s32 priority;
+	__u32 timeout_ms;
+	__u32 slot;
+	__u32 pad;
 };
 
 /**
- * struct drm_het_queue_destroy - Destroys a queue, and cancels the jobs that the device hasn't got.
+ * struct drm_het_queue_destroy - Destroys a queue, and cancels its jobs.
  * @queue: Its number.
  * @pad: Zero.
  */
@@ -96,172 +123,14 @@ struct drm_het_queue_destroy {
 	__u32 pad;
 };
 
-/* Types of elements and scalars. */
-enum drm_het_type {
-	DRM_HET_TYPE_OPAQUE,
-	DRM_HET_TYPE_I8,
-	DRM_HET_TYPE_U8,
-	DRM_HET_TYPE_I16,
-	DRM_HET_TYPE_U16,
-	DRM_HET_TYPE_I32,
-	DRM_HET_TYPE_U32,
-	DRM_HET_TYPE_I64,
-	DRM_HET_TYPE_U64,
-	DRM_HET_TYPE_F32,
-	DRM_HET_TYPE_F64,
-};
-
-/**
- * struct drm_het_rect - Elements of a memory.
- * @row: The first row.
- * @col: The first column.
- * @rows: How many rows.
- * @cols: How many columns.
- */
-struct drm_het_rect {
-	__u64 row;
-	__u64 col;
-	__u64 rows;
-	__u64 cols;
-};
-
-/**
- * struct drm_het_alloc - Makes a memory: a dense row-major matrix on the device, all zero.
- * @memory: Any number that none of the context's memories has. Later jobs name it by this, so
- *	they can be in the same batch.
- * @type: An &enum drm_het_type.
- * @element_size: In bytes.
- * @rows: How many rows.
- * @cols: How many columns.
- */
-struct drm_het_alloc {
-	__u64 memory;
-	__u32 type;
-	__u32 element_size;
-	__u64 rows;
-	__u64 cols;
-};
-
-/**
- * struct drm_het_free - Frees a memory. Closing the file frees them all.
- * @memory: Its number.
- */
-struct drm_het_free {
-	__u64 memory;
-};
-
-/**
- * struct drm_het_copy - Copies a rectangle between a memory and a GEM buffer.
- * @memory: The memory's number.
- * @rect: What to copy. Not empty.
- * @handle: The buffer, which stays alive until the job ends.
- * @element_size: The memory's.
- * @offset: Bytes from the start of the buffer to the rectangle's first element.
- * @pitch: Bytes from one row to the next in the buffer. At least a row's size.
- */
-struct drm_het_copy {
-	__u64 memory;
-	struct drm_het_rect rect;
-	__u32 handle;
-	__u32 element_size;
-	__u64 offset;
-	__u64 pitch;
-};
-
-/**
- * enum drm_het_arg_kind - What an argument's value is.
- * @DRM_HET_ARG_SCALAR: The scalar's bits, in the low end.
- * @DRM_HET_ARG_MEMORY: The number of a memory.
- * @DRM_HET_ARG_POINTER: An address in the caller's memory. Reserved: fails with EOPNOTSUPP.
- */
-enum drm_het_arg_kind {
-	DRM_HET_ARG_SCALAR,
-	DRM_HET_ARG_MEMORY,
-	DRM_HET_ARG_POINTER,
-};
-
-/**
- * struct drm_het_arg - One argument of a launch.
- * @kind: An &enum drm_het_arg_kind.
- * @type: A scalar's &enum drm_het_type. Zero for a memory.
- * @value: As @kind says.
- * @view: The part of a memory that the kernel sees; an empty one need not lie inside. Zero for a
- *	scalar.
- */
-struct drm_het_arg {
-	__u32 kind;
-	__u32 type;
-	__u64 value;
-	struct drm_het_rect view;
-};
-
-/**
- * struct drm_het_launch - Runs one of the device's built-in kernels.
- * @kernel: Its name, which ends in a zero.
- * @args: At most DRM_HET_MAX_ARGS of &struct drm_het_arg. Their shapes give the range.
- * @begin: The first work-item to run.
- * @end: One past the last. All zero: the whole range.
- */
-struct drm_het_launch {
-	char kernel[32];
-	struct drm_het_array args;
-	__u64 begin[3];
-	__u64 end[3];
-};
-
-/**
- * enum drm_het_op - What a job does, and what its parameters are.
- * @DRM_HET_OP_NOP: Goes to the device and back. No parameters.
- * @DRM_HET_OP_UPLOAD: &struct drm_het_copy, to the device.
- * @DRM_HET_OP_DOWNLOAD: &struct drm_het_copy, from the device.
- * @DRM_HET_OP_LAUNCH: &struct drm_het_launch.
- * @DRM_HET_OP_ALLOC: &struct drm_het_alloc.
- * @DRM_HET_OP_FREE: &struct drm_het_free.
- */
-enum drm_het_op {
-	DRM_HET_OP_NOP,
-	DRM_HET_OP_UPLOAD,
-	DRM_HET_OP_DOWNLOAD,
-	DRM_HET_OP_LAUNCH,
-	DRM_HET_OP_ALLOC,
-	DRM_HET_OP_FREE,
-};
-
-/**
- * struct drm_het_point - Names a job.
- * @queue: The queue that it was submitted to.
- * @pad: Zero.
- * @seqno: Its place there, from 1 up.
- */
-struct drm_het_point {
-	__u32 queue;
-	__u32 pad;
-	__u64 seqno;
-};
-
-/**
- * struct drm_het_job - One job of a batch.
- * @op: An &enum drm_het_op.
- * @flags: Zero.
- * @params: One element of the struct that @op names, or none.
- * @waits: At most DRM_HET_MAX_WAITS of &struct drm_het_point: jobs of earlier batches that must
- *	finish first. If one fails, this one ends with ECANCELED. One that its queue no longer
- *	holds counts as done.
- */
-struct drm_het_job {
-	__u32 op;
-	__u32 flags;
-	struct drm_het_array params;
-	struct drm_het_array waits;
-};
-
 /**
  * struct drm_het_submit - Queues all jobs of a batch, or none. It never waits for the device.
  * @queue: Where to.
  * @flags: Zero.
- * @epoch: From &struct drm_het_info. If the device has restarted since, ECONNRESET.
+ * @epoch: From &struct drm_het_info. If the device is down or has restarted since, ECONNRESET.
  * @jobs: From 1 to DRM_HET_QUEUE_DEPTH of &struct drm_het_job. EBUSY if the queue would have more
- *	unfinished jobs than that.
+ *	unfinished jobs than that, or the context more than DRM_HET_MAX_PENDING of them or of unread
+ *	events.
  * @seqno: Out: the last job's. Those of a batch are consecutive.
  */
 struct drm_het_submit {
@@ -287,7 +156,116 @@ struct drm_het_wait {
 	__u32 flags;
 	__u32 error;
 	__u64 run_ns;
-	char text[256];
+	char text[1024];
+};
+
+/**
+ * struct drm_het_cancel - Ends a job early, with ECANCELED, unless it finishes first.
+ * @job: Which. It still ends only after those before it, and once the device has let go of it.
+ */
+struct drm_het_cancel {
+	struct drm_het_point job;
+};
+
+#define DRM_HET_DEFAULT_WEIGHT	100
+#define DRM_HET_MAX_WEIGHT	10000
+
+/**
+ * struct drm_het_set_share - Sets the claim to device time of a process. Needs CAP_SYS_NICE.
+ * @flags: Zero.
+ * @pid: All contexts that this process has opened or will open on the device. Zero: just this file.
+ * @priority: An &enum drm_het_priority, which is added to that of each queue.
+ * @weight: Contexts of one priority get device time in this proportion. Zero: the default.
+ */
+struct drm_het_set_share {
+	__u32 flags;
+	__s32 pid;
+	__s32 priority;
+	__u32 weight;
+};
+
+/**
+ * struct drm_het_result - How a job ended. DRM_IOCTL_HET_WAIT gives a failure's text too.
+ * @run_ns: How long it ran on the device.
+ * @error: Zero, or the positive errno that it failed with.
+ * @pad: Zero.
+ */
+struct drm_het_result {
+	__u64 run_ns;
+	__u32 error;
+	__u32 pad;
+};
+
+/**
+ * struct drm_het_queue_status - How far a queue has got.
+ * @ended: The seqno up to which all jobs have ended. Load it with acquire order.
+ * @results: Of the jobs that the queue holds and that have ended, by seqno modulo the depth.
+ */
+struct drm_het_queue_status {
+	__u64 ended;
+	struct drm_het_result results[DRM_HET_QUEUE_DEPTH];
+};
+
+/* For a shared, read-only mmap() of the file, of at most sizeof(struct drm_het_status). */
+#define DRM_HET_STATUS_OFFSET	0
+
+/**
+ * struct drm_het_status - The context's status pages, to look without a system call.
+ * @epoch: The device's.
+ * @state: An &enum drm_het_state.
+ * @pad: Zero.
+ * @queues: By &drm_het_queue_create.slot.
+ */
+struct drm_het_status {
+	__u64 epoch;
+	__u32 state;
+	__u32 pad;
+	struct drm_het_queue_status queues[DRM_HET_MAX_QUEUES];
+};
+
+#define DRM_HET_EVENT_JOB	0x80000000U
+
+/**
+ * struct drm_het_event - What read() gives for a job with DRM_HET_JOB_EVENT.
+ * @base: Of type DRM_HET_EVENT_JOB.
+ * @queue: The job's.
+ * @error: Zero, or the positive errno that it failed with.
+ * @seqno: Its place in the queue.
+ * @run_ns: How long it ran on the device.
+ */
+struct drm_het_event {
+	struct drm_event base;
+	__u32 queue;
+	__u32 error;
+	__u64 seqno;
+	__u64 run_ns;
+};
+
+/**
+ * enum drm_het_uring_op - The cmd_op of an IORING_OP_URING_CMD, and what its 16 bytes of cmd are.
+ * @DRM_HET_URING_SUBMIT: &struct drm_het_uring_submit. Completes when the whole batch has ended.
+ * @DRM_HET_URING_WAIT: &struct drm_het_point. Completes when that job has ended.
+ *
+ * Each gives one CQE. Its result is zero, or the negative errno of the refusal or of the first job
+ * that failed. With IORING_SETUP_CQE32, big_cqe[0] is how many nanoseconds the jobs ran. Closing
+ * the ring ends the wait, not the jobs.
+ */
+enum drm_het_uring_op {
+	DRM_HET_URING_SUBMIT = 1,
+	DRM_HET_URING_WAIT,
+};
+
+/**
+ * struct drm_het_uring_submit - Submits a batch through io_uring.
+ * @submit: The address of a &struct drm_het_submit. It is read, and its seqno is written (zero for
+ *	a refused batch), when the SQE is issued: in io_uring_enter(), unless the SQE is deferred.
+ * @size: The size of that struct.
+ * @pad: Zero.
+ */
+struct drm_het_uring_submit {
+	__u64 submit;
+	__u32 size;
+	__u32 pad;
 };
 
 enum drm_het_ioctl_id {
@@ -297,6 +275,8 @@ enum drm_het_ioctl_id {
 	DRM_HET_QUEUE_DESTROY,
 	DRM_HET_SUBMIT,
 	DRM_HET_WAIT,
+	DRM_HET_CANCEL,
+	DRM_HET_SET_SHARE,
 };
 
 #define DRM_IOCTL_HET_INFO \
@@ -311,6 +291,10 @@ enum drm_het_ioctl_id {
 	DRM_IOWR(DRM_COMMAND_BASE + DRM_HET_SUBMIT, struct drm_het_submit)
 #define DRM_IOCTL_HET_WAIT \
 	DRM_IOWR(DRM_COMMAND_BASE + DRM_HET_WAIT, struct drm_het_wait)
+#define DRM_IOCTL_HET_CANCEL \
+	DRM_IOW(DRM_COMMAND_BASE + DRM_HET_CANCEL, struct drm_het_cancel)
+#define DRM_IOCTL_HET_SET_SHARE \
+	DRM_IOW(DRM_COMMAND_BASE + DRM_HET_SET_SHARE, struct drm_het_set_share)
 
 #if defined(__cplusplus)
 }

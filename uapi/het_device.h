@@ -2,20 +2,45 @@
 /*
  * The protocol between het.ko and a device. The driver sends commands and the device sends
  * messages. Neither trusts the other. Numbers and fields are only ever appended.
+ *
+ * A *window* is a run of bytes on the driver's side that one command may read or write until its
+ * reply. A copy and a load have window 0, and a launch has window N if argument N is a pointer. The
+ * device reaches one in one of three ways:
+ *
+ * - On PCI, at the DMA address in the command, if HET_COMMAND_FAULTS is clear.
+ * - On PCI, piece by piece, if it is set: HET_MSG_FAULT, HET_OP_MAP, copy, HET_MSG_RELEASE.
+ * - On the local transport, where it is always set, with het_control.h's HET_CONTROL_COPY.
  */
 #ifndef _HET_DEVICE_H
 #define _HET_DEVICE_H
 
-#include <linux/types.h>
+#include "het_device_cmd.h"
 
 #define HET_PROTOCOL_VERSION	1
 
-#define HET_MAX_COMMAND_SIZE	4096
-#define HET_MAX_MESSAGE_SIZE	512
+#define HET_MAX_COMMAND_SIZE	8192
+#define HET_MAX_MESSAGE_SIZE	2048
 /* Commands that the driver may have sent and not yet had a reply to. */
-#define HET_MAX_IN_FLIGHT	64
+#define HET_MAX_IN_FLIGHT	256
+/* The most that one HET_OP_MAP maps. */
+#define HET_MAX_MAP_SIZE	(4U << 20)
 
-/* On PCI: a virtio block device of this class, with a virtqueue for each direction. */
+/* The device understands HET_COMMAND_FAULTS and pointer arguments. */
+#define HET_FEATURE_POINTERS	0x1U
+/* It obeys HET_OP_HOLD, HET_OP_RESUME and HET_OP_CANCEL, and sends HET_MSG_PROGRESS. */
+#define HET_FEATURE_PREEMPT	0x2U
+/* It loads programs in these languages. */
+#define HET_FEATURE_OPENCL_C	0x4U
+#define HET_FEATURE_CUDA	0x8U
+#define HET_FEATURE_FLOAT64	0x10U
+
+/*
+ * On PCI: a virtio block device of this class, with a virtqueue for each direction. A buffer holds
+ * one or more whole commands or messages, back to back, in at most HET_MAX_COMMAND_SIZE or
+ * HET_MAX_MESSAGE_SIZE bytes. The device gives a buffer of commands back as soon as it has read it.
+ * It interrupts only if the message queue's VRING_AVAIL_F_NO_INTERRUPT is clear, and may put that
+ * off for a millisecond while it has more commands to run.
+ */
 #define HET_PCI_CLASS		0x1200
 #define HET_PCI_MAGIC		0x6c65636361746568ULL /* "hetaccel" */
 #define HET_PCI_BLOCK_SIZE	3
@@ -47,6 +72,17 @@ struct het_pci_config {
  * @HET_OP_ALLOC: &struct het_cmd_alloc.
  * @HET_OP_FREE: &struct het_cmd_free.
  * @HET_OP_CLOSE: Frees all that the context holds, after its earlier commands on every queue.
+ * @HET_OP_LOAD: &struct het_cmd_load.
+ * @HET_OP_UNLOAD: &struct het_cmd_unload.
+ * @HET_OP_MAP: A notice, with &struct het_cmd_map: answers the fault of the command with this id.
+ * @HET_OP_CANCEL: A notice: end the command with this id as soon as can be, started or not, held or
+ *	not. Its reply follows, with ECANCELED unless it finished. If none comes, the device is reset.
+ * @HET_OP_HOLD: A notice: start no further slice of a launch of this context and queue. The hold
+ *	ends with HET_OP_RESUME, or once the device has no command of that queue.
+ * @HET_OP_RESUME: A notice: ends a hold.
+ *
+ * A notice takes effect at once, gets no reply and doesn't count as in flight. One about a command
+ * or a queue that the device doesn't have, or of another epoch, is ignored.
  */
 enum het_op {
 	HET_OP_NOP,
@@ -56,15 +92,26 @@ enum het_op {
 	HET_OP_ALLOC,
 	HET_OP_FREE,
 	HET_OP_CLOSE,
+	HET_OP_LOAD,
+	HET_OP_UNLOAD,
+	HET_OP_MAP,
+	HET_OP_CANCEL,
+	HET_OP_HOLD,
+	HET_OP_RESUME,
 };
 
+/* The command's windows have no DMA address. */
+#define HET_COMMAND_FAULTS	0x1U
+
 /**
- * struct het_command - The start of every command. Each gets exactly one reply.
+ * struct het_command - The start of every command. Each but a notice gets exactly one reply.
  * @epoch: From the device's latest hello. With any other, it fails with ESTALE and isn't run.
  * @id: Repeated in the reply. Never used twice.
  * @context: Whose memory the command names. Never used again once closed.
  * @queue: Commands with the same context and queue run one by one, in order.
  * @op: An &enum het_op.
+ * @size: Of the whole command, a multiple of 8.
+ * @flags: HET_COMMAND_*.
  */
 struct het_command {
 	__le64 epoch;
@@ -72,124 +119,36 @@ struct het_command {
 	__le64 context;
 	__le32 queue;
 	__le32 op;
-};
-
-/**
- * struct het_cmd_rect - Elements of a memory.
- * @row: The first row.
- * @col: The first column.
- * @rows: How many rows.
- * @cols: How many columns.
- */
-struct het_cmd_rect {
-	__le64 row;
-	__le64 col;
-	__le64 rows;
-	__le64 cols;
-};
-
-/**
- * struct het_cmd_alloc - Makes a memory: a dense row-major matrix on the device, all zero.
- * @memory: The number that the context will call it by.
- * @type: An &enum drm_het_type.
- * @element_size: In bytes.
- * @rows: How many rows.
- * @cols: How many columns.
- */
-struct het_cmd_alloc {
-	__le64 memory;
-	__le32 type;
-	__le32 element_size;
-	__le64 rows;
-	__le64 cols;
-};
-
-/**
- * struct het_cmd_free - Frees a memory.
- * @memory: Its number.
- */
-struct het_cmd_free {
-	__le64 memory;
-};
-
-/**
- * struct het_cmd_copy - Copies a rectangle between a memory and the driver's side.
- * @memory: Its number.
- * @rect: What to copy.
- * @address: The DMA address of the rectangle's first element.
- * @pitch: Bytes from one row to the next at @address.
- * @element_size: The memory's. The driver has checked its own bounds by it.
- * @pad: Zero.
- */
-struct het_cmd_copy {
-	__le64 memory;
-	struct het_cmd_rect rect;
-	__le64 address;
-	__le64 pitch;
-	__le32 element_size;
-	__le32 pad;
-};
-
-/**
- * enum het_cmd_arg_kind - What an argument's value is.
- * @HET_CMD_ARG_SCALAR: The scalar's bits.
- * @HET_CMD_ARG_MEMORY: The number of a memory.
- */
-enum het_cmd_arg_kind {
-	HET_CMD_ARG_SCALAR,
-	HET_CMD_ARG_MEMORY,
-};
-
-/**
- * struct het_cmd_arg - One argument of a launch.
- * @kind: An &enum het_cmd_arg_kind.
- * @type: A scalar's &enum drm_het_type.
- * @value: As @kind says.
- * @view: The part of a memory that the kernel sees. An empty one need not lie inside.
- */
-struct het_cmd_arg {
-	__le32 kind;
-	__le32 type;
-	__le64 value;
-	struct het_cmd_rect view;
-};
-
-/**
- * struct het_cmd_launch - Runs a built-in kernel.
- * @kernel: Its name, padded with zeros.
- * @begin: The first work-item to run.
- * @end: One past the last. All zero: the whole range.
- * @args_offset: Bytes from the start of the command to the first &struct het_cmd_arg.
- * @arg_count: How many there are.
- */
-struct het_cmd_launch {
-	char kernel[32];
-	__le64 begin[3];
-	__le64 end[3];
-	__le32 args_offset;
-	__le32 arg_count;
+	__le32 size;
+	__le32 flags;
 };
 
 /**
  * enum het_message_kind - What a message is. The driver skips kinds that it doesn't know.
  * @HET_MSG_HELLO: &struct het_msg_hello.
  * @HET_MSG_REPLY: &struct het_msg_reply.
+ * @HET_MSG_PROGRESS: &struct het_msg_progress.
+ * @HET_MSG_FAULT: &struct het_msg_fault.
+ * @HET_MSG_RELEASE: &struct het_msg_release.
  */
 enum het_message_kind {
 	HET_MSG_HELLO,
 	HET_MSG_REPLY,
+	HET_MSG_PROGRESS,
+	HET_MSG_FAULT,
+	HET_MSG_RELEASE,
 };
 
 /**
  * struct het_message - The start of every message.
- * @epoch: In a hello, a new number that isn't zero. In a reply, the command's.
+ * @epoch: In a hello, a new number that isn't zero. Otherwise the command's.
  * @kind: An &enum het_message_kind.
- * @pad: Zero.
+ * @size: Of the whole message, a multiple of 8.
  */
 struct het_message {
 	__le64 epoch;
 	__le32 kind;
-	__le32 pad;
+	__le32 size;
 };
 
 /**
@@ -198,7 +157,7 @@ struct het_message {
  * @head: The start of the message.
  * @version: HET_PROTOCOL_VERSION.
  * @units: Cores or multiprocessors.
- * @features: Zero: bits for what later devices can do.
+ * @features: HET_FEATURE_*.
  * @memory_bytes: What all contexts together may allocate.
  * @flops: About how many float32 operations it does a second.
  * @uuid: Equal for two devices that are one processor.
@@ -216,13 +175,13 @@ struct het_msg_hello {
 };
 
 /**
- * struct het_msg_reply - A command is over, and the device has given back its buffer.
+ * struct het_msg_reply - A command is over, and the device will never touch its windows again.
  * @head: The start of the message.
  * @id: The command's.
- * @run_ns: How long it ran.
+ * @run_ns: The device time that it took in all, without waits and holds.
  * @error: Zero, or a positive errno.
  * @pad: Zero.
- * @text: Why it failed, padded with zeros.
+ * @text: Why it failed, padded with zeros. The message may end before or inside it.
  */
 struct het_msg_reply {
 	struct het_message head;
@@ -230,7 +189,49 @@ struct het_msg_reply {
 	__le64 run_ns;
 	__le32 error;
 	__le32 pad;
-	char text[256];
+	char text[1024];
+};
+
+/**
+ * struct het_msg_progress - A command is getting on. The driver shares out device time by these, so
+ * a launch sends one after a slice whenever 5 ms or so have passed since its last.
+ * @head: The start of the message.
+ * @id: The command's.
+ * @run_ns: The device time that it has taken so far.
+ */
+struct het_msg_progress {
+	struct het_message head;
+	__le64 id;
+	__le64 run_ns;
+};
+
+/**
+ * struct het_msg_fault - Asks for a piece of a window, on PCI. One HET_OP_MAP answers, unless the
+ * command's reply comes first. A command has one piece at a time: this releases the one before.
+ * @head: The start of the message.
+ * @id: The command's.
+ * @window: Which of its windows.
+ * @access: HET_ACCESS_READ or HET_ACCESS_WRITE.
+ * @offset: Bytes from the start of the window.
+ * @size: How many, all inside the window.
+ */
+struct het_msg_fault {
+	struct het_message head;
+	__le64 id;
+	__le32 window;
+	__le32 access;
+	__le64 offset;
+	__le64 size;
+};
+
+/**
+ * struct het_msg_release - The device is done with a command's piece. The reply says so too.
+ * @head: The start of the message.
+ * @id: The command's.
+ */
+struct het_msg_release {
+	struct het_message head;
+	__le64 id;
 };
 
 #endif
