@@ -210,7 +210,7 @@ TEST_P(NativeEngine, PartsOfACudaSourceKeepTheirPlaceInAndBetweenReplays) {
         submit(0, 4);
         submit(3, 4);
     }
-    constexpr std::array<std::uint32_t, 4> visits{3, 6, 6, 4};
+    constexpr std::array<std::size_t, 4> visits{3, 6, 6, 4};
     const auto values = out.read();
     for (std::size_t index = 0; index < values.size(); ++index) {
         ASSERT_EQ(values[index], rounds * visits.at(index / block) * (40 + (index / block)))
