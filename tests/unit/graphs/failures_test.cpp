@@ -10,7 +10,10 @@ class Failure : public GraphTest {
 protected:
     static constexpr std::size_t n = 32, side = 8;
 
-    Failure() { first->fuses = true; }
+    Failure() {
+        first->fuses = true;
+        start_measured();
+    }
 
     /// The lower triangle of L L', for the L that is all ones.
     static void fill(Buffer<double> &a) {

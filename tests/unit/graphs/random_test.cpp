@@ -122,7 +122,7 @@ void run_replays(Context &context, World &world, const std::vector<Step> &steps)
         } else if (between == 1) {
             world.visit(false);
         } else if (between == 2) {
-            const Step step = world.draw_step();
+            const Step &step = steps[world.draw(steps.size())];
             world.submit(step);
             world.apply(step);
         }
@@ -196,6 +196,21 @@ TEST_P(Random, ReplaysOfLongRunsOnOneDevice) {
             steps[index] = world.draw_step();
             steps[index].device = context.device(index < 20 ? "model0" : "model1");
         }
+        run_replays(context, world, steps);
+    });
+}
+
+TEST_P(Random, JobsThatFitOnlyInSlices) {
+    first->memory_bytes = second->memory_bytes = tight / 4;
+    for_each_seed(3, [](Context &context, World &world) {
+        std::vector<Step> steps;
+        while (steps.size() < 40) {
+            if (const Step step = world.draw_step();
+                step.kind != Step::mirror && step.kind < Step::tiny) {
+                steps.push_back(step);
+            }
+        }
+        run_burst(context, world, steps, 0);
         run_replays(context, world, steps);
     });
 }

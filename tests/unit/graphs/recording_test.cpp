@@ -117,6 +117,35 @@ TEST_F(Recording, KeepsItsKernelsAndBuffersUntilItsLastReplayEnds) {
     yield_until([&] { return captured.use_count() == 1; });
 }
 
+TEST_F(Recording, NeverTouchesWrappedMemoryThatHasBeenGivenBack) {
+    std::vector<int> values(4);
+    const Graph graph = increments(Buffer(context(), values), {"cpu0"});
+    std::ranges::fill(values, 7); // it could as well have been freed
+    if (het_graph_replay(graph.get(), nullptr, nullptr) == 0) {
+        context().wait();
+    }
+    EXPECT_THAT(values, Each(7));
+}
+
+TEST_F(Recording, IsPlannedAnewWhenADeviceIsLost) {
+    first->seconds_per_item = 1e-12;
+    Buffer<int> x(context(), 1U << 16U);
+    const Graph graph(context(), [&] {
+        for (int job = 0; job < 10; ++job) {
+            context().submit(increment, x.size(), x.each());
+        }
+    });
+    graph.replay().wait();
+    first->lost = second->lost = true;
+    for (const char *where : {"model0", "model1"}) {
+        EXPECT_EQ(result_of(context().submit(increment, on(where), Buffer<int>(context(), 1))),
+                  ENODEV);
+    }
+    std::ranges::fill(x.write(), 1);
+    graph.replay();
+    EXPECT_THAT(x.read(), Each(11));
+}
+
 TEST_F(Recording, MayBeEmptyOrDiscarded) {
     const Graph empty(context(), [] {});
     EXPECT_EQ(result_of(empty.replay()), 0);

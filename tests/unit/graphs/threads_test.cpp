@@ -11,6 +11,8 @@ using testing::Each;
 
 class Threads : public GraphTest {
 protected:
+    Threads() { start_measured(); }
+
     static void on_threads(int count, const std::function<void(int)> &body) {
         std::latch ready(count);
         std::vector<std::jthread> threads;
