@@ -75,11 +75,19 @@ void NativeEngine::SetUp() {
     Engine::SetUp();
 }
 
+void SlicingEngine::SetUp() {
+    if (is("accel")) {
+        GTEST_SKIP() << "an accel device holds each view of a job whole";
+    }
+    TightEngine::SetUp();
+}
+
 Context &reference_context() { return contexts.of(targets.front()); }
 
 INSTANTIATE_TEST_SUITE_P(All, Engine, all_targets(), label_of);
 INSTANTIATE_TEST_SUITE_P(All, SourceEngine, all_targets(), label_of);
 INSTANTIATE_TEST_SUITE_P(All, NativeEngine, all_targets(), label_of);
 INSTANTIATE_TEST_SUITE_P(All, TightEngine, all_targets(), label_of);
+INSTANTIATE_TEST_SUITE_P(All, SlicingEngine, all_targets(), label_of);
 
 } // namespace het::test

@@ -65,6 +65,12 @@ protected:
     void SetUp() override { reach(limit); }
 };
 
+/// For single jobs that are too large for the device. It skips where slices need whole views.
+class SlicingEngine : public TightEngine {
+protected:
+    void SetUp() override;
+};
+
 /// A context with the host's cores, which run OpenCL C through PoCL, to compare with.
 Context &reference_context();
 
