@@ -26,7 +26,7 @@ int result_of(const Job &job) noexcept {
     if (!job.failure) {
         return 0;
     }
-    if (!job.cancelled || job.host_access) {
+    if (!job.cancelled || (job.host_access && !job.ends_replay)) {
         return report(*job.failure);
     }
     return guarded([&] {

@@ -65,6 +65,9 @@ int het_event_shares(const het_event *event, het_share *shares, size_t capacity)
         if (!job.done()) {
             throw Error(EBUSY, "the job hasn't finished");
         }
+        if (job.recorded) {
+            throw Error(*job.failure);
+        }
         std::vector<Share> known;
         if (!job.withdrawn && job.shares) {
             known = *job.shares;

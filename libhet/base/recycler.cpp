@@ -114,7 +114,10 @@ void *take(std::size_t bytes) {
     }
     --shelf.count;
     Node *const block = std::exchange(shelf.list, shelf.list->next);
-    __builtin_prefetch(shelf.list, 1);
+    // Another core is likely to have had the next one.
+    for (std::size_t offset = 0; offset < bytes && shelf.list != nullptr; offset += 64) {
+        __builtin_prefetch(reinterpret_cast<char *>(shelf.list) + offset, 1);
+    }
     return block;
 }
 

@@ -9,10 +9,10 @@ inline het_call native_call(std::span<const het_value> args, const Slice &slice)
     het_call result{.struct_size = sizeof(het_call),
                     .arg_count = static_cast<std::uint32_t>(args.size()),
                     .args = args.data()};
-    std::ranges::copy(slice.range, result.range);
-    std::ranges::copy(slice.group, result.group);
-    std::ranges::copy(slice.begin, result.begin);
-    std::ranges::copy(slice.end, result.end);
+    std::memcpy(result.range, slice.range.data(), sizeof result.range);
+    std::memcpy(result.group, slice.group.data(), sizeof result.group);
+    std::memcpy(result.begin, slice.begin.data(), sizeof result.begin);
+    std::memcpy(result.end, slice.end.data(), sizeof result.end);
     return result;
 }
 

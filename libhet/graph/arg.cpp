@@ -55,8 +55,8 @@ bool writes_apart(const Arg &arg, unsigned dim) {
 
 } // namespace
 
-std::optional<unsigned> split_dimension(std::span<const Arg> args, const Slice &slice) {
-    constexpr std::uint64_t plenty = 64;
+std::optional<unsigned> split_dimension(std::span<const Arg> args, const Slice &slice,
+                                        std::uint64_t plenty) {
     std::optional<unsigned> best;
     for (unsigned dim = slice.dims; dim-- > 0 && (!best || slice.groups(*best) < plenty);) {
         const auto fits = [&](const Arg &arg) {

@@ -81,7 +81,9 @@ inline bool follows(const Arg &arg, unsigned dim) {
 /// Each device gets a copy of a reduced buffer, and they are folded under the runtime's lock.
 inline constexpr std::size_t max_reduced_bytes = 256U << 10U;
 
-/// The outermost dimension along which parts of `slice` can run in different memories.
-std::optional<unsigned> split_dimension(std::span<const Arg> args, const Slice &slice);
+/// The outermost dimension along which parts of `slice` can run in different memories. One with
+/// fewer than `plenty` work-groups gives way to one with more.
+std::optional<unsigned> split_dimension(std::span<const Arg> args, const Slice &slice,
+                                        std::uint64_t plenty = 64);
 
 } // namespace het::core

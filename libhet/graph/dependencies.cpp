@@ -8,11 +8,15 @@ namespace {
 
 void pass_failure(const Job &from, Job &to) {
     // The host has been told of a failure by the call that asked for the data.
-    if (!from.failure || (from.host_access && !from.ends_replay) || to.cancelled || to.withdrawn) {
+    if (!from.failure || (from.host_access && !from.ends_replay) || to.withdrawn) {
         return;
     }
-    to.failure = from.failure;
-    to.cancelled = true;
+    // A replay has failed if one of its jobs has, and is cancelled if they only were.
+    const bool own = to.ends_replay && !to.request->members.empty() && !from.cancelled;
+    if (to.ends_replay ? !to.failure || (own && to.cancelled) : !to.cancelled) {
+        to.failure = from.failure;
+        to.cancelled = !own;
+    }
 }
 
 void pass_launches(const Job &from, Job &to) {
@@ -77,7 +81,12 @@ public:
             follow(*reader, false);
         }
         users.readers.clear();
-        users.writer = reference();
+        // The host may be refused what it wants to update, and a failure must then stay on it.
+        if (job_.host_access && reads(use)) {
+            users.readers.push_back(reference());
+        } else {
+            users.writer = reference();
+        }
     }
 
 private:

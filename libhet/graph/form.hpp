@@ -92,6 +92,8 @@ struct Form : std::enable_shared_from_this<Form> {
     Seconds *busy = nullptr; ///< its kernel's time on those cores
     float seconds = -1;      ///< on one core, lately; negative: unknown
     std::uint32_t runs = 0;
+    std::uint32_t samples = 0;
+    std::uint32_t suspect = 0; ///< so many more jobs are timed, since one took long
 
     KernelRecord *record = nullptr;
     bool has_choice = false; ///< so that its profile is of use

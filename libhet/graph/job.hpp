@@ -97,6 +97,13 @@ struct alignas(16) Job {
     }
     [[nodiscard]] std::byte *payload() { return reinterpret_cast<std::byte *>(this + 1); }
 
+    /// For one that another core has touched last.
+    void prefetch() const {
+        for (std::size_t offset = 0; offset < sizeof(Job) + 64; offset += 64) {
+            __builtin_prefetch(reinterpret_cast<const char *>(this) + offset, 1);
+        }
+    }
+
     /// The runtime has one until the job has finished, so plain pointers do until then.
     std::atomic<std::uint32_t> references{1};
     Futex state{0};

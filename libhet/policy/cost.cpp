@@ -146,6 +146,17 @@ std::size_t cheapest(const Machine &machine, std::span<const Option> options,
     return best;
 }
 
+bool adds_too_little(const Machine &machine, std::span<const Option> options, std::size_t index) {
+    constexpr double least_share = 0.04;
+    const auto pace = [](const Option &option) {
+        return std::max({option.run.time * option.occupancy, option.fetch.time, option.dispatch});
+    };
+    return index < options.size() && machine.weights.time > 0 &&
+           std::ranges::any_of(options, [&](const Option &other) {
+               return other.start == Seconds{} && pace(other) < pace(options[index]) * least_share;
+           });
+}
+
 std::size_t pick(std::span<const Option> options, std::span<const Estimate> estimates,
                  std::size_t best) {
     std::size_t due = best;

@@ -72,6 +72,10 @@ double cost_of_delay(const Machine &machine, Seconds delay);
 std::size_t cheapest(const Machine &machine, std::span<const Option> options,
                      std::span<Estimate> estimates);
 
+/// Whether option `index` is so much slower than another that relieving that one of waiting jobs
+/// would gain next to nothing, and only keep their successors waiting.
+bool adds_too_little(const Machine &machine, std::span<const Option> options, std::size_t index);
+
 /// The option to take: `best`, unless another is due for a trial.
 std::size_t pick(std::span<const Option> options, std::span<const Estimate> estimates,
                  std::size_t best);

@@ -59,7 +59,7 @@ void KernelOnRoute::learn(const Task &task, const Op &launch, Seconds elapsed) {
         whole = floor +
                 ((elapsed - floor) * launch.outcome.occupancy / std::max(launch.fraction, least));
     }
-    if (task.split_dim && task.target == nullptr) {
+    if (task.split_dim && (task.target == nullptr || launch.of_slice)) {
         paces.observe(size, whole);
     }
     if (task.open_group) {

@@ -13,7 +13,9 @@ namespace {
 constexpr float train_seconds = 20e-6F;
 /// Below this, reading the clock would add much to a job, so only some are timed.
 constexpr float tiny_seconds = 2e-6F;
-constexpr std::uint32_t timed_one_in = 32;
+constexpr std::uint32_t timed_one_in = 64;
+/// About what a job takes of the lock when several threads want that.
+constexpr float fetch_seconds = 1e-6F;
 
 /// From here on, a job should count in the load of the cores, and can afford a command.
 constexpr float long_job = 100e-6F;
@@ -22,6 +24,19 @@ constexpr float long_range = 10e-6F;
 
 float expected_seconds(const Job &job) {
     return job.form->seconds >= 0 ? job.form->seconds : train_seconds;
+}
+
+/// One long time may be only an interrupt. It has the next jobs timed, and counts if it recurs.
+void note_time(Form &form, float measured) {
+    constexpr std::uint32_t cold_runs = 4;
+    const bool surprising = measured > (4 * form.seconds) + fetch_seconds;
+    if (form.seconds < 0 || (form.samples < cold_runs && !surprising)) {
+        form.seconds = form.seconds < 0 ? measured : std::min(form.seconds, measured);
+    } else if (!surprising || form.suspect != 0) {
+        form.seconds += (measured - form.seconds) / 4;
+    }
+    form.suspect = surprising && form.samples != 0 ? timed_one_in : form.suspect;
+    ++form.samples;
 }
 
 /// Whether the job's data is in the host's memory now. If so, it stays there until the job has run.
@@ -94,11 +109,13 @@ void Train::run_car(std::uint32_t index) {
 
 void Train::run() {
     thread_ = traced_ ? gettid() : 0;
+    const auto start = Clock::now();
     // Each claim publishes the job before it, and pairs with the exchange in halt().
     for (std::uint32_t index = 0;
          !error_ && (index = next_.fetch_add(1, std::memory_order_acq_rel)) < size_;) {
         run_car(index);
     }
+    late_ = Seconds(Clock::now() - start).count() > (4 * expected_) + (2 * train_seconds);
 }
 
 void Express::classify_anew(Form &form) {
@@ -142,9 +159,6 @@ bool Express::accepts(Job &job) {
 void Express::enqueue(Job &job, bool urgent) {
     urgent ? queue_.push_front(&job) : queue_.push_back(&job);
     queued_seconds_ += job.seconds = expected_seconds(job);
-    if (queue_.size() == 1) {
-        has_jobs_.store(true, std::memory_order_relaxed);
-    }
 }
 
 void Express::take(Jobs &ready, bool urgent) {
@@ -157,19 +171,33 @@ void Express::take(Jobs &ready, bool urgent) {
     });
 }
 
-unsigned Express::demand(unsigned cores) const {
+/// For more trains. Threads that are mostly fetching jobs only keep each other from the lock.
+unsigned Express::room() const {
     if (queue_.empty()) {
         return 0;
     }
-    const double trains = std::max(queued_seconds_, 0.0) / train_seconds;
-    return static_cast<unsigned>(
-        std::min({1 + trains, static_cast<double>(queue_.size()), static_cast<double>(cores)}));
+    const auto most =
+        1 + static_cast<std::size_t>(expected_seconds(*queue_.front()) / fetch_seconds);
+    return most > out_.size() ? static_cast<unsigned>(std::min(most - out_.size(), queue_.size()))
+                              : 0;
+}
+
+unsigned Express::demand(unsigned cores) {
+    const auto trains =
+        static_cast<unsigned>(std::clamp(queued_seconds_ / train_seconds, 0.0, cores - 1.0));
+    const unsigned wanted =
+        queue_.size() > 1 && trains > 0 ? std::min(trains + 1, room()) : std::min(room(), 1U);
+    if (wants_runners() != (wanted != 0)) {
+        wanted_.store(wanted != 0, std::memory_order_relaxed);
+    }
+    return wanted;
 }
 
 void Express::couple(Train &train, Job &job) {
     Form &form = *job.form;
-    const bool timed = form.runs++ % timed_one_in == 0 || form.seconds < 0 ||
+    const bool timed = form.runs++ % timed_one_in == 0 || form.samples < 4 || form.suspect != 0 ||
                        form.seconds > tiny_seconds || train.traced_;
+    form.suspect -= form.suspect != 0 ? 1 : 0;
     job.placed = true;
     ++job.unfinished;
     train.seconds_[train.size_] = timed ? 0 : -1;
@@ -185,6 +213,7 @@ void Express::add_successors(Train &train, float &seconds) {
     };
     std::uint32_t walked = 0;
     for (; walked < train.size_ && has_room(); ++walked) {
+        std::ranges::for_each(edges_of(walked), &Job::prefetch, &Edge::job);
         for (const Edge &edge : edges_of(walked)) {
             Job &next = edge.job();
             if (++next.aboard == next.blockers && has_room() &&
@@ -208,7 +237,16 @@ bool Express::load(Train &train) {
     train.claimed_.reset();
     train.next_.store(0, std::memory_order_relaxed);
     float seconds = 0;
+    train.light_ = queue_.empty() && out_.empty();
+    if (room() == 0) {
+        return false;
+    }
+    constexpr std::size_t ahead = 8;
+    std::for_each_n(queue_.begin(), std::min(queue_.size(), ahead), std::mem_fn(&Job::prefetch));
     while (!queue_.empty() && train.size_ < Train::most_cars) {
+        if (queue_.size() > ahead) {
+            queue_[ahead]->prefetch();
+        }
         Job &job = *queue_.front();
         if (train.size_ != 0 && seconds + expected_seconds(job) > train_seconds) {
             break;
@@ -224,12 +262,12 @@ bool Express::load(Train &train) {
     }
     if (queue_.empty()) {
         queued_seconds_ = 0;
-        has_jobs_.store(false, std::memory_order_relaxed);
     }
     add_successors(train, seconds);
     train.light_ = train.size_ < Train::most_cars / 2 && seconds < train_seconds / 4 &&
                    seconds <= tiny_seconds * static_cast<float>(train.size_);
-    if (train.size_ > 1) {
+    train.expected_ = seconds;
+    if (train.size_ > 1 || (train.size_ == 1 && seconds < train_seconds)) {
         out_.push_back(&train);
         ++departures_;
     }
@@ -265,8 +303,7 @@ void Express::unload_until(Train &train, std::uint32_t end) {
         Form &form = *job.form;
         const float measured = train.seconds_[index];
         if (measured >= 0 && form.native != nullptr) {
-            // A longer time counts at once, and a shorter one by degrees.
-            form.seconds = std::max(measured, (form.seconds + measured) / 2);
+            note_time(form, measured);
             form.native->history.observe(form.pattern.work.size(), Seconds(measured));
             form.native->occupancy = each_core;
         }
@@ -287,6 +324,9 @@ void Express::unload_until(Train &train, std::uint32_t end) {
 
 void Express::unload(Train &train) {
     const auto claimed = halt(train);
+    for (auto index = train.unloaded_; train.late_ && index < claimed; ++index) {
+        train.cars_[index]->form->suspect = timed_one_in;
+    }
     if (train.error_) {
         train.cars_[claimed - 1]->failure = std::exchange(train.error_, nullptr);
     }
@@ -297,7 +337,9 @@ void Express::break_up(Train &train) {
     if (const auto claimed = halt(train); claimed != 0) {
         unload_until(train, claimed - 1);
         // Its like go one by one until they are known to be quick again.
-        train.cars_[claimed - 1]->form->seconds = train_seconds;
+        Form &form = *train.cars_[claimed - 1]->form;
+        form.seconds = std::max(form.seconds, train_seconds);
+        form.samples = std::min(form.samples, 1U);
     }
 }
 

@@ -33,6 +33,8 @@ private:
     std::array<float, most_cars> seconds_; ///< negative for a job that isn't to be timed
     std::array<Clock::time_point, most_cars> began_;
     int thread_ = 0;
+    float expected_ = 0;
+    bool late_ = false;
 
     std::atomic<std::uint32_t> next_{0}; ///< run() claims each job here before it touches it
     std::uint32_t current_ = 0;
@@ -60,12 +62,12 @@ public:
 
     /// Removes from `ready` the jobs that can go by train. With `urgent` they go first.
     void take(Jobs &ready, bool urgent);
-    /// Any thread may ask.
-    [[nodiscard]] bool has_jobs() const { return has_jobs_.load(std::memory_order_relaxed); }
-    /// How many threads they are worth.
-    [[nodiscard]] unsigned demand(unsigned cores) const;
+    /// How many more threads the waiting jobs are worth.
+    unsigned demand(unsigned cores);
+    /// Whether that was any when it was last asked. Any thread may call it.
+    [[nodiscard]] bool wants_runners() const { return wanted_.load(std::memory_order_relaxed); }
 
-    /// Returns false if there is no job.
+    /// Returns false if there is no job that is worth another train.
     bool load(Train &train);
     /// After run(). Commands::advance() must follow, as it must the next two.
     void unload(Train &train);
@@ -74,13 +76,14 @@ public:
     /// Does that to each that was out at the previous call too.
     void break_up_stuck();
 
-    /// How many trains of several jobs have set out, and whether any is still out.
+    /// How many trains that could get stuck have set out, and whether any is still out.
     [[nodiscard]] std::uint64_t departures() const { return departures_; }
     [[nodiscard]] bool any_out() const { return !out_.empty(); }
 
 private:
     void classify_anew(Form &form);
     bool accepts(Job &job);
+    [[nodiscard]] unsigned room() const;
     void enqueue(Job &job, bool urgent);
     void couple(Train &train, Job &job);
     void add_successors(Train &train, float &seconds);
@@ -92,9 +95,9 @@ private:
     Trace *trace_;
     std::deque<Job *> queue_;
     double queued_seconds_ = 0;
-    std::atomic<bool> has_jobs_{false};
-    std::vector<Train *> out_;
+    std::vector<Train *> out_; ///< of small jobs, or of several
     std::uint64_t departures_ = 0;
+    alignas(64) std::atomic<bool> wanted_{false};
 };
 
 } // namespace het::core

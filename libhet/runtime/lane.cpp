@@ -18,6 +18,8 @@ constexpr auto linger = 3ms;
 /// On a device that isn't polled: how long a new command may wait behind a wait for an older one.
 constexpr auto blocking_wait = 1ms;
 constexpr auto between_looks = 40us;
+/// A stream of quiet launches is over when none has come for this long.
+constexpr auto stream_gap = 15us;
 /// Of quiet launches behind one fence.
 constexpr std::size_t longest_run = 32;
 
@@ -70,10 +72,28 @@ void Lane::push(Op &op) {
 void Lane::rouse(Effects &effects) {
     Lock lock(mutex_);
     // Quiet launches come in streams, which go faster if another thread issues them.
-    while (device_.info().polled && !queued_.empty() && !queued_.front()->quiet &&
+    while (device_.info().polled && !streaming_ && !queued_.empty() && !queued_.front()->quiet &&
            queued_.front()->quick() && issue_some(lock, effects)) {
     }
+    // That thread then has no time for their results.
+    if (device_.info().polled && streaming_ && flying_.size() > 2) {
+        look(lock, effects);
+    }
     wake_thread();
+}
+
+/// For a thread other than the lane's.
+bool Lane::look(Lock &lock, Effects &effects) {
+    const bool sparing = streaming_ && !queued_.empty();
+    if (sparing && Clock::now() < next_look_.load(std::memory_order_relaxed)) {
+        return false;
+    }
+    // The newest flight has only just been issued.
+    const bool found = (!sparing || flying_.size() > 1) && reap_one(lock, 0ns, effects);
+    if (sparing && !found) {
+        next_look_.store(Clock::now() + between_looks, std::memory_order_relaxed);
+    }
+    return found;
 }
 
 bool Lane::help(Effects &effects) {
@@ -84,11 +104,7 @@ bool Lane::help(Effects &effects) {
     if (!lock.owns_lock()) {
         return false;
     }
-    const bool streaming = issuing_ && !queued_.empty();
-    if (!reap_one(lock, 0ns, effects) && !issue_some(lock, effects)) {
-        if (streaming) {
-            next_look_.store(Clock::now() + between_looks, std::memory_order_relaxed);
-        }
+    if (!look(lock, effects) && (streaming_ || !issue_some(lock, effects))) {
         return false;
     }
     wake_thread();
@@ -203,13 +219,19 @@ void Lane::work() {
     const bool polled = device_.info().polled;
     Effects effects;
     Lock lock(mutex_);
-    bool streaming = false;
+
     for (auto active = Clock::now(); !stopping_;) {
         const bool blocks = !polled && queued_.empty() && !flying_.empty();
-        // A stream of launches comes first, as long as its results don't pile up.
-        const bool hurries = !queued_.empty() && queued_.front()->quiet && flying_.size() < 16;
-        streaming = streaming || hurries;
-        if ((hurries && issue_some(lock, effects)) ||
+        // A stream of launches comes first. The scheduler's window bounds how long it goes on.
+        streaming_ = streaming_ || (!queued_.empty() && queued_.front()->quiet);
+        if (streaming_ && queued_.empty()) {
+            lock.unlock();
+            spin_until(stream_gap, [this] { return has_queued_.load(std::memory_order_relaxed); });
+            lock.lock();
+            streaming_ = !queued_.empty();
+            continue;
+        }
+        if ((streaming_ && issue_some(lock, effects)) ||
             reap_one(lock, blocks ? blocking_wait : 0ns, effects) || issue_some(lock, effects)) {
             lock.unlock();
             listener_.carry_out(effects);
@@ -220,13 +242,7 @@ void Lane::work() {
         if (blocks || stopping_) {
             continue;
         }
-        if (std::exchange(streaming, false)) {
-            lock.unlock();
-            spin_until(shortest_nap,
-                       [this] { return has_queued_.load(std::memory_order_relaxed); });
-            lock.lock();
-            continue;
-        }
+
         if (!queued_.empty() && !issuing_) {
             continue;
         }

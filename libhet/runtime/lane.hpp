@@ -57,6 +57,7 @@ private:
     void take_off(Flight flight, Effects &effects);
     void fail(std::span<Op *const> ops, Effects &effects);
     bool reap_one(Lock &lock, std::chrono::nanoseconds patience, Effects &effects);
+    bool look(Lock &lock, Effects &effects);
     void wake_thread();
     void work();
 
@@ -74,6 +75,7 @@ private:
     std::deque<Flight> flying_;
     bool issuing_ = false;
     bool reaping_ = false;
+    bool streaming_ = false; ///< the thread is issuing quiet launches, and others leave that to it
     bool napping_ = false;
     bool asleep_ = false; ///< with no time limit
     bool stopping_ = false;

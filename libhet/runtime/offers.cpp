@@ -117,6 +117,16 @@ std::uint64_t room_for(const Task &task, const Slice &slice, const Route &route)
 }
 
 void Offers::collect(const Job &job) {
+    Request &request = *job.request;
+    gather(job);
+    // Slices of columns take whole rows on a device, so a wide job may fit only by rows.
+    if (offers.empty() && !request.split && request.split_dim) {
+        request.split_dim = split_dimension(request.args, request.slice, 2);
+        gather(job);
+    }
+}
+
+void Offers::gather(const Job &job) {
     const Request &request = *job.request;
     offers.clear();
     refusals.clear();

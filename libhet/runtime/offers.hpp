@@ -60,6 +60,7 @@ public:
     std::vector<policy::Option> options;
 
 private:
+    void gather(const Job &job);
     struct Move {
         policy::Prediction time;
         std::uint64_t bytes = 0;

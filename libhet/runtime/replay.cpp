@@ -105,10 +105,10 @@ JobRef Runtime::replay(Graph &graph, std::span<Buffer *const> buffers,
         }
         enter(*members[index], earlier);
     }
-    earlier.assign(after.begin(), after.end());
-    std::ranges::transform(members, std::back_inserter(earlier), &JobRef::get);
-    enter(*end, earlier);
+    earlier.resize(members.size());
+    std::ranges::transform(members, earlier.begin(), &JobRef::get);
     expand(*end).members = std::move(members);
+    enter(*end, earlier.empty() ? after : earlier);
     settle(effects, false);
     lock.unlock();
     planning.unlock();

@@ -16,8 +16,7 @@ constexpr auto between_looks = 1ms;
 } // namespace
 
 void Runtime::call_runners(Effects &effects) {
-    if (express_.has_jobs()) {
-        const unsigned wanted = std::max(express_.demand((*pools_)[0].size()), runners_on_call_);
+    if (const unsigned wanted = express_.demand((*pools_)[0].size()); wanted > runners_on_call_) {
         effects.runners += wanted - std::exchange(runners_on_call_, wanted);
     }
 }
@@ -61,12 +60,13 @@ void Runtime::run_trains() {
         const bool more_coming = std::exchange(seen, submitted) != submitted;
         ++runners_on_call_;
         settle(effects, false);
+        const bool lingers = more_coming && train.light() && runners_on_call_ == 1;
         // A thread that only helps while it waits must get back to see whether its wait is over.
         if (!pool.employs_caller() || pool.seat_wanted() ||
-            (!express_.has_jobs() && !(more_coming && train.light()))) {
+            !(express_.wants_runners() || lingers)) {
             break;
         }
-        if (more_coming && train.light()) {
+        if (lingers) {
             lock.unlock();
             carry_out(effects);
             spin_until(dally, [] { return false; });

@@ -16,8 +16,13 @@ constexpr Seconds small_launch{40e-6};
 constexpr unsigned repeats = 63;
 
 bool may_slice(const Job &job) {
-    return job.request->split_dim && job.request->target == nullptr && job.due == never &&
-           std::ranges::all_of(job.request->follows, [](const auto &op) { return op->done; });
+    const Request &request = *job.request;
+    // One that is kept to a device may still stream through it, unless the program has cut it up.
+    const bool free =
+        request.target == nullptr || (request.target->first_route()->discrete() && !job.internal &&
+                                      request.slice.items() == volume(request.slice.range));
+    return request.split_dim && free && job.due == never &&
+           std::ranges::all_of(request.follows, [](const auto &op) { return op->done; });
 }
 
 } // namespace
@@ -81,8 +86,7 @@ void Scheduler::admit(Job &job) {
     if (repeat(job) || !screen(job)) {
         return;
     }
-    if (offers_.offers.size() > 1 ||
-        (may_slice(job) && offers_.offers.front().route().discrete())) {
+    if (offers_.offers.size() > 1 || may_stream(job)) {
         queue_.push(job);
         return;
     }
@@ -100,6 +104,19 @@ void Scheduler::admit(Job &job) {
         return;
     }
     give_to_the_only(job);
+}
+
+/// For a job with one offer: whether it has copies that slices could hide, and the device to
+/// itself.
+bool Scheduler::may_stream(const Job &job) {
+    const Route &route = offers_.offers.front().route();
+    if (!route.discrete() || !may_slice(job) || !lines_[route.processor->index].queue.empty() ||
+        !queue_.empty()) {
+        return false;
+    }
+    offers_.price(job, job.request->slice, now_, {});
+    const policy::Option &option = offers_.options.front();
+    return option.fetch.time + option.write_back.time + option.run.time > policy::worth_slicing;
 }
 
 /// Does as for the previous job of its form, if that was small and the data is still in place.
@@ -277,7 +294,12 @@ Scheduler::Result Scheduler::choose(Job &job) {
         return Result::gone;
     }
     const policy::Machine machine = machine_for(job);
-    const std::size_t best = compare(job, machine);
+    std::size_t best = compare(job, machine);
+    if (policy::adds_too_little(machine, std::span(offers_.options).first(offers_.offers.size()),
+                                best)) {
+        offers_.price(job, job.request->slice, now_, {});
+        best = compare(job, machine);
+    }
     const std::size_t chosen = policy::pick(offers_.options, estimates_, best);
     const bool whole = chosen < offers_.offers.size();
     if (whole && !ready_or_parked(job, chosen)) {

@@ -52,6 +52,7 @@ private:
     };
 
     void admit(Job &job);
+    bool may_stream(const Job &job);
     bool repeat(Job &job);
     void give_to_the_only(Job &job);
     void drain_lines();

@@ -42,7 +42,7 @@ bool Runtime::help() {
             return true;
         }
     }
-    return (express_.has_jobs() && (*pools_)[0].help_with([this] { run_one_train(); })) ||
+    return (express_.wants_runners() && (*pools_)[0].help_with([this] { run_one_train(); })) ||
            pools_->help();
 }
 

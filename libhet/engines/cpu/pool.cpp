@@ -57,6 +57,9 @@ void Pool::push(Task task, unsigned copies) {
             takes_help_ = true;
         }
     });
+    if (worker_of != this) {
+        pusher_cpu_.store(sched_getcpu(), std::memory_order_relaxed);
+    }
     Queue &queue = queues_[own_queue()];
     {
         const std::scoped_lock lock(queue.mutex);
@@ -170,7 +173,10 @@ void Pool::work(unsigned index) {
             continue;
         }
         ++spinning_;
-        spin_until(idle_spin, [&] { return called() || full() || parked_; });
+        // On the core of the thread that brings the work, spinning would only keep that from it.
+        if (sched_getcpu() != pusher_cpu_.load(std::memory_order_relaxed)) {
+            spin_until(idle_spin, [&] { return called() || full() || parked_; });
+        }
         --spinning_;
         if (!called()) {
             ++sleeping_;

@@ -108,6 +108,7 @@ private:
     std::atomic<unsigned> seated_{0};
     std::atomic<unsigned> spinning_{0};
     std::atomic<unsigned> sleeping_{0};
+    std::atomic<int> pusher_cpu_{-1}; ///< of the latest from outside
     std::atomic<bool> parked_{false};
     std::atomic<bool> stopping_{false};
 

@@ -103,8 +103,10 @@ bool replay_swapped(World &world, const Graph &graph, const std::vector<Step> &s
     return fails;
 }
 
-/// Some replays follow each other at once, and some have jobs or the host between them.
-void run_replays(Context &context, World &world, const std::vector<Step> &steps) {
+/// Some replays follow each other at once, and some have jobs or the host between them. With
+/// `refilled`, none finds what a failed job left before it.
+void run_replays(Context &context, World &world, const std::vector<Step> &steps,
+                 bool refilled = false) {
     const Graph graph(context, [&] {
         for (const Step &step : steps) {
             world.submit(step);
@@ -115,7 +117,7 @@ void run_replays(Context &context, World &world, const std::vector<Step> &steps)
     for (std::size_t round = 0; round < events.size(); ++round) {
         fails.at(round) =
             replay_swapped(world, graph, steps, round >= 3 && world.draw(3) > 0, events.at(round));
-        const std::size_t between = world.draw(5);
+        const std::size_t between = refilled ? 0 : world.draw(5);
         if (between == 0) {
             world.expect_serial_result();
             refill_all(world);
@@ -217,7 +219,8 @@ TEST_P(Random, JobsThatFitOnlyInSlices) {
 
 TEST_P(Random, ReplaysWithFailures) {
     for_each_seed(3, [](Context &context, World &world) {
-        run_replays(context, world, draw_mixture(world, 80, 30));
+        // Jobs that run as one are all cancelled by a failure from outside their graph.
+        run_replays(context, world, draw_mixture(world, 80, 30), GetParam().fuses);
     });
 }
 

@@ -129,6 +129,21 @@ TEST_F(Choice, ADoubtedOptionIsTriedOnceItMayHaveLostWhatATryCosts) {
     EXPECT_EQ(choices, "001110001110");
 }
 
+TEST(Cost, AVerySlowDeviceAddsTooLittleToAQueue) {
+    std::array<Option, 2> options{};
+    options[0].run = {1ms, 1ms};
+    options[1].run = {100ms, 100ms};
+    const Machine machine{{1, 0}};
+    EXPECT_TRUE(adds_too_little(machine, options, 1));
+    EXPECT_FALSE(adds_too_little(machine, options, 0));
+    EXPECT_FALSE(adds_too_little({{0, 1}}, options, 1));
+    options[0].start = 1s;
+    EXPECT_FALSE(adds_too_little(machine, options, 1));
+    options[0].start = {};
+    options[0].fetch.time = 10ms;
+    EXPECT_FALSE(adds_too_little(machine, options, 1));
+}
+
 TEST(Habits, ChargeEachWriteItsShareOfTheWriteBack) {
     Habits habits;
     EXPECT_EQ(habits.write_back_share(1), 1);

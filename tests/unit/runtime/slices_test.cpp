@@ -189,16 +189,17 @@ int Slices::compare_splits_with_serial_runs() {
         auto outputs = random_values<Word>(inputs.size(), round + 100);
         auto serial = outputs;
         const Buffer in(context(), inputs, rows + 2, x + 5);
-        const auto apply = [&](std::vector<Word> &memory) {
+        const auto apply = [&](std::vector<Word> &memory, bool divisible) {
             const Buffer out(context(), memory, rows + 2, x + 5);
+            const auto written = out.tile(2, 1, rows, x);
             return run(telling, job,
                        in.tile(1, 3, rows, x).touching(row_axis(1), along(HET_X, 1, 1)),
-                       out.tile(2, 1, rows, x).touching(row_axis(0), along(HET_X)),
+                       divisible ? written.touching(row_axis(0), along(HET_X)) : written,
                        static_cast<int>(x + 5), static_cast<int>(rows));
         };
-        shared += is_shared(apply(outputs)) ? 1 : 0;
+        shared += is_shared(apply(outputs, true)) ? 1 : 0;
         job.device = context().devices().front();
-        apply(serial);
+        apply(serial, false);
         EXPECT_TRUE(outputs == serial) << "round " << round;
     }
     return shared;
