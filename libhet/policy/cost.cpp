@@ -146,15 +146,25 @@ std::size_t cheapest(const Machine &machine, std::span<const Option> options,
     return best;
 }
 
-bool adds_too_little(const Machine &machine, std::span<const Option> options, std::size_t index) {
-    constexpr double least_share = 0.04;
+std::size_t spare_successors(const Machine &machine, std::span<const Option> options,
+                             std::size_t chosen) {
+    constexpr double least_share = 0.1;
+    constexpr double patience = 4; // in the slow option's run times
+    if (machine.weights.time == 0 || machine.deadline) {
+        return chosen;
+    }
     const auto pace = [](const Option &option) {
         return std::max({option.run.time * option.occupancy, option.fetch.time, option.dispatch});
     };
-    return index < options.size() && machine.weights.time > 0 &&
-           std::ranges::any_of(options, [&](const Option &other) {
-               return other.start == Seconds{} && pace(other) < pace(options[index]) * least_share;
-           });
+    const Option &slow = options[chosen];
+    for (std::size_t index = 0; index < options.size(); ++index) {
+        const Option &fast = options[index];
+        if (fast.start == Seconds{} && pace(fast) < pace(slow) * least_share &&
+            fast.queue - fast.held < slow.queue + (slow.run.time * patience)) {
+            return index;
+        }
+    }
+    return chosen;
 }
 
 std::size_t pick(std::span<const Option> options, std::span<const Estimate> estimates,

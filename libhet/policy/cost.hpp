@@ -29,6 +29,7 @@ struct Curiosity {
 struct Option {
     Seconds start{};      ///< to open the device and compile
     Seconds queue{};      ///< until the device and the job's predecessors are done
+    Seconds held{};       ///< of `queue`: for jobs that aren't placed yet
     Seconds link_queue{}; ///< until its inputs can start to move
     Seconds dispatch{};
     Prediction fetch;                    ///< of the inputs, which goes on during `queue`
@@ -72,9 +73,10 @@ double cost_of_delay(const Machine &machine, Seconds delay);
 std::size_t cheapest(const Machine &machine, std::span<const Option> options,
                      std::span<Estimate> estimates);
 
-/// Whether option `index` is so much slower than another that relieving that one of waiting jobs
-/// would gain next to nothing, and only keep their successors waiting.
-bool adds_too_little(const Machine &machine, std::span<const Option> options, std::size_t index);
+/// For a job that others wait for, in a queue: the option to take in place of `chosen`, if that is
+/// so much slower that it would gain next to nothing and hold those others up.
+std::size_t spare_successors(const Machine &machine, std::span<const Option> options,
+                             std::size_t chosen);
 
 /// The option to take: `best`, unless another is due for a trial.
 std::size_t pick(std::span<const Option> options, std::span<const Estimate> estimates,

@@ -343,8 +343,10 @@ void Offers::price(const Job &job, const Slice &slice, Clock::time_point now,
         option.curiosity = &kernel.curiosity[policy::History::class_of(request.work.size())];
         price_transfers(job, slice, route, option);
         const Seconds ahead = processor.index < held.size() ? held[processor.index] : Seconds{};
-        option.queue = std::max<Seconds>(processor.load.wait(now, option.occupancy) + ahead,
-                                         request.expected_finish - now);
+        const Seconds placed = processor.load.wait(now, option.occupancy);
+        const Seconds inputs = request.expected_finish - now;
+        option.queue = std::max(placed + ahead, inputs);
+        option.held = option.queue - std::max(placed, inputs);
         if (option.fetch.time > Seconds{} && route.discrete()) {
             option.link_queue = route.link(Direction::upload).wait(now);
         }

@@ -8,8 +8,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// A runner that came back at once for each tiny job would fight its submitter for the lock.
-constexpr auto dally = 6us;
+/// A runner that came back at once for each tiny job would fight its submitter for the lock. It
+/// stays away for longer the longer the stream of them goes on.
+constexpr auto least_dally = 6us, most_dally = 48us;
 /// A train that is seen twice, this far apart, holds a job that has turned out long.
 constexpr auto between_looks = 1ms;
 
@@ -52,6 +53,7 @@ void Runtime::run_trains() {
     const cpu::Pool &pool = (*pools_)[0];
     Train train;
     Effects effects;
+    auto dally = least_dally;
     Lock lock(mutex_);
     for (std::uint64_t seen = submitted_.load(std::memory_order_relaxed);;) {
         --runners_on_call_;
@@ -70,6 +72,7 @@ void Runtime::run_trains() {
             lock.unlock();
             carry_out(effects);
             spin_until(dally, [] { return false; });
+            dally = std::min(2 * dally, most_dally);
             lock.lock();
         }
     }

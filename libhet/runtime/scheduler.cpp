@@ -295,12 +295,13 @@ Scheduler::Result Scheduler::choose(Job &job) {
     }
     const policy::Machine machine = machine_for(job);
     std::size_t best = compare(job, machine);
-    if (policy::adds_too_little(machine, std::span(offers_.options).first(offers_.offers.size()),
-                                best)) {
-        offers_.price(job, job.request->slice, now_, {});
-        best = compare(job, machine);
+    std::size_t chosen = policy::pick(offers_.options, estimates_, best);
+    // In a queue, the options are only the offers.
+    if (queue_.size() > 1 && !job.successors.empty()) {
+        const std::size_t quicker = policy::spare_successors(machine, offers_.options, chosen);
+        best = quicker != chosen ? quicker : best;
+        chosen = quicker;
     }
-    const std::size_t chosen = policy::pick(offers_.options, estimates_, best);
     const bool whole = chosen < offers_.offers.size();
     if (whole && !ready_or_parked(job, chosen)) {
         return Result::gone;

@@ -129,19 +129,22 @@ TEST_F(Choice, ADoubtedOptionIsTriedOnceItMayHaveLostWhatATryCosts) {
     EXPECT_EQ(choices, "001110001110");
 }
 
-TEST(Cost, AVerySlowDeviceAddsTooLittleToAQueue) {
+TEST(Cost, AVerySlowDeviceGetsNoJobThatOthersWaitFor) {
     std::array<Option, 2> options{};
+
     options[0].run = {1ms, 1ms};
     options[1].run = {100ms, 100ms};
-    const Machine machine{{1, 0}};
-    EXPECT_TRUE(adds_too_little(machine, options, 1));
-    EXPECT_FALSE(adds_too_little(machine, options, 0));
-    EXPECT_FALSE(adds_too_little({{0, 1}}, options, 1));
-    options[0].start = 1s;
-    EXPECT_FALSE(adds_too_little(machine, options, 1));
-    options[0].start = {};
-    options[0].fetch.time = 10ms;
-    EXPECT_FALSE(adds_too_little(machine, options, 1));
+    const auto for_slow = [&](Weights weights = {1, 0}) {
+        return spare_successors({weights}, options, 1);
+    };
+    EXPECT_EQ(for_slow(), 0U);
+    EXPECT_EQ(for_slow({0, 1}), 1U);
+    options[0].queue = 10s;
+    EXPECT_EQ(for_slow(), 1U);
+    options[0].held = 10s;
+    EXPECT_EQ(for_slow(), 0U);
+    options[0].fetch.time = 20ms;
+    EXPECT_EQ(for_slow(), 1U);
 }
 
 TEST(Habits, ChargeEachWriteItsShareOfTheWriteBack) {
