@@ -1,44 +1,58 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "het_device.h"
+#include "executor.hpp"
+#include "outbox.hpp"
 
-#include <condition_variable>
-#include <cstddef>
-#include <functional>
-#include <list>
-#include <mutex>
+#include <deque>
 #include <thread>
-#include <vector>
 
 namespace het::devd {
 
-/// Runs commands on a few threads: those of one queue in order, and a close after all that its
-/// context sent before. Destroying it waits for those that have started and drops the others.
+/// The device during one epoch, whatever its transport. Each queue that has commands has a thread,
+/// so one that hangs or is held stops no other.
 class Dispatcher {
 public:
-    /// A command is still counted for a moment after its reply, hence more than a driver may send.
-    static constexpr std::size_t capacity = std::size_t{2} * HET_MAX_IN_FLIGHT;
+    Dispatcher(Processor &processor, Transport &transport);
+    Dispatcher(const Dispatcher &) = delete;
+    Dispatcher &operator=(const Dispatcher &) = delete;
+    /// Cancels all commands, and waits for those that have started.
+    ~Dispatcher();
 
-    Dispatcher();
+    [[nodiscard]] std::uint64_t epoch() const { return epoch_; }
 
-    /// Queues `run`, which must not throw, in the place of `command`. False if full.
-    bool post(const het_command &command, std::function<void()> run);
+    /// Takes a buffer of commands, without waiting for any. Throws EPROTO if they aren't whole.
+    /// One thread calls it, and flushes the outbox before it sleeps and when its timer is readable.
+    void receive(Bytes commands);
+    [[nodiscard]] Outbox &outbox() { return outbox_; }
 
 private:
-    struct Entry {
-        het_command command;
-        std::function<void()> run;
-        bool started = false;
+    class Entry;
+    using QueueName = std::pair<std::uint64_t, std::uint32_t>; ///< a context, and its number there
+    struct Queue {
+        std::list<std::unique_ptr<Entry>> entries; ///< only the first can have started
+        bool held = false;
     };
+    using Queues = std::map<QueueName, Queue>;
 
-    std::list<Entry>::iterator next();
+    void accept(const het_command &head, Bytes command);
+    void notice(const het_command &head, Bytes command);
+    void reply(const het_command &head, core::Seconds time, const Error *error, Outbox::Send when);
+    void drain(Queue &queue, Lock &lock);
     void work(const std::stop_token &stop);
 
-    std::mutex mutex_;
-    std::condition_variable_any changed_;
-    std::list<Entry> entries_; ///< unfinished, oldest first
-    std::vector<std::jthread> workers_;
+    Processor &processor_;
+    Transport &transport_;
+    const std::uint64_t epoch_;
+    Outbox outbox_;
+    Executor executor_;
+    std::mutex mutex_; ///< of all below
+    std::condition_variable_any has_work_, changed_;
+    Queues queues_;                      ///< that have a thread or wait for one
+    std::deque<Queues::iterator> ready_; ///< that wait for one
+    std::size_t in_flight_ = 0;
+    std::uint64_t accepted_ = 0;
+    std::vector<std::jthread> threads_;
 };
 
 } // namespace het::devd

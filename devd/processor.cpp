@@ -1,126 +1,76 @@
 // SPDX-License-Identifier: MIT
 #include "processor.hpp"
 
-#include "dma.hpp"
-#include "fd.hpp"
-
-#include <xxhash.h>
-
-#include <algorithm>
-#include <climits>
-
 namespace het::devd {
 namespace {
 
-/// Charged on top of each memory's data, which also bounds how many there can be.
-constexpr std::uint64_t bookkeeping_bytes = 4096;
+using namespace std::chrono_literals;
 
-int check(int result) {
-    if (result < 0) {
-        throw Error(-result, "{}", het_last_error());
+/// Short slices cost a product a fifth of its speed, so a queue that is alone gets long ones.
+constexpr auto slice_when_shared = 5ms;
+constexpr auto slice_when_alone = 100ms;
+/// The longest that a slice waits for the one before it, which may never end.
+constexpr auto overrun = 20ms;
+/// Operations a second, until a built-in has been timed.
+constexpr double first_rate = 1e8;
+
+het_msg_hello describe(const core::DeviceInfo &info, const Processor::Options &options) {
+    het_msg_hello hello{.head = {.kind = HET_MSG_HELLO, .size = sizeof hello},
+                        .version = HET_PROTOCOL_VERSION,
+                        .units = info.units,
+                        .features = HET_FEATURE_POINTERS | HET_FEATURE_PREEMPT,
+                        .memory_bytes = options.memory_bytes,
+                        .flops = static_cast<std::uint64_t>(info.nominal_flops)};
+    if (options.workers != 0) {
+        hello.features |= HET_FEATURE_OPENCL_C | (info.engine == "cuda" ? HET_FEATURE_CUDA : 0);
     }
-    return result;
+    hello.features |= info.float64 ? HET_FEATURE_FLOAT64 : 0;
+    std::ranges::copy(info.uuid, hello.uuid);
+    fmt::format_to_n(hello.description, sizeof hello.description - 1, "{} ({} of het-devd)",
+                     info.description, options.device.name);
+    return hello;
 }
 
-/// libhet calls the CPU's UUID zero, which in a guest would mean the guest's own cores.
-std::array<std::uint8_t, 16> uuid_of(const het_device_info &info) {
-    auto uuid = std::to_array(info.uuid);
-    if (uuid != decltype(uuid){}) {
-        return uuid;
+std::optional<std::uint64_t> room_on(const Direct &runner, std::uint64_t most) {
+    if (runner.discrete() == nullptr) {
+        return std::nullopt;
     }
-    std::array<char, HOST_NAME_MAX + 1> host{};
-    checked(gethostname(host.data(), host.size() - 1), "can't read the host's name");
-    return std::bit_cast<decltype(uuid)>(XXH3_128bits(host.data(), host.size()));
+    return std::min(most, runner.discrete()->free_bytes());
 }
 
 } // namespace
 
-Processor::Processor(const Options &options) {
-    const het_context_desc desc{.struct_size = sizeof desc, .cpu_threads = options.cpu_threads};
-    het_context *context = nullptr;
-    check(het_context_create(&desc, &context));
-    context_.reset(context);
-    check(het_device_find(context, options.device.c_str(), &device_));
-    check(het_device_open(device_));
-
-    het_device_info info{.struct_size = sizeof info};
-    check(het_device_get_info(device_, &info));
-    hello_.head.kind = HET_MSG_HELLO;
-    hello_.version = HET_PROTOCOL_VERSION;
-    hello_.units = info.units;
-    hello_.memory_bytes = std::min(options.memory_bytes, info.memory_bytes);
-    hello_.flops = static_cast<std::uint64_t>(info.flops);
-    std::ranges::copy(options.uuid.value_or(uuid_of(info)), hello_.uuid);
-    fmt::format_to_n(hello_.description, sizeof hello_.description - 1, "{} ({} of het-devd)",
-                     info.description, info.name);
-    free_bytes_ = hello_.memory_bytes;
+Processor::Processor(Options options, FoundDevice found)
+    : options_(std::move(options)), daemon_(std::make_shared<Direct>(std::move(found.device))),
+      hello_(describe(daemon_->device().info(), options_)),
+      budget_(options_.memory_bytes, ENOMEM, "the device", "bytes"),
+      workers_(options_.workers, EAGAIN, "the device", "workers"),
+      store_(daemon_, budget_, room_on(*daemon_, options_.device_bytes)), turns_(overrun) {
+    // The CPU's own engine takes no source.
+    options_.device.name = found.name == "cpu0/cpu" ? "cpu0/opencl" : found.name;
 }
 
-double Processor::launch(const het_cmd_launch &launch, std::span<const het_arg> args) {
-    const std::string name(launch.kernel, strnlen(launch.kernel, sizeof launch.kernel));
-    het_job job{.struct_size = sizeof job,
-                .arg_count = static_cast<std::uint32_t>(args.size()),
-                .args = args.data(),
-                .device = device_};
-    std::ranges::copy(launch.begin, job.part_begin);
-    std::ranges::copy(launch.end, job.part_end);
-    check(het_kernel_builtin(name.c_str(), &job.kernel));
-    const std::unique_ptr<het_kernel, Releaser<het_kernel_release>> kernel(job.kernel);
-
-    het_event *raw_event = nullptr;
-    check(het_submit(context_.get(), &job, &raw_event));
-    const std::unique_ptr<het_event, Releaser<het_event_release>> event(raw_event);
-    check(het_event_wait(raw_event));
-
-    het_share share{.struct_size = sizeof share};
-    check(het_event_shares(raw_event, &share, 1));
-    return share.seconds;
+std::shared_ptr<Worker> Processor::start_worker(std::shared_ptr<Turns> gate, const Limit &limit) {
+    return std::make_shared<Worker>(options_.worker, options_.device, std::move(gate),
+                                    workers_.take(1), limit);
 }
 
-Processor::Memory::Memory(Processor &processor, const het_cmd_alloc &shape) : shape_(shape) {
-    if (shape.type != HET_OPAQUE && shape.element_size != het_type_size(shape.type)) {
-        throw Error(EINVAL, "type {} has no elements of {} bytes", shape.type, shape.element_size);
+Pace &Processor::pace_of(const core::Kernel &builtin) {
+    const Lock lock(mutex_);
+    return paces_.try_emplace(&builtin, first_rate).first->second;
+}
+
+core::Seconds Processor::slice_time(std::uint64_t context, std::uint32_t queue) {
+    const Lock lock(mutex_);
+    const auto now = core::Clock::now();
+    const std::pair current(context, queue);
+    // A queue that merely follows another, as programs follow each other, shares nothing.
+    if (last_queue_ != current && now < last_slice_ + 2 * slice_when_alone) {
+        shared_until_ = now + 1s;
     }
-    std::uint64_t bytes = 0;
-    if (__builtin_mul_overflow(shape.rows, shape.cols, &bytes) ||
-        __builtin_mul_overflow(bytes, shape.element_size, &bytes) ||
-        __builtin_add_overflow(bytes, bookkeeping_bytes, &bytes)) {
-        throw Error(EOVERFLOW, "the size of a {}x{} memory wraps", shape.rows, shape.cols);
-    }
-
-    std::uint64_t free = processor.free_bytes_;
-    do {
-        if (bytes > free) {
-            throw Error(ENOMEM, "a memory needs {} bytes, and the device has {} of its {} left",
-                        bytes, free, processor.hello_.memory_bytes);
-        }
-    } while (!processor.free_bytes_.compare_exchange_weak(free, free - bytes));
-    charge_ = {&processor, Refund{bytes}};
-
-    const het_buffer_desc desc{.struct_size = sizeof desc,
-                               .type = shape.type,
-                               .rows = shape.rows,
-                               .cols = shape.cols,
-                               .element_size = shape.type == HET_OPAQUE ? shape.element_size : 0};
-    het_buffer *buffer = nullptr;
-    check(het_buffer_create(processor.context_.get(), &desc, &buffer));
-    buffer_.reset(buffer);
-}
-
-het_rect Processor::Memory::inside(const het_cmd_rect &rect) const {
-    if (rect.row > shape_.rows || rect.rows > shape_.rows - rect.row || rect.col > shape_.cols ||
-        rect.cols > shape_.cols - rect.col) {
-        throw Error(ERANGE, "{}x{} at row {}, column {} lies outside the {}x{} memory {}",
-                    rect.rows, rect.cols, rect.row, rect.col, shape_.rows, shape_.cols,
-                    shape_.memory);
-    }
-    return {rect.row, rect.col, rect.rows, rect.cols};
-}
-
-std::byte *Processor::Memory::acquire(const het_rect &rect, het_use use) const {
-    check(het_buffer_acquire(buffer(), &rect, use));
-    return static_cast<std::byte *>(het_buffer_data(buffer())) +
-           (rect.row * shape_.cols + rect.col) * shape_.element_size;
+    last_queue_ = current;
+    last_slice_ = now;
+    return now < shared_until_ ? slice_when_shared : slice_when_alone;
 }
 
 } // namespace het::devd

@@ -2,72 +2,55 @@
 #pragma once
 
 #include "het_device.h"
-
-#include <het/het.h>
-
-#include <array>
-#include <atomic>
-#include <cstdint>
-#include <memory>
-#include <optional>
-#include <span>
-#include <string>
+#include "pace.hpp"
+#include "run/direct.hpp"
+#include "store.hpp"
+#include "worker/worker.hpp"
 
 namespace het::devd {
 
-template <auto release> struct Releaser {
-    template <class T> void operator()(T *handle) const { release(handle); }
-};
-
-/// The one libhet device that all commands run on. It outlives its memories.
+/// One device of one engine, and what all contexts on it share. It outlives them.
 class Processor {
 public:
     struct Options {
-        std::string device = "cpu0";
-        std::optional<std::array<std::uint8_t, 16>> uuid;
+        DeviceChoice device;
         std::uint64_t memory_bytes = std::uint64_t{2} << 30U;
-        unsigned cpu_threads = 0;
-    };
-
-    /// A het_buffer that counts against the limit.
-    class Memory {
-    public:
-        /// Throws ENOMEM past the limit.
-        Memory(Processor &processor, const het_cmd_alloc &shape);
-
-        [[nodiscard]] het_buffer *buffer() const { return buffer_.get(); }
-        [[nodiscard]] const het_cmd_alloc &shape() const { return shape_; }
-
-        /// Throws ERANGE unless `rect` lies inside.
-        [[nodiscard]] het_rect inside(const het_cmd_rect &rect) const;
-        /// Lets the caller touch `rect` in the host's copy, and returns its first element.
-        [[nodiscard]] std::byte *acquire(const het_rect &rect, het_use use) const;
-
-    private:
-        struct Refund {
-            std::uint64_t bytes;
-            void operator()(Processor *processor) const { processor->free_bytes_ += bytes; }
-        };
-
-        het_cmd_alloc shape_;
-        std::unique_ptr<Processor, Refund> charge_;
-        std::unique_ptr<het_buffer, Releaser<het_buffer_release>> buffer_;
+        std::uint64_t context_bytes = UINT64_MAX;
+        std::uint64_t device_bytes = UINT64_MAX; ///< of a discrete device's own memory
+        unsigned workers = 16;
+        Worker::Options worker;
+        /// Called once the daemon's own use of the device has ended for good.
+        std::function<void()> on_loss;
     };
 
     /// Starts the device.
-    explicit Processor(const Options &options);
+    explicit Processor(const Options &options) : Processor(options, find_device(options.device)) {}
+    Processor(Options options, FoundDevice found);
 
-    /// All of a hello but its epoch.
+    /// All of a hello but its epoch. The UUID of the machine's own cores is zero.
     [[nodiscard]] const het_msg_hello &hello() const { return hello_; }
+    [[nodiscard]] const Options &options() const { return options_; }
+    [[nodiscard]] const std::shared_ptr<Direct> &daemon() const { return daemon_; }
+    [[nodiscard]] Budget &budget() { return budget_; }
+    [[nodiscard]] Store &store() { return store_; }
+    [[nodiscard]] Turns &turns() { return turns_; }
 
-    /// Runs a built-in to its end and returns the seconds that the device spent on it.
-    double launch(const het_cmd_launch &launch, std::span<const het_arg> args);
+    std::shared_ptr<Worker> start_worker(std::shared_ptr<Turns> gate, const Limit &limit);
+    Pace &pace_of(const core::Kernel &builtin);
+    /// How long the next slice of that queue should take.
+    core::Seconds slice_time(std::uint64_t context, std::uint32_t queue);
 
 private:
-    std::unique_ptr<het_context, Releaser<het_context_release>> context_;
-    het_device *device_ = nullptr;
-    het_msg_hello hello_{};
-    std::atomic<std::uint64_t> free_bytes_;
+    Options options_;
+    std::shared_ptr<Direct> daemon_;
+    het_msg_hello hello_;
+    Budget budget_, workers_;
+    Store store_;
+    Turns turns_;
+    std::mutex mutex_; ///< of all below
+    std::map<const core::Kernel *, Pace> paces_;
+    std::pair<std::uint64_t, std::uint32_t> last_queue_;
+    core::Clock::time_point last_slice_, shared_until_;
 };
 
 } // namespace het::devd

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "vhost/channel.hpp"
 
-#include <sys/socket.h>
+#include "packet.hpp"
 
 #include <algorithm>
-#include <array>
 
 namespace het::devd::vhost {
 namespace {
@@ -22,24 +21,13 @@ struct Header {
 
 bool Channel::fill(std::span<std::byte> into, std::vector<Fd> &fds) {
     while (!into.empty()) {
-        alignas(cmsghdr) std::array<std::byte, CMSG_SPACE(max_fds * sizeof(int))> control{};
-        iovec data{into.data(), into.size()};
-        msghdr message{.msg_iov = &data,
-                       .msg_iovlen = 1,
-                       .msg_control = control.data(),
-                       .msg_controllen = control.size()};
-        const auto got = TEMP_FAILURE_RETRY(recvmsg(socket_.get(), &message, MSG_CMSG_CLOEXEC));
-        if (got == 0 || (got < 0 && errno == ECONNRESET)) {
+        const std::size_t got = receive_packet(socket_, into, fds);
+        if (got == 0) {
             return false;
         }
-        into = into.subspan(checked(got, "can't read from the front end"));
-
-        const cmsghdr *rights = CMSG_FIRSTHDR(&message);
-        if (rights && rights->cmsg_level == SOL_SOCKET && rights->cmsg_type == SCM_RIGHTS) {
-            const Bytes list = Bytes(control).first(rights->cmsg_len);
-            for (std::size_t at = CMSG_LEN(0); at < list.size(); at += sizeof(int)) {
-                fds.emplace_back(decode<int>(list, at));
-            }
+        into = into.subspan(got);
+        if (fds.size() > max_fds) {
+            throw Error(EPROTO, "a message comes with more than {} descriptors", max_fds);
         }
     }
     return true;
@@ -69,11 +57,7 @@ void Channel::send(std::uint32_t request, std::uint32_t flags, Bytes payload) {
     std::vector<std::byte> whole(sizeof header + payload.size());
     std::memcpy(whole.data(), &header, sizeof header);
     std::ranges::copy(payload, whole.begin() + sizeof header);
-    for (Bytes left = whole; !left.empty();) {
-        left = left.subspan(checked(
-            TEMP_FAILURE_RETRY(::send(socket_.get(), left.data(), left.size(), MSG_NOSIGNAL)),
-            "can't write to the front end"));
-    }
+    send_packet(socket_, whole);
 }
 
 } // namespace het::devd::vhost

@@ -1,39 +1,36 @@
 // SPDX-License-Identifier: MIT
 #include "vhost/epoch.hpp"
 
+#include "vhost/windows.hpp"
+
 #include <poll.h>
 #include <sys/eventfd.h>
-#include <sys/random.h>
 
 namespace het::devd::vhost {
 namespace {
 
-/// Random, because a new process knows nothing of the epochs before it.
-std::uint64_t new_epoch() {
-    std::uint64_t number = 0;
-    checked(getrandom(&number, sizeof number, 0), "can't choose an epoch");
-    return number | 1U;
-}
+using namespace std::chrono_literals;
+
+/// After a command, the reader looks for the next for this long before it sleeps. That saves the
+/// guest an exit and the reader a wake-up.
+constexpr auto polling = 300us;
 
 } // namespace
 
-Epoch::Epoch(Processor &processor, GuestMemory &memory, Queues queues,
+Epoch::Epoch(Processor &processor, const het_msg_hello &hello, GuestMemory &memory, Queues queues,
              std::function<void()> interrupt)
-    : number_(new_epoch()), queues_(std::move(queues)), interrupt_(std::move(interrupt)),
+    : queues_(std::move(queues)), interrupt_(std::move(interrupt)),
       stop_event_(checked(eventfd(0, EFD_CLOEXEC), "can't make an eventfd")), memory_(memory),
       commands_(memory_, queues_[HET_PCI_COMMANDS].layout),
-      messages_(memory_, queues_[HET_PCI_MESSAGES].layout), executor_(processor, memory_, number_) {
-    het_msg_hello hello = processor.hello();
-    hello.head.epoch = number_;
-    reader_ = std::jthread([this, hello] { guarded([&] { serve(hello); }); });
-}
+      messages_(memory_, queues_[HET_PCI_MESSAGES].layout), dispatcher_(processor, *this),
+      reader_([this, hello] { guarded([&] { serve(hello); }); }) {}
 
 void Epoch::stop() {
     stopped_ = true;
     eventfd_write(stop_event_.get(), 1);
 }
 
-void Epoch::guarded(const std::function<void()> &body) {
+void Epoch::guarded(const std::function<void()> &body) noexcept {
     try {
         if (!stopped_) {
             body();
@@ -47,43 +44,76 @@ void Epoch::guarded(const std::function<void()> &body) {
     }
 }
 
-void Epoch::serve(const het_msg_hello &hello) {
-    send(bytes_of(hello));
+bool Epoch::take_commands() {
+    const std::uint16_t before = commands_.position();
+    // Bounded, so that replies leave even while the driver never pauses.
+    for (int count = 0; count < HET_MAX_IN_FLIGHT; ++count) {
+        const auto commands = commands_.take(HET_MAX_COMMAND_SIZE);
+        if (!commands) {
+            break;
+        }
+        dispatcher_.receive(*commands);
+    }
+    if (commands_.position() == before) {
+        return false;
+    }
+    dispatcher_.outbox().flush();
+    return true;
+}
+
+void Epoch::serve(het_msg_hello hello) {
+    Outbox &outbox = dispatcher_.outbox();
+    hello.head.epoch = dispatcher_.epoch();
+    messages_.want_kicks(true);
+    outbox.post(bytes_of(hello), Outbox::Send::now);
     while (!stopped_) {
-        auto command = commands_.take(HET_MAX_COMMAND_SIZE);
-        if (!command) {
-            await_kick(HET_PCI_COMMANDS);
-            continue;
+        commands_.want_kicks(false);
+        for (auto active = core::Clock::now();
+             !stopped_ && core::Clock::now() < active + polling;) {
+            if (take_commands()) {
+                active = core::Clock::now();
+            } else {
+                std::this_thread::yield();
+            }
         }
-        const auto head = decode<het_command>(*command);
-        auto run = [this, bytes = std::move(*command)] {
-            guarded([&] { send(bytes_of(executor_.execute(bytes))); });
-        };
-        if (!dispatcher_.post(head, std::move(run))) {
-            send(bytes_of(refusal(head, Error(EBUSY, "too many commands are in flight"))));
+        commands_.want_kicks(true);
+        while (!take_commands()) {
+            if (await_kick(HET_PCI_COMMANDS, outbox.timer().get())) {
+                outbox.flush();
+            }
         }
     }
 }
 
-void Epoch::send(Bytes message) {
-    const std::scoped_lock lock(send_mutex_);
-    while (!messages_.give(message)) {
-        await_kick(HET_PCI_MESSAGES);
-    }
-    interrupt_();
+void Epoch::send(Bytes messages) noexcept {
+    guarded([&] {
+        while (!messages_.give(messages)) {
+            interrupt_();
+            await_kick(HET_PCI_MESSAGES);
+        }
+        if (messages_.wants_interrupt()) {
+            interrupt_();
+        }
+    });
 }
 
-void Epoch::await_kick(het_pci_queue queue) {
+void Epoch::copy(const het_command &command, const Transfer &transfer, Faults &faults) {
+    copy_window(memory_, command, transfer, faults);
+}
+
+bool Epoch::await_kick(het_pci_queue queue, int timer) {
     const int kick = queues_.at(queue).kick.get();
-    std::array<pollfd, 2> events{{{stop_event_.get(), POLLIN}, {kick, POLLIN}}};
+    std::array<pollfd, 3> events{{{kick, POLLIN}, {timer, POLLIN}, {stop_event_.get(), POLLIN}}};
     checked(TEMP_FAILURE_RETRY(poll(events.data(), events.size(), -1)), "can't wait for a kick");
     if (stopped_) {
         throw Error(ESHUTDOWN, "the device has been stopped");
     }
     eventfd_t count = 0;
-    if (eventfd_read(kick, &count) < 0 && errno != EAGAIN) {
+    errno = EPROTO;
+    if (events[0].revents != 0 && eventfd_read(kick, &count) < 0 && errno != EAGAIN) {
         checked(-1, "can't read a kick");
     }
+    return events[1].revents != 0;
 }
 
 } // namespace het::devd::vhost

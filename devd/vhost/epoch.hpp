@@ -2,14 +2,12 @@
 #pragma once
 
 #include "dispatcher.hpp"
-#include "executor.hpp"
-#include "fd.hpp"
 #include "vhost/ring.hpp"
 
 namespace het::devd::vhost {
 
 /// The device from one start of its rings to their stop: it says hello, then serves commands.
-class Epoch {
+class Epoch final : private Transport {
 public:
     struct Queue {
         Ring::Layout layout;
@@ -17,14 +15,12 @@ public:
     };
     using Queues = std::array<Queue, HET_PCI_QUEUES>;
 
-    Epoch(Processor &processor, GuestMemory &memory, Queues queues,
+    Epoch(Processor &processor, const het_msg_hello &hello, GuestMemory &memory, Queues queues,
           std::function<void()> interrupt);
-    Epoch(const Epoch &) = delete;
-    Epoch &operator=(const Epoch &) = delete;
-    /// Waits for the commands that are running.
-    ~Epoch() { stop(); }
+    /// Cancels the commands that are running, and waits for them.
+    ~Epoch() override { stop(); }
 
-    /// Starts no more commands. It doesn't wait: revoking the memory is what ends all access.
+    /// Takes no more commands. It doesn't wait: revoking the memory is what ends all access.
     void stop();
 
     [[nodiscard]] std::uint16_t position(std::size_t queue) const {
@@ -32,21 +28,22 @@ public:
     }
 
 private:
-    void serve(const het_msg_hello &hello);
-    void send(Bytes message);
-    void await_kick(het_pci_queue queue);
-    void guarded(const std::function<void()> &body);
+    void send(Bytes messages) noexcept override;
+    void copy(const het_command &command, const Transfer &transfer, Faults &faults) override;
 
-    std::uint64_t number_;
+    void serve(het_msg_hello hello);
+    bool take_commands();
+    /// Returns whether `timer` is readable.
+    bool await_kick(het_pci_queue queue, int timer = -1);
+    void guarded(const std::function<void()> &body) noexcept;
+
     Queues queues_;
     std::function<void()> interrupt_;
     std::atomic<bool> stopped_ = false;
     Fd stop_event_;
     GuestMemory::Lease memory_;
     Ring commands_;
-    std::mutex send_mutex_; ///< of messages_
     Ring messages_;
-    Executor executor_;
     // The threads come last, so that they end before anything that they use.
     Dispatcher dispatcher_;
     std::jthread reader_;

@@ -168,17 +168,16 @@ void GuestMemory::Lease::write(std::uint64_t address, Bytes from) {
 std::uint16_t GuestMemory::Lease::load_index(std::uint64_t address) {
     std::uint16_t index = 0;
     // Pairs with the driver's write barrier before it publishes the index.
-    each_piece(address, sizeof index, Access::read, [&](std::span<std::byte> piece, std::size_t) {
-        index = index_in(piece).load(std::memory_order_acquire);
-    });
+    each_piece(address, sizeof index, Access::read,
+               [&](std::span<std::byte> piece, std::size_t) { index = index_in(piece).load(); });
     return index;
 }
 
 void GuestMemory::Lease::store_index(std::uint64_t address, std::uint16_t index) {
-    // Pairs with the driver's read barrier after it has seen the index.
-    each_piece(address, sizeof index, Access::write, [&](std::span<std::byte> piece, std::size_t) {
-        index_in(piece).store(index, std::memory_order_release);
-    });
+    // Pairs with the driver's read barrier after it has seen the index. It also comes before later
+    // loads, as does the driver's full barrier between changing its flags and looking again.
+    each_piece(address, sizeof index, Access::write,
+               [&](std::span<std::byte> piece, std::size_t) { index_in(piece).store(index); });
 }
 
 } // namespace het::devd::vhost

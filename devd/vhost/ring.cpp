@@ -50,6 +50,16 @@ void Ring::give_back(const Buffer &buffer, std::uint32_t written) {
     memory_.store_index(layout_.used + offsetof(vring_used, idx), ++position_);
 }
 
+void Ring::want_kicks(bool wanted) {
+    memory_.store_index(layout_.used + offsetof(vring_used, flags),
+                        wanted ? 0 : VRING_USED_F_NO_NOTIFY);
+}
+
+bool Ring::wants_interrupt() {
+    return (memory_.load_index(layout_.available + offsetof(vring_avail, flags)) &
+            VRING_AVAIL_F_NO_INTERRUPT) == 0;
+}
+
 std::optional<std::vector<std::byte>> Ring::take(std::size_t max_size) {
     const auto buffer = peek(Access::read);
     if (!buffer) {

@@ -24,6 +24,11 @@ public:
     /// Fills the next buffer, or returns false if there is none.
     bool give(Bytes message);
 
+    /// After asking for kicks again, look once more: a buffer may have come without one.
+    void want_kicks(bool wanted);
+    /// Whether the driver wants an interrupt for what has been given back.
+    bool wants_interrupt();
+
     /// Any thread may call it.
     [[nodiscard]] std::uint16_t position() const { return position_; }
 

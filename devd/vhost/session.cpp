@@ -99,7 +99,8 @@ Reply config_of(const Message &message) {
 
 class Session {
 public:
-    explicit Session(Processor &processor) : processor_(processor) {}
+    Session(Processor &processor, const het_msg_hello &hello)
+        : processor_(processor), hello_(hello) {}
     Session(const Session &) = delete;
     Session &operator=(const Session &) = delete;
     ~Session() { halt(); }
@@ -116,6 +117,7 @@ private:
     void interrupt();
 
     Processor &processor_;
+    het_msg_hello hello_;
     std::uint64_t accepted_features_ = 0;
     std::optional<Channel> backend_;
     GuestMemory memory_{[this](auto address, auto access) { return miss(address, access); }};
@@ -211,7 +213,7 @@ void Session::start() {
     if ((accepted_features_ & required_features) != required_features || !backend_) {
         throw Error(EPROTO, "the device needs disable-legacy=on and iommu_platform=on");
     }
-    epoch_ = std::make_unique<Epoch>(processor_, memory_, std::exchange(queues_, {}),
+    epoch_ = std::make_unique<Epoch>(processor_, hello_, memory_, std::exchange(queues_, {}),
                                      [this] { interrupt(); });
 }
 
@@ -253,8 +255,8 @@ void Session::interrupt() {
 
 } // namespace
 
-void serve(Processor &processor, Fd socket) {
-    Session session(processor);
+void serve(Processor &processor, const het_msg_hello &hello, Fd socket) {
+    Session session(processor, hello);
     // Closed before the session ends, so that the front end stops waiting for us and answers any
     // miss that a command is still waiting on.
     Channel channel(std::move(socket));

@@ -7,6 +7,6 @@
 namespace het::devd::vhost {
 
 /// Is the device of one vhost-user front end until that hangs up. Throws if it breaks the protocol.
-void serve(Processor &processor, Fd socket);
+void serve(Processor &processor, const het_msg_hello &hello, Fd socket);
 
 } // namespace het::devd::vhost

@@ -13,7 +13,7 @@
 namespace het::devd {
 
 inline Processor &small_processor() {
-    static Processor processor({.memory_bytes = 1U << 20U, .cpu_threads = 1});
+    static Processor processor({.device = {.threads = 1}, .memory_bytes = 1U << 20U, .workers = 0});
     return processor;
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The vhost-user side: translations, rings and restarts.
-#include "fake_guest.hpp"
+#include "fake_driver.hpp"
 #include "vhost/channel.hpp"
 #include "vhost/epoch.hpp"
 #include "vhost/session.hpp"
@@ -15,8 +15,6 @@
 
 namespace het::devd::vhost {
 namespace {
-
-auto fails_with(int code) { return testing::Throws<Error>(testing::Property(&Error::code, code)); }
 
 TEST(GuestMemory, ATranslationForReadingAllowsNoWrite) {
     FakeGuest guest;
@@ -119,13 +117,15 @@ protected:
     std::uint64_t start() {
         Epoch::Queues queues{
             {{commands.layout, Fd(dup(kick.get()))}, {messages.layout, Fd(eventfd(0, 0))}}};
-        device.emplace(small_processor(), guest.memory, std::move(queues),
-                       [this] { interrupts.release(); });
+        device.emplace(small_processor(), small_processor().hello(), guest.memory,
+                       std::move(queues), [this] { interrupts.release(); });
         return receive<het_msg_hello>().head.epoch;
     }
 
     void send_alloc(std::uint64_t epoch) {
-        const auto bytes = join(het_command{.epoch = epoch, .op = HET_OP_ALLOC},
+        const auto bytes = join(het_command{.epoch = epoch,
+                                            .op = HET_OP_ALLOC,
+                                            .size = sizeof(het_command) + sizeof(het_cmd_alloc)},
                                 het_cmd_alloc{1, HET_U8, 1, 1, 1});
         guest.lease.write(2 * FakeGuest::page, bytes);
         commands.offer({2 * FakeGuest::page, static_cast<std::uint32_t>(bytes.size())});
@@ -164,12 +164,28 @@ TEST_F(Restart, ACommandOfTheOldEpochIsNeverRun) {
     EXPECT_EQ(receive<het_msg_reply>().error, 0);
 }
 
+TEST_F(Restart, ManyRepliesShareABufferAndAnUnwantedInterruptIsNotRaised) {
+    const het_command nop{.epoch = start(), .size = sizeof nop};
+    guest.lease.store_index(messages.layout.available, VRING_AVAIL_F_NO_INTERRUPT);
+    guest.lease.write(2 * FakeGuest::page, join(nop, nop, nop));
+    commands.offer({2 * FakeGuest::page, 3 * sizeof nop});
+    eventfd_write(kick.get(), 1);
+    while (guest.lease.load_index(messages.layout.used + offsetof(vring_used, idx)) != 2) {
+        std::this_thread::yield();
+    }
+    device.reset();
+    EXPECT_FALSE(interrupts.try_acquire());
+    const auto second = messages.layout.used + offsetof(vring_used, ring) + sizeof(vring_used_elem);
+    EXPECT_EQ(guest.lease.load_index(second + offsetof(vring_used_elem, len)),
+              3 * offsetof(het_msg_reply, text));
+}
+
 TEST(Session, DropsAFrontEndThatBreaksTheProtocol) {
     const auto serve_one = [](std::uint32_t request, const std::vector<std::byte> &payload) {
         std::array<int, 2> ends{};
         checked(socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()), "socketpair");
         Channel(Fd(ends[0])).send(request, 0, payload);
-        serve(small_processor(), Fd(ends[1]));
+        serve(small_processor(), {}, Fd(ends[1]));
     };
     constexpr std::uint32_t set_mem_table = 5;
     constexpr std::uint32_t set_vring_num = 8;

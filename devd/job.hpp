@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "dma.hpp"
+#include "het_device.h"
+#include "limit.hpp"
+
+namespace het::devd {
+
+/// Rows to copy between one of a command's windows and the daemon's memory.
+struct Transfer {
+    std::uint32_t window = 0;
+    std::uint32_t access = HET_ACCESS_READ; ///< of the window
+    std::uint64_t address = 0;              ///< of the window, if the command has one
+    std::uint64_t offset = 0;
+    std::uint64_t row_bytes = 0, rows = 0, pitch = 0;
+    std::byte *data = nullptr;
+    std::uint64_t data_pitch = 0;
+};
+
+/// A command that is running, and its way to the driver.
+class Job {
+public:
+    Job() = default;
+    Job(const Job &) = delete;
+    Job &operator=(const Job &) = delete;
+    virtual ~Job() = default;
+
+    /// Untrusted, but for being as long as a het_command.
+    [[nodiscard]] virtual Bytes bytes() const = 0;
+    [[nodiscard]] virtual const Limit &limit() const = 0;
+    /// Throws if it fails, which may be after a part.
+    virtual void copy(const Transfer &transfer) = 0;
+    /// Adds to the device time that it has taken, and tells the driver now and then.
+    virtual void account(core::Seconds time, bool more_to_come) = 0;
+    /// Returns once its queue isn't held.
+    virtual void await_release() = 0;
+
+    [[nodiscard]] het_command head() const { return decode<het_command>(bytes()); }
+    template <class T> [[nodiscard]] T body() const {
+        return decode<T>(bytes(), sizeof(het_command));
+    }
+};
+
+} // namespace het::devd

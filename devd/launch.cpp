@@ -1,0 +1,233 @@
+// SPDX-License-Identifier: MIT
+#include "launch.hpp"
+
+namespace het::devd {
+namespace {
+
+constexpr std::uint32_t both_ways = HET_ACCESS_READ | HET_ACCESS_WRITE;
+/// A built-in's slices are whole SIMD blocks.
+constexpr std::uint64_t builtin_unit = 16;
+
+core::Extent extent_of(std::span<const __le64, 3> numbers) {
+    return {numbers[0], numbers[1], numbers[2]};
+}
+
+core::Use use_of(std::uint32_t access) {
+    if (access > both_ways) {
+        throw Error(EINVAL, "an argument has the unknown access {:#x}", access);
+    }
+    return std::array{HET_USE_DEFAULT, HET_READ, HET_WRITE, HET_USE_DEFAULT}.at(access);
+}
+
+/// The dimension with the most work-groups; the outermost of equals.
+unsigned longest_dim(const core::Slice &slice) {
+    unsigned best = 0;
+    for (unsigned dim = 1; dim < slice.dims; ++dim) {
+        best = slice.groups(dim) >= slice.groups(best) ? dim : best;
+    }
+    return best;
+}
+
+class Launcher {
+public:
+    Launcher(Client &client, Job &job);
+    void run();
+
+private:
+    struct Pointer {
+        std::uint32_t index;
+        het_cmd_arg arg;
+        Store::Matrix *matrix;
+    };
+    /// The launch as steps along one dimension.
+    struct Plan {
+        core::Slice slice;
+        unsigned dim;
+        double work;
+        std::uint64_t unit;
+    };
+
+    void add_scalar(core::Type type, Bytes value);
+    void add_matrix(const Client::Matrix &matrix, const het_cmd_arg &arg);
+    void add(const het_cmd_arg &arg);
+    void copy_pointers(std::uint32_t access);
+    void run_builtin();
+    void run_program();
+    void run_plan(const Plan &plan, Pace &pace);
+    core::Seconds run_slice(bool last);
+    core::Seconds slice_time();
+
+    Client &client_;
+    Job &job_;
+    Processor &processor_;
+    Call call_;
+    std::size_t data_size_ = 0;
+    std::shared_ptr<Client::Program> program_;
+    std::map<Id, Client::Matrix> matrices_; ///< held against a free on another queue
+    std::vector<Store::Use> uses_;          ///< of the operands that are matrices
+    std::vector<Pointer> pointers_;
+};
+
+Launcher::Launcher(Client &client, Job &job)
+    : client_(client), job_(job), processor_(client.processor()) {
+    const auto launch = job.body<het_cmd_launch>();
+    if (launch.arg_count > HET_MAX_ARGS) {
+        throw Error(E2BIG, "a launch has at most {} arguments", HET_MAX_ARGS);
+    }
+    std::ranges::copy(launch.kernel, call_.builtin.begin());
+    call_.range = {launch.dims, extent_of(launch.range), extent_of(launch.group),
+                   extent_of(launch.begin), extent_of(launch.end)};
+    if (launch.program != 0) {
+        program_ = client.program(launch.program);
+        call_.program = program_->id;
+        if (call_.range.group == core::Extent{}) {
+            call_.range.group = program_->source.group;
+        }
+    }
+    for (std::size_t index = 0; index < launch.arg_count; ++index) {
+        add(decode<het_cmd_arg>(job.bytes(), launch.args_offset + (index * sizeof(het_cmd_arg))));
+    }
+}
+
+void Launcher::add_scalar(core::Type type, Bytes value) {
+    if (value.size() > call_.data.size() - data_size_) {
+        throw Error(E2BIG, "a launch has at most {} bytes of scalars", call_.data.size());
+    }
+    std::ranges::copy(value, call_.data.data() + data_size_);
+    call_.all.at(call_.count++) = {
+        .type = type, .size = static_cast<std::uint32_t>(value.size()), .value = data_size_};
+    data_size_ += value.size();
+}
+
+void Launcher::add_matrix(const Client::Matrix &matrix, const het_cmd_arg &arg) {
+    call_.all.at(call_.count++) = {
+        .kind = HET_ARG_BUFFER,
+        .use = use_of(arg.access),
+        .value = matrix->id,
+        .view = {arg.view.row, arg.view.col, arg.view.rows, arg.view.cols}};
+    matrices_.try_emplace(matrix->id, matrix);
+    uses_.push_back({matrix.get(), arg.access != HET_ACCESS_READ});
+}
+
+void Launcher::add(const het_cmd_arg &arg) {
+    const Bytes bytes = job_.bytes();
+    if (arg.kind == HET_CMD_ARG_MEMORY) {
+        add_matrix(client_.memory(arg.value), arg);
+    } else if (arg.kind == HET_CMD_ARG_POINTER && (arg.view.row | arg.view.col) == 0) {
+        const auto matrix =
+            client_.make_matrix(arg.type, arg.element_size, arg.view.rows, arg.view.cols);
+        pointers_.push_back({call_.count, arg, matrix.get()});
+        add_matrix(matrix, arg);
+    } else if (arg.kind == HET_CMD_ARG_SCALAR && arg.type != HET_OPAQUE &&
+               arg.type < core::types.size()) {
+        add_scalar(static_cast<core::Type>(arg.type),
+                   bytes_of(arg.value).first(core::types.at(arg.type).size));
+    } else if (arg.kind == HET_CMD_ARG_DATA && arg.element_size != 0 && arg.value <= bytes.size() &&
+               arg.element_size <= bytes.size() - arg.value) {
+        add_scalar(HET_OPAQUE, bytes.subspan(arg.value, arg.element_size));
+    } else if (arg.kind == HET_CMD_ARG_LOCAL && arg.value != 0 && arg.value <= UINT32_MAX) {
+        call_.all.at(call_.count++) = {.kind = HET_ARG_LOCAL,
+                                       .size = static_cast<std::uint32_t>(arg.value)};
+    } else {
+        throw Error(EINVAL, "argument {} is malformed, or of an unknown kind", call_.count + 1);
+    }
+}
+
+void Launcher::copy_pointers(std::uint32_t access) {
+    for (const auto &[index, arg, matrix] : pointers_) {
+        if ((arg.access & access) != 0 && !matrix->shape.whole().empty()) {
+            client_.copy(job_, *matrix, matrix->shape.whole(),
+                         {.window = index, .access = access, .pitch = arg.pitch});
+        }
+    }
+}
+
+core::Seconds Launcher::slice_time() {
+    const het_command head = job_.head();
+    return processor_.slice_time(head.context, head.queue);
+}
+
+core::Seconds Launcher::run_slice(bool last) {
+    job_.await_release();
+    const Limit &limit = job_.limit();
+    std::optional<Turns::Turn> gate;
+    const Store::Host runner = client_.runner_for(program_.get(), gate, limit);
+    const Turns::Turn turn(processor_.turns(), limit);
+    const Store::Hold hold = processor_.store().hold(uses_, runner, limit);
+    const core::Seconds time = runner->run(call_, limit);
+    job_.account(time, !last);
+    return time;
+}
+
+void Launcher::run_plan(const Plan &plan, Pace &pace) {
+    const std::uint64_t steps = plan.slice.groups(plan.dim);
+    const double step_work = plan.work / static_cast<double>(steps);
+    for (std::uint64_t done = 0; done < steps;) {
+        const std::uint64_t left = steps - done;
+        const std::uint64_t count =
+            pace.steps(left, step_work * static_cast<double>(left), slice_time(), plan.unit);
+        const core::Slice part = plan.slice.cut(plan.dim, done, done + count);
+        call_.range.part_begin = part.begin;
+        call_.range.part_end = part.end;
+        done += count;
+        pace.learn(step_work * static_cast<double>(count), run_slice(done == steps));
+    }
+}
+
+void Launcher::run_builtin() {
+    const Bound bound(call_, builtin_of(call_), [&](Id id) { return matrices_.at(id)->shape; });
+    const core::Task &task = bound.task();
+    auto use = uses_.begin();
+    for (const core::Arg &arg : task.args) {
+        if (arg.buffer) {
+            use++->writes = core::writes(arg.use);
+        }
+    }
+    copy_pointers(HET_ACCESS_READ);
+    if (task.slice.items() != 0) {
+        const unsigned dim = task.split_dim.value_or(0);
+        run_plan({task.slice, dim, task.work.flops,
+                  task.split_dim ? builtin_unit : task.slice.groups(dim)},
+                 processor_.pace_of(*task.kernel));
+    }
+}
+
+void Launcher::run_program() {
+    copy_pointers(HET_ACCESS_READ);
+    double most_items = 1;
+    for (const std::uint64_t size : call_.range.range) {
+        most_items *= static_cast<double>(std::max<std::uint64_t>(size, 1));
+    }
+    Pace &pace = program_->pace;
+    // Planning costs a trip to the worker, which a launch that is sure to be one slice can save.
+    if (call_.range.part_end == core::Extent{} && most_items <= pace.work_in(slice_time())) {
+        pace.learn(most_items, run_slice(true));
+        return;
+    }
+    const core::Slice slice = [&] {
+        std::optional<Turns::Turn> gate;
+        const Store::Host runner = client_.runner_for(program_.get(), gate, job_.limit());
+        const Store::Hold hold = processor_.store().hold(uses_, runner, job_.limit());
+        return runner->plan(call_, job_.limit());
+    }();
+    if (slice.items() != 0) {
+        // A slice with fewer work-groups than the device has units would leave some idle.
+        const unsigned dim = longest_dim(slice);
+        const auto across = slice.cut(dim, 0, 1);
+        const std::uint64_t groups = across.groups(0) * across.groups(1) * across.groups(2);
+        run_plan({slice, dim, static_cast<double>(slice.items()),
+                  core::ceil_div(processor_.hello().units, std::max<std::uint64_t>(groups, 1))},
+                 pace);
+    }
+}
+
+void Launcher::run() {
+    program_ ? run_program() : run_builtin();
+    copy_pointers(HET_ACCESS_WRITE);
+}
+
+} // namespace
+
+void launch(Client &client, Job &job) { Launcher(client, job).run(); }
+
+} // namespace het::devd

@@ -1,0 +1,11 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "client.hpp"
+
+namespace het::devd {
+
+/// Carries out a HET_OP_LAUNCH, slice by slice.
+void launch(Client &client, Job &job);
+
+} // namespace het::devd

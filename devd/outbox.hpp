@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "fd.hpp"
+#include "transport.hpp"
+
+#include <vector>
+
+namespace het::devd {
+
+/// Gathers messages, so that many cost the driver one interrupt. Any thread may call it.
+class Outbox {
+public:
+    enum class Send : std::uint8_t {
+        now,
+        soon,     ///< within half a millisecond, if flush() is called whenever timer() is readable
+        on_flush, ///< the caller will call flush()
+    };
+
+    explicit Outbox(Transport &transport);
+
+    void post(Bytes message, Send when);
+    void flush();
+    [[nodiscard]] const Fd &timer() const { return timer_; }
+
+private:
+    void send();
+
+    Transport &transport_;
+    Fd timer_;
+    std::mutex mutex_; ///< of all below, and of the transport's send()
+    std::vector<std::byte> pending_;
+    bool armed_ = false;
+};
+
+} // namespace het::devd

@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: MIT
+#include "run/devices.hpp"
+
+#include "base/paths.hpp"
+#include "base/text.hpp"
+#include "engines/cpu/cores.hpp"
+#include "engines/cpu/device.hpp"
+
+#include <map>
+
+namespace het::devd {
+namespace {
+
+core::Devices devices_of(std::string_view engine, const DeviceChoice &choice) {
+    core::Devices devices;
+    if (engine == "cpu") {
+        devices.push_back(core::cpu::make_device(choice.threads != 0 ? choice.threads
+                                                                     : core::cpu::usable_cores()));
+        return devices;
+    }
+    try {
+        reinterpret_cast<decltype(&het_engine_discover)>(core::plugin_symbol(
+            engine, "het_engine_discover"))({.cache_dir = core::cache_dir(),
+                                             .share_host_memory = choice.share_host_memory,
+                                             .plugin_symbol = core::plugin_symbol},
+                                            devices);
+    } catch (const core::Error &error) {
+        // A plug-in that can't load only means that its vendor's stack isn't installed.
+        if (error.code() != ELIBACC) {
+            fmt::print(stderr, "het-devd: the {} engine is left out: {}\n", engine, error.what());
+        }
+    }
+    return devices;
+}
+
+/// Calls `see(processor, device)` in libhet's order and with its names, until that returns true.
+template <class See> void each_device(const DeviceChoice &choice, bool only_cores, const See &see) {
+    static constexpr std::array stems{"cpu", "gpu", "dev"};
+    std::array<unsigned, stems.size()> counts{};
+    std::map<core::Uuid, std::string> names;
+    for (const std::string_view engine : {"cpu", "cuda", "opencl"}) {
+        if (only_cores && engine == "cuda") {
+            continue;
+        }
+        for (auto &device : devices_of(engine, choice)) {
+            const core::DeviceInfo &info = device->info();
+            std::string &name = names[info.uuid];
+            if (name.empty()) {
+                name = fmt::format("{}{}", stems.at(info.kind), counts.at(info.kind)++);
+            }
+            if (see(name, device)) {
+                return;
+            }
+        }
+    }
+}
+
+} // namespace
+
+FoundDevice find_device(const DeviceChoice &choice) {
+    const std::string wanted = core::lower_case(choice.name);
+    FoundDevice found;
+    std::string known;
+    each_device(choice, wanted.starts_with("cpu0"),
+                [&](const std::string &processor, auto &device) {
+                    found.name = processor + '/' + device->info().engine;
+                    core::append_item(known, found.name);
+                    if (wanted == processor || wanted == found.name) {
+                        found.device = std::move(device);
+                    }
+                    return found.device != nullptr;
+                });
+    if (!found.device) {
+        throw core::Error(ENOENT, "unknown device '{}'; there are: {}", choice.name, known);
+    }
+    return found;
+}
+
+std::vector<std::string> processor_names() {
+    std::vector<std::string> names;
+    each_device({}, false, [&](const std::string &processor, auto & /*device*/) {
+        if (std::ranges::count(names, processor) == 0) {
+            names.push_back(processor);
+        }
+        return false;
+    });
+    return names;
+}
+
+} // namespace het::devd

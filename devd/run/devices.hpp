@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: MIT
+// libhet's engines, without its runtime: the daemon never chooses where a job goes.
+#pragma once
+
+#include "engines/engine.hpp"
+
+namespace het::devd {
+
+struct DeviceChoice {
+    std::string name = "cpu0"; ///< as `het devices` prints it; "gpu0/opencl" insists on an engine
+    unsigned threads = 0;      ///< of the CPU; 0: as many as are allowed
+    bool share_host_memory = true; ///< as in EngineOptions
+};
+
+struct FoundDevice {
+    std::string name; ///< with its engine
+    std::unique_ptr<core::Device> device;
+};
+
+/// Not yet open. Throws ENOENT. It loads no engine that comes after the one that it finds.
+FoundDevice find_device(const DeviceChoice &choice);
+
+/// Each processor that an engine reaches.
+std::vector<std::string> processor_names();
+
+} // namespace het::devd

@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: MIT
+#include "run/direct.hpp"
+
+#include "engines/cpu/team.hpp"
+#include "graph/builtins.hpp"
+#include "opencl_c/signature.hpp"
+
+namespace het::devd {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::uint64_t usual_group = 256;
+
+core::Kernel kernel_for(const Source &source) {
+    core::Kernel kernel{.name = source.entry};
+    if (source.cuda) {
+        kernel.cuda_source = source.text;
+        kernel.uses_groups = true;
+    } else {
+        kernel.opencl_source = source.text;
+        auto signature = core::opencl_c::read_signature(source.text, source.entry);
+        kernel.params = std::move(signature.params);
+        kernel.uses_groups = signature.uses_groups;
+        kernel.required_group = signature.required_group;
+    }
+    kernel.fingerprint = core::fingerprint_of(kernel);
+    return kernel;
+}
+
+/// Only the compiler reads CUDA's parameters, so a call's operands stand in for them.
+std::shared_ptr<const core::Kernel> with_params_of(const Call &call, core::Kernel kernel) {
+    for (const Operand &operand : call.operands()) {
+        kernel.params.push_back({.name = fmt::format("arg{}", kernel.params.size() + 1),
+                                 .kind = operand.kind,
+                                 .size = operand.kind == HET_ARG_SCALAR ? operand.size : 0});
+    }
+    return std::make_shared<const core::Kernel>(std::move(kernel));
+}
+
+std::vector<het_arg_kind> kinds_of(const core::Kernel &kernel) {
+    std::vector<het_arg_kind> kinds(kernel.params.size());
+    std::ranges::transform(kernel.params, kinds.begin(), &core::Param::kind);
+    return kinds;
+}
+
+} // namespace
+
+Direct::Direct(std::unique_ptr<core::Device> device)
+    : device_(std::move(device)), discrete_(dynamic_cast<core::DiscreteDevice *>(device_.get())),
+      pool_(discrete_ != nullptr ? 1 : device_->info().units) {
+    device_->open();
+}
+
+Direct::Copies &Direct::copies(Id matrix) {
+    const std::scoped_lock lock(mutex_);
+    return matrices_.at(matrix);
+}
+
+Direct::Compiled &Direct::compiled(Id program) {
+    const std::scoped_lock lock(mutex_);
+    return programs_.at(program);
+}
+
+template <class Issue> core::Seconds Direct::on_lane(std::mutex &lane, const Issue &issue) {
+    try {
+        const std::scoped_lock lock(lane);
+        const std::shared_ptr<core::Fence> fence = issue();
+        for (;;) {
+            if (const auto time = fence->wait(1s)) {
+                return *time;
+            }
+        }
+    } catch (const Error &error) {
+        if (error.code() == ENODEV) {
+            lost_ = true;
+        }
+        throw;
+    }
+}
+
+void Direct::attach(Id matrix, const Shape &shape, Pages &pages, bool /*all_zero*/) {
+    const std::scoped_lock lock(mutex_);
+    matrices_.try_emplace(matrix, shape, pages.bytes().data());
+}
+
+void Direct::drop(Id id) noexcept {
+    std::unique_lock lock(mutex_);
+    const auto matrix = matrices_.extract(id);
+    const auto program = programs_.extract(id);
+    lock.unlock(); // a device may take long to free them
+}
+
+void Direct::load(Id matrix, bool all_zero) {
+    Copies &both = copies(matrix);
+    const Shape &shape = both.host.shape();
+    both.device = discrete_->allocate(core::shape_for(shape, shape.whole()));
+    try {
+        if (!all_zero) {
+            push(matrix, shape.whole(), {});
+        }
+    } catch (...) {
+        both.device.reset();
+        throw;
+    }
+}
+
+void Direct::unload(Id matrix) { copies(matrix).device.reset(); }
+
+void Direct::push(Id matrix, const Rect &rect, const Limit & /*limit*/) {
+    const Copies &both = copies(matrix);
+    if (!rect.empty()) {
+        const core::Copy copy{both.device.get(), &both.host, rect};
+        on_lane(uploads_, [&] { return discrete_->upload(copy, {}); });
+    }
+}
+
+void Direct::pull(Id matrix, const Rect &rect, const Limit & /*limit*/) {
+    const Copies &both = copies(matrix);
+    if (!rect.empty()) {
+        const core::Copy copy{both.device.get(), &both.host, rect};
+        on_lane(downloads_, [&] { return discrete_->download(copy, {}); });
+    }
+}
+
+void Direct::compile(Id program, const Source &source, const Limit & /*limit*/) {
+    Compiled made{std::make_shared<const core::Kernel>(kernel_for(source))};
+    if (const auto reason = device_->refusal(*made.kernel)) {
+        throw Error(ENOEXEC, "{}", *reason);
+    }
+    core::Extent group =
+        source.group == core::Extent{} ? made.kernel->required_group : source.group;
+    group[0] = group[0] == 0 ? usual_group : group[0];
+    std::ranges::replace(group, 0, 1);
+    const std::scoped_lock compiling(compiler_);
+    try {
+        made.forms[{group, kinds_of(*made.kernel)}] = device_->compile(*made.kernel, group);
+    } catch (const Error &error) {
+        // CUDA source that gets this far has compiled. Its parameters come with its first launch.
+        if (!source.cuda || std::strstr(error.what(), "but its CUDA source takes") == nullptr) {
+            throw;
+        }
+    }
+    const std::scoped_lock lock(mutex_);
+    programs_.try_emplace(program, std::move(made));
+}
+
+Bound Direct::bind(const Call &call) {
+    auto kernel = call.program == 0 ? builtin_of(call) : compiled(call.program).kernel;
+    return {call, kernel->cuda_source.empty() ? kernel : with_params_of(call, *kernel),
+            [&](Id id) { return copies(id).host.shape(); }};
+}
+
+core::Program &Direct::program_of(const Call &call, const core::Task &task) {
+    const std::scoped_lock lock(compiler_);
+    auto &program = call.program == 0
+                        ? builtins_[task.kernel.get()]
+                        : compiled(call.program).forms[{task.slice.group, kinds_of(*task.kernel)}];
+    if (!program) {
+        if (const auto reason = device_->refusal(*task.kernel)) {
+            throw Error(ENOEXEC, "{}", *reason);
+        }
+        program = device_->compile(*task.kernel, task.slice.group);
+    }
+    return *program;
+}
+
+core::Slice Direct::plan(const Call &call, const Limit & /*limit*/) {
+    return bind(call).task().slice;
+}
+
+core::Seconds Direct::run(const Call &call, const Limit & /*limit*/) {
+    const Bound bound = bind(call);
+    const core::Task &task = bound.task();
+    if (task.slice.items() == 0) {
+        return {};
+    }
+    std::vector<core::Binding> bindings;
+    for (const core::Arg &arg : task.args) {
+        const std::size_t index = bindings.size();
+        core::Binding &binding = bindings.emplace_back(bound.binding(index));
+        if (arg.buffer) {
+            Copies &both = copies(call.all.at(index).value);
+            binding.memory = discrete_ != nullptr ? both.device.get() : &both.host;
+        }
+    }
+    const core::Launch launch{task.kernel.get(), task.slice, bindings};
+    core::Program &program = program_of(call, task);
+    if (discrete_ != nullptr) {
+        return on_lane(launches_, [&] { return discrete_->launch(program, launch, {}); });
+    }
+    core::cpu::PoolTeam team(pool_, 1);
+    const auto start = core::Clock::now();
+    static_cast<core::HostProgram &>(program).run(launch, team);
+    return core::Clock::now() - start;
+}
+
+} // namespace het::devd

@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "engines/cpu/pool.hpp"
+#include "run/runner.hpp"
+
+#include <map>
+
+namespace het::devd {
+
+/// Runs kernels in this process, where nothing can stop one that has started.
+class Direct final : public Runner {
+public:
+    /// Opens the device.
+    explicit Direct(std::unique_ptr<core::Device> device);
+
+    [[nodiscard]] const core::Device &device() const { return *device_; }
+    /// Null if it computes in the host's memory.
+    [[nodiscard]] core::DiscreteDevice *discrete() const { return discrete_; }
+
+    void attach(Id matrix, const Shape &shape, Pages &pages, bool all_zero) override;
+    void drop(Id id) noexcept override;
+    void load(Id matrix, bool all_zero) override;
+    void unload(Id matrix) override;
+    void push(Id matrix, const Rect &rect, const Limit &limit) override;
+    void pull(Id matrix, const Rect &rect, const Limit &limit) override;
+    void compile(Id program, const Source &source, const Limit &limit) override;
+    core::Slice plan(const Call &call, const Limit &limit) override;
+    core::Seconds run(const Call &call, const Limit &limit) override;
+    [[nodiscard]] bool alive() const override { return !lost_; }
+
+private:
+    struct Copies {
+        Copies(const Shape &shape, std::byte *data) : host(shape, data) {}
+
+        core::Memory host;
+        std::unique_ptr<core::Memory> device;
+    };
+    /// What a program is compiled for: a work-group, and the kinds of its parameters.
+    using Form = std::pair<core::Extent, std::vector<het_arg_kind>>;
+    struct Compiled {
+        std::shared_ptr<const core::Kernel> kernel;
+        std::map<Form, std::unique_ptr<core::Program>> forms; ///< under compiler_
+    };
+
+    Copies &copies(Id matrix);
+    Compiled &compiled(Id program);
+    Bound bind(const Call &call);
+    core::Program &program_of(const Call &call, const core::Task &task);
+    template <class Issue> core::Seconds on_lane(std::mutex &lane, const Issue &issue);
+
+    std::unique_ptr<core::Device> device_;
+    core::DiscreteDevice *discrete_;
+    core::cpu::Pool pool_;
+    std::atomic<bool> lost_ = false;
+    std::mutex uploads_, launches_, downloads_;
+    std::mutex compiler_; ///< of builtins_ and the device's compile()
+    std::map<const core::Kernel *, std::unique_ptr<core::Program>> builtins_;
+    std::mutex mutex_; ///< of the two maps below, but not of what they hold
+    std::map<Id, Copies> matrices_;
+    std::map<Id, Compiled> programs_;
+};
+
+} // namespace het::devd

@@ -1,0 +1,276 @@
+// SPDX-License-Identifier: MIT
+#include "store.hpp"
+
+namespace het::devd {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::uint64_t cost_of(const Shape &shape) {
+
+    std::uint64_t bytes = 0;
+    if (__builtin_mul_overflow(shape.rows, shape.cols, &bytes) ||
+        __builtin_mul_overflow(bytes, shape.element_size, &bytes) ||
+        std::max({bytes, shape.rows, shape.cols}) > std::uint64_t{1} << 40U) {
+        throw Error(EOVERFLOW, "a {}x{} memory is too large", shape.rows, shape.cols);
+    }
+    return core::shape_for(shape, shape.whole()).bytes() + bookkeeping_bytes;
+}
+
+Error lost() {
+    return {ENODATA, "a memory's contents died with the context's worker; upload all of it anew"};
+}
+
+} // namespace
+
+/// While it lives, those of `matrices` that aren't ready belong to this thread, and the others
+/// stay. It begins and ends under the store's mutex.
+class Store::Move {
+public:
+    Move(Store &store, std::span<Matrix *const> matrices, const Host &runner)
+        : store_(store), matrices_(matrices) {
+        for (Matrix *matrix : matrices_) {
+            matrix->moving_ = !store.ready(*matrix, runner);
+            ++matrix->users_;
+        }
+        store_.loading_ = store_.device_bytes_.has_value();
+    }
+    Move(const Move &) = delete;
+    Move &operator=(const Move &) = delete;
+    ~Move() {
+        for (Matrix *matrix : matrices_) {
+            matrix->moving_ = false;
+            --matrix->users_;
+        }
+        store_.loading_ = false;
+        store_.changed_.notify_all();
+    }
+
+private:
+    Store &store_;
+    std::span<Matrix *const> matrices_;
+};
+
+Store::Matrix::Matrix(Store &store, const Shape &dimensions, Budget &own)
+    : shape(dimensions), id(store.new_id()), store_(store),
+      charge_(store.budget_.take(cost_of(shape))), own_charge_(own.take(cost_of(shape))),
+      pages_(shape.bytes()) {
+    store_.daemon_->attach(id, shape, pages_, true);
+}
+
+Store::Matrix::~Matrix() {
+    Lock lock(store_.mutex_);
+    store_.changed_.wait(lock, [this] { return !moving_; });
+    moving_ = true;
+    {
+        const Unlocked unlocked(lock);
+        store_.daemon_->drop(id);
+        if (worker_) {
+            worker_->drop(id);
+        }
+    }
+    store_.forget_copy(*this);
+    store_.changed_.notify_all();
+}
+
+Store::Hold::Hold(Store &store, std::vector<Matrix *> matrices)
+    : store_(store), matrices_(std::move(matrices)) {
+    for (Matrix *matrix : matrices_) {
+        ++matrix->users_;
+        if (matrix->holder_) {
+            store_.resident_.splice(store_.resident_.end(), store_.resident_, matrix->resident_);
+        }
+    }
+}
+
+Store::Hold::~Hold() {
+    const Lock lock(store_.mutex_);
+    for (Matrix *matrix : matrices_) {
+        --matrix->users_;
+    }
+    store_.changed_.notify_all();
+}
+
+void Store::forget_copy(Matrix &matrix) {
+    if (matrix.holder_) {
+        matrix.holder_.reset();
+        matrix.lost_ = std::exchange(matrix.dirty_, false);
+        resident_.erase(matrix.resident_);
+        resident_bytes_ -= matrix.shape.bytes();
+    }
+}
+
+bool Store::bury_dead_copy(Matrix &matrix) {
+    if (matrix.holder_ && !matrix.holder_->alive()) {
+        forget_copy(matrix);
+    }
+    return matrix.lost_;
+}
+
+void Store::write(Matrix &matrix, const Rect &rect, const Limit &limit, const Rows &rows) {
+    Lock lock(mutex_);
+    limit.await(changed_, lock, [&] { return !matrix.moving_; });
+    if (bury_dead_copy(matrix) && rect != matrix.shape.whole()) {
+        throw lost();
+    }
+    matrix.all_zero_ = matrix.lost_ = false;
+    const Host holder = matrix.holder_;
+    const Hold hold(*this, {&matrix});
+    lock.unlock();
+    rows(&matrix.pages_.bytes()[matrix.shape.offset_of(rect)], matrix.shape.pitch_bytes());
+    if (holder) {
+        holder->push(matrix.id, rect, limit);
+    }
+}
+
+void Store::read(Matrix &matrix, const Rect &rect, const Limit &limit, const Rows &rows) {
+    Lock lock(mutex_);
+    limit.await(changed_, lock, [&] { return !matrix.moving_; });
+    if (bury_dead_copy(matrix)) {
+        throw lost();
+    }
+    const Host holder = matrix.dirty_ ? matrix.holder_ : nullptr;
+    const Hold hold(*this, {&matrix});
+    lock.unlock();
+    if (holder) {
+        holder->pull(matrix.id, rect, limit);
+    }
+    rows(&matrix.pages_.bytes()[matrix.shape.offset_of(rect)], matrix.shape.pitch_bytes());
+}
+
+bool Store::ready(const Matrix &matrix, const Host &runner) const {
+    return device_bytes_ ? matrix.holder_ == runner : runner == daemon_ || matrix.worker_ == runner;
+}
+
+/// A failure is the loss of the matrix's owner, who need not be the caller.
+void Store::evict(Matrix &matrix, Lock &lock, const Limit &limit) {
+    const Host holder = matrix.holder_;
+    bool dirty = matrix.dirty_;
+    try {
+        const Unlocked unlocked(lock);
+        if (dirty) {
+            holder->pull(matrix.id, matrix.shape.whole(), limit);
+            dirty = false;
+        }
+        holder->unload(matrix.id);
+    } catch (const Error &) {
+        limit.check();
+    }
+    matrix.dirty_ = dirty;
+    forget_copy(matrix);
+}
+
+bool Store::evict_one(const Host &runner, Lock &lock) {
+    for (Matrix *matrix : resident_) {
+        if (matrix->users_ != 0 || matrix->moving_) {
+            continue;
+        }
+        // Another context's worker may be in a kernel that never ends.
+        const Host holder = matrix->holder_;
+        std::optional<Turns::Turn> turn;
+        if (holder != runner && holder->gate() != nullptr &&
+            !turn.emplace(*holder->gate(), std::try_to_lock)) {
+            continue;
+        }
+        matrix->moving_ = true;
+        evict(*matrix, lock, {});
+        matrix->moving_ = false;
+        ++evictions_;
+        changed_.notify_all();
+        return true;
+    }
+    return false;
+}
+
+/// False if it has to wait for copies that others are using.
+bool Store::load(Matrix &matrix, const Host &runner, std::span<Matrix *const> needed, Lock &lock) {
+    const auto fits = [&] {
+        if (resident_bytes_ + matrix.shape.bytes() > device_bytes_) {
+            return false;
+        }
+        try {
+            const bool all_zero = matrix.all_zero_;
+            const Unlocked unlocked(lock);
+            runner->load(matrix.id, all_zero);
+            return true;
+        } catch (const Error &error) {
+            if (error.code() != ENOMEM) {
+                throw;
+            }
+            return false;
+        }
+    };
+    while (!fits()) {
+        if (evict_one(runner, lock)) {
+            continue;
+        }
+        if (std::ranges::any_of(
+                resident_, [&](Matrix *other) { return std::ranges::count(needed, other) == 0; })) {
+            return false;
+        }
+        throw Error(ENOMEM, "the launch's memories don't fit on the device together");
+    }
+    matrix.resident_ = resident_.insert(resident_.end(), &matrix);
+    matrix.holder_ = runner;
+    resident_bytes_ += matrix.shape.bytes();
+    return true;
+}
+
+bool Store::bring(std::span<Matrix *const> needed, const Host &runner, Lock &lock,
+                  const Limit &limit) {
+    const Move move(*this, needed, runner);
+    for (Matrix *matrix : needed) {
+        if (matrix->holder_ && matrix->holder_ != runner) {
+            evict(*matrix, lock, limit);
+        }
+    }
+    for (Matrix *matrix : needed) {
+        if (matrix->lost_) {
+            throw lost();
+        }
+        if (runner != daemon_ && matrix->worker_ != runner) {
+            const bool all_zero = matrix->all_zero_;
+            {
+                const Unlocked unlocked(lock);
+                runner->attach(matrix->id, matrix->shape, matrix->pages_, all_zero);
+            }
+            matrix->worker_ = runner;
+        }
+        if (!ready(*matrix, runner) && !load(*matrix, runner, needed, lock)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+Store::Hold Store::hold(std::span<const Use> uses, const Host &runner, const Limit &limit) {
+    std::vector<Matrix *> needed;
+    for (const Use &use : uses) {
+        if (std::ranges::count(needed, use.matrix) == 0) {
+            needed.push_back(use.matrix);
+        }
+    }
+    const auto in_place = [&](const Matrix *matrix) { return ready(*matrix, runner); };
+    const auto available = [&](const Matrix *matrix) {
+        return !matrix->moving_ && (in_place(matrix) || (matrix->users_ == 0 && !loading_));
+    };
+    Lock lock(mutex_);
+    for (;;) {
+        limit.await(changed_, lock, [&] { return std::ranges::all_of(needed, available); });
+        if (std::ranges::all_of(needed, in_place) || bring(needed, runner, lock, limit)) {
+            break;
+        }
+        // Nothing tells when a worker's gate opens.
+        limit.await(
+            changed_, lock, [due = core::Clock::now() + 2ms] { return core::Clock::now() > due; },
+            1ms);
+    }
+    for (const Use &use : uses) {
+        // Nothing keeps a client's kernel to what it has declared.
+        use.matrix->all_zero_ = false;
+        use.matrix->dirty_ = use.matrix->dirty_ || (use.writes && device_bytes_);
+    }
+    return {*this, std::move(needed)};
+}
+
+} // namespace het::devd

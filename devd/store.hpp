@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "budget.hpp"
+#include "run/runner.hpp"
+
+#include <condition_variable>
+#include <list>
+#include <mutex>
+
+namespace het::devd {
+
+/// The matrices of one processor. Each has pages in the host's memory. On a discrete device a
+/// launch gives it a copy there too, which stays until the room is needed.
+class Store {
+public:
+    using Host = std::shared_ptr<Runner>;
+
+    class Matrix {
+    public:
+        /// All zero. It counts against the store's budget and `own`.
+        Matrix(Store &store, const Shape &dimensions, Budget &own);
+        Matrix(const Matrix &) = delete;
+        Matrix &operator=(const Matrix &) = delete;
+        ~Matrix();
+
+        const Shape shape;
+        const Id id;
+
+    private:
+        friend class Store;
+
+        Store &store_;
+        Budget::Share charge_, own_charge_;
+        Pages pages_;
+        // Under the store's mutex:
+        unsigned users_ = 0;
+        bool moving_ = false; ///< one thread has it to itself
+        Host worker_;         ///< that has its pages, apart from the daemon's own
+        Host holder_;         ///< of the device's copy, which is then the true one
+        std::list<Matrix *>::iterator resident_; ///< while it has a holder
+        bool all_zero_ = true;
+        bool dirty_ = false; ///< a kernel may have written to the device's copy
+        bool lost_ = false;
+    };
+
+    /// While it lives, its matrices stay where they are.
+    class Hold {
+    public:
+        Hold(const Hold &) = delete;
+        Hold &operator=(const Hold &) = delete;
+        ~Hold();
+
+    private:
+        friend class Store;
+        Hold(Store &store, std::vector<Matrix *> matrices); ///< under the store's mutex
+
+        Store &store_;
+        std::vector<Matrix *> matrices_;
+    };
+
+    struct Use {
+        Matrix *matrix;
+        bool writes;
+    };
+    using Rows = std::function<void(std::byte *first, std::size_t pitch)>;
+
+    /// `device_bytes` is the room for copies; nothing for a device that needs none.
+    Store(Host daemon, Budget &budget, std::optional<std::uint64_t> device_bytes)
+        : daemon_(std::move(daemon)), budget_(budget), device_bytes_(device_bytes) {}
+
+    Id new_id() { return ++last_id_; }
+
+    /// Each calls `rows` with `rect` in the host's memory, to fill it or to read it. Both throw
+    /// ENODATA for a matrix whose true copy died with a worker.
+    void write(Matrix &matrix, const Rect &rect, const Limit &limit, const Rows &rows);
+    void read(Matrix &matrix, const Rect &rect, const Limit &limit, const Rows &rows);
+
+    /// Readies matrices for a launch by `runner`, evicting idle copies if it must. The caller holds
+    /// the runner's gate.
+    Hold hold(std::span<const Use> uses, const Host &runner, const Limit &limit);
+
+    [[nodiscard]] std::uint64_t evictions() const { return evictions_; }
+
+private:
+    class Move;
+
+    void forget_copy(Matrix &matrix);
+    /// Returns whether its data is lost.
+    bool bury_dead_copy(Matrix &matrix);
+    [[nodiscard]] bool ready(const Matrix &matrix, const Host &runner) const;
+    void evict(Matrix &matrix, Lock &lock, const Limit &limit);
+    bool evict_one(const Host &runner, Lock &lock);
+    bool load(Matrix &matrix, const Host &runner, std::span<Matrix *const> needed, Lock &lock);
+    bool bring(std::span<Matrix *const> needed, const Host &runner, Lock &lock, const Limit &limit);
+
+    Host daemon_;
+    Budget &budget_;
+    std::optional<std::uint64_t> device_bytes_;
+    std::atomic<Id> last_id_ = 0;
+    std::atomic<std::uint64_t> evictions_ = 0;
+    std::mutex mutex_; ///< of all below
+    std::condition_variable_any changed_;
+    std::list<Matrix *> resident_; ///< the longest unused first
+    std::uint64_t resident_bytes_ = 0;
+    bool loading_ = false; ///< one launch at a time makes room, or two could starve each other
+};
+
+} // namespace het::devd

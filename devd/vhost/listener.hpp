@@ -1,0 +1,13 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "processor.hpp"
+
+namespace het::devd::vhost {
+
+/// Makes a socket at `path`, for its own user only. The result serves one front end after another
+/// there, for ever.
+std::function<void()> listen(Processor &processor, const het_msg_hello &hello,
+                             const std::string &path);
+
+} // namespace het::devd::vhost
