@@ -33,9 +33,10 @@ add_library(het_core STATIC
   runtime/learning.cpp runtime/measure.cpp runtime/offers.cpp runtime/op.cpp runtime/plan.cpp
   runtime/progress.cpp runtime/queue.cpp runtime/recorder.cpp runtime/replay.cpp
   runtime/residency.cpp runtime/runners.cpp runtime/runtime.cpp runtime/scheduler.cpp
-  runtime/sequence.cpp runtime/setup.cpp runtime/slicer.cpp runtime/topology.cpp
+  runtime/sequence.cpp runtime/setup.cpp runtime/slicer.cpp runtime/tallies.cpp runtime/topology.cpp
   runtime/waiting.cpp runtime/watchers.cpp)
 target_compile_definitions(het_core PRIVATE HET_VERSION="${PROJECT_VERSION}")
+target_include_directories(het_core PRIVATE ${PROJECT_SOURCE_DIR}/uapi)
 target_compile_options(het_core PRIVATE -fno-semantic-interposition)
 target_link_libraries(het_core PUBLIC het_base het_board het_energy
   PRIVATE het_opencl_c PkgConfig::sqlite PkgConfig::xxhash ${CMAKE_DL_LIBS})

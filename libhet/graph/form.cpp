@@ -91,7 +91,8 @@ Request &expand(Job &job) {
 }
 
 void shrink(Job &job) {
-    if (job.request && job.request->follows.empty() && job.request->homeward.empty()) {
+    if (job.request && job.request->follows.empty() && job.request->ready == Clock::time_point{} &&
+        job.request->homeward.empty()) {
         job.request.reset();
     }
 }

@@ -59,6 +59,7 @@ struct Request : Task {
     Few<std::shared_ptr<Op>> follows;
     Few<std::shared_ptr<Op>> launches; ///< its own, unless it is run in slices
     Clock::time_point expected_finish; ///< of the predecessors, until it is placed
+    Clock::time_point ready;           ///< when it could be placed, if the work monitor is watching
     std::shared_ptr<Split> split;      ///< once it is being run in slices
     std::vector<Homeward> homeward;
     std::vector<JobRef> members;             ///< of the replay that it ends

@@ -4,6 +4,7 @@
 #include "graph/boxes.hpp"
 #include "runtime/catalog.hpp"
 #include "runtime/forecast.hpp"
+#include "runtime/tallies.hpp"
 #include "trace/trace.hpp"
 
 #include <utility>
@@ -33,7 +34,10 @@ public:
     using Ops = std::vector<std::shared_ptr<Op>>;
 
     /// `trace` may be null.
-    Commands(Topology &topology, Trace *trace) : topology_(topology), trace_(trace) {}
+    Commands(Topology &topology, Trace *trace, Tallies &tallies)
+        : topology_(topology), trace_(trace), tallies_(tallies) {}
+
+    [[nodiscard]] Tallies &tallies() const { return tallies_; }
 
     /// For a job that is about to be linked.
     void expect(Job &job);
@@ -100,6 +104,7 @@ private:
 
     Topology &topology_;
     Trace *trace_;
+    Tallies &tallies_;
     Forecast forecast_;
     std::uint64_t tick_ = 0; ///< counts reservations
     std::vector<Op *> to_step_;

@@ -309,6 +309,9 @@ void Express::unload_until(Train &train, std::uint32_t end) {
         }
         job.seconds = measured >= 0 ? measured : form.seconds;
         *form.busy += Seconds(job.seconds * each_core);
+        if (Tallies::watched()) {
+            commands_.tallies().count(job, cores);
+        }
         if (trace_ != nullptr) {
             trace_->add({.device = cores.processor->name,
                          .thread = train.thread_,

@@ -166,6 +166,9 @@ void Commands::complete(Op &op) {
     op.lost = error && op.kind != Op::launch;
     if (op.kind != Op::marker) {
         now_ = now_ ? *now_ : Clock::now();
+        if (Tallies::watched() && op.state == Op::ran) {
+            tallies_.count(op, *now_);
+        }
         account(op, *now_);
         if (trace_ != nullptr && op.state == Op::ran) {
             trace(*trace_, op, *now_);

@@ -149,6 +149,9 @@ void Runtime::settle(Effects &effects, bool room) {
         if (ready_.empty() && !room) {
             break;
         }
+        if (Tallies::watched()) {
+            Tallies::note_ready(ready_);
+        }
         scheduler_.dispatch(ready_, std::exchange(room, false));
         // A command that is skipped ends at once, and leaves room.
         room = commands_.advance(effects, ready_);
@@ -268,6 +271,7 @@ Share Runtime::share_in_train(const Job &job) {
 void Runtime::close() {
     wait_all();
     closing_ = true;
+    tallies_.flush();
     save();
     if (trace_) {
         try {

@@ -165,7 +165,8 @@ private:
     Topology topology_{this, &mutex_, options_.device_memory_bytes};
     Catalog catalog_;
     Forms forms_;
-    Commands commands_{topology_, trace_.get()};
+    Tallies tallies_{mutex_};
+    Commands commands_{topology_, trace_.get(), tallies_};
     Express express_{topology_, commands_, trace_.get()};
     Scheduler scheduler_;
     Stage discovery_ = Stage::untouched;
