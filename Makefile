@@ -34,6 +34,7 @@ demo: programs need-vm vm
 	@tools/demo
 
 test: all need-vm need-test vm vm-selftests
+	$(call cmake_build,$(BUILD),,fuzzers)
 	$(call cmake_build,$(BUILD)/asan,address$(comma)undefined)
 	$(call cmake_build,$(BUILD)/tsan,thread)
 	@tests/run $(BUILD)

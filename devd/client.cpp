@@ -9,7 +9,7 @@ namespace {
 /// The most that a copy moves before it looks whether it has been cancelled.
 constexpr std::uint64_t piece_bytes = HET_MAX_MAP_SIZE;
 /// Work-items a second, until a program has been timed.
-constexpr double first_rate = 1e5;
+constexpr double first_item_rate = 1e5;
 /// Each is a mapping once a worker has it, and a process may have about 65,000.
 constexpr std::size_t max_memories = 16384;
 
@@ -46,7 +46,7 @@ void copy_in_pieces(Job &job, const Transfer &whole) {
 Client::Program::Program(Client &client, Source text)
     : id(client.processor_.store().new_id()), source(std::move(text)),
       charge(client.processor_.budget().take(source.text.size() + bookkeeping_bytes)),
-      own_charge(client.budget_.take(source.text.size() + bookkeeping_bytes)), pace(first_rate) {}
+      own_charge(client.budget_.take(source.text.size() + bookkeeping_bytes)), pace(first_item_rate) {}
 
 Client::Program::~Program() {
     if (compiled_in) {

@@ -26,8 +26,8 @@ het_msg_hello describe(const core::DeviceInfo &info, const Processor::Options &o
     }
     hello.features |= info.float64 ? HET_FEATURE_FLOAT64 : 0;
     std::ranges::copy(info.uuid, hello.uuid);
-    fmt::format_to_n(hello.description, sizeof hello.description - 1, "{} ({} of het-devd)",
-                     info.description, options.device.name);
+    fmt::format("{} ({} of het-devd)", info.description, options.device.name)
+        .copy(hello.description, sizeof hello.description - 1);
     return hello;
 }
 
