@@ -4,7 +4,7 @@ BUILD := build
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
-.PHONY: all programs demo test lint format bench clean
+.PHONY: all programs demo test test-debug test-newest lint format bench clean
 
 # More compilers than cores only take memory.
 NINJA := ninja -j$(shell nproc)
@@ -38,6 +38,16 @@ test: all need-vm need-test vm vm-selftests
 	$(call cmake_build,$(BUILD)/asan,address$(comma)undefined)
 	$(call cmake_build,$(BUILD)/tsan,thread)
 	@tests/run $(BUILD)
+
+test-debug: programs need-vm need-test need-debug vm-selftests
+	@$(MAKE) vm KERNEL=debug
+	@/usr/bin/python3 -B -m pytest -q -p no:cacheprovider tests/system/test_vm_driver.py \
+		--kernel=debug --stress-seconds=$(or $(STRESS_SECONDS),600)
+
+test-newest: programs need-vm need-test vm-selftests
+	@$(MAKE) vm KERNEL=newest
+	@/usr/bin/python3 -B -m pytest -q -p no:cacheprovider tests/system/test_vm_driver.py \
+		--kernel=newest
 
 lint: all need-vm need-lint lint-kmod
 	@tools/lint $(BUILD)

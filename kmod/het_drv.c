@@ -3,71 +3,42 @@
  * DOC: Lifetime and locking
  *
  * A transport makes a &struct het_device and registers it once the device has said hello. To take
- * it away, it calls het_device_unplug(), stops the device, and calls het_device_fini(). Open files
- * keep the structure, their queues and their buffers' pages after that, but no DMA mapping.
+ * it away, it marks it as gone, stops the device, and calls het_device_remove(). Open files keep
+ * the structure, their queues and their buffers after that, but no DMA mapping.
  *
- * A queue holds a reference to each of its latest jobs. So does the device to those in flight, a
- * job to those it waits for, and a thread to the one it sleeps on. A job holds its buffer until the
- * device has replied, restarted or been stopped, so closing a file never waits for the device.
+ * A job is queued, then issued to the device, then landed (its result is known), and then ended,
+ * in its queue's order and only once no copy is under way in its windows. A queue lives until it
+ * has been destroyed and its jobs have ended, so closing a file never waits for the device.
  *
- * The locks nest in this order: &het_device.lock, then either &het_device.bo_lock or a buffer's
- * reservation. User memory is touched under none of them, and none is taken in an interrupt.
+ * A job has two counts. &het_job.ref keeps its result: its queue holds one while it is among the
+ * latest, as does each job and thread that waits for it. &het_job.users keeps its buffers, address
+ * ranges and fence: the job holds one until it ends, as does whoever works on a window. Giving
+ * those back may sleep, so a worker does it.
+ *
+ * Messages are read in the interrupt handler, and nothing on the way from a device's message to the
+ * end of a job sleeps or needs memory. That lets an invalidation, which may come from reclaim, wait
+ * for the device. The locks nest in this order:
+ *
+ * 1. The local transport's list of nodes.
+ * 2. &het_device.share_lock, or &het_device.import_lock.
+ * 3. The address space's lock and a buffer's reservation, then &het_device.bo_lock.
+ * 4. &het_window.lock, which reclaim takes: under it nothing faults or waits for memory.
+ * 5. &het_device.lock, with interrupts off.
  */
 
-#include <linux/debugfs.h>
 #include <linux/module.h>
+#include <linux/virtio.h>
 
 #include <drm/drm_accel.h>
 #include <drm/drm_drv.h>
 #include <drm/drm_gem.h>
 #include <drm/drm_ioctl.h>
-#include <drm/drm_managed.h>
 
-#include "het_drv.h"
 #include "het_gem.h"
-#include "het_job.h"
+#include "het_local.h"
 #include "het_queue.h"
-#include "het_sched.h"
 
-#define HET_HELLO_TIMEOUT	(20 * HZ)
-
-static int het_open(struct drm_device *drm, struct drm_file *file)
-{
-	struct het_device *hdev = to_het_device(drm);
-	struct het_context *ctx;
-
-	ctx = kzalloc(sizeof(*ctx), GFP_KERNEL_ACCOUNT);
-	if (!ctx)
-		return -ENOMEM;
-
-	ctx->close_job = het_job_create(hdev, HET_OP_CLOSE, 0);
-	if (!ctx->close_job) {
-		kfree(ctx);
-		return -ENOMEM;
-	}
-	xa_init_flags(&ctx->queues, XA_FLAGS_ALLOC1);
-
-	mutex_lock(&hdev->lock);
-	ctx->id = ++hdev->last_context;
-	mutex_unlock(&hdev->lock);
-
-	file->driver_priv = ctx;
-	return 0;
-}
-
-static void het_postclose(struct drm_device *drm, struct drm_file *file)
-{
-	struct het_device *hdev = to_het_device(drm);
-	struct het_context *ctx = file->driver_priv;
-
-	mutex_lock(&hdev->lock);
-	het_queue_destroy_all(hdev, ctx);
-	het_sched_close_context(hdev, ctx);
-	mutex_unlock(&hdev->lock);
-
-	het_job_put(ctx->close_job);
-	kfree(ctx);
-}
+struct workqueue_struct *het_wq, *het_reset_wq;
 
 static int het_info_ioctl(struct drm_device *drm, void *data, struct drm_file *file)
 {
@@ -77,8 +48,9 @@ static int het_info_ioctl(struct drm_device *drm, void *data, struct drm_file *f
 	if (args->flags)
 		return -EINVAL;
 
-	guard(mutex)(&hdev->lock);
+	guard(spinlock_irq)(&hdev->lock);
 	*args = hdev->info;
+	args->buffer_limit = READ_ONCE(hdev->buffer_limit);
 	return 0;
 }
 
@@ -89,15 +61,42 @@ static const struct drm_ioctl_desc het_ioctls[] = {
 	DRM_IOCTL_DEF_DRV(HET_QUEUE_DESTROY, het_queue_destroy_ioctl, 0),
 	DRM_IOCTL_DEF_DRV(HET_SUBMIT, het_submit_ioctl, 0),
 	DRM_IOCTL_DEF_DRV(HET_WAIT, het_wait_ioctl, 0),
+	DRM_IOCTL_DEF_DRV(HET_CANCEL, het_cancel_ioctl, 0),
+	DRM_IOCTL_DEF_DRV(HET_SET_SHARE, het_set_share_ioctl, 0),
 };
 
-DEFINE_DRM_ACCEL_FOPS(het_fops);
+static int het_mmap(struct file *filp, struct vm_area_struct *vma)
+{
+	struct drm_file *file = filp->private_data;
 
-static const struct drm_driver het_drm_driver = {
+	if (!(vma->vm_flags & VM_MAYSHARE))
+		return -EINVAL;
+	if (vma->vm_pgoff == DRM_HET_STATUS_OFFSET)
+		return het_status_mmap(file->driver_priv, vma);
+	return drm_gem_mmap(filp, vma);
+}
+
+static const struct file_operations het_fops = {
+	.owner = THIS_MODULE,
+	.open = accel_open,
+	.release = drm_release,
+	.unlocked_ioctl = drm_ioctl,
+	.compat_ioctl = drm_compat_ioctl,
+	.poll = drm_poll,
+	.read = drm_read,
+	.llseek = noop_llseek,
+	.mmap = het_mmap,
+	.uring_cmd = het_uring_cmd,
+	.show_fdinfo = drm_show_fdinfo,
+	.fop_flags = FOP_UNSIGNED_OFFSET,
+};
+
+const struct drm_driver het_drm_driver = {
 	.driver_features = DRIVER_COMPUTE_ACCEL | DRIVER_GEM,
-	.open = het_open,
-	.postclose = het_postclose,
-	.gem_create_object = het_bo_alloc,
+	.open = het_context_open,
+	.postclose = het_context_close,
+	.show_fdinfo = het_show_fdinfo,
+	.gem_prime_import = het_prime_import,
 	.ioctls = het_ioctls,
 	.num_ioctls = ARRAY_SIZE(het_ioctls),
 	.fops = &het_fops,
@@ -106,79 +105,53 @@ static const struct drm_driver het_drm_driver = {
 	.major = 1,
 };
 
-/**
- * het_device_create() - Makes a device that can take messages but that no client sees yet.
- * @parent: The device that the transport's driver is bound to. Unbinding drops the reference.
- * @dma_dev: What to map buffers for.
- * @ops: The transport's.
- * @transport: Passed to @ops.
- *
- * Return: The device, or an error pointer.
- */
-struct het_device *het_device_create(struct device *parent, struct device *dma_dev,
-				     const struct het_transport_ops *ops, void *transport)
+static int __init het_init(void)
 {
-	struct het_device *hdev;
-	int err;
+	int err = het_gem_init();
 
-	hdev = devm_drm_dev_alloc(parent, &het_drm_driver, struct het_device, drm);
-	if (IS_ERR(hdev))
-		return hdev;
-
-	err = drmm_mutex_init(&hdev->drm, &hdev->lock);
-	if (!err)
-		err = drmm_mutex_init(&hdev->drm, &hdev->bo_lock);
-	if (err)
-		return ERR_PTR(err);
-
-	hdev->minor = hdev->drm.accel->index;
-	hdev->dma_dev = dma_dev;
-	hdev->ops = ops;
-	hdev->transport = transport;
-	init_completion(&hdev->greeted);
-	INIT_LIST_HEAD(&hdev->in_flight);
-	INIT_LIST_HEAD(&hdev->busy_queues);
-	INIT_LIST_HEAD(&hdev->closing);
-	INIT_LIST_HEAD(&hdev->mapped_bos);
-	return hdev;
-}
-
-/* Waits for the started device's hello, then shows it to clients. */
-int het_device_register(struct het_device *hdev)
-{
-	struct dentry *root = hdev->drm.debugfs_root;
-	int err;
-
-	if (wait_for_completion_killable_timeout(&hdev->greeted, HET_HELLO_TIMEOUT) <= 0)
-		return dev_err_probe(hdev->drm.dev, -ETIMEDOUT, "no hello from the device\n");
-
-	err = drm_dev_register(&hdev->drm, 0);
 	if (err)
 		return err;
 
-	debugfs_create_bool("fault_unmapped", 0600, root, &hdev->fault_unmapped);
-	debugfs_create_bool("fault_read_only", 0600, root, &hdev->fault_read_only);
+	err = -ENOMEM;
+	het_wq = alloc_workqueue("het", WQ_UNBOUND, 0);
+	if (!het_wq)
+		goto err_gem;
+	het_reset_wq = alloc_workqueue("het-reset", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
+	if (!het_reset_wq)
+		goto err_wq;
+
+	err = register_virtio_driver(&het_pci_driver);
+	if (err)
+		goto err_reset_wq;
+	err = misc_register(&het_control_device);
+	if (err)
+		goto err_pci;
 	return 0;
-}
 
-/* Turns clients away. On return no buffer is being mapped, and the transport won't be called. */
-void het_device_unplug(struct het_device *hdev)
+err_pci:
+	unregister_virtio_driver(&het_pci_driver);
+err_reset_wq:
+	destroy_workqueue(het_reset_wq);
+err_wq:
+	destroy_workqueue(het_wq);
+err_gem:
+	het_gem_exit();
+	return err;
+}
+module_init(het_init);
+
+static void __exit het_exit(void)
 {
-	drm_dev_unplug(&hdev->drm);
-
-	guard(mutex)(&hdev->lock);
-	hdev->transport = NULL;
+	misc_deregister(&het_control_device);
+	het_local_remove_all();
+	unregister_virtio_driver(&het_pci_driver);
+	destroy_workqueue(het_reset_wq);
+	destroy_workqueue(het_wq);
+	het_gem_exit();
 }
-
-/* Once the device has been stopped: fails every job and takes back every DMA mapping. */
-void het_device_fini(struct het_device *hdev)
-{
-	mutex_lock(&hdev->lock);
-	het_sched_fail_all(hdev, ENODEV, "the device was removed");
-	mutex_unlock(&hdev->lock);
-
-	het_bo_unmap_all(hdev);
-}
+module_exit(het_exit);
 
 MODULE_DESCRIPTION("Accel driver for het's devices");
 MODULE_LICENSE("GPL");
+/* MODULE_IMPORT_NS() wants quotes in some kernels and none in others. */
+MODULE_INFO(import_ns, "DMA_BUF");

@@ -3,87 +3,180 @@
 #define _HET_DRV_H
 
 #include <linux/completion.h>
+#include <linux/kref.h>
 #include <linux/mutex.h>
-#include <linux/xarray.h>
+#include <linux/spinlock.h>
+#include <linux/timer.h>
+#include <linux/workqueue.h>
 
 #include <drm/drm_device.h>
 
 #include "het_accel.h"
 #include "het_device.h"
+#include "het_probes.h"
 
+struct drm_printer;
+struct het_device;
 struct het_job;
+struct het_queue;
+struct io_uring_cmd;
 
 /**
- * struct het_transport_ops - How commands reach a device. Both are called with &het_device.lock
- * held. The other way, a transport calls het_sched_receive().
- * @send: Copies a command for the device. Returns false if there is no room until the next message.
+ * struct het_transport_ops - How commands reach a device. All are called with &het_device.lock
+ * held, and only while the device is up. The other way, a transport calls het_receive().
+ * @send: Copies a command for the device. Returns false if there is no room for now.
  * @kick: Tells the device of the commands sent so far.
+ * @reset: Stops the device, now or soon, then calls het_device_lost() and lets it start again.
  */
 struct het_transport_ops {
 	bool (*send)(void *transport, const void *cmd, size_t size);
 	void (*kick)(void *transport);
+	void (*reset)(void *transport);
+};
+
+/* The files of these names in sysfs. Documentation/driver.md says what each counts. */
+struct het_counters {
+	u64 jobs_completed;
+	u64 jobs_failed;
+	u64 jobs_timed_out;
+	u64 busy_ns;
+	u64 bytes_up;
+	u64 bytes_down;
+	u64 faults;
+	u64 preemptions;
+	u64 interrupts;
+	u64 resets;
+	u64 bad_messages;
 };
 
 /**
  * struct het_device - One accel node.
- * @drm: Its DRM device, which open files keep alive.
+ * @drm: Its DRM device, which open files and jobs' inputs keep alive.
  * @minor: The N of /dev/accel/accelN.
- * @dma_dev: What buffers are mapped for.
+ * @dma_dev: What memory is mapped for. NULL if the driver copies for the device.
  * @ops: The transport's.
+ * @transport: Passed to @ops.
  * @greeted: Completes with the device's first hello.
+ * @released: Woken when the device lets go of a piece of a window.
+ * @tick: Runs the watchdog while jobs are in flight.
+ * @run_work: Runs the scheduler for those who can't take @lock.
+ * @timeout_ms: In sysfs: the longest that a job may make no progress.
+ * @buffer_limit: In sysfs: the bytes of buffers that each context may have.
  * @fault_unmapped: In debugfs: aim copies at an address that is never mapped.
  * @fault_read_only: In debugfs: leave it to the IOMMU to refuse downloads to read-only buffers.
- * @lock: Protects the fields from here to @closing, and all contexts, queues and submitted jobs.
- * @transport: NULL once the device is gone.
- * @info: From the latest hello, with the epoch that clients see.
+ * @lock: Protects the fields from here to @counters, and all contexts, queues and submitted jobs.
+ * @info: From the latest hello, with the epoch and the state that clients see.
  * @wire_epoch: The device's own number for that epoch.
  * @last_context: The latest context's id.
- * @last_command: The latest command's id.
- * @in_flight_count: The length of @in_flight.
- * @in_flight: Jobs that the device has, oldest first.
- * @busy_queues: Queues with jobs that it doesn't have yet, in the order of their turns.
- * @closing: HET_OP_CLOSE jobs that it doesn't have yet.
- * @bo_lock: Protects @mapped_bos.
- * @mapped_bos: Buffers that have a DMA mapping.
+ * @commands: How many have been sent.
+ * @contexts: The open ones.
+ * @busy_queues: Those with jobs that haven't ended, in the order of their turns.
+ * @notices: Jobs in flight about which the device has yet to be told something.
+ * @in_flight: Jobs that the device has, by their id modulo the size.
+ * @taken: Which of those places are in use.
+ * @in_flight_count: How many.
+ * @accesses: The sum of &het_job.accesses.
+ * @vclock: The virtual time of the context that was last furthest behind.
+ * @counters: For sysfs.
+ * @share_lock: Protects @shares.
+ * @shares: What DRM_IOCTL_HET_SET_SHARE has said about processes.
+ * @bo_lock: Protects the fields from here to @evicted_bytes, and each &het_bo.uses.
+ * @idle_bos: Buffers that have pages and no use, the least recently used first.
+ * @used_bos: Buffers in use.
+ * @idle_bytes: The size of @idle_bos.
+ * @resident_bytes: The size of all buffers that have pages.
+ * @huge_bytes: How much of that is in huge pages.
+ * @evicted_bytes: What @shrinker has let go of so far.
+ * @shrinker: Takes the pages from idle buffers.
+ * @import_lock: Protects @imports.
+ * @imports: Imported buffers that are mapped.
  */
 struct het_device {
 	struct drm_device drm;
 	u32 minor;
 	struct device *dma_dev;
 	const struct het_transport_ops *ops;
+	void *transport;
 	struct completion greeted;
+	wait_queue_head_t released;
+	struct timer_list tick;
+	struct work_struct run_work;
+	u32 timeout_ms;
+	u64 buffer_limit;
 	bool fault_unmapped;
 	bool fault_read_only;
 
-	struct mutex lock; /* see above */
-	void *transport;
+	spinlock_t lock; /* see above */
 	struct drm_het_info info;
 	u64 wire_epoch;
 	u64 last_context;
-	u64 last_command;
-	unsigned int in_flight_count;
-	struct list_head in_flight;
+	u64 commands;
+	struct list_head contexts;
 	struct list_head busy_queues;
-	struct list_head closing;
+	struct list_head notices;
+	struct het_job *in_flight[HET_MAX_IN_FLIGHT];
+	DECLARE_BITMAP(taken, HET_MAX_IN_FLIGHT);
+	unsigned int in_flight_count;
+	unsigned int accesses;
+	u64 vclock;
+	struct het_counters counters;
+
+	struct mutex share_lock; /* see above */
+	struct list_head shares;
 
 	struct mutex bo_lock; /* see above */
-	struct list_head mapped_bos;
+	struct list_head idle_bos;
+	struct list_head used_bos;
+	u64 idle_bytes;
+	u64 resident_bytes;
+	u64 huge_bytes;
+	u64 evicted_bytes;
+	struct shrinker *shrinker;
+
+	struct mutex import_lock; /* see above */
+	struct list_head imports;
 };
 
 /**
  * struct het_context - One open file.
+ * @ref: Held by the file, by its queues and by the buffers that it made.
  * @id: Stamped on its commands.
- * @queues: Its &struct het_queue objects, by number.
- * @next_queue: Where the search for a free number starts.
+ * @pid: The process that opened it.
+ * @buffer_bytes: The size of the buffers that it made and that still exist.
+ * @status: Its status pages, until the file is closed.
+ * @link: In &het_device.contexts.
+ * @queues: By slot.
+ * @queues_made: Keeps a stale number from naming a new queue.
+ * @close_queue: Made in advance, as is @close_job, because closing can't fail.
+ * @close_job: HET_OP_CLOSE.
  * @used: Whether the device has had a command of it.
- * @close_job: Made in advance, because closing can't fail.
+ * @pending: How many of its jobs haven't ended.
+ * @in_flight: How many the device has.
+ * @priority: Added to that of its queues.
+ * @weight: Its claim to device time.
+ * @vtime: The device time of its launches, scaled by @weight.
+ * @compute_ns: The same, unscaled.
+ * @copy_ns: The device time of its other jobs.
  */
 struct het_context {
+	struct kref ref;
 	u64 id;
-	struct xarray queues;
-	u32 next_queue;
-	bool used;
+	struct pid *pid;
+	atomic64_t buffer_bytes;
+	struct drm_het_status *status;
+	struct list_head link;
+	struct het_queue *queues[DRM_HET_MAX_QUEUES];
+	u32 queues_made;
+	struct het_queue *close_queue;
 	struct het_job *close_job;
+	bool used;
+	unsigned int pending;
+	unsigned int in_flight;
+	int priority;
+	u32 weight;
+	u64 vtime;
+	u64 compute_ns;
+	u64 copy_ns;
 };
 
 static inline struct het_device *to_het_device(struct drm_device *drm)
@@ -91,10 +184,34 @@ static inline struct het_device *to_het_device(struct drm_device *drm)
 	return container_of(drm, struct het_device, drm);
 }
 
+/* het_drv.c. Work on het_wq may wait for a client's page; work on het_reset_wq never does. */
+extern const struct drm_driver het_drm_driver;
+extern struct workqueue_struct *het_wq, *het_reset_wq;
+
+/* het_dev.c. The last three need &het_device.lock. */
 struct het_device *het_device_create(struct device *parent, struct device *dma_dev,
 				     const struct het_transport_ops *ops, void *transport);
 int het_device_register(struct het_device *hdev);
-void het_device_unplug(struct het_device *hdev);
-void het_device_fini(struct het_device *hdev);
+void het_device_remove(struct het_device *hdev);
+void het_device_set_state(struct het_device *hdev, enum drm_het_state state);
+void het_device_reset(struct het_device *hdev, const char *why);
+void het_device_lost(struct het_device *hdev, const char *text);
+
+/* het_context.c */
+int het_context_open(struct drm_device *drm, struct drm_file *file);
+void het_context_close(struct drm_device *drm, struct drm_file *file);
+void het_context_put(struct het_context *ctx);
+int het_status_mmap(struct het_context *ctx, struct vm_area_struct *vma);
+void het_show_fdinfo(struct drm_printer *p, struct drm_file *file);
+
+/* het_message.c. Both need &het_device.lock. */
+int het_greet(struct het_device *hdev, struct het_msg_hello *hello);
+int het_receive(struct het_device *hdev, const void *data, size_t size);
+
+/* het_sysfs.c */
+extern const struct attribute_group *het_sysfs_groups[];
+
+/* het_pci.c */
+extern struct virtio_driver het_pci_driver;
 
 #endif

@@ -1,68 +1,41 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Buffers: shmem pages that the device reaches through the IOMMU. */
+/* Buffers: files in a tmpfs of the driver's own, which gives huge pages. */
 
-#include <linux/dma-mapping.h>
+#include <linux/fs.h>
+#include <linux/mount.h>
+#include <linux/pagemap.h>
+#include <linux/shmem_fs.h>
+#include <linux/vmalloc.h>
 
-#include <drm/drm_drv.h>
+#include <drm/drm_file.h>
 #include <drm/drm_prime.h>
 
-#include "het_drv.h"
 #include "het_gem.h"
 
-static int het_bo_map(struct het_device *hdev, struct het_bo *bo)
+#ifndef HET_HAVE_VFS_MMAP
+#define vfs_mmap	call_mmap
+#endif
+
+#ifdef HET_HAVE_SHMEM_VMA_FLAGS
+#define HET_SHMEM_FLAGS	mk_vma_flags(VMA_NORESERVE_BIT)
+#else
+#define HET_SHMEM_FLAGS	VM_NORESERVE
+#endif
+
+static struct vfsmount *het_tmpfs;
+
+int het_gem_init(void)
 {
-	size_t size = bo->shmem.base.size;
-	int err;
+	char huge[] = "huge=within_size";
 
-	err = sg_alloc_table_from_pages_segment(&bo->sgt, bo->shmem.pages, size >> PAGE_SHIFT, 0,
-						size, dma_get_max_seg_size(hdev->dma_dev),
-						GFP_KERNEL);
-	if (err)
-		return err;
-
-	err = dma_map_sgtable(hdev->dma_dev, &bo->sgt, bo->dir, 0);
-	if (err)
-		goto err_free;
-
-	/* A command carries one address for each buffer. */
-	if (drm_prime_get_contiguous_size(&bo->sgt) != size) {
-		err = -ENOMEM;
-		goto err_unmap;
-	}
-	bo->address = sg_dma_address(bo->sgt.sgl);
-
-	mutex_lock(&hdev->bo_lock);
-	list_add(&bo->link, &hdev->mapped_bos);
-	mutex_unlock(&hdev->bo_lock);
-	return 0;
-
-err_unmap:
-	dma_unmap_sgtable(hdev->dma_dev, &bo->sgt, bo->dir, 0);
-err_free:
-	sg_free_table(&bo->sgt);
-	return err;
+	het_tmpfs = vfs_kern_mount(get_fs_type("tmpfs"), SB_KERNMOUNT, "het",
+				   has_transparent_hugepage() ? huge : NULL);
+	return PTR_ERR_OR_ZERO(het_tmpfs);
 }
 
-static void het_bo_unmap(struct het_device *hdev, struct het_bo *bo)
+void het_gem_exit(void)
 {
-	lockdep_assert_held(&hdev->bo_lock);
-
-	if (list_empty(&bo->link))
-		return;
-
-	list_del_init(&bo->link);
-	dma_unmap_sgtable(hdev->dma_dev, &bo->sgt, bo->dir, 0);
-	sg_free_table(&bo->sgt);
-}
-
-/* Buffers can outlive the device, and its IOMMU domain with it. */
-void het_bo_unmap_all(struct het_device *hdev)
-{
-	struct het_bo *bo, *next;
-
-	guard(mutex)(&hdev->bo_lock);
-	list_for_each_entry_safe(bo, next, &hdev->mapped_bos, link)
-		het_bo_unmap(hdev, bo);
+	kern_unmount(het_tmpfs);
 }
 
 static void het_bo_free(struct drm_gem_object *obj)
@@ -71,79 +44,129 @@ static void het_bo_free(struct drm_gem_object *obj)
 	struct het_bo *bo = to_het_bo(obj);
 
 	mutex_lock(&hdev->bo_lock);
-	het_bo_unmap(hdev, bo);
+	if (bo->pages)
+		het_bo_evict(hdev, bo);
 	mutex_unlock(&hdev->bo_lock);
 
-	if (bo->pinned)
-		drm_gem_shmem_unpin(&bo->shmem);
-	drm_gem_shmem_free(&bo->shmem);
+	atomic64_sub(obj->size, &bo->owner->buffer_bytes);
+	het_context_put(bo->owner);
+	drm_gem_object_release(obj);
+	kfree(bo);
 }
 
-static struct dma_buf *het_bo_export(struct drm_gem_object *obj, int flags)
+/* A mapping is one of the file alone. It outlives the buffer, and reclaim needs no help with it. */
+static int het_bo_mmap(struct drm_gem_object *obj, struct vm_area_struct *vma)
 {
-	return ERR_PTR(-EOPNOTSUPP);
+	int err;
+
+	vma->vm_pgoff -= drm_vma_node_start(&obj->vma_node);
+	vma->vm_private_data = NULL;
+	vma_set_file(vma, obj->filp);
+	err = vfs_mmap(obj->filp, vma);
+	if (err)
+		return err;
+
+	vm_flags_set(vma, VM_DONTEXPAND);
+	/* The core took this for the mapping. Our caller has another. */
+	drm_gem_object_put(obj);
+	return 0;
+}
+
+static struct sg_table *het_bo_get_sg_table(struct drm_gem_object *obj)
+{
+	return drm_prime_pages_to_sg(obj->dev, to_het_bo(obj)->pages, obj->size >> PAGE_SHIFT);
+}
+
+static int het_bo_vmap(struct drm_gem_object *obj, struct iosys_map *map)
+{
+	int err = het_bo_use_locked(obj);
+
+	if (err)
+		return err;
+
+	iosys_map_set_vaddr(map, vmap(to_het_bo(obj)->pages, obj->size >> PAGE_SHIFT, VM_MAP,
+				      PAGE_KERNEL));
+	if (iosys_map_is_set(map))
+		return 0;
+
+	het_bo_unuse(obj);
+	return -ENOMEM;
+}
+
+static void het_bo_vunmap(struct drm_gem_object *obj, struct iosys_map *map)
+{
+	vunmap(map->vaddr);
+	het_bo_unuse(obj);
+}
+
+static enum drm_gem_object_status het_bo_status(struct drm_gem_object *obj)
+{
+	return READ_ONCE(to_het_bo(obj)->pages) ? DRM_GEM_OBJECT_RESIDENT : 0;
 }
 
 static const struct drm_gem_object_funcs het_bo_funcs = {
 	.free = het_bo_free,
-	.export = het_bo_export,
-	.mmap = drm_gem_shmem_object_mmap,
-	.vm_ops = &drm_gem_shmem_vm_ops,
+	.mmap = het_bo_mmap,
+	.pin = het_bo_use_locked,
+	.unpin = het_bo_unuse,
+	.get_sg_table = het_bo_get_sg_table,
+	.vmap = het_bo_vmap,
+	.vunmap = het_bo_vunmap,
+	.status = het_bo_status,
 };
 
-struct drm_gem_object *het_bo_alloc(struct drm_device *drm, size_t size)
+/* Gives the buffer its pages at once, so that the maker's cgroup pays and hears of a shortage. */
+static int het_bo_init(struct het_device *hdev, struct het_bo *bo)
 {
-	struct het_bo *bo = kzalloc(sizeof(*bo), GFP_KERNEL_ACCOUNT);
+	struct drm_gem_object *obj = &bo->base;
+	struct file *filp;
+	int err;
 
-	if (!bo)
-		return ERR_PTR(-ENOMEM);
+	if (atomic64_add_return(obj->size, &bo->owner->buffer_bytes) >
+	    READ_ONCE(hdev->buffer_limit))
+		return -EDQUOT;
 
-	INIT_LIST_HEAD(&bo->link);
-	bo->shmem.base.funcs = &het_bo_funcs;
-	return &bo->shmem.base;
+	filp = shmem_file_setup_with_mnt(het_tmpfs, "het", obj->size, HET_SHMEM_FLAGS);
+	if (IS_ERR(filp))
+		return PTR_ERR(filp);
+	obj->filp = filp;
+	/* Not movable, since the pages stay put while they are mapped for the device. */
+	mapping_set_gfp_mask(filp->f_mapping, GFP_HIGHUSER | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
+
+	err = drm_gem_create_mmap_offset(obj) ?: het_bo_use(bo);
+	if (!err)
+		het_bo_unuse(obj);
+	return err;
 }
 
 int het_bo_create_ioctl(struct drm_device *drm, void *data, struct drm_file *file)
 {
 	struct drm_het_bo_create *args = data;
-	struct drm_gem_shmem_object *shmem;
 	struct het_bo *bo;
-	int err, idx;
+	int err;
 
 	if (args->flags & ~DRM_HET_BO_READ_ONLY || !args->size)
 		return -EINVAL;
 	if (args->size > DRM_HET_MAX_BO_SIZE)
 		return -E2BIG;
 
-	shmem = drm_gem_shmem_create(drm, args->size);
-	if (IS_ERR(shmem))
-		return PTR_ERR(shmem);
-
-	bo = to_het_bo(&shmem->base);
+	bo = kzalloc(sizeof(*bo), GFP_KERNEL_ACCOUNT);
+	if (!bo)
+		return -ENOMEM;
+	bo->base.funcs = &het_bo_funcs;
 	bo->dir = args->flags & DRM_HET_BO_READ_ONLY ? DMA_TO_DEVICE : DMA_BIDIRECTIONAL;
+	bo->owner = file->driver_priv;
+	kref_get(&bo->owner->ref);
+	INIT_LIST_HEAD(&bo->link);
+	drm_gem_private_object_init(drm, &bo->base, PAGE_ALIGN(args->size));
 
-	err = drm_gem_shmem_pin(shmem);
-	if (err)
-		goto out_put;
-	bo->pinned = true;
-
-	if (!drm_dev_enter(drm, &idx)) {
-		err = -ENODEV;
-		goto out_put;
+	/* The handle comes last, because other threads can use it at once. */
+	err = het_bo_init(to_het_device(drm), bo) ?:
+	      drm_gem_handle_create(file, &bo->base, &args->handle);
+	if (!err) {
+		args->size = bo->base.size;
+		args->mmap_offset = drm_vma_node_offset_addr(&bo->base.vma_node);
 	}
-	err = het_bo_map(to_het_device(drm), bo);
-	drm_dev_exit(idx);
-	if (err)
-		goto out_put;
-
-	/* Last, because other threads can use the handle at once. */
-	err = drm_gem_handle_create(file, &shmem->base, &args->handle);
-	if (err)
-		goto out_put;
-
-	args->size = shmem->base.size;
-	args->mmap_offset = drm_vma_node_offset_addr(&shmem->base.vma_node);
-out_put:
-	drm_gem_object_put(&shmem->base);
+	drm_gem_object_put(&bo->base);
 	return err;
 }

@@ -11,74 +11,96 @@
 #include <linux/virtio.h>
 #include <linux/virtio_config.h>
 #include <linux/virtio_ids.h>
-#include <linux/workqueue.h>
 
-#include "het_drv.h"
-#include "het_sched.h"
 #include "het_trace.h"
 
 #define HET_SLOTS	64
 
-/* What the device can reach besides buffers and rings. */
+#ifndef HET_HAVE_ADD_PREMAPPED
+#define virtqueue_add_outbuf_premapped	virtqueue_add_outbuf
+#define virtqueue_add_inbuf_premapped(vq, sg, count, data, ctx, gfp) \
+	virtqueue_add_inbuf(vq, sg, count, data, gfp)
+#else
+#define virtqueue_set_dma_premapped(vq)	0
+#endif
+
+/* What the device can reach besides windows and rings. */
 struct het_slots {
 	u8 commands[HET_SLOTS][HET_MAX_COMMAND_SIZE];
 	u8 messages[HET_SLOTS][HET_MAX_MESSAGE_SIZE];
 };
 
 /**
- * struct het_pci - The transport of one device. &het_device.lock protects its queues and slots.
- * @hdev: The device.
- * @vqs: By &enum het_pci_queue.
+ * struct het_pci - The transport of one device.
+ * @vdev: What the driver is bound to.
+ * @hdev: The device, whose lock protects the fields from @running on.
  * @slots: In coherent memory.
  * @slots_dma: Where the device sees them.
- * @free_count: The length of @free_commands.
- * @free_commands: Command slots that the device doesn't have.
- * @receive_work: Reads messages.
+ * @reset_work: Stops the device and starts it again.
+ * @running: Whether @vqs exist.
+ * @vqs: By &enum het_pci_queue.
+ * @spare: For each queue, slots that the device doesn't have.
+ * @spare_count: How many.
+ * @filling: The slot that takes the next command, or NULL.
+ * @filled: How many bytes it has.
  */
 struct het_pci {
+	struct virtio_device *vdev;
 	struct het_device *hdev;
-	struct virtqueue *vqs[HET_PCI_QUEUES];
 	struct het_slots *slots;
 	dma_addr_t slots_dma;
-	unsigned int free_count;
-	void *free_commands[HET_SLOTS];
-	struct work_struct receive_work;
+	struct work_struct reset_work;
+
+	bool running;
+	struct virtqueue *vqs[HET_PCI_QUEUES];
+	void *spare[HET_PCI_QUEUES][HET_SLOTS];
+	unsigned int spare_count[HET_PCI_QUEUES];
+	void *filling;
+	size_t filled;
 };
 
-/* Fails only on a queue that the device has broken. */
-static int het_pci_post(struct het_pci *pci, enum het_pci_queue queue, void *slot, size_t size)
+/* Fails only on a queue that the device has broken, which the watchdog then notices. */
+static void het_pci_post(struct het_pci *pci, enum het_pci_queue queue, void *slot, size_t size)
 {
 	struct scatterlist sg;
 
 	sg_init_table(&sg, 1);
 	sg.length = size;
+	sg_dma_len(&sg) = size;
 	sg_dma_address(&sg) = pci->slots_dma + (slot - (void *)pci->slots);
 
 	if (queue == HET_PCI_COMMANDS)
-		return virtqueue_add_outbuf(pci->vqs[queue], &sg, 1, slot, GFP_KERNEL);
-	return virtqueue_add_inbuf(pci->vqs[queue], &sg, 1, slot, GFP_KERNEL);
+		virtqueue_add_outbuf_premapped(pci->vqs[queue], &sg, 1, slot, GFP_ATOMIC);
+	else
+		virtqueue_add_inbuf_premapped(pci->vqs[queue], &sg, 1, slot, NULL, GFP_ATOMIC);
+}
+
+static void het_pci_flush(struct het_pci *pci)
+{
+	if (pci->filling)
+		het_pci_post(pci, HET_PCI_COMMANDS, pci->filling, pci->filled);
+	pci->filling = NULL;
+	pci->filled = 0;
 }
 
 static bool het_pci_send(void *transport, const void *cmd, size_t size)
 {
 	struct het_pci *pci = transport;
-	unsigned int len;
-	void *slot;
+	unsigned int *spare = &pci->spare_count[HET_PCI_COMMANDS], len;
 
-	lockdep_assert_held(&pci->hdev->lock);
+	if (pci->filled + size > HET_MAX_COMMAND_SIZE)
+		het_pci_flush(pci);
 
 	/* The device returns a slot before it replies, so this queue needs no interrupt. */
-	slot = virtqueue_get_buf(pci->vqs[HET_PCI_COMMANDS], &len);
-	if (!slot && pci->free_count)
-		slot = pci->free_commands[--pci->free_count];
-	if (!slot)
+	if (!pci->filling)
+		pci->filling = virtqueue_get_buf(pci->vqs[HET_PCI_COMMANDS], &len);
+	if (!pci->filling && *spare)
+		pci->filling = pci->spare[HET_PCI_COMMANDS][--*spare];
+	if (!pci->filling)
 		return false;
 
-	memcpy(slot, cmd, size);
-	if (het_pci_post(pci, HET_PCI_COMMANDS, slot, size)) {
-		pci->free_commands[pci->free_count++] = slot;
-		return false;
-	}
+	memcpy(pci->filling + pci->filled, cmd, size);
+	pci->filled += size;
 	return true;
 }
 
@@ -86,86 +108,150 @@ static void het_pci_kick(void *transport)
 {
 	struct het_pci *pci = transport;
 
+	het_pci_flush(pci);
 	virtqueue_kick(pci->vqs[HET_PCI_COMMANDS]);
+}
+
+static void het_pci_reset(void *transport)
+{
+	struct het_pci *pci = transport;
+
+	queue_work(het_reset_wq, &pci->reset_work);
 }
 
 static const struct het_transport_ops het_pci_ops = {
 	.send = het_pci_send,
 	.kick = het_pci_kick,
+	.reset = het_pci_reset,
 };
 
-static void het_pci_receive(struct work_struct *work)
+static void het_pci_refill(struct het_pci *pci)
 {
-	struct het_pci *pci = container_of(work, struct het_pci, receive_work);
-	struct virtqueue *vq = pci->vqs[HET_PCI_MESSAGES];
-	struct het_device *hdev = pci->hdev;
-	unsigned int len, budget;
+	unsigned int *spare = &pci->spare_count[HET_PCI_MESSAGES];
+
+	while (*spare)
+		het_pci_post(pci, HET_PCI_MESSAGES, pci->spare[HET_PCI_MESSAGES][--*spare],
+			     HET_MAX_MESSAGE_SIZE);
+	virtqueue_kick(pci->vqs[HET_PCI_MESSAGES]);
+}
+
+/* Slots go back only afterwards, so a device that never stops talking can't keep this going. */
+static void het_pci_drain(struct het_pci *pci, struct virtqueue *vq)
+{
+	unsigned int len;
 	void *slot;
 
-	guard(mutex)(&hdev->lock);
-
-	/* The budget keeps a device that never stops talking from holding the lock. */
-	for (budget = HET_SLOTS; budget; budget--) {
-		slot = virtqueue_get_buf(vq, &len);
-		if (!slot)
-			break;
-		het_sched_receive(hdev, slot, len);
-		het_pci_post(pci, HET_PCI_MESSAGES, slot, HET_MAX_MESSAGE_SIZE);
+	while ((slot = virtqueue_get_buf(vq, &len))) {
+		het_receive(pci->hdev, slot, min_t(size_t, len, HET_MAX_MESSAGE_SIZE));
+		pci->spare[HET_PCI_MESSAGES][pci->spare_count[HET_PCI_MESSAGES]++] = slot;
 	}
-	virtqueue_kick(vq);
-	het_sched_run(hdev);
-
-	if (!budget)
-		queue_work(system_highpri_wq, work);
 }
 
 static void het_pci_interrupt(struct virtqueue *vq)
 {
 	struct het_pci *pci = vq->vdev->priv;
+	struct het_device *hdev = pci->hdev;
 
-	trace_het_irq(pci->hdev);
-	queue_work(system_highpri_wq, &pci->receive_work);
+	guard(spinlock_irqsave)(&hdev->lock);
+	if (!pci->running)
+		return;
+
+	hdev->counters.interrupts++;
+	trace_het_irq(hdev);
+
+	virtqueue_disable_cb(vq);
+	het_pci_drain(pci, vq);
+	if (!virtqueue_enable_cb(vq))
+		het_pci_drain(pci, vq);
+
+	het_sched_run(hdev);
+	if (pci->spare_count[HET_PCI_MESSAGES] >= HET_SLOTS / 2)
+		het_pci_refill(pci);
 }
 
-static int het_pci_fill_queues(struct het_pci *pci)
+static int het_pci_start(struct het_pci *pci)
 {
+	struct virtqueue_info vqs_info[HET_PCI_QUEUES] = {
+		[HET_PCI_COMMANDS] = { "commands" },
+		[HET_PCI_MESSAGES] = { "messages", het_pci_interrupt },
+	};
+	struct virtio_device *vdev = pci->vdev;
 	unsigned int i;
 	int err;
 
-	guard(mutex)(&pci->hdev->lock);
+	err = virtio_find_vqs(vdev, HET_PCI_QUEUES, pci->vqs, vqs_info, NULL);
+	if (err)
+		return err;
 
 	for (i = 0; i < HET_PCI_QUEUES; i++) {
-		if (virtqueue_get_vring_size(pci->vqs[i]) < HET_SLOTS)
+		if (virtqueue_get_vring_size(pci->vqs[i]) < HET_SLOTS ||
+		    virtqueue_set_dma_premapped(pci->vqs[i])) {
+			virtio_reset_device(vdev);
+			vdev->config->del_vqs(vdev);
 			return -EINVAL;
-		err = virtqueue_set_dma_premapped(pci->vqs[i]);
-		if (err)
-			return err;
+		}
+		pci->spare_count[i] = HET_SLOTS;
 	}
-
 	for (i = 0; i < HET_SLOTS; i++) {
-		pci->free_commands[pci->free_count++] = pci->slots->commands[i];
-		err = het_pci_post(pci, HET_PCI_MESSAGES, pci->slots->messages[i],
-				   HET_MAX_MESSAGE_SIZE);
-		if (err)
-			return err;
+		pci->spare[HET_PCI_COMMANDS][i] = pci->slots->commands[i];
+		pci->spare[HET_PCI_MESSAGES][i] = pci->slots->messages[i];
 	}
+	virtio_device_ready(vdev);
+
+	guard(spinlock_irq)(&pci->hdev->lock);
+	pci->running = true;
+	het_pci_refill(pci);
 	return 0;
 }
 
-/* On return the device does no DMA, and no message is being read. */
-static void het_pci_stop(struct virtio_device *vdev)
+/* On return the device does no DMA, and its jobs have failed. It needs no memory up to there. */
+static void het_pci_stop(struct het_pci *pci, enum drm_het_state state)
 {
-	struct het_pci *pci = vdev->priv;
+	struct het_device *hdev = pci->hdev;
+	bool was_running;
 	unsigned int i;
 
-	virtio_reset_device(vdev);
-	disable_work_sync(&pci->receive_work);
+	spin_lock_irq(&hdev->lock);
+	het_device_set_state(hdev, state);
+	was_running = pci->running;
+	pci->running = false;
+	spin_unlock_irq(&hdev->lock);
+
+	virtio_reset_device(pci->vdev);
+
+	spin_lock_irq(&hdev->lock);
+	het_device_lost(hdev, "the device was reset and lost its memory");
+	spin_unlock_irq(&hdev->lock);
+	if (!was_running)
+		return;
 
 	for (i = 0; i < HET_PCI_QUEUES; i++) {
 		while (virtqueue_detach_unused_buf(pci->vqs[i]))
 			;
 	}
-	vdev->config->del_vqs(vdev);
+	pci->vdev->config->del_vqs(pci->vdev);
+}
+
+/* Takes a device that has been reset as far as the virtio core does before it probes. */
+static int het_pci_negotiate(struct virtio_device *vdev)
+{
+	virtio_add_status(vdev, VIRTIO_CONFIG_S_ACKNOWLEDGE | VIRTIO_CONFIG_S_DRIVER);
+	return vdev->config->finalize_features(vdev);
+}
+
+static void het_pci_restart(struct work_struct *work)
+{
+	struct het_pci *pci = container_of(work, struct het_pci, reset_work);
+	int err;
+
+	het_pci_stop(pci, DRM_HET_STATE_DOWN);
+	err = het_pci_negotiate(pci->vdev);
+	if (!err) {
+		virtio_add_status(pci->vdev, VIRTIO_CONFIG_S_FEATURES_OK);
+		err = het_pci_start(pci);
+	}
+	if (err)
+		dev_err(&pci->vdev->dev, "down until it is bound anew: error %d\n", err);
 }
 
 /* Real disks have the same virtio id, and are offered to this driver too. */
@@ -184,16 +270,11 @@ static int het_pci_validate(struct virtio_device *vdev)
 
 	/* If virtio_blk came first and refused the device, it has left it marked as failed. */
 	virtio_reset_device(vdev);
-	virtio_add_status(vdev, VIRTIO_CONFIG_S_ACKNOWLEDGE | VIRTIO_CONFIG_S_DRIVER);
-	return vdev->config->finalize_features(vdev);
+	return het_pci_negotiate(vdev);
 }
 
 static int het_pci_probe(struct virtio_device *vdev)
 {
-	struct virtqueue_info vqs_info[HET_PCI_QUEUES] = {
-		[HET_PCI_COMMANDS] = { "commands" },
-		[HET_PCI_MESSAGES] = { "messages", het_pci_interrupt },
-	};
 	struct device *dma_dev = vdev->dev.parent;
 	struct iommu_domain *domain = iommu_get_domain_for_dev(dma_dev);
 	struct het_pci *pci;
@@ -203,12 +284,14 @@ static int het_pci_probe(struct virtio_device *vdev)
 	if (!virtio_has_feature(vdev, VIRTIO_F_ACCESS_PLATFORM) || !domain ||
 	    !iommu_is_dma_domain(domain) || !to_pci_dev(dma_dev)->ats_enabled)
 		return dev_err_probe(&vdev->dev, -EINVAL, "needs a translating IOMMU, and ATS\n");
+	dma_set_max_seg_size(dma_dev, UINT_MAX);
 
 	pci = devm_kzalloc(&vdev->dev, sizeof(*pci), GFP_KERNEL);
 	if (!pci)
 		return -ENOMEM;
 	vdev->priv = pci;
-	INIT_WORK(&pci->receive_work, het_pci_receive);
+	pci->vdev = vdev;
+	INIT_WORK(&pci->reset_work, het_pci_restart);
 
 	pci->hdev = het_device_create(&vdev->dev, dma_dev, &het_pci_ops, pci);
 	if (IS_ERR(pci->hdev))
@@ -218,26 +301,11 @@ static int het_pci_probe(struct virtio_device *vdev)
 	if (!pci->slots)
 		return -ENOMEM;
 
-	err = virtio_find_vqs(vdev, HET_PCI_QUEUES, pci->vqs, vqs_info, NULL);
-	if (err)
-		goto err_free;
-
-	err = het_pci_fill_queues(pci);
-	if (err)
-		goto err_stop;
-
-	virtio_device_ready(vdev);
-	virtqueue_notify(pci->vqs[HET_PCI_MESSAGES]);
-
-	err = het_device_register(pci->hdev);
-	if (err)
-		goto err_stop;
-	return 0;
-
-err_stop:
-	het_pci_stop(vdev);
-err_free:
-	dma_free_coherent(dma_dev, sizeof(*pci->slots), pci->slots, pci->slots_dma);
+	err = het_pci_start(pci) ?: het_device_register(pci->hdev);
+	if (err) {
+		het_pci_stop(pci, DRM_HET_STATE_GONE);
+		dma_free_coherent(dma_dev, sizeof(*pci->slots), pci->slots, pci->slots_dma);
+	}
 	return err;
 }
 
@@ -245,9 +313,13 @@ static void het_pci_remove(struct virtio_device *vdev)
 {
 	struct het_pci *pci = vdev->priv;
 
-	het_device_unplug(pci->hdev);
-	het_pci_stop(vdev);
-	het_device_fini(pci->hdev);
+	/* First, so that no reset follows. */
+	scoped_guard(spinlock_irq, &pci->hdev->lock)
+		het_device_set_state(pci->hdev, DRM_HET_STATE_GONE);
+	cancel_work_sync(&pci->reset_work);
+
+	het_pci_stop(pci, DRM_HET_STATE_GONE);
+	het_device_remove(pci->hdev);
 	dma_free_coherent(vdev->dev.parent, sizeof(*pci->slots), pci->slots, pci->slots_dma);
 }
 
@@ -256,11 +328,10 @@ static const struct virtio_device_id het_pci_ids[] = {
 	{ }
 };
 
-static struct virtio_driver het_pci_driver = {
+struct virtio_driver het_pci_driver = {
 	.driver.name = KBUILD_MODNAME,
 	.id_table = het_pci_ids,
 	.validate = het_pci_validate,
 	.probe = het_pci_probe,
 	.remove = het_pci_remove,
 };
-module_virtio_driver(het_pci_driver);

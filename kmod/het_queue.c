@@ -1,12 +1,39 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Queues, and the ioctls that put jobs on them and wait for those. */
+/* Queues, and the ioctls that wait for their jobs and cancel them. */
 
-#include <drm/drm_file.h>
+#include <linux/capability.h>
+
 #include <drm/drm_utils.h>
 
-#include "het_job.h"
 #include "het_queue.h"
-#include "het_sched.h"
+
+struct het_queue *het_queue_alloc(struct het_context *ctx)
+{
+	struct het_queue *queue = kzalloc(sizeof(*queue), GFP_KERNEL_ACCOUNT);
+
+	if (!queue)
+		return NULL;
+
+	kref_get(&ctx->ref);
+	queue->ctx = ctx;
+	INIT_LIST_HEAD(&queue->link);
+	return queue;
+}
+
+/* Frees a queue that no client can name: now, or else when its jobs have ended. */
+void het_queue_abandon(struct het_queue *queue)
+{
+	unsigned int i;
+
+	queue->abandoned = true;
+	if (queue->ended != queue->seqno)
+		return;
+
+	for (i = 0; i < DRM_HET_QUEUE_DEPTH; i++)
+		het_job_put(queue->jobs[i]);
+	het_context_put(queue->ctx);
+	kfree(queue);
+}
 
 int het_queue_create_ioctl(struct drm_device *drm, void *data, struct drm_file *file)
 {
@@ -14,73 +41,70 @@ int het_queue_create_ioctl(struct drm_device *drm, void *data, struct drm_file *
 	struct het_context *ctx = file->driver_priv;
 	struct drm_het_queue_create *args = data;
 	struct het_queue *queue;
-	unsigned int count = 0;
-	unsigned long id;
-	int err;
+	u32 slot;
 
-	if (args->flags)
+	if (args->flags || args->pad || args->priority < DRM_HET_PRIORITY_LOW ||
+	    args->priority > DRM_HET_PRIORITY_HIGH)
 		return -EINVAL;
+	if (args->priority == DRM_HET_PRIORITY_HIGH && !capable(CAP_SYS_NICE))
+		return -EACCES;
 
-	guard(mutex)(&hdev->lock);
-	xa_for_each(&ctx->queues, id, queue)
-		count++;
-	if (count >= DRM_HET_MAX_QUEUES)
-		return -ENOSPC;
-
-	queue = kzalloc(sizeof(*queue), GFP_KERNEL_ACCOUNT);
+	queue = het_queue_alloc(ctx);
 	if (!queue)
 		return -ENOMEM;
-	queue->ctx = ctx;
-	INIT_LIST_HEAD(&queue->backlog);
-	INIT_LIST_HEAD(&queue->link);
+	queue->priority = args->priority;
+	queue->timeout_ms = args->timeout_ms;
 
-	/* Cyclic, so that a stale number names no queue rather than a new one. */
-	err = xa_alloc_cyclic(&ctx->queues, &queue->id, queue, xa_limit_32b, &ctx->next_queue,
-			      GFP_KERNEL_ACCOUNT);
-	if (err < 0) {
-		kfree(queue);
-		return err;
+	guard(spinlock_irq)(&hdev->lock);
+	for (slot = 0; slot < DRM_HET_MAX_QUEUES && ctx->queues[slot]; slot++)
+		;
+	if (slot == DRM_HET_MAX_QUEUES) {
+		het_queue_abandon(queue);
+		return -ENOSPC;
 	}
 
+	ctx->queues_made = ctx->queues_made % (U32_MAX / DRM_HET_MAX_QUEUES) + 1;
+	queue->id = ctx->queues_made * DRM_HET_MAX_QUEUES + slot;
+	queue->status = &ctx->status->queues[slot];
+	WRITE_ONCE(queue->status->ended, 0);
+	ctx->queues[slot] = queue;
 	args->queue = queue->id;
+	args->slot = slot;
 	return 0;
 }
 
-static void het_queue_destroy(struct het_device *hdev, struct het_queue *queue)
+struct het_queue *het_queue_find(struct het_context *ctx, u32 id)
 {
-	unsigned int i;
+	struct het_queue *queue = ctx->queues[id % DRM_HET_MAX_QUEUES];
+
+	return queue && queue->id == id ? queue : NULL;
+}
+
+void het_queue_destroy(struct het_device *hdev, struct het_queue *queue)
+{
+	u64 seqno;
 
 	lockdep_assert_held(&hdev->lock);
 
-	xa_erase(&queue->ctx->queues, queue->id);
-	het_sched_detach_queue(hdev, queue);
-	for (i = 0; i < DRM_HET_QUEUE_DEPTH; i++)
-		het_job_put(queue->jobs[i]);
-	kfree(queue);
-}
-
-void het_queue_destroy_all(struct het_device *hdev, struct het_context *ctx)
-{
-	struct het_queue *queue;
-	unsigned long id;
-
-	xa_for_each(&ctx->queues, id, queue)
-		het_queue_destroy(hdev, queue);
-	xa_destroy(&ctx->queues);
+	queue->ctx->queues[queue->id % DRM_HET_MAX_QUEUES] = NULL;
+	queue->status = NULL;
+	/* The latest first, lest the device start one as it gives up the one before. */
+	for (seqno = queue->seqno; seqno > queue->ended; seqno--)
+		het_job_cancel(het_queue_job(queue, seqno), ECANCELED, "its queue was destroyed");
+	het_queue_abandon(queue);
 }
 
 int het_queue_destroy_ioctl(struct drm_device *drm, void *data, struct drm_file *file)
 {
 	struct het_device *hdev = to_het_device(drm);
-	struct het_context *ctx = file->driver_priv;
 	struct drm_het_queue_destroy *args = data;
 	struct het_queue *queue;
 
 	if (args->pad)
 		return -EINVAL;
 
-	guard(mutex)(&hdev->lock);
-	queue = xa_load(&ctx->queues, args->queue);
+	guard(spinlock_irq)(&hdev->lock);
+	queue = het_queue_find(file->driver_priv, args->queue);
 	if (!queue)
 		return -ENOENT;
 
@@ -89,18 +113,10 @@ int het_queue_destroy_ioctl(struct drm_device *drm, void *data, struct drm_file 
 	return 0;
 }
 
-static struct het_job **het_queue_slot(struct het_queue *queue, u64 seqno)
-{
-	return &queue->jobs[seqno % DRM_HET_QUEUE_DEPTH];
-}
-
 /* Returns a reference to the job at @point, or an error pointer. */
-static struct het_job *het_find_job(struct het_device *hdev, struct het_context *ctx,
-				    const struct drm_het_point *point)
+struct het_job *het_job_find(struct het_context *ctx, const struct drm_het_point *point)
 {
-	struct het_queue *queue = xa_load(&ctx->queues, point->queue);
-
-	lockdep_assert_held(&hdev->lock);
+	struct het_queue *queue = het_queue_find(ctx, point->queue);
 
 	if (point->pad)
 		return ERR_PTR(-EINVAL);
@@ -112,94 +128,7 @@ static struct het_job *het_find_job(struct het_device *hdev, struct het_context 
 	if (queue->seqno - point->seqno >= DRM_HET_QUEUE_DEPTH)
 		return ERR_PTR(-ESTALE);
 
-	return het_job_get(*het_queue_slot(queue, point->seqno));
-}
-
-static int het_resolve_waits(struct het_context *ctx, struct het_job *job)
-{
-	struct het_job *other;
-	u32 i;
-
-	for (i = 0; i < job->wait_count; i++) {
-		other = het_find_job(job->hdev, ctx, &job->waits[i].point);
-		if (!IS_ERR(other))
-			job->waits[i].job = other;
-		else if (PTR_ERR(other) != -ESTALE)
-			return PTR_ERR(other);
-	}
-	return 0;
-}
-
-static int het_queue_push(struct het_device *hdev, struct het_context *ctx,
-			  struct drm_het_submit *args, struct het_job **jobs)
-{
-	struct het_queue *queue;
-	struct het_job **slot;
-	int err;
-	u32 i;
-
-	guard(mutex)(&hdev->lock);
-	if (!hdev->transport)
-		return -ENODEV;
-	if (args->epoch != hdev->info.epoch)
-		return -ECONNRESET;
-
-	queue = xa_load(&ctx->queues, args->queue);
-	if (!queue)
-		return -ENOENT;
-
-	for (i = 0; i < args->jobs.count; i++) {
-		slot = het_queue_slot(queue, queue->seqno + 1 + i);
-		if (*slot && !completion_done(&(*slot)->done))
-			return -EBUSY;
-
-		err = het_resolve_waits(ctx, jobs[i]);
-		if (err)
-			return err;
-	}
-
-	/* Nothing fails from here on. */
-	for (i = 0; i < args->jobs.count; i++) {
-		slot = het_queue_slot(queue, ++queue->seqno);
-		het_job_put(*slot);
-		*slot = het_job_get(jobs[i]);
-		het_sched_add(hdev, queue, jobs[i]);
-	}
-	args->seqno = queue->seqno;
-	het_sched_run(hdev);
-	return 0;
-}
-
-int het_submit_ioctl(struct drm_device *drm, void *data, struct drm_file *file)
-{
-	struct drm_het_submit *args = data;
-	struct het_job **jobs;
-	int err;
-	u32 i;
-
-	if (args->flags || !args->jobs.count)
-		return -EINVAL;
-	if (args->jobs.count > DRM_HET_QUEUE_DEPTH)
-		return -E2BIG;
-
-	jobs = kcalloc(args->jobs.count, sizeof(*jobs), GFP_KERNEL_ACCOUNT);
-	if (!jobs)
-		return -ENOMEM;
-
-	for (i = 0; i < args->jobs.count; i++) {
-		jobs[i] = het_job_from_user(file, &args->jobs, i);
-		if (IS_ERR(jobs[i])) {
-			err = PTR_ERR(jobs[i]);
-			goto out_put;
-		}
-	}
-	err = het_queue_push(to_het_device(drm), file->driver_priv, args, jobs);
-
-out_put:
-	while (i--)
-		het_job_put(jobs[i]);
-	kfree(jobs);
-	return err;
+	return het_job_get(het_queue_job(queue, point->seqno));
 }
 
 int het_wait_ioctl(struct drm_device *drm, void *data, struct drm_file *file)
@@ -212,22 +141,40 @@ int het_wait_ioctl(struct drm_device *drm, void *data, struct drm_file *file)
 	if (args->flags || args->deadline_ns < 0)
 		return -EINVAL;
 
-	mutex_lock(&hdev->lock);
-	job = het_find_job(hdev, file->driver_priv, &args->job);
-	mutex_unlock(&hdev->lock);
+	spin_lock_irq(&hdev->lock);
+	job = het_job_find(file->driver_priv, &args->job);
+	spin_unlock_irq(&hdev->lock);
 	if (IS_ERR(job))
 		return PTR_ERR(job);
 
-	left = drm_timeout_abs_to_jiffies(args->deadline_ns);
+	left = args->deadline_ns == S64_MAX ? MAX_SCHEDULE_TIMEOUT :
+					      drm_timeout_abs_to_jiffies(args->deadline_ns);
 	left = wait_for_completion_interruptible_timeout(&job->done, left);
 	if (left > 0) {
 		args->error = job->error;
 		args->run_ns = job->run_ns;
-		strscpy_pad(args->text, job->text ?: "");
+		strscpy(args->text, job->error && job->text ? job->text : "");
 	}
 	het_job_put(job);
 
 	if (left < 0)
 		return left;
 	return left ? 0 : -ETIME;
+}
+
+int het_cancel_ioctl(struct drm_device *drm, void *data, struct drm_file *file)
+{
+	struct het_device *hdev = to_het_device(drm);
+	struct drm_het_cancel *args = data;
+	struct het_job *job;
+
+	guard(spinlock_irq)(&hdev->lock);
+	job = het_job_find(file->driver_priv, &args->job);
+	if (IS_ERR(job))
+		return PTR_ERR(job);
+
+	het_job_cancel(job, ECANCELED, "it was cancelled");
+	het_job_put(job);
+	het_sched_run(hdev);
+	return 0;
 }

@@ -1,296 +1,238 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Hands jobs to the device as their waits end, and ends them by the device's messages. */
+/* Hands jobs to the device as their waits end and as there is room. */
 
-#include <linux/ctype.h>
+#include <linux/sched.h>
 #include <linux/timekeeping.h>
 
-#include "het_job.h"
 #include "het_queue.h"
-#include "het_sched.h"
 
 #define CREATE_TRACE_POINTS
 #include "het_trace.h"
 
-/* Enough to hide the round trip between a queue's jobs, and to leave room for other queues. */
-#define HET_QUEUE_WINDOW	8
+/*
+ * How many commands may be in flight. Past a context's window only its queues with none may issue
+ * one, and past the device's only contexts with none, so that stuck work leaves room for others.
+ */
+#define HET_QUEUE_WINDOW	32
+#define HET_CONTEXT_WINDOW	48
+#define HET_DEVICE_WINDOW	(HET_MAX_IN_FLIGHT * 3 / 4)
 
-#define het_complain(hdev, ...)	dev_err_ratelimited((hdev)->drm.dev, __VA_ARGS__)
+#define HET_TICK		(HZ / 20)
 
-/* A job on any of the lists has one reference for that, which this drops. */
-static void het_job_end(struct het_job *job, int error, const char *text)
+/* Appends to a queue that has room, which takes over the caller's reference. */
+void het_sched_add(struct het_queue *queue, struct het_job *job, u64 now)
 {
+	struct het_job **slot = &queue->jobs[++queue->seqno % DRM_HET_QUEUE_DEPTH];
+
 	lockdep_assert_held(&job->hdev->lock);
 
-	list_del_init(&job->link);
-	job->error = error;
-	if (error)
-		job->text = kstrdup_const(text, GFP_KERNEL);
-	trace_het_job_done(job);
-
-	het_job_drop_inputs(job);
-	complete_all(&job->done);
-	het_job_put(job);
-}
-
-static void het_job_land(struct het_job *job, int error, const char *text)
-{
-	job->hdev->in_flight_count--;
-	if (job->queue)
-		job->queue->in_flight--;
-	job->queue = NULL;
-	het_job_end(job, error, text);
-}
-
-static void het_job_accept(struct het_job *job, struct het_context *ctx, struct list_head *list)
-{
-	lockdep_assert_held(&job->hdev->lock);
-
-	job->cmd->epoch = cpu_to_le64(job->hdev->wire_epoch);
-	job->cmd->id = cpu_to_le64(++job->hdev->last_command);
-	job->cmd->context = cpu_to_le64(ctx->id);
-	list_add_tail(&het_job_get(job)->link, list);
+	het_job_put(*slot);
+	*slot = job;
+	job->state = HET_JOB_QUEUED;
+	job->queue = queue;
+	job->seqno = queue->seqno;
+	job->pid = task_tgid_nr(current);
+	job->submitted_ns = now;
+	queue->ctx->pending++;
+	if (list_empty(&queue->link))
+		list_add_tail(&queue->link, &job->hdev->busy_queues);
 	trace_het_job_submit(job);
 }
 
-static bool het_job_issue(struct het_device *hdev, struct het_job *job)
-{
-	if (hdev->in_flight_count >= 64)
-		return false;
-
-	job->issued_ns = ktime_get_ns();
-	if (!hdev->ops->send(hdev->transport, job->cmd, job->cmd_size))
-		return false;
-
-	list_move_tail(&job->link, &hdev->in_flight);
-	hdev->in_flight_count++;
-	trace_het_job_issue(job);
-	return true;
-}
-
-/* Returns 0 if the job may run, -EINPROGRESS if not yet, and -ECANCELED if never. */
+/* Returns 0 if a queued job may run, -EINPROGRESS if not yet, and -ECANCELED if never. */
 static int het_job_readiness(const struct het_job *job)
 {
 	int state = 0;
 	u32 i;
 
+	if (job->inputs && job->inputs->fence) {
+		int status = READ_ONCE(job->inputs->fence_status);
+
+		if (!status)
+			return -EINPROGRESS;
+		if (status < 0)
+			state = -ECANCELED;
+	}
 	for (i = 0; i < job->wait_count; i++) {
 		struct het_job *other = job->waits[i].job;
 
-		if (!other)
-			continue;
-		if (!completion_done(&other->done))
+		if (other && other->state != HET_JOB_ENDED)
 			return -EINPROGRESS;
-		if (other->error)
+		if (other && other->error)
 			state = -ECANCELED;
 	}
 	return state;
 }
 
-/* Issues or cancels the first job of a backlog, and returns whether it did. */
-static bool het_queue_step(struct het_device *hdev, struct het_queue *queue)
+static bool het_queue_has_room(struct het_device *hdev, const struct het_queue *queue)
 {
-	struct het_job *job = list_first_entry(&queue->backlog, struct het_job, link);
-	int state = het_job_readiness(job);
+	unsigned int of_context = queue->ctx->in_flight;
 
-	/* A cancelled job too ends only after those before it. */
-	if (state == -ECANCELED && !queue->in_flight) {
-		het_job_end(job, ECANCELED, "a job that it waited for failed");
-		return true;
-	}
-	if (state || queue->in_flight >= HET_QUEUE_WINDOW || !het_job_issue(hdev, job))
+	return queue->in_flight < (of_context < HET_CONTEXT_WINDOW ? HET_QUEUE_WINDOW : 1) &&
+	       hdev->in_flight_count < (of_context ? HET_DEVICE_WINDOW : HET_MAX_IN_FLIGHT);
+}
+
+/* Whether only a hold can keep a busy queue's first job, which is queued, from the device. */
+bool het_queue_can_start(struct het_device *hdev, const struct het_queue *queue)
+{
+	return !het_job_readiness(het_queue_head(queue)) && het_queue_has_room(hdev, queue);
+}
+
+static bool het_send(struct het_device *hdev, const struct het_queue *queue, u64 id,
+		     struct het_command *cmd)
+{
+	cmd->epoch = cpu_to_le64(hdev->wire_epoch);
+	cmd->id = cpu_to_le64(id);
+	cmd->context = cpu_to_le64(queue->ctx->id);
+	cmd->queue = cpu_to_le32(queue->id);
+	if (!hdev->ops->send(hdev->transport, cmd, le32_to_cpu(cmd->size)))
 		return false;
 
-	job->queue = queue;
-	queue->in_flight++;
-	queue->ctx->used = true;
+	hdev->commands++;
 	return true;
 }
 
-/* Gives the device all that is ready and fits, one job from each queue in turn. */
-void het_sched_run(struct het_device *hdev)
+/* @job is the one that the notice is about, or NULL if it is about the queue. */
+static bool het_send_notice(struct het_device *hdev, const struct het_queue *queue,
+			    const struct het_job *job, enum het_op op)
 {
-	unsigned int before = hdev->in_flight_count;
-	struct het_queue *queue, *next_queue;
-	struct het_job *job, *next_job;
-	bool progress;
+	struct {
+		struct het_command head;
+		struct het_cmd_map map;
+	} notice = { .head.op = cpu_to_le32(op), .head.size = cpu_to_le32(sizeof(notice.head)) };
 
-	lockdep_assert_held(&hdev->lock);
-
-	if (!hdev->transport)
-		return;
-
-	list_for_each_entry_safe(job, next_job, &hdev->closing, link) {
-		if (!het_job_issue(hdev, job))
-			break;
+	if (op == HET_OP_MAP) {
+		notice.map = job->inputs->map;
+		notice.head.size = cpu_to_le32(sizeof(notice));
+	} else if (!(hdev->info.features & HET_FEATURE_PREEMPT)) {
+		return true;
 	}
+	return het_send(hdev, queue, job ? job->id : 0, &notice.head);
+}
 
-	do {
-		LIST_HEAD(served);
+/* Has HET_OP_MAP or HET_OP_CANCEL sent about an issued job, as soon as the transport has room. */
+void het_job_notice(struct het_job *job, enum het_op op)
+{
+	job->notices |= BIT(op);
+	if (list_empty(&job->notice_link))
+		list_add_tail(&job->notice_link, &job->hdev->notices);
+}
 
-		progress = false;
-		list_for_each_entry_safe(queue, next_queue, &hdev->busy_queues, link) {
-			if (!het_queue_step(hdev, queue))
-				continue;
+static void het_send_notices(struct het_device *hdev)
+{
+	struct het_job *job, *next;
+	unsigned int op;
 
-			progress = true;
-			list_del_init(&queue->link);
-			if (!list_empty(&queue->backlog))
-				list_add_tail(&queue->link, &served);
+	list_for_each_entry_safe(job, next, &hdev->notices, notice_link) {
+		for_each_set_bit(op, &job->notices, BITS_PER_LONG) {
+			if (!het_send_notice(hdev, job->queue, job, op))
+				return;
+			job->notices &= ~BIT(op);
 		}
-		list_splice_tail(&served, &hdev->busy_queues);
-	} while (progress);
-
-	if (hdev->in_flight_count != before)
-		hdev->ops->kick(hdev->transport);
+		list_del_init(&job->notice_link);
+	}
 }
 
-/* Appends to a queue's backlog. het_sched_run() must follow. */
-void het_sched_add(struct het_device *hdev, struct het_queue *queue, struct het_job *job)
+/* No launch is issued between a hold and its end, so it doesn't matter if the device forgets it. */
+static void het_queue_tell(struct het_device *hdev, struct het_queue *queue)
 {
-	job->cmd->queue = cpu_to_le32(queue->id);
-	het_job_accept(job, queue->ctx, &queue->backlog);
-	if (list_empty(&queue->link))
-		list_add_tail(&queue->link, &hdev->busy_queues);
+	if (queue->held == queue->told || (queue->held && !queue->launches) ||
+	    !(hdev->info.features & HET_FEATURE_PREEMPT) ||
+	    !het_send_notice(hdev, queue, NULL, queue->held ? HET_OP_HOLD : HET_OP_RESUME))
+		return;
+
+	queue->told = queue->held;
+	queue->advanced = jiffies;
+	hdev->counters.preemptions += queue->held;
+	if (queue->ended < queue->issued)
+		het_job_progress(het_queue_head(queue));
 }
 
-static void het_fail_list(struct list_head *list, int error, const char *text)
+static bool het_job_issue(struct het_device *hdev, struct het_job *job, u64 *now)
 {
-	while (!list_empty(list))
-		het_job_end(list_first_entry(list, struct het_job, link), error, text);
+	unsigned int place = find_first_zero_bit(hdev->taken, HET_MAX_IN_FLIGHT);
+	struct het_queue *queue = job->queue;
+	u64 id = (hdev->commands + 1) * HET_MAX_IN_FLIGHT + place;
+
+	/* Before the device can see it, since its run time is checked against this. */
+	if (!*now)
+		*now = ktime_get_ns();
+	if (!het_send(hdev, queue, id, job->cmd))
+		return false;
+
+	__set_bit(place, hdev->taken);
+	hdev->in_flight[place] = job;
+	hdev->in_flight_count++;
+	queue->ctx->in_flight++;
+	queue->ctx->used = true;
+	if (!queue->in_flight++) {
+		queue->progress = jiffies;
+		queue->advanced = jiffies;
+	}
+	queue->launches += job->op == HET_OP_LAUNCH;
+
+	job->state = HET_JOB_ISSUED;
+	job->id = id;
+	job->issued_ns = *now;
+	het_job_drop_command(job);
+	trace_het_job_issue(job);
+	return true;
 }
 
-/* Cancels the queue's backlog. Its jobs in flight go on without it. */
-void het_sched_detach_queue(struct het_device *hdev, struct het_queue *queue)
+/* Issues all that a queue can. Returns whether it has cancelled a job. */
+static bool het_queue_issue(struct het_device *hdev, struct het_queue *queue, u64 *now)
 {
+	bool cancelled = false;
 	struct het_job *job;
+	int state;
 
-	lockdep_assert_held(&hdev->lock);
-
-	list_del_init(&queue->link);
-	het_fail_list(&queue->backlog, ECANCELED, "its queue was destroyed");
-	list_for_each_entry(job, &hdev->in_flight, link) {
-		if (job->queue == queue)
-			job->queue = NULL;
-	}
-}
-
-/* Has the device free the memories of a context that has no queues left. */
-void het_sched_close_context(struct het_device *hdev, struct het_context *ctx)
-{
-	if (!ctx->used || !hdev->transport)
-		return;
-
-	het_job_accept(ctx->close_job, ctx, &hdev->closing);
-	het_sched_run(hdev);
-}
-
-/* Only for a device that will never touch the jobs' buffers again. */
-void het_sched_fail_all(struct het_device *hdev, int error, const char *text)
-{
-	struct het_queue *queue, *next;
-
-	lockdep_assert_held(&hdev->lock);
-
-	while (!list_empty(&hdev->in_flight))
-		het_job_land(list_first_entry(&hdev->in_flight, struct het_job, link), error, text);
-
-	list_for_each_entry_safe(queue, next, &hdev->busy_queues, link) {
-		list_del_init(&queue->link);
-		het_fail_list(&queue->backlog, error, text);
-	}
-	het_fail_list(&hdev->closing, error, text);
-}
-
-/* The device's text reaches terminals and logs, so it is ended and kept to printable ASCII. */
-static void het_clean_text(char *text, size_t size)
-{
-	text[size - 1] = '\0';
-	for (; *text; text++) {
-		if (!isascii(*text) || !isprint(*text))
-			*text = '?';
-	}
-}
-
-static void het_on_hello(struct het_device *hdev, struct het_msg_hello *hello)
-{
-	u64 epoch = le64_to_cpu(hello->head.epoch);
-	struct drm_het_info *info = &hdev->info;
-
-	if (le32_to_cpu(hello->version) != HET_PROTOCOL_VERSION) {
-		het_complain(hdev, "the device speaks version %u, not %u\n",
-			     le32_to_cpu(hello->version), HET_PROTOCOL_VERSION);
-		return;
-	}
-	if (!epoch || epoch == hdev->wire_epoch) {
-		het_complain(hdev, "a hello without a new epoch\n");
-		return;
-	}
-
-	if (hdev->wire_epoch)
-		dev_info_ratelimited(hdev->drm.dev, "the device has restarted\n");
-	het_sched_fail_all(hdev, ECONNRESET, "the device restarted and lost its memory");
-
-	hdev->wire_epoch = epoch;
-	info->epoch++;
-	info->units = le32_to_cpu(hello->units);
-	info->memory_bytes = le64_to_cpu(hello->memory_bytes);
-	info->flops = le64_to_cpu(hello->flops);
-	memcpy(info->uuid, hello->uuid, sizeof(info->uuid));
-	het_clean_text(hello->description, sizeof(hello->description));
-	strscpy_pad(info->description, hello->description);
-	complete_all(&hdev->greeted);
-}
-
-static void het_on_reply(struct het_device *hdev, struct het_msg_reply *reply)
-{
-	u32 error = le32_to_cpu(reply->error);
-	struct het_job *job;
-
-	/* The hello has already failed that job. */
-	if (le64_to_cpu(reply->head.epoch) != hdev->wire_epoch)
-		return;
-
-	list_for_each_entry(job, &hdev->in_flight, link) {
-		if (job->cmd->id != reply->id)
+	for (; queue->issued < queue->seqno; queue->issued++) {
+		job = het_queue_job(queue, queue->issued + 1);
+		if (job->state != HET_JOB_QUEUED)
 			continue;
 
-		job->run_ns = min(le64_to_cpu(reply->run_ns), ktime_get_ns() - job->issued_ns);
-		het_clean_text(reply->text, sizeof(reply->text));
-		het_job_land(job, error > MAX_ERRNO ? EPROTO : error, reply->text);
-		return;
+		state = het_job_readiness(job);
+		if (state == -ECANCELED) {
+			het_job_cancel(job, ECANCELED, "something that it waited for failed");
+			cancelled = true;
+		} else if (state || !het_queue_has_room(hdev, queue) ||
+			   (job->op == HET_OP_LAUNCH && (queue->held || queue->told)) ||
+			   !het_job_issue(hdev, job, now)) {
+			break;
+		}
 	}
-	het_complain(hdev, "a reply to unknown command %llu\n", le64_to_cpu(reply->id));
+	return cancelled;
 }
 
-/**
- * het_sched_receive() - Acts on one message. het_sched_run() must follow.
- * @hdev: The device that sent it.
- * @data: HET_MAX_MESSAGE_SIZE bytes, which the device may still be changing.
- * @size: How many of them the device claims to have written.
- */
-void het_sched_receive(struct het_device *hdev, const void *data, size_t size)
+/* Ends the jobs that can end, and gives the device all that is ready and fits. */
+void het_sched_run(struct het_device *hdev)
 {
-	union {
-		struct het_message head;
-		struct het_msg_hello hello;
-		struct het_msg_reply reply;
-	} msg;
-	u32 kind;
+	struct het_queue *queue, *next;
+	u64 before = hdev->commands, now = 0;
+	bool again;
 
-	static_assert(sizeof(msg) <= HET_MAX_MESSAGE_SIZE);
 	lockdep_assert_held(&hdev->lock);
 
-	memcpy(&msg, data, sizeof(msg));
-	/* Keeps the compiler from reading @data again in place of the copy. */
-	barrier();
-	kind = le32_to_cpu(msg.head.kind);
+	do {
+		list_for_each_entry_safe(queue, next, &hdev->busy_queues, link)
+			het_queue_retire(queue);
+		if (hdev->info.state != DRM_HET_STATE_UP)
+			return;
 
-	if (size > HET_MAX_MESSAGE_SIZE)
-		het_complain(hdev, "a message that claims %zu bytes\n", size);
-	else if (kind == HET_MSG_HELLO && size >= sizeof(msg.hello))
-		het_on_hello(hdev, &msg.hello);
-	else if (kind == HET_MSG_REPLY && size >= sizeof(msg.reply))
-		het_on_reply(hdev, &msg.reply);
-	else
-		het_complain(hdev, "skipped a message of kind %u and %zu bytes\n", kind, size);
+		again = false;
+		het_share_decide(hdev);
+		het_send_notices(hdev);
+		list_for_each_entry(queue, &hdev->busy_queues, link)
+			het_queue_tell(hdev, queue);
+		list_for_each_entry(queue, &hdev->busy_queues, link)
+			again |= het_queue_issue(hdev, queue, &now);
+	} while (again);
+
+	if (hdev->commands != before) {
+		hdev->ops->kick(hdev->transport);
+		/* Queues take turns at being first for the room that comes free. */
+		list_rotate_left(&hdev->busy_queues);
+	}
+	if (!list_empty(&hdev->busy_queues) && !timer_pending(&hdev->tick))
+		mod_timer(&hdev->tick, jiffies + HET_TICK);
 }

@@ -7,29 +7,36 @@
 
 #include <linux/tracepoint.h>
 
-#include "het_drv.h"
-#include "het_job.h"
+#include "het_queue.h"
 
 DECLARE_EVENT_CLASS(het_job_class,
 		    TP_PROTO(const struct het_job *job),
 		    TP_ARGS(job),
 		    TP_STRUCT__entry(__field(u32, minor)
-				     __field(u32, op)
+				     __field(int, submitter)
 				     __field(u64, context)
-				     __field(u64, id)
+				     __field(u32, queue)
+				     __field(u32, op)
+				     __field(u64, seqno)
 				     __field(u64, bytes)
+				     __field(u64, queued_ns)
 				     __field(u64, run_ns)
 				     __field(int, error)),
 		    TP_fast_assign(__entry->minor = job->hdev->minor;
+				   __entry->submitter = job->pid;
+				   __entry->context = job->queue->ctx->id;
+				   __entry->queue = job->queue->id;
 				   __entry->op = job->op;
-				   __entry->context = le64_to_cpu(job->cmd->context);
-				   __entry->id = le64_to_cpu(job->cmd->id);
+				   __entry->seqno = job->seqno;
 				   __entry->bytes = job->bytes;
+				   __entry->queued_ns = max(job->issued_ns, job->submitted_ns) -
+							job->submitted_ns;
 				   __entry->run_ns = job->run_ns;
 				   __entry->error = job->error;),
-		    TP_printk("accel%u context=%llu id=%llu op=%u bytes=%llu run_ns=%llu error=%d",
-			      __entry->minor, __entry->context, __entry->id, __entry->op,
-			      __entry->bytes, __entry->run_ns, __entry->error));
+		    TP_printk("accel%u pid=%d context=%llu queue=%u seqno=%llu op=%u bytes=%llu queued_ns=%llu run_ns=%llu error=%d",
+			      __entry->minor, __entry->submitter, __entry->context, __entry->queue,
+			      __entry->seqno, __entry->op, __entry->bytes, __entry->queued_ns,
+			      __entry->run_ns, __entry->error));
 
 /* The driver has accepted a job. Exactly one het_job_done follows. */
 DEFINE_EVENT(het_job_class, het_job_submit,
@@ -45,12 +52,37 @@ DEFINE_EVENT(het_job_class, het_job_done,
 	     TP_PROTO(const struct het_job *job),
 	     TP_ARGS(job));
 
-TRACE_EVENT(het_irq,
-	    TP_PROTO(const struct het_device *hdev),
-	    TP_ARGS(hdev),
-	    TP_STRUCT__entry(__field(u32, minor)),
-	    TP_fast_assign(__entry->minor = hdev->minor;),
-	    TP_printk("accel%u", __entry->minor));
+/* The driver has mirrored a piece of a client's address space, or has failed to. */
+TRACE_EVENT(het_fault,
+	    TP_PROTO(const struct het_job *job, u64 bytes, bool write, int error),
+	    TP_ARGS(job, bytes, write, error),
+	    TP_STRUCT__entry(__field(u32, minor)
+			     __field(int, submitter)
+			     __field(u64, bytes)
+			     __field(bool, write)
+			     __field(int, error)),
+	    TP_fast_assign(__entry->minor = job->hdev->minor;
+			   __entry->submitter = job->pid;
+			   __entry->bytes = bytes;
+			   __entry->write = write;
+			   __entry->error = error;),
+	    TP_printk("accel%u pid=%d bytes=%llu write=%d error=%d", __entry->minor,
+		      __entry->submitter, __entry->bytes, __entry->write, __entry->error));
+
+DECLARE_EVENT_CLASS(het_device_class,
+		    TP_PROTO(const struct het_device *hdev),
+		    TP_ARGS(hdev),
+		    TP_STRUCT__entry(__field(u32, minor)),
+		    TP_fast_assign(__entry->minor = hdev->minor;),
+		    TP_printk("accel%u", __entry->minor));
+
+DEFINE_EVENT(het_device_class, het_irq,
+	     TP_PROTO(const struct het_device *hdev),
+	     TP_ARGS(hdev));
+
+DEFINE_EVENT(het_device_class, het_reset,
+	     TP_PROTO(const struct het_device *hdev),
+	     TP_ARGS(hdev));
 
 #endif
 

@@ -3,9 +3,10 @@
  * The local transport: a process serves an accel node through an open file of /dev/het-control,
  * with the protocol of het_device.h. One file serves one node, from any number of threads.
  *
- * read() gives as many whole commands as there are and as fit, back to back, and needs room for
+ * read() gives one or more whole commands, back to back, and needs room for
  * HET_MAX_COMMAND_SIZE bytes. It blocks unless O_NONBLOCK is set; poll() works. write() takes whole
- * messages, back to back, and never waits for a client. One with an impossible size is EINVAL.
+ * messages, back to back, and never waits for a client. One with an impossible size is EINVAL,
+ * as is more than 512 KiB at once.
  *
  * When the file is closed, the node's jobs fail and it stays, down, for the next server. When the
  * driver resets or removes the device, it drops the server: the file polls POLLHUP, and every call

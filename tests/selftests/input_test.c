@@ -19,7 +19,6 @@ HET_TEST(bad_handles)
 	struct drm_het_job job = { .waits = ONE(nowhere) };
 
 	EXPECT_UPLOAD(0, handle, self->b.handle);
-	EXPECT_UPLOAD(ENOENT, handle, 0);
 	EXPECT_UPLOAD(ENOENT, handle, UINT32_MAX);
 	EXPECT_EQ(ENOENT, submit(&self->c, job));
 	EXPECT_EQ(ENOENT, submit_to(&self->c, 99, ONE(NOP)));
@@ -34,8 +33,8 @@ HET_TEST(unknown_flags)
 	EXPECT_CALL(EINVAL, QUEUE_CREATE, drm_het_queue_create, .flags = 1);
 	EXPECT_CALL(EINVAL, SUBMIT, drm_het_submit, self->c.queue, 1, self->c.info.epoch, ONE(NOP));
 	EXPECT_CALL(EINVAL, WAIT, drm_het_wait, .job = self->c.last, .flags = 1);
-	EXPECT_EQ(EINVAL, submit(&self->c, (struct drm_het_job){ .flags = 1 }));
-	EXPECT_EQ(EINVAL, submit(&self->c, (struct drm_het_job){ .op = DRM_HET_OP_FREE + 1 }));
+	EXPECT_EQ(EINVAL, submit(&self->c, (struct drm_het_job){ .flags = 4 }));
+	EXPECT_EQ(EINVAL, submit(&self->c, (struct drm_het_job){ .op = DRM_HET_OP_UNLOAD + 1 }));
 }
 
 HET_TEST(padding)
@@ -47,6 +46,9 @@ HET_TEST(padding)
 	EXPECT_EQ(EINVAL, submit(&self->c, job));
 	EXPECT_EQ(-EINVAL, outcome(&self->c, point));
 	EXPECT_CALL(EINVAL, QUEUE_DESTROY, drm_het_queue_destroy, self->c.queue, 1);
+	EXPECT_CALL(EINVAL, QUEUE_CREATE, drm_het_queue_create, .pad = 1);
+	EXPECT_EQ(EINVAL, submit(&self->c, (struct drm_het_job){ .pad = 1 }));
+	EXPECT_EQ(EINVAL, submit(&self->c, (struct drm_het_job){ .sync_file = 1 }));
 }
 
 HET_TEST(sizes_that_wrap)
@@ -102,8 +104,14 @@ HET_TEST(arguments)
 	struct drm_het_arg arg = { .kind = DRM_HET_ARG_POINTER };
 	struct drm_het_launch launch = { "axpy", ONE(arg) };
 
-	EXPECT_EQ(EOPNOTSUPP, submit(&self->c, JOB(LAUNCH, launch)));
-	arg.kind = DRM_HET_ARG_POINTER + 1;
+	EXPECT_EQ(EINVAL, submit(&self->c, JOB(LAUNCH, launch)));
+	arg = pointer_arg((void *)-16L, ROW, DRM_HET_ACCESS_READ);
+	EXPECT_EQ(EOVERFLOW, submit(&self->c, JOB(LAUNCH, launch)));
+	arg.value = 0xffff888000000000;
+	EXPECT_EQ(EFAULT, submit(&self->c, JOB(LAUNCH, launch)));
+	arg = (struct drm_het_arg){ DRM_HET_ARG_DATA, .value = UINT64_MAX, .element_size = 4 };
+	EXPECT_EQ(ERANGE, submit(&self->c, JOB(LAUNCH, launch)));
+	arg = (struct drm_het_arg){ DRM_HET_ARG_DATA + 1 };
 	EXPECT_EQ(EINVAL, submit(&self->c, JOB(LAUNCH, launch)));
 	arg.kind = DRM_HET_ARG_SCALAR;
 	EXPECT_EQ(EINVAL, submit(&self->c, JOB(LAUNCH, launch)));
@@ -111,8 +119,29 @@ HET_TEST(arguments)
 	launch.args.count = DRM_HET_MAX_ARGS + 1;
 	EXPECT_EQ(E2BIG, submit(&self->c, JOB(LAUNCH, launch)));
 	launch.args.count = 0;
+	launch.data_size = DRM_HET_MAX_DATA + 1;
+	EXPECT_EQ(E2BIG, submit(&self->c, JOB(LAUNCH, launch)));
+	launch.data_size = 8;
+	EXPECT_EQ(EFAULT, submit(&self->c, JOB(LAUNCH, launch)));
+	launch.data_size = 0;
 	memset(launch.kernel, 'a', sizeof(launch.kernel));
 	EXPECT_EQ(ENAMETOOLONG, submit(&self->c, JOB(LAUNCH, launch)));
+}
+
+HET_TEST(programs)
+{
+	struct drm_het_load load = { 0, "k", .handle = self->b.handle, .size = PAGE + 1 };
+
+	EXPECT_EQ(EINVAL, submit(&self->c, JOB(LOAD, load)));
+	load.program = 1;
+	EXPECT_EQ(ERANGE, submit(&self->c, JOB(LOAD, load)));
+	load.size = DRM_HET_MAX_SOURCE + 1;
+	EXPECT_EQ(E2BIG, submit(&self->c, JOB(LOAD, load)));
+	load.size = 1;
+	load.language = DRM_HET_LANGUAGE_CUDA;
+	EXPECT_EQ(EOPNOTSUPP, submit(&self->c, JOB(LOAD, load)));
+	memset(load.entry, 'a', sizeof(load.entry));
+	EXPECT_EQ(ENAMETOOLONG, submit(&self->c, JOB(LOAD, load)));
 }
 
 HET_TEST(shapes_that_disagree)
@@ -140,7 +169,7 @@ HET_TEST(jobs_not_yet_submitted)
 HET_TEST(a_bad_job_spoils_its_batch)
 {
 	struct drm_het_free free = { 1 };
-	struct drm_het_job jobs[] = { JOB(FREE, free), { .flags = 1 } };
+	struct drm_het_job jobs[] = { JOB(FREE, free), { .flags = 4 } };
 	__u64 before = self->c.last.seqno;
 
 	EXPECT_EQ(EINVAL, submit_to(&self->c, self->c.queue, MANY(jobs, 2)));

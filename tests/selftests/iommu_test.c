@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The IOMMU itself stops the device: each fault is also in the kernel's log. */
+#define ONLY_PCI
 #include "het_test.h"
 
 #define KNOB(name)	"/sys/kernel/debug/accel/*/" name

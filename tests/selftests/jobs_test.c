@@ -8,7 +8,8 @@ HET_TEST(info_describes_the_device)
 
 	EXPECT_GE(self->c.info.epoch, 1);
 	EXPECT_GE(self->c.info.units, 1);
-	EXPECT_NE(0, memcmp(self->c.info.uuid, zero, sizeof(zero)));
+	/* Zero stands for this machine's own cores. */
+	EXPECT_EQ(variant->local, !memcmp(self->c.info.uuid, zero, sizeof(zero)));
 	EXPECT_NE(NULL, strstr(self->c.info.description, "het-devd"));
 }
 
@@ -105,6 +106,39 @@ HET_TEST(a_busy_queue_refuses_more_and_holds_up_no_other)
 	EXPECT_EQ(ETIME, call(&self->c, DRM_IOCTL_HET_WAIT, &look));
 }
 
+HET_TEST(a_cancelled_job_ends_in_its_turn_and_alone)
+{
+	struct drm_het_point first, last;
+
+	ASSERT_EQ(0, keep_busy(&self->c));
+	last = self->c.last;
+	first = last;
+	first.seqno -= DRM_HET_QUEUE_DEPTH - 1;
+	ASSERT_EQ(0, cancel(&self->c, last));
+	EXPECT_FALSE(has_ended(&self->c, last));
+
+	for (struct drm_het_point job = last; job.seqno > first.seqno; job.seqno--)
+		ASSERT_EQ(0, cancel(&self->c, job));
+	EXPECT_EQ(ECANCELED, outcome(&self->c, last));
+	EXPECT_EQ(0, outcome(&self->c, first));
+	EXPECT_EQ(0, cancel(&self->c, first));
+	EXPECT_EQ(0, outcome(&self->c, first));
+}
+
+HET_TEST(a_batch_takes_few_interrupts)
+{
+	struct drm_het_job nops[DRM_HET_QUEUE_DEPTH] = {};
+	long long interrupts = counter(&self->c, "interrupts");
+	long long completed = counter(&self->c, "jobs_completed");
+
+	ASSERT_EQ(0, submit_to(&self->c, self->c.queue, MANY(nops, ARRAY_SIZE(nops))));
+	ASSERT_EQ(0, outcome(&self->c, self->c.last));
+	EXPECT_GE(counter(&self->c, "jobs_completed") - completed, ARRAY_SIZE(nops));
+	interrupts = counter(&self->c, "interrupts") - interrupts;
+	EXPECT_EQ(variant->local, !interrupts);
+	EXPECT_LT(interrupts, ARRAY_SIZE(nops) / 2);
+}
+
 HET_TEST(a_queue_forgets_old_jobs)
 {
 	struct drm_het_job nops[DRM_HET_QUEUE_DEPTH] = {}, dependent = NOP;
@@ -141,7 +175,7 @@ HET_TEST(contexts_share_no_names)
 
 	self->b.data[0] = 7;
 	ASSERT_EQ(0, run(&self->c, JOB(UPLOAD, self->copy)));
-	ASSERT_EQ(0, client_open(&other));
+	ASSERT_EQ(0, client_open(&other, self->c.minor));
 	EXPECT_EQ(ENOENT, submit(&other, JOB(DOWNLOAD, self->copy)));
 
 	ASSERT_EQ(0, buffer_create(&other, &b, PAGE, 0));
@@ -158,7 +192,7 @@ HET_TEST(closing_with_work_in_flight_frees_the_devices_memory)
 	struct client other;
 	int err;
 
-	ASSERT_EQ(0, client_open(&other));
+	ASSERT_EQ(0, client_open(&other, self->c.minor));
 	ASSERT_EQ(0, alloc_f32(&other, 1, 1, most));
 	ASSERT_EQ(0, keep_busy(&other));
 	EXPECT_EQ(ENOMEM, alloc_f32(&self->c, 2, 1, most));

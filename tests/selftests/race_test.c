@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Processes that share one file use and replace its queues and buffers at random. */
+#include <sched.h>
+
 #include "het_test.h"
 
 #define WORKERS	4
@@ -51,7 +53,7 @@ static int step(struct client *c, struct drm_het_copy copy, struct shared *share
 		return abs(outcome(c, c->last));
 	}
 
-	copy.handle = shared->handles[rand() % SLOTS];
+	copy.handle = shared->handles[rand() % SLOTS] ?: copy.handle;
 	for (int i = 0; i < BATCH; i++)
 		jobs[i] = JOB(DOWNLOAD, copy);
 	jobs[rand() % BATCH].waits = MANY(&earlier, rand() % 2);
@@ -89,6 +91,36 @@ HET_TEST(racing_calls_leave_the_device_working)
 		EXPECT_EQ(0, status);
 	}
 	EXPECT_GT(shared->accepted, STEPS / 4);
+	EXPECT_EQ(0, run(&self->c, NOP));
+}
+
+/* Queue numbers can be guessed, so one can be destroyed before its maker has learnt of it. */
+HET_TEST(destroying_a_queue_while_it_is_being_created)
+{
+	__u32 *latest = anonymous(PAGE, MAP_SHARED);
+	unsigned int hits = 0;
+	pid_t destroyer;
+
+	*latest = self->c.queue;
+	destroyer = fork();
+	while (!destroyer) {
+		for (__u32 slot = 1; slot < 3; slot++)
+			destroy_queue(&self->c, (*latest | (DRM_HET_MAX_QUEUES - 1)) + 1 + slot);
+	}
+
+	for (int i = 0; i < 2000 || !hits; i++) {
+		__u32 queue = new_queue(&self->c);
+		int err;
+
+		ASSERT_NE(0, queue);
+		sched_yield();
+		err = submit_to(&self->c, queue, ONE(NOP)) ?: destroy_queue(&self->c, queue);
+		ASSERT_TRUE(!err || err == ENOENT);
+		hits += err == ENOENT;
+		*latest = queue;
+	}
+	kill(destroyer, SIGKILL);
+	waitpid(destroyer, NULL, 0);
 	EXPECT_EQ(0, run(&self->c, NOP));
 }
 

@@ -13,6 +13,8 @@ TOP = Path(__file__).resolve().parents[2]
 def pytest_addoption(parser):
     parser.addoption("--programs", default=TOP / "build" / "bin", type=Path,
                      help="the folder of the programs under test")
+    parser.addoption("--kernel", default="stable", help="what the driver's selftests run on")
+    parser.addoption("--stress-seconds", default=10, type=int, help="of the driver's stress test")
 
 
 class Program:

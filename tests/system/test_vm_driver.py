@@ -9,8 +9,11 @@ import pytest
 
 import vm
 
-PROGRAMS = sorted(path.stem for path in (vm.TOP / "tests/selftests").glob("*_test.c"))
-CASES = [case for program in PROGRAMS for case in vm.selftest_cases(program)]
+# The last of them unloads the module, and with it the local device.
+PROGRAMS = sorted((path.stem for path in (vm.TOP / "tests/selftests").glob("*_test.c")),
+                  key=lambda program: (program == "unbind_test", program))
+CASES = [case for program in PROGRAMS for case in vm.selftest_cases(program)] + [
+    "stress.no_wrong_result", "stress.devices_work_and_no_buffer_is_left", "stress.no_leak"]
 DISK = bytes(range(256)) * 4096
 
 # The guest boots with virtio_blk loaded before het.ko. The end tries the other order.
@@ -21,7 +24,7 @@ drivers() { for driver in het virtio_blk; do
 
 drivers > drivers.before
 cat /dev/vda > disk.before
-for program; do "$program"; done
+"$@"
 rmmod virtio_blk het
 insmod /run/vm/modules/het.ko
 insmod /run/vm/modules/virtio_blk.ko
@@ -33,18 +36,24 @@ grep 'virtio.*-messages' /proc/interrupts > interrupts
 
 
 @pytest.fixture(scope="module")
-def guest(tmp_path_factory):
+def guest(tmp_path_factory, pytestconfig):
+    kernel, seconds = map(pytestconfig.getoption, ["kernel", "stress_seconds"])
     subprocess.run(["make", "-s", "-f", "tools/vm/vm.mk", "vm-selftests"], cwd=vm.TOP, check=True)
     folder = tmp_path_factory.mktemp("driver")
     (folder / "disk.img").write_bytes(DISK)
-    programs = [vm.TOP / "build/vm/selftests" / program for program in PROGRAMS]
+    programs = [vm.TOP / "build/vm/selftests" / program
+                for program in [*PROGRAMS[:-1], f"stress {seconds} 1", PROGRAMS[-1]]]
+    # The debug kernel has no driver for a disk, and is several times slower.
+    script, limit = ('"$@"', 3600 + seconds) if kernel == "debug" else (SCRIPT, 1200 + seconds)
 
     def two_cores():
         """So that the tests' backlog of work lasts for seconds on any machine."""
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
 
     # het-schedd's probe would keep the module from being unloaded.
-    with vm.start(folder, "--no-schedd", "--disk", "disk.img", "sh", "-c", SCRIPT, "sh", *programs,
+    with vm.start(folder, "--no-schedd", "--kernel", kernel, "--timeout", limit, "--numa",
+                  "--local", "cpu0", "--disk", "disk.img", "sh", "-c", script, "sh",
+                  vm.TOP / "tests/selftests/run", *programs,
                   text=True, preexec_fn=two_cores) as runner:
         output = ""
         for line in runner.stdout:
@@ -54,31 +63,42 @@ def guest(tmp_path_factory):
                           if command[0].endswith("/het-devd"))
                 os.kill(devd, signal.SIGKILL)
         errors = runner.stderr.read()
-    assert runner.returncode == 0, output + errors
-    return SimpleNamespace(folder=folder, output=output, results=vm.tap_results(output))
+    # Status 1 is that of a selftest that failed, which has a test of its own below.
+    assert runner.returncode in (0, 1), output + errors
+    return SimpleNamespace(folder=folder, output=output, results=vm.tap_results(output),
+                           kernel=kernel)
 
 
-@pytest.mark.parametrize("program, name", CASES)
-def test_selftest(guest, program, name):
-    passed, lines = guest.results.get(name, (False, guest.output))
+@pytest.fixture
+def reloaded(guest):
+    if guest.kernel == "debug":
+        pytest.skip("the debug kernel has no virtio_blk")
+    return guest.folder
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_selftest(guest, name):
+    passed, skipped, lines = guest.results.get(name, (False, None, guest.output))
     assert passed, lines
+    if skipped:
+        pytest.skip(skipped)
 
 
 def test_every_selftest_is_listed(guest):
-    assert guest.results and sorted(guest.results) == sorted(name for _, name in CASES)
+    assert guest.results and sorted(guest.results) == sorted(CASES)
 
 
 @pytest.mark.parametrize("when", ["before", "after"])
-def test_a_real_disk_is_left_alone_whichever_driver_loads_first(guest, when):
-    assert (guest.folder / f"drivers.{when}").read_text().split() == ["0x120000", "0x010000"]
-    assert (guest.folder / f"disk.{when}").read_bytes() == DISK
+def test_a_real_disk_is_left_alone_whichever_driver_loads_first(reloaded, when):
+    assert (reloaded / f"drivers.{when}").read_text().split() == ["0x120000", "0x010000"]
+    assert (reloaded / f"disk.{when}").read_bytes() == DISK
 
 
-def test_the_disk_takes_only_its_own_writes(guest):
-    assert (guest.folder / "disk.img").read_bytes() == b"written" + DISK[7:]
+def test_the_disk_takes_only_its_own_writes(reloaded):
+    assert (reloaded / "disk.img").read_bytes() == b"written" + DISK[7:]
 
 
-def test_messages_come_by_remapped_msix(guest):
-    _, cpu0, cpu1, chip, *_ = (guest.folder / "interrupts").read_text().split()
-    assert int(cpu0) + int(cpu1) > 0
-    assert chip.startswith("IR-PCI-MSIX")
+def test_messages_come_by_remapped_msix(reloaded):
+    fields = (reloaded / "interrupts").read_text().split()
+    assert sum(map(int, fields[1:5])) > 0
+    assert fields[5].startswith("IR-PCI-MSIX")

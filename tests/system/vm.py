@@ -32,15 +32,18 @@ def children(process):
 def selftest_cases(program):
     """From the source, since pytest wants the names before any guest has booted."""
     source = (TOP / "tests/selftests" / f"{program}.c").read_text()
-    return [(program, name) for name in re.findall(r"^HET_TEST\((\w+)\)", source, re.M)]
+    fixtures = {"HET": ["het.pci"] + ([] if "#define ONLY_PCI" in source else ["het.local"]),
+                "MOCK": ["mock"]}
+    return [f"{fixture}.{name}" for kind, name in re.findall(r"^(\w+)_TEST\((\w+)\)", source, re.M)
+            for fixture in fixtures[kind]]
 
 
 def tap_results(text):
-    """Whether each case passed, and the lines that it printed, by name."""
+    """Whether each case passed, why it was skipped, and the lines that it printed, by name."""
     results, lines = {}, []
     for line in text.splitlines():
         lines.append(line)
-        if verdict := re.fullmatch(r"(ok|not ok) \d+ het\.(\w+)", line):
-            results[verdict[2]] = (verdict[1] == "ok", "\n".join(lines))
+        if verdict := re.fullmatch(r"(ok|not ok) \d+ ([\w.]+)(?: # SKIP (.*))?", line):
+            results[verdict[2]] = (verdict[1] == "ok", verdict[3], "\n".join(lines))
             lines = []
     return results

@@ -1,0 +1,367 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Checks a client's job and builds its command. */
+
+#include <linux/nospec.h>
+#include <linux/overflow.h>
+#include <linux/uaccess.h>
+
+#include "het_gem.h"
+#include "het_job.h"
+
+/* The DMA layer never hands out the first page of an IOMMU domain. */
+#define HET_UNMAPPED_ADDRESS	0
+
+#define HET_ARGS_OFFSET		(sizeof(struct het_command) + sizeof(struct het_cmd_launch))
+#define HET_DATA_OFFSET(args)	(HET_ARGS_OFFSET + (args) * sizeof(struct het_cmd_arg))
+
+static_assert(HET_DATA_OFFSET(DRM_HET_MAX_ARGS) + DRM_HET_MAX_DATA <= HET_MAX_COMMAND_SIZE);
+static_assert(DRM_HET_ACCESS_READ == HET_ACCESS_READ && DRM_HET_ACCESS_WRITE == HET_ACCESS_WRITE);
+static_assert((int)DRM_HET_ARG_DATA == (int)HET_CMD_ARG_DATA);
+
+/* No struct has grown yet, so a stride below today's size is that of no version. */
+static int het_array_read(void *dst, size_t size, const struct drm_het_array *array, u32 index)
+{
+	u64 address;
+
+	if (array->stride < size)
+		return -EINVAL;
+	if (array->stride > PAGE_SIZE)
+		return -E2BIG;
+	if (check_add_overflow(array->pointer, (u64)index * array->stride, &address))
+		return -EFAULT;
+
+	return copy_struct_from_user(dst, size, u64_to_user_ptr(address), array->stride);
+}
+
+static void *het_job_body(struct het_job *job)
+{
+	return job->cmd + 1;
+}
+
+static void het_encode_rect(struct het_cmd_rect *dst, const struct drm_het_rect *rect)
+{
+	dst->row = cpu_to_le64(rect->row);
+	dst->col = cpu_to_le64(rect->col);
+	dst->rows = cpu_to_le64(rect->rows);
+	dst->cols = cpu_to_le64(rect->cols);
+}
+
+static void het_encode_extent(__le64 dst[3], const u64 src[3])
+{
+	for (int i = 0; i < 3; i++)
+		dst[i] = cpu_to_le64(src[i]);
+}
+
+/* Gives the bytes from the first element of a rectangle that isn't empty to past its last. */
+static int het_span(const struct drm_het_rect *rect, u32 element_size, u64 pitch, u64 *span)
+{
+	u64 row_bytes;
+
+	if (!rect->rows || !rect->cols || !element_size)
+		return -EINVAL;
+	if (check_mul_overflow(rect->cols, element_size, &row_bytes) ||
+	    check_mul_overflow(rect->rows - 1, pitch, span) ||
+	    check_add_overflow(*span, row_bytes, span))
+		return -EOVERFLOW;
+	return pitch < row_bytes ? -EINVAL : 0;
+}
+
+/* Gives a job its only window, and the command that window's DMA address if it has one. */
+static int het_encode_window(struct het_job *job, struct drm_file *file, u32 access, u32 handle,
+			     u64 start, u64 size, __le64 *address)
+{
+	struct het_window *window;
+	int err = het_job_add_inputs(job, 1);
+
+	if (err)
+		return err;
+
+	window = het_window_add(job, file, 0, access, handle, start, size);
+	if (IS_ERR(window))
+		return PTR_ERR(window);
+
+	if (window->bo && job->hdev->dma_dev)
+		*address = cpu_to_le64(READ_ONCE(job->hdev->fault_unmapped) ?
+				       HET_UNMAPPED_ADDRESS : window->bo->address + start);
+	return 0;
+}
+
+static int het_encode_alloc(struct het_job *job, const struct drm_het_alloc *alloc)
+{
+	struct het_cmd_alloc *cmd = het_job_body(job);
+	u64 bytes;
+
+	if (alloc->type > DRM_HET_TYPE_F64 || !alloc->element_size)
+		return -EINVAL;
+	if (check_mul_overflow(alloc->rows, alloc->cols, &bytes) ||
+	    check_mul_overflow(bytes, alloc->element_size, &bytes))
+		return -EOVERFLOW;
+
+	cmd->memory = cpu_to_le64(alloc->memory);
+	cmd->type = cpu_to_le32(alloc->type);
+	cmd->element_size = cpu_to_le32(alloc->element_size);
+	cmd->rows = cpu_to_le64(alloc->rows);
+	cmd->cols = cpu_to_le64(alloc->cols);
+	return 0;
+}
+
+static int het_encode_copy(struct het_job *job, const struct drm_het_copy *copy,
+			   struct drm_file *file)
+{
+	u32 access = job->op == HET_OP_UPLOAD ? HET_ACCESS_READ : HET_ACCESS_WRITE;
+	struct het_cmd_copy *cmd = het_job_body(job);
+	u64 span;
+	int err = het_span(&copy->rect, copy->element_size, copy->pitch, &span);
+
+	if (err)
+		return err;
+
+	job->bytes = copy->rect.rows * copy->rect.cols * copy->element_size;
+	cmd->memory = cpu_to_le64(copy->memory);
+	het_encode_rect(&cmd->rect, &copy->rect);
+	cmd->pitch = cpu_to_le64(copy->pitch);
+	cmd->element_size = cpu_to_le32(copy->element_size);
+	return het_encode_window(job, file, access, copy->handle, copy->offset, span,
+				 &cmd->address);
+}
+
+static int het_encode_load(struct het_job *job, const struct drm_het_load *load,
+			   struct drm_file *file)
+{
+	struct het_cmd_load *cmd = het_job_body(job);
+
+	if (!load->program || !load->size || load->language > DRM_HET_LANGUAGE_CUDA)
+		return -EINVAL;
+	if (load->size > DRM_HET_MAX_SOURCE)
+		return -E2BIG;
+	if (strscpy_pad(cmd->entry, load->entry) < 0)
+		return -ENAMETOOLONG;
+
+	job->features |= load->language == DRM_HET_LANGUAGE_CUDA ? HET_FEATURE_CUDA :
+								   HET_FEATURE_OPENCL_C;
+	cmd->program = cpu_to_le64(load->program);
+	cmd->language = cpu_to_le32(load->language);
+	cmd->size = cpu_to_le64(load->size);
+	het_encode_extent(cmd->group, load->group);
+	return het_encode_window(job, file, HET_ACCESS_READ, load->handle, load->offset, load->size,
+				 &cmd->address);
+}
+
+static int het_add_pointer(struct het_job *job, const struct drm_het_arg *arg, u32 index, u32 count)
+{
+	u64 span;
+	int err;
+
+	if (!arg->access || !arg->element_size || arg->view.row || arg->view.col)
+		return -EINVAL;
+
+	job->features |= HET_FEATURE_POINTERS;
+	if (!arg->view.rows || !arg->view.cols)
+		return 0;
+
+	err = het_span(&arg->view, arg->element_size, arg->pitch, &span) ?:
+	      het_job_add_inputs(job, count - index);
+	return err ?: PTR_ERR_OR_ZERO(het_window_add(job, NULL, index, arg->access, 0, arg->value,
+						     span));
+}
+
+static int het_encode_arg(struct het_job *job, const struct drm_het_launch *launch, u32 index)
+{
+	struct het_cmd_arg *cmd = (void *)job->cmd + HET_DATA_OFFSET(index);
+	struct drm_het_arg arg;
+	bool shapeless;
+	int err = het_array_read(&arg, sizeof(arg), &launch->args, index);
+
+	if (err)
+		return err;
+	if (arg.type > DRM_HET_TYPE_F64 || arg.access & ~(HET_ACCESS_READ | HET_ACCESS_WRITE))
+		return -EINVAL;
+
+	shapeless = !arg.access && !arg.pitch && !memchr_inv(&arg.view, 0, sizeof(arg.view));
+	switch (arg.kind) {
+	case DRM_HET_ARG_SCALAR:
+		err = shapeless && arg.type && !arg.element_size ? 0 : -EINVAL;
+		break;
+	case DRM_HET_ARG_MEMORY:
+		err = !arg.type && !arg.element_size && !arg.pitch ? 0 : -EINVAL;
+		break;
+	case DRM_HET_ARG_POINTER:
+		err = het_add_pointer(job, &arg, index, launch->args.count);
+		arg.value = 0;
+		break;
+	case DRM_HET_ARG_LOCAL:
+		err = shapeless && !arg.type && !arg.element_size ? 0 : -EINVAL;
+		break;
+	case DRM_HET_ARG_DATA:
+		if (!shapeless || !arg.element_size)
+			return -EINVAL;
+		if (arg.value > launch->data_size ||
+		    arg.element_size > launch->data_size - arg.value)
+			return -ERANGE;
+		arg.value += HET_DATA_OFFSET(launch->args.count);
+		break;
+	default:
+		return -EINVAL;
+	}
+
+	cmd->kind = cpu_to_le32(arg.kind);
+	cmd->type = cpu_to_le32(arg.type);
+	cmd->value = cpu_to_le64(arg.value);
+	het_encode_rect(&cmd->view, &arg.view);
+	cmd->access = cpu_to_le32(arg.access);
+	cmd->element_size = cpu_to_le32(arg.element_size);
+	cmd->pitch = cpu_to_le64(arg.pitch);
+	return err;
+}
+
+static int het_encode_launch(struct het_job *job, const struct drm_het_launch *launch)
+{
+	struct het_cmd_launch *cmd = het_job_body(job);
+	int err = 0;
+	u32 i;
+
+	if (launch->dims > ARRAY_SIZE(launch->range) || (launch->program && launch->kernel[0]))
+		return -EINVAL;
+	if (strscpy_pad(cmd->kernel, launch->kernel) < 0)
+		return -ENAMETOOLONG;
+	if (copy_from_user((void *)job->cmd + HET_DATA_OFFSET(launch->args.count),
+			   u64_to_user_ptr(launch->data), launch->data_size))
+		return -EFAULT;
+
+	het_encode_extent(cmd->begin, launch->begin);
+	het_encode_extent(cmd->end, launch->end);
+	het_encode_extent(cmd->range, launch->range);
+	het_encode_extent(cmd->group, launch->group);
+	cmd->program = cpu_to_le64(launch->program);
+	cmd->dims = cpu_to_le32(launch->dims);
+	cmd->args_offset = cpu_to_le32(HET_ARGS_OFFSET);
+	cmd->arg_count = cpu_to_le32(launch->args.count);
+
+	for (i = 0; i < launch->args.count && !err; i++)
+		err = het_encode_arg(job, launch, i);
+	return err;
+}
+
+union het_params {
+	struct drm_het_alloc alloc;
+	struct drm_het_free free;
+	struct drm_het_copy copy;
+	struct drm_het_launch launch;
+	struct drm_het_load load;
+	struct drm_het_unload unload;
+};
+
+static int het_encode(struct het_job *job, const union het_params *params, struct drm_file *file)
+{
+	struct het_cmd_unload *unload = het_job_body(job);
+	struct het_cmd_free *free = het_job_body(job);
+
+	switch (job->op) {
+	case HET_OP_UPLOAD:
+	case HET_OP_DOWNLOAD:
+		return het_encode_copy(job, &params->copy, file);
+	case HET_OP_LAUNCH:
+		return het_encode_launch(job, &params->launch);
+	case HET_OP_ALLOC:
+		return het_encode_alloc(job, &params->alloc);
+	case HET_OP_LOAD:
+		return het_encode_load(job, &params->load, file);
+	case HET_OP_FREE:
+		free->memory = cpu_to_le64(params->free.memory);
+		break;
+	case HET_OP_UNLOAD:
+		unload->program = cpu_to_le64(params->unload.program);
+		break;
+	}
+	return 0;
+}
+
+static int het_read_waits(struct het_job *job, const struct drm_het_array *waits)
+{
+	int err = 0;
+	u32 i;
+
+	if (waits->count > DRM_HET_MAX_WAITS)
+		return -E2BIG;
+	if (!waits->count)
+		return 0;
+
+	job->waits = kcalloc(waits->count, sizeof(*job->waits), GFP_KERNEL_ACCOUNT);
+	if (!job->waits)
+		return -ENOMEM;
+	job->wait_count = waits->count;
+
+	for (i = 0; i < waits->count && !err; i++)
+		err = het_array_read(&job->waits[i].point, sizeof(struct drm_het_point), waits, i);
+	return err;
+}
+
+#define HET_LAYOUT(op, name) { op, sizeof(struct drm_het_##name), sizeof(struct het_cmd_##name) }
+
+static const struct het_op_layout {
+	u32 op;
+	u32 params_size;
+	u32 body_size;
+} het_ops[] = {
+	[DRM_HET_OP_NOP] = { HET_OP_NOP },
+	[DRM_HET_OP_UPLOAD] = HET_LAYOUT(HET_OP_UPLOAD, copy),
+	[DRM_HET_OP_DOWNLOAD] = HET_LAYOUT(HET_OP_DOWNLOAD, copy),
+	[DRM_HET_OP_LAUNCH] = HET_LAYOUT(HET_OP_LAUNCH, launch),
+	[DRM_HET_OP_ALLOC] = HET_LAYOUT(HET_OP_ALLOC, alloc),
+	[DRM_HET_OP_FREE] = HET_LAYOUT(HET_OP_FREE, free),
+	[DRM_HET_OP_LOAD] = HET_LAYOUT(HET_OP_LOAD, load),
+	[DRM_HET_OP_UNLOAD] = HET_LAYOUT(HET_OP_UNLOAD, unload),
+};
+
+/* Makes a job of element @index of @jobs. Its waits are read, but not yet checked. */
+struct het_job *het_job_from_user(struct drm_file *file, const struct drm_het_array *jobs,
+				  u32 index)
+{
+	const struct het_op_layout *layout;
+	union het_params params;
+	struct drm_het_job desc;
+	struct het_job *job;
+	size_t body_size;
+	int err;
+
+	err = het_array_read(&desc, sizeof(desc), jobs, index);
+	if (err)
+		return ERR_PTR(err);
+	if (desc.flags & ~(DRM_HET_JOB_EVENT | DRM_HET_JOB_SYNC_FILE) || desc.pad ||
+	    (desc.sync_file && !(desc.flags & DRM_HET_JOB_SYNC_FILE)) ||
+	    desc.op >= ARRAY_SIZE(het_ops))
+		return ERR_PTR(-EINVAL);
+
+	layout = &het_ops[array_index_nospec(desc.op, ARRAY_SIZE(het_ops))];
+	if (desc.params.count != (layout->params_size ? 1 : 0))
+		return ERR_PTR(-EINVAL);
+	if (desc.params.count) {
+		err = het_array_read(&params, layout->params_size, &desc.params, 0);
+		if (err)
+			return ERR_PTR(err);
+	}
+
+	body_size = layout->body_size;
+	if (layout->op == HET_OP_LAUNCH) {
+		if (params.launch.args.count > DRM_HET_MAX_ARGS ||
+		    params.launch.data_size > DRM_HET_MAX_DATA)
+			return ERR_PTR(-E2BIG);
+		body_size += params.launch.args.count * sizeof(struct het_cmd_arg) +
+			     params.launch.data_size;
+	}
+
+	job = het_job_create(to_het_device(file->minor->dev), layout->op, body_size);
+	if (!job)
+		return ERR_PTR(-ENOMEM);
+
+	err = het_encode(job, &params, file) ?: het_read_waits(job, &desc.waits);
+	if (!err && desc.flags & DRM_HET_JOB_SYNC_FILE)
+		err = het_job_add_fence(job, desc.sync_file);
+	if (!err && desc.flags & DRM_HET_JOB_EVENT)
+		err = het_job_add_event(job, file);
+	if (err) {
+		het_job_discard(job);
+		return ERR_PTR(err);
+	}
+	return job;
+}

@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0
+/* How jobs end: by the device's reply, by cancellation, by the watchdog or with the device. */
+
+#include "het_queue.h"
+#include "het_trace.h"
+
+/* Restarts an issued job's time limit. Once cancelled, it can't put off a reset that way. */
+void het_job_progress(struct het_job *job)
+{
+	if (!job->cancel_error)
+		job->queue->progress = jiffies;
+}
+
+/**
+ * het_job_land() - Gives a queued or issued job its result.
+ * @job: The device will never touch its windows again.
+ * @error: Zero or a positive errno. For a cancelled job, the cause of that takes its place.
+ * @text: Why, or NULL. It must last as long as the job.
+ */
+void het_job_land(struct het_job *job, int error, const char *text)
+{
+	struct het_device *hdev = job->hdev;
+	struct het_queue *queue = job->queue;
+
+	lockdep_assert_held(&hdev->lock);
+
+	if (job->state == HET_JOB_ISSUED) {
+		__clear_bit(job->id % HET_MAX_IN_FLIGHT, hdev->taken);
+		hdev->in_flight[job->id % HET_MAX_IN_FLIGHT] = NULL;
+		hdev->in_flight_count--;
+		queue->ctx->in_flight--;
+		queue->in_flight--;
+		queue->launches -= job->op == HET_OP_LAUNCH;
+		list_del_init(&job->notice_link);
+		het_mirror_release(job);
+	} else {
+		het_job_drop_command(job);
+	}
+
+	WRITE_ONCE(job->state, HET_JOB_LANDED);
+	if (job->cancel_error) {
+		job->error = error ? job->cancel_error : 0;
+	} else {
+		job->error = error;
+		job->text = text;
+	}
+}
+
+/* Fails a job with @error and the constant @text, unless it is too late for that. */
+void het_job_cancel(struct het_job *job, int error, const char *text)
+{
+	lockdep_assert_held(&job->hdev->lock);
+
+	if (job->state == HET_JOB_QUEUED) {
+		het_job_land(job, error, text);
+	} else if (job->state == HET_JOB_ISSUED && !job->cancel_error) {
+		if (job == het_queue_head(job->queue))
+			het_job_progress(job);
+		WRITE_ONCE(job->cancel_error, error);
+		job->text = text;
+		/* Cancelling that would leave the context's memory on the device. */
+		if (job->op != HET_OP_CLOSE)
+			het_job_notice(job, HET_OP_CANCEL);
+	}
+}
+
+static void het_job_count(const struct het_job *job)
+{
+	struct het_counters *counters = &job->hdev->counters;
+
+	if (job->op == HET_OP_CLOSE)
+		return;
+
+	if (job->error) {
+		counters->jobs_failed++;
+		counters->jobs_timed_out += job->error == ETIMEDOUT;
+		return;
+	}
+	counters->jobs_completed++;
+	if (job->op == HET_OP_UPLOAD)
+		counters->bytes_up += job->bytes;
+	else if (job->op == HET_OP_DOWNLOAD)
+		counters->bytes_down += job->bytes;
+}
+
+static void het_job_publish(struct het_job *job, struct het_queue *queue)
+{
+	struct drm_het_result *result;
+
+	if (queue->status) {
+		result = &queue->status->results[job->seqno % DRM_HET_QUEUE_DEPTH];
+		result->run_ns = job->run_ns;
+		result->error = job->error;
+		/* Pairs with the client's acquiring load, before it reads the result and data. */
+		smp_store_release(&queue->status->ended, job->seqno);
+	}
+	if (job->event) {
+		job->event->event.queue = queue->id;
+		job->event->event.error = job->error;
+		job->event->event.seqno = job->seqno;
+		job->event->event.run_ns = job->run_ns;
+		drm_send_event(&job->hdev->drm, &job->event->base);
+	}
+	het_uring_notify(job);
+	complete_all(&job->done);
+}
+
+static void het_job_end(struct het_job *job, struct het_queue *queue)
+{
+	if (!job->follows) {
+		queue->batch_error = 0;
+		queue->batch_run_ns = 0;
+	}
+	queue->batch_error = queue->batch_error ?: job->error;
+	queue->batch_run_ns += job->run_ns;
+	job->batch_error = queue->batch_error;
+	job->batch_run_ns = queue->batch_run_ns;
+
+	queue->ended++;
+	queue->issued = max(queue->issued, queue->ended);
+	queue->progress = jiffies;
+	queue->advanced = jiffies;
+	queue->ctx->pending--;
+	WRITE_ONCE(job->state, HET_JOB_ENDED);
+	het_job_count(job);
+	trace_het_job_done(job);
+	job->queue = NULL;
+
+	het_job_publish(job, queue);
+	het_job_unuse(job);
+}
+
+/* Ends a busy queue's first jobs, as far as they can. That may free an abandoned queue. */
+void het_queue_retire(struct het_queue *queue)
+{
+	struct het_job *job;
+
+	while (queue->ended < queue->seqno) {
+		job = het_queue_head(queue);
+		if (job->state != HET_JOB_LANDED || job->accesses)
+			return;
+		het_job_end(job, queue);
+	}
+
+	list_del_init(&queue->link);
+	if (queue->abandoned)
+		het_queue_abandon(queue);
+}
+
+/*
+ * Cancels jobs that make no progress, and resets a device that doesn't give them up. A client's own
+ * limit never shortens that second wait, or any client could cause resets.
+ */
+void het_sched_watch(struct het_device *hdev)
+{
+	u32 limit_ms = READ_ONCE(hdev->timeout_ms);
+	struct het_queue *queue;
+	struct het_job *job;
+	u32 own_ms;
+
+	lockdep_assert_held(&hdev->lock);
+
+	list_for_each_entry(queue, &hdev->busy_queues, link) {
+		job = het_queue_head(queue);
+		if (job->state != HET_JOB_ISSUED)
+			continue;
+		if (queue->told && job->op == HET_OP_LAUNCH)
+			het_job_progress(job);
+
+		own_ms = job->cancel_error ? limit_ms : min_not_zero(queue->timeout_ms, limit_ms);
+		if (time_is_after_eq_jiffies(queue->progress + msecs_to_jiffies(own_ms)))
+			continue;
+
+		if (job->cancel_error) {
+			het_device_reset(hdev, "it didn't give up a cancelled job");
+			return;
+		}
+		het_job_cancel(job, ETIMEDOUT, "it made no progress within its time limit");
+	}
+}
+
+/* Only for a device that will never touch the jobs' windows again, and that isn't up. */
+void het_sched_fail_all(struct het_device *hdev, int error, const char *text)
+{
+	struct het_queue *queue;
+	struct het_job *job;
+	u64 seqno;
+
+	lockdep_assert_held(&hdev->lock);
+
+	list_for_each_entry(queue, &hdev->busy_queues, link) {
+		for (seqno = queue->ended + 1; seqno <= queue->seqno; seqno++) {
+			job = het_queue_job(queue, seqno);
+			if (job->state < HET_JOB_LANDED)
+				het_job_land(job, error, text);
+		}
+	}
+	het_sched_run(hdev);
+}
