@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: MIT
 
 # What the library, its plug-ins and the daemons all share.
-add_library(het_base STATIC base/error.cpp base/numa.cpp base/numa_map.cpp base/reduction.cpp)
+add_library(het_base STATIC base/error.cpp base/numa.cpp base/numa_map.cpp base/reduction.cpp
+  base/save.cpp)
 target_include_directories(het_base PUBLIC . include)
 target_link_libraries(het_base PUBLIC fmt::fmt Threads::Threads PRIVATE ${CMAKE_DL_LIBS})
 
@@ -16,6 +17,12 @@ function(het_plugin name)
   add_dependencies(het_plugins het-${name})
 endfunction()
 
+# The decisions, which the simulator links too.
+add_library(het_policy STATIC policy/cost.cpp policy/heft.cpp policy/history.cpp
+  policy/list_schedule.cpp policy/power_fit.cpp policy/refine.cpp policy/split.cpp)
+target_compile_options(het_policy PRIVATE -fno-semantic-interposition)
+target_link_libraries(het_policy PUBLIC het_base)
+
 pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET GLOBAL sqlite3)
 add_library(het_core STATIC
   api/boundary.cpp api/buffer.cpp api/context.cpp api/event.cpp api/graph.cpp api/job.cpp
@@ -26,7 +33,6 @@ add_library(het_core STATIC
   graph/arg.cpp graph/boxes.cpp graph/builtins.cpp graph/dependencies.cpp graph/form.cpp
   graph/forms.cpp graph/job.cpp graph/recording.cpp graph/request.cpp
   memory/arena.cpp memory/storage.cpp memory/validity.cpp
-  policy/cost.cpp policy/history.cpp policy/power_fit.cpp policy/split.cpp
   profile/keeper.cpp profile/probes.cpp profile/store.cpp
   runtime/catalog.cpp runtime/chores.cpp runtime/commands.cpp runtime/describe.cpp
   runtime/explain.cpp runtime/express.cpp runtime/forecast.cpp runtime/lane.cpp
@@ -59,7 +65,10 @@ add_subdirectory(energy)
 add_subdirectory(memory/tiers)
 add_subdirectory(trace)
 target_link_libraries(het_core PUBLIC het_tiers het_trace)
-target_sources(het_core PRIVATE policy/heft.cpp)
+add_subdirectory(model)
+target_sources(het_core PRIVATE engines/simulated/device.cpp engines/simulated/work.cpp
+  runtime/export.cpp runtime/follow.cpp runtime/journal.cpp)
+target_link_libraries(het_core PUBLIC het_model het_policy)
 add_subdirectory(opencl_c)
 add_subdirectory(kernels/portable)
 add_subdirectory(engines/opencl)

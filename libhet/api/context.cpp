@@ -2,8 +2,10 @@
 // Contexts and their devices.
 #include "api/boundary.hpp"
 #include "base/paths.hpp"
+#include "base/save.hpp"
 #include "base/text.hpp"
 #include "engines/cpu/cores.hpp"
+#include "engines/simulated/device.hpp"
 
 #include <sstream>
 
@@ -42,6 +44,12 @@ std::filesystem::path energy_file() {
     return {};
 }
 
+/// Empty if neither is set.
+std::string given_or(const char *given, const char *variable) {
+    const char *value = given != nullptr ? given : secure_getenv(variable);
+    return value != nullptr ? value : "";
+}
+
 int wait_all(Runtime &runtime, Clock::time_point limit) {
     if (!runtime.wait_all(limit)) {
         return HET_PENDING;
@@ -71,9 +79,11 @@ int het_context_create(const het_context_desc *desc, het_context **context) {
         if (given.device_memory_bytes != 0) {
             options.device_memory_bytes = given.device_memory_bytes;
         }
-        if (const char *folder =
-                given.trace_dir != nullptr ? given.trace_dir : secure_getenv("HET_TRACE_DIR")) {
-            options.trace_dir = folder;
+        options.trace_dir = given_or(given.trace_dir, "HET_TRACE_DIR");
+        options.record_dir = given_or(given.record_dir, "HET_RECORD_DIR");
+        if (const std::string request = given_or(given.simulate, "HET_SIMULATE");
+            !request.empty()) {
+            options.more_devices = simulated::devices_of(request);
         }
         options.energy_file = energy_file();
         options.system_root = "/";
@@ -131,6 +141,13 @@ int het_device_get_info(het_device *device, het_device_info *info) {
 
 int het_device_open(het_device *device) {
     return guarded([&] { target_of(device).runtime->open(target_of(device)); });
+}
+
+int het_platform_save(het_context *context, const char *path) {
+    return guarded([&] {
+        const char *const file = &required(path, "path");
+        save_text(file, runtime_of(context).platform_text());
+    });
 }
 
 int het_device_measure(het_device *device) {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Recording graphs and replaying them.
 #include "api/boundary.hpp"
+#include "base/save.hpp"
 
 #include <set>
 
@@ -99,6 +100,24 @@ int het_graph_get_info(het_graph *graph, het_graph_info *info) {
                       .launches = static_cast<std::uint32_t>(known.plan.steps().size()),
                       .devices = static_cast<std::uint32_t>(known.plan.routes().size()),
                       .makespan_s = known.plan.makespan().count()});
+    });
+}
+
+int het_graph_save(het_graph *graph, const char *path) {
+    return guarded([&] {
+        save_text(&required(path, "path"), Journal::text_of(graph_of(graph).graph.recording));
+    });
+}
+
+int het_graph_follow(het_graph *graph, const char *path) {
+    return guarded([&] {
+        Graph &known = graph_of(graph).graph;
+        auto plan = path != nullptr
+                        ? std::optional(graph->runtime->read_plan(known.recording, path))
+                        : std::nullopt;
+        const std::scoped_lock lock(known.mutex);
+        known.plan.impose(std::move(plan));
+        known.replays = 0;
     });
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Jobs and their arguments.
 #include "api/key.hpp"
+#include "engines/simulated/device.hpp"
 
 using namespace het::core;
 using namespace het::core::api;
@@ -101,7 +102,8 @@ het_estimate estimate_of(const Verdict &verdict) {
                         .cost = verdict.estimate.cost,
                         .share = verdict.share,
                         .transfer_bytes = verdict.option.bytes,
-                        .time_origin = verdict.option.run.origin,
+                        .time_origin =
+                            simulated::origin_on(verdict.route->info(), verdict.option.run.origin),
                         .energy_origin = verdict.energy_origin};
     verdict.reason.copy(result.reason, sizeof result.reason - 1);
     return result;

@@ -26,6 +26,7 @@ struct TaskGraph {
         /// By device; nothing where it can't run. At least one is set.
         std::vector<std::optional<Cost>> costs;
         std::vector<Edge> inputs;
+        Seconds release{}; ///< it can't start sooner
     };
     struct Link {
         Seconds latency{};
@@ -53,7 +54,12 @@ struct Schedule {
 Schedule heft(const TaskGraph &graph);
 
 /// The schedule of least cost that the planner finds. By time, it is never worse than heft() or
-/// than any one device. `idle` is what the machine draws until the graph is done.
-Schedule plan_graph(const TaskGraph &graph, Weights weights, Watts idle);
+/// than any one device. `idle` is what the machine draws until the graph is done. It looks for
+/// longer, up to about half a second, the more `runs` of the graph there are to pay for that.
+Schedule plan_graph(const TaskGraph &graph, Weights weights, Watts idle, double runs = 1);
+
+/// The tasks of `given`, in its order and on its devices, with their times filled in. One that
+/// can't run there goes where it ends soonest.
+Schedule timed(const TaskGraph &graph, const Schedule &given);
 
 } // namespace het::core::policy

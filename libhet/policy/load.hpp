@@ -7,6 +7,10 @@
 
 namespace het::core::policy {
 
+/// How many of the most urgent jobs, and of the least, are tried for a device that has room.
+inline constexpr std::size_t lookahead = 8;
+inline constexpr std::size_t lookbehind = 2;
+
 /// The work that a device or link has been given and hasn't finished.
 class Load {
 public:

@@ -8,11 +8,12 @@
 
 namespace het::core::policy {
 
-/// How many of a device's slots a plan has taken, over time. It forgets all but its latest gaps, so
-/// that a call takes bounded time however long the plan is.
+/// How many of a device's slots a plan has taken, over time. It forgets all but its latest `steps`,
+/// so that a call takes bounded time however long the plan is.
 class Occupancy {
 public:
-    explicit Occupancy(unsigned slots) : slots_(slots), kept_(64 + 2 * std::size_t{slots}) {}
+    Occupancy(unsigned slots, std::size_t steps)
+        : slots_(slots), kept_(steps + 2 * std::size_t{slots}) {}
 
     /// The first time from `ready` on at which one slot, or all if `wide`, stay free for `length`.
     [[nodiscard]] Seconds first_fit(Seconds ready, Seconds length, bool wide) const {

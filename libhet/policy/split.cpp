@@ -105,6 +105,20 @@ Plan give_to_one(const Machine &machine, std::span<const Bid> bids, double rest)
 
 bool gains_from_overlap(const Bid &bid, double share) { return slice_count(bid, share) > 1; }
 
+std::vector<Plan> plans_for(const Machine &machine, std::span<const Bid> bids) {
+    std::vector<Plan> result;
+    auto one = give_to_one(machine, bids, 1);
+    if (gains_from_overlap(bids[static_cast<std::size_t>(std::ranges::max_element(one.shares) -
+                                                         one.shares.begin())],
+                           1)) {
+        result.push_back(std::move(one));
+    }
+    if (auto shared = share_out(machine, bids, 1); shared.devices > 1) {
+        result.push_back(std::move(shared));
+    }
+    return result;
+}
+
 double next_slice(const Plan &plan, std::span<const Bid> bids, std::size_t index) {
     const Bid &bid = bids[index];
     const double share = plan.shares[index];

@@ -42,10 +42,23 @@ Plan give_to_one(const Machine &machine, std::span<const Bid> bids, double rest)
 /// Whether a device's copies would overlap its launches if its share were cut up.
 bool gains_from_overlap(const Bid &bid, double share);
 
+/// For a whole job: streaming it through one device, and sharing it, where each is of any use.
+std::vector<Plan> plans_for(const Machine &machine, std::span<const Bid> bids);
+
 /// The fraction that the device at `index` should take now.
 double next_slice(const Plan &plan, std::span<const Bid> bids, std::size_t index);
 
 /// Below this, a job isn't worth the overhead of slices.
 inline constexpr Seconds worth_slicing{150e-6};
+
+/// About what waking the host's cores and gathering them again adds to a slice.
+inline constexpr Seconds host_slice_overhead{120e-6};
+
+/// One in each of a discrete device's three lanes, and one to follow.
+inline constexpr std::size_t pipeline_depth = 4;
+inline constexpr Seconds shortest_discrete_slice{60e-6};
+
+/// Slices must promise this much less time than one piece, which is surer.
+inline constexpr double slicing_margin = 1.03;
 
 } // namespace het::core::policy

@@ -2,7 +2,7 @@
 // What a context knows of each kernel on each route. The runtime's lock protects it.
 #pragma once
 
-#include "policy/cost.hpp"
+#include "policy/split.hpp"
 #include "runtime/topology.hpp"
 
 #include <set>
@@ -10,8 +10,7 @@
 
 namespace het::core {
 
-/// About what waking the host's cores and gathering them again adds to a slice.
-inline constexpr Seconds host_slice_overhead{120e-6};
+using policy::host_slice_overhead;
 
 /// A kernel compiled for one route and group size.
 struct Build {

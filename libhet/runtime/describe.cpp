@@ -3,6 +3,7 @@
 #include "base/numa.hpp"
 #include "base/paths.hpp"
 #include "base/sysfs.hpp"
+#include "engines/simulated/device.hpp"
 #include "runtime/runtime.hpp"
 
 namespace het::core {
@@ -31,7 +32,7 @@ void describe_profile(const Route &route, het_device_info &info) {
     const auto link = [&](Direction direction, bool pinned) {
         return route.discrete() ? profile.link_bytes_per_s.at(link_kind(direction, pinned)) : 0;
     };
-    info.profile_origin = profile.origin;
+    info.profile_origin = simulated::origin_on(route.info(), profile.origin);
     info.flops = profile.flops;
     info.memory_bytes_per_s = profile.bytes_per_s;
     info.dispatch_s = (profile.dispatch + profile.least_run).count();
@@ -40,7 +41,7 @@ void describe_profile(const Route &route, het_device_info &info) {
     info.pinned_upload_bytes_per_s = link(Direction::upload, true);
     info.pinned_download_bytes_per_s = link(Direction::download, true);
     info.start_s = profile.start.count();
-    info.probe_origin = profile.probe_origin;
+    info.probe_origin = simulated::origin_on(route.info(), profile.probe_origin);
     info.float64_flops = route.info().float64 ? profile.float64_flops : 0;
     info.memory_latency_s = profile.memory_latency.count();
     info.divergence = profile.divergence;
@@ -56,7 +57,9 @@ void describe_energy(const Processor &processor, het_device_info &info) {
     info.energy_origin = model.origin;
     info.energy_source = processor.power.source;
     info.joules_per_byte = model.joules_per_byte;
-    info.per_byte_origin = fit && fit->joules_per_byte ? model.origin : HET_MODELLED;
+    info.per_byte_origin = (fit && fit->joules_per_byte) || model.origin == HET_SIMULATED
+                               ? model.origin
+                               : HET_MODELLED;
 }
 
 } // namespace

@@ -167,9 +167,11 @@ void Plan::add_step(const Recording &recording, std::span<const Choice> run,
 }
 
 void Plan::revise(const Recording &recording, const Survey &survey,
-                  std::span<const Traffic> traffic) {
-    const policy::Schedule schedule = policy::plan_graph(
-        graph_of(recording, survey, traffic), survey.machine.weights, survey.machine.idle);
+                  std::span<const Traffic> traffic, double runs) {
+    const TaskGraph graph = graph_of(recording, survey, traffic);
+    const policy::Schedule schedule =
+        imposed_ ? policy::timed(graph, *imposed_)
+                 : policy::plan_graph(graph, survey.machine.weights, survey.machine.idle, runs);
     makespan_ = schedule.makespan;
     std::vector<Choice> choices;
     for (const auto &entry : schedule.entries) {

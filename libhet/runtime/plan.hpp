@@ -48,7 +48,11 @@ public:
 
     /// Plans anew. If it all comes out as before, the steps stay, and with them the devices'
     /// graphs.
-    void revise(const Recording &recording, const Survey &survey, std::span<const Traffic> traffic);
+    /// It may be expected to be replayed `runs` times.
+    void revise(const Recording &recording, const Survey &survey, std::span<const Traffic> traffic,
+                double runs);
+    /// Later revisions keep to this order and these processors.
+    void impose(std::optional<policy::Schedule> schedule) { imposed_ = std::move(schedule); }
 
     [[nodiscard]] std::span<const Step> steps() const { return steps_; }
     [[nodiscard]] std::span<const Route *const> routes() const { return routes_; }
@@ -68,6 +72,7 @@ private:
     void add_step(const Recording &recording, std::span<const Choice> run,
                   std::vector<std::size_t> &step_of);
 
+    std::optional<policy::Schedule> imposed_;
     std::vector<Choice> choices_;
     std::vector<Step> steps_;
     std::vector<const Route *> routes_;

@@ -66,7 +66,8 @@ void Runtime::plan_when_due(Graph &graph, std::span<Buffer *const> buffers) {
     lock.unlock();
     // Times are learned fast at first, and then hardly change.
     if (lost || graph.replays == 0 || std::has_single_bit(graph.replays)) {
-        graph.plan.revise(graph.recording, survey(graph.recording), traffic);
+        graph.plan.revise(graph.recording, survey(graph.recording), traffic,
+                          static_cast<double>(graph.replays + 1));
     }
     ++graph.replays;
 }

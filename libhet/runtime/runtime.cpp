@@ -123,6 +123,9 @@ void Runtime::enter(Job &job, std::span<Job *const> after) {
     if (form.has_choice) {
         save_when_due();
     }
+    if (journal_) {
+        journal_->add(job, after);
+    }
     express_.classify(form);
     if (form.native == nullptr) {
         commands_.expect(job);
@@ -273,6 +276,10 @@ void Runtime::close() {
     closing_ = true;
     tallies_.flush();
     save();
+    if (journal_) {
+        const Lock lock(mutex_);
+        std::exchange(journal_, nullptr)->write();
+    }
     if (trace_) {
         try {
             const Lock lock(mutex_);

@@ -6,6 +6,7 @@
 #include "memory/tiers/tiers.hpp"
 #include "profile/keeper.hpp"
 #include "runtime/express.hpp"
+#include "runtime/journal.hpp"
 #include "runtime/plan.hpp"
 #include "runtime/recorder.hpp"
 #include "runtime/scheduler.hpp"
@@ -25,6 +26,7 @@ struct RuntimeOptions {
     std::filesystem::path store;                    ///< empty: nothing is kept
     Seconds save_every{30};
     std::filesystem::path trace_dir;   ///< empty: no trace
+    std::filesystem::path record_dir;  ///< empty: no journal
     std::filesystem::path energy_file; ///< empty: there is none
     std::filesystem::path system_root; ///< where /sys is; empty: ask neither it nor NVML of energy
     EngineOptions engine_options;
@@ -72,6 +74,10 @@ public:
     Share share_in_train(const Job &job);
 
     std::optional<std::string> take_warning();
+
+    // For `het sim`: export.cpp and follow.cpp.
+    std::string platform_text();
+    policy::Schedule read_plan(const Recording &recording, const std::string &path);
 
     const Lineage lineage = Lineage::watch();
     Recorder &recorder() { return recorder_; }
@@ -138,6 +144,7 @@ private:
     void find_engines();
     void open_route(Route &route);
     void measure_route(Route &route);
+    double measure_both_ways(const Target &target); // in export.cpp
     void add_cores();
     void await_discovery(Lock &lock);
     std::vector<std::pair<Offer, Seconds>> prepare_all(const Job &job, Lock &lock, bool in_full);
@@ -155,6 +162,8 @@ private:
 
     RuntimeOptions options_;
     std::unique_ptr<Trace> trace_;
+    std::unique_ptr<Journal> journal_ =
+        options_.record_dir.empty() ? nullptr : std::make_unique<Journal>(options_.record_dir);
 
     alignas(64) Mutex mutex_;
     std::atomic<std::uint64_t> submitted_{0}; ///< changes under the lock, as does the next

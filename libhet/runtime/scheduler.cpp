@@ -4,12 +4,9 @@
 namespace het::core {
 namespace {
 
-/// How many of the most urgent jobs, and of the least, are tried for a device that has room.
-constexpr std::size_t lookahead = 8;
-constexpr std::size_t lookbehind = 2;
-
-/// Slices must promise this much less time than one piece, which is surer.
-constexpr double slicing_margin = 1.03;
+using policy::lookahead;
+using policy::lookbehind;
+using policy::slicing_margin;
 
 /// A launch that is shorter than this is priced and timed only once in so many.
 constexpr Seconds small_launch{40e-6};

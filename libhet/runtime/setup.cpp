@@ -4,6 +4,7 @@
 #include "base/paths.hpp"
 #include "base/text.hpp"
 #include "engines/cpu/cores.hpp"
+#include "engines/simulated/device.hpp"
 #include "runtime/measure.hpp"
 #include "runtime/runtime.hpp"
 
@@ -229,7 +230,7 @@ void Runtime::measure_route(Route &route) {
     bool measured = false;
     lock.unlock();
     try {
-        if (!broken) {
+        if (!broken && simulated::stated_by(*route.device) == nullptr) {
             profile = measure_device(*route.device, profile, run);
             measured = true;
         }

@@ -10,9 +10,8 @@
 namespace het::core {
 namespace {
 
-/// One in each of a discrete device's three lanes, and one to follow.
-constexpr std::size_t pipeline_depth = 4;
-constexpr Seconds shortest_discrete_slice{60e-6};
+using policy::pipeline_depth;
+using policy::shortest_discrete_slice;
 
 /// A try that takes this long is no longer mostly the waking of threads.
 constexpr Seconds telling_probe = 2 * host_slice_overhead;
@@ -173,17 +172,7 @@ void Slicer::make_bids(const Job &job, double rest, Clock::time_point now) {
 std::vector<policy::Plan> Slicer::plans(const Job &job, const policy::Machine &machine,
                                         Clock::time_point now) {
     make_bids(job, 1, now);
-    std::vector<policy::Plan> result;
-    auto one = policy::give_to_one(machine, bids_, 1);
-    if (policy::gains_from_overlap(bids_[static_cast<std::size_t>(
-                                       std::ranges::max_element(one.shares) - one.shares.begin())],
-                                   1)) {
-        result.push_back(std::move(one));
-    }
-    if (auto shared = policy::share_out(machine, bids_, 1); shared.devices > 1) {
-        result.push_back(std::move(shared));
-    }
-    return result;
+    return policy::plans_for(machine, bids_);
 }
 
 void Slicer::begin(Job &job, const policy::Plan *plan, Clock::time_point now) {

@@ -3,6 +3,7 @@
 
 #include "base/text.hpp"
 #include "engines/cpu/device.hpp"
+#include "engines/simulated/device.hpp"
 #include "policy/cost.hpp"
 
 #include <fmt/format.h>
@@ -98,6 +99,10 @@ Route &Topology::add_route(Processor &processor, std::unique_ptr<Device> device)
         fmt::format("{}|{}|{}|{}|{:02x}{}", info.engine, info.description, info.driver, info.units,
                     fmt::join(info.uuid, ""), discrete != nullptr ? "|discrete" : "");
     route.profile = nominal_profile(info, discrete != nullptr);
+    if (const simulated::Stated *stated = simulated::stated_by(*route.device)) {
+        route.profile = stated->profile;
+        route.measuring = Stage::over;
+    }
     if (discrete != nullptr) {
         route.arena.id = static_cast<MemoryId>(owners_.size());
         route.arena.device = discrete;
@@ -186,6 +191,12 @@ void Topology::choose_energy(Processor &processor) {
         power.source = processor.routes.front()->info().kind == HET_DEVICE_CPU ? "rapl" : "nvml";
         added = power.fit->added;
     }
+    const Route &first = *processor.routes.front();
+    if (const simulated::Stated *stated = simulated::stated_by(*first.device)) {
+        processor.energy = stated->energy;
+        power.source = "platform";
+    }
+    processor.energy.origin = simulated::origin_on(first.info(), processor.energy.origin);
     for (Route *route : processor.routes) {
         route->added_power = added;
     }

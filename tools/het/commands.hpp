@@ -28,12 +28,26 @@ struct JobOptions {
     std::string deadline;
 };
 
+struct SimOptions {
+    std::string workload, platform;
+    std::string policy = "het", goal = "time";
+    std::string trace, html, plan; ///< files to write
+    std::uint32_t seed = 0, evaluations = 0;
+};
+
+/// Throws an Error unless the file can be written. It isn't touched.
+void check_writable(const std::string &path);
+
 void devices(bool json);
-void profile(bool again, bool json);
+/// `platform` is a file to export to, or empty.
+void profile(bool again, const std::string &platform, bool json);
 void run(const JobOptions &options, bool json);
 void explain(const JobOptions &options, bool json);
 void status(bool json);
 /// Returns the program's exit status.
 int trace(const std::string &output, const std::vector<std::string> &command, bool json);
+/// Likewise.
+int record(const std::string &output, const std::vector<std::string> &command, bool json);
+void simulate(const SimOptions &given, bool json);
 
 } // namespace het::cli

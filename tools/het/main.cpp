@@ -49,11 +49,34 @@ void add_job_options(CLI::App &command, het::cli::JobOptions &job) {
     command.footer(job_help);
 }
 
+void add_sim_options(CLI::App &command, het::cli::SimOptions &sim) {
+    const auto add = [&](const char *name, std::string &value, const char *type, const char *help) {
+        return command.add_option(name, value, help)->type_name(type)->check(given);
+    };
+    add("GRAPH", sim.workload, "", "A workload: het's TOML or JSON, WfFormat 1.5 or DAGBench")
+        ->required();
+    add("--platform", sim.platform, "WHAT",
+        "A file, uniform:N[:BANDWIDTH], phone, laptop, gpu-server or cxl-server");
+    add("--policy", sim.policy, "NAME",
+        "het (the default), het-plan, het-queue, heft, cpop, greedy or search");
+    add("--goal", sim.goal, "time|energy|balanced",
+        "What het's policies and the search minimise; by default time");
+    add("--trace", sim.trace, "FILE", "Write a trace for Perfetto");
+    add("--html", sim.html, "FILE", "Write a page with Gantt chart, roofline and Pareto plot");
+    add("--plan", sim.plan, "FILE", "Write the plan, for het_graph_follow()");
+    command.add_option("--seed", sim.seed, "Of the search")->type_name("N");
+    command
+        .add_option("--evaluations", sim.evaluations,
+                    "Plans that the search tries; by default up to 4000")
+        ->type_name("N");
+}
+
 /// Takes what follows `het trace ... --` off the command line, so that it isn't parsed at all.
 std::vector<std::string> take_program(int &argc, char **argv) {
     char **const end = argv + argc;
     char **const dashes = std::find(argv, end, std::string_view("--"));
-    if (dashes == end || std::string_view(argv[1]) != "trace") {
+    if (dashes == end ||
+        (std::string_view(argv[1]) != "trace" && std::string_view(argv[1]) != "record")) {
         return {};
     }
     argc = static_cast<int>(dashes - argv);
@@ -85,9 +108,17 @@ int main(int argc, char **argv) {
         return command;
     };
     add("devices", "List the devices", [&] { devices(json); });
-    add("profile", "Measure the devices, and show all that is known of them", [&] {
-        profile(again, json);
-    })->add_flag("--again", again, "Measure even those that have a stored profile");
+    std::string platform;
+    auto *const profiling =
+        add("profile", "Measure the devices, and show all that is known of them",
+            [&] { profile(again, platform, json); });
+    profiling->add_flag("--again", again, "Measure even those that have a stored profile");
+    profiling
+        ->add_option("--export", platform,
+                     "Write this machine as a platform for `sim`; by default to platform.toml")
+        ->type_name("[FILE]")
+        ->expected(0, 1)
+        ->default_str("platform.toml");
     add_job_options(*add("run", "Run a kernel on .npy files", [&] { run(job, json); }), job);
     add_job_options(
         *add("explain", "Show where `run` would put a job, and why", [&] { explain(job, json); }),
@@ -104,12 +135,24 @@ int main(int argc, char **argv) {
         ->add_option("-o,--output", trace_file, "Where the trace goes; by default het-trace.json")
         ->type_name("FILE")
         ->check(given);
+    std::string workload_file = "het-workload.json";
+    add("record", "Run a program, and write its jobs as a workload for `sim`",
+        [&] { exit_status = record(workload_file, program, json); })
+        ->footer("The program comes last: het record [-o FILE] -- PROGRAM ARG...")
+        ->add_option("-o,--output", workload_file, "Where it goes; by default het-workload.json")
+        ->type_name("FILE")
+        ->check(given);
+    SimOptions sim;
+    add_sim_options(*add("sim", "Predict a workload's time and energy on a modelled machine",
+                         [&] { simulate(sim, json); }),
+                    sim);
 
     try {
         app.parse(argc, argv);
         if (app.get_subcommands().empty()) {
-            return fail(2, "name a command: devices, profile, run, explain, status or trace; "
-                           "--help says more");
+            return fail(
+                2, "name a command: devices, profile, run, explain, status, trace, record or sim; "
+                   "--help says more");
         }
     } catch (const CLI::Success &request) {
         app.exit(request);

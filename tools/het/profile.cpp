@@ -71,7 +71,10 @@ void print_text(const het_device_info &info) {
 
 } // namespace
 
-void profile(bool again, bool json) {
+void profile(bool again, const std::string &platform, bool json) {
+    if (!platform.empty()) {
+        check_writable(platform);
+    }
     const auto context = create<het_context>(het_context_create, nullptr);
     std::vector<het_device_info> infos;
     std::string failure;
@@ -92,6 +95,9 @@ void profile(bool again, bool json) {
     }
     if (!failure.empty()) {
         throw WorkFailed(failure);
+    }
+    if (!platform.empty()) {
+        check(het_platform_save(context.get(), platform.c_str()));
     }
 }
 

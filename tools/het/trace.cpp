@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: MIT
+#include "base/save.hpp"
+#include "base/text.hpp"
 #include "child.hpp"
 #include "commands.hpp"
 #include "json.hpp"
 #include "merge.hpp"
 #include "text.hpp"
+#include "trace/quote.hpp"
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 #include <fstream>
 
@@ -39,18 +43,6 @@ public:
 private:
     std::string path_;
 };
-
-/// Without touching it, since an earlier trace there should outlast a run that gives none.
-void check_writable(const std::string &path) {
-    if (std::error_code ignored; fs::is_directory(path, ignored)) {
-        throw Error(EISDIR, "can't write {}: it is a folder", path);
-    }
-    const fs::path folder = fs::path(path).parent_path() / ".";
-    if (eaccess(path.c_str(), W_OK) != 0 &&
-        (errno != ENOENT || eaccess(folder.c_str(), W_OK) != 0)) {
-        throw Error(errno, "can't write {}: {}", path, reason());
-    }
-}
 
 TraceSummary write_merged(const TraceFolder &traces, const std::string &path) {
     std::ofstream out(path);
@@ -104,6 +96,53 @@ void print_summary(const std::string &path, std::size_t contexts, const TraceSum
 }
 
 } // namespace
+
+void check_writable(const std::string &path) {
+    if (std::error_code ignored; fs::is_directory(path, ignored)) {
+        throw Error(EISDIR, "can't write {}: it is a folder", path);
+    }
+    const fs::path folder = fs::path(path).parent_path() / ".";
+    if (eaccess(path.c_str(), W_OK) != 0 &&
+        (errno != ENOENT || eaccess(folder.c_str(), W_OK) != 0)) {
+        throw Error(errno, "can't write {}: {}", path, reason());
+    }
+}
+
+int record(const std::string &output, const std::vector<std::string> &command, bool json) {
+    if (command.empty()) {
+        throw Error(EINVAL, "name a program: het record [-o FILE] -- PROGRAM ARG...");
+    }
+    check_writable(output);
+    const Foreground foreground;
+    const TemporaryFolder folder;
+    setenv("HET_RECORD_DIR", folder.path().c_str(), 1);
+    const Ending ending = foreground.run(command);
+
+    std::vector<std::pair<std::uintmax_t, fs::path>> files;
+    for (const auto &entry : fs::directory_iterator(folder.path())) {
+        files.emplace_back(entry.path().extension() == ".json" ? entry.file_size() : 0,
+                           entry.path());
+    }
+    const auto unfinished = std::erase_if(files, [](const auto &file) { return file.first == 0; });
+    std::ranges::sort(files, std::greater());
+    std::string written;
+    for (std::size_t index = 0; index < files.size(); ++index) {
+        const std::string path = index == 0 ? output : fmt::format("{}.{}", output, index + 1);
+        std::ifstream file(files[index].second);
+        core::save_text(path, std::string(std::istreambuf_iterator<char>(file), {}));
+        core::append_item(written, json ? core::trace::quote(path) : path);
+    }
+    if (json) {
+        fmt::print(stderr, "{{\"files\": [{}], \"unfinished\": {}}}\n", written, unfinished);
+        return ending.status;
+    }
+    if (unfinished != 0) {
+        say(counted(unfinished, "context") +
+            " left no workload: a context writes it when it is released");
+    }
+    say(files.empty() ? "no workload was written" : fmt::format("wrote {} for `het sim`", written));
+    return ending.status;
+}
 
 int trace(const std::string &output, const std::vector<std::string> &command, bool json) {
     if (command.empty()) {

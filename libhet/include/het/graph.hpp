@@ -43,6 +43,13 @@ public:
         return Event(event);
     }
 
+    /// For `het sim`, whose `--plan` later replays can then follow.
+    ///
+    ///     step.save("step.json");
+    ///     step.follow("step.plan");
+    void save(const std::string &path) const { check(het_graph_save(get(), path.c_str())); }
+    void follow(const std::string &path) const { check(het_graph_follow(get(), path.c_str())); }
+
     [[nodiscard]] het_graph_info info() const {
         auto result = detail::sized<het_graph_info>();
         check(het_graph_get_info(get(), &result));

@@ -211,14 +211,16 @@ TEST(PlanGraph, SpendsSlackOnThrift) {
 }
 
 TEST(PlanGraph, IsValidAndNoWorseThanHeftOrOneDevice) {
+    constexpr double runs = 3e-4; // a few rounds of refining
     for (unsigned seed = 0; seed < 300; ++seed) {
         SCOPED_TRACE(seed);
         const std::size_t tasks = seed % 50 < 2 ? 3000 : seed % 60;
         TaskGraph graph = random_graph(seed, tasks, 1 + seed / 2 % 4);
         const Schedule plain = heft(graph);
-        const Schedule fast = plan_graph(graph, by_time, {});
-        const Schedule frugal = plan_graph(graph, {0, 1}, {});
-        for (const auto &plan : {plain, fast, frugal, plan_graph(graph, {1, 0.01}, Watts{30})}) {
+        const Schedule fast = plan_graph(graph, by_time, {}, runs);
+        const Schedule frugal = plan_graph(graph, {0, 1}, {}, runs);
+        for (const auto &plan :
+             {plain, fast, frugal, plan_graph(graph, {1, 0.01}, Watts{30}, runs)}) {
             expect_valid(graph, plan);
         }
         EXPECT_LE(fast.makespan, plain.makespan);

@@ -1,0 +1,9 @@
+// SPDX-License-Identifier: MIT
+#include "model/document.hpp"
+#include "model/platform.hpp"
+
+using namespace het::core::model;
+
+void het_platform_load(const std::string &file, Platform &platform) {
+    platform = parse_platform(read_file(file, max_toml_bytes), file);
+}

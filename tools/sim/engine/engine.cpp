@@ -1,0 +1,352 @@
+// SPDX-License-Identifier: MIT
+#include "engine/engine.hpp"
+
+#include "base/error.hpp"
+
+namespace het::sim {
+
+using Timer = Timeline::Timer;
+
+Engine::Engine(const Scenario &scenario)
+    : platform_(scenario.platform), workload_(scenario.workload), timeline_(platform_),
+      traffic_(scenario, timeline_), jobs_(workload_.size()), stations_(platform_.devices.size()) {
+    timeline_.run.finishes.resize(jobs_.size(), Seconds(model::unlimited));
+    timeline_.run.device_joules.resize(stations_.size());
+    timeline_.run.fabric_bytes.resize(platform_.fabrics.size());
+    for (Id job = 0; job < workload_.size(); ++job) {
+        for (const Id next : workload_.successors[job]) {
+            ++jobs_[next].blockers;
+        }
+        if (workload_.jobs[job].release > Seconds{}) {
+            ++jobs_[job].blockers;
+            timeline_.set(workload_.jobs[job].release, Timer::release, job);
+        }
+    }
+    for (Id zone = 0; zone < platform_.zones.size(); ++zone) {
+        Watts idle;
+        std::size_t levels = 0;
+        for (const model::Device &device : platform_.devices) {
+            idle += device.zone == zone ? device.energy.idle : Watts{};
+            levels = std::max(levels, device.zone == zone ? device.fastest() : 0);
+        }
+        heat_.emplace_back(platform_.zones[zone], idle, levels);
+        timeline_.set({}, Timer::governor, zone);
+    }
+}
+
+Id Engine::add_piece(const Placement &placement, const model::Timing &timing) {
+    const auto piece = static_cast<Id>(pieces_.size());
+    pieces_.push_back({.job = placement.job,
+                       .device = placement.device,
+                       .timing = timing,
+                       .state = static_cast<std::uint8_t>(placement.state),
+                       .in_order = placement.in_order});
+    if (placement.in_order) {
+        stations_[placement.device].queue.push_back(piece);
+    }
+    return piece;
+}
+
+void Engine::fetch(Id piece, Id datum, double part) {
+    const model::Device &device = platform_.devices[pieces_[piece].device];
+    const bool in_place = workload_.data[datum].producer == none &&
+                          reads_in_place(platform_, device, traffic_.origin(datum));
+    if ((part < 1 || in_place) && !traffic_.is_in(datum, device.memory)) {
+        datum = traffic_.cut(datum, part, traffic_.origin(datum));
+    }
+    pieces_[piece].waiting +=
+        traffic_.want(datum, device.memory, pieces_[piece].job, piece) ? 1 : 0;
+}
+
+Id Engine::place(const Placement &placement) {
+    const Id job = placement.job;
+    const auto timing = workload_.task_of(job).timing(platform_, placement.device);
+    if (!timing) {
+        throw core::Error(EINVAL, "{} can't run '{}'", platform_.devices[placement.device].name,
+                          workload_.name_of(job));
+    }
+    const Id piece = jobs_[job].piece = add_piece(placement, *timing);
+    for (const Need &need : workload_.needs[job]) {
+        if (need.datum != none) {
+            fetch(piece, need.datum, 1);
+        }
+    }
+    for (const Id datum : workload_.outputs[job]) {
+        traffic_.expect(datum, platform_.devices[placement.device].memory);
+        if (workload_.data[datum].result) {
+            traffic_.want(datum, host_memory, job, none);
+        }
+    }
+    if (jobs_[job].blockers == 0) {
+        count_down(piece);
+    }
+    return piece;
+}
+
+Id Engine::place_slice(const Placement &placement, double fraction, const model::Timing &timing,
+                       bool last) {
+    const Id piece = add_piece(placement, timing);
+    pieces_[piece].fraction = fraction;
+    pieces_[piece].slice = true;
+    ++jobs_[placement.job].slices;
+    jobs_[placement.job].all_cut = last;
+    for (const Need &need : workload_.needs[placement.job]) {
+        if (need.datum != none) {
+            fetch(piece, need.datum, workload_.data[need.datum].shared ? 1 : fraction);
+        }
+    }
+    count_down(piece);
+    return piece;
+}
+
+void Engine::unblock(Id job) {
+    if (--jobs_[job].blockers == 0 && jobs_[job].piece != none) {
+        count_down(jobs_[job].piece);
+    }
+}
+
+void Engine::count_down(Id piece) {
+    Piece &counted = pieces_[piece];
+    if (--counted.waiting != 0) {
+        return;
+    }
+    if (counted.returning) {
+        news_.returned.push_back(piece);
+        if (Progress &job = jobs_[counted.job]; --job.slices == 0 && job.all_cut) {
+            for (const Id datum : workload_.outputs[counted.job]) {
+                traffic_.expect(datum, host_memory);
+            }
+            finish_job(counted.job);
+        }
+        return;
+    }
+    if (!counted.in_order) {
+        stations_[counted.device].queue.push_back(piece);
+    }
+    pump(counted.device);
+}
+
+unsigned Engine::slots_of(const Piece &piece) const {
+    const Task &task = workload_.task_of(piece.job);
+    if (task.host_access) {
+        return 0;
+    }
+    return task.work.wide ? platform_.devices[piece.device].slots() : 1;
+}
+
+void Engine::pump(Id device) {
+    Station &station = stations_[device];
+    const model::Device &on = platform_.devices[device];
+    while (!station.queue.empty()) {
+        const Id next = station.queue.front();
+        Piece &piece = pieces_[next];
+        if (piece.waiting != 0 || station.taken + slots_of(piece) > on.slots()) {
+            return;
+        }
+        station.queue.pop_front();
+        station.taken += slots_of(piece);
+        // A job that was queued behind another has been dispatched meanwhile.
+        const Seconds lead =
+            station.last_end == now() || slots_of(piece) == 0 ? Seconds{} : on.dispatch;
+        const bool memory_bound =
+            piece.timing.memory >= time_in(piece, piece.state) - piece.timing.overhead &&
+            piece.timing.memory > Seconds{};
+        piece.span = timeline_.begin(
+            {.lead = lead,
+             .alone = time_in(piece, piece.state),
+             .size = piece.fraction,
+             .job = piece.job,
+             .where = device,
+             .own = memory_bound ? limit_of(on.path, {Limit::device_bandwidth, device},
+                                            Limit::device_latency)
+                                 : Limit{Limit::compute, device},
+             .state = piece.state});
+        if (lead > Seconds{}) {
+            timeline_.set(now() + lead, Timer::dispatched, next);
+        } else {
+            start(next);
+        }
+    }
+}
+
+std::uint8_t Engine::allowed_state(const Piece &piece) const {
+    const model::Device &device = platform_.devices[piece.device];
+    const std::size_t level =
+        device.zone ? std::min(heat_[*device.zone].level(), device.fastest()) : 0;
+    return static_cast<std::uint8_t>(std::min<std::size_t>(piece.state, device.fastest() - level));
+}
+
+Seconds Engine::time_in(const Piece &piece, std::size_t state) const {
+    const auto &states = platform_.devices[piece.device].energy.states;
+    return piece.timing.total(states[state].capacity / states.back().capacity);
+}
+
+Watts Engine::power_of(const Piece &piece) const {
+    const policy::EnergyModel &model = platform_.devices[piece.device].energy;
+    const double most = (model.states.back().power - model.idle).value;
+    return piece.timing.added *
+           (most > 0 ? (model.states[piece.running_state].power - model.idle).value / most : 1);
+}
+
+void Engine::draw(Piece &piece, bool on) {
+    const auto zone = platform_.devices[piece.device].zone;
+    if (on) {
+        piece.running_state = allowed_state(piece);
+        piece.since = now();
+    } else {
+        timeline_.run.device_joules[piece.device] += power_of(piece) * (now() - piece.since);
+    }
+    if (zone) {
+        heat_[*zone].draw(now(), power_of(piece) * (on ? 1 : -1));
+    }
+    if (zone && piece.running_state != piece.state) {
+        timeline_.run.spans[piece.span].slowed_by = {Limit::heat, static_cast<Id>(*zone)};
+    }
+}
+
+void Engine::start(Id piece) {
+    Piece &started = pieces_[piece];
+    draw(started, true);
+    timeline_.flows.add(now(), started.span, piece, platform_.devices[started.device].path,
+                        workload_.task_of(started.job).work.bytes * started.fraction,
+                        time_in(started, started.running_state));
+}
+
+void Engine::ran(Id piece) {
+    Piece &ended = pieces_[piece];
+    const model::Device &device = platform_.devices[ended.device];
+    const double bytes = workload_.task_of(ended.job).work.bytes * ended.fraction;
+    timeline_.end(ended.span);
+    draw(ended, false);
+    timeline_.run.device_joules[ended.device] += Joules{bytes * device.path.joules_per_byte};
+    for (const std::size_t fabric : device.path.fabrics) {
+        timeline_.run.fabric_bytes[fabric] += bytes;
+    }
+    stations_[ended.device].taken -= slots_of(ended);
+    stations_[ended.device].last_end = now();
+    news_.ran.push_back(piece);
+    if (ended.slice) {
+        ended.returning = true;
+        ended.waiting = 1;
+        for (const Id datum : workload_.outputs[ended.job]) {
+            const Id part = traffic_.cut(datum, ended.fraction, device.memory);
+            ended.waiting += traffic_.want(part, host_memory, ended.job, piece) ? 1 : 0;
+        }
+        count_down(piece);
+    } else {
+        finish_job(ended.job);
+    }
+    pump(ended.device);
+}
+
+void Engine::finish_job(Id job) {
+    timeline_.run.finishes[job] = now();
+    news_.finished.push_back(job);
+    for (const Id datum : workload_.outputs[job]) {
+        traffic_.made(datum);
+    }
+    for (const Need &need : workload_.needs[job]) {
+        if (need.datum != none) {
+            traffic_.used(need.datum);
+        }
+    }
+    for (const Id next : workload_.successors[job]) {
+        unblock(next);
+    }
+}
+
+void Engine::govern(Id zone) {
+    if (heat_[zone].look(now())) {
+        for (const Flows::Flow &flow : timeline_.flows.active()) {
+            if (timeline_.run.spans[flow.span].copy) {
+                continue;
+            }
+            Piece &piece = pieces_[flow.owner];
+            const Seconds before = time_in(piece, piece.running_state);
+            if (allowed_state(piece) != piece.running_state && before > Seconds{}) {
+                draw(piece, false);
+                draw(piece, true);
+                timeline_.flows.stretch(now(), flow.span,
+                                        time_in(piece, piece.running_state) / before);
+            }
+        }
+    }
+    timeline_.set(heat_[zone].next_look(now()), Timer::governor, zone);
+}
+
+void Engine::ring(const Timer &timer) {
+    switch (timer.kind) {
+    case Timer::release:
+        timeline_.cause = none;
+        news_.released.push_back(timer.subject);
+        unblock(timer.subject);
+        break;
+    case Timer::dispatched:
+        start(timer.subject);
+        break;
+    case Timer::set_up:
+        traffic_.set_up(timer.subject);
+        break;
+    case Timer::copied:
+        traffic_.copied(timer.subject);
+        break;
+    case Timer::governor:
+        govern(timer.subject);
+        break;
+    }
+}
+
+bool Engine::step() {
+    for (auto *list : {&news_.released, &news_.finished, &news_.ran, &news_.returned}) {
+        list->clear();
+    }
+    auto &timers = timeline_.timers;
+    // Each governor always has a timer set.
+    if (timeline_.flows.active().empty() && timers.size() == heat_.size()) {
+        return false;
+    }
+    const Seconds due = timeline_.flows.next(now());
+    timeline_.now = timers.empty() ? due : std::min(due, timers.top().at);
+    if (due == now()) {
+        const Flows::Flow flow = timeline_.flows.take();
+        Span &span = timeline_.run.spans[flow.span];
+        if (flow.slowed_by != none && span.slowed_by.kind != Limit::heat) {
+            span.slowed_by = {Limit::fabric, flow.slowed_by};
+        }
+        span.copy ? traffic_.copied(flow.owner) : ran(flow.owner);
+    } else {
+        const Timer timer = timers.top();
+        timers.pop();
+        ring(timer);
+    }
+    // Serving one may serve more.
+    for (std::size_t next = 0; next < traffic_.served.size();
+         ++next) { // NOLINT(modernize-loop-convert)
+        count_down(traffic_.served[next]);
+    }
+    traffic_.served.clear();
+    return true;
+}
+
+Run Engine::finish() && {
+    Run &run = timeline_.run;
+    for (Id job = 0; job < workload_.size(); ++job) {
+        if (run.finishes[job].count() == model::unlimited) {
+            throw std::logic_error(
+                fmt::format("the simulation ended before '{}' had run", workload_.name_of(job)));
+        }
+        run.missed += is_late(workload_.jobs[job], run.finishes[job]) ? 1 : 0;
+    }
+    run.joules += platform_.idle * run.makespan;
+    for (std::size_t device = 0; device < stations_.size(); ++device) {
+        run.joules += run.device_joules[device] +=
+            platform_.devices[device].energy.idle * run.makespan;
+    }
+    for (Heat &zone : heat_) {
+        zone.draw(now(), {});
+        run.heat.push_back(zone.record());
+    }
+    return std::move(run);
+}
+
+} // namespace het::sim

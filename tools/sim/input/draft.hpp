@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "model/document.hpp"
+#include "workload.hpp"
+
+namespace het::sim {
+
+using model::Field;
+using model::Unit;
+
+/// The names of one sort of thing in a file.
+class Names {
+public:
+    explicit Names(const char *what) : what_(what) {}
+
+    /// It gets the next number.
+    Id add(const Field &name);
+    /// A text is a name, and a number is a place in the list.
+    [[nodiscard]] Id find(const Field &name) const;
+
+private:
+    const char *what_;
+    std::unordered_map<std::string_view, Id> numbers_;
+};
+
+/// A workload while it is being read, with its jobs in any order. Its fields' document outlives it.
+class Draft {
+public:
+    explicit Draft(const Platform &platform) : platform_(platform) {}
+
+    /// Adds its jobs too, and returns the first.
+    Id add_task(Task task, const Field &source);
+    Id add_datum(const Datum &datum);
+    void add_need(Id job, const Need &need);
+
+    /// Puts the jobs in order. Refuses a cycle.
+    Workload finish() &&;
+
+    Workload workload;
+
+private:
+    [[nodiscard]] std::vector<Id> in_order() const;
+    [[noreturn]] void refuse_cycle(const std::vector<Id> &waiting) const;
+    void house_inputs();
+
+    const Platform &platform_;
+    std::vector<Field> sources_; ///< by task
+    std::vector<std::pair<Id, Need>> needs_;
+};
+
+Workload read_native(const Field &root, const Platform &platform);
+Workload read_wfformat(const Field &root, const Platform &platform);
+Workload read_dagbench(const Field &root, const Platform &platform);
+/// The network that comes with a DAGBench graph.
+Platform read_dagbench_network(const Field &network);
+
+model::Document parse_json(std::string_view text, const std::string &file);
+
+} // namespace het::sim

@@ -1,0 +1,16 @@
+// SPDX-License-Identifier: MIT
+// The page's pictures, as SVG.
+#pragma once
+
+#include "report/summary.hpp"
+
+namespace het::sim {
+
+/// Whatever it holds is then only text, in an element or in an attribute.
+std::string escaped(std::string_view text);
+
+std::string gantt_chart(const Report &report);
+std::string roofline_chart(const Report &report);
+std::string pareto_chart(const Report &report, std::span<const Point> front);
+
+} // namespace het::sim

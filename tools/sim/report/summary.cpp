@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: MIT
+#include "report/summary.hpp"
+
+#include "tools/het/text.hpp"
+
+#include <fmt/core.h>
+
+namespace het::sim {
+namespace {
+
+double part_of(double some, double all) { return all > 0 ? some / all : 0; }
+
+Summary::Blame name_of(const Platform &platform, Limit limit) {
+    static constexpr std::array limits{"compute",   "bandwidth", "latency", "dispatch", "bandwidth",
+                                       "bandwidth", "latency",   "heat",    "release"};
+    const std::string_view what = limits.at(limit.kind);
+    switch (limit.kind) {
+    case Limit::fabric:
+        return {platform.fabrics[limit.index].name, what};
+    case Limit::link_bandwidth:
+    case Limit::link_latency:
+        return {link_name(platform, limit.index), what};
+    case Limit::heat:
+        return {platform.zones[limit.index].name, what};
+    case Limit::release:
+        return {"workload", what};
+    default:
+        return {platform.devices[limit.index].name, what};
+    }
+}
+
+/// Walks back from the end, from each span to the one that it waited for. A span that took a
+/// quarter longer than it would alone went at the pace of what slowed it.
+std::vector<Summary::Blame> find_blame(const Platform &platform, const Run &run) {
+    std::map<Limit, Seconds> times;
+    const auto last = std::ranges::max_element(run.spans, {}, &Span::end);
+    for (Id next = run.spans.empty() ? none : static_cast<Id>(last - run.spans.begin());
+         next != none;) {
+        const Span &span = run.spans[next];
+        const Seconds body = span.end - span.start - span.lead;
+        const Seconds own = body > span.alone * 1.25 ? Seconds{} : std::min(span.alone, body);
+        times[{span.copy ? Limit::link_latency : Limit::dispatch, span.where}] += span.lead;
+        times[span.own] += own;
+        times[span.slowed_by] += body - own;
+        next = span.cause;
+        times[{Limit::release}] += next == none ? span.start : Seconds{};
+    }
+    std::vector<Summary::Blame> blame;
+    for (const auto &[limit, time] : times) {
+        if (time > run.makespan * 1e-9) {
+            blame.emplace_back(name_of(platform, limit)).time = time;
+        }
+    }
+    std::ranges::stable_sort(blame, std::greater(), &Summary::Blame::time);
+    return blame;
+}
+
+void add_uses(const Scenario &scenario, const Run &run, Summary &summary) {
+    const auto &[platform, workload] = scenario;
+    for (const model::Device &device : platform.devices) {
+        summary.devices.push_back({device.name});
+    }
+    std::map<Id, Summary::Use> links;
+    std::map<Id, Seconds> busy_until;
+    for (const Span &span : run.spans) {
+        Summary::Use &use = span.copy ? links[span.where] : summary.devices[span.where];
+        Seconds busy = span.end - span.start;
+        if (span.copy) {
+            Seconds &until = busy_until[span.where];
+            busy = std::max(span.end - std::max(span.start, until), Seconds{});
+            until = std::max(until, span.end);
+            use.bytes += span.size;
+        } else if (!workload.task_of(span.job).work.wide) {
+            busy /= platform.devices[span.where].slots();
+        }
+        use.utilisation += part_of(busy.count(), run.makespan.count());
+        ++use.count;
+    }
+    for (const auto &[link, use] : links) {
+        summary.ways.emplace_back(use).name = link_name(platform, link);
+    }
+    for (std::size_t index = 0; index < platform.fabrics.size(); ++index) {
+        const model::Fabric &fabric = platform.fabrics[index];
+        if (const double bytes = run.fabric_bytes[index]; bytes > 0) {
+            summary.ways.push_back(
+                {fabric.name, part_of(bytes, fabric.bytes_per_s * run.makespan.count()), bytes});
+        }
+    }
+    std::ranges::stable_sort(summary.ways, std::greater(), &Summary::Use::utilisation);
+}
+
+void add_timeliness(const Workload &workload, const Run &run, Summary &summary) {
+    std::map<Id, Summary::Deadlines> deadlines;
+    std::map<Id, Seconds> stalls;
+    for (Id index = 0; index < workload.size(); ++index) {
+        const Job &job = workload.jobs[index];
+        if (job.due.count() != model::unlimited) {
+            Summary::Deadlines &entry =
+                deadlines.try_emplace(job.task, Summary::Deadlines{job.task}).first->second;
+            ++entry.jobs;
+            ++summary.with_deadline;
+            entry.missed += is_late(job, run.finishes[index]) ? 1 : 0;
+            entry.slowest = std::max(entry.slowest, run.finishes[index] - job.release);
+        }
+        Seconds ready = job.release;
+        Seconds room{};
+        for (const Need &need : workload.needs[index]) {
+            Seconds &time = need.for_room ? room : ready;
+            time = std::max(time, need.job != none ? run.finishes[need.job] : Seconds{});
+        }
+        if (room > ready) {
+            stalls[job.task] += room - ready;
+        }
+    }
+    for (const auto &entry : deadlines) {
+        summary.deadlines.push_back(entry.second);
+    }
+    for (const auto &[task, time] : stalls) {
+        summary.stalls.push_back({task, time});
+    }
+}
+
+} // namespace
+
+/// The longest path at each job's best, or the least work spread over all slots, or the work that
+/// only one device can do.
+Seconds lower_bound(const Scenario &scenario) {
+    const auto &[platform, workload] = scenario;
+    std::vector<Seconds> ends(workload.size());
+    std::vector<Seconds> bound_to(platform.devices.size());
+    std::vector<bool> usable(platform.devices.size());
+    Seconds bound{};
+    Seconds work{};
+    for (Id job = 0; job < workload.size(); ++job) {
+        const Task &task = workload.task_of(job);
+        Seconds least(model::unlimited);
+        Seconds least_work(model::unlimited);
+        double speed = 0;
+        std::size_t offers = 0;
+        std::size_t last = 0;
+        for (std::size_t device = 0; device < usable.size(); ++device) {
+            if (const auto timing = task.timing(platform, device)) {
+                const auto sliced =
+                    task.divisible ? task.timing(platform, device, true) : std::nullopt;
+                const Seconds time = std::min(timing->total(), sliced.value_or(*timing).total());
+                least = std::min(least, time);
+                least_work = std::min(
+                    least_work, task.work.wide ? time : time / platform.devices[device].slots());
+                speed += 1 / time.count();
+                usable[last = device] = true;
+                ++offers;
+            }
+        }
+        Seconds start = workload.jobs[job].release;
+        for (const Need &need : workload.needs[job]) {
+            start = std::max(start, need.job != none ? ends[need.job] : Seconds{});
+        }
+        ends[job] = start + (task.divisible ? Seconds(1 / speed) : least);
+        work += least_work;
+        bound_to[last] += offers == 1 ? least_work : Seconds{};
+        bound = std::max({bound, ends[job], bound_to[last]});
+    }
+    return std::max(
+        bound, work / std::max<double>(static_cast<double>(std::ranges::count(usable, true)), 1));
+}
+
+std::string link_name(const Platform &platform, std::size_t link) {
+    return fmt::format("{} -> {}", platform.memories[platform.links[link].from].name,
+                       platform.memories[platform.links[link].to].name);
+}
+
+Summary summarise(const Scenario &scenario, const Run &run) {
+    const Platform &platform = scenario.platform;
+    Summary summary{.lower_bound = lower_bound(scenario), .blame = find_blame(platform, run)};
+    add_uses(scenario, run, summary);
+    add_timeliness(scenario.workload, run, summary);
+    for (std::size_t index = 0; index < platform.memories.size(); ++index) {
+        if (const model::Memory &memory = platform.memories[index];
+            run.peak_bytes[index] > memory.bytes) {
+            summary.warnings.push_back(fmt::format(
+                "{} would hold {} but has {}; the copies that make room are not simulated",
+                memory.name, cli::si(run.peak_bytes[index], "B"), cli::si(memory.bytes, "B")));
+        }
+    }
+    return summary;
+}
+
+std::vector<Track> tracks_of(const Platform &platform, const Run &run) {
+    std::map<std::pair<bool, Id>, std::vector<Track>> owners;
+    for (const Span &span : run.spans) {
+        std::vector<Track> &rows = owners[{span.copy, span.where}];
+        const auto free = std::ranges::find_if(
+            rows, [&](const Track &row) { return row.spans.back()->end <= span.start; });
+        (free != rows.end() ? *free : rows.emplace_back()).spans.push_back(&span);
+    }
+    std::vector<Track> tracks;
+    for (auto &[owner, rows] : owners) {
+        const std::string name =
+            owner.first ? link_name(platform, owner.second) : platform.devices[owner.second].name;
+        for (std::size_t row = 0; row < rows.size(); ++row) {
+            tracks.push_back({rows.size() > 1 ? fmt::format("{} #{}", name, row) : name,
+                              std::move(rows[row].spans)});
+        }
+    }
+    return tracks;
+}
+
+} // namespace het::sim
