@@ -21,10 +21,28 @@ void het_context_put(struct het_context *ctx)
 	kref_put(&ctx->ref, het_context_release);
 }
 
+/* The limit bounds how long the scheduler, which visits every busy queue, keeps interrupts off. */
+static int het_context_add(struct het_device *hdev, struct het_context *ctx)
+{
+	guard(mutex)(&hdev->share_lock);
+	het_share_apply(hdev, ctx);
+
+	guard(spinlock_irq)(&hdev->lock);
+	if (list_count_nodes(&hdev->contexts) >= DRM_HET_MAX_CONTEXTS)
+		return -ENOSPC;
+
+	ctx->id = ++hdev->last_context;
+	ctx->status->epoch = hdev->info.epoch;
+	ctx->status->state = hdev->info.state;
+	list_add(&ctx->link, &hdev->contexts);
+	return 0;
+}
+
 int het_context_open(struct drm_device *drm, struct drm_file *file)
 {
 	struct het_device *hdev = to_het_device(drm);
 	struct het_context *ctx;
+	int err = -ENOMEM;
 
 	ctx = kzalloc(sizeof(*ctx), GFP_KERNEL_ACCOUNT);
 	if (!ctx)
@@ -43,27 +61,24 @@ int het_context_open(struct drm_device *drm, struct drm_file *file)
 		goto err_job;
 
 	ctx->pid = get_task_pid(current, PIDTYPE_TGID);
+	err = het_context_add(hdev, ctx);
+	if (err)
+		goto err_queue;
+
 	file->driver_priv = ctx;
 	file->event_space = DRM_HET_MAX_PENDING * sizeof(struct drm_het_event);
-
-	mutex_lock(&hdev->share_lock);
-	het_share_apply(hdev, ctx);
-	spin_lock_irq(&hdev->lock);
-	ctx->id = ++hdev->last_context;
-	ctx->status->epoch = hdev->info.epoch;
-	ctx->status->state = hdev->info.state;
-	list_add(&ctx->link, &hdev->contexts);
-	spin_unlock_irq(&hdev->lock);
-	mutex_unlock(&hdev->share_lock);
 	return 0;
 
+err_queue:
+	put_pid(ctx->pid);
+	het_queue_abandon(ctx->close_queue);
 err_job:
 	het_job_discard(ctx->close_job);
 err_status:
 	vfree(ctx->status);
 err_put:
 	het_context_put(ctx);
-	return -ENOMEM;
+	return err;
 }
 
 void het_context_close(struct drm_device *drm, struct drm_file *file)

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Checks a client's job and builds its command. */
+/* Checks a job's parameters and builds its command. */
 
-#include <linux/nospec.h>
 #include <linux/overflow.h>
 #include <linux/uaccess.h>
 
@@ -19,7 +18,7 @@ static_assert(DRM_HET_ACCESS_READ == HET_ACCESS_READ && DRM_HET_ACCESS_WRITE == 
 static_assert((int)DRM_HET_ARG_DATA == (int)HET_CMD_ARG_DATA);
 
 /* No struct has grown yet, so a stride below today's size is that of no version. */
-static int het_array_read(void *dst, size_t size, const struct drm_het_array *array, u32 index)
+int het_array_read(void *dst, size_t size, const struct drm_het_array *array, u32 index)
 {
 	u64 address;
 
@@ -242,16 +241,8 @@ static int het_encode_launch(struct het_job *job, const struct drm_het_launch *l
 	return err;
 }
 
-union het_params {
-	struct drm_het_alloc alloc;
-	struct drm_het_free free;
-	struct drm_het_copy copy;
-	struct drm_het_launch launch;
-	struct drm_het_load load;
-	struct drm_het_unload unload;
-};
-
-static int het_encode(struct het_job *job, const union het_params *params, struct drm_file *file)
+/* Fills in a new job whose command has room for @params. */
+int het_encode(struct het_job *job, const union het_params *params, struct drm_file *file)
 {
 	struct het_cmd_unload *unload = het_job_body(job);
 	struct het_cmd_free *free = het_job_body(job);
@@ -274,94 +265,4 @@ static int het_encode(struct het_job *job, const union het_params *params, struc
 		break;
 	}
 	return 0;
-}
-
-static int het_read_waits(struct het_job *job, const struct drm_het_array *waits)
-{
-	int err = 0;
-	u32 i;
-
-	if (waits->count > DRM_HET_MAX_WAITS)
-		return -E2BIG;
-	if (!waits->count)
-		return 0;
-
-	job->waits = kcalloc(waits->count, sizeof(*job->waits), GFP_KERNEL_ACCOUNT);
-	if (!job->waits)
-		return -ENOMEM;
-	job->wait_count = waits->count;
-
-	for (i = 0; i < waits->count && !err; i++)
-		err = het_array_read(&job->waits[i].point, sizeof(struct drm_het_point), waits, i);
-	return err;
-}
-
-#define HET_LAYOUT(op, name) { op, sizeof(struct drm_het_##name), sizeof(struct het_cmd_##name) }
-
-static const struct het_op_layout {
-	u32 op;
-	u32 params_size;
-	u32 body_size;
-} het_ops[] = {
-	[DRM_HET_OP_NOP] = { HET_OP_NOP },
-	[DRM_HET_OP_UPLOAD] = HET_LAYOUT(HET_OP_UPLOAD, copy),
-	[DRM_HET_OP_DOWNLOAD] = HET_LAYOUT(HET_OP_DOWNLOAD, copy),
-	[DRM_HET_OP_LAUNCH] = HET_LAYOUT(HET_OP_LAUNCH, launch),
-	[DRM_HET_OP_ALLOC] = HET_LAYOUT(HET_OP_ALLOC, alloc),
-	[DRM_HET_OP_FREE] = HET_LAYOUT(HET_OP_FREE, free),
-	[DRM_HET_OP_LOAD] = HET_LAYOUT(HET_OP_LOAD, load),
-	[DRM_HET_OP_UNLOAD] = HET_LAYOUT(HET_OP_UNLOAD, unload),
-};
-
-/* Makes a job of element @index of @jobs. Its waits are read, but not yet checked. */
-struct het_job *het_job_from_user(struct drm_file *file, const struct drm_het_array *jobs,
-				  u32 index)
-{
-	const struct het_op_layout *layout;
-	union het_params params;
-	struct drm_het_job desc;
-	struct het_job *job;
-	size_t body_size;
-	int err;
-
-	err = het_array_read(&desc, sizeof(desc), jobs, index);
-	if (err)
-		return ERR_PTR(err);
-	if (desc.flags & ~(DRM_HET_JOB_EVENT | DRM_HET_JOB_SYNC_FILE) || desc.pad ||
-	    (desc.sync_file && !(desc.flags & DRM_HET_JOB_SYNC_FILE)) ||
-	    desc.op >= ARRAY_SIZE(het_ops))
-		return ERR_PTR(-EINVAL);
-
-	layout = &het_ops[array_index_nospec(desc.op, ARRAY_SIZE(het_ops))];
-	if (desc.params.count != (layout->params_size ? 1 : 0))
-		return ERR_PTR(-EINVAL);
-	if (desc.params.count) {
-		err = het_array_read(&params, layout->params_size, &desc.params, 0);
-		if (err)
-			return ERR_PTR(err);
-	}
-
-	body_size = layout->body_size;
-	if (layout->op == HET_OP_LAUNCH) {
-		if (params.launch.args.count > DRM_HET_MAX_ARGS ||
-		    params.launch.data_size > DRM_HET_MAX_DATA)
-			return ERR_PTR(-E2BIG);
-		body_size += params.launch.args.count * sizeof(struct het_cmd_arg) +
-			     params.launch.data_size;
-	}
-
-	job = het_job_create(to_het_device(file->minor->dev), layout->op, body_size);
-	if (!job)
-		return ERR_PTR(-ENOMEM);
-
-	err = het_encode(job, &params, file) ?: het_read_waits(job, &desc.waits);
-	if (!err && desc.flags & DRM_HET_JOB_SYNC_FILE)
-		err = het_job_add_fence(job, desc.sync_file);
-	if (!err && desc.flags & DRM_HET_JOB_EVENT)
-		err = het_job_add_event(job, file);
-	if (err) {
-		het_job_discard(job);
-		return ERR_PTR(err);
-	}
-	return job;
 }

@@ -169,8 +169,17 @@ void het_job_unuse(struct het_job *job);
 void het_job_put(struct het_job *job);
 
 /* het_encode.c */
-struct het_job *het_job_from_user(struct drm_file *file, const struct drm_het_array *jobs,
-				  u32 index);
+union het_params {
+	struct drm_het_alloc alloc;
+	struct drm_het_free free;
+	struct drm_het_copy copy;
+	struct drm_het_launch launch;
+	struct drm_het_load load;
+	struct drm_het_unload unload;
+};
+
+int het_array_read(void *dst, size_t size, const struct drm_het_array *array, u32 index);
+int het_encode(struct het_job *job, const union het_params *params, struct drm_file *file);
 
 /* het_window.c */
 struct het_window *het_window_add(struct het_job *job, struct drm_file *file, u32 number,

@@ -2,6 +2,7 @@
 /* The local transport: named nodes, each of which outlives the processes that serve it. */
 
 #include <linux/platform_device.h>
+#include <linux/slab.h>
 
 #include <drm/drm_drv.h>
 

@@ -16,12 +16,11 @@
 
 #define HET_SLOTS	64
 
-#ifndef HET_HAVE_ADD_PREMAPPED
-#define virtqueue_add_outbuf_premapped	virtqueue_add_outbuf
-#define virtqueue_add_inbuf_premapped(vq, sg, count, data, ctx, gfp) \
-	virtqueue_add_inbuf(vq, sg, count, data, gfp)
+#ifdef HET_HAVE_ADD_PREMAPPED
+#define virtqueue_set_dma_premapped(vq)	((void)(vq), 0)
 #else
-#define virtqueue_set_dma_premapped(vq)	0
+#define virtqueue_add_outbuf_premapped	virtqueue_add_outbuf
+#define virtqueue_add_inbuf_premapped	virtqueue_add_inbuf_ctx
 #endif
 
 /* What the device can reach besides windows and rings. */

@@ -1,9 +1,100 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Puts a batch of jobs on a queue, all or none. */
+/* Reads a client's batch of jobs and puts it on a queue, all or none. */
 
+#include <linux/nospec.h>
 #include <linux/timekeeping.h>
 
 #include "het_queue.h"
+
+static int het_read_waits(struct het_job *job, const struct drm_het_array *waits)
+{
+	int err = 0;
+	u32 i;
+
+	if (waits->count > DRM_HET_MAX_WAITS)
+		return -E2BIG;
+	if (!waits->count)
+		return 0;
+
+	job->waits = kcalloc(waits->count, sizeof(*job->waits), GFP_KERNEL_ACCOUNT);
+	if (!job->waits)
+		return -ENOMEM;
+	job->wait_count = waits->count;
+
+	for (i = 0; i < waits->count && !err; i++)
+		err = het_array_read(&job->waits[i].point, sizeof(struct drm_het_point), waits, i);
+	return err;
+}
+
+#define HET_LAYOUT(op, name) { op, sizeof(struct drm_het_##name), sizeof(struct het_cmd_##name) }
+
+static const struct het_op_layout {
+	u32 op;
+	u32 params_size;
+	u32 body_size;
+} het_ops[] = {
+	[DRM_HET_OP_NOP] = { HET_OP_NOP },
+	[DRM_HET_OP_UPLOAD] = HET_LAYOUT(HET_OP_UPLOAD, copy),
+	[DRM_HET_OP_DOWNLOAD] = HET_LAYOUT(HET_OP_DOWNLOAD, copy),
+	[DRM_HET_OP_LAUNCH] = HET_LAYOUT(HET_OP_LAUNCH, launch),
+	[DRM_HET_OP_ALLOC] = HET_LAYOUT(HET_OP_ALLOC, alloc),
+	[DRM_HET_OP_FREE] = HET_LAYOUT(HET_OP_FREE, free),
+	[DRM_HET_OP_LOAD] = HET_LAYOUT(HET_OP_LOAD, load),
+	[DRM_HET_OP_UNLOAD] = HET_LAYOUT(HET_OP_UNLOAD, unload),
+};
+
+/* Makes a job of element @index of @jobs. Its waits are read, but not yet checked. */
+static struct het_job *het_job_from_user(struct drm_file *file, const struct drm_het_array *jobs,
+					 u32 index)
+{
+	const struct het_op_layout *layout;
+	union het_params params;
+	struct drm_het_job desc;
+	struct het_job *job;
+	size_t body_size;
+	int err;
+
+	err = het_array_read(&desc, sizeof(desc), jobs, index);
+	if (err)
+		return ERR_PTR(err);
+	if (desc.flags & ~(DRM_HET_JOB_EVENT | DRM_HET_JOB_SYNC_FILE) || desc.pad ||
+	    (desc.sync_file && !(desc.flags & DRM_HET_JOB_SYNC_FILE)) ||
+	    desc.op >= ARRAY_SIZE(het_ops))
+		return ERR_PTR(-EINVAL);
+
+	layout = &het_ops[array_index_nospec(desc.op, ARRAY_SIZE(het_ops))];
+	if (desc.params.count != (layout->params_size ? 1 : 0))
+		return ERR_PTR(-EINVAL);
+	if (desc.params.count) {
+		err = het_array_read(&params, layout->params_size, &desc.params, 0);
+		if (err)
+			return ERR_PTR(err);
+	}
+
+	body_size = layout->body_size;
+	if (layout->op == HET_OP_LAUNCH) {
+		if (params.launch.args.count > DRM_HET_MAX_ARGS ||
+		    params.launch.data_size > DRM_HET_MAX_DATA)
+			return ERR_PTR(-E2BIG);
+		body_size += params.launch.args.count * sizeof(struct het_cmd_arg) +
+			     params.launch.data_size;
+	}
+
+	job = het_job_create(to_het_device(file->minor->dev), layout->op, body_size);
+	if (!job)
+		return ERR_PTR(-ENOMEM);
+
+	err = het_encode(job, &params, file) ?: het_read_waits(job, &desc.waits);
+	if (!err && desc.flags & DRM_HET_JOB_SYNC_FILE)
+		err = het_job_add_fence(job, desc.sync_file);
+	if (!err && desc.flags & DRM_HET_JOB_EVENT)
+		err = het_job_add_event(job, file);
+	if (err) {
+		het_job_discard(job);
+		return ERR_PTR(err);
+	}
+	return job;
+}
 
 static int het_resolve_waits(struct het_context *ctx, struct het_job *job)
 {
@@ -65,6 +156,7 @@ static int het_push(struct het_device *hdev, struct het_context *ctx, struct drm
 /* Unless @last is NULL, it gets a reference to the last job of an accepted batch. */
 int het_submit(struct drm_file *file, struct drm_het_submit *args, struct het_job **last)
 {
+	struct het_device *hdev = to_het_device(file->minor->dev);
 	struct het_job *few[8], **jobs = few;
 	int err = 0;
 	u32 made;
@@ -86,7 +178,7 @@ int het_submit(struct drm_file *file, struct drm_het_submit *args, struct het_jo
 			break;
 	}
 	if (!err)
-		err = het_push(to_het_device(file->minor->dev), file->driver_priv, args, jobs, last);
+		err = het_push(hdev, file->driver_priv, args, jobs, last);
 
 	while (err && made)
 		het_job_discard(jobs[--made]);

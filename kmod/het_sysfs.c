@@ -29,9 +29,9 @@ static ssize_t het_number_show(struct device *dev, struct device_attribute *attr
 	return sysfs_emit(buf, "%llu\n", READ_ONCE(*(u64 *)((void *)het_of(dev) + offset)));
 }
 
-#define HET_NUMBER(file, field)	(&(struct het_number_attribute){	\
+#define HET_NUMBER(file, field)	(&((struct het_number_attribute){	\
 	__ATTR(file, 0444, het_number_show, NULL),			\
-	offsetof(struct het_device, field) }.attr.attr)
+	offsetof(struct het_device, field) }).attr.attr)
 
 static ssize_t state_show(struct device *dev, struct device_attribute *attr, char *buf)
 {

@@ -40,15 +40,17 @@ static const struct mmu_interval_notifier_ops het_window_ops = {
 
 static int het_window_on_pointer(struct het_window *window)
 {
+	unsigned long first;
+
 	window->start = untagged_addr(window->start);
-	if (!current->mm || window->start + window->size > TASK_SIZE)
+	if (!current->mm || window->start > TASK_SIZE || window->size > TASK_SIZE - window->start)
 		return -EFAULT;
 
+	first = window->start & PAGE_MASK;
 	window->job->features |= HET_FEATURE_POINTERS;
 	mutex_init(&window->lock);
-	return mmu_interval_notifier_insert(&window->notifier, current->mm,
-					    window->start & PAGE_MASK,
-					    PAGE_ALIGN(offset_in_page(window->start) + window->size),
+	return mmu_interval_notifier_insert(&window->notifier, current->mm, first,
+					    PAGE_ALIGN(window->start + window->size) - first,
 					    &het_window_ops);
 }
 

@@ -19,6 +19,8 @@ extern "C" {
 #define DRM_HET_DRIVER_NAME	"het"
 
 #define DRM_HET_MAX_BO_SIZE	(256U << 20)
+/* Of one device. Past that, open() fails with ENOSPC. */
+#define DRM_HET_MAX_CONTEXTS	512
 /* Of one context. */
 #define DRM_HET_MAX_QUEUES	16
 #define DRM_HET_MAX_PENDING	2048

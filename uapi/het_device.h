@@ -76,7 +76,7 @@ struct het_pci_config {
  * @HET_OP_UNLOAD: &struct het_cmd_unload.
  * @HET_OP_MAP: A notice, with &struct het_cmd_map: answers the fault of the command with this id.
  * @HET_OP_CANCEL: A notice: end the command with this id as soon as can be, started or not, held or
- *	not. Its reply follows, with ECANCELED unless it finished. If none comes, the device is reset.
+ *	not. Its reply follows, with ECANCELED unless it finished. Without one, the device is reset.
  * @HET_OP_HOLD: A notice: start no further slice of a launch of this context and queue. The hold
  *	ends with HET_OP_RESUME, or once the device has no command of that queue.
  * @HET_OP_RESUME: A notice: ends a hold.

@@ -99,18 +99,18 @@ HET_TEST(fdinfo_and_sysfs_count)
 	long long up = counter(&self->c, "bytes_up"), copy_ns;
 
 	ASSERT_EQ(0, alloc_f32(&self->c, 2, 1, ROW));
-	copy_ns = fdinfo(&self->c, "drm-engine-copy:");
+	copy_ns = usage(&self->c, "drm-engine-copy:");
 	ASSERT_EQ(0, run(&self->c, JOB(UPLOAD, self->copy)));
-	EXPECT_EQ(copy_ns + self->c.result.run_ns, fdinfo(&self->c, "drm-engine-copy:"));
+	EXPECT_EQ(copy_ns + self->c.result.run_ns, usage(&self->c, "drm-engine-copy:"));
 	EXPECT_EQ(up + PAGE, counter(&self->c, "bytes_up"));
 
 	ASSERT_EQ(0, run(&self->c, JOB(LAUNCH, axpy)));
 	EXPECT_GT(self->c.result.run_ns, 0);
-	EXPECT_EQ(self->c.result.run_ns, fdinfo(&self->c, "drm-engine-compute:"));
-	EXPECT_EQ(0, fdinfo(&self->c, "drm-driver:\thet"));
-	EXPECT_GT(fdinfo(&self->c, "drm-client-id:"), 0);
-	EXPECT_EQ(4, fdinfo(&self->c, "drm-total-memory:"));
-	EXPECT_EQ(4, fdinfo(&self->c, "drm-resident-memory:"));
+	EXPECT_EQ(self->c.result.run_ns, usage(&self->c, "drm-engine-compute:"));
+	EXPECT_EQ(0, usage(&self->c, "drm-driver:\thet"));
+	EXPECT_GT(usage(&self->c, "drm-client-id:"), 0);
+	EXPECT_EQ(4, usage(&self->c, "drm-total-memory:"));
+	EXPECT_EQ(4, usage(&self->c, "drm-resident-memory:"));
 }
 
 HET_TEST(large_buffers_get_huge_pages)
@@ -177,7 +177,7 @@ HET_TEST(idle_buffers_are_swapped_and_come_back)
 	AWAIT(submit(&self->c, JOB(UPLOAD, self->copy)) != EBUSY);
 	while (counter(&self->c, "resident_bytes") > PAGE)
 		ASSERT_EQ(0, write_file("/proc/sys/vm/drop_caches", "2"));
-	EXPECT_EQ(4, fdinfo(&self->c, "drm-resident-memory:"));
+	EXPECT_EQ(4, usage(&self->c, "drm-resident-memory:"));
 	ASSERT_EQ(0, destroy_queue(&self->c, self->c.queue));
 
 	while (number_in("/proc/vmstat", "pswpout") - swapped < size / PAGE / 4) {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Short forms of the ioctls and of sysfs, which return 0 or an errno unless they say otherwise. */
+/* Short forms of the ioctls, which return 0 or an errno unless they say otherwise. */
 #ifndef HET_CLIENT_H
 #define HET_CLIENT_H
 
@@ -18,7 +18,7 @@
 #include "kselftest.h"
 
 #define PAGE		4096
-#define MIB		(1UL << 20)
+#define MIB		(1024UL * 1024)
 #define ROW		(PAGE / sizeof(float))
 #define SLOW_TEST_S	240
 
@@ -241,81 +241,5 @@ static inline int keep_busy(struct client *c)
 	return alloc_f32(c, 101, n, n) ?: alloc_f32(c, 102, n, n) ?:
 	       submit_to(c, c->queue, MANY(jobs, ARRAY_SIZE(jobs)));
 }
-
-/* Writes to the first file that matches the pattern. */
-static inline int write_file(const char *pattern, const char *text)
-{
-	glob_t found;
-	int fd, err;
-
-	if (glob(pattern, GLOB_NOCHECK, NULL, &found))
-		return errno;
-	fd = open(found.gl_pathv[0], O_WRONLY);
-	err = fd < 0 || write(fd, text, strlen(text)) < 0 ? errno : 0;
-	close(fd);
-	globfree(&found);
-	return err;
-}
-
-static inline int write_sysfs(const struct client *c, const char *name, const char *text)
-{
-	char path[96];
-
-	snprintf(path, sizeof(path), "/sys/class/accel/accel%d/%s", c->minor, name);
-	return write_file(path, text);
-}
-
-/* The number that follows `key` in a small file, or -1. */
-static inline long long number_in(const char *path, const char *key)
-{
-	char text[8192] = "", *found;
-	int fd = open(path, O_RDONLY);
-	ssize_t size = read(fd, text, sizeof(text) - 1);
-
-	close(fd);
-	found = size > 0 ? strstr(text, key) : NULL;
-	return found ? atoll(found + strlen(key)) : -1;
-}
-
-static inline long long counter(const struct client *c, const char *name)
-{
-	char path[96];
-
-	snprintf(path, sizeof(path), "/sys/class/accel/accel%d/%s", c->minor, name);
-	return number_in(path, "");
-}
-
-static inline long long fdinfo(const struct client *c, const char *key)
-{
-	char path[64];
-
-	snprintf(path, sizeof(path), "/proc/self/fdinfo/%d", c->fd);
-	return number_in(path, key);
-}
-
-/* Lets fail-nth fail any allocation, and without a trace in the log. False if it can't. */
-static inline bool inject_quietly(void)
-{
-	return !write_file("/sys/kernel/debug/failslab/ignore-gfp-wait", "0") &&
-	       !write_file("/sys/kernel/debug/failslab/verbose", "0") &&
-	       !write_file("/sys/kernel/debug/fail_page_alloc/ignore-gfp-wait", "0") &&
-	       !write_file("/sys/kernel/debug/fail_page_alloc/ignore-gfp-highmem", "0") &&
-	       !write_file("/sys/kernel/debug/fail_page_alloc/min-order", "0") &&
-	       !write_file("/sys/kernel/debug/fail_page_alloc/verbose", "0") &&
-	       !write_file("/sys/kernel/debug/fail_usercopy/verbose", "0");
-}
-
-/* The process of the het-devd that tools/vm/run --local has started. */
-static inline pid_t local_devd(void)
-{
-	pid_t pid = number_in("/run/het-devd.pid", "");
-
-	if (pid <= 1)
-		ksft_exit_fail_msg("needs tools/vm/run --local\n");
-	return pid;
-}
-
-/* For what a worker does in its own time. The test's time limit ends a wait in vain. */
-#define AWAIT(condition)	({ while (!(condition)) usleep(5000); })
 
 #endif

@@ -5,8 +5,8 @@
 
 #include <poll.h>
 
-#include "het_client.h"
 #include "het_control.h"
+#include "het_files.h"
 
 #define MOCK_NAME	"selftest"
 
@@ -15,7 +15,7 @@ struct server {
 	int minor;
 	__u64 epoch;
 	size_t read, filled;
-	char commands[2 * HET_MAX_COMMAND_SIZE] __attribute__((__aligned__(8)));
+	char commands[2 * HET_MAX_COMMAND_SIZE];
 };
 
 static inline int server_attach(struct server *s, __u64 features)

@@ -3,7 +3,7 @@
 #ifndef HET_TEST_H
 #define HET_TEST_H
 
-#include "het_client.h"
+#include "het_files.h"
 #include "kselftest_harness.h"
 
 /* A client with a buffer of one page, and memory 1 of one row of that size. */

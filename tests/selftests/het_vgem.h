@@ -64,7 +64,9 @@ static inline int gate_close(struct vgem *v)
 
 static inline int gate_open(struct vgem *v)
 {
-	return ioctl(v->fd, VGEM_FENCE_SIGNAL, (__u32[2]){ v->fence }) ? errno : 0;
+	__u32 signal[2] = { v->fence };
+
+	return ioctl(v->fd, VGEM_FENCE_SIGNAL, signal) ? errno : 0;
 }
 
 static inline struct drm_het_job behind(const struct vgem *v, struct drm_het_job job)

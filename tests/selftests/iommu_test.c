@@ -4,6 +4,7 @@
 #include "het_test.h"
 
 #define KNOB(name)	"/sys/kernel/debug/accel/*/" name
+#define TRACING		"/sys/kernel/tracing/"
 
 static int open_log(void)
 {
@@ -90,6 +91,41 @@ HET_TEST(a_freed_buffer_leaves_no_translation)
 			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
 		ASSERT_NE(MAP_FAILED, decoy);
 	}
+}
+
+/* The sum of the numbers after `key` in the kernel's trace. */
+static long long traced(const char *event, const char *key)
+{
+	FILE *trace = fopen(TRACING "trace", "r");
+	long long sum = 0;
+	char line[512];
+
+	while (fgets(line, sizeof(line), trace)) {
+		if (strstr(line, event))
+			sum += atoll(strstr(line, key) + strlen(key));
+	}
+	fclose(trace);
+	return sum;
+}
+
+HET_TEST(of_a_huge_page_only_the_jobs_part_is_mapped_and_only_meanwhile)
+{
+	char *raw = anonymous(4 * MIB, MAP_PRIVATE);
+	char *huge = raw + 2 * MIB - (uintptr_t)raw % (2 * MIB);
+
+	ASSERT_EQ(0, madvise(huge, 2 * MIB, MADV_HUGEPAGE));
+	huge[0] = 1;
+	ASSERT_GT(number_in("/proc/self/smaps_rollup", "AnonHugePages:"), 0);
+	AWAIT(counter(&self->c, "resident_bytes") == PAGE);
+
+	/* The other virtio devices bypass the IOMMU. */
+	ASSERT_EQ(0, write_file(TRACING "events/iommu/enable", "1"));
+	ASSERT_EQ(0, write_file(TRACING "events/het/enable", "1"));
+	EXPECT_EQ(0, download(&self->c, 1, huge + 9 * PAGE + 8, ROW));
+	ASSERT_EQ(0, write_file(TRACING "events/enable", "0"));
+	EXPECT_EQ(2 * PAGE, traced(" map: ", " size="));
+	EXPECT_EQ(2 * PAGE, traced(" unmap: ", " unmapped_size="));
+	EXPECT_EQ(PAGE, traced(" het_fault: ", " bytes="));
 }
 
 TEST_HARNESS_MAIN

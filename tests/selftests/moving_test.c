@@ -2,6 +2,7 @@
 /* The address space changes while the device copies. Needs two NUMA nodes. */
 #include <linux/mempolicy.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/syscall.h>
 
 #include "het_test.h"
@@ -14,8 +15,8 @@ struct mover {
 	pthread_t thread;
 	char *data;
 	void (*step)(struct mover *m);
-	_Atomic unsigned int steps;
-	_Atomic bool stop;
+	atomic_uint steps;
+	atomic_bool stop;
 };
 
 static void *keep_moving(void *arg)

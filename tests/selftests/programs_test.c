@@ -11,7 +11,7 @@ static int load(struct client *c, const char *entry)
 {
 	struct drm_het_load params = { 1, .offset = (uintptr_t)source, .size = strlen(source) };
 
-	strcpy(params.entry, entry);
+	snprintf(params.entry, sizeof(params.entry), "%s", entry);
 	return run(c, JOB(LOAD, params));
 }
 

@@ -118,11 +118,11 @@ MOCK_TEST(a_share_covers_a_processs_present_and_future_contexts)
 	EXPECT_EQ(EINVAL, set_share(&self->c, 0, 0, DRM_HET_MAX_WEIGHT + 1));
 	ASSERT_EQ(0, set_share(&self->c, getpid(), DRM_HET_PRIORITY_LOW, 7));
 	ASSERT_EQ(0, client_open(&later, self->s.minor));
-	EXPECT_EQ(7, fdinfo(&self->c, "het-weight:"));
-	EXPECT_EQ(7, fdinfo(&later, "het-weight:"));
+	EXPECT_EQ(7, usage(&self->c, "het-weight:"));
+	EXPECT_EQ(7, usage(&later, "het-weight:"));
 
 	if (!fork())
-		_exit(!client_open(&later, self->s.minor) && fdinfo(&later, "het-weight:") == 100);
+		_exit(!client_open(&later, self->s.minor) && usage(&later, "het-weight:") == 100);
 	ASSERT_GT(wait(&status), 0);
 	EXPECT_EQ(W_EXITCODE(1, 0), status);
 }
@@ -159,6 +159,17 @@ MOCK_TEST(stuck_contexts_are_limited_and_leave_room)
 	ASSERT_EQ(0, submit(&self->c, NOP));
 	ASSERT_EQ(0, reply(&self->s, TAKE(NOP), 0, 0));
 	EXPECT_EQ(0, outcome(&self->c, self->c.last));
+}
+
+MOCK_TEST(too_many_contexts)
+{
+	struct client more;
+
+	for (int i = 1; i < DRM_HET_MAX_CONTEXTS; i++)
+		ASSERT_EQ(0, client_open(&more, self->s.minor));
+	EXPECT_EQ(ENOSPC, client_open(&more, self->s.minor));
+	close(self->c.fd);
+	EXPECT_EQ(0, client_open(&more, self->s.minor));
 }
 
 TEST_HARNESS_MAIN

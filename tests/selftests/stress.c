@@ -5,6 +5,7 @@
  * mock that answers at random. Meanwhile they are killed, their memory moves, devices are reset and
  * allocations fail. Whatever succeeds must be right, and afterwards nothing may be left.
  */
+#include <stdatomic.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -19,7 +20,7 @@
 #define KMEMLEAK	"/sys/kernel/debug/kmemleak"
 
 #define pick(n)		(rand() % (n))
-#define ANY(array)	((array)[pick(ARRAY_SIZE(array))])
+#define ANY(...)	((__VA_ARGS__)[pick(ARRAY_SIZE((__VA_ARGS__)))])
 
 /* Files that all workers have. The last is the mock's. */
 static struct shared {
@@ -27,7 +28,7 @@ static struct shared {
 		struct client c;
 		__u32 queues[SLOTS], handles[SLOTS];
 	} nodes[NODES];
-	_Atomic unsigned long calls, accepted, checked, wrong;
+	atomic_ulong calls, accepted, checked, wrong;
 } *shared;
 
 static char *arena;
@@ -54,7 +55,8 @@ static void submit_some(struct node *n)
 	const struct drm_het_job kinds[] = { NOP, JOB(ALLOC, alloc), JOB(UPLOAD, plain),
 		JOB(DOWNLOAD, plain), JOB(UPLOAD, gem), JOB(DOWNLOAD, gem), JOB(LAUNCH, axpy) };
 	struct drm_het_job jobs[6];
-	struct drm_het_submit batch = { ANY(n->queues), 0, n->c.info.epoch, MANY(jobs, 1 + pick(6)) };
+	struct drm_het_submit batch = { ANY(n->queues), 0, n->c.info.epoch,
+		MANY(jobs, 1 + pick(6)) };
 
 	damaged(&alloc.type, 8);
 	damaged(&plain.rect, sizeof(plain.rect));
@@ -312,11 +314,12 @@ int main(int argc, char **argv)
 		close(old->fd);
 		AWAIT(!counter(old, "resident_bytes"));
 		if (i < 2) {
-			working &= !client_open(&c, old->minor) && !await_device(&c) && !run(&c, NOP);
+			working &= !client_open(&c, old->minor) && !await_device(&c) &&
+				   !run(&c, NOP);
 			close(c.fd);
 		}
 	}
-	ksft_test_result(working && !server_remove(), "stress.devices_work_and_no_buffer_is_left\n");
+	ksft_test_result(working && !server_remove(), "stress.devices_work_and_are_empty\n");
 	look_for_leaks();
 	ksft_finished();
 }

@@ -69,7 +69,7 @@ HET_TEST(unbind_with_files_open)
 	expect_a_working_device(_metadata, self);
 }
 
-/* The pause varies which step of the reset the unbind meets. Pieces of memory are lent all along. */
+/* The pause varies which step of the reset the unbind meets. Memory is lent all along. */
 HET_TEST(unbind_during_recovery)
 {
 	const size_t size = 8 * MIB;

@@ -6,14 +6,14 @@
 #include "het_uring.h"
 #include "het_vgem.h"
 
-#define BATCH(c, array)	((struct drm_het_submit){ (c).queue, 0, (c).info.epoch, array })
+#define BATCH(array)	((struct drm_het_submit){ self->c.queue, 0, self->c.info.epoch, array })
 
 HET_TEST(uring_runs_a_batch_and_gives_its_first_error)
 {
 	struct drm_het_launch nonesuch = { "nonesuch" };
 	struct drm_het_copy unknown = row_copy(9, &self->b, ROW);
 	struct drm_het_job jobs[] = { JOB(UPLOAD, self->copy), JOB(UPLOAD, unknown), NOP };
-	struct drm_het_submit batch = BATCH(self->c, MANY(jobs, 1));
+	struct drm_het_submit batch = BATCH(MANY(jobs, 1));
 	struct io_uring_cqe *cqe;
 	struct io_uring ring;
 
@@ -42,7 +42,7 @@ HET_TEST(uring_runs_a_batch_and_gives_its_first_error)
 
 HET_TEST(uring_refusals)
 {
-	struct drm_het_submit batch = BATCH(self->c, ONE(NOP));
+	struct drm_het_submit batch = BATCH(ONE(NOP));
 	struct drm_het_uring_submit where = { 8, sizeof(batch) };
 	struct io_uring ring;
 
@@ -61,7 +61,7 @@ HET_TEST(uring_refusals)
 
 HET_TEST(cancel_racing_with_completion_gives_one_cqe)
 {
-	struct drm_het_submit batch = BATCH(self->c, ONE(NOP));
+	struct drm_het_submit batch = BATCH(ONE(NOP));
 	struct io_uring_cqe *cqe;
 	struct io_uring ring;
 
@@ -86,7 +86,7 @@ HET_TEST(cancel_racing_with_completion_gives_one_cqe)
 /* A process can't finish exiting until its commands have completed or been taken back. */
 HET_TEST(a_ring_can_go_before_its_jobs)
 {
-	struct drm_het_submit batch = BATCH(self->c, ONE(NOP));
+	struct drm_het_submit batch = BATCH(ONE(NOP));
 	struct drm_het_point busy;
 	struct io_uring ring;
 	int status;

@@ -13,7 +13,7 @@ import vm
 PROGRAMS = sorted((path.stem for path in (vm.TOP / "tests/selftests").glob("*_test.c")),
                   key=lambda program: (program == "unbind_test", program))
 CASES = [case for program in PROGRAMS for case in vm.selftest_cases(program)] + [
-    "stress.no_wrong_result", "stress.devices_work_and_no_buffer_is_left", "stress.no_leak"]
+    "stress.no_wrong_result", "stress.devices_work_and_are_empty", "stress.no_leak"]
 DISK = bytes(range(256)) * 4096
 
 # The guest boots with virtio_blk loaded before het.ko. The end tries the other order.
