@@ -74,8 +74,9 @@ static int het_mirror_piece(struct het_window *window, u64 offset, u64 size, boo
 	unsigned long *pfns;
 	int err = -ENOMEM;
 
-	/* Ends where a huge page would, so that the next piece has whole ones. */
-	size = min(size, ALIGN_DOWN(address + HET_MAX_MAP_SIZE, SZ_2M) - address);
+	/* The IOMMU can map huge pages whole only in a piece that starts with one. */
+	size = min_t(u64, size, address - lead == ALIGN_DOWN(address, SZ_2M) ?
+				HET_MAX_MAP_SIZE - lead : ALIGN(address, SZ_2M) - address);
 	count = DIV_ROUND_UP(lead + size, PAGE_SIZE);
 	pfns = kvcalloc(count, sizeof(*pfns), GFP_KERNEL);
 	sgt.sgl = kvmalloc_array(count, sizeof(*sgt.sgl), GFP_KERNEL);

@@ -125,6 +125,27 @@ HET_TEST(a_cancelled_job_ends_in_its_turn_and_alone)
 	EXPECT_EQ(0, outcome(&self->c, first));
 }
 
+HET_TEST(a_high_priority_launch_passes_a_backlog)
+{
+	struct drm_het_arg args[] = { f32_arg(1), view_arg(1, 1, ROW), view_arg(2, 1, ROW) };
+	struct drm_het_launch axpy = { "axpy", MANY(args, 3) };
+	long long preemptions = counter(&self->c, "preemptions");
+	struct drm_het_point third;
+	struct client other;
+
+	ASSERT_EQ(0, alloc_f32(&self->c, 2, 1, ROW));
+	ASSERT_EQ(0, client_open(&other, self->c.minor));
+	ASSERT_EQ(0, keep_busy(&other));
+	third = other.last;
+	third.seqno -= DRM_HET_QUEUE_DEPTH - 3;
+
+	self->c.queue = queue_with(&self->c, DRM_HET_PRIORITY_HIGH, 0);
+	ASSERT_EQ(0, run(&self->c, JOB(LAUNCH, axpy)));
+	EXPECT_GT(counter(&self->c, "preemptions"), preemptions);
+	EXPECT_FALSE(has_ended(&other, other.last));
+	EXPECT_EQ(0, outcome(&other, third));
+}
+
 HET_TEST(a_batch_takes_few_interrupts)
 {
 	struct drm_het_job nops[DRM_HET_QUEUE_DEPTH] = {};

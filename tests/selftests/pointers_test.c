@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Jobs take plain pointers into every kind of memory, and see what a thread would. */
+#include <linux/userfaultfd.h>
 #include <sys/syscall.h>
 
 #include "het_test.h"
@@ -148,6 +149,17 @@ HET_TEST(secret_memory_stays_secret)
 	ASSERT_EQ(0, ftruncate(fd, PAGE));
 	data = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	data[0] = 1;
+	EXPECT_EQ(EFAULT, upload(&self->c, 1, data, ROW));
+}
+
+HET_TEST(a_userfaultfd_cannot_stall_the_device)
+{
+	float *data = anonymous(PAGE, MAP_PRIVATE);
+	struct uffdio_register range = { { (uintptr_t)data, PAGE }, UFFDIO_REGISTER_MODE_MISSING };
+	int fd = syscall(SYS_userfaultfd, 0);
+
+	ASSERT_EQ(0, ioctl(fd, UFFDIO_API, &(struct uffdio_api){ UFFD_API }));
+	ASSERT_EQ(0, ioctl(fd, UFFDIO_REGISTER, &range));
 	EXPECT_EQ(EFAULT, upload(&self->c, 1, data, ROW));
 }
 
