@@ -38,3 +38,4 @@ set_target_properties(het_bench_workloads PROPERTIES COMPILE_OPTIONS "${options}
 target_link_libraries(het-bench PRIVATE het_bench_workloads)
 
 add_subdirectory(graph)
+add_subdirectory(sharing)

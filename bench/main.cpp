@@ -3,6 +3,7 @@
 #include "energy.hpp"
 #include "graph/graph.hpp"
 #include "harness.hpp"
+#include "sharing/sharing.hpp"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -43,6 +44,8 @@ constexpr std::array benchmarks{
     Benchmark{"graph", "gpu/cholesky gpu/gemm gpu/stream gpu/pageable gpu/chain",
               [](bench::Report &report) { report.skip("graphs on a GPU", "built without nvcc"); }},
 #endif
+    Benchmark{"sharing", "", bench::sharing::between_processes},
+    Benchmark{tuning, "sharing/latency", bench::sharing::latency_settings},
     Benchmark{rehearsal, "", bench::rehearse_suite},
 };
 
@@ -65,8 +68,8 @@ void write_json(const bench::Report &report, const std::string &file) {
 int run(const std::string &file, std::string_view area, const std::string &filter) {
     if (!area.empty() && std::ranges::count(benchmarks, area, &Benchmark::area) == 0) {
         fmt::print(stderr,
-                   "het-bench: there are no benchmarks in the area '{}'; try kernels, placement or "
-                   "graph\n",
+                   "het-bench: there are no benchmarks in the area '{}'; try kernels, placement, "
+                   "graph or sharing\n",
                    area);
         return 2;
     }

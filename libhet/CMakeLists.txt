@@ -19,7 +19,7 @@ endfunction()
 
 # The decisions, which the simulator links too.
 add_library(het_policy STATIC policy/cost.cpp policy/heft.cpp policy/history.cpp
-  policy/list_schedule.cpp policy/power_fit.cpp policy/refine.cpp policy/split.cpp)
+  policy/list_schedule.cpp policy/power_fit.cpp policy/refine.cpp policy/sharing.cpp policy/split.cpp)
 target_compile_options(het_policy PRIVATE -fno-semantic-interposition)
 target_link_libraries(het_policy PUBLIC het_base)
 
@@ -65,6 +65,8 @@ add_subdirectory(energy)
 add_subdirectory(memory/tiers)
 add_subdirectory(trace)
 target_link_libraries(het_core PUBLIC het_tiers het_trace)
+target_sources(het_core PRIVATE runtime/gate.cpp runtime/lane_pieces.cpp runtime/leased.cpp
+  runtime/sharing.cpp)
 add_subdirectory(model)
 target_sources(het_core PRIVATE engines/simulated/device.cpp engines/simulated/work.cpp
   runtime/export.cpp runtime/follow.cpp runtime/journal.cpp)

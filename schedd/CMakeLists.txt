@@ -1,9 +1,13 @@
 # SPDX-License-Identifier: MIT
-add_library(het_schedd STATIC daemon.cpp log.cpp monitor.cpp)
-target_link_libraries(het_schedd PUBLIC het_board het_config het_probe)
+add_library(het_schedd STATIC client.cpp credentials.cpp daemon.cpp device.cpp door.cpp driver.cpp
+  frequencies.cpp log.cpp machine.cpp metrics.cpp monitor.cpp sensors.cpp)
+target_link_libraries(het_schedd PUBLIC het_board het_config het_energy het_policy het_probe)
 
 pkg_check_modules(libbpf REQUIRED IMPORTED_TARGET libbpf)
-target_link_libraries(het_schedd PRIVATE PkgConfig::libbpf)
+pkg_check_modules(libdrm REQUIRED IMPORTED_TARGET libdrm)
+pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-pull)
+target_include_directories(het_schedd PRIVATE ${PROJECT_SOURCE_DIR}/uapi)
+target_link_libraries(het_schedd PRIVATE PkgConfig::libbpf PkgConfig::libdrm PkgConfig::prometheus)
 
 find_package(CLI11 REQUIRED)
 add_executable(het-schedd main.cpp)

@@ -1,17 +1,27 @@
 // SPDX-License-Identifier: MIT
 #include "daemon.hpp"
 
-#include "board/config.hpp"
-#include "board/writer.hpp"
+#include "base/urgency.hpp"
+#include "door.hpp"
+#include "driver.hpp"
+#include "frequencies.hpp"
 #include "log.hpp"
+#include "machine.hpp"
+#include "metrics.hpp"
 #include "monitor.hpp"
+
+#include <sys/prctl.h>
+#include <sys/resource.h>
 
 #include <csignal>
 
 namespace het::schedd {
 namespace {
 
-namespace board = core::board;
+using namespace std::chrono_literals;
+
+/// Between accounts, while any program is connected.
+constexpr auto active_period = 200ms;
 
 sigset_t taken_signals() {
     sigset_t signals;
@@ -27,15 +37,136 @@ std::string summary(const board::Snapshot &policy) {
                        policy.weights.energy, policy.devices.size());
 }
 
-void reload(const Options &options, board::Writer &writer) {
-    try {
-        const auto policy = read_policy(options);
-        writer.publish(policy);
-        log(Level::info, "reloaded: " + summary(policy));
-    } catch (const core::Error &error) {
-        log(Level::error, fmt::format("keeping the old configuration: {}", error.what()));
-    }
+unsigned core_count() {
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0
+               ? CPU_COUNT(&allowed)
+               : std::thread::hardware_concurrency();
 }
+
+Observation observation_of(const board::Activity &activity) {
+    Observation observation;
+    for (const board::Counter &counter : activity.counters) {
+        if (counter.name == "busy_ns") {
+            observation[counter.device].busy = Seconds(static_cast<double>(counter.value) / 1e9);
+        }
+    }
+    return observation;
+}
+
+class Daemon {
+public:
+    Daemon(Options options, const board::Config &config) : options_(std::move(options)) {
+        apply(config);
+        if (options_.probe) {
+            monitor_.attach();
+        }
+        status_ = {.snapshot = config, .activity = monitor_.read()};
+        // Last, so that whoever waits for the board to appear can connect, and has all its jobs
+        // counted.
+        writer_ = std::make_unique<board::Writer>(claim_, status_.snapshot, status_.activity);
+        log(Level::info, fmt::format("serving {}: {}", claim_.dir().native(), summary(config)));
+    }
+
+    void run() {
+        for (int signal = 0; signal != SIGTERM && signal != SIGINT;) {
+            if (signal == SIGHUP) {
+                reload();
+            }
+            const auto now = Clock::now();
+            if (const auto readings = sensors_.take()) {
+                machine_.take(*readings);
+            }
+            const auto next = machine_.decide(now);
+            if (now >= next_account()) {
+                account(now);
+            }
+            publish_policy();
+            signal = door_.wait(std::min(next, next_account()));
+        }
+        log(Level::info, "stopping");
+    }
+
+private:
+    [[nodiscard]] Clock::time_point next_account() const {
+        return accounted_ + (machine_.active() || status_.usage.machine.clients != 0
+                                 ? active_period
+                                 : board::heartbeat_period);
+    }
+
+    /// Changes nothing if it throws.
+    void apply(const board::Config &config) {
+        if (config.metrics_port != (metrics_ ? metrics_->port() : 0)) {
+            metrics_ =
+                config.metrics_port != 0 ? std::make_unique<Metrics>(config.metrics_port) : nullptr;
+        }
+        door_.allow(config.realtime_group);
+        lowers_frequencies_ = config.lower_cpu_frequencies;
+        machine_.configure(config);
+    }
+
+    void reload() {
+        if (options_.probe) {
+            monitor_.attach();
+        }
+        try {
+            const auto config = read_config(options_);
+            apply(config);
+            publish_policy();
+            log(Level::info, "reloaded: " + summary(config));
+        } catch (const core::Error &error) {
+            log(Level::error, fmt::format("keeping the old configuration: {}", error.what()));
+        }
+    }
+
+    void publish_policy() {
+        if (auto policy = machine_.take_policy()) {
+            writer_->publish(*policy);
+            status_.snapshot = std::move(*policy);
+        }
+    }
+
+    void account(Clock::time_point now) {
+        accounted_ = now;
+        sensors_.watch(machine_.watchlist());
+        machine_.account(now);
+        frequencies_.set(lowers_frequencies_ ? machine_.pressure() : 0);
+        if (now - observed_ >= board::heartbeat_period) {
+            observed_ = now;
+            auto activity = monitor_.read();
+            machine_.observe(observation_of(activity), now);
+            if (activity != status_.activity) {
+                writer_->publish(activity);
+                status_.activity = std::move(activity);
+            }
+        }
+        if (auto usage = machine_.usage(); usage != status_.usage) {
+            writer_->publish(usage);
+            status_.usage = std::move(usage);
+        }
+        if (metrics_) {
+            metrics_->publish(status_);
+        }
+        writer_->beat(now);
+    }
+
+    Options options_;
+    /// First, so that a second instance touches nothing of the first one's.
+    board::Claim claim_{board::runtime_dir()};
+    Frequencies frequencies_{options_.system_root, claim_.dir() / "frequencies"};
+    bool lowers_frequencies_ = false;
+    Monitor monitor_;
+    Sensors sensors_{options_.system_root};
+    Machine machine_{core_count(), set_driver_share};
+    Door door_{claim_,
+               taken_signals(),
+               {[this](Client &client) { machine_.add(client); },
+                [this](Client &client) { machine_.remove(client); }}};
+    std::unique_ptr<Metrics> metrics_;
+    std::unique_ptr<board::Writer> writer_;
+    board::Status status_; ///< as published
+    Clock::time_point accounted_, observed_;
+};
 
 } // namespace
 
@@ -45,39 +176,21 @@ void hold_signals() {
     std::signal(SIGPIPE, SIG_IGN); // losing the log is no reason to stop
 }
 
-board::Snapshot read_policy(const Options &options) {
-    return options.config.empty() ? board::Snapshot{} : board::load_config(options.config);
+board::Config read_config(const Options &options) {
+    return options.config.empty() ? board::Config{} : board::load_config(options.config);
 }
 
-void serve(const Options &options, const board::Snapshot &first) {
-    // In this order, a second instance never takes the first one's pin, and whoever waits for the
-    // board to appear has all its jobs counted.
-    const board::Claim claim(board::runtime_dir());
-    Monitor monitor;
-    if (options.probe) {
-        monitor.attach();
+void serve(const Options &options, const board::Config &first) {
+    // Each client takes three descriptors.
+    if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
     }
-    auto published = monitor.read();
-    board::Writer writer(claim, first, published);
-    log(Level::info, fmt::format("serving {}: {}", claim.dir().native(), summary(first)));
-
-    const auto signals = taken_signals();
-    const timespec period{.tv_sec = board::heartbeat_period.count()};
-    for (int signal = 0; signal != SIGTERM && signal != SIGINT;
-         signal = sigtimedwait(&signals, nullptr, &period)) {
-        if (signal == SIGHUP) {
-            if (options.probe) {
-                monitor.attach();
-            }
-            reload(options, writer);
-        }
-        if (auto activity = monitor.read(); activity != published) {
-            writer.publish(activity);
-            published = std::move(activity);
-        }
-        writer.beat(core::Clock::now());
-    }
-    log(Level::info, "stopping");
+    Daemon daemon(options, first);
+    // A device stands idle, or a request waits, for as long as this thread takes to wake.
+    core::ask_for_short_slices();
+    prctl(PR_SET_TIMERSLACK, 1000);
+    daemon.run();
 }
 
 } // namespace het::schedd

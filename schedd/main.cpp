@@ -10,15 +10,17 @@ int main(int argc, char **argv) {
 
     Options options;
     bool check = false;
-    CLI::App app("Publishes this machine's weights and energy models to every program that uses "
-                 "het.",
-                 "het-schedd");
+    CLI::App app("Shares this machine's devices between the programs that use het.", "het-schedd");
     app.set_version_flag("--version", "het-schedd " HET_VERSION);
-    auto *config = app.add_option("--config", options.config, "Weights and energy models, in TOML")
-                       ->type_name("FILE");
+    auto *config =
+        app.add_option("--config", options.config, "The configuration, in TOML")->type_name("FILE");
     app.add_flag("--check", check, "Only check the configuration")->needs(config);
     app.add_flag_callback(
         "--no-probe", [&] { options.probe = false; }, "Don't attach the BPF probe to het.ko");
+    app.add_option("--system-root", options.system_root,
+                   "Where the machine's /sys and /proc/stat are mounted, if not in /")
+        ->type_name("FOLDER")
+        ->check(CLI::ExistingDirectory.description(""));
     app.footer(
         "The board is in $HET_RUNTIME_DIR, or else /run/het. SIGHUP reloads; SIGTERM stops.");
     try {
@@ -29,10 +31,10 @@ int main(int argc, char **argv) {
 
     int failure = 2;
     try {
-        const auto policy = read_policy(options);
+        const auto first = read_config(options);
         failure = 1;
         if (!check) {
-            serve(options, policy);
+            serve(options, first);
         }
     } catch (const std::exception &error) {
         log(Level::error, error.what());

@@ -4,6 +4,7 @@
 #include "base/paths.hpp"
 #include "base/save.hpp"
 #include "base/text.hpp"
+#include "board/wishes.hpp"
 #include "engines/cpu/cores.hpp"
 #include "engines/simulated/device.hpp"
 
@@ -50,6 +51,36 @@ std::string given_or(const char *given, const char *variable) {
     return value != nullptr ? value : "";
 }
 
+std::optional<policy::Class> class_of(std::uint32_t number) {
+    if (checked(number, HET_CLASS_BATCH, "class") == HET_CLASS_DEFAULT) {
+        return std::nullopt;
+    }
+    return static_cast<policy::Class>(number - HET_CLASS_REALTIME);
+}
+
+std::optional<unsigned> weight_of(std::uint32_t weight) {
+    static_assert(HET_MAX_WEIGHT == policy::Terms::max_weight);
+    if (weight > HET_MAX_WEIGHT) {
+        throw Error(EINVAL, "a weight must be at most {}, not {}", HET_MAX_WEIGHT, weight);
+    }
+    return weight != 0 ? std::optional(weight) : std::nullopt;
+}
+
+/// What `het exec` has set comes before what the program asks for.
+void choose_policy(const het_context_desc &given, RuntimeOptions &options) {
+    const char *const text = secure_getenv(board::wishes_variable);
+    const board::Wishes wishes = board::parse_wishes(text != nullptr ? text : "");
+    const auto weights = weights_of(given.goal, given.time_weight, given.energy_weight);
+    const auto deadline = deadline_of(given.deadline_s);
+    options.weights = wishes.goal ? wishes.goal : weights;
+    options.deadline = wishes.deadline ? wishes.deadline : deadline;
+    options.imposed_class = wishes.priority;
+    options.imposed_weight = wishes.weight;
+    const policy::Terms usual;
+    options.terms = {wishes.priority.value_or(class_of(given.work_class).value_or(usual.priority)),
+                     wishes.weight.value_or(weight_of(given.weight).value_or(usual.weight))};
+}
+
 int wait_all(Runtime &runtime, Clock::time_point limit) {
     if (!runtime.wait_all(limit)) {
         return HET_PENDING;
@@ -71,8 +102,7 @@ int het_context_create(const het_context_desc *desc, het_context **context) {
         choose_engines(given.engines != nullptr ? given.engines : secure_getenv("HET_ENGINES"),
                        options);
         options.cpu_threads = given.cpu_threads != 0 ? given.cpu_threads : cpu::usable_cores();
-        options.weights = weights_of(given.goal, given.time_weight, given.energy_weight);
-        options.deadline = deadline_of(given.deadline_s);
+        choose_policy(given, options);
         if (const auto folder = state_dir(); !folder.empty()) {
             options.store = std::filesystem::absolute(folder) / "profiles.db";
         }
@@ -96,6 +126,10 @@ void het_context_release(het_context *context) {
     if (context != nullptr && guarded([&] { runtime_of(context).close(); }) == 0) {
         delete context;
     }
+}
+
+int het_context_set_class(het_context *context, uint32_t work_class, uint32_t weight) {
+    return guarded([&] { runtime_of(context).set_terms(class_of(work_class), weight_of(weight)); });
 }
 
 int het_context_wait(het_context *context) {

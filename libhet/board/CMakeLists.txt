@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-add_library(het_board STATIC layout.cpp reader.cpp writer.cpp)
+add_library(het_board STATIC layout.cpp reader.cpp session.cpp wishes.cpp writer.cpp)
 target_link_libraries(het_board PUBLIC het_base)
 
 pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus)

@@ -1,96 +1,17 @@
 // SPDX-License-Identifier: MIT
 #include "board/config.hpp"
 
-#include "base/text.hpp"
 #include "board/descriptor.hpp"
+#include "board/field.hpp"
 #include "policy/goal.hpp"
 
-#include <fmt/format.h>
-#include <toml++/toml.h>
+#include <grp.h>
 
 #include <algorithm>
 #include <fstream>
 
 namespace het::core::board {
 namespace {
-
-/// A value in the file, with what an error must say of it.
-class Field {
-public:
-    using Members = std::map<std::string, Field, std::less<>>;
-
-    Field(const toml::node &node, std::string_view file, std::string key)
-        : node_(&node), file_(file), key_(std::move(key)) {}
-
-    [[noreturn]] void refuse(std::string_view cause) const {
-        throw Error(EINVAL, "{}:{}: {}: {}", file_, node_->source().begin.line, key_, cause);
-    }
-
-    [[nodiscard]] double number() const {
-        const auto value = node_->is_number() ? node_->value<double>() : std::nullopt;
-        if (!value || !valid_number(*value)) {
-            refuse(fmt::format("must be a number from 0 to {:g}{}", max_number,
-                               node_->is_string() ? ", without quotes" : ""));
-        }
-        return *value;
-    }
-
-    /// In lower case, and empty unless it is a string.
-    [[nodiscard]] std::string word() const {
-        return lower_case(node_->value_or(std::string_view{}));
-    }
-
-    [[nodiscard]] std::vector<Field> items() const {
-        const auto *array = node_->as_array();
-        if (!array) {
-            refuse("must be an array");
-        }
-        std::vector<Field> items;
-        for (const auto &item : *array) {
-            items.emplace_back(item, file_, fmt::format("{}[{}]", key_, items.size()));
-        }
-        return items;
-    }
-
-    /// By key, in lower case.
-    [[nodiscard]] Members members() const {
-        const auto *table = node_->as_table();
-        if (!table) {
-            refuse("must be a table");
-        }
-        Members members;
-        for (const auto &[key, node] : *table) {
-            const auto name = lower_case(key.str());
-            const auto shown =
-                valid_name(name) ? std::string(key.str()) : fmt::format("{:?}", key.str());
-            const Field member(node, file_, key_.empty() ? shown : key_ + "." + shown);
-            if (!members.emplace(name, member).second) {
-                member.refuse("is given twice, in different letter case");
-            }
-        }
-        return members;
-    }
-
-    /// The members with these keys, in their order. Any other is refused.
-    template <class... Keys> [[nodiscard]] auto pick(Keys... keys) const {
-        auto rest = members();
-        const auto take = [&](const char *key) {
-            auto member = rest.extract(key);
-            return member ? std::optional(member.mapped()) : std::nullopt;
-        };
-        std::array picked{take(keys)...};
-        if (!rest.empty()) {
-            rest.begin()->second.refuse(
-                fmt::format("unknown key; known here: {}", fmt::join(std::array{keys...}, ", ")));
-        }
-        return picked;
-    }
-
-private:
-    const toml::node *node_;
-    std::string_view file_;
-    std::string key_;
-};
 
 double number_or_zero(const std::optional<Field> &field) { return field ? field->number() : 0; }
 
@@ -146,9 +67,20 @@ std::vector<policy::PowerState> read_states(const Field &array, Watts idle) {
     return states;
 }
 
-policy::EnergyModel read_model(const Field &device) {
-    const auto [idle, busy, states, per_byte] =
-        device.pick("idle_watts", "busy_watts", "states", "joules_per_byte");
+void read_device(const Field &device, const std::string &name, Config &config) {
+    const auto [idle, busy, states, per_byte, budget] =
+        device.pick("idle_watts", "busy_watts", "states", "joules_per_byte", "power_budget_watts");
+    if (budget) {
+        const Watts watts{budget->number()};
+        if (watts.value <= number_or_zero(idle)) {
+            budget->refuse(fmt::format("must be above idle_watts ({})", number_or_zero(idle)));
+        }
+        config.budgets[name] = watts;
+    }
+    DeviceEntry &entry = config.devices[name];
+    if (budget && !idle && !busy && !states && !per_byte) {
+        return;
+    }
     policy::EnergyModel model{.idle = {number_or_zero(idle)},
                               .joules_per_byte = number_or_zero(per_byte)};
     if (busy && !states) {
@@ -158,21 +90,74 @@ policy::EnergyModel read_model(const Field &device) {
     } else {
         device.refuse("needs exactly one of busy_watts and states");
     }
-    return model;
+    entry.energy = std::move(model);
 }
 
-void read_devices(const Field &table, Snapshot &snapshot) {
+void read_devices(const Field &table, Config &config) {
     for (const auto &[name, device] : table.members()) {
         if (!valid_name(name)) {
             device.refuse(fmt::format("a device's name is 1 to {} letters, digits, '_' and '-', as "
                                       "`het devices` shows it",
                                       max_name));
         }
-        if (snapshot.devices.size() == max_devices) {
+        if (config.devices.size() == max_devices) {
             device.refuse(fmt::format("the limit is {} devices", max_devices));
         }
-        snapshot.devices[name].energy = read_model(device);
+        read_device(device, name, config);
     }
+}
+
+void read_aim(const std::optional<Field> &goal, const std::optional<Field> &weights,
+              policy::Weights &result) {
+    if (goal && weights) {
+        weights->refuse("can't stand beside goal, which sets the weights too");
+    }
+    if (goal) {
+        result = read_goal(*goal);
+    }
+    if (weights) {
+        result = read_weights(*weights);
+    }
+}
+
+void read_saving(const Field &table, Config &config) {
+    const auto [goal, weights, celsius, frequencies] =
+        table.pick("goal", "weights", "limit_celsius", "lower_cpu_frequencies");
+    read_aim(goal, weights, config.saving);
+    if (celsius) {
+        config.limit_celsius = celsius->number(20, 150);
+    }
+    config.lower_cpu_frequencies = frequencies && frequencies->flag();
+}
+
+void read_sharing(const Field &table, Config &config) {
+    const auto [latency, quantum, patience, group] =
+        table.pick("latency_us", "quantum_ms", "patience_ms", "realtime_group");
+    if (latency) {
+        config.rules.latency = Seconds(latency->number(25, 1e6) / 1e6);
+    }
+    if (quantum) {
+        config.rules.quantum = Seconds(quantum->number(1, 1e3) / 1e3);
+    }
+    if (patience) {
+        config.rules.patience = Seconds(patience->number(10, 6e4) / 1e3);
+    }
+    if (group) {
+        const auto *const entry = getgrnam(group->text().c_str());
+        if (entry == nullptr) {
+            group->refuse(fmt::format("this machine has no group {:?}", group->text()));
+        }
+        config.realtime_group = entry->gr_gid;
+    }
+}
+
+std::uint16_t read_port(const Field &field) {
+    const double number = field.number(1, UINT16_MAX);
+    const auto port = static_cast<std::uint16_t>(number);
+    if (port != number) {
+        field.refuse("must be a whole number");
+    }
+    return port;
 }
 
 toml::table parse_toml(std::string_view text, const std::string &file) {
@@ -192,32 +177,36 @@ toml::table parse_toml(std::string_view text, const std::string &file) {
 
 } // namespace
 
-Snapshot parse_config(std::string_view text, const std::string &file) {
+Config parse_config(std::string_view text, const std::string &file) {
     const auto root = parse_toml(text, file);
-    const auto [goal, weights, machine, devices] =
-        Field(root, file, "").pick("goal", "weights", "machine", "devices");
-    Snapshot snapshot;
-    if (goal && weights) {
-        weights->refuse("can't stand beside goal, which sets the weights too");
-    }
-    if (goal) {
-        snapshot.weights = read_goal(*goal);
-    }
-    if (weights) {
-        snapshot.weights = read_weights(*weights);
-    }
+    const auto [goal, weights, machine, devices, sharing, saving, metrics] =
+        Field(root, file, "")
+            .pick("goal", "weights", "machine", "devices", "sharing", "saving", "metrics");
+    Config config;
+    read_aim(goal, weights, config.weights);
     if (machine) {
         if (const auto [idle] = machine->pick("idle_watts"); idle) {
-            snapshot.machine_idle = Watts{idle->number()};
+            config.machine_idle = Watts{idle->number()};
         }
     }
     if (devices) {
-        read_devices(*devices, snapshot);
+        read_devices(*devices, config);
     }
-    return snapshot;
+    if (sharing) {
+        read_sharing(*sharing, config);
+    }
+    if (saving) {
+        read_saving(*saving, config);
+    }
+    if (metrics) {
+        if (const auto [port] = metrics->pick("port"); port) {
+            config.metrics_port = read_port(*port);
+        }
+    }
+    return config;
 }
 
-Snapshot load_config(const std::string &file) {
+Config load_config(const std::string &file) {
     std::ifstream stream(file, std::ios::binary);
     std::string text(max_config_bytes + 1, '\0');
     if (!stream || stream.read(text.data(), std::ssize(text)).bad()) {

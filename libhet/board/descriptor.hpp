@@ -10,6 +10,7 @@
 #include <filesystem>
 #include <memory>
 #include <system_error>
+#include <utility>
 
 namespace het::core::board {
 
@@ -30,15 +31,27 @@ public:
     }
     /// Takes over one that is open.
     explicit Descriptor(int fd) : fd_(fd) {}
-    Descriptor(const Descriptor &) = delete;
-    Descriptor &operator=(const Descriptor &) = delete;
-    ~Descriptor() { close(fd_); }
+    Descriptor(Descriptor &&other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+    Descriptor &operator=(Descriptor &&) = delete;
+    ~Descriptor() {
+        if (fd_ >= 0) {
+            close(fd_);
+        }
+    }
 
     [[nodiscard]] int get() const { return fd_; }
 
 private:
     int fd_;
 };
+
+/// Takes over what a system call has returned, or throws its error.
+inline Descriptor take_or_throw(int fd, std::string_view action, std::string_view what) {
+    if (fd < 0) {
+        throw file_error(action, what);
+    }
+    return Descriptor(fd);
+}
 
 struct Unmap {
     template <class T> void operator()(const T *data) const {

@@ -21,13 +21,10 @@ Name encode_name(std::string_view text) {
     if (!valid_name(text)) {
         throw Error(EINVAL, "the board can't hold the name '{}'", text);
     }
-    Name name{};
-    std::ranges::copy(text, name.begin());
-    return name;
+    return to_name(text);
 }
 
-/// Without its NUL a name comes out too long to be valid.
-std::string decode_name(const Name &name) { return {name.begin(), std::ranges::find(name, '\0')}; }
+std::string decode_name(const Name &name) { return std::string(text_of(name)); }
 
 std::uint32_t encode_count(std::size_t count, std::size_t limit, std::string_view what) {
     if (count > limit) {
@@ -59,7 +56,92 @@ std::optional<DeviceEntry> decode_entry(const Device &device) {
     return DeviceEntry{std::move(model)};
 }
 
+void encode_model(const std::optional<policy::EnergyModel> &model, Device &device) {
+    if (!model) {
+        return;
+    }
+    device.state_count = encode_count(model->states.size(), max_states, "states a device");
+    device.origin = model->origin;
+    device.idle_watts = model->idle.value;
+    device.joules_per_byte = model->joules_per_byte;
+    std::ranges::transform(model->states, device.states.begin(), [](const auto &state) {
+        return State{state.capacity, state.power.value};
+    });
+}
+
+/// Calls `see(figure, stored)` for each. It gets rates as double, and times as Seconds.
+template <class Figures, class Stored, class See>
+void each_figure(Figures &p, Stored &stored, const See &see) {
+    auto next = stored.begin();
+    [&](auto &...figures) {
+        (see(figures, *next++), ...);
+    }(p.flops, p.float64_flops, p.bytes_per_s, p.memory_latency, p.divergence, p.barrier,
+      p.barrier_items, p.atomic, p.lanes, p.start, p.dispatch, p.least_run, p.link_bytes_per_s[0],
+      p.link_bytes_per_s[1], p.link_bytes_per_s[2], p.link_bytes_per_s[3]);
+}
+
 } // namespace
+
+Profile encode(std::uint64_t key, const MachineProfile &known) {
+    Profile raw{.key = key, .probe_origin = known.profile.probe_origin};
+    each_figure(known.profile, raw.figures,
+                [](const auto &figure, double &stored) { stored = Seconds(figure).count(); });
+    encode_model(known.energy, raw.energy);
+    return raw;
+}
+
+std::optional<MachineProfile> decode(const Profile &raw) {
+    constexpr double fastest = 1e18;
+    constexpr double longest = 1e3;
+    const auto entry = decode_entry(raw.energy);
+    if (!entry || raw.probe_origin > HET_SIMULATED) {
+        return std::nullopt;
+    }
+    policy::DeviceProfile profile{.origin = HET_MEASURED,
+                                  .probe_origin = static_cast<Origin>(raw.probe_origin)};
+    bool sound = true;
+    each_figure(profile, raw.figures, [&]<class T>(T &figure, double stored) {
+        figure = T(stored);
+        sound = sound && (std::is_same_v<T, Seconds> ? stored >= 0 && stored <= longest
+                                                     : stored > 0 && stored <= fastest);
+    });
+    if (!sound) {
+        return std::nullopt;
+    }
+    return MachineProfile{profile, entry->energy};
+}
+
+Uses encode(const Usage &usage) {
+    Uses uses{.machine = usage.machine,
+              .device_count = encode_count(usage.devices.size(), max_devices, "devices"),
+              .program_count = encode_count(usage.programs.size(), max_program_uses, "programs")};
+    std::ranges::copy(usage.devices, uses.devices.begin());
+    std::ranges::copy(usage.programs, uses.programs.begin());
+    return uses;
+}
+
+std::optional<Usage> decode(const Uses &uses) {
+    if (uses.device_count > max_devices || uses.program_count > max_program_uses) {
+        return std::nullopt;
+    }
+    Usage usage{uses.machine,
+                {uses.devices.begin(), uses.devices.begin() + uses.device_count},
+                {uses.programs.begin(), uses.programs.begin() + uses.program_count}};
+    const auto device_ok = [](const DeviceUse &use) {
+        return valid_name(text_of(use.name)) && use.kind <= HET_DEVICE_ACCELERATOR &&
+               use.power_origin <= HET_SIMULATED;
+    };
+    const auto program_ok = [](const ProgramUse &use) {
+        return to_name(text_of(use.name)) == use.name &&
+               use.priority < policy::class_names.size() && use.state < state_names.size() &&
+               (use.device[0] == '\0' || valid_name(text_of(use.device)));
+    };
+    if (!std::ranges::all_of(usage.devices, device_ok) ||
+        !std::ranges::all_of(usage.programs, program_ok)) {
+        return std::nullopt;
+    }
+    return usage;
+}
 
 Policy encode(const Snapshot &snapshot) {
     Policy policy{.time_weight = snapshot.weights.time,
@@ -67,19 +149,15 @@ Policy encode(const Snapshot &snapshot) {
                   .machine_idle_watts = snapshot.machine_idle.value_or(Watts{}).value,
                   .has_machine_idle = snapshot.machine_idle ? 1U : 0U,
                   .device_count = encode_count(snapshot.devices.size(), max_devices, "devices")};
+    encode_count(snapshot.profiles.size(), max_profiles, "profiles");
     std::size_t index = 0;
     for (const auto &[name, entry] : snapshot.devices) {
         auto &device = policy.devices[index++];
         device.name = encode_name(name);
-        if (const auto &model = entry.energy) {
-            device.state_count = encode_count(model->states.size(), max_states, "states a device");
-            device.origin = model->origin;
-            device.idle_watts = model->idle.value;
-            device.joules_per_byte = model->joules_per_byte;
-            std::ranges::transform(model->states, device.states.begin(), [](const auto &state) {
-                return State{state.capacity, state.power.value};
-            });
-        }
+        encode_model(entry.energy, device);
+    }
+    for (const auto &[key, known] : snapshot.profiles) {
+        policy.profiles.at(policy.profile_count++) = encode(key, known);
     }
     if (!decode(policy)) {
         throw Error(EINVAL, "the weights or an energy model are out of the board's bounds");
@@ -100,7 +178,7 @@ std::optional<Snapshot> decode(const Policy &policy) {
     if (!valid_number(policy.time_weight) || !valid_number(policy.energy_weight) ||
         policy.time_weight + policy.energy_weight == 0 ||
         !valid_number(policy.machine_idle_watts) || policy.has_machine_idle > 1 ||
-        policy.device_count > max_devices) {
+        policy.device_count > max_devices || policy.profile_count > max_profiles) {
         return std::nullopt;
     }
     Snapshot snapshot{.weights = {policy.time_weight, policy.energy_weight}};
@@ -114,6 +192,13 @@ std::optional<Snapshot> decode(const Policy &policy) {
             !snapshot.devices.emplace(std::move(name), std::move(*entry)).second) {
             return std::nullopt;
         }
+    }
+    for (const auto &raw : std::span(policy.profiles).first(policy.profile_count)) {
+        auto known = decode(raw);
+        if (!known) {
+            return std::nullopt;
+        }
+        snapshot.profiles.emplace(raw.key, std::move(*known));
     }
     return snapshot;
 }

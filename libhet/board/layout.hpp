@@ -4,6 +4,7 @@
 #pragma once
 
 #include "board/snapshot.hpp"
+#include "board/usage.hpp"
 
 #include <array>
 #include <bit>
@@ -21,9 +22,7 @@ inline constexpr std::chrono::seconds stale_after{5};
 namespace layout {
 
 inline constexpr std::uint64_t magic = 0x6472616f62746568; // "hetboard"
-inline constexpr std::uint64_t version = 1;
-
-using Name = std::array<char, max_name + 1>; ///< ends with a NUL
+inline constexpr std::uint64_t version = 2;
 
 struct State {
     double capacity;
@@ -39,6 +38,14 @@ struct Device {
     std::array<State, max_states> states;
 };
 
+/// Of a route whose key has this hash.
+struct Profile {
+    std::uint64_t key;
+    std::array<double, 16> figures; ///< those of a DeviceProfile
+    std::uint64_t probe_origin;
+    Device energy; ///< without a name
+};
+
 struct Policy {
     double time_weight;
     double energy_weight;
@@ -46,6 +53,8 @@ struct Policy {
     std::uint32_t has_machine_idle;
     std::uint32_t device_count;
     std::array<Device, max_devices> devices;
+    std::uint64_t profile_count;
+    std::array<Profile, max_profiles> profiles;
 };
 
 struct Counter {
@@ -58,6 +67,14 @@ struct Counters {
     std::uint32_t probe_attached;
     std::uint32_t count;
     std::array<Counter, max_counters> entries;
+};
+
+struct Uses {
+    MachineUse machine;
+    std::uint32_t device_count;
+    std::uint32_t program_count;
+    std::array<DeviceUse, max_devices> devices;
+    std::array<ProgramUse, max_program_uses> programs;
 };
 
 // The compiler's built-ins, as std::atomic_ref can't refer to the reader's constant memory.
@@ -103,7 +120,7 @@ template <class T> struct Section {
     }
 };
 
-/// Counters have a section of their own, so that their ticking doesn't disturb placement.
+/// Counters and uses have sections of their own, so that their ticking doesn't disturb placement.
 struct Board {
     std::uint64_t magic;
     std::uint64_t version;
@@ -111,20 +128,30 @@ struct Board {
     std::uint64_t heartbeat_ns; ///< CLOCK_MONOTONIC; 0 once the daemon has left
     Section<Policy> policy;
     Section<Counters> counters;
+    Section<Uses> uses;
 };
 
-static_assert(sizeof(Board) == 73304, "the layout has changed");
+static_assert(sizeof(Board) == 251272, "the layout has changed");
 
 /// These throw an Error for what the board can't hold.
 Policy encode(const Snapshot &snapshot);
 Counters encode(const Activity &activity);
+Uses encode(const Usage &usage);
+Profile encode(std::uint64_t key, const MachineProfile &known);
 
 /// These give nothing if any count, name or number is out of bounds.
 std::optional<Snapshot> decode(const Policy &policy);
 std::optional<Activity> decode(const Counters &counters);
+std::optional<Usage> decode(const Uses &uses);
+std::optional<MachineProfile> decode(const Profile &raw);
 
 inline std::uint64_t encode(Clock::time_point time) {
     return std::chrono::nanoseconds(time.time_since_epoch()).count();
+}
+
+inline Clock::time_point decode_time(std::uint64_t nanoseconds) {
+    return Clock::time_point(
+        std::chrono::nanoseconds(std::min<std::uint64_t>(nanoseconds, INT64_MAX)));
 }
 
 } // namespace layout

@@ -3,6 +3,7 @@
 
 #include "board/descriptor.hpp"
 #include "board/layout.hpp"
+#include "board/status.hpp"
 
 #include <sys/stat.h>
 
@@ -132,7 +133,7 @@ bool Reader::leave() {
 Status read_status(const std::string &dir) {
     const auto board = open_live(dir, Clock::now());
     return {layout::load(board->pid), read_patiently(board->policy, dir),
-            read_patiently(board->counters, dir)};
+            read_patiently(board->counters, dir), read_patiently(board->uses, dir)};
 }
 
 } // namespace het::core::board

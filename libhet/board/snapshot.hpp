@@ -3,6 +3,7 @@
 #pragma once
 
 #include "policy/energy.hpp"
+#include "policy/profile.hpp"
 
 #include <cstddef>
 #include <cstdint>
@@ -15,6 +16,7 @@
 namespace het::core::board {
 
 inline constexpr std::size_t max_devices = 64;
+inline constexpr std::size_t max_profiles = 32;
 inline constexpr std::size_t max_states = 32;
 inline constexpr std::size_t max_counters = 512;
 inline constexpr std::size_t max_name = 31;
@@ -26,11 +28,27 @@ struct DeviceEntry {
     std::optional<policy::EnergyModel> energy;
 };
 
+/// What has been found out about a device once, for all programs.
+struct MachineProfile {
+    policy::DeviceProfile profile;
+    std::optional<policy::EnergyModel> energy; ///< Linux's, or fitted to a counter
+};
+
+/// Of a route's key in the profile store. The same in every build.
+constexpr std::uint64_t hash_key(std::string_view key) {
+    std::uint64_t hash = 0xcbf29ce484222325; // FNV-1a
+    for (const char c : key) {
+        hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+    }
+    return hash;
+}
+
 /// One consistent reading of the board. As constructed, it is a program's private board.
 struct Snapshot {
     policy::Weights weights;
     std::optional<Watts> machine_idle;
     std::map<std::string, DeviceEntry, std::less<>> devices; ///< by name, in lower case
+    std::map<std::uint64_t, MachineProfile> profiles;        ///< by hash_key()
 };
 
 /// A total that the BPF probe keeps for one device.

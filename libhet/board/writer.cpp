@@ -62,6 +62,8 @@ void Writer::publish(const Snapshot &snapshot) { board_->policy.write(layout::en
 
 void Writer::publish(const Activity &activity) { board_->counters.write(layout::encode(activity)); }
 
+void Writer::publish(const Usage &usage) { board_->uses.write(layout::encode(usage)); }
+
 void Writer::beat(Clock::time_point now) {
     layout::store(board_->heartbeat_ns, layout::encode(now));
 }

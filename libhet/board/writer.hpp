@@ -33,6 +33,7 @@ public:
     /// These throw an Error for what the board can't hold, and then leave it as it was.
     void publish(const Snapshot &snapshot);
     void publish(const Activity &activity);
+    void publish(const Usage &usage);
 
     /// To be called every heartbeat_period.
     void beat(Clock::time_point now);

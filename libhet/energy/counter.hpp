@@ -6,6 +6,7 @@
 #include <array>
 #include <filesystem>
 #include <memory>
+#include <optional>
 
 namespace het::core::energy {
 
@@ -20,6 +21,9 @@ public:
     /// Since some moment in the past. Two readings up to a minute apart differ by what was taken
     /// between them. It may take milliseconds, and throws if the counter is gone.
     virtual Joules read() = 0;
+
+    /// The part of the last second or so in which any program's kernel ran, if the device tells.
+    virtual std::optional<double> utilisation() { return std::nullopt; }
 };
 
 /// The sum of all CPU packages. Null if there is none, or if one is not for this user to read.

@@ -4,5 +4,6 @@
 #include "board/config.hpp"
 
 void het_config_load(const std::string &file, het::core::board::Snapshot &snapshot) {
-    snapshot = het::core::board::load_config(file);
+    const het::core::board::Snapshot &loaded = het::core::board::load_config(file);
+    snapshot = loaded;
 }

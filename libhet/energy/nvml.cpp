@@ -39,6 +39,13 @@ public:
         return {1e-3 * static_cast<double>(millijoules_)};
     }
 
+    std::optional<double> utilisation() override {
+        std::array<unsigned, 2> percent{}; // nvmlUtilization_t: of kernels, and of the memory
+        return call("nvmlDeviceGetUtilizationRates", device_, percent.data()) == 0
+                   ? std::optional(percent[0] / 100.0)
+                   : std::nullopt;
+    }
+
 private:
     template <class... Args> int call(const char *name, Args... args) {
         auto *const function = reinterpret_cast<int (*)(Args...)>(dlsym(library_, name));

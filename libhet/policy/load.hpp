@@ -42,6 +42,7 @@ public:
     }
 
     [[nodiscard]] bool has_room() const { return occupancy_ < 2 || pending_ < window; }
+    [[nodiscard]] Seconds pending() const { return pending_; }
     [[nodiscard]] unsigned count() const { return count_; }
 
     /// A predicted time on the clock, where a wild one can't overflow.

@@ -298,6 +298,8 @@ std::uint32_t Express::halt(Train &train) {
 void Express::unload_until(Train &train, std::uint32_t end) {
     const Route &cores = topology_.routes().front();
     const double each_core = 1.0 / cores.info().units;
+    const std::uint32_t first = train.unloaded_;
+    double seconds = 0;
     for (auto &index = train.unloaded_; index < end; ++index) {
         Job &job = *train.cars_[index];
         Form &form = *job.form;
@@ -308,6 +310,7 @@ void Express::unload_until(Train &train, std::uint32_t end) {
             form.native->occupancy = each_core;
         }
         job.seconds = measured >= 0 ? measured : form.seconds;
+        seconds += job.seconds;
         *form.busy += Seconds(job.seconds * each_core);
         if (Tallies::watched()) {
             commands_.tallies().count(job, cores);
@@ -323,6 +326,8 @@ void Express::unload_until(Train &train, std::uint32_t end) {
         }
         commands_.count_down(job);
     }
+    cores.processor->gate.count(train.unloaded_ - first,
+                                Seconds(std::max(seconds, 0.0) * each_core));
 }
 
 void Express::unload(Train &train) {

@@ -2,9 +2,7 @@
 #include "runtime/lane.hpp"
 
 #include "base/thread.hpp"
-
-#include <sys/syscall.h>
-#include <unistd.h>
+#include "base/urgency.hpp"
 
 namespace het::core {
 namespace {
@@ -23,27 +21,10 @@ constexpr auto stream_gap = 15us;
 /// Of quiet launches behind one fence.
 constexpr std::size_t longest_run = 32;
 
-/// A lane runs for microseconds at a time, and must not wait for a busy core's time slice to end.
-/// Kernels from 6.12 on let a thread that asks for a short slice go first; older ones ignore it.
-void ask_for_short_slices() {
-    struct {
-        std::uint32_t size, policy;
-        std::uint64_t flags;
-        std::int32_t nice;
-        std::uint32_t priority;
-        std::uint64_t runtime_ns, deadline_ns, period_ns;
-    } attributes{}; // struct sched_attr, which glibc 2.36 lacks
-    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) == 0 &&
-        attributes.policy == SCHED_OTHER) {
-        attributes.runtime_ns = 100'000;
-        syscall(SYS_sched_setattr, 0, &attributes, 0);
-    }
-}
-
 } // namespace
 
-Lane::Lane(DiscreteDevice &device, Listener &listener, bool traced)
-    : device_(device), listener_(listener), traced_(traced),
+Lane::Lane(DiscreteDevice &device, Listener &listener, bool traced, const Gate *gate)
+    : device_(device), listener_(listener), traced_(traced), gate_(gate),
       thread_(start_thread("het-lane", [this] { work(); })) {}
 
 void Lane::stop() {
@@ -56,7 +37,8 @@ void Lane::stop() {
 }
 
 void Lane::wake_thread() {
-    if (((napping_ || asleep_) && !queued_.empty() && !issuing_) || (asleep_ && !flying_.empty())) {
+    if ((napping_ && may_issue()) ||
+        (asleep_ && ((!queued_.empty() && !issuing_) || !flying_.empty()))) {
         napping_ = asleep_ = false;
         changed_.notify_one();
     }
@@ -72,7 +54,7 @@ void Lane::push(Op &op) {
 void Lane::rouse(Effects &effects) {
     Lock lock(mutex_);
     // Quiet launches come in streams, which go faster if another thread issues them.
-    while (device_.info().polled && !streaming_ && !queued_.empty() && !queued_.front()->quiet &&
+    while (device_.info().polled && !streaming_ && may_issue() && !queued_.front()->quiet &&
            queued_.front()->quick() && issue_some(lock, effects)) {
     }
     // That thread then has no time for their results.
@@ -138,12 +120,17 @@ void Lane::close(Few<Op *> &quiet, Effects &effects) {
     take_off(std::move(flight), effects);
 }
 
-/// One command, or a run of quiet launches.
+/// One command or piece, or a run of quiet launches.
 bool Lane::issue_some(Lock &lock, Effects &effects) {
-    if (issuing_ || queued_.empty()) {
+    if (!may_issue()) {
         return false;
     }
     issuing_ = true;
+    if (paced()) {
+        issue_piece(lock, effects);
+        issuing_ = false;
+        return true;
+    }
     Few<Op *> quiet;
     do {
         Op *const op = queued_.front();
@@ -201,8 +188,13 @@ bool Lane::reap_one(Lock &lock, std::chrono::nanoseconds patience, Effects &effe
             outcome.elapsed.reset();
         }
         flight.fence.reset();
-        load_ -= flight.ops.size();
-        listener_.ran(flight.ops, outcome, effects);
+        if (flight.piece) {
+            land_piece(*flight.piece, outcome);
+        }
+        if (!flight.ops.empty()) {
+            load_ -= flight.ops.size();
+            listener_.ran(flight.ops, outcome, effects);
+        }
     }
 
     lock.lock();
@@ -221,9 +213,9 @@ void Lane::work() {
     Lock lock(mutex_);
 
     for (auto active = Clock::now(); !stopping_;) {
-        const bool blocks = !polled && queued_.empty() && !flying_.empty();
+        const bool blocks = !polled && !may_issue() && !flying_.empty();
         // A stream of launches comes first. The scheduler's window bounds how long it goes on.
-        streaming_ = streaming_ || (!queued_.empty() && queued_.front()->quiet);
+        streaming_ = !paced() && (streaming_ || (!queued_.empty() && queued_.front()->quiet));
         if (streaming_ && queued_.empty()) {
             lock.unlock();
             spin_until(stream_gap, [this] { return has_queued_.load(std::memory_order_relaxed); });
@@ -243,7 +235,7 @@ void Lane::work() {
             continue;
         }
 
-        if (!queued_.empty() && !issuing_) {
+        if (may_issue()) {
             continue;
         }
         const auto quiet = Clock::now() - active;

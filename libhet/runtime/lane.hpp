@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "runtime/gate.hpp"
 #include "runtime/op.hpp"
 
 #include <condition_variable>
@@ -27,8 +28,8 @@ public:
         ~Listener() = default;
     };
 
-    /// With `traced`, outcomes have their stamps.
-    Lane(DiscreteDevice &device, Listener &listener, bool traced);
+    /// With `traced`, outcomes have their stamps. The lane of launches has a `gate`.
+    Lane(DiscreteDevice &device, Listener &listener, bool traced, const Gate *gate);
     ~Lane() { stop(); }
 
     /// Ends the thread. No command may be left.
@@ -46,12 +47,20 @@ public:
 private:
     using Lock = std::unique_lock<Mutex>;
 
+    struct Cut;
+    struct Piece;
+
     struct Flight {
-        Few<Op *> ops;
+        Few<Op *> ops; ///< none for a piece that isn't its launch's last
         std::shared_ptr<Fence> fence;
         bool timed = true;
+        std::shared_ptr<Piece> piece;
     };
 
+    [[nodiscard]] bool paced() const { return gate_ != nullptr && (cut_ || gate_->paced()); }
+    [[nodiscard]] bool may_issue() const {
+        return !queued_.empty() && !issuing_ && (!paced() || has_room_for_piece());
+    }
     bool issue_some(Lock &lock, Effects &effects);
     void close(Few<Op *> &quiet, Effects &effects);
     void take_off(Flight flight, Effects &effects);
@@ -61,9 +70,16 @@ private:
     void wake_thread();
     void work();
 
+    // In lane_pieces.cpp.
+    [[nodiscard]] bool has_room_for_piece() const;
+    void issue_piece(Lock &lock, Effects &effects);
+    /// Without the lock. It makes `outcome` that of the launch so far.
+    void land_piece(Piece &piece, Outcome &outcome);
+
     DiscreteDevice &device_;
     Listener &listener_;
     bool traced_;
+    const Gate *gate_;
     std::atomic<std::size_t> load_{0};
     std::atomic<bool> has_queued_{false};
     /// Looking at a fence holds up the launches of another thread, so it is rare while they go on.
@@ -73,6 +89,9 @@ private:
     std::condition_variable_any changed_;
     std::deque<Op *> queued_;
     std::deque<Flight> flying_;
+    std::shared_ptr<Cut> cut_; ///< of the front of the queue, once a piece of it has been issued
+    unsigned pieces_ = 0;      ///< in flight, and their predicted time
+    Seconds pieces_time_{};
     bool issuing_ = false;
     bool reaping_ = false;
     bool streaming_ = false; ///< the thread is issuing quiet launches, and others leave that to it

@@ -347,6 +347,11 @@ void Offers::price(const Job &job, const Slice &slice, Clock::time_point now,
         const Seconds inputs = request.expected_finish - now;
         option.queue = std::max(placed + ahead, inputs);
         option.held = option.queue - std::max(placed, inputs);
+        if (processor.gate.joined()) {
+            const Seconds work =
+                processor.load.pending() + ahead + (option.run.time * request.fraction(slice));
+            option.queue += processor.gate.outlook(now).delay(work, option.occupancy);
+        }
         if (option.fetch.time > Seconds{} && route.discrete()) {
             option.link_queue = route.link(Direction::upload).wait(now);
         }

@@ -6,6 +6,16 @@
 
 namespace het::core {
 
+Outcome Outcome::followed_by(const Outcome &next) const {
+    if (!elapsed || !next.elapsed) {
+        return {.error = error ? error : next.error};
+    }
+    return {.elapsed = *elapsed + *next.elapsed,
+            .occupancy = std::max(occupancy, next.occupancy),
+            .stalled = stalled || next.stalled,
+            .stamp = {stamp.begin, next.stamp.end}};
+}
+
 std::size_t Op::link() const {
     const auto direction = kind == upload ? policy::Direction::upload : policy::Direction::download;
     return from_peer() ? policy::peer_link : policy::link_kind(direction, storage->pinned());

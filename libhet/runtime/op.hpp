@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/dependencies.hpp"
+#include "runtime/cutter.hpp"
 
 namespace het::core {
 
@@ -20,6 +21,9 @@ struct Outcome {
     double occupancy = 1;
     bool stalled = false;
     Stamp stamp;
+
+    /// Of a launch in pieces.
+    [[nodiscard]] Outcome followed_by(const Outcome &next) const;
 };
 
 /// One command: a copy, a slice of a job, or only a point in the order.
@@ -64,6 +68,8 @@ struct Op : Arrival {
     Launch bound;
     double fraction = 1;  ///< of its job
     double occupancy = 1; ///< of its device, as predicted
+    unsigned units = 0;   ///< the same, as its gate counts it, once it is started
+    Grain grain;
 
     // A copy.
     Storage *storage = nullptr;

@@ -13,6 +13,7 @@ public:
     /// Opens the route too.
     virtual void build(const Offer &offer, const Task &task) = 0;
     virtual void measure(Route &route) = 0;
+    virtual void join_daemon() = 0;
 
     /// Asks for all that `offer` lacks, and returns whether it lacks nothing. Only a device with
     /// rivals needs a profile.

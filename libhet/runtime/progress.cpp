@@ -2,6 +2,7 @@
 // A command's way from being made to being done, and what is learned from it.
 #include "runtime/commands.hpp"
 
+#include <cmath>
 #include <ranges>
 
 namespace het::core {
@@ -39,6 +40,7 @@ void account_launch(const Op &op, Seconds elapsed, Share &share) {
         }
     }
     op.route->busy[kernel.fingerprint] += elapsed * occupancy;
+    op.route->processor->gate.count(1, elapsed * occupancy);
     share.fraction += op.fraction;
     share.run += elapsed;
     share.joules += policy::energy_of({.occupancy = occupancy,
@@ -81,6 +83,36 @@ void trace(Trace &into, const Op &op, Clock::time_point now) {
               .failed = op.outcome.error != nullptr});
 }
 
+/// The part of a launch that is worth a piece of its own.
+Grain grain_of(const Op &op) {
+    const Request &request = *op.job->request;
+    if (!request.split_dim || request.sequence || op.job->internal) {
+        return {};
+    }
+    const unsigned dim = *request.split_dim;
+    const auto row = static_cast<double>(op.slice.cut(dim, 0, 1).items());
+    double groups = std::clamp(std::ceil(op.route->profile.lanes / row), 1.0, 1e9);
+    if (request.kernel->builtin != Builtin::none) {
+        // Libraries work in tiles.
+        const double tile = op.route->discrete() ? 128 : 16;
+        groups = std::ceil(groups / tile) * tile;
+    }
+    return {static_cast<std::uint32_t>(groups), static_cast<std::uint8_t>(dim), op.kernel->tried()};
+}
+
+void enter_gate(Op &op) {
+    Gate &gate = op.route->processor->gate;
+    const DeviceInfo &info = op.route->info();
+    op.units = info.uuid == Uuid{}
+                   ? static_cast<unsigned>(std::ceil(op.occupancy * info.units - 1e-6))
+                   : 1;
+    op.units = std::max(op.units, 1U);
+    gate.begin(op.units, op.job->due);
+    if (gate.joined()) {
+        op.grain = grain_of(op);
+    }
+}
+
 /// Whether the device will keep `op` behind `need` by itself.
 bool ordered_by_device(const Op &op, const Op &need) {
     if (need.route != op.route || need.kind == Op::download) {
@@ -109,6 +141,9 @@ void Commands::ran(Op &op, const Outcome &outcome) {
     op.fence.reset();
     op.after.clear();
     op.outcome = outcome;
+    if (op.kind == Op::launch) {
+        op.route->processor->gate.end(op.units, op.job->due);
+    }
     if (outcome.error && outcome.error->code() == ENODEV && op.route->discrete()) {
         op.route->broken = outcome.error;
     }
@@ -117,6 +152,9 @@ void Commands::ran(Op &op, const Outcome &outcome) {
 
 void Commands::start(Op &op, Effects &effects) {
     op.state = Op::started;
+    if (op.kind == Op::launch) {
+        enter_gate(op);
+    }
     if (!op.route->discrete()) {
         effects.for_pools.push_back(&op);
         return;

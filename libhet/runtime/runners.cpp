@@ -13,6 +13,8 @@ using namespace std::chrono_literals;
 constexpr auto least_dally = 6us, most_dally = 48us;
 /// A train that is seen twice, this far apart, holds a job that has turned out long.
 constexpr auto between_looks = 1ms;
+/// A program that runs only trains must notice a daemon too.
+constexpr unsigned trains_between_looks = 256;
 
 } // namespace
 
@@ -20,11 +22,28 @@ void Runtime::call_runners(Effects &effects) {
     if (const unsigned wanted = express_.demand((*pools_)[0].size()); wanted > runners_on_call_) {
         effects.runners += wanted - std::exchange(runners_on_call_, wanted);
     }
+    if (sharing_.joined()) {
+        report_demand();
+    }
 }
 
 /// Leaves the caller to settle what has ended.
 void Runtime::run_train(Train &train, Lock &lock, Effects &effects) {
+    Processor &cores = topology_.processors().front();
+    Gate::Pass pass;
+    ++trains_running_;
+    if (cores.gate.paced()) {
+        lock.unlock();
+        carry_out(effects);
+        pass = pass_to_cores(cores, 1);
+        lock.lock();
+    } else if (cores.gate.joined()) {
+        pass = cores.gate.pass();
+    } else if (++trains_unjoined_ % trains_between_looks == 0) {
+        scheduler_.follow_board(Clock::now());
+    }
     const bool loaded = express_.load(train);
+    trains_running_ -= loaded ? 0 : 1;
     settle(effects, false);
     if (!loaded) {
         return;
@@ -42,10 +61,11 @@ void Runtime::run_train(Train &train, Lock &lock, Effects &effects) {
     }
     carry_out(effects);
     {
-        const Running running(*this, nullptr, &train);
+        const Running running(*this, nullptr, &train, cores.gate, pass);
         train.run();
     }
     lock.lock();
+    --trains_running_;
     express_.unload(train);
 }
 

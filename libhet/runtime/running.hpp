@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/job.hpp"
+#include "runtime/gate.hpp"
 
 namespace het::core {
 
@@ -10,8 +11,9 @@ class Train;
 /// While it lives, its thread runs a job on the host's cores, or a train of them.
 class Running {
 public:
-    Running(const Runtime &of, Job *one, Train *many)
-        : runtime(of), job(one), train(many), outer_(std::exchange(current, this)) {}
+    Running(Runtime &of, Job *one, Train *many, Gate &cores, const Gate::Pass &held)
+        : runtime(of), job(one), train(many), gate(cores), pass(held),
+          outer_(std::exchange(current, this)) {}
     Running(const Running &) = delete;
     Running &operator=(const Running &) = delete;
     ~Running() { current = outer_; }
@@ -19,9 +21,11 @@ public:
     /// Null outside any job.
     static const Running *innermost() { return current; }
 
-    const Runtime &runtime;
+    Runtime &runtime;
     Job *const job;
     Train *const train;
+    Gate &gate;
+    const Gate::Pass &pass;
 
 private:
     static inline constinit thread_local const Running *current = nullptr;

@@ -2,7 +2,6 @@
 #include "runtime/runtime.hpp"
 
 #include "base/paths.hpp"
-#include "engines/cpu/team.hpp"
 #include "memory/tiers/cpu_job.hpp"
 #include "runtime/running.hpp"
 
@@ -25,11 +24,17 @@ Runtime::Runtime(RuntimeOptions options)
     options_.engine_options.plugin_symbol = plugin_symbol;
     add_cores();
     read_energy_file();
+    {
+        const Lock lock(mutex_);
+        scheduler_.follow_board(Clock::now());
+    }
+    sharing_.await_first_attempt();
 }
 
 Runtime::~Runtime() {
     // Each step's threads may still need those of the later ones.
     closing_ = true;
+    sharing_.stop();
     discoverer_.stop();
     for (Route &route : topology_.routes()) {
         route.measurer.stop();
@@ -205,23 +210,16 @@ void Runtime::carry_out(Effects &effects) {
 void Runtime::run_on_pool(Op &op) {
     cpu::Pool &pool = (*pools_)[op.route->processor->pool];
     Outcome outcome;
-    if (trace_) {
-        outcome.stamp = {.begin = Clock::now(), .thread = gettid()};
-    }
+    const auto begin = trace_ ? Clock::now() : Clock::time_point();
     try {
-        const Running running(*this, op.job, nullptr);
         const tiers::CpuJob<Arg> warm(op.args);
-        const Launch launch = op.bind();
-        cpu::PoolTeam team(pool, pool.launches.load(std::memory_order_relaxed), pools_.get());
-        team.spare_a_core(op.spares_a_core);
-        static_cast<HostProgram *>(op.program)->run(launch, team);
-        outcome.elapsed = team.elapsed();
-        outcome.occupancy = team.occupancy();
+        outcome = op.route->processor->gate.joined() ? run_in_pieces(op, op.bind())
+                                                     : run_piece(op, op.bind(), {});
     } catch (...) {
         outcome.error = to_failure(current_error());
     }
     if (trace_) {
-        outcome.stamp.end = Clock::now();
+        outcome.stamp = {begin, Clock::now(), gettid()};
     }
     pool.launches.fetch_sub(1, std::memory_order_relaxed);
     Effects effects;
@@ -279,6 +277,10 @@ void Runtime::close() {
     if (journal_) {
         const Lock lock(mutex_);
         std::exchange(journal_, nullptr)->write();
+    }
+    {
+        const Lock lock(mutex_);
+        sharing_.describe(); // with the energy models as they have been fitted by now
     }
     if (trace_) {
         try {

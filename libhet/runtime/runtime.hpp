@@ -10,9 +10,12 @@
 #include "runtime/plan.hpp"
 #include "runtime/recorder.hpp"
 #include "runtime/scheduler.hpp"
+#include "runtime/sharing.hpp"
 #include "runtime/watchers.hpp"
 
 namespace het::core {
+
+class Running;
 
 struct RuntimeOptions {
     std::vector<std::string> engines; ///< in order of preference
@@ -22,6 +25,10 @@ struct RuntimeOptions {
     std::vector<cpu::Cluster> clusters;
     std::optional<policy::Weights> weights;
     std::optional<Seconds> deadline;
+    policy::Terms terms;
+    /// From `het exec`; they hold whatever the program asks for.
+    std::optional<policy::Class> imposed_class;
+    std::optional<unsigned> imposed_weight;
     std::uint64_t device_memory_bytes = UINT64_MAX; ///< the most to hold on each
     std::filesystem::path store;                    ///< empty: nothing is kept
     Seconds save_every{30};
@@ -73,6 +80,9 @@ public:
     /// For a job that is done, and went by train.
     Share share_in_train(const Job &job);
 
+    /// Either may be left as it is.
+    void set_terms(std::optional<policy::Class> priority, std::optional<unsigned> weight);
+
     std::optional<std::string> take_warning();
 
     // For `het sim`: export.cpp and follow.cpp.
@@ -98,6 +108,21 @@ private:
         JobRef job_;
     };
 
+    /// While a job waits, it lays no claim to its cores, and lends its class to the context that it
+    /// waits for.
+    class Loan {
+    public:
+        explicit Loan(Runtime &awaited);
+        Loan(const Loan &) = delete;
+        Loan &operator=(const Loan &) = delete;
+        ~Loan();
+
+    private:
+        const Running *job_; ///< null if there is none, or no daemon
+        Runtime &borrower_;
+        policy::Class priority_{};
+    };
+
     // Running jobs: runtime.cpp.
     [[nodiscard]] bool has_choice(const Kernel *kernel) const;
     JobRef start(JobRef job, std::span<Job *const> after, Lock &lock);
@@ -116,6 +141,14 @@ private:
     void run_trains();
     void run_one_train();
     void watch_trains();
+
+    // Sharing devices with other programs: leased.cpp.
+    void join_daemon() override { sharing_.start(); }
+    void report_demand();
+    void follow_leases();
+    Gate::Pass pass_to_cores(const Processor &cores, unsigned wanted);
+    Outcome run_piece(Op &op, const Launch &launch, const Gate::Pass &pass);
+    Outcome run_in_pieces(Op &op, Launch launch);
 
     // Waiting, and not waiting any longer: waiting.cpp.
     [[nodiscard]] std::uint64_t pending() const {
@@ -169,6 +202,8 @@ private:
     std::atomic<std::uint64_t> submitted_{0}; ///< changes under the lock, as does the next
     std::atomic<std::uint64_t> accepted_{0};  ///< of those, the program's
     unsigned runners_on_call_ = 0;            ///< that will look for a train before they do else
+    unsigned trains_running_ = 0;             ///< or waiting at the gate
+    unsigned trains_unjoined_ = 0;
     bool watching_trains_ = false;
     Jobs ready_;
     Topology topology_{this, &mutex_, options_.device_memory_bytes};
@@ -178,6 +213,11 @@ private:
     Commands commands_{topology_, trace_.get(), tallies_};
     Express express_{topology_, commands_, trace_.get()};
     Scheduler scheduler_;
+    Sharing sharing_{
+        topology_,
+        mutex_,
+        options_.terms,
+        {[this] { follow_leases(); }, [this](std::string text) { warn(std::move(text)); }}};
     Stage discovery_ = Stage::untouched;
     std::condition_variable_any progress_; ///< of any preparation
     Knowledge stored_;                     ///< on devices that haven't been found
@@ -200,6 +240,7 @@ private:
     Futex drained_{0};                                    ///< they sleep on it
 
     alignas(64) std::unique_ptr<cpu::Pools> pools_;
+    const Gate *cores_gate_ = nullptr; ///< of the first pool
     Recorder recorder_;
     Watchers watchers_;
     tiers::Tiers tiers_;

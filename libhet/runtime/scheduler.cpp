@@ -28,6 +28,9 @@ void Scheduler::follow_board(Clock::time_point now, bool new_devices) {
     now_ = now;
     if (board_.refresh(now) || new_devices) {
         topology_.follow(board_.snapshot());
+        if (board_.joined()) {
+            preparation_.join_daemon();
+        }
     }
 }
 

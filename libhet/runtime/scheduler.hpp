@@ -36,6 +36,11 @@ public:
 
     void follow_board(Clock::time_point now, bool new_devices = false);
 
+    /// The predicted time of the jobs that wait for room on that processor alone.
+    [[nodiscard]] Seconds lined_up_for(const Processor &processor) const {
+        return processor.index < lines_.size() ? lines_[processor.index].time : Seconds{};
+    }
+
     // In explain.cpp.
     /// Each processor that can run `job`, and on what terms.
     std::vector<std::pair<Offer, policy::Option>> quotes(const Job &job);

@@ -12,6 +12,7 @@ namespace het::core {
 
 void Runtime::prepared(Lock &lock) {
     Effects effects;
+    sharing_.describe();
     scheduler_.unpark(ready_);
     settle(effects, true);
     lock.unlock();
@@ -58,6 +59,7 @@ void Runtime::add_cores() {
             topology_.add_cores(clusters[index], index);
             read_kernel_model(topology_.processors().back());
         }
+        cores_gate_ = &topology_.processors().front().gate;
     }
 }
 
@@ -137,8 +139,9 @@ void Runtime::open_route(Route &route) {
     try {
         route.device->open();
         for (auto &lane : std::span(lanes).first(route.discrete() ? lanes.size() : 0)) {
-            lane = std::make_unique<Lane>(*route.arena.device, static_cast<Lane::Listener &>(*this),
-                                          trace_ != nullptr);
+            lane = std::make_unique<Lane>(
+                *route.arena.device, static_cast<Lane::Listener &>(*this), trace_ != nullptr,
+                &lane == &lanes[Op::launch] ? &route.processor->gate : nullptr);
         }
         free_bytes = route.discrete() ? route.arena.device->free_bytes() : 0;
     } catch (...) {
@@ -242,6 +245,7 @@ void Runtime::measure_route(Route &route) {
     }
     lock.lock();
     route.profile = profile;
+    route.profile_is_the_boards = route.profile_is_the_boards && !measured;
     route.profile_unsaved = measured;
     route.measuring = Stage::over;
     prepared(lock);
@@ -282,6 +286,8 @@ void Runtime::open(const Target &target, bool anew) {
     if (anew && route.measuring == Stage::over) {
         route.measuring = Stage::untouched;
     }
+    route.processor->gate.present = true;
+    report_demand();
     start_opening(route);
     measure(route);
     await(lock, [&] { return route.opening == Stage::over && route.measuring == Stage::over; });

@@ -46,6 +46,16 @@ std::optional<policy::EnergyModel> entry_for(const Processor &processor,
     return entry != snapshot.devices.end() ? entry->second.energy : std::nullopt;
 }
 
+bool takes_a_profile(const Route &route) {
+    return route.measuring == Stage::untouched ||
+           (route.measuring == Stage::over && route.profile_is_the_boards);
+}
+
+const board::MachineProfile *profile_for(const Route &route, const board::Snapshot &snapshot) {
+    const auto found = snapshot.profiles.find(board::hash_key(route.key));
+    return found != snapshot.profiles.end() ? &found->second : nullptr;
+}
+
 } // namespace
 
 Processor &Topology::new_processor(const DeviceInfo &info) {
@@ -122,8 +132,8 @@ void Topology::learn(Knowledge &knowledge) {
         if (entry.empty()) {
             continue;
         }
-        if (const auto &profile = entry.mapped().profile;
-            profile && route.measuring == Stage::untouched) {
+        if (const auto &profile = entry.mapped().profile; profile && takes_a_profile(route)) {
+            route.profile_is_the_boards = false;
             route.profile = *profile;
             route.measuring = Stage::over;
         }
@@ -166,6 +176,13 @@ Knowledge Topology::take_news() {
 
 void Topology::follow(const board::Snapshot &board) {
     board_ = board;
+    for (Route &route : routes_) {
+        if (const auto *known = profile_for(route, board_); known && takes_a_profile(route)) {
+            route.profile = known->profile;
+            route.profile_is_the_boards = true;
+            route.measuring = Stage::over;
+        }
+    }
     for (Processor &processor : processors_) {
         choose_energy(processor);
     }
@@ -190,6 +207,10 @@ void Topology::choose_energy(Processor &processor) {
         processor.energy = policy::model_of(*power.fit, processor.energy);
         power.source = processor.routes.front()->info().kind == HET_DEVICE_CPU ? "rapl" : "nvml";
         added = power.fit->added;
+    } else if (const auto *known = profile_for(*processor.routes.front(), board_);
+               known != nullptr && known->energy) {
+        processor.energy = *known->energy;
+        power.source = "board";
     }
     const Route &first = *processor.routes.front();
     if (const simulated::Stated *stated = simulated::stated_by(*first.device)) {

@@ -42,6 +42,7 @@ struct Route {
     double start_credit = 0; ///< what jobs have lost because it wasn't open, in cost
 
     policy::DeviceProfile profile;
+    bool profile_is_the_boards = false;
     bool profile_unsaved = false;
     bool start_unsaved = false;
     std::map<std::uint64_t, policy::History> histories; ///< as in Learned
@@ -80,6 +81,7 @@ struct Processor {
     Target target;
     policy::EnergyModel energy;
     policy::Load load;
+    Gate gate;
 
     const cpu::Cluster *cluster = nullptr; ///< if it is some of the host's cores
     std::size_t pool = 0;                  ///< that runs its routes that aren't discrete
@@ -116,7 +118,8 @@ public:
     /// What should be stored, which then counts as stored.
     [[nodiscard]] Knowledge take_news();
 
-    /// Takes the board's energy models, which come before all others.
+    /// Takes the board's energy models, which come before all others, and its profiles of the
+    /// routes that have none.
     void follow(const board::Snapshot &board);
     /// Takes a file's, which come before the defaults only.
     void configure(board::Snapshot file);

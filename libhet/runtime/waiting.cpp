@@ -42,6 +42,10 @@ bool Runtime::help() {
             return true;
         }
     }
+    // A thread that is held at the gate wouldn't see that its own wait is over.
+    if (const Gate *const gate = cores_gate_; gate != nullptr && gate->closed()) {
+        return false;
+    }
     return (express_.wants_runners() && (*pools_)[0].help_with([this] { run_one_train(); })) ||
            pools_->help();
 }
@@ -71,6 +75,7 @@ void Runtime::leave_train(const Job *awaited) {
 template <class Done, class Sleep>
 bool Runtime::wait_until(Clock::time_point limit, const Done &done, const Sleep &sleep) {
     cpu::Pool &pool = pools_->own();
+    const Loan loan(*this);
     const Leave leave(pool);
     const bool helps = limit == never && !leave.relieved();
     for (Clock::time_point idle_since; !done();) {

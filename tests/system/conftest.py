@@ -2,10 +2,13 @@
 """Fixtures that run the built programs as a user does, apart from the machine's own het."""
 import json
 import os
+import signal
 import subprocess
 from pathlib import Path
 
 import pytest
+
+from schedd import Daemon
 
 TOP = Path(__file__).resolve().parents[2]
 
@@ -37,7 +40,8 @@ def private_folders(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in "HET_STATE_DIR", "HET_RUNTIME_DIR":
             patch.setenv(name, str(tmp_path_factory.mktemp(name.lower())))
-        patch.delenv("HET_ENGINES", raising=False)
+        for name in "HET_ENGINES", "HET_POLICY":
+            patch.delenv(name, raising=False)
         yield
 
 
@@ -58,3 +62,23 @@ def program(folder, pytestconfig):
 @pytest.fixture
 def het(program):
     return program("het")
+
+
+@pytest.fixture
+def start(program, folder, monkeypatch):
+    """Starts a het-schedd, which sees the machine's /sys and /proc/stat in the current folder."""
+    monkeypatch.setenv("HET_RUNTIME_DIR", str(folder / "run"))
+    daemons = []
+
+    def start_daemon(config=None, args=("--no-probe",), under=()):
+        if config is not None:
+            Path("het.toml").write_text(config)
+            args = [*args, "--config", "het.toml"]
+        daemons.append(Daemon([*under, program("het-schedd").path, "--system-root", ".", *args]))
+        daemons[-1].wait_for("serving")
+        return daemons[-1]
+
+    yield start_daemon
+    for daemon in daemons:
+        daemon.stop(signal.SIGKILL)
+        daemon.process.stderr.close()

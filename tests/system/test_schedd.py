@@ -2,7 +2,6 @@
 """het-schedd's life, and its reach into other programs. No test here loads a BPF program."""
 import os
 import re
-import select
 import signal
 import subprocess
 from pathlib import Path
@@ -18,50 +17,6 @@ idle_watts = 10
 joules_per_byte = 1e-9
 states = [{{ capacity = 1024, watts = {watts} }}, {{ capacity = 100, watts = 11 }}]
 """
-
-
-class Daemon:
-    def __init__(self, path, args):
-        self.process = subprocess.Popen([path, *args], stderr=subprocess.PIPE, bufsize=0)
-        self.log = []
-
-    def wait_for(self, text):
-        """Returns the next line of the log that holds `text`."""
-        while True:
-            assert select.select([self.process.stderr], [], [], 60)[0], self.log
-            line = self.process.stderr.readline().decode()
-            assert line, self.log
-            self.log.append(line)
-            if text in line:
-                return line
-
-    def reload(self, config, expected="reloaded"):
-        Path("het.toml").write_text(config)
-        self.process.send_signal(signal.SIGHUP)
-        return self.wait_for(expected)
-
-    def stop(self, how):
-        self.process.send_signal(how)
-        return self.process.wait(60)
-
-
-@pytest.fixture
-def start(program, folder, monkeypatch):
-    monkeypatch.setenv("HET_RUNTIME_DIR", str(folder / "run"))
-    daemons = []
-
-    def start_daemon(config=None, args=("--no-probe",)):
-        if config is not None:
-            Path("het.toml").write_text(config)
-            args = [*args, "--config", "het.toml"]
-        daemons.append(Daemon(program("het-schedd").path, args))
-        daemons[-1].wait_for("serving")
-        return daemons[-1]
-
-    yield start_daemon
-    for daemon in daemons:
-        daemon.stop(signal.SIGKILL)
-        daemon.process.stderr.close()
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGINT])

@@ -28,6 +28,14 @@ struct JobOptions {
     std::string deadline;
 };
 
+/// Likewise.
+struct ExecOptions {
+    std::string priority;
+    std::string weight;
+    std::string goal;
+    std::string deadline;
+};
+
 struct SimOptions {
     std::string workload, platform;
     std::string policy = "het", goal = "time";
@@ -44,6 +52,8 @@ void profile(bool again, const std::string &platform, bool json);
 void run(const JobOptions &options, bool json);
 void explain(const JobOptions &options, bool json);
 void status(bool json);
+/// Becomes the program.
+[[noreturn]] void exec(const ExecOptions &options, std::vector<std::string> command);
 /// Returns the program's exit status.
 int trace(const std::string &output, const std::vector<std::string> &command, bool json);
 /// Likewise.

@@ -87,6 +87,43 @@ Json to_json(const core::policy::PowerState &state) {
     return {{"capacity", state.capacity}, {"watts", state.power.value}};
 }
 
+Json if_known(double figure) { return figure >= 0 ? Json(figure) : Json(); }
+
+Json to_json(const core::board::DeviceUse &use) {
+    return {{"name", core::board::text_of(use.name)},
+            {"kind", kind_name(use.kind)},
+            {"uuid", fmt::format("{:02x}", fmt::join(use.uuid, ""))},
+            {"busy", use.busy},
+            {"foreign", use.foreign},
+            {"backlog_s", use.backlog_s},
+            {"busy_s", use.busy_s},
+            {"launches", use.launches},
+            {"watts", if_known(use.watts)},
+            {"watts_origin", origin_name(use.power_origin)},
+            {"budget_watts", if_known(use.budget_watts)},
+            {"duty", use.duty}};
+}
+
+Json to_json(const core::board::ProgramUse &use) {
+    const std::string_view device = core::board::text_of(use.device);
+    return {{"client", use.client},
+            {"pid", use.pid},
+            {"uid", use.uid},
+            {"name", core::board::text_of(use.name)},
+            {"class", core::policy::class_names.at(use.priority)},
+            {"weight", use.weight},
+            {"device", device.empty() ? Json() : Json(device)},
+            {"state", core::board::state_names.at(use.state)},
+            {"share", use.share},
+            {"watts", if_known(use.watts)},
+            {"watts_origin", origin_name(HET_MODELLED)},
+            {"slice_s", use.slice_s},
+            {"backlog_s", use.backlog_s},
+            {"busy_s", use.busy_s},
+            {"held_s", use.held_s},
+            {"launches", use.launches}};
+}
+
 template <class Items> Json to_array(const Items &items) {
     auto array = Json::array();
     for (const auto &item : items) {
@@ -120,17 +157,20 @@ void print_json(std::span<const het_estimate> estimates) {
 }
 
 void print_json(const core::board::Status &status) {
-    const auto &[weights, machine_idle, entries] = status.snapshot;
-    auto devices = Json::array();
+    const auto &[weights, machine_idle, entries, profiles] = status.snapshot;
+    const auto &[machine, used, programs] = status.usage;
+    auto devices = to_array(used);
     for (const auto &[name, entry] : entries) {
-        Json device{{"name", name}};
+        const auto known = std::ranges::find(
+            used, name, [](const auto &use) { return core::board::text_of(use.name); });
+        Json &device = known != used.end() ? devices[known - used.begin()]
+                                           : devices.emplace_back(Json{{"name", name}});
         if (const auto &model = entry.energy) {
             device.update({{"idle_watts", model->idle.value},
                            {"states", to_array(model->states)},
                            {"joules_per_byte", model->joules_per_byte},
                            {"energy_origin", origin_name(model->origin)}});
         }
-        devices.push_back(std::move(device));
     }
     auto counters = Json::object();
     for (const auto &counter : status.activity.counters) {
@@ -140,7 +180,13 @@ void print_json(const core::board::Status &status) {
            {"weights", {{"time", weights.time}, {"energy", weights.energy}}},
            {"machine_idle_watts", machine_idle ? Json(machine_idle->value) : Json()},
            {"machine_idle_origin", origin_name(HET_MODELLED)},
+           {"on_battery", machine.on_battery != 0},
+           {"celsius", if_known(machine.celsius)},
+           {"pressure", machine.pressure},
+           {"clients", machine.clients},
+           {"profiles", profiles.size()},
            {"devices", devices},
+           {"programs", to_array(programs)},
            {"probe_attached", status.activity.probe_attached},
            {"counters", counters},
            {"counters_origin", origin_name(HET_MEASURED)}});

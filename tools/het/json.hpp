@@ -2,7 +2,7 @@
 // Each command's result as JSON, on standard output. The keys are a contract: only add to them.
 #pragma once
 
-#include "board/reader.hpp"
+#include "board/status.hpp"
 #include "merge.hpp"
 
 #include <span>

@@ -71,12 +71,26 @@ void add_sim_options(CLI::App &command, het::cli::SimOptions &sim) {
         ->type_name("N");
 }
 
-/// Takes what follows `het trace ... --` off the command line, so that it isn't parsed at all.
+void add_exec_options(CLI::App &command, het::cli::ExecOptions &wishes) {
+    const auto add = [&](const char *name, std::string &value, const char *type, const char *help) {
+        command.add_option(name, value, help)->type_name(type)->check(given);
+    };
+    add("--class", wishes.priority, "realtime|interactive|batch", "Who goes first on a device");
+    add("--weight", wishes.weight, "1..10000", "Its share within the class, where others have 100");
+    add("--goal", wishes.goal, "time|energy|balanced", "What its jobs minimise");
+    add("--deadline", wishes.deadline, "SECONDS", "For each job, from its submission");
+    command.footer("The program comes last: het exec --class batch -- PROGRAM ARG...\nIt takes the "
+                   "place of this process, and its children inherit the settings.");
+}
+
+/// Takes what follows `het trace ... --` or `het exec ... --` off the command line, so that it
+/// isn't parsed at all.
 std::vector<std::string> take_program(int &argc, char **argv) {
     char **const end = argv + argc;
     char **const dashes = std::find(argv, end, std::string_view("--"));
     if (dashes == end ||
-        (std::string_view(argv[1]) != "trace" && std::string_view(argv[1]) != "record")) {
+        std::ranges::count(std::array<std::string_view, 3>{"exec", "record", "trace"}, argv[1]) ==
+            0) {
         return {};
     }
     argc = static_cast<int>(dashes - argv);
@@ -123,7 +137,7 @@ int main(int argc, char **argv) {
     add_job_options(
         *add("explain", "Show where `run` would put a job, and why", [&] { explain(job, json); }),
         job);
-    add("status", "Show what het-schedd publishes", [&] { status(json); });
+    add("status", "Show het-schedd's devices and programs", [&] { status(json); });
 
     const auto program = take_program(argc, argv);
     std::string trace_file = "het-trace.json";
@@ -147,12 +161,19 @@ int main(int argc, char **argv) {
                          [&] { simulate(sim, json); }),
                     sim);
 
+    ExecOptions wishes;
+    add_exec_options(
+        *app.add_subcommand("exec", "Run a program in a class, or with a goal")->callback([&] {
+            exec(wishes, program);
+        }),
+        wishes);
+
     try {
         app.parse(argc, argv);
         if (app.get_subcommands().empty()) {
-            return fail(
-                2, "name a command: devices, profile, run, explain, status, trace, record or sim; "
-                   "--help says more");
+            return fail(2, "name a command: devices, profile, run, explain, exec, status, trace, "
+                           "record or sim; "
+                           "--help says more");
         }
     } catch (const CLI::Success &request) {
         app.exit(request);

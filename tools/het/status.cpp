@@ -46,6 +46,47 @@ void print_policy(const board::Snapshot &snapshot) {
     }
 }
 
+std::string percent(double part) { return fmt::format("{:.0f}%", 100 * part); }
+
+void print_devices(const board::Usage &usage) {
+    if (usage.machine.pressure > 0) {
+        fmt::print("Saving energy: {} of the way{}\n", percent(usage.machine.pressure),
+                   usage.machine.on_battery != 0 ? ", on battery" : "");
+    }
+    std::vector<Row> rows{{"DEVICE", "BUSY", "FOREIGN", "BACKLOG", "POWER", "BUDGET"}};
+    for (const auto &use : usage.devices) {
+        rows.push_back(
+            {std::string(board::text_of(use.name)), percent(use.busy), percent(use.foreign),
+             si(use.backlog_s, "s"), use.watts >= 0 ? si(use.watts, "W", use.power_origin) : "-",
+             use.budget_watts >= 0
+                 ? fmt::format("{}, working {}", si(use.budget_watts, "W"), percent(use.duty))
+                 : "-"});
+    }
+    if (rows.size() > 1) {
+        fmt::print("\n");
+        print_table(rows);
+    }
+}
+
+void print_programs(const board::Usage &usage) {
+    if (usage.programs.empty()) {
+        fmt::print("\nNo program is connected.\n");
+        return;
+    }
+    std::vector<Row> rows{
+        {"PID", "PROGRAM", "CLASS", "WEIGHT", "DEVICE", "STATE", "SHARE", "LAUNCHES"}};
+    for (const auto &use : usage.programs) {
+        rows.push_back({std::to_string(use.pid), std::string(board::text_of(use.name)),
+                        std::string(core::policy::class_names.at(use.priority)),
+                        std::to_string(use.weight),
+                        use.device[0] != '\0' ? std::string(board::text_of(use.device)) : "-",
+                        std::string(board::state_names.at(use.state)), percent(use.share),
+                        std::to_string(use.launches)});
+    }
+    fmt::print("\n");
+    print_table(rows);
+}
+
 void print_activity(const board::Activity &activity) {
     if (activity.counters.empty()) {
         fmt::print("\nNo BPF counters: {}.\n", activity.probe_attached
@@ -71,6 +112,8 @@ void status(bool json) {
     }
     fmt::print("het-schedd is process {}\n", board.pid);
     print_policy(board.snapshot);
+    print_devices(board.usage);
+    print_programs(board.usage);
     print_activity(board.activity);
 }
 

@@ -48,7 +48,7 @@ unsigned useful_width(Seconds serial, unsigned cores) {
 
 unsigned PoolTeam::claim(Seconds serial) {
     wanted_ = useful_width(serial, pool_.size() - spared_);
-    width_ = std::min(wanted_, static_cast<unsigned>(ceil_div(pool_.size(), rivals_)));
+    width_ = std::min({wanted_, most_, static_cast<unsigned>(ceil_div(pool_.size(), rivals_))});
     return width_;
 }
 

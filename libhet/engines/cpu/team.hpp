@@ -19,6 +19,8 @@ public:
 
     /// Before claim(). It holds only where one core is a small part of them.
     void spare_a_core(bool spare) { spared_ = spare && pool_.size() >= 8 ? 1 : 0; }
+    /// Before claim(): other programs have the rest. A library with its own threads takes them all.
+    void keep_to(unsigned cores) { most_ = cores; }
 
     unsigned claim(Seconds serial) override;
     void for_each(std::size_t count,
@@ -36,6 +38,7 @@ private:
     Pool &pool_;
     Pools *all_;
     unsigned rivals_;
+    unsigned most_ = UINT_MAX;
     unsigned spared_ = 0;
     unsigned wanted_ = 1;
     unsigned width_ = 1;

@@ -170,6 +170,13 @@ public:
         return result;
     }
 
+    /// A `weight` of 0 stays as it is; see het_context_set_class().
+    ///
+    ///     context.set_class(HET_CLASS_BATCH, 25);
+    void set_class(het_class work_class, unsigned weight = 0) const {
+        check(het_context_set_class(get(), work_class, weight));
+    }
+
     /// Waits for all jobs, and throws the first failure since the last call.
     void wait() const { check(het_context_wait(get())); }
     /// The same, but false if the time runs out first.

@@ -73,6 +73,14 @@ enum het_goal {
     HET_GOAL_WEIGHTS,
 };
 
+/*
+ * Under het-schedd, a context's work has a device before that of any later class. The default is
+ * interactive. Realtime needs CAP_SYS_NICE or the daemon's realtime_group.
+ */
+enum het_class { HET_CLASS_DEFAULT, HET_CLASS_REALTIME, HET_CLASS_INTERACTIVE, HET_CLASS_BATCH };
+
+#define HET_MAX_WEIGHT 10000U
+
 typedef struct het_context_desc {
     uint32_t struct_size;
     uint32_t goal; /* enum het_goal */
@@ -86,10 +94,18 @@ typedef struct het_context_desc {
     const char *trace_dir;  /* gets a trace when the context is released; NULL: $HET_TRACE_DIR */
     const char *record_dir; /* likewise gets its jobs, for `het sim`; NULL: $HET_RECORD_DIR */
     const char *simulate;   /* "PLATFORM.toml:NAME,...": modelled devices; NULL: $HET_SIMULATE */
+    uint32_t work_class; /* enum het_class; one that is refused gives a warning, and interactive */
+    uint32_t weight;     /* its share of a device among those of its class; 0: 100 */
 } het_context_desc;
 
 /* `desc` may be NULL. No device is started until it is worth starting. */
 int het_context_create(const het_context_desc *desc, het_context **context);
+
+/*
+ * Changes the class or the weight, for the jobs that are under way too. 0 leaves either as it is.
+ * -EPERM if het-schedd refuses the class. What `het exec` has set holds over this and over `desc`.
+ */
+int het_context_set_class(het_context *context, uint32_t work_class, uint32_t weight);
 
 /* Waits for all jobs. Buffers and events may be released before or after this. */
 void het_context_release(het_context *context);
@@ -373,7 +389,8 @@ typedef struct het_job {
     uint64_t part_begin[3], part_end[3];
     /*
      * Seconds from submission, or 0. Of the devices that can finish by then, the one that takes
-     * least energy gets the job; if none can, the fastest does.
+     * least energy gets the job; if none can, the fastest does. Under het-schedd, it also goes
+     * before the work of other programs of its class that is due later.
      */
     double deadline_s;
 } het_job;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "board/reader.hpp"
+#include "board/status.hpp"
 #include "board/writer.hpp"
 #include "unit/board/scratch.hpp"
 

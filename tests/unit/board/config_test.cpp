@@ -9,7 +9,7 @@ namespace {
 using test::fails_with;
 using testing::FieldsAre;
 
-Snapshot parse(std::string_view text) { return parse_config(text, "x.toml"); }
+Config parse(std::string_view text) { return parse_config(text, "x.toml"); }
 
 policy::EnergyModel model_of(const Snapshot &snapshot, const std::string &device) {
     return snapshot.devices.at(device).energy.value_or(policy::EnergyModel{});
@@ -37,6 +37,23 @@ TEST_F(ConfigTest, ReadsEveryKey) {
     EXPECT_THAT(model_of(config, "accel0"),
                 FieldsAre(Watts{5}, rising, 1e-10, HET_MODELLED, false));
     EXPECT_TRUE(layout::decode(layout::encode(config)));
+}
+
+TEST_F(ConfigTest, ReadsTheDaemonsOwnKeys) {
+    const auto config = parse(R"(
+        sharing = { latency_us = 500, quantum_ms = 8, patience_ms = 250, realtime_group = "root" }
+        saving = { goal = "energy", limit_celsius = 70, lower_cpu_frequencies = true }
+        metrics.port = 9464
+        devices.gpu0.power_budget_watts = 300
+    )");
+    EXPECT_THAT(config.rules, FieldsAre(Seconds(500e-6), Seconds(8e-3), Seconds(0.25)));
+    EXPECT_EQ(config.realtime_group, 0);
+    EXPECT_THAT(config.saving, FieldsAre(0, 1));
+    EXPECT_EQ(config.limit_celsius, 70);
+    EXPECT_TRUE(config.lower_cpu_frequencies);
+    EXPECT_EQ(config.metrics_port, 9464);
+    EXPECT_EQ(config.budgets.at("gpu0"), Watts{300});
+    EXPECT_FALSE(config.devices.at("gpu0").energy);
 }
 
 TEST_F(ConfigTest, GoalsAreWeights) {
@@ -68,6 +85,13 @@ TEST_F(ConfigTest, NamesTheFileLineAndKeyOfAMistake) {
         {"machine.idle_watts = -1", "machine.idle_watts: must be a number"},
         {"machine.idle_watts = '60'", "machine.idle_watts: must be a number"},
         {"machine.idle_watts = true", "machine.idle_watts: must be a number"},
+        {"sharing.latency_us = 0", "sharing.latency_us: must be from 25 to"},
+        {"sharing.realtime_group = 'no such'", "realtime_group: this machine has no group"},
+        {"sharing.realtime_group = 0", "realtime_group: must be a string"},
+        {"saving.lower_cpu_frequencies = 'yes'", "must be true or false"},
+        {"metrics.port = 65536", "metrics.port: must be from 1 to 65535"},
+        {"metrics.port = 80.5", "metrics.port: must be a whole number"},
+        {"devices.a.power_budget_watts = 0", "power_budget_watts: must be above idle_watts"},
         {"[devices.'gpu 0']", "a device's name"},
         {"[devices.a]", "devices.a: needs exactly one"},
         {"[devices.a]\nbusy_watts = 1\nstates = []", "devices.a: needs exactly one"},

@@ -1,3 +1,7 @@
 # SPDX-License-Identifier: MIT
-het_test(schedd schedd_test.cpp)
-target_link_libraries(schedd_test PRIVATE het_schedd)
+het_test(schedd arbiter_test.cpp leases_test.cpp schedd_test.cpp trust_test.cpp)
+target_link_libraries(schedd_test PRIVATE het_schedd het_test_support)
+
+# A program with a steady load, for the system tests.
+add_executable(het-test-load load.cpp)
+target_link_libraries(het-test-load PRIVATE het)

@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "board/descriptor.hpp"
+#include "board/pages.hpp"
+
+namespace het::core::board {
+
+inline constexpr const char *realtime_refusal =
+    "the class realtime needs CAP_SYS_NICE, or the group that het-schedd has as realtime_group";
+
+/// A client's connection to het-schedd. Any thread may use it.
+class Session {
+public:
+    /// Throws an Error if no daemon in `dir` takes the client within `patience`.
+    static std::unique_ptr<Session> open(const std::filesystem::path &dir,
+                                         std::chrono::milliseconds patience);
+
+    [[nodiscard]] Report &report() const { return *report_; }
+    [[nodiscard]] const Leases &leases() const { return *leases_; }
+
+    /// Has the daemon read the report. It never blocks.
+    void ring() const;
+    /// Whether the daemon still has its end open.
+    [[nodiscard]] bool connected() const;
+    /// The pages stay readable, and ringing stays harmless.
+    void hang_up() const;
+
+private:
+    Session(Descriptor socket, Descriptor doorbell, Mapped<Report> report,
+            Mapped<const Leases> leases);
+
+    Descriptor socket_;
+    Descriptor doorbell_;
+    Mapped<Report> report_;
+    Mapped<const Leases> leases_;
+};
+
+} // namespace het::core::board

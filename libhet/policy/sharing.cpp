@@ -1,0 +1,284 @@
+// SPDX-License-Identifier: MIT
+#include "policy/sharing.hpp"
+
+#include <cmath>
+#include <tuple>
+#include <utility>
+
+namespace het::core::policy {
+namespace {
+
+constexpr auto no_time = Clock::time_point::max();
+
+/// A program that waits for each job keeps its turn for this long, since the next is on its way.
+constexpr Seconds grace{100e-6};
+/// For so long after its last work, a program counts as a rival.
+constexpr Seconds recently{1};
+/// A deadline puts a program first only until it has had this much more than its share.
+constexpr Seconds deadline_credit{0.1};
+constexpr Seconds usage_memory{0.5};
+constexpr Seconds longest_spin{1e-3};
+constexpr Seconds shortest_turn{500e-6};
+
+/// Two slices are in flight at a time, and word of the higher class takes a while to arrive.
+constexpr double slices_in_latency = 2.5;
+constexpr double slices_in_quantum = 10;
+constexpr Seconds paced_slice{1e-3};
+
+Clock::duration ticks(Seconds time) { return std::chrono::ceil<Clock::duration>(time); }
+
+} // namespace
+
+void Arbiter::call_again(Seconds after) { next_ = std::min(next_, now_ + ticks(after)); }
+
+void Arbiter::charge(Claim &claim, Seconds elapsed) {
+    const Demand &demand = claim.demand;
+    if (claim.filed_under != demand.terms.priority) {
+        claim.filed_under = demand.terms.priority;
+        claim.service = floors_.at(rank_of(demand.terms.priority));
+        claim.short_since = now_;
+    }
+    claim.service += claim.takes * elapsed.count() / demand.terms.weight;
+    claim.served += elapsed * claim.takes;
+    claim.usage += (claim.takes - claim.usage) * -std::expm1(-elapsed / usage_memory);
+    claim.was_held = claim.wants > 0 && claim.grant.room == 0;
+    claim.held += claim.was_held ? elapsed : Seconds{};
+    if (!claim.goes_short()) {
+        claim.short_since = now_;
+    }
+    if (demand.wanted > 0 || demand.active) {
+        claim.seen_active = now_;
+    }
+    if (demand.wanted > 0) {
+        claim.began_wanting = claim.wants == 0 ? now_ : claim.began_wanting;
+        claim.wants = demand.wanted;
+        claim.paused = false;
+    } else if (claim.wants > 0) {
+        claim.seen_wanting = std::exchange(claim.paused, true) ? claim.seen_wanting : now_;
+        const Seconds left = grace - (now_ - claim.seen_wanting);
+        if (left > Seconds{} && claim.grant.room > 0 && claim.grant.watched) {
+            call_again(left);
+        } else {
+            claim.wants = 0;
+        }
+    }
+}
+
+void Arbiter::sum_up(std::span<Claim *const> claims, const SharingRules &rules) {
+    totals_ = {};
+    std::array<std::optional<double>, 3> least;
+    for (const Claim *claim : claims) {
+        const auto rank = rank_of(claim->demand.terms.priority);
+        Totals &totals = totals_.at(rank);
+        totals.present += claim->demand.present ? 1 : 0;
+        totals.recent += now_ - claim->seen_active < recently ? 1 : 0;
+        totals.usage += claim->usage;
+        if (claim->wants > 0) {
+            ++totals.wanting;
+            totals.weight += claim->demand.terms.weight;
+            totals.backlog += claim->demand.backlog;
+            least.at(rank) = std::min(least.at(rank).value_or(claim->service), claim->service);
+        }
+    }
+    for (std::size_t rank = 0; rank < totals_.size(); ++rank) {
+        Totals &totals = totals_.at(rank);
+        const double weight = totals.wanting != 0 ? totals.weight / totals.wanting : Terms{}.weight;
+        totals.lead = rules.quantum.count() / (2 * weight);
+        floors_.at(rank) = std::max(floors_.at(rank), least.at(rank).value_or(0));
+    }
+}
+
+void Arbiter::rank(std::span<Claim *const> claims, const SharingRules &rules) {
+    order_.clear();
+    for (Claim *claim : claims) {
+        const Terms &terms = claim->demand.terms;
+        const double floor = floors_.at(rank_of(terms.priority));
+        const double lead = totals_.at(rank_of(terms.priority)).lead;
+        // Being idle saves up just enough to go before the holder.
+        if (claim->wants == 0) {
+            claim->service =
+                std::max(claim->service, floor - (rules.quantum.count() / terms.weight));
+        }
+        const bool holds = claim->wants > 0 && claim->takes > 0 && !claim->goes_short() &&
+                           now_ >= claim->rescued_until + ticks(shortest_turn);
+        const double service = claim->service - (holds ? lead : 0);
+        const bool in_credit = (service - floor) * terms.weight < deadline_credit.count();
+        order_.push_back({terms.priority, in_credit ? claim->demand.due : no_time, service, claim});
+    }
+    std::ranges::stable_sort(order_, {}, [](const Rank &each) {
+        return std::tuple(each.priority, each.due, each.service);
+    });
+}
+
+bool Arbiter::resting(double duty) {
+    if (duty >= 1) {
+        return false;
+    }
+    const Seconds phase = now_.time_since_epoch() % ticks(pacing_period);
+    const bool rests = phase >= pacing_period * duty;
+    if (std::ranges::any_of(totals_, [](const Totals &each) { return each.recent != 0; })) {
+        call_again((rests ? pacing_period : pacing_period * duty) - phase);
+    }
+    return rests;
+}
+
+/// Fills the device in order. A program without work gets the room that it would have with some.
+void Arbiter::share_out(bool rests) {
+    double left = 1;
+    const Rank *holder = nullptr; // the last that got all that it wants
+    for (const Rank &each : order_) {
+        Claim &claim = *each.claim;
+        claim.grant.room =
+            left < Claim::crumb || (rests && each.priority != Class::realtime) ? 0 : left;
+        claim.grant.handover = {};
+        left -= std::min(claim.wants, claim.grant.room);
+        if (claim.wants == 0) {
+            continue;
+        }
+        if (!claim.goes_short()) {
+            holder = &each;
+        } else if (holder != nullptr && holder->priority == each.priority) {
+            const Claim &other = *holder->claim;
+            // Where the two have just changed places this is early, which does no harm.
+            const double lead = totals_.at(rank_of(each.priority)).lead;
+            const Seconds turn((each.service + lead - other.service) * other.demand.terms.weight /
+                               other.wants);
+            call_again(std::clamp(turn, shortest_turn, deadline_credit / 10));
+            holder = nullptr;
+        }
+    }
+}
+
+/// Keeps whoever is next from launching while the last one's slices still run, but not for longer
+/// than slices should take.
+void Arbiter::hand_over(const SharingRules &rules) {
+    std::array<bool, 3> leaving{}; // by class
+    std::optional<Class> lowest_running;
+    std::optional<Class> lowest_granted;
+    for (const Rank &each : order_) {
+        const Claim &claim = *each.claim;
+        if (claim.demand.running > 0) {
+            lowest_running = each.priority;
+            leaving.at(rank_of(each.priority)) |= claim.grant.room == 0;
+        }
+        lowest_granted = claim.wants > 0 && claim.grant.room > 0 ? each.priority : lowest_granted;
+    }
+    turn_ended_ =
+        leaving != decltype(leaving){} ? std::optional(turn_ended_.value_or(now_)) : std::nullopt;
+    const Seconds turn_left =
+        (rules.quantum * 4 / slices_in_quantum) - (now_ - turn_ended_.value_or(now_));
+    const Seconds limit = 2 * rules.latency;
+    for (const Rank &each : order_) {
+        Claim &claim = *each.claim;
+        if (claim.wants == 0) {
+            const bool occupied = std::max(lowest_running, lowest_granted) > each.priority;
+            claim.grant.handover = occupied ? limit : Seconds{};
+        } else if (claim.grant.room == 0) {
+            continue;
+        } else if (claim.was_held && leaving.at(rank_of(each.priority)) && turn_left > Seconds{}) {
+            claim.grant.room = 0;
+            call_again(turn_left);
+        } else if (const Seconds left = limit - (now_ - claim.began_wanting);
+                   lowest_running > each.priority && left > Seconds{}) {
+            claim.grant.handover = limit;
+            // To sleep and be woken would add to the wait.
+            call_again(left < longest_spin ? Seconds(1e-9) : left);
+        }
+    }
+}
+
+/// Lets in the one that has gone short for longest, beside those that the device is granted to.
+void Arbiter::rescue(const SharingRules &rules, bool rests) {
+    Claim *longest = nullptr;
+    for (const Rank &each : order_) {
+        Claim &claim = *each.claim;
+        if (now_ < claim.rescued_until && !rests) {
+            claim.grant.room = 1;
+            call_again(claim.rescued_until - now_);
+        } else if (claim.goes_short() &&
+                   (longest == nullptr || claim.short_since < longest->short_since)) {
+            longest = &claim;
+        }
+    }
+    if (longest == nullptr || rests) {
+        return;
+    }
+    const auto due = std::max(longest->short_since + ticks(rules.patience), next_rescue_);
+    if (now_ < due) {
+        call_again(due - now_);
+        return;
+    }
+    longest->grant.room = 1;
+    longest->rescued_until = now_ + ticks(rules.patience / 20);
+    next_rescue_ = now_ + ticks(rules.patience);
+    call_again(longest->rescued_until - now_);
+}
+
+void Arbiter::advise(Claim &claim, const SharingRules &rules, const Conditions &conditions) const {
+    const Demand &demand = claim.demand;
+    const auto rank = rank_of(demand.terms.priority);
+    const Totals &own = totals_.at(rank);
+    Totals higher;
+    for (const Totals &each : std::span(totals_).first(rank)) {
+        higher.present += each.present;
+        higher.backlog += each.backlog;
+        higher.usage += each.usage;
+    }
+    const unsigned recent = now_ - claim.seen_active < recently ? 1 : 0;
+    const bool paced = conditions.duty < 1 && demand.terms.priority != Class::realtime;
+    Grant &grant = claim.grant;
+
+    grant.slice = Seconds::max();
+    for (const auto &[applies, slice] :
+         {std::pair{higher.present != 0, rules.latency / slices_in_latency},
+          std::pair{own.recent > recent, rules.quantum / slices_in_quantum},
+          std::pair{paced, paced_slice}}) {
+        grant.slice = applies ? std::min(grant.slice, slice) : grant.slice;
+    }
+    grant.slice = grant.slice == Seconds::max() ? Seconds{} : grant.slice;
+
+    // One that has been idle is watched, or two that began together would go unnoticed.
+    grant.watched =
+        paced || recent == 0 || totals_[0].recent + totals_[1].recent + totals_[2].recent > 1;
+
+    const bool wants = claim.wants > 0;
+    constexpr double least_left = 0.05;
+    const double left = std::max((paced ? conditions.duty : 1) - higher.usage, least_left);
+    grant.outlook = {.ahead = higher.backlog,
+                     .beside =
+                         std::max(own.backlog - (wants ? demand.backlog : Seconds{}), Seconds{}),
+                     .rivalry = (own.weight / demand.terms.weight) - (wants ? 1 : 0),
+                     .stretch = (1 / left) - 1,
+                     .foreign = conditions.foreign};
+}
+
+Clock::time_point Arbiter::decide(std::span<Claim *const> claims, const SharingRules &rules,
+                                  const Conditions &conditions, Clock::time_point now) {
+    const Seconds elapsed = now - std::exchange(now_, now);
+    next_ = no_time;
+    for (Claim *claim : claims) {
+        charge(*claim, elapsed);
+    }
+    sum_up(claims, rules);
+    rank(claims, rules);
+    const bool rests = resting(conditions.duty);
+    share_out(rests);
+    if (conditions.exclusive) {
+        hand_over(rules);
+    }
+    rescue(rules, rests);
+
+    // What a program still runs after its turn is charged too, and those that overlap split it.
+    double sum = 0;
+    for (Claim *claim : claims) {
+        claim->takes = std::max(std::min(claim->wants, claim->grant.room), claim->demand.running);
+        sum += claim->takes;
+    }
+    for (Claim *claim : claims) {
+        claim->takes /= std::max(sum, 1.0);
+        advise(*claim, rules, conditions);
+    }
+    return next_;
+}
+
+} // namespace het::core::policy

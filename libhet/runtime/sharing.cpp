@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: MIT
+#include "runtime/sharing.hpp"
+
+#include "base/thread.hpp"
+#include "base/urgency.hpp"
+#include "board/session.hpp"
+#include "runtime/topology.hpp"
+
+namespace het::core {
+namespace {
+
+using namespace std::chrono_literals;
+using Lock = std::unique_lock<Mutex>;
+
+constexpr auto between_attempts = 250ms;
+constexpr auto patience = 1s;
+/// A killed daemon rings no bell.
+constexpr auto between_checks = 500ms;
+
+/// Writes the section unless it holds `value` already, and returns whether it did.
+template <class T> bool update(board::layout::Section<T> &section, const T &value) {
+    if (section.words == std::bit_cast<decltype(section.words)>(value)) {
+        return false;
+    }
+    section.write(value);
+    return true;
+}
+
+board::Identity identity_of(const Processor &processor) {
+    const DeviceInfo &info = processor.routes.front()->info();
+    board::Identity identity{board::to_name(processor.name), info.uuid, info.kind, 0, 1};
+    if (info.uuid == Uuid{}) {
+        identity.capacity = processor.cluster != nullptr ? processor.cluster->capacity : 1024;
+        identity.units = info.units;
+    }
+    return identity;
+}
+
+std::optional<board::layout::Profile> profile_of(const Processor &processor) {
+    const Route &route = *processor.routes.front();
+    if (route.profile.origin != HET_MEASURED || route.profile_is_the_boards) {
+        return std::nullopt;
+    }
+    board::MachineProfile known{route.profile};
+    const PowerRecord &power = processor.power;
+    if (power.from_kernel && power.from_kernel->states.size() <= board::max_states) {
+        known.energy = power.from_kernel;
+    } else if (power.fit) {
+        known.energy = policy::model_of(*power.fit, processor.energy);
+    }
+    return board::layout::encode(board::hash_key(route.key), known);
+}
+
+} // namespace
+
+struct Sharing::Connection {
+    std::unique_ptr<board::Session> session;
+    std::array<Gate::Seat, board::max_seats> seats;
+};
+
+Sharing::Sharing(Topology &topology, Mutex &lock, policy::Terms terms, Hooks hooks)
+    : topology_(topology), mutex_(lock), hooks_(std::move(hooks)), terms_(terms) {}
+
+Sharing::~Sharing() { stop(); }
+
+void Sharing::start() {
+    if (started_ || stopping_ != 0) {
+        return;
+    }
+    try {
+        attempting_ = 1;
+        thread_ = start_thread("het-sharing", [this, dir = board::runtime_dir()] { work(dir); });
+        started_ = true;
+    } catch (const std::system_error &) {
+        attempting_ = 0; // at the limit of threads, the context keeps to itself
+    }
+}
+
+void Sharing::await_first_attempt() const {
+    for (const auto limit = Clock::now() + patience; attempting_ != 0 && Clock::now() < limit;) {
+        sleep_on(attempting_, 1, limit);
+    }
+}
+
+void Sharing::stop() {
+    {
+        const Lock lock(mutex_);
+        stopping_ = 1;
+        if (current_ != nullptr) {
+            // The daemon rings at that, in case the thread is just about to sleep.
+            current_->session->hang_up();
+            wake_all(current_->session->leases());
+        }
+    }
+    wake_sleepers(stopping_);
+    thread_ = {};
+}
+
+void Sharing::describe() {
+    if (current_ == nullptr) {
+        return;
+    }
+    const board::Session &session = *current_->session;
+    board::Report &report = session.report();
+    bool revised = false;
+    for (Processor &processor : topology_.processors()) {
+        const std::size_t index = processor.index;
+        if (index == board::max_seats) {
+            break;
+        }
+        if (const auto identity = identity_of(processor);
+            update(report.identities.at(index), identity)) {
+            Gate::Seat &seat = current_->seats.at(index);
+            if (seat.session == nullptr) {
+                seat = {&session, &session.leases().leases.at(index), &report.backlogs.at(index),
+                        static_cast<unsigned>(identity.units)};
+            }
+            processor.gate.take(&seat);
+            revised = true;
+        }
+        if (const auto profile = profile_of(processor)) {
+            revised = update(report.profiles.at(index), *profile) || revised;
+        }
+    }
+    if (revised || report.revision == 0) {
+        ++report.revision;
+        session.ring();
+    }
+}
+
+policy::Class Sharing::priority() const {
+    const auto lent = std::ranges::find_if(loans_, [](int count) { return count != 0; });
+    return std::min(terms_.priority, static_cast<policy::Class>(lent - loans_.begin()));
+}
+
+bool Sharing::refused(policy::Class priority) const {
+    return current_ != nullptr && rank_of(priority) < current_->session->leases().best_class.get();
+}
+
+void Sharing::announce() {
+    if (current_ == nullptr) {
+        return;
+    }
+    board::Report &report = current_->session->report();
+    const auto number = static_cast<std::uint32_t>(rank_of(priority()) + 1);
+    if (report.priority.get() != number || report.weight.get() != terms_.weight) {
+        report.priority.set(number);
+        report.weight.set(terms_.weight);
+        current_->session->ring();
+    }
+}
+
+void Sharing::set_terms(const policy::Terms &terms) {
+    if (terms.priority != terms_.priority && refused(terms.priority)) {
+        throw Error(EPERM, "{}", board::realtime_refusal);
+    }
+    terms_ = terms;
+    announce();
+}
+
+void Sharing::borrow(policy::Class from, int change) {
+    loans_.at(rank_of(from)) += change;
+    announce();
+}
+
+/// Returns once the daemon has written the first leases, so that no launch slips past them.
+const Sharing::Connection &Sharing::join(std::unique_ptr<board::Session> session) {
+    const board::Leases &leases = session->leases();
+    Lock lock(mutex_);
+    Connection &connection = connections_.emplace_back(Connection{std::move(session)});
+    current_ = &connection;
+    announce();
+    describe();
+    const bool demoted = refused(terms_.priority);
+    lock.unlock();
+    if (demoted) {
+        hooks_.warn(fmt::format("going on as interactive: {}", board::realtime_refusal));
+    }
+    await_bell(leases, 0, between_checks);
+    return connection;
+}
+
+void Sharing::listen(const Connection &connection) {
+    const board::Session &session = *connection.session;
+    for (std::optional<std::uint32_t> heard; stopping_ == 0;) {
+        const std::uint32_t bell = session.leases().bell.load(std::memory_order_acquire);
+        if (std::exchange(heard, bell) != bell) {
+            session.report().echo.set(bell);
+            hooks_.leases_changed();
+        }
+        if (!session.connected()) {
+            return;
+        }
+        await_bell(session.leases(), bell, between_checks);
+    }
+}
+
+void Sharing::leave() {
+    Lock lock(mutex_);
+    for (Processor &processor : topology_.processors()) {
+        processor.gate.take(nullptr);
+    }
+    std::exchange(current_, nullptr)->session->hang_up();
+    lock.unlock();
+    hooks_.leases_changed();
+}
+
+void Sharing::work(const std::filesystem::path &dir) {
+    ask_for_short_slices();
+    for (bool warned = false; stopping_ == 0;) {
+        const Connection *connection = nullptr;
+        try {
+            connection = &join(board::Session::open(dir, patience));
+        } catch (const Error &error) {
+            if ((error.code() == EUSERS || error.code() == EACCES) &&
+                !std::exchange(warned, true)) {
+                hooks_.warn(fmt::format("devices aren't being shared: {}", error.what()));
+            }
+        }
+        attempting_ = 0;
+        wake_sleepers(attempting_);
+        if (connection != nullptr) {
+            listen(*connection);
+            leave();
+        }
+        sleep_on(stopping_, 0, Clock::now() + between_attempts);
+    }
+}
+
+} // namespace het::core

@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: MIT
+#include "client.hpp"
+
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+
+#include <cmath>
+#include <cstring>
+#include <span>
+
+namespace het::schedd {
+namespace {
+
+using namespace std::chrono_literals;
+using board::layout::encode;
+
+constexpr auto time_to_answer = 100ms;
+/// No more of a backlog is believed, so that no client can make a device look useless for good.
+constexpr double longest_backlog_s = 60;
+
+/// From 0 to `most`, whatever it was.
+double bounded(double value, double most) { return value > 0 ? std::min(value, most) : 0; }
+
+board::Descriptor make_page(const char *name, std::size_t size) {
+    auto file =
+        board::take_or_throw(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING), "make", name);
+    if (ftruncate(file.get(), static_cast<off_t>(size)) != 0) {
+        throw board::file_error("size", name);
+    }
+    return file;
+}
+
+/// A page that can't shrink never gives the daemon a SIGBUS.
+void seal(const board::Descriptor &file, int more) {
+    if (fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL | more) != 0) {
+        throw board::file_error("seal", "a client's page");
+    }
+}
+
+bool send_welcome(int socket, int error, std::span<const int> descriptors) {
+    board::Welcome welcome{board::layout::version, static_cast<std::uint64_t>(error)};
+    iovec data{&welcome, sizeof welcome};
+    msghdr message{.msg_iov = &data, .msg_iovlen = 1};
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(3 * sizeof(int))> control{};
+    if (!descriptors.empty()) {
+        message.msg_control = control.data();
+        message.msg_controllen = control.size();
+        cmsghdr *const header = CMSG_FIRSTHDR(&message);
+        header->cmsg_len = CMSG_LEN(descriptors.size_bytes());
+        header->cmsg_level = SOL_SOCKET;
+        header->cmsg_type = SCM_RIGHTS;
+        std::memcpy(CMSG_DATA(header), descriptors.data(), descriptors.size_bytes());
+    }
+    return sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL) == sizeof welcome;
+}
+
+template <class T> std::optional<T> read_once(const board::layout::Section<T> &section) {
+    const auto sequence = board::layout::load(section.sequence);
+    return sequence != 0 ? section.read(sequence) : std::nullopt;
+}
+
+} // namespace
+
+Client::Client(board::Descriptor socket, Credentials who, std::uint64_t number,
+               std::optional<gid_t> realtime_group)
+    : credentials(std::move(who)), id(number), socket_(std::move(socket)),
+      doorbell_(
+          board::take_or_throw(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "make", "an eventfd")) {
+    const auto report = make_page("het-report", sizeof(board::Report));
+    const auto leases = make_page("het-leases", sizeof(board::Leases));
+    report_ = board::map<const board::Report>(report, "a report");
+    leases_ = board::map<board::Leases>(leases, "leases");
+    seal(report, 0);
+    seal(leases, F_SEAL_FUTURE_WRITE);
+    answered_ = Clock::now();
+    allow(realtime_group);
+    if (!send_welcome(socket_.get(), 0, std::array{report.get(), leases.get(), doorbell_.get()})) {
+        throw board::file_error("welcome", "a client");
+    }
+}
+
+Client::~Client() {
+    for (board::Lease &lease : leases_->leases) {
+        lease.held_until_ns.set(0);
+        lease.slice_ns.set(0);
+        lease.handover_ns.set(0);
+    }
+    leases_->heartbeat_ns.set(0);
+    // First, so that whoever the bell wakes finds the connection closed.
+    shutdown(socket_.get(), SHUT_RDWR);
+    ++leases_->bell;
+    wake_all(*leases_);
+}
+
+void Client::turn_away(const board::Descriptor &socket) { send_welcome(socket.get(), EUSERS, {}); }
+
+void Client::allow(std::optional<gid_t> realtime_group) {
+    best_class_ = credentials.may_be_realtime(realtime_group) ? policy::Class::realtime
+                                                              : policy::Class::interactive;
+    leases_->best_class.set(static_cast<std::uint32_t>(best_class_));
+}
+
+bool Client::look(Clock::time_point now) {
+    const std::uint32_t revision = report_->revision.load(std::memory_order_acquire);
+    const bool revised = std::exchange(revision_, revision) != revision;
+    const std::uint32_t priority = report_->priority.get() - 1;
+    const std::uint32_t weight = report_->weight.get();
+    terms_ = {};
+    if (priority < policy::class_names.size()) {
+        terms_.priority = std::max(static_cast<policy::Class>(priority), best_class_);
+    }
+    if (weight >= 1 && weight <= policy::Terms::max_weight) {
+        terms_.weight = weight;
+    }
+    const std::uint32_t echo = report_->echo.get();
+    if (std::exchange(echo_, echo) != echo || echo == leases_->bell) {
+        answered_ = now;
+    }
+    unresponsive_ = now - answered_ > time_to_answer;
+    to_ring_ = to_ring_ || revised;
+    return revised;
+}
+
+std::optional<board::Identity> Client::identity(std::size_t seat) const {
+    const auto identity = read_once(report_->identities.at(seat));
+    return identity && board::valid_name(board::text_of(identity->name)) &&
+                   identity->kind <= HET_DEVICE_ACCELERATOR && identity->units != 0
+               ? identity
+               : std::nullopt;
+}
+
+std::optional<std::pair<std::uint64_t, board::MachineProfile>>
+Client::profile(std::size_t seat) const {
+    if (const auto raw = read_once(report_->profiles.at(seat))) {
+        if (auto known = board::layout::decode(*raw)) {
+            return std::pair(raw->key, std::move(*known));
+        }
+    }
+    return std::nullopt;
+}
+
+policy::Demand Client::demand(std::size_t seat, unsigned units, Progress &progress) {
+    constexpr std::uint64_t most_launches = 1U << 30U;
+    constexpr double most_busy_s = 3600;
+    const board::Backlog &backlog = report_->backlogs.at(seat);
+    Seen &seen = seen_.at(seat);
+    const std::uint64_t launches = backlog.launches.get();
+    const double busy = backlog.busy_seconds.get();
+    const std::uint64_t finished = launches - std::exchange(seen.launches, launches);
+    progress.launches += finished <= most_launches ? finished : 0;
+    progress.busy += Seconds(bounded(busy - std::exchange(seen.busy_seconds, busy), most_busy_s));
+
+    policy::Demand demand{
+        .terms = terms_, .present = backlog.present.get() != 0, .active = finished != 0};
+    if (unresponsive_) {
+        demand.present = false;
+        return demand;
+    }
+    demand.wanted = bounded(backlog.wanted.get(), units) / units;
+    demand.running = bounded(backlog.running.get(), units) / units;
+    demand.backlog = Seconds(bounded(backlog.seconds.get(), longest_backlog_s));
+    if (const std::uint64_t due = backlog.due_ns.get(); due != 0) {
+        demand.due = board::layout::decode_time(due);
+    }
+    return demand;
+}
+
+void Client::grant(std::size_t seat, const policy::Claim &claim, unsigned units,
+                   Clock::time_point now) {
+    const policy::Grant &grant = claim.grant;
+    board::Lease &lease = leases_->leases.at(seat);
+    const auto room = static_cast<std::uint32_t>(std::lround(grant.room * units));
+    lease.room.set(room);
+    if (room == units) {
+        lease.held_until_ns.set(0);
+    } else if (lease.held_until_ns.get() < encode(now + (board::hold_time * 3 / 4))) {
+        lease.held_until_ns.set(encode(now + board::hold_time));
+    }
+    lease.slice_ns.set(static_cast<std::uint64_t>(grant.slice.count() * 1e9));
+    lease.handover_ns.set(static_cast<std::uint64_t>(grant.handover.count() * 1e9));
+    // A client that is held, for whatever reason, must be able to ask.
+    lease.watched.set(grant.watched || room != units ? 1 : 0);
+    lease.ahead_s.set(grant.outlook.ahead.count());
+    lease.beside_s.set(grant.outlook.beside.count());
+    lease.rivalry.set(grant.outlook.rivalry);
+    lease.stretch.set(grant.outlook.stretch);
+    lease.foreign.set(grant.outlook.foreign);
+
+    // One without work isn't woken. If it has just got some, its own ring brings this on.
+    double &least = seen_.at(seat).least_room;
+    const double usable = grant.handover > 0s ? 0 : grant.room;
+    least = std::min(least, usable);
+    if (claim.demand.wanted > least && usable > least) {
+        least = usable;
+        to_ring_ = true;
+    }
+}
+
+void Client::ping(Seconds period, Clock::time_point now) {
+    to_ring_ = to_ring_ || now - rung_ >= period;
+}
+
+void Client::flush(Clock::time_point now) {
+    if (leases_->heartbeat_ns.get() < encode(now - board::hold_time)) {
+        leases_->heartbeat_ns.set(encode(now));
+    }
+    if (std::exchange(to_ring_, false)) {
+        rung_ = now;
+        ++leases_->bell;
+        wake_all(*leases_);
+    }
+}
+
+} // namespace het::schedd

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "board/descriptor.hpp"
+#include "board/pages.hpp"
+#include "credentials.hpp"
+#include "policy/sharing.hpp"
+
+namespace het::schedd {
+
+namespace board = core::board;
+namespace policy = core::policy;
+using core::Clock;
+using core::Seconds;
+
+/// One connection. All that its page holds is checked or clamped here, and read only once.
+class Client {
+public:
+    /// What a client has finished on one processor since it was last asked.
+    struct Progress {
+        std::uint64_t launches = 0;
+        Seconds busy{};
+    };
+
+    /// Makes the pages and sends them. Throws an Error if it can't.
+    Client(board::Descriptor socket, Credentials who, std::uint64_t number,
+           std::optional<gid_t> realtime_group);
+    Client(const Client &) = delete;
+    Client &operator=(const Client &) = delete;
+    /// Frees it of all holds.
+    ~Client();
+
+    /// Tells a client that there is no room for it.
+    static void turn_away(const board::Descriptor &socket);
+
+    [[nodiscard]] int socket() const { return socket_.get(); }
+    /// To be watched edge-triggered and never read: the client could make a read block.
+    [[nodiscard]] int doorbell() const { return doorbell_.get(); }
+
+    void allow(std::optional<gid_t> realtime_group);
+
+    /// Reads its class and weight, and whether it still answers. Returns whether it has new
+    /// identities or profiles.
+    bool look(Clock::time_point now);
+    [[nodiscard]] const policy::Terms &terms() const { return terms_; }
+    /// It has left the bell unanswered, as a stopped process does. Its demand is then nothing.
+    [[nodiscard]] bool unresponsive() const { return unresponsive_; }
+
+    [[nodiscard]] std::optional<board::Identity> identity(std::size_t seat) const;
+    [[nodiscard]] std::optional<std::pair<std::uint64_t, board::MachineProfile>>
+    profile(std::size_t seat) const;
+    /// `units` is what the whole device has. It adds to `progress`.
+    policy::Demand demand(std::size_t seat, unsigned units, Progress &progress);
+
+    /// Writes the lease, and rings at the next flush() if the client should hear of it.
+    void grant(std::size_t seat, const policy::Claim &claim, unsigned units, Clock::time_point now);
+    /// Has the next flush() ring, unless the last ring was less than `period` ago.
+    void ping(Seconds period, Clock::time_point now);
+    void flush(Clock::time_point now);
+
+    const Credentials credentials;
+    const std::uint64_t id;
+
+private:
+    struct Seen {
+        std::uint64_t launches = 0;
+        double busy_seconds = 0;
+        double least_room = 1; ///< since the last ring
+    };
+
+    board::Descriptor socket_;
+    board::Descriptor doorbell_;
+    board::Mapped<const board::Report> report_;
+    board::Mapped<board::Leases> leases_;
+
+    policy::Class best_class_ = policy::Class::interactive;
+    policy::Terms terms_;
+    std::uint32_t revision_ = 0;
+    std::uint32_t echo_ = 0;
+    bool unresponsive_ = false;
+    bool to_ring_ = false;
+    Clock::time_point answered_, rung_;
+    std::array<Seen, board::max_seats> seen_;
+};
+
+} // namespace het::schedd

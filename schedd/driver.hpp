@@ -1,0 +1,14 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "policy/terms.hpp"
+
+#include <sys/types.h>
+
+namespace het::schedd {
+
+/// Has het.ko enforce the terms for a process, on each of its devices. It keeps no node open, and
+/// says once if it lacks the right.
+void set_driver_share(pid_t process, const core::policy::Terms &terms);
+
+} // namespace het::schedd

@@ -1,0 +1,256 @@
+// SPDX-License-Identifier: MIT
+#include "machine.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+namespace het::schedd {
+
+void Machine::configure(board::Config config) {
+    config_ = std::move(config);
+    policy_changed_ = true;
+    apply_config();
+}
+
+void Machine::apply_config() {
+    const bool all_cores = std::ranges::count_if(devices_, [](const Device &device) {
+                               return device.is_cores() && device.vouched_for;
+                           }) <= 1;
+    for (Device &device : devices_) {
+        const auto budget = config_.budgets.find(device.name);
+        const auto entry = config_.devices.find(device.name);
+        device.budget =
+            budget != config_.budgets.end() ? std::optional(budget->second) : std::nullopt;
+        device.configured = entry != config_.devices.end() ? entry->second.energy : std::nullopt;
+        device.all_cores = all_cores;
+    }
+}
+
+void Machine::add(Client &client) { members_.emplace(client.id, Member{&client}); }
+
+void Machine::remove(Client &client) {
+    Member &member = members_.at(client.id);
+    if (client.look(Clock::now())) {
+        read_seats(member);
+    }
+    for (Device &device : devices_) {
+        device.unseat(client);
+    }
+    const bool special = member.enforced != policy::Terms{};
+    members_.erase(client.id);
+    if (special) {
+        enforce(client.credentials.pid);
+    }
+}
+
+/// A process is one client to the driver, and has the best terms of its contexts.
+void Machine::enforce(pid_t pid) {
+    std::optional<policy::Terms> best;
+    for (Member &member : members_ | std::views::values) {
+        if (member.client->credentials.pid != pid) {
+            continue;
+        }
+        const policy::Terms &terms = member.enforced = member.client->terms();
+        member.to_enforce = false;
+        if (!best ||
+            std::pair(terms.priority, best->weight) < std::pair(best->priority, terms.weight)) {
+            best = terms;
+        }
+    }
+    if (pid != 0) {
+        enforce_(pid, best.value_or(policy::Terms{}));
+    }
+}
+
+Device *Machine::find_or_make(const board::Identity &identity, const Client &client) {
+    const auto found =
+        std::ranges::find_if(devices_, [&](const Device &each) { return each.is(identity); });
+    if (found != devices_.end()) {
+        return &*found;
+    }
+    // Made-up devices can't keep real ones out for longer than their clients stay.
+    const uid_t user = client.credentials.uid;
+    const auto has_room = [&] {
+        return devices_.size() < board::max_devices &&
+               (client.credentials.trusted() ||
+                std::cmp_less(std::ranges::count(devices_, user, &Device::introducer),
+                              board::max_seats));
+    };
+    if (!has_room()) {
+        policy_changed_ = devices_.remove_if([](const Device &each) {
+            return each.vacant() && !each.vouched_for;
+        }) != 0 || policy_changed_;
+    }
+    if (!has_room()) {
+        return nullptr;
+    }
+    Device &device = devices_.emplace_back(identity, user, cores_);
+    give_name(device, board::text_of(identity.name));
+    return &device;
+}
+
+/// Programs that see different devices may give two the same name.
+void Machine::give_name(Device &device, std::string_view wanted) {
+    device.name.clear();
+    std::string name(wanted);
+    for (unsigned number = 2; std::ranges::count(devices_, name, &Device::name) != 0; ++number) {
+        name = fmt::format("{}-{}", wanted.substr(0, board::max_name - 3), number);
+    }
+    device.name = std::move(name);
+    apply_config();
+}
+
+void Machine::read_seats(Member &member) {
+    Client &client = *member.client;
+    for (std::size_t index = 0; index < member.devices.size(); ++index) {
+        Device *&device = member.devices.at(index);
+        const auto identity = device == nullptr ? client.identity(index) : std::nullopt;
+        if (identity) {
+            device = find_or_make(*identity, client);
+        }
+        if (device == nullptr) {
+            continue;
+        }
+        if (identity) {
+            device->seat(client, index, *identity);
+            member.to_enforce = client.terms() != policy::Terms{};
+        }
+        if (!client.credentials.trusted()) {
+            continue;
+        }
+        if (identity && !std::exchange(device->vouched_for, true)) {
+            const std::string name(board::text_of(identity->name));
+            const auto holder = std::ranges::find(devices_, name, &Device::name);
+            if (holder != devices_.end() && !holder->vouched_for) {
+                give_name(*holder, "dev");
+            }
+            give_name(*device, name);
+        }
+        if (auto profile = client.profile(index)) {
+            device->profile = std::move(profile);
+            policy_changed_ = true;
+        }
+    }
+}
+
+Clock::time_point Machine::decide(Clock::time_point now) {
+    for (Member &member : members_ | std::views::values) {
+        if (member.client->look(now)) {
+            read_seats(member);
+        }
+        // A new seat comes at most so many times. Other changes wait for account(), so that a
+        // client can't keep the daemon in the driver.
+        if (member.to_enforce) {
+            enforce(member.client->credentials.pid);
+        }
+    }
+    auto next = Clock::time_point::max();
+    for (Device &device : devices_) {
+        next = std::min(next, device.decide(config_.rules, now));
+    }
+    for (const Member &member : members_ | std::views::values) {
+        member.client->flush(now);
+    }
+    return next;
+}
+
+bool Machine::active() const { return std::ranges::any_of(devices_, &Device::active); }
+
+void Machine::account(Clock::time_point now) {
+    const Seconds elapsed = now - std::exchange(accounted_, now);
+    for (Device &device : devices_) {
+        device.account(std::max(elapsed, Seconds(1e-3)));
+    }
+    for (const Member &member : members_ | std::views::values) {
+        if (member.enforced != member.client->terms()) {
+            enforce(member.client->credentials.pid);
+        }
+    }
+}
+
+void Machine::take(const Readings &readings) {
+    on_battery_ = readings.on_battery;
+    celsius_ = readings.celsius;
+    for (Device &device : devices_) {
+        if (device.is_cores()) {
+            device.take_foreign_cores(readings.foreign_cores);
+        }
+        // RAPL can't tell kinds of core apart.
+        if (const auto window = readings.windows.find(device.uuid());
+            window != readings.windows.end() && (!device.is_cores() || device.all_cores)) {
+            device.take(window->second);
+        }
+    }
+}
+
+void Machine::observe(const Observation &observation, Clock::time_point now) {
+    for (Device &device : devices_) {
+        if (const auto found = observation.find(device.name); found != observation.end()) {
+            policy_changed_ = device.take(found->second, now) || policy_changed_;
+        }
+    }
+}
+
+Watchlist Machine::watchlist() const {
+    Watchlist list{.active = active()};
+    for (const Device &device : devices_) {
+        if (device.is_cores() || device.kind() == HET_DEVICE_GPU) {
+            list.counters[device.uuid()] |= device.budget.has_value();
+        }
+    }
+    for (const Member &member : members_ | std::views::values) {
+        list.clients.insert(member.client->credentials.pid);
+    }
+    return list;
+}
+
+double Machine::pressure() const {
+    policy::Strain strain{.on_battery = on_battery_};
+    if (celsius_) {
+        strain.degrees_left = config_.limit_celsius - *celsius_;
+    }
+    for (const Device &device : devices_) {
+        strain.duty = std::min(strain.duty, device.duty());
+    }
+    return strain.pressure();
+}
+
+board::Usage Machine::usage() const {
+    board::Usage usage{{.celsius = celsius_.value_or(-1),
+                        .pressure = pressure(),
+                        .on_battery = on_battery_ ? 1U : 0U,
+                        .clients = static_cast<std::uint32_t>(members_.size())}};
+    for (const Device &device : devices_) {
+        device.describe(usage);
+    }
+    std::set<std::uint64_t> listed;
+    for (const board::ProgramUse &use : usage.programs) {
+        listed.insert(use.client);
+    }
+    for (const auto &[id, member] : members_) {
+        if (!listed.contains(id)) {
+            usage.programs.push_back(use_of(*member.client));
+        }
+    }
+    std::ranges::stable_sort(usage.programs, {}, &board::ProgramUse::client);
+    usage.programs.resize(std::min(usage.programs.size(), board::max_program_uses));
+    return usage;
+}
+
+std::optional<board::Snapshot> Machine::take_policy() {
+    const double now = pressure();
+    if (std::exchange(published_pressure_, now) == now && !policy_changed_) {
+        return std::nullopt;
+    }
+    policy_changed_ = false;
+    board::Snapshot snapshot{policy::under_pressure(config_.weights, config_.saving, now),
+                             config_.machine_idle, config_.devices};
+    for (const Device &device : devices_) {
+        if (device.profile && snapshot.profiles.size() < board::max_profiles) {
+            snapshot.profiles.insert(*device.profile);
+        }
+    }
+    return snapshot;
+}
+
+} // namespace het::schedd

@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: MIT
+#include "sensors.hpp"
+
+#include "base/error.hpp"
+#include "base/sysfs.hpp"
+#include "log.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <ctime>
+#include <utility>
+
+namespace het::schedd {
+namespace {
+
+using namespace std::chrono_literals;
+using core::Clock;
+using core::read_value;
+using core::Seconds;
+
+/// Two steps of NVML's counter.
+constexpr auto budget_period = 200ms;
+constexpr auto active_period = 1s;
+constexpr auto idle_period = 3s;
+
+/// What all cores have spent on anything but idling.
+Seconds busy_time(const std::filesystem::path &root) {
+    std::ifstream stat(root / "proc/stat");
+    std::string label;
+    std::array<double, 7> ticks{}; // user, nice, system, idle, iowait, irq and softirq
+    stat >> label;
+    for (double &each : ticks) {
+        stat >> each;
+    }
+    return Seconds((ticks[0] + ticks[1] + ticks[2] + ticks[5] + ticks[6]) /
+                   static_cast<double>(sysconf(_SC_CLK_TCK)));
+}
+
+std::optional<Seconds> time_of(pid_t process) {
+    clockid_t clock = 0;
+    timespec time{};
+    if (clock_getcpuclockid(process, &clock) != 0 || clock_gettime(clock, &time) != 0) {
+        return std::nullopt;
+    }
+    return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
+} // namespace
+
+bool on_battery(const std::filesystem::path &root) {
+    return std::ranges::any_of(
+        core::entries_of(root / "sys/class/power_supply"), [](const auto &supply) {
+            // A mouse's battery has the scope "Device".
+            return read_value<std::string>(supply / "type") == "Battery" &&
+                   read_value<std::string>(supply / "scope") != "Device" &&
+                   read_value<std::string>(supply / "status") == "Discharging";
+        });
+}
+
+std::optional<double> hottest(const std::filesystem::path &root) {
+    constexpr double hottest_believed = 200;
+    std::optional<double> most;
+    for (const auto &zone : core::entries_of(root / "sys/class/thermal")) {
+        const double celsius = read_value<double>(zone / "temp").value_or(0) / 1000;
+        if (celsius > most.value_or(0) && celsius < hottest_believed) {
+            most = celsius;
+        }
+    }
+    return most;
+}
+
+Sensors::Sensors(std::filesystem::path root)
+    : root_(std::move(root)), thread_([this] { work(); }) {}
+
+Sensors::~Sensors() {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+    changed_.notify_one();
+}
+
+void Sensors::watch(Watchlist list) {
+    const std::scoped_lock lock(mutex_);
+    if (list.active != list_.active || list.counters != list_.counters) {
+        list_changed_ = true;
+        changed_.notify_one();
+    }
+    list_ = std::move(list);
+}
+
+std::optional<Readings> Sensors::take() {
+    if (!has_news_) {
+        return std::nullopt;
+    }
+    const std::scoped_lock lock(mutex_);
+    has_news_ = false;
+    Readings result = news_;
+    news_.windows.clear();
+    return result;
+}
+
+void Sensors::read_meter(const Uuid &uuid, std::map<Uuid, Readings::Window> &windows) {
+    const auto [found, is_new] = meters_.try_emplace(uuid);
+    Meter &meter = found->second;
+    if (is_new) {
+        meter.counter =
+            uuid == Uuid{} ? core::energy::open_rapl(root_) : core::energy::open_nvml(uuid);
+    }
+    if (!meter.counter || Clock::now() - meter.read_at < budget_period / 2) {
+        return;
+    }
+    try {
+        const core::Joules total = meter.counter->read();
+        const auto now = Clock::now();
+        if (!is_new) {
+            windows[uuid] = {now - meter.read_at, total - meter.total,
+                             meter.counter->utilisation()};
+        }
+        meter.read_at = now;
+        meter.total = total;
+    } catch (const core::Error &error) {
+        log(Level::warning, fmt::format("going on with a modelled power: {}", error.what()));
+        meter.counter.reset();
+    }
+}
+
+double Sensors::foreign_cores(const std::set<pid_t> &clients) {
+    const auto now = Clock::now();
+    const Seconds busy = busy_time(root_);
+    Seconds foreign = busy - std::exchange(busy_time_, busy);
+    const bool first = counted_at_ == Clock::time_point{};
+    const Seconds length = now - std::exchange(counted_at_, now);
+    std::map<pid_t, Seconds> times;
+    for (const pid_t client : clients) {
+        if (const auto time = time_of(client)) {
+            // All the time of one that is new is taken to be recent.
+            foreign -= *time - client_times_[client];
+            times[client] = *time;
+        }
+    }
+    client_times_ = std::move(times);
+    return first ? 0 : std::max(foreign / length, 0.0);
+}
+
+void Sensors::work() {
+    Readings readings;
+    std::unique_lock lock(mutex_);
+    for (Clock::time_point surveyed; !stopping_;) {
+        const Watchlist list = list_;
+        list_changed_ = false;
+        lock.unlock();
+
+        const auto now = Clock::now();
+        const bool surveys = now - surveyed >= active_period;
+        if (surveys) {
+            surveyed = now;
+            readings = {on_battery(root_), hottest(root_), foreign_cores(list.clients)};
+        }
+        std::erase_if(meters_,
+                      [&](const auto &each) { return !list.counters.contains(each.first); });
+        auto next = surveyed + (list.active ? active_period : idle_period);
+        for (const auto &[uuid, budgeted] : list.counters) {
+            if (surveys || budgeted) {
+                read_meter(uuid, readings.windows);
+            }
+            next = budgeted && list.active ? std::min(next, now + budget_period) : next;
+        }
+
+        lock.lock();
+        readings.windows.merge(news_.windows);
+        news_ = readings;
+        readings.windows.clear();
+        has_news_ = true;
+        changed_.wait_until(lock, next, [this] { return stopping_ || list_changed_; });
+    }
+}
+
+} // namespace het::schedd

@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "energy/counter.hpp"
+
+#include <sys/types.h>
+
+#include <atomic>
+#include <condition_variable>
+#include <map>
+#include <mutex>
+#include <set>
+#include <thread>
+
+namespace het::schedd {
+
+/// All zero: the host's cores.
+using Uuid = std::array<std::uint8_t, 16>;
+
+struct Watchlist {
+    std::map<Uuid, bool> counters; ///< of energy, and whether a budget hangs on each
+    std::set<pid_t> clients;
+    bool active = false; ///< some program has work, so readings are worth their cost
+
+    friend bool operator==(const Watchlist &, const Watchlist &) = default;
+};
+
+struct Readings {
+    /// Of a device, since its previous one.
+    struct Window {
+        core::Seconds length;
+        core::Joules energy;
+        std::optional<double> utilisation;
+    };
+
+    bool on_battery = false;
+    std::optional<double> celsius;
+    double foreign_cores = 0; ///< that processes other than the clients keep busy
+    std::map<Uuid, Window> windows;
+};
+
+/// Whether the machine has a battery and runs on it. `root` is where /sys is.
+bool on_battery(const std::filesystem::path &root);
+/// Of the hottest thermal zone.
+std::optional<double> hottest(const std::filesystem::path &root);
+
+/// Reads the machine on a thread of its own, since a battery or a GPU takes milliseconds to answer.
+class Sensors {
+public:
+    /// `root` is where /sys and /proc/stat are.
+    explicit Sensors(std::filesystem::path root);
+    Sensors(const Sensors &) = delete;
+    Sensors &operator=(const Sensors &) = delete;
+    ~Sensors();
+
+    void watch(Watchlist list);
+    /// Nothing if there is no news since the last call.
+    std::optional<Readings> take();
+
+private:
+    struct Meter {
+        std::unique_ptr<core::energy::Counter> counter; ///< null: it has none
+        core::Clock::time_point read_at;
+        core::Joules total;
+    };
+
+    void work();
+    void read_meter(const Uuid &uuid, std::map<Uuid, Readings::Window> &windows);
+    double foreign_cores(const std::set<pid_t> &clients);
+
+    // The thread's own.
+    std::filesystem::path root_;
+    std::map<Uuid, Meter> meters_;
+    std::map<pid_t, core::Seconds> client_times_;
+    core::Seconds busy_time_{};
+    core::Clock::time_point counted_at_;
+
+    std::atomic<bool> has_news_{false};
+    std::mutex mutex_; ///< protects the next four
+    Watchlist list_;
+    Readings news_;
+    bool list_changed_ = false;
+    bool stopping_ = false;
+    std::condition_variable changed_;
+    std::jthread thread_;
+};
+
+} // namespace het::schedd

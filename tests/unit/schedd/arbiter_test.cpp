@@ -1,0 +1,249 @@
+// SPDX-License-Identifier: MIT
+// The sharing policy, on a simulated clock.
+#include "policy/sharing.hpp"
+#include "policy/thrift.hpp"
+
+#include <gmock/gmock.h>
+
+#include <deque>
+#include <random>
+#include <utility>
+
+namespace het::core::policy {
+namespace {
+
+using namespace std::chrono_literals;
+using enum Class;
+
+class Arbitration : public testing::Test {
+protected:
+    Claim &add(Class priority, unsigned weight = 100, double wanted = 1) {
+        Claim &claim = store.emplace_back();
+        claim.demand = {.terms = {priority, weight}, .present = true, .wanted = wanted};
+        claims.push_back(&claim);
+        return claim;
+    }
+
+    Clock::time_point decide() { return arbiter.decide(claims, rules, conditions, now); }
+
+    /// Calls the arbiter only when it asks for that. Returns how often.
+    int run(Clock::duration time) {
+        int calls = 0;
+        for (const auto end = now + time; now < end; ++calls) {
+            const auto next = decide();
+            EXPECT_GT(next, now);
+            now = std::clamp(next, now + 1ns, end);
+        }
+        decide();
+        return calls;
+    }
+
+    Arbiter arbiter;
+    SharingRules rules;
+    Arbiter::Conditions conditions;
+    Clock::time_point now{1000s};
+    std::deque<Claim> store;
+    std::vector<Claim *> claims;
+};
+
+TEST_F(Arbitration, AProgramAloneIsLeftAlone) {
+    const Claim &only = add(batch);
+    EXPECT_EQ(run(10s), 1);
+    EXPECT_EQ(only.grant.room, 1);
+    EXPECT_EQ(only.grant.slice, 0s);
+    EXPECT_FALSE(only.grant.watched);
+    EXPECT_EQ(only.grant.outlook.delay(1s), 0s);
+}
+
+TEST_F(Arbitration, AHigherClassNeverWaitsAndALowerOneIsCutWhileItIsPresent) {
+    const Claim &low = add(batch);
+    Claim &high = add(realtime, 1, 0);
+    run(5s);
+    EXPECT_EQ(low.grant.room, 1);
+    EXPECT_LE(2 * low.grant.slice, rules.latency);
+    EXPECT_GT(low.grant.slice, 0s);
+    EXPECT_EQ(high.grant.room, 1) << "it needn't ask first";
+    EXPECT_EQ(high.grant.slice, 0s);
+    EXPECT_TRUE(high.grant.watched);
+
+    high.demand.wanted = 1;
+    high.demand.backlog = 3ms;
+    decide();
+    EXPECT_EQ(low.grant.room, 0);
+    EXPECT_GE(low.grant.outlook.delay(1ms), 3ms);
+    high.demand.wanted = 0;
+    run(10us);
+    EXPECT_EQ(low.grant.room, 0) << "the next job may be on its way";
+    run(200us);
+    EXPECT_EQ(low.grant.room, 1);
+
+    high.demand.present = false;
+    decide();
+    EXPECT_EQ(low.grant.slice, 0s);
+}
+
+TEST_F(Arbitration, SharesFollowAnyWeights) {
+    std::mt19937 random(6);
+    for (int round = 0; round < 20; ++round) {
+        claims.clear();
+        double sum = 0;
+        for (auto count = 2 + (random() % 4); count > 0; --count) {
+            sum += add(interactive, 10 + (random() % 200)).demand.terms.weight;
+        }
+        EXPECT_LT(run(10s), 3000);
+        for (const Claim *claim : claims) {
+            EXPECT_NEAR(claim->served / 10s, claim->demand.terms.weight / sum, 0.01) << round;
+        }
+    }
+}
+
+TEST_F(Arbitration, IdlingSavesUpOnlyOneTurn) {
+    const Claim &hog = add(interactive, 1);
+    Claim &sleeper = add(interactive, 1000, 0);
+    run(100s);
+    sleeper.demand.wanted = 1;
+    decide();
+    EXPECT_EQ(sleeper.grant.room, 1);
+    EXPECT_EQ(hog.grant.room, 0);
+
+    claims.clear();
+    const Claim &first = add(batch);
+    Claim &second = add(batch, 100, 0);
+    run(100s);
+    const Seconds before = first.served;
+    second.demand.wanted = 1;
+    run(1s);
+    EXPECT_NEAR((first.served - before) / 1s, 0.5, 0.03);
+}
+
+TEST_F(Arbitration, NothingStarves) {
+    const Claim &high = add(realtime);
+    const std::array low{&add(interactive), &add(batch, 1), &add(batch, 10'000)};
+    for (int second = 0; second < 5; ++second) {
+        const std::array before{low[0]->served, low[1]->served, low[2]->served};
+        run(1s);
+        for (std::size_t index = 0; index < low.size(); ++index) {
+            EXPECT_GT(low.at(index)->served - before.at(index), 4ms) << index;
+        }
+    }
+    EXPECT_GT(high.served, 4.8s);
+}
+
+TEST_F(Arbitration, TheEarliestDeadlineGoesFirstButWinsNoLargerShare) {
+    const Claim &plain = add(interactive);
+    Claim &later = add(interactive);
+    Claim &sooner = add(interactive);
+    later.demand.due = now + 2s;
+    sooner.demand.due = now + 1s;
+    run(80ms);
+    EXPECT_NEAR(sooner.served / 80ms, 1, 1e-6);
+    run(20s);
+    EXPECT_NEAR(plain.served / 20s, 1.0 / 3, 0.01);
+}
+
+TEST_F(Arbitration, ProgramsThatFitShareTheCores) {
+    const Claim &high = add(realtime, 100, 0.25);
+    const Claim &middle = add(interactive, 100, 0.5);
+    const Claim &low = add(batch);
+    decide();
+    EXPECT_FALSE(high.goes_short() || middle.goes_short());
+    EXPECT_EQ(low.grant.room, 0.25);
+}
+
+TEST_F(Arbitration, WhatRunsOnAfterATurnIsCharged) {
+    const Claim &fair = add(interactive);
+    Claim &lingering = add(interactive);
+    lingering.demand.running = 1;
+    run(1s);
+    EXPECT_EQ(fair.held, 0s);
+}
+
+TEST_F(Arbitration, AnExclusiveDeviceIsHandedOverOnceItsSlicesHaveEnded) {
+    conditions.exclusive = true;
+    Claim &low = add(batch);
+    Claim &high = add(interactive, 100, 0);
+    low.demand.running = 1;
+    run(1ms);
+    EXPECT_GT(high.grant.handover, 0s);
+    high.demand.wanted = 1;
+    decide();
+    EXPECT_GT(high.grant.handover, 0s);
+    now += 1ms;
+    decide();
+    EXPECT_EQ(high.grant.handover, 0s) << "a launch that can't be cut isn't waited for";
+
+    low.demand = {.terms = {interactive}, .present = true, .wanted = 1};
+    high.demand.running = 1;
+    while (high.grant.room != 0) {
+        run(1ms);
+    }
+    EXPECT_EQ(low.grant.room, 0);
+    high.demand.running = 0;
+    decide();
+    EXPECT_EQ(low.grant.room, 1);
+}
+
+TEST_F(Arbitration, PacingHoldsAllButRealtime) {
+    conditions.duty = 0.3;
+    const Claim &paced = add(interactive);
+    const Claim &urgent = add(realtime, 100, 0);
+    for (int step = 0; step < 1000; ++step) {
+        run(7ms);
+        ASSERT_EQ(urgent.grant.room, 1);
+    }
+    EXPECT_NEAR(paced.served / 7s, 0.3, 0.005);
+    EXPECT_NEAR(paced.grant.outlook.delay(3s) / 7s, 1, 1e-6);
+}
+
+TEST(Outlook, ForeignLoadDelaysOnlyWhatDoesNotFitBesideIt) {
+    const Outlook outlook{.foreign = 0.5};
+    EXPECT_EQ(outlook.delay(1s, 0.5), 0s);
+    EXPECT_EQ(outlook.delay(1s, 1), 0.5s);
+}
+
+TEST(Governor, HoldsABudgetWhateverTheWorkDrawsThoughItsCounterSteps) {
+    constexpr double idle = 120;
+    for (const double busy : {310, 400, 700}) {
+        for (const double budget : {200, 300}) {
+            Governor governor;
+            std::deque<double> duties(2, 1); // a decision takes effect 100 ms late
+            double total = 0;
+            double read = 0;
+            double settled = 0;
+            for (int step = 1; step <= 120; ++step) {
+                total += 0.1 * (idle + ((busy - idle) * duties.front()));
+                duties.pop_front();
+                settled = step == 20 ? total : settled;
+                // Every tenth reading comes just before a step, and the next one has three.
+                if (step % 20 == 19 || (step % 2 == 0 && step % 20 != 0)) {
+                    governor.observe({total - std::exchange(read, total)}, 0.2s, {budget});
+                }
+                duties.push_back(governor.duty());
+            }
+            EXPECT_NEAR((total - settled) / 10 / budget, 1, 0.03) << busy << " W, " << budget;
+        }
+    }
+}
+
+TEST(Governor, LetsGoOnceTheWorkFits) {
+    Governor governor;
+    governor.observe({1e9}, 0.2s, {100});
+    EXPECT_LT(governor.duty(), 1);
+    for (int step = 0; step < 5; ++step) {
+        governor.observe({10}, 0.2s, {100});
+    }
+    EXPECT_EQ(governor.duty(), 1);
+}
+
+TEST(Strain, MovesTheWeightsOnlyTowardsEnergy) {
+    EXPECT_EQ(Strain{}.pressure(), 0);
+    EXPECT_EQ(Strain{.on_battery = true}.pressure(), 1);
+    EXPECT_EQ(Strain{.degrees_left = 5}.pressure(), 0.5);
+    EXPECT_EQ(Strain{.degrees_left = -30}.pressure(), 1);
+    EXPECT_EQ(Strain{.duty = 0.75}.pressure(), 0.25);
+    EXPECT_THAT(under_pressure({1, 0}, {1, 0.5}, 0.5), testing::FieldsAre(1, 0.25));
+    EXPECT_THAT(under_pressure({0, 1}, {1, 0.5}, 1), testing::FieldsAre(0, 1));
+}
+
+} // namespace
+} // namespace het::core::policy

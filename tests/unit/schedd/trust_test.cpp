@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: MIT
+// Clients that misbehave.
+#include "board/wishes.hpp"
+#include "unit/schedd/served.hpp"
+
+#include <sys/socket.h>
+
+#include <cmath>
+
+namespace het::schedd {
+namespace {
+
+using Trust = Served;
+
+TEST_F(Trust, NonsenseInAReportHarmsNobody) {
+    const Buffer<int> x(context(), 1000);
+    std::mt19937_64 random(6);
+    for (int round = 0; round < 20; ++round) {
+        const auto session = board::Session::open(scratch.path(), 60s);
+        board::Report &report = session->report();
+        // Some of it is sound enough to be let in, and on the cores.
+        for (std::size_t seat = 0; seat < board::max_seats; ++seat) {
+            report.identities.at(seat).write({board::to_name(seat % 2 == 0 ? "cpu0" : "\033[2J"),
+                                              {static_cast<std::uint8_t>(random() % 3 * round)},
+                                              static_cast<std::uint32_t>(random() % 4),
+                                              seat % 4 == 0 ? 1024U : 0U,
+                                              random()});
+            report.profiles.at(seat).write({random(), {NAN, -1}, random()});
+        }
+        ++report.revision;
+        for (int write = 0; write < 20; ++write) {
+            report.priority.set(random() % 6);
+            report.weight.set(write % 2 == 0 ? random() : 0);
+            for (board::Backlog &backlog : report.backlogs) {
+                backlog.wanted.set(random());
+                backlog.running.set(static_cast<std::int32_t>(random()));
+                backlog.present.set(random());
+                backlog.seconds.set(write % 3 == 0 ? NAN : std::bit_cast<double>(random()));
+                backlog.due_ns.set(random());
+                backlog.launches.set(random());
+                backlog.busy_seconds.set(write % 5 == 0 ? INFINITY
+                                                        : std::bit_cast<double>(random()));
+            }
+            session->ring();
+            std::this_thread::sleep_for(100us);
+        }
+        const board::Usage seen = usage();
+        ASSERT_EQ(board::layout::decode(board::layout::encode(seen)), seen)
+            << "a NaN, or a bad name";
+        if (round % 10 == 0) {
+            ASSERT_TRUE(context().submit(test::add_one(), 1000, x).wait_for(60s));
+        }
+    }
+    EXPECT_EQ(x.read()[0], 2);
+}
+
+TEST_F(Trust, AClientCannotWriteItsLeases) {
+    const auto session = board::Session::open(scratch.path(), 60s);
+    EXPECT_EQ(mprotect(const_cast<board::Leases *>(&session->leases()), sizeof(board::Leases),
+                       PROT_READ | PROT_WRITE),
+              -1);
+}
+
+TEST_F(Trust, AClientThatSendsAnythingIsDropped) {
+    const board::Descriptor folder(scratch.path(), O_PATH);
+    const board::Descriptor raw(socket(AF_UNIX, SOCK_SEQPACKET, 0));
+    const sockaddr_un address = board::socket_address(folder.get());
+    ASSERT_EQ(connect(raw.get(), reinterpret_cast<const sockaddr *>(&address), sizeof address), 0);
+    EXPECT_TRUE(eventually([&] { return usage().machine.clients == 1; }));
+    ASSERT_EQ(write(raw.get(), "hello", 5), 5);
+    EXPECT_TRUE(eventually([&] { return usage().machine.clients == 0; }));
+}
+
+TEST(Door, IsDeafToAFloodOfRings) {
+    const test::Scratch scratch;
+    const board::Claim claim(scratch.path());
+    sigset_t none;
+    sigemptyset(&none);
+    Door door(claim, none, {[](Client &) {}, [](Client &) {}});
+    std::unique_ptr<board::Session> session;
+    {
+        const std::jthread client([&] { session = board::Session::open(scratch.path(), 60s); });
+        door.wait(Clock::now() + 60s);
+    }
+    const auto start = Clock::now();
+    constexpr int rings = 2000;
+    for (int ring = 0; ring < rings; ++ring) {
+        session->ring();
+        door.wait(Clock::now() + 60s);
+    }
+    EXPECT_GE(Clock::now() - start, 80ms) << "it heard more than 400 in 20 ms";
+}
+
+TEST(Credentials, RealtimeNeedsTheGroupOrTheCapability) {
+    EXPECT_FALSE(Credentials{.groups = {5}}.may_be_realtime(std::nullopt));
+    EXPECT_FALSE(Credentials{.groups = {5}}.may_be_realtime(6));
+    EXPECT_TRUE(Credentials{.groups = {5}}.may_be_realtime(5));
+    EXPECT_TRUE(Credentials{.sys_nice = true}.may_be_realtime(std::nullopt));
+}
+
+TEST(Wishes, AreReadInAnyLetterCaseOrRefusedByName) {
+    const auto wishes =
+        board::parse_wishes("class=realtime, Class = BATCH,weight=25,,deadline=0.5\r");
+    EXPECT_EQ(wishes.priority, policy::Class::batch);
+    EXPECT_EQ(wishes.weight, 25);
+    EXPECT_EQ(wishes.deadline, 0.5s);
+    EXPECT_FALSE(wishes.goal);
+    for (const char *text : {"class", "class=fast", "weight=0", "weight=10001", "weight=1.5",
+                             "weight=-1", "deadline=nan", "deadline=inf", "goal=", "colour=red"}) {
+        EXPECT_THAT([&] { board::parse_wishes(text); },
+                    testing::ThrowsMessage<core::Error>(testing::HasSubstr(std::string(text, 4))));
+    }
+}
+
+} // namespace
+} // namespace het::schedd
