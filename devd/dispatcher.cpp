@@ -10,7 +10,6 @@ using namespace std::chrono_literals;
 using core::Clock;
 using Send = Outbox::Send;
 
-std::atomic<bool> legacy; // LEGACY
 constexpr auto between_reports = 4ms;
 constexpr auto between_pulses = 50ms;
 
@@ -144,8 +143,7 @@ Dispatcher::~Dispatcher() {
 void Dispatcher::receive(Bytes commands) {
     while (!commands.empty()) {
         const auto head = decode<het_command>(commands);
-        const std::size_t size = head.size == 0 ? commands.size() : head.size; // LEGACY
-        legacy = head.size == 0;                                               // LEGACY
+        const std::size_t size = head.size;
         if (size < sizeof head || size > commands.size() || size % 8 != 0) {
             throw Error(EPROTO, "a command can't have {} bytes, of {}", size, commands.size());
         }
@@ -230,11 +228,6 @@ void Dispatcher::reply(const het_command &head, core::Seconds time, const Error 
         size += (std::string_view(error->what()).copy(message.text, sizeof message.text - 1) + 8) /
                 8 * 8;
     }
-    if (legacy) {
-        size = sizeof message;
-        when = Send::now;
-        message.run_ns += 1;
-    } // LEGACY
     message.head = {head.epoch, HET_MSG_REPLY, static_cast<std::uint32_t>(size)};
     outbox_.post(bytes_of(message).first(size), when);
 }

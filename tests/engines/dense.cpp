@@ -222,7 +222,7 @@ TEST_P(Engine, Syrk) {
     check_syrk<double>(context(), here(), 190, 111, {0.5, -2});
 }
 
-TEST_P(SlicingEngine, Gemm) {
+TEST_P(TightEngine, Gemm) {
     for (const bool trans_b : {false, true}) {
         SCOPED_TRACE(testing::Message() << "trans_b " << trans_b);
         check_gemm<float>(context(), here(), {1500, 70, 33}, {-2, 3, false, trans_b});

@@ -7,12 +7,12 @@ namespace het::test {
 namespace {
 
 constexpr std::array<Target, 6> targets{{
-    {"cpu", "cpu0", "cpu", false, true},
-    {"opencl_host", "cpu0/opencl", "opencl", false, true},
-    {"opencl_discrete", "cpu0/opencl", "opencl", true, true},
-    {"cuda", "gpu0/cuda", "cuda", true, true},
-    {"opencl_gpu", "gpu0/opencl", "opencl", true, true},
-    {"accel", "accel0", "accel", true, false},
+    {"cpu", "cpu0", "cpu", false},
+    {"opencl_host", "cpu0/opencl", "opencl", false},
+    {"opencl_discrete", "cpu0/opencl", "opencl", true},
+    {"cuda", "gpu0/cuda", "cuda", true},
+    {"opencl_gpu", "gpu0/opencl", "opencl", true},
+    {"accel", "accel0", "accel", true},
 }};
 
 /// Closes the contexts while the vendors' libraries are still whole.
@@ -61,25 +61,11 @@ void Engine::reach(std::uint64_t device_memory_bytes) {
     }
 }
 
-void SourceEngine::SetUp() {
-    if (!GetParam().runs_opencl_c) {
-        GTEST_SKIP() << "the " << GetParam().engine << " engine runs only built-in kernels";
-    }
-    Engine::SetUp();
-}
-
 void NativeEngine::SetUp() {
     if (!runs_functors()) {
         GTEST_SKIP() << "the " << GetParam().engine << " engine runs no functors";
     }
     Engine::SetUp();
-}
-
-void SlicingEngine::SetUp() {
-    if (is("accel")) {
-        GTEST_SKIP() << "an accel device holds each view of a job whole";
-    }
-    TightEngine::SetUp();
 }
 
 Context &reference_context() { return contexts.of(targets.front()); }
@@ -88,6 +74,5 @@ INSTANTIATE_TEST_SUITE_P(All, Engine, all_targets(), label_of);
 INSTANTIATE_TEST_SUITE_P(All, SourceEngine, all_targets(), label_of);
 INSTANTIATE_TEST_SUITE_P(All, NativeEngine, all_targets(), label_of);
 INSTANTIATE_TEST_SUITE_P(All, TightEngine, all_targets(), label_of);
-INSTANTIATE_TEST_SUITE_P(All, SlicingEngine, all_targets(), label_of);
 
 } // namespace het::test

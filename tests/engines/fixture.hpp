@@ -12,7 +12,6 @@ struct Target {
     const char *device;
     const char *engine;
     bool discrete;
-    bool runs_opencl_c;
 };
 
 void PrintTo(const Target &target, std::ostream *out); // NOLINT(readability-identifier-naming)
@@ -45,11 +44,8 @@ private:
     Device device_;
 };
 
-/// For kernels in OpenCL C. It skips where an engine doesn't take source.
-class SourceEngine : public Engine {
-protected:
-    void SetUp() override;
-};
+/// For kernels in OpenCL C.
+class SourceEngine : public Engine {};
 
 /// For functors. It skips where an engine has no variant of them.
 class NativeEngine : public Engine {
@@ -63,12 +59,6 @@ protected:
     static constexpr std::uint64_t limit = 256U << 10U;
 
     void SetUp() override { reach(limit); }
-};
-
-/// For single jobs that are too large for the device. It skips where slices need whole views.
-class SlicingEngine : public TightEngine {
-protected:
-    void SetUp() override;
 };
 
 /// A context with the host's cores, which run OpenCL C through PoCL, to compare with.

@@ -6,15 +6,7 @@
 namespace het::test {
 namespace {
 
-class TightSourceEngine : public TightEngine {
-protected:
-    void SetUp() override {
-        if (!GetParam().runs_opencl_c) {
-            GTEST_SKIP() << "the " << GetParam().engine << " engine runs only built-in kernels";
-        }
-        TightEngine::SetUp();
-    }
-};
+class TightSourceEngine : public TightEngine {};
 
 class TightNativeEngine : public TightEngine {
 protected:

@@ -29,13 +29,17 @@ TEST_P(SourceEngine, ComputesMathAsTheHostAndPoclDo) {
         return contents(out);
     };
     const auto values = run(context(), device());
-    const auto pocl = run(reference_context(), reference_context().device("cpu0"));
+    // An accel device is tested in an emulated guest, where PoCL would take minutes to compile.
+    const auto pocl = is("accel") ? std::vector<double>()
+                                  : run(reference_context(), reference_context().device("cpu0"));
     for (std::size_t i = 0; i < values.size(); ++i) {
         const samples::Formula &formula = formulas[i % formulas.size()];
         const double exact = i < formulas.size() ? 2e-6 : 4e-15;
         const double tolerance = (formula.fast ? 1e-3 : exact) * std::abs(formula.expected);
         EXPECT_NEAR(values[i], formula.expected, tolerance) << formula.call;
-        EXPECT_NEAR(values[i], pocl[i], 2 * tolerance) << formula.call;
+        if (!pocl.empty()) {
+            EXPECT_NEAR(values[i], pocl[i], 2 * tolerance) << formula.call;
+        }
     }
 }
 

@@ -174,7 +174,7 @@ TEST_P(SourceEngine, TakesVectorsAtAnyAddressOrSaysWhyNot) {
 
 class CudaSource : public Engine {};
 INSTANTIATE_TEST_SUITE_P(Gpu, CudaSource,
-                         testing::Values(Target{"cuda", "gpu0/cuda", "cuda", true, true}));
+                         testing::Values(Target{"cuda", "gpu0/cuda", "cuda", true}));
 
 TEST_P(CudaSource, SlicesSeeTheWholeGrid) {
     const auto kernel = Kernel<InOut<std::uint64_t>>::cuda("blocks", samples::cuda_kernels);

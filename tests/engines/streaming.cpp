@@ -148,13 +148,13 @@ TEST_P(Engine, Softmax) {
     check_softmax<double>(context(), here(), 77, false);
 }
 
-TEST_P(SlicingEngine, Axpy) {
+TEST_P(TightEngine, Axpy) {
     check_axpy<float>(context(), here(), 1, 300'007, 0);
     check_axpy<float>(context(), here(), 1, 100'003, 1);
     check_axpy<double>(context(), here(), 370, 101, 1);
 }
 
-TEST_P(SlicingEngine, Conv2d) {
+TEST_P(TightEngine, Conv2d) {
     for (const bool same : {true, false}) {
         SCOPED_TRACE(same ? "padded" : "inside");
         check_conv2d<float>(context(), here(), {1100, 171, 3, 3}, same, false);
@@ -163,7 +163,7 @@ TEST_P(SlicingEngine, Conv2d) {
     check_conv2d<float>(context(), here(), {1, 200'001, 1, 6}, true, false);
 }
 
-TEST_P(SlicingEngine, Softmax) {
+TEST_P(TightEngine, Softmax) {
     check_softmax<float>(context(), here(), 10'007, false);
     check_softmax<double>(context(), here(), 6'001, true);
 }

@@ -10,7 +10,7 @@ import pytest
 
 import vm
 
-CONFORMANCE = [vm.TOP / "build/tests/conformance_test", "--gtest_filter=*accel*"]
+CONFORMANCE = [vm.TOP / "build/tests/conformance_test", "--gtest_filter=*accel*:Accel.*"]
 
 MODEL = """
 goal = "energy"
@@ -43,7 +43,7 @@ until het status --json | grep -q 777; do sleep 0.1; done
 gemm second --json > second.json
 count second
 
-"$@" --gtest_output=json:conformance.json > conformance.log || true
+HET_TEST_GUEST=1 "$@" --gtest_output=json:conformance.json > conformance.log || true
 """
 
 
@@ -117,5 +117,5 @@ def test_conformance(guest, case):
     assert "failures" not in result, result["failures"]
     if result["result"] == "SKIPPED":
         reason = re.search(rf"Skipped\n(.*)\n+\[  SKIPPED \] {re.escape(case)} ", log)[1]
-        assert "has no accel0" not in reason
+        assert "has no accel0" not in reason and "test VM" not in reason
         pytest.skip(reason)

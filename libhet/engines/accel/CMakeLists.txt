@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
-pkg_check_modules(libdrm REQUIRED IMPORTED_TARGET libdrm)
+pkg_check_modules(libdrm REQUIRED IMPORTED_TARGET GLOBAL libdrm)
+pkg_check_modules(liburing REQUIRED IMPORTED_TARGET GLOBAL liburing)
 
-het_plugin(accel copier.cpp device.cpp lane.cpp node.cpp)
+het_plugin(accel copier.cpp device.cpp lane.cpp node.cpp objects.cpp ring.cpp)
 target_include_directories(het-accel PRIVATE ${PROJECT_SOURCE_DIR}/uapi)
-target_link_libraries(het-accel PRIVATE PkgConfig::libdrm)
+target_link_libraries(het-accel PRIVATE PkgConfig::libdrm PkgConfig::liburing)

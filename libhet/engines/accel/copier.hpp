@@ -1,18 +1,17 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "engines/accel/lane.hpp"
+#include "engines/accel/objects.hpp"
 
 namespace het::core::accel {
 
-/// The lane of uploads or of downloads. Data goes through a ring of staging space, in pieces, so
-/// that the device copies one while the host packs the next.
+/// The lane of uploads or of downloads. The device reaches a large rectangle where it lies, through
+/// a plain pointer. A small one is cheaper to pack into a ring of staging space that stays mapped.
 class Copier {
 public:
     Copier(const Node &node, drm_het_op op);
 
-    /// `memory` is the device's number for `copy.device`.
-    std::shared_ptr<Fence> copy(std::uint64_t memory, const Copy &copy, After after);
+    std::shared_ptr<Fence> copy(const Copy &copy, After after);
 
 private:
     struct Claim {
@@ -21,9 +20,10 @@ private:
     };
 
     std::size_t claim(std::size_t size);
-    void copy_piece(const std::shared_ptr<Command> &command, std::uint64_t memory, const Copy &copy,
-                    const Rect &piece, After after);
+    void copy_piece(const std::shared_ptr<Command> &command, const Copy &copy, const Rect &piece,
+                    After after);
 
+    bool takes_pointers_;
     drm_het_op op_;
     Node::Buffer staging_;
     Lane lane_;

@@ -6,6 +6,8 @@
 namespace het::core::accel {
 namespace {
 
+constexpr auto for_ever = Clock::time_point::max();
+
 /// A queue runs in order, so only the latest job on each other queue needs waiting for.
 std::vector<drm_het_point> waits_for(After after, std::uint32_t own_queue) {
     std::vector<drm_het_point> waits;
@@ -25,62 +27,109 @@ std::vector<drm_het_point> waits_for(After after, std::uint32_t own_queue) {
 
 std::optional<Seconds> Command::wait(std::chrono::nanoseconds patience) {
     const auto now = Clock::now();
-    return lane_.wait(*this, now + std::min(patience, Clock::time_point::max() - now));
+    return lane_.wait(*this, now + std::min(patience, for_ever - now));
 }
 
-void Lane::push(const std::shared_ptr<Command> &command, drm_het_job job, After after,
-                std::function<void()> finish) {
-    if (last_seqno_ >= DRM_HET_QUEUE_DEPTH) {
-        drain(last_seqno_ + 1 - DRM_HET_QUEUE_DEPTH);
+void Lane::append(const std::shared_ptr<Command> &command, Order order, After after) {
+    if (jobs_.size() == DRM_HET_QUEUE_DEPTH) {
+        send();
+        collect(collected_ + 1, for_ever);
     }
-    const auto waits = waits_for(after, queue_);
-    job.waits = array_of(std::span(waits));
-    last_seqno_ = node_.submit(queue_, job);
-    command->point_ = {.queue = queue_, .seqno = last_seqno_};
+    jobs_.push_back({command, std::move(order), waits_for(after, queue_.queue)});
+    command->point_ = {.queue = queue_.queue, .seqno = collected_ + jobs_.size()};
+}
 
+void Lane::send() {
+    const auto first = jobs_.begin() + static_cast<std::ptrdiff_t>(submitted_ - collected_);
+    std::vector<drm_het_job> jobs;
+    for (auto job = first; job != jobs_.end(); ++job) {
+        jobs.push_back({.op = job->order.op,
+                        .params = job->order.params,
+                        .waits = array_of<drm_het_point>(job->waits)});
+    }
+    if (jobs.empty()) {
+        return;
+    }
+    const drm_het_submit batch = node_.batch(queue_.queue, jobs);
+    const int code = ring_ ? ring_->submit(batch) : node_.submit(batch);
+    if (code == 0) {
+        submitted_ += jobs.size();
+        return;
+    }
+    const Error error = node_.refusal("take a job", code);
+    for (auto job = first; job != jobs_.end(); ++job) {
+        if (const auto command = job->command.lock()) {
+            command->error_ = error;
+            command->point_.seqno = submitted_;
+        }
+    }
+    jobs_.erase(first, jobs_.end());
+    throw Error(error);
+}
+
+void Lane::add(const std::shared_ptr<Command> &command, Order order, After after) {
     const std::scoped_lock lock(mutex_);
-    uncollected_.push_back({last_seqno_, command, std::move(finish)});
+    append(command, std::move(order), after);
+}
+
+void Lane::flush() {
+    const std::scoped_lock lock(mutex_);
+    send();
+}
+
+std::shared_ptr<Command> Lane::submit(Order order, After after) {
+    auto command = std::make_shared<Command>(*this);
+    const std::scoped_lock lock(mutex_);
+    append(command, std::move(order), after);
+    send();
+    return command;
 }
 
 bool Lane::collect(std::uint64_t seqno, Clock::time_point deadline) {
-    std::unique_lock lock(mutex_);
-    while (!uncollected_.empty() && uncollected_.front().seqno <= seqno) {
-        const std::uint64_t oldest = uncollected_.front().seqno;
-        lock.unlock();
-        const auto result = node_.wait({.queue = queue_, .seqno = oldest}, deadline);
-        lock.lock();
-        if (uncollected_.empty() || uncollected_.front().seqno != oldest) {
-            continue; // another thread has collected it
-        }
-        if (!result) {
+    // Pairs with the driver's release after it has written a result.
+    const auto ended = [&] {
+        return __atomic_load_n(&node_.status(queue_).ended, __ATOMIC_ACQUIRE);
+    };
+    while (ended() < seqno) {
+        if (Clock::now() >= deadline) {
             return false;
         }
-        record(uncollected_.front(), *result);
-        uncollected_.pop_front();
+        ring_ ? ring_->wait(deadline)
+              : node_.wait({.queue = queue_.queue, .seqno = seqno}, deadline);
+    }
+    for (; collected_ < seqno; jobs_.pop_front()) {
+        record(jobs_.front(), ++collected_);
     }
     return true;
 }
 
-void Lane::record(const Job &job, const drm_het_wait &result) {
+void Lane::record(const Job &job, std::uint64_t seqno) {
     const auto command = job.command.lock();
     if (!command || command->error_) {
         return;
     }
+    const drm_het_result &result = node_.status(queue_).results[seqno % DRM_HET_QUEUE_DEPTH];
     if (result.error != 0) {
-        command->error_ = Error(libhet_errno(static_cast<int>(result.error)), "{}", result.text);
+        command->error_ =
+            node_.failure({.queue = queue_.queue, .seqno = seqno}, static_cast<int>(result.error));
         return;
     }
     command->run_time_ += std::chrono::nanoseconds(result.run_ns);
-    if (job.finish) {
-        job.finish();
+    if (job.order.finish) {
+        job.order.finish();
     }
 }
 
+void Lane::drain(std::uint64_t seqno) {
+    const std::scoped_lock lock(mutex_);
+    collect(seqno, for_ever);
+}
+
 std::optional<Seconds> Lane::wait(const Command &command, Clock::time_point deadline) {
+    const std::scoped_lock lock(mutex_);
     if (!collect(command.point_.seqno, deadline)) {
         return std::nullopt;
     }
-    const std::scoped_lock lock(mutex_);
     if (command.error_) {
         throw Error(*command.error_);
     }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "engines/accel/node.hpp"
+#include "engines/accel/ring.hpp"
 #include "engines/engine.hpp"
 
 #include <deque>
@@ -11,7 +11,7 @@ namespace het::core::accel {
 
 class Lane;
 
-/// One or more jobs in a row on one lane.
+/// One or more jobs on one lane.
 class Command final : public Fence {
 public:
     explicit Command(Lane &lane) : lane_(lane) {}
@@ -31,47 +31,57 @@ private:
     std::optional<Error> error_;
 };
 
-/// One of the driver's queues. It collects each job's result before the queue can forget it. One
-/// thread at a time submits, while any may wait.
+/// What a job does.
+struct Order {
+    drm_het_op op;
+    drm_het_array params;
+    std::shared_ptr<const void> storage; ///< of the parameters and all that they point to
+    /// Called under the lane's mutex once the job has succeeded, unless its command is gone.
+    std::function<void()> finish;
+
+    template <class Params> static Order of(drm_het_op op, const Params &params) {
+        const auto kept = std::make_shared<const Params>(params);
+        return {op, array_of(std::span(kept.get(), 1)), kept};
+    }
+};
+
+/// One of the driver's queues. It collects each job's result before the queue can forget it. Any
+/// thread may call it, and waits while another does.
 class Lane {
 public:
-    explicit Lane(const Node &node) : node_(node), queue_(node.create_queue()) {}
+    /// With no `ring`, it uses ioctls.
+    Lane(const Node &node, std::unique_ptr<Ring> ring)
+        : node_(node), queue_(node.create_queue()), ring_(std::move(ring)) {}
 
-    /// Appends a job to `command`. `finish` is called, under the lane's mutex, once the job has
-    /// succeeded, unless the command is gone by then.
-    template <class Params>
-    void submit(const std::shared_ptr<Command> &command, drm_het_op op, const Params &params,
-                After after, std::function<void()> finish = {}) {
-        push(command, {.op = op, .params = array_of(std::span(&params, 1))}, after,
-             std::move(finish));
-    }
+    /// Appends a job to `command`, and to the next batch.
+    void add(const std::shared_ptr<Command> &command, Order order, After after = {});
+    /// Submits that batch. If it throws, each command in it has failed.
+    void flush();
+    std::shared_ptr<Command> submit(Order order, After after = {});
 
     /// Blocks until the results of all jobs up to `seqno` have been collected.
-    void drain(std::uint64_t seqno) {
-        while (!collect(seqno, Clock::time_point::max())) {
-        }
-    }
-
+    void drain(std::uint64_t seqno);
     /// As Fence::wait().
     std::optional<Seconds> wait(const Command &command, Clock::time_point deadline);
 
 private:
     struct Job {
-        std::uint64_t seqno;
         std::weak_ptr<Command> command;
-        std::function<void()> finish;
+        Order order;
+        std::vector<drm_het_point> waits;
     };
 
-    void push(const std::shared_ptr<Command> &command, drm_het_job job, After after,
-              std::function<void()> finish);
+    void append(const std::shared_ptr<Command> &command, Order order, After after);
+    void send();
     bool collect(std::uint64_t seqno, Clock::time_point deadline);
-    static void record(const Job &job, const drm_het_wait &result);
+    void record(const Job &job, std::uint64_t seqno);
 
     const Node &node_;
-    std::uint32_t queue_;
-    std::uint64_t last_seqno_ = 0; ///< the submitting thread's
-    std::mutex mutex_;
-    std::deque<Job> uncollected_;
+    drm_het_queue_create queue_;
+    std::mutex mutex_; ///< of all below
+    std::unique_ptr<Ring> ring_;
+    std::deque<Job> jobs_; ///< from the first that isn't collected; the last are not yet submitted
+    std::uint64_t collected_ = 0, submitted_ = 0;
 };
 
 } // namespace het::core::accel

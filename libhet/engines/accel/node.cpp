@@ -1,14 +1,20 @@
 // SPDX-License-Identifier: MIT
 #include "engines/accel/node.hpp"
 
-#include "base/error.hpp"
-
 #include <sys/mman.h>
 #include <xf86drm.h>
 
 #include <system_error>
 
 namespace het::core::accel {
+namespace {
+
+/// To libhet, a device that has lost data is lost.
+constexpr int libhet_errno(int code) {
+    return code == ECONNRESET || code == ENODATA ? ENODEV : code;
+}
+
+} // namespace
 
 void Node::Unmap::operator()(std::byte *data) const { munmap(data, size); }
 
@@ -17,64 +23,83 @@ std::optional<Node> Node::open(const std::filesystem::path &path) {
     node.name_ = path.filename();
     node.file_.reset(std::fopen(path.c_str(), "r+e"));
     if (!node.file_) {
-        node.fail("open its node");
+        return std::nullopt; // somebody else's device, or one that has just gone
     }
     const std::unique_ptr<drmVersion, void (*)(drmVersion *)> version(drmGetVersion(node.fd()),
                                                                       drmFreeVersion);
-    if (!version || !version->name || std::string_view(version->name) != DRM_HET_DRIVER_NAME) {
+    if (!version || !version->name || std::string_view(version->name) != DRM_HET_DRIVER_NAME ||
+        drmIoctl(node.fd(), DRM_IOCTL_HET_INFO, &node.info_) != 0 ||
+        node.info_.state != DRM_HET_STATE_UP) {
         return std::nullopt;
     }
-    node.call(DRM_IOCTL_HET_INFO, &node.info_, "describe itself");
     return node;
 }
 
-void Node::fail(std::string_view what) const {
-    const int code = errno;
-    throw Error(libhet_errno(code), "{} can't {}: {}", name_, what,
-                code == ECONNRESET ? "the device restarted and lost its memory"
-                                   : std::generic_category().message(code));
+void Node::start() {
+    drm_het_info now{};
+    call(DRM_IOCTL_HET_INFO, &now, "describe itself");
+    epoch_ = now.epoch;
+    status_ = map(sizeof(drm_het_status), PROT_READ, DRM_HET_STATUS_OFFSET);
+}
+
+Error Node::refusal(std::string_view what, int code) const {
+    return {libhet_errno(code), "{} can't {}: {}", name_, what,
+            code == ECONNRESET ? "the device restarted and lost its memory"
+                               : std::generic_category().message(code)};
+}
+
+Error Node::failure(const drm_het_point &job, int code) const {
+    drm_het_wait wait{.job = job};
+    if (drmIoctl(fd(), DRM_IOCTL_HET_WAIT, &wait) != 0 || wait.text[0] == 0) {
+        return refusal("finish a job", code);
+    }
+    return {libhet_errno(code), "{}", wait.text};
 }
 
 void Node::call(unsigned long request, void *args, std::string_view what) const {
     if (drmIoctl(fd(), request, args) != 0) {
-        fail(what);
+        throw refusal(what, errno);
     }
+}
+
+Node::Mapping Node::map(std::size_t size, int protection, std::uint64_t offset) const {
+    void *data = mmap(nullptr, size, protection, MAP_SHARED, fd(), static_cast<off_t>(offset));
+    if (data == MAP_FAILED) {
+        throw refusal("map its pages", errno);
+    }
+    return {static_cast<std::byte *>(data), Unmap{size}};
 }
 
 Node::Buffer Node::create_buffer(std::size_t size, std::uint32_t flags) const {
     drm_het_bo_create create{.size = size, .flags = flags};
     call(DRM_IOCTL_HET_BO_CREATE, &create, "make a staging buffer");
-    void *data = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd(),
-                      static_cast<off_t>(create.mmap_offset));
-    if (data == MAP_FAILED) {
-        fail("map a staging buffer");
-    }
-    return {create.handle, {static_cast<std::byte *>(data), Unmap{size}}};
+    return {create.handle, map(size, PROT_READ | PROT_WRITE, create.mmap_offset)};
 }
 
-std::uint32_t Node::create_queue() const {
+drm_het_queue_create Node::create_queue() const {
     drm_het_queue_create create{};
     call(DRM_IOCTL_HET_QUEUE_CREATE, &create, "make a queue");
-    return create.queue;
+    return create;
 }
 
-std::uint64_t Node::submit(std::uint32_t queue, const drm_het_job &job) const {
-    drm_het_submit submit{
-        .queue = queue, .epoch = info_.epoch, .jobs = array_of(std::span(&job, 1))};
-    call(DRM_IOCTL_HET_SUBMIT, &submit, "take a job");
-    return submit.seqno;
+const drm_het_queue_status &Node::status(const drm_het_queue_create &queue) const {
+    return reinterpret_cast<const drm_het_status *>(status_.get())->queues[queue.slot];
 }
 
-std::optional<drm_het_wait> Node::wait(const drm_het_point &job, Clock::time_point deadline) const {
+drm_het_submit Node::batch(std::uint32_t queue, std::span<const drm_het_job> jobs) const {
+    return {.queue = queue, .epoch = epoch_, .jobs = array_of(jobs)};
+}
+
+int Node::submit(drm_het_submit batch) const {
+    return drmIoctl(fd(), DRM_IOCTL_HET_SUBMIT, &batch) == 0 ? 0 : errno;
+}
+
+void Node::wait(const drm_het_point &job, Clock::time_point deadline) const {
     drm_het_wait wait{.job = job,
                       .deadline_ns = std::chrono::nanoseconds(deadline.time_since_epoch()).count()};
-    if (drmIoctl(fd(), DRM_IOCTL_HET_WAIT, &wait) == 0) {
-        return wait;
+    if (drmIoctl(fd(), DRM_IOCTL_HET_WAIT, &wait) != 0 && errno != ETIME) {
+        throw refusal("wait for a job", errno);
     }
-    if (errno != ETIME && errno != ESTALE) {
-        fail("wait for a job");
-    }
-    return std::nullopt;
 }
 
 } // namespace het::core::accel

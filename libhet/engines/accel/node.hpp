@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "base/error.hpp"
 #include "base/units.hpp"
 #include "het_accel.h"
 
-#include <cerrno>
 #include <cstddef>
 #include <cstdio>
 #include <filesystem>
@@ -28,38 +28,48 @@ public:
         std::size_t size;
         void operator()(std::byte *data) const;
     };
+    using Mapping = std::unique_ptr<std::byte, Unmap>;
     struct Buffer {
         std::uint32_t handle = 0;
-        std::unique_ptr<std::byte, Unmap> data;
+        Mapping data;
     };
 
-    /// Nothing if the node is another driver's.
+    /// Nothing if the node is another driver's, or its device is down or gone.
     static std::optional<Node> open(const std::filesystem::path &path);
+    /// Binds it to the device's present epoch. Called once, before any of what follows info().
+    void start();
 
+    [[nodiscard]] int fd() const { return fileno(file_.get()); }
     [[nodiscard]] const std::string &name() const { return name_; }
     [[nodiscard]] const drm_het_info &info() const { return info_; }
+    [[nodiscard]] bool has(std::uint32_t feature) const { return (info_.features & feature) != 0; }
 
     [[nodiscard]] Buffer create_buffer(std::size_t size, std::uint32_t flags) const;
-    [[nodiscard]] std::uint32_t create_queue() const;
-    /// Returns the job's sequence number.
-    [[nodiscard]] std::uint64_t submit(std::uint32_t queue, const drm_het_job &job) const;
-    /// The job's result, or nothing if it isn't done by `deadline` or the queue has forgotten it.
-    [[nodiscard]] std::optional<drm_het_wait> wait(const drm_het_point &job,
-                                                   Clock::time_point deadline) const;
+    [[nodiscard]] drm_het_queue_create create_queue() const;
+    [[nodiscard]] const drm_het_queue_status &status(const drm_het_queue_create &queue) const;
+    [[nodiscard]] drm_het_submit batch(std::uint32_t queue,
+                                       std::span<const drm_het_job> jobs) const;
+    /// Returns the errno of a refusal.
+    [[nodiscard]] int submit(drm_het_submit batch) const;
+    /// Until the job has ended, or `deadline`.
+    void wait(const drm_het_point &job, Clock::time_point deadline) const;
+
+    /// Why a job ended with `code`.
+    [[nodiscard]] Error failure(const drm_het_point &job, int code) const;
+    /// "accel0 can't WHAT: ...".
+    [[nodiscard]] Error refusal(std::string_view what, int code) const;
 
 private:
     Node() = default;
 
-    [[nodiscard]] int fd() const { return fileno(file_.get()); }
     void call(unsigned long request, void *args, std::string_view what) const;
-    [[noreturn]] void fail(std::string_view what) const;
+    [[nodiscard]] Mapping map(std::size_t size, int protection, std::uint64_t offset) const;
 
     std::unique_ptr<std::FILE, int (*)(std::FILE *)> file_{nullptr, std::fclose};
     std::string name_;
     drm_het_info info_{};
+    std::uint64_t epoch_ = 0;
+    Mapping status_;
 };
-
-/// The errno that libhet reports for one of the driver's.
-constexpr int libhet_errno(int code) { return code == ECONNRESET ? ENODEV : code; }
 
 } // namespace het::core::accel

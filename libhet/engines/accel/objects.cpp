@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: MIT
+#include "engines/accel/objects.hpp"
+
+#include <algorithm>
+
+namespace het::core::accel {
+namespace {
+
+static_assert(+DRM_HET_TYPE_OPAQUE == +HET_OPAQUE && +DRM_HET_TYPE_I8 == +HET_I8 &&
+                  +DRM_HET_TYPE_I32 == +HET_I32 && +DRM_HET_TYPE_F64 == +HET_F64,
+              "the driver numbers types as libhet does");
+
+struct LaunchParams {
+    drm_het_launch launch{};
+    std::vector<drm_het_arg> args;
+    std::vector<std::byte> data;
+};
+
+drm_het_arg encode(const Binding &binding, const Param &param, std::vector<std::byte> &data) {
+    if (binding.memory) {
+        const Rect view = binding.view.empty() ? Rect{0, 0, binding.view.rows, binding.view.cols}
+                                               : binding.memory->local(binding.view);
+        return {.kind = DRM_HET_ARG_MEMORY,
+                .value = DeviceMemory::number_of(binding.memory),
+                .view = {view.row, view.col, view.rows, view.cols},
+                .access = writes(binding.use) ? 0 : DRM_HET_ACCESS_READ};
+    }
+    if (param.kind == HET_ARG_LOCAL) {
+        return {.kind = DRM_HET_ARG_LOCAL, .value = binding.size};
+    }
+    if (param.type == HET_OPAQUE) {
+        data.insert(data.end(), binding.value, binding.value + binding.size);
+        return {.kind = DRM_HET_ARG_DATA,
+                .value = data.size() - binding.size,
+                .element_size = static_cast<__u32>(binding.size)};
+    }
+    drm_het_arg arg{.kind = DRM_HET_ARG_SCALAR, .type = param.type};
+    std::memcpy(&arg.value, binding.value, std::min(binding.size, sizeof arg.value));
+    return arg;
+}
+
+} // namespace
+
+DeviceMemory::DeviceMemory(Maker &maker, const Shape &shape)
+    : Memory(shape), maker_(maker), number_(maker.new_number()) {
+    maker.make(Order::of(DRM_HET_OP_ALLOC,
+                         drm_het_alloc{number_, shape.type, static_cast<__u32>(shape.element_size),
+                                       shape.rows, shape.cols}));
+}
+
+std::optional<drm_het_language> language_for(const Node &node, const Kernel &kernel) {
+    // The device reads the source through a pointer.
+    if (!node.has(DRM_HET_FEATURE_POINTERS)) {
+        return std::nullopt;
+    }
+    if (!kernel.cuda_source.empty() && node.has(DRM_HET_FEATURE_CUDA)) {
+        return DRM_HET_LANGUAGE_CUDA;
+    }
+    if (!kernel.opencl_source.empty() && node.has(DRM_HET_FEATURE_OPENCL_C)) {
+        return DRM_HET_LANGUAGE_OPENCL_C;
+    }
+    return std::nullopt;
+}
+
+DeviceProgram::DeviceProgram(Maker &maker, const Kernel &kernel, drm_het_language language,
+                             const Extent &group)
+    : maker_(&maker), number_(maker.new_number()) {
+    const std::string &source =
+        language == DRM_HET_LANGUAGE_CUDA ? kernel.cuda_source : kernel.opencl_source;
+    drm_het_load load{.program = number_,
+                      .language = language,
+                      .offset = reinterpret_cast<std::uintptr_t>(source.data()),
+                      .size = source.size()};
+    kernel.name.copy(load.entry, sizeof load.entry - 1);
+    std::ranges::copy(group, load.group);
+    maker.make(Order::of(DRM_HET_OP_LOAD, load));
+}
+
+DeviceProgram::~DeviceProgram() {
+    if (maker_ != nullptr) {
+        maker_->free(DRM_HET_OP_UNLOAD, drm_het_unload{number_});
+    }
+}
+
+Order DeviceProgram::order(const Launch &launch) const {
+    const auto kept = std::make_shared<LaunchParams>();
+    auto &[params, args, data] = *kept;
+    for (const Binding &binding : launch.args) {
+        args.push_back(encode(binding, launch.kernel->params.at(args.size()), data));
+    }
+    if (data.size() > DRM_HET_MAX_DATA) {
+        throw Error(E2BIG, "{}: an accel device takes at most {} bytes of structs and vectors",
+                    launch.kernel->name, DRM_HET_MAX_DATA);
+    }
+    params = {.args = array_of<drm_het_arg>(args),
+              .program = number_,
+              .data_size = static_cast<__u32>(data.size()),
+              .data = reinterpret_cast<std::uintptr_t>(data.data())};
+    const Slice &slice = launch.slice;
+    if (number_ == 0) {
+        launch.kernel->name.copy(params.kernel, sizeof params.kernel - 1);
+    } else {
+        params.dims = slice.dims;
+        std::ranges::copy(slice.range, params.range);
+        std::ranges::copy(slice.group, params.group);
+    }
+    if (slice.items() != volume(slice.range)) {
+        std::ranges::copy(slice.begin, params.begin);
+        std::ranges::copy(slice.end, params.end);
+    }
+    return {DRM_HET_OP_LAUNCH, array_of<drm_het_launch>({&params, 1}), kept};
+}
+
+} // namespace het::core::accel
