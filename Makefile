@@ -61,7 +61,7 @@ lint: bench-programs
 bench-programs: need-build need-bench
 	$(call cmake_build,$(BUILD),,het-bench)
 
-bench: bench-programs
+bench: bench-programs need-vm
 	@$(BUILD)/bin/het-bench $(BUILD)/bench.json $(AREA)
 
 clean:

@@ -37,5 +37,6 @@ list(TRANSFORM options REPLACE ^-O2$ -O3)
 set_target_properties(het_bench_workloads PROPERTIES COMPILE_OPTIONS "${options};${vectorised}")
 target_link_libraries(het-bench PRIVATE het_bench_workloads)
 
+add_subdirectory(driver)
 add_subdirectory(graph)
 add_subdirectory(sharing)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // het-bench FILE.json [AREA [NAME]]
+#include "driver/driver.hpp"
 #include "energy.hpp"
 #include "graph/graph.hpp"
 #include "harness.hpp"
@@ -46,6 +47,8 @@ constexpr std::array benchmarks{
 #endif
     Benchmark{"sharing", "", bench::sharing::between_processes},
     Benchmark{tuning, "sharing/latency", bench::sharing::latency_settings},
+    Benchmark{"driver", "vm/cpu", bench::driver_on_cpu},
+    Benchmark{"driver", "vm/gpu", bench::driver_on_gpu},
     Benchmark{rehearsal, "", bench::rehearse_suite},
 };
 
@@ -69,7 +72,7 @@ int run(const std::string &file, std::string_view area, const std::string &filte
     if (!area.empty() && std::ranges::count(benchmarks, area, &Benchmark::area) == 0) {
         fmt::print(stderr,
                    "het-bench: there are no benchmarks in the area '{}'; try kernels, placement, "
-                   "graph or sharing\n",
+                   "graph, driver or sharing\n",
                    area);
         return 2;
     }

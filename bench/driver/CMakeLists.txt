@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: MIT
+add_executable(het-bench-guest guest.cpp queue.cpp ../harness.cpp)
+target_include_directories(het-bench-guest PRIVATE .. ${PROJECT_SOURCE_DIR}/uapi)
+target_link_libraries(het-bench-guest PRIVATE het fmt::fmt PkgConfig::libdrm PkgConfig::liburing)
+
+target_sources(het-bench PRIVATE driver.cpp)
+add_dependencies(het-bench het-bench-guest het-devd)
