@@ -89,8 +89,10 @@ void driver_on_cpu(Report &report) {
                Bound::at_least, 5, both("batched", "pair") + " a job");
     report.add("null job: time over a virtio-blk read", time("pair") / time("disk"), Bound::at_most,
                1.5, both("pair", "disk"));
-    report.add("upload 16 MiB: pointer over GEM buffer", time("pointer") / time("buffer"),
-               both("pointer", "buffer"));
+    for (const char *pages : {"huge", "small"}) {
+        report.add(fmt::format("upload 4 MiB: {} pages over GEM", pages),
+                   time(pages) / time("buffer"), both(pages, "buffer"));
+    }
     report_product(report, times, "CPU", 2048, 1.2);
 }
 

@@ -6,8 +6,10 @@
 
 #include <fmt/core.h>
 
+#include <sys/mman.h>
 #include <unistd.h>
 
+#include <cstring>
 #include <filesystem>
 #include <thread>
 
@@ -41,18 +43,29 @@ void null_jobs() {
 }
 
 void uploads() {
-    constexpr std::uint64_t size = 16U << 20U;
+    constexpr std::uint64_t size = 4U << 20U;
     Queue queue;
-    const std::vector<char> plain(size, 1);
+    constexpr std::uint64_t huge_page = 2U << 20U;
+    const auto pages = [](int advice) {
+        void *data = std::aligned_alloc(huge_page, size);
+        check_call(madvise(data, size, advice), "can't choose a size of page");
+        return std::unique_ptr<void, void (*)(void *)>(std::memset(data, 1, size), std::free);
+    };
+    const auto huge = pages(MADV_HUGEPAGE);
+    const auto small = pages(MADV_NOHUGEPAGE);
     queue.run(job_of(DRM_HET_OP_ALLOC, drm_het_alloc{1, DRM_HET_TYPE_U8, 1, 1, size}));
     const drm_het_copy staged{1, {0, 0, 1, size}, queue.make_buffer(size), 1, 0, size};
-    drm_het_copy direct = staged;
-    direct.handle = 0;
-    direct.offset = reinterpret_cast<std::uintptr_t>(plain.data());
+    const auto from = [&](const void *data) {
+        drm_het_copy direct = staged;
+        direct.handle = 0;
+        direct.offset = reinterpret_cast<std::uintptr_t>(data);
+        return [&queue, direct] { queue.run(job_of(DRM_HET_OP_UPLOAD, direct)); };
+    };
     const auto times = race({[&] { queue.run(job_of(DRM_HET_OP_UPLOAD, staged)); },
-                             [&] { queue.run(job_of(DRM_HET_OP_UPLOAD, direct)); }});
+                             from(huge.get()), from(small.get())});
     say("buffer", times[0]);
-    say("pointer", times[1]);
+    say("huge", times[1]);
+    say("small", times[2]);
 }
 
 void products(std::size_t side) {

@@ -12,6 +12,13 @@ constexpr std::size_t staging_bytes = 4U << 20U;
 constexpr std::size_t piece_bytes = staging_bytes / 4;
 constexpr std::size_t pointers_from = 256U << 10U;
 
+constexpr std::uint64_t huge_page = 2U << 20U;
+/// The row that straddles a huge page's edge is translated in small pages.
+constexpr std::uint64_t longest_step = 64U << 10U;
+/// One miss and a copy take a millisecond or two, and 512 misses tens.
+constexpr std::chrono::milliseconds slowest_huge_page(8);
+constexpr std::uint64_t between_trials = 256U << 20U;
+
 void copy_rows(std::byte *to, std::size_t to_pitch, const std::byte *from, std::size_t from_pitch,
                std::size_t rows, std::size_t row_bytes) {
     for (std::size_t row = 0; row < rows; ++row) {
@@ -33,7 +40,7 @@ drm_het_copy params_for(const Copy &copy, const Rect &rect, std::uint32_t handle
 } // namespace
 
 Copier::Copier(const Node &node, drm_het_op op)
-    : takes_pointers_(node.has(DRM_HET_FEATURE_POINTERS)), op_(op),
+    : takes_pointers_(node.has(DRM_HET_FEATURE_POINTERS)), translated_(node.translated()), op_(op),
       staging_(
           node.create_buffer(staging_bytes, op == DRM_HET_OP_UPLOAD ? DRM_HET_BO_READ_ONLY : 0)),
       lane_(node, Ring::make(node)) {}
@@ -58,48 +65,104 @@ std::size_t Copier::claim(std::size_t size) {
     return std::exchange(next_offset_, next_offset_ + size);
 }
 
-void Copier::copy_piece(const std::shared_ptr<Command> &command, const Copy &copy,
-                        const Rect &piece, After after) {
-    const Memory &host = *copy.host;
+void Copier::submit(const Transfer &transfer, Order order) {
+    lane_.add(transfer.command, std::move(order), transfer.after);
+    lane_.flush();
+}
+
+Order Copier::by_pointer(const Copy &copy, const Rect &rect) const {
+    const auto address = reinterpret_cast<std::uintptr_t>(copy.host->address(rect));
+    return Order::of(op_, params_for(copy, rect, 0, address, copy.host->shape().pitch_bytes()));
+}
+
+void Copier::stage_piece(const Transfer &transfer, const Rect &piece) {
+    const Memory &host = *transfer.copy.host;
     const std::size_t pitch = host.shape().pitch_bytes();
     const std::size_t row_bytes = piece.cols * host.shape().element_size;
     const std::size_t offset = claim(piece.rows * row_bytes);
     std::byte *staged = staging_.data.get() + offset;
     std::byte *data = host.address(piece);
 
-    Order order = Order::of(op_, params_for(copy, piece, staging_.handle, offset, row_bytes));
+    Order order =
+        Order::of(op_, params_for(transfer.copy, piece, staging_.handle, offset, row_bytes));
     if (op_ == DRM_HET_OP_UPLOAD) {
         copy_rows(staged, row_bytes, data, pitch, piece.rows, row_bytes);
     } else {
-        order.finish = [=] { copy_rows(data, pitch, staged, row_bytes, piece.rows, row_bytes); };
+        order.finish = [=](Seconds) {
+            copy_rows(data, pitch, staged, row_bytes, piece.rows, row_bytes);
+        };
     }
-    lane_.add(command, std::move(order), after);
-    lane_.flush();
-    claims_.push_back({offset, command->point().seqno});
+    submit(transfer, std::move(order));
+    claims_.push_back({offset, transfer.command->point().seqno});
 }
 
-std::shared_ptr<Fence> Copier::copy(const Copy &copy, After after) {
-    const Rect &rect = copy.rect;
-    const std::size_t element_size = copy.host->shape().element_size;
-    if (takes_pointers_ && rect.area() * element_size >= pointers_from) {
-        const auto address = reinterpret_cast<std::uintptr_t>(copy.host->address(rect));
-        return lane_.submit(
-            Order::of(op_, params_for(copy, rect, 0, address, copy.host->shape().pitch_bytes())),
-            after);
-    }
+void Copier::stage(const Transfer &transfer, const Rect &rect) {
+    const std::size_t element_size = transfer.copy.host->shape().element_size;
     if (element_size > piece_bytes) {
         throw Error(E2BIG, "an accel device copies elements of at most {} bytes", piece_bytes);
     }
+    if (rect.empty()) {
+        return;
+    }
     const std::uint64_t cols = std::min(rect.cols, piece_bytes / element_size);
     const std::uint64_t rows = piece_bytes / (cols * element_size);
-
-    auto command = std::make_shared<Command>(lane_);
     for (auto row = rect.row; row < rect.row_end(); row += rows) {
         for (auto col = rect.col; col < rect.col_end(); col += cols) {
-            copy_piece(command, copy, intersection(rect, {row, col, rows, cols}), after);
+            stage_piece(transfer, intersection(rect, {row, col, rows, cols}));
         }
     }
-    return command;
+    bytes_to_stage_ -= std::min(bytes_to_stage_, rect.area() * element_size);
+}
+
+/// Each page that is newly mapped costs a miss in the IOMMU, which takes far longer than staging
+/// the page unless it is a huge one. So only whole huge pages go by pointer, and the time that the
+/// first takes tells whether they are.
+void Copier::copy_huge_pages(const Transfer &transfer) {
+    const Rect &rect = transfer.copy.rect;
+    const Shape &shape = transfer.copy.host->shape();
+    // It is cut between rows, or between the elements of its only row.
+    const bool one_row = rect.rows == 1;
+    const std::uint64_t steps = one_row ? rect.cols : rect.rows;
+    const std::uint64_t step = one_row ? shape.element_size : shape.pitch_bytes();
+    const auto part = [&](std::uint64_t from, std::uint64_t to) {
+        return one_row ? Rect{rect.row, rect.col + from, 1, to - from}
+                       : Rect{rect.row + from, rect.col, to - from, rect.cols};
+    };
+    const auto start = reinterpret_cast<std::uintptr_t>(transfer.copy.host->address(rect));
+    const std::uint64_t first = (ceil_div(start, huge_page) * huge_page) - start;
+    const std::uint64_t pages = (steps * step - std::min(first, steps * step)) / huge_page;
+    if (pages == 0 || step > longest_step || bytes_to_stage_ != 0) {
+        stage(transfer, rect);
+        return;
+    }
+    const std::uint64_t second = first + huge_page;
+    stage(transfer, part(0, first / step));
+    const auto fast = std::make_shared<bool>(false);
+    Order trial = by_pointer(transfer.copy, part(first / step, ceil_div(second, step)));
+    trial.finish = [fast](Seconds time) { *fast = time < slowest_huge_page; };
+    submit(transfer, std::move(trial));
+    lane_.drain(transfer.command->point().seqno);
+
+    std::uint64_t done = ceil_div(second, step);
+    if (!*fast) {
+        bytes_to_stage_ = between_trials;
+    } else if (pages > 1) {
+        done = ceil_div(first + (pages * huge_page), step);
+        submit(transfer, by_pointer(transfer.copy, part(second / step, done)));
+    }
+    stage(transfer, part(done, steps));
+}
+
+std::shared_ptr<Fence> Copier::copy(const Copy &copy, After after) {
+    const Transfer transfer{std::make_shared<Command>(lane_), copy, after};
+    if (!takes_pointers_ || copy.rect.area() * copy.host->shape().element_size < pointers_from) {
+        stage(transfer, copy.rect);
+    } else if (translated_) {
+        copy_huge_pages(transfer);
+    } else {
+        submit(transfer, by_pointer(copy, copy.rect));
+    }
+    return transfer.command;
 }
 
 } // namespace het::core::accel

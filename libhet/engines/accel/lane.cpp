@@ -116,7 +116,7 @@ void Lane::record(const Job &job, std::uint64_t seqno) {
     }
     command->run_time_ += std::chrono::nanoseconds(result.run_ns);
     if (job.order.finish) {
-        job.order.finish();
+        job.order.finish(std::chrono::nanoseconds(result.run_ns));
     }
 }
 

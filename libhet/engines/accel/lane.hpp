@@ -37,7 +37,7 @@ struct Order {
     drm_het_array params;
     std::shared_ptr<const void> storage; ///< of the parameters and all that they point to
     /// Called under the lane's mutex once the job has succeeded, unless its command is gone.
-    std::function<void()> finish;
+    std::function<void(Seconds run_time)> finish;
 
     template <class Params> static Order of(drm_het_op op, const Params &params) {
         const auto kept = std::make_shared<const Params>(params);
