@@ -77,10 +77,10 @@ TEST_F(Accel, JobsMoveOnWhenTheDaemonIsKilledAndANewContextFindsItsSuccessor) {
         auto [context, device] = daemon->await();
         name = device.info().name;
         const Buffer x(context, ones);
-        const Buffer<float> only_there(context, ones.size());
+        const Buffer<float> only_there(context, 1);
         const Buffer<float> scratch(context, ones.size());
         const Buffer<float> y(context, ones.size());
-        axpy(context, 1, x, only_there, {.device = device}).wait();
+        reduce(context, x, only_there, HET_SUM, {.device = device}).wait();
         daemon.reset();
 
         EXPECT_EQ(het_event_wait(axpy(context, 1, x, scratch, {.device = device}).get()), -ENODEV);

@@ -43,8 +43,10 @@ void Node::start() {
 }
 
 bool Node::translated() const {
+    // Under virtio, the PCI function is the device's parent.
     std::error_code no_sysfs;
-    return std::filesystem::exists("/sys/class/accel/" + name_ + "/device/iommu_group", no_sysfs);
+    return std::filesystem::exists("/sys/class/accel/" + name_ + "/device/../iommu_group",
+                                   no_sysfs);
 }
 
 Error Node::refusal(std::string_view what, int code) const {
