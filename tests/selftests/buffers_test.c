@@ -160,7 +160,6 @@ HET_TEST(idle_buffers_are_swapped_and_come_back)
 	const size_t size = 3 * MIB, last = size / sizeof(float) - 1;
 	struct drm_het_copy copy;
 	struct buffer idle;
-	long long swapped = number_in("/proc/vmstat", "pswpout");
 
 	if (number_in("/proc/meminfo", "SwapTotal:") <= 0)
 		SKIP(return, "the guest has no swap");
@@ -180,7 +179,7 @@ HET_TEST(idle_buffers_are_swapped_and_come_back)
 	EXPECT_EQ(4, usage(&self->c, "drm-resident-memory:"));
 	ASSERT_EQ(0, destroy_queue(&self->c, self->c.queue));
 
-	while (number_in("/proc/vmstat", "pswpout") - swapped < size / PAGE / 4) {
+	while (swapped_kib() < size / 1024 / 4) {
 		ASSERT_EQ(0, madvise(idle.data, size, MADV_POPULATE_READ));
 		ASSERT_EQ(0, madvise(idle.data, size, MADV_PAGEOUT));
 	}

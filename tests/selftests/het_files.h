@@ -56,6 +56,12 @@ static inline long long usage(const struct client *c, const char *key)
 	return number_in(path, key);
 }
 
+/* Of this process's mappings. */
+static inline long long swapped_kib(void)
+{
+	return number_in("/proc/self/smaps_rollup", "\nSwap:");
+}
+
 /* Lets fail-nth fail any allocation, and without a trace in the log. False if it can't. */
 static inline bool inject_quietly(void)
 {

@@ -14,8 +14,8 @@
 struct mover {
 	pthread_t thread;
 	char *data;
-	void (*step)(struct mover *m);
-	atomic_uint steps;
+	bool (*step)(struct mover *m);	/* says whether pages have moved */
+	atomic_uint steps, moves;
 	atomic_bool stop;
 };
 
@@ -24,13 +24,13 @@ static void *keep_moving(void *arg)
 	struct mover *m = arg;
 
 	for (; !m->stop; m->steps++) {
-		m->step(m);
+		m->moves += m->step(m);
 		usleep(m->steps % 8 * 1000);
 	}
 	return NULL;
 }
 
-static void start(struct mover *m, void (*step)(struct mover *m))
+static void start(struct mover *m, bool (*step)(struct mover *m))
 {
 	char *raw = anonymous(2 * SIZE, MAP_PRIVATE);
 
@@ -59,44 +59,51 @@ static void prepare(struct __test_metadata *_metadata, struct client *c, char *p
 }
 
 static void expect_no_write_lost(struct __test_metadata *_metadata, struct client *c,
-				 void (*step)(struct mover *m))
+				 bool (*step)(struct mover *m))
 {
 	char *patterns[2];
 	struct mover m;
 
 	prepare(_metadata, c, patterns);
 	start(&m, step);
-	for (int round = 0; round < ROUNDS || m.steps < ROUNDS; round++) {
+	for (int round = 0; round < ROUNDS || m.moves < ROUNDS; round++) {
 		ASSERT_EQ(0, download(c, 2 + round % 2, m.data, COUNT));
 		ASSERT_EQ(0, memcmp(m.data, patterns[round % 2], SIZE));
 	}
 	stop(&m);
 }
 
-static void migrate(struct mover *m)
+static int node_of(void *address)
 {
-	unsigned long node = 1 << m->steps % 2;
+	int node = 0;
 
-	syscall(SYS_mbind, m->data, SIZE, MPOL_BIND, &node, 64, MPOL_MF_MOVE);
+	syscall(SYS_get_mempolicy, &node, NULL, 0, address, MPOL_F_NODE | MPOL_F_ADDR);
+	return node;
+}
+
+static bool migrate(struct mover *m)
+{
+	int target = !node_of(m->data);
+	unsigned long mask = 1 << target;
+
+	syscall(SYS_mbind, m->data, SIZE, MPOL_BIND, &mask, 64, MPOL_MF_MOVE);
+	return node_of(m->data) == target;
 }
 
 HET_TEST(device_writes_during_migration)
 {
-	long long before = number_in("/proc/vmstat", "pgmigrate_success");
-
 	if (access("/sys/devices/system/node/node1", F_OK))
 		SKIP(return, "the guest has one node");
 	expect_no_write_lost(_metadata, &self->c, migrate);
-	EXPECT_GT(number_in("/proc/vmstat", "pgmigrate_success") - before, SIZE / PAGE);
 }
 
-static void share_with_a_child(struct mover *m)
+static bool share_with_a_child(struct mover *m)
 {
 	pid_t child = fork();
 
 	if (!child)
 		_exit(0);
-	waitpid(child, NULL, 0);
+	return waitpid(child, NULL, 0) == child;
 }
 
 HET_TEST(device_writes_during_forks)
@@ -104,19 +111,17 @@ HET_TEST(device_writes_during_forks)
 	expect_no_write_lost(_metadata, &self->c, share_with_a_child);
 }
 
-static void page_out(struct mover *m)
+static bool page_out(struct mover *m)
 {
 	madvise(m->data + m->steps % 8 * (SIZE / 16), SIZE / 16, MADV_PAGEOUT);
+	return swapped_kib() > 0;
 }
 
 HET_TEST(device_writes_during_swapping)
 {
-	long long before = number_in("/proc/vmstat", "pswpout");
-
 	if (number_in("/proc/meminfo", "SwapTotal:") <= 0)
 		SKIP(return, "the guest has no swap");
 	expect_no_write_lost(_metadata, &self->c, page_out);
-	EXPECT_GT(number_in("/proc/vmstat", "pswpout"), before);
 }
 
 /* Once the call has returned, the device must leave the pages alone. */
