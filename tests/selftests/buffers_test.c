@@ -238,20 +238,28 @@ HET_TEST(nothing_is_queued_after_a_failed_step_of_submission)
 	struct drm_het_job jobs[] = { JOB(UPLOAD, self->copy), JOB(DOWNLOAD, plain) };
 	struct drm_het_submit batch = { self->c.queue, 0, self->c.info.epoch, MANY(jobs, 2) };
 	struct drm_het_point before = self->c.last, next = { before.queue, 0, before.seqno + 1 };
-	int err, nth = 0;
+	int err, failures = 0;
+	bool reached = true;
 
 	if (!inject_quietly())
 		SKIP(return, "this kernel can't inject faults");
 	jobs[0].flags = DRM_HET_JOB_EVENT;
 	jobs[1].waits = ONE(before);
 
-	do {
-		failing_at(++nth, &self->c, DRM_IOCTL_HET_SUBMIT, &batch, &err);
-	} while (err && outcome(&self->c, next) == -EINVAL);
-	EXPECT_TRUE(!err || err == EFAULT);
-	EXPECT_GE(nth, 12);
-	next.seqno++;
-	EXPECT_EQ(0, outcome(&self->c, next));
+	for (int nth = 1; reached; nth++) {
+		reached = failing_at(nth, &self->c, DRM_IOCTL_HET_SUBMIT, &batch, &err);
+		if (err && outcome(&self->c, next) == -EINVAL) {
+			failures++;
+			continue;
+		}
+		/* Both jobs were queued, though the core may have failed to say so. */
+		ASSERT_TRUE(!err || err == EFAULT);
+		next.seqno++;
+		ASSERT_EQ(0, outcome(&self->c, next));
+		next.seqno++;
+	}
+	EXPECT_EQ(0, err);
+	EXPECT_GE(failures, 12);
 }
 
 TEST_HARNESS_MAIN
