@@ -46,7 +46,8 @@ void copy_in_pieces(Job &job, const Transfer &whole) {
 Client::Program::Program(Client &client, Source text)
     : id(client.processor_.store().new_id()), source(std::move(text)),
       charge(client.processor_.budget().take(source.text.size() + bookkeeping_bytes)),
-      own_charge(client.budget_.take(source.text.size() + bookkeeping_bytes)), pace(first_item_rate) {}
+      own_charge(client.budget_.take(source.text.size() + bookkeeping_bytes)),
+      pace(first_item_rate) {}
 
 Client::Program::~Program() {
     if (compiled_in) {
@@ -155,6 +156,7 @@ void Client::load(Job &job) {
         throw Error(EINVAL, "a program needs a number, and from 1 to {} bytes of source",
                     DRM_HET_MAX_SOURCE);
     }
+    Budget::Share while_reading = processor_.budget().take(load.size);
     Source source{cuda,
                   {load.entry, strnlen(load.entry, sizeof load.entry)},
                   std::string(load.size, '\0'),
@@ -166,6 +168,8 @@ void Client::load(Job &job) {
               .data = reinterpret_cast<std::byte *>(source.text.data()),
               .data_pitch = load.size});
     source.text.resize(strnlen(source.text.data(), load.size));
+    source.text.shrink_to_fit();
+    while_reading.reset();
 
     const auto made = std::make_shared<Program>(*this, std::move(source));
     std::optional<Turns::Turn> turn;

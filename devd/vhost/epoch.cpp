@@ -14,6 +14,10 @@ using namespace std::chrono_literals;
 /// After a command, the reader looks for the next for this long before it sleeps. That saves the
 /// guest an exit and the reader a wake-up.
 constexpr auto polling = 300us;
+/// Where other threads want the core, one that yields waits out their time slice, while one that is
+/// woken runs at once. So a yield that takes this long ends polling for a while.
+constexpr auto crowded_yield = 1ms;
+constexpr auto no_polling = 200ms;
 
 } // namespace
 
@@ -61,22 +65,34 @@ bool Epoch::take_commands() {
     return true;
 }
 
+void Epoch::poll_commands() {
+    auto active = core::Clock::now();
+    if (active < crowded_until_) {
+        return;
+    }
+    commands_.want_kicks(false);
+    for (auto now = active; !stopped_ && now < active + polling;) {
+        if (take_commands()) {
+            now = active = core::Clock::now();
+            continue;
+        }
+        std::this_thread::yield();
+        const auto before = std::exchange(now, core::Clock::now());
+        if (now - before > crowded_yield) {
+            crowded_until_ = now + no_polling;
+        }
+    }
+    commands_.want_kicks(true);
+}
+
 void Epoch::serve(het_msg_hello hello) {
     Outbox &outbox = dispatcher_.outbox();
     hello.head.epoch = dispatcher_.epoch();
     messages_.want_kicks(true);
+    commands_.want_kicks(true);
     outbox.post(bytes_of(hello), Outbox::Send::now);
     while (!stopped_) {
-        commands_.want_kicks(false);
-        for (auto active = core::Clock::now();
-             !stopped_ && core::Clock::now() < active + polling;) {
-            if (take_commands()) {
-                active = core::Clock::now();
-            } else {
-                std::this_thread::yield();
-            }
-        }
-        commands_.want_kicks(true);
+        poll_commands();
         while (!take_commands()) {
             if (await_kick(HET_PCI_COMMANDS, outbox.timer().get())) {
                 outbox.flush();

@@ -33,6 +33,7 @@ private:
 
     void serve(het_msg_hello hello);
     bool take_commands();
+    void poll_commands();
     /// Returns whether `timer` is readable.
     bool await_kick(het_pci_queue queue, int timer = -1);
     void guarded(const std::function<void()> &body) noexcept;
@@ -44,6 +45,7 @@ private:
     GuestMemory::Lease memory_;
     Ring commands_;
     Ring messages_;
+    core::Clock::time_point crowded_until_; ///< the reader's
     // The threads come last, so that they end before anything that they use.
     Dispatcher dispatcher_;
     std::jthread reader_;

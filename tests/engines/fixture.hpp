@@ -37,6 +37,11 @@ protected:
     }
 
     [[nodiscard]] static bool is(std::string_view engine) { return GetParam().engine == engine; }
+    /// The processor behind an accel node, by its name on het-devd's side.
+    [[nodiscard]] bool served_by(const std::string &name) const {
+        return std::string_view(device_.info().description).ends_with("(" + name + " of het-devd)");
+    }
+    [[nodiscard]] bool compiles_for_cuda() const { return is("cuda") || served_by("gpu0"); }
     [[nodiscard]] static bool runs_functors() { return is("cpu") || is("cuda"); }
 
 private:

@@ -75,7 +75,7 @@ TEST_P(SourceEngine, ACompileErrorCarriesTheLogWithTheUsersLine) {
         context().submit(kernel, here({.range = 1}), x, 1).wait();
     };
     EXPECT_THAT(run, fails_with(ENOEXEC, "misspelt"));
-    EXPECT_THAT(run, fails_with(ENOEXEC, is("cuda") ? "source(7)" : "source:7:"));
+    EXPECT_THAT(run, fails_with(ENOEXEC, compiles_for_cuda() ? "source(7)" : "source:7:"));
 }
 
 TEST_P(SourceEngine, RunsWhatIsOutsideTheSubsetOrRefusesIt) {
@@ -85,7 +85,7 @@ TEST_P(SourceEngine, RunsWhatIsOutsideTheSubsetOrRefusesIt) {
     std::vector values{1, 2, 3, 4};
     Buffer x(context(), values);
     const auto run = [&] { context().submit(kernel, here({.range = 1, .group = 1}), x).wait(); };
-    if (is("cuda")) {
+    if (compiles_for_cuda()) {
         EXPECT_THAT(run, testing::ThrowsMessage<Error>(testing::HasSubstr("line 2: 'shuffle'")));
     } else {
         run();

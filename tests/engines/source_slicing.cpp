@@ -164,9 +164,7 @@ TEST_P(SourceEngine, TakesVectorsAtAnyAddressOrSaysWhyNot) {
             .submit(kernel, here({.range = 8}), x.tile(0, 1, 1, 128), y.tile(0, 1, 1, 64))
             .wait();
     };
-    // Behind an accel node there may be either kind.
-    const std::string_view description = device().info().description;
-    if (device().info().kind == HET_DEVICE_CPU || description.ends_with("(cpu0 of het-devd)")) {
+    if (device().info().kind == HET_DEVICE_CPU || served_by("cpu0")) {
         shifted();
         EXPECT_EQ(y.read()[63], 512);
     } else {

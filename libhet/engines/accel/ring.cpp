@@ -35,7 +35,15 @@ std::optional<int> Ring::reap() {
     return latest;
 }
 
-int Ring::submit(drm_het_submit batch) {
+int Ring::submit(const drm_het_submit &batch) {
+    // To the kernel, an earlier batch's completion is a pending signal.
+    int code = 0;
+    while ((code = try_submit(batch)) == EINTR) {
+    }
+    return code;
+}
+
+int Ring::try_submit(drm_het_submit batch) {
     io_uring_sqe *const entry = io_uring_get_sqe(ring_.get());
     if (entry == nullptr) {
         return ENODEV; // the kernel has refused the entry before, whose batch is gone

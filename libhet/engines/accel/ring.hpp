@@ -15,7 +15,7 @@ public:
     static std::unique_ptr<Ring> make(const Node &node);
 
     /// Returns the errno of a refusal.
-    int submit(drm_het_submit batch);
+    int submit(const drm_het_submit &batch);
     /// Until a batch has ended since the last call, or `deadline`.
     void wait(Clock::time_point deadline);
 
@@ -25,6 +25,7 @@ private:
     };
 
     explicit Ring(int node) : node_(node) {}
+    int try_submit(drm_het_submit batch);
     /// Empties the completion queue, and returns the result of the latest batch if it was there.
     std::optional<int> reap();
 
