@@ -67,7 +67,7 @@ void Queue::run_batches(std::span<const drm_het_job> jobs, unsigned count, unsig
     }
 }
 
-std::uint32_t Queue::make_buffer(std::uint64_t size) {
+std::uint32_t Queue::make_buffer(std::uint64_t size) const {
     drm_het_bo_create create{.size = size};
     check_call(drmIoctl(fd_, DRM_IOCTL_HET_BO_CREATE, &create), "can't make a buffer");
     return create.handle;

@@ -22,7 +22,7 @@ public:
     /// Runs `count` batches of `jobs` through io_uring, with up to `depth` of them under way.
     void run_batches(std::span<const drm_het_job> jobs, unsigned count, unsigned depth);
     /// Returns its handle.
-    std::uint32_t make_buffer(std::uint64_t size);
+    [[nodiscard]] std::uint32_t make_buffer(std::uint64_t size) const;
 
 private:
     [[nodiscard]] drm_het_submit batch(std::span<const drm_het_job> jobs) const;

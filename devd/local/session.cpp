@@ -80,7 +80,7 @@ std::function<void()> attach(Processor &processor, const het_msg_hello &hello,
         while ((*epoch)->serve() == ECONNRESET) {
             epoch->emplace(processor, hello, name);
         }
-        epoch->reset();
+        *epoch = std::nullopt;
     };
 }
 

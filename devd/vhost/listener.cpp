@@ -37,9 +37,8 @@ Fd listen_at(const std::string &path) {
 
 [[noreturn]] void serve_each(Processor &processor, const het_msg_hello &hello, const Fd &listener) {
     for (;;) {
-        Fd socket(
-            checked(TEMP_FAILURE_RETRY(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC)),
-                    "can't accept a front end"));
+        Fd socket(checked(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC),
+                          "can't accept a front end"));
         try {
             serve(processor, hello, std::move(socket));
         } catch (const std::exception &error) {
