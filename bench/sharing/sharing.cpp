@@ -162,12 +162,12 @@ void Rig::share() {
 }
 
 void Rig::latency(unsigned count, bool with_plain, const std::string &label) {
-    const unsigned plain_count = count / 8;
+    const unsigned plain_count = count / 10;
     with_plain = with_plain && plain_;
     auto &[front, back] = shared_;
     set(1, HET_CLASS_BATCH);
     size(front, request_s / jobs_a_request);
-    const Latency alone = serve(front, nullptr, count / 2);
+    const Latency alone = serve(front, nullptr, count);
     Latency plain_alone{};
     if (with_plain) {
         size((*plain_)[0], request_s / jobs_a_request);
@@ -265,9 +265,9 @@ void between_processes(Report &report) {
 
 void latency_settings(Report &report) {
     Rig rig(report);
-    for (const int latency_us : {150, 250}) {
-        rig.daemon.configure(fmt::format("sharing.latency_us = {}", latency_us));
-        rig.latency(300, false, fmt::format("{} µs, ", latency_us));
+    for (const char *setting : {"latency_us = 250", "poll = true"}) {
+        rig.daemon.configure(fmt::format("sharing.{}", setting));
+        rig.latency(500, false, fmt::format("{}, ", setting));
     }
 }
 

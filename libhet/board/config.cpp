@@ -131,8 +131,8 @@ void read_saving(const Field &table, Config &config) {
 }
 
 void read_sharing(const Field &table, Config &config) {
-    const auto [latency, quantum, patience, group] =
-        table.pick("latency_us", "quantum_ms", "patience_ms", "realtime_group");
+    const auto [latency, quantum, patience, poll, group] =
+        table.pick("latency_us", "quantum_ms", "patience_ms", "poll", "realtime_group");
     if (latency) {
         config.rules.latency = Seconds(latency->number(25, 1e6) / 1e6);
     }
@@ -142,6 +142,7 @@ void read_sharing(const Field &table, Config &config) {
     if (patience) {
         config.rules.patience = Seconds(patience->number(10, 6e4) / 1e3);
     }
+    config.rules.poll = poll && poll->flag();
     if (group) {
         const auto *const entry = getgrnam(group->text().c_str());
         if (entry == nullptr) {

@@ -17,6 +17,7 @@ constexpr Seconds recently{1};
 /// A deadline puts a program first only until it has had this much more than its share.
 constexpr Seconds deadline_credit{0.1};
 constexpr Seconds usage_memory{0.5};
+constexpr Seconds at_once{1e-9};
 constexpr Seconds longest_spin{1e-3};
 constexpr Seconds shortest_turn{500e-6};
 
@@ -173,6 +174,9 @@ void Arbiter::hand_over(const SharingRules &rules) {
         if (claim.wants == 0) {
             const bool occupied = std::max(lowest_running, lowest_granted) > each.priority;
             claim.grant.handover = occupied ? limit : Seconds{};
+            if (rules.poll && occupied && claim.demand.present) {
+                call_again(at_once);
+            }
         } else if (claim.grant.room == 0) {
             continue;
         } else if (claim.was_held && leaving.at(rank_of(each.priority)) && turn_left > Seconds{}) {
@@ -182,7 +186,7 @@ void Arbiter::hand_over(const SharingRules &rules) {
                    lowest_running > each.priority && left > Seconds{}) {
             claim.grant.handover = limit;
             // To sleep and be woken would add to the wait.
-            call_again(left < longest_spin ? Seconds(1e-9) : left);
+            call_again(left < longest_spin ? at_once : left);
         }
     }
 }

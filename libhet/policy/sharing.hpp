@@ -12,12 +12,15 @@
 namespace het::core::policy {
 
 struct SharingRules {
-    /// How long lower classes may keep a device once a higher one wants it.
-    Seconds latency{250e-6};
+    /// About how much work lower classes may have on a device that a higher one could want.
+    Seconds latency{150e-6};
     /// A turn, between two programs of equal weight.
     Seconds quantum{20e-3};
     /// Whoever has gone short for this long is let in for a twentieth of it.
     Seconds patience{100e-3};
+    /// While a lower class is on an exclusive device that a higher one could want, decide without
+    /// pause: it takes a core, and saves the time of being woken.
+    bool poll = false;
 };
 
 /// What a program says of its work on one device. Parts of the device run from 0 to 1.

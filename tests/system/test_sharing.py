@@ -79,7 +79,7 @@ def test_a_lower_class_is_held_but_does_not_starve(het, serve, load):
     serve()
     high, low = load(), load("--class", "BATCH")
     eventually(lambda: row(het, low).get("state") == "held")
-    assert row(het, low)["slice_s"] == pytest.approx(1e-4)
+    assert row(het, low)["slice_s"] == pytest.approx(60e-6)
     before = high.jobs()
     low.goes_on(5)
     assert high.jobs() - before > 10

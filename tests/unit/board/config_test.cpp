@@ -41,12 +41,17 @@ TEST_F(ConfigTest, ReadsEveryKey) {
 
 TEST_F(ConfigTest, ReadsTheDaemonsOwnKeys) {
     const auto config = parse(R"(
-        sharing = { latency_us = 500, quantum_ms = 8, patience_ms = 250, realtime_group = "root" }
         saving = { goal = "energy", limit_celsius = 70, lower_cpu_frequencies = true }
         metrics.port = 9464
         devices.gpu0.power_budget_watts = 300
+        [sharing]
+        latency_us = 500
+        quantum_ms = 8
+        patience_ms = 250
+        poll = true
+        realtime_group = "root"
     )");
-    EXPECT_THAT(config.rules, FieldsAre(Seconds(500e-6), Seconds(8e-3), Seconds(0.25)));
+    EXPECT_THAT(config.rules, FieldsAre(Seconds(500e-6), Seconds(8e-3), Seconds(0.25), true));
     EXPECT_EQ(config.realtime_group, 0);
     EXPECT_THAT(config.saving, FieldsAre(0, 1));
     EXPECT_EQ(config.limit_celsius, 70);

@@ -165,6 +165,10 @@ TEST_F(Arbitration, AnExclusiveDeviceIsHandedOverOnceItsSlicesHaveEnded) {
     low.demand.running = 1;
     run(1ms);
     EXPECT_GT(high.grant.handover, 0s);
+    EXPECT_GT(decide(), now + 1ms);
+    rules.poll = true;
+    EXPECT_LT(decide(), now + 1us);
+    rules.poll = false;
     high.demand.wanted = 1;
     decide();
     EXPECT_GT(high.grant.handover, 0s);

@@ -128,7 +128,7 @@ TEST_F(Leases, LaunchesAreCutOnlyWhileAHigherClassIsPresent) {
         }
         EXPECT_EQ(launches_for(x, device), 1);
         add_rival(device, 0);
-        EXPECT_THAT(launches_for(x, device), testing::AllOf(testing::Ge(60), testing::Le(130)));
+        EXPECT_THAT(launches_for(x, device), testing::AllOf(testing::Ge(100), testing::Le(220)));
         remove_rivals();
         EXPECT_TRUE(eventually([&] { return use_of(interactive, device).slice_s == 0; }));
         EXPECT_EQ(launches_for(x, device), 1);
