@@ -39,7 +39,8 @@ void Arbiter::charge(Claim &claim, Seconds elapsed) {
         claim.service = floors_.at(rank_of(demand.terms.priority));
         claim.short_since = now_;
     }
-    claim.service += claim.takes * elapsed.count() / demand.terms.weight;
+    // Leases lapse while the daemon is stopped, so that time is nobody's turn.
+    claim.service += claim.takes * std::min(elapsed, recently).count() / demand.terms.weight;
     claim.served += elapsed * claim.takes;
     claim.usage += (claim.takes - claim.usage) * -std::expm1(-elapsed / usage_memory);
     claim.was_held = claim.wants > 0 && claim.grant.room == 0;

@@ -208,7 +208,8 @@ def test_metrics_are_served_on_loopback(serve, load):
 
     def scrape():
         text = opener.open(f"http://127.0.0.1:{port}/metrics").read().decode()
-        return f'pid="{worker.pid}",name="het-test-load",class="batch",device="cpu0"' in text and text
+        labels = f'pid="{worker.pid}",name="het-test-load",class="batch",device="cpu0"'
+        return labels in text and text
 
     text = eventually(scrape)
     assert "# TYPE het_device_launches_total counter" in text and "\nhet_clients 1\n" in text
