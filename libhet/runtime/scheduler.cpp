@@ -277,7 +277,10 @@ std::size_t Scheduler::compare(const Job &job, const policy::Machine &machine) {
     auto &records = job.form->record->splits[policy::History::class_of(job.request->work.size())];
     for (const policy::Plan &plan : plans_) {
         SplitRecord &record = records.at(plan.devices == 1 ? 0 : 1);
-        const policy::Prediction bias = record.bias.predict(1, {Seconds(1)});
+        // A first run may also allocate and pin its buffers, which says nothing against slices.
+        const policy::Prediction bias = record.bias.samples(1) > 1
+                                            ? record.bias.predict(1, {Seconds(1)})
+                                            : policy::History().predict(1, {Seconds(1)});
         const Seconds time = plan.finish * slicing_margin;
         options.push_back({.run = {time * bias.time.count(), time * bias.least.count()},
                            .joules = plan.joules * slicing_margin,

@@ -2,6 +2,8 @@
 // Jobs that het shares between devices by itself.
 #include "unit/runtime/rig.hpp"
 
+#include <thread>
+
 namespace het::test {
 namespace {
 
@@ -54,6 +56,22 @@ TEST_F(Slices, MoveOnlyTheBytesThatEachNeeds) {
     EXPECT_NEAR(share_on(event, "model0") + share_on(event, "model1"), 1, 1e-9);
     EXPECT_TRUE(is_shared(event));
     EXPECT_EQ(moved() - before, 2 * items * sizeof(int));
+}
+
+TEST_F(Slices, AreTriedAgainAfterAFirstRunThatWasSlow) {
+    first->seconds_per_item = second->seconds_per_item = 5e-8;
+    const Buffer<int> x(context(), items);
+    for (const char *device : {"model0", "model1"}) {
+        context().submit(increment, on(device, items), x.each()).wait();
+    }
+    context().explain(increment.untyped(), {.range = items}, x.each());
+    first->stalled = true;
+    const Event slow = context().submit(increment, items, x.each());
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    first->stalled = false;
+    ASSERT_TRUE(is_shared(slow));
+    EXPECT_TRUE(is_shared(context().submit(increment, items, x.each())));
+    EXPECT_THAT(x.read(), Each(4));
 }
 
 TEST_F(Slices, AJobWhoseWritesCannotBeDividedIsOne) {
