@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "engines/cpu/cores.hpp"
 #include "engines/cpu/device.hpp"
+#include "engines/simulated/device.hpp"
 
 #include <map>
 
@@ -16,6 +17,13 @@ core::Devices devices_of(std::string_view engine, const DeviceChoice &choice) {
     if (engine == "cpu") {
         devices.push_back(core::cpu::make_device(choice.threads != 0 ? choice.threads
                                                                      : core::cpu::usable_cores()));
+        return devices;
+    }
+    if (engine == "simulated") {
+        if (const char *request = secure_getenv("HET_SIMULATE");
+            request != nullptr && *request != 0) {
+            core::simulated::devices_of(request)(devices);
+        }
         return devices;
     }
     try {
@@ -38,15 +46,24 @@ template <class See> void each_device(const DeviceChoice &choice, bool only_core
     static constexpr std::array stems{"cpu", "gpu", "dev"};
     std::array<unsigned, stems.size()> counts{};
     std::map<core::Uuid, std::string> names;
-    for (const std::string_view engine : {"cpu", "cuda", "opencl"}) {
+    for (const std::string_view engine : {"cpu", "cuda", "opencl", "simulated"}) {
         if (only_cores && engine == "cuda") {
             continue;
         }
         for (auto &device : devices_of(engine, choice)) {
             const core::DeviceInfo &info = device->info();
             std::string &name = names[info.uuid];
-            if (name.empty()) {
-                name = fmt::format("{}{}", stems.at(info.kind), counts.at(info.kind)++);
+            const auto taken = [&](const std::string &text) {
+                return std::ranges::any_of(names,
+                                           [&](const auto &entry) { return entry.second == text; });
+            };
+            if (name.empty() && engine == "simulated" && !taken(info.name)) {
+                name = info.name;
+            }
+            while (name.empty()) {
+                const std::string next =
+                    fmt::format("{}{}", stems.at(info.kind), counts.at(info.kind)++);
+                name = taken(next) ? "" : next;
             }
             if (see(name, device)) {
                 return;

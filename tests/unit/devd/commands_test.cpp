@@ -229,6 +229,22 @@ TEST(Slices, ALongLaunchMakesWayForAnotherAndStopsWhenCancelled) {
     EXPECT_EQ(driver.wait(id), ECANCELED);
 }
 
+TEST(Devices, AModelledOneIsServedAndSaysSo) {
+    setenv("HET_SIMULATE", HET_PLATFORMS "/phone.toml:gpu0,npu0", 1);
+    Processor npu({.device = {.name = "npu0"}});
+    Processor gpu({.device = {.name = "gpu0/simulated"}});
+    unsetenv("HET_SIMULATE");
+    EXPECT_THAT(npu.hello().description, testing::StartsWith("simulated npu"));
+    FakeDriver driver(gpu);
+    std::array<float, 16> result{};
+    ASSERT_EQ(driver.alloc({}, 1, 4, 4), 0);
+    ASSERT_EQ(
+        driver.run({}, HET_OP_LAUNCH, launch_of("softmax", 2), view_of(1, 4, 4), view_of(1, 4, 4)),
+        0);
+    ASSERT_EQ(driver.move({}, HET_OP_DOWNLOAD, 1, result, 4), 0);
+    EXPECT_THAT(result, Each(0.25F));
+}
+
 TEST(Slices, TogetherTheyDoEachElementOnce) {
     Processor processor({.device = {.threads = 1}});
     FakeDriver driver(processor);
