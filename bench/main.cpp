@@ -5,6 +5,7 @@
 #include "graph/graph.hpp"
 #include "harness.hpp"
 #include "sharing/sharing.hpp"
+#include "sim/sim.hpp"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -49,6 +50,17 @@ constexpr std::array benchmarks{
     Benchmark{tuning, "sharing/latency", bench::sharing::latency_settings},
     Benchmark{"driver", "vm/cpu", bench::driver_on_cpu},
     Benchmark{"driver", "vm/gpu", bench::driver_on_gpu},
+    Benchmark{"sim", "planner", bench::sim::planner},
+    Benchmark{"sim", "scale", bench::sim::scale},
+#ifdef HET_BENCH_NVCC
+    Benchmark{"sim", "silicon", bench::sim::against_silicon},
+    Benchmark{rehearsal, "silicon", bench::sim::rehearse_silicon},
+#else
+    Benchmark{"sim", "silicon",
+              [](bench::Report &report) {
+                  report.skip("predicted against measured", "built without nvcc");
+              }},
+#endif
     Benchmark{rehearsal, "", bench::rehearse_suite},
 };
 
@@ -72,7 +84,7 @@ int run(const std::string &file, std::string_view area, const std::string &filte
     if (!area.empty() && std::ranges::count(benchmarks, area, &Benchmark::area) == 0) {
         fmt::print(stderr,
                    "het-bench: there are no benchmarks in the area '{}'; try kernels, placement, "
-                   "graph, driver or sharing\n",
+                   "graph, driver, sharing or sim\n",
                    area);
         return 2;
     }

@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -40,6 +41,10 @@ std::string text_of(std::FILE *file) {
     return text;
 }
 
+double seconds_in(const timeval &time) {
+    return static_cast<double>(time.tv_sec) + (static_cast<double>(time.tv_usec) * 1e-6);
+}
+
 } // namespace
 
 Outcome run_sibling(const std::string &name, std::vector<std::string> arguments) {
@@ -56,12 +61,15 @@ Outcome run_sibling(const std::string &name, std::vector<std::string> arguments)
         return {true, arguments[0] + " isn't built; `make bench` installs what it needs"};
     }
     int status = 0;
-    if (error != 0 || waitpid(child, &status, 0) != child) {
+    rusage used{};
+    if (error != 0 || wait4(child, &status, 0, &used) != child) {
         throw std::system_error(error != 0 ? error : errno, std::generic_category(), name);
     }
     const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
     Outcome outcome{WIFEXITED(status) && WEXITSTATUS(status) == library_missing,
-                    text_of(output.get()), taken.count()};
+                    text_of(output.get()), taken.count(),
+                    seconds_in(used.ru_utime) + seconds_in(used.ru_stime),
+                    static_cast<double>(used.ru_maxrss) * 1024};
     if (status != 0 && !outcome.absent) {
         throw std::runtime_error(fmt::format(
             "`{}` failed: {}", fmt::join(arguments, " "),

@@ -11,6 +11,8 @@ struct Outcome {
     bool absent = false;
     std::string output; ///< both streams
     double seconds = 0; ///< from before it was started until after it had gone
+    double cpu_seconds = 0;
+    double peak_bytes = 0; ///< resident; at least the most that this process has had
 };
 
 /// Runs a program that lies beside this one. Throws if it starts and then fails.

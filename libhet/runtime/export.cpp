@@ -28,7 +28,10 @@ std::string link_text(Route &route, double both_ways) {
     const auto speeds = [&](bool pinned) {
         const auto speed = [&](Direction direction) {
             constexpr std::uint64_t sample = 64U << 20U;
-            return sample / link_time(route, link_kind(direction, pinned), sample).time.count();
+            // Jobs' copies may have had the link to share, or have been pinned after a while.
+            const std::size_t kind = link_kind(direction, pinned);
+            return std::max(sample / link_time(route, kind, sample).time.count(),
+                            profile.link_bytes_per_s.at(kind));
         };
         return fmt::format("[\"{:.6g} B/s\", \"{:.6g} B/s\"] # {}", speed(Direction::upload),
                            speed(Direction::download), origin_name(profile.origin));

@@ -153,17 +153,17 @@ std::string escaped(std::string_view text) {
 
 std::string gantt_chart(const Report &report) {
     constexpr std::size_t most_tracks = 80;
-    constexpr double row = 20;
     const Run &run = report.outcome.run;
     const std::vector<Track> tracks = tracks_of(report.scenario.platform, run);
     const std::size_t shown = std::min(tracks.size(), most_tracks);
+    const double row = shown <= 12 ? 30 : 18;
     const double bottom = row * static_cast<double>(shown);
     const Axis x{0, std::max(run.makespan.count(), 1e-12), 150, 1150, "s"};
     std::string svg = opening(1180, bottom + 24, "Gantt chart") + x_grid(x, 0, bottom);
     Colours colours;
     for (std::size_t index = 0; index < shown; ++index) {
         const double y = row * static_cast<double>(index);
-        svg += text_at(x.from - 6, y + 14, "end", shortened(tracks[index].name, 20));
+        svg += text_at(x.from - 6, y + (row / 2) + 4, "end", shortened(tracks[index].name, 20));
         svg += bars(report.scenario.workload, tracks[index], x, y + 2, row - 4, colours) + "\n";
     }
     return fmt::format(

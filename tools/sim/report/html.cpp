@@ -3,6 +3,8 @@
 
 #include <fmt/core.h>
 
+#include <ranges>
+
 namespace het::sim {
 namespace {
 
@@ -52,7 +54,7 @@ void write_html(const Report &report, std::span<const Point> front, std::FILE *f
         fmt::format("{} on {}", report.scenario.workload.name, report.scenario.platform.name));
     fmt::print(file, "{}<title>het sim: {}</title></head><body>\n<h1>Simulated: {}</h1>\n<dl>",
                head, title, title);
-    for (const auto &row : headline(report)) {
+    for (const auto &row : headline(report) | std::views::drop(2)) {
         fmt::print(file, "<div><dt>{}</dt><dd>{}</dd></div>\n", escaped(row.front()),
                    escaped(row.back()));
     }

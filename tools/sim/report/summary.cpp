@@ -29,21 +29,50 @@ Summary::Blame name_of(const Platform &platform, Limit limit) {
     }
 }
 
-/// Walks back from the end, from each span to the one that it waited for. A span that took a
-/// quarter longer than it would alone went at the pace of what slowed it.
-std::vector<Summary::Blame> find_blame(const Platform &platform, const Run &run) {
+/// Charges the part of a span after `from`. One that took a quarter longer than it would alone went
+/// at the pace of what slowed it.
+void charge(const Span &span, Seconds from, std::map<Limit, Seconds> &times) {
+    const Seconds body = span.end - span.start - span.lead;
+    const Seconds own = body > span.alone * 1.25 ? Seconds{} : std::min(span.alone, body);
+    const double part = from > span.start ? (span.end - from) / (span.end - span.start) : 1;
+    times[{span.copy ? Limit::link_latency : Limit::dispatch, span.where}] += span.lead * part;
+    times[span.own] += own * part;
+    times[span.slowed_by] += (body - own) * part;
+}
+
+/// Walks back from the end, from each job to the one that it needed last. The time between the two
+/// goes to the spans that it waited for meanwhile.
+std::vector<Summary::Blame> find_blame(const Scenario &scenario, const Run &run) {
+    const auto &[platform, workload] = scenario;
+    std::vector<const Span *> last_spans(workload.size());
+    const Span *next = nullptr;
+    for (const Span &span : run.spans) {
+        if (const Span *&last = last_spans[span.job];
+            !span.copy && (last == nullptr || span.end > last->end)) {
+            last = &span;
+        }
+        next = next == nullptr || span.end > next->end ? &span : next;
+    }
     std::map<Limit, Seconds> times;
-    const auto last = std::ranges::max_element(run.spans, {}, &Span::end);
-    for (Id next = run.spans.empty() ? none : static_cast<Id>(last - run.spans.begin());
-         next != none;) {
-        const Span &span = run.spans[next];
-        const Seconds body = span.end - span.start - span.lead;
-        const Seconds own = body > span.alone * 1.25 ? Seconds{} : std::min(span.alone, body);
-        times[{span.copy ? Limit::link_latency : Limit::dispatch, span.where}] += span.lead;
-        times[span.own] += own;
-        times[span.slowed_by] += body - own;
-        next = span.cause;
-        times[{Limit::release}] += next == none ? span.start : Seconds{};
+    for (Seconds until = run.makespan; next != nullptr;) {
+        const Id job = next->job;
+        Seconds ready = std::min(workload.jobs[job].release, until);
+        const Span *needed = nullptr;
+        for (const Need &need : workload.needs[job]) {
+            if (need.job != none && run.finishes[need.job] >= ready &&
+                last_spans[need.job]->end <= until) {
+                needed = last_spans[need.job];
+                ready = needed->end;
+            }
+        }
+        for (; next != nullptr && next->end > ready;
+             next = next->cause != none ? &run.spans[next->cause] : nullptr) {
+            charge(*next, ready, times);
+            until = std::max(next->start, ready);
+        }
+        times[{Limit::release}] += until - (needed != nullptr ? ready : Seconds{});
+        until = ready;
+        next = needed;
     }
     std::vector<Summary::Blame> blame;
     for (const auto &[limit, time] : times) {
@@ -171,7 +200,7 @@ std::string link_name(const Platform &platform, std::size_t link) {
 
 Summary summarise(const Scenario &scenario, const Run &run) {
     const Platform &platform = scenario.platform;
-    Summary summary{.lower_bound = lower_bound(scenario), .blame = find_blame(platform, run)};
+    Summary summary{.lower_bound = lower_bound(scenario), .blame = find_blame(scenario, run)};
     add_uses(scenario, run, summary);
     add_timeliness(scenario.workload, run, summary);
     for (std::size_t index = 0; index < platform.memories.size(); ++index) {
