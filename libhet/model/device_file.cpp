@@ -146,6 +146,8 @@ void read_device(const Entry &entry, Platform &platform) {
             measured.added_power = {power->quantity(Unit::watts)};
         }
     }
+    device.twin = entry.number != table.whole("first", 0, UINT32_MAX, 0) &&
+                  device.path.bytes_per_s == platform.devices.back().path.bytes_per_s;
     platform.devices.push_back(std::move(device));
 }
 

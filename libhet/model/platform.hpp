@@ -90,6 +90,7 @@ struct Device {
     std::vector<std::string> kernels; ///< empty: any
     policy::EnergyModel energy;       ///< a state's capacity is its part of `hertz`, times 1024
     std::optional<std::size_t> zone;
+    bool twin = false; ///< it takes the same time and power for any work as the device before it
     std::map<std::uint64_t, Measured> measured; ///< by the kernel's fingerprint
 
     [[nodiscard]] unsigned slots() const { return kind == Kind::cpu ? units : 1; }

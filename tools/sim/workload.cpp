@@ -46,6 +46,25 @@ std::optional<model::Timing> Task::timing(const Platform &platform, std::size_t 
     return result;
 }
 
+void Task::find_offers(const Platform &platform, std::vector<Offer> &offers) const {
+    const auto of_one = [](Selector where) { return where < model::max_devices; };
+    const bool names_devices = host_access || std::ranges::any_of(only_on, of_one) ||
+                               std::ranges::any_of(seconds, of_one, &Stated::where) ||
+                               std::ranges::any_of(joules, of_one, &Stated::where);
+    offers.clear();
+    std::optional<Offer> offer;
+    for (Id device = 0; const model::Device &each : platform.devices) {
+        if (names_devices || !each.twin) {
+            const auto found = timing(platform, device);
+            offer = found ? std::optional(Offer{device, *found}) : std::nullopt;
+        }
+        if (offer) {
+            offers.emplace_back(*offer).device = device;
+        }
+        ++device;
+    }
+}
+
 std::string Workload::name_of(Id job) const {
     const Task &task = task_of(job);
     return task.repeats > 1 ? fmt::format("{}[{}]", task.name, jobs[job].repeat) : task.name;

@@ -29,6 +29,13 @@ constexpr Selector selector_of(model::Kind kind) {
     return static_cast<Selector>(model::max_devices + static_cast<std::size_t>(kind));
 }
 
+/// A device that can run a task.
+struct Offer {
+    Id device;
+    model::Timing timing;
+    Seconds time = timing.total();
+};
+
 /// One entry of a file. Each of its repeats is a job.
 struct Task {
     struct Stated {
@@ -48,6 +55,7 @@ struct Task {
     /// Nothing if the device can't run it.
     [[nodiscard]] std::optional<model::Timing> timing(const Platform &platform, std::size_t device,
                                                       bool sliced = false) const;
+    void find_offers(const Platform &platform, std::vector<Offer> &offers) const;
 };
 
 struct Datum {

@@ -47,6 +47,7 @@ Platform uniform_platform(const std::string &what) {
             platform.add_memory({linked ? fmt::format("mem{}", index) : "host"});
         }
         platform.devices.push_back(plain_device(fmt::format("cpu{}", index), linked ? index : 0));
+        platform.devices.back().twin = index != 0;
         for (std::size_t other = 0; linked && other < index; ++other) {
             join_freely(platform, other, index, bytes_per_s);
         }

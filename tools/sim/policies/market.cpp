@@ -16,16 +16,6 @@ core::Clock::time_point Market::clock() const {
         std::chrono::duration_cast<core::Clock::duration>(std::min(engine_.now(), latest)));
 }
 
-void Market::collect(Id job) {
-    const Task &task = workload_.task_of(job);
-    offers.clear();
-    for (Id device = 0; device < loads_.size(); ++device) {
-        if (const auto timing = task.timing(platform_, device)) {
-            offers.push_back({device, *timing});
-        }
-    }
-}
-
 void Market::price_copies(Id job, const model::Device &device, policy::Option &option) const {
     const Traffic &traffic = engine_.traffic();
     for (const Need &need : workload_.needs[job]) {
@@ -47,32 +37,80 @@ void Market::price_copies(Id job, const model::Device &device, policy::Option &o
     }
 }
 
-void Market::price(Id job, std::span<const Seconds> held) {
+policy::Option Market::option_for(Id job, const Offer &offer, std::span<const Seconds> held) const {
+    const model::Device &device = platform_.devices[offer.device];
+    policy::Option option{.dispatch = device.dispatch,
+                          .run = {offer.time, offer.time, HET_SIMULATED},
+                          .occupancy = workload_.task_of(job).work.wide ? 1 : 1.0 / device.slots(),
+                          .energy = &device.energy};
+    option.added_power = offer.timing.added * (1 / option.occupancy);
+    const Seconds placed = loads_[offer.device].wait(clock(), option.occupancy);
+    option.queue =
+        std::max(placed + (held.empty() ? Seconds{} : held[offer.device]), head_start(job));
+    option.held = option.queue - std::max(placed, head_start(job));
+    price_copies(job, device, option);
+    return option;
+}
+
+void Market::shortlist(Id job, std::span<const Seconds> held) {
+    constexpr std::size_t few = 8;
+    if (offers.size() <= few || weights_.energy > 0 ||
+        workload_.jobs[job].due.count() != model::unlimited) {
+        return;
+    }
     const auto now = clock();
+    const Seconds inputs = head_start(job);
     const bool wide = workload_.task_of(job).work.wide;
+    const auto occupancy = [&](const Offer &offer) {
+        return wide ? 1 : 1.0 / platform_.devices[offer.device].slots();
+    };
+    soonest_.clear();
+    for (const Offer &offer : offers) {
+        soonest_.push_back(
+            std::max(loads_[offer.device].wait(now, occupancy(offer)) + held[offer.device],
+                     inputs) +
+            offer.time);
+    }
+    const auto first =
+        static_cast<std::size_t>(std::ranges::min_element(soonest_) - soonest_.begin());
+    const policy::Option favourite = option_for(job, offers[first], held);
+    policy::Estimate estimate;
+    policy::cheapest({}, {&favourite, 1}, {&estimate, 1});
+    const Seconds to_beat = estimate.finish() * (1 + 1e-9);
+    // A much quicker device may get the job although it ends later there.
+    Seconds slowest{};
+    for (std::size_t index = 0; index < offers.size(); ++index) {
+        slowest = std::max(
+            slowest, soonest_[index] <= to_beat
+                         ? std::max({offers[index].time, favourite.fetch.time, favourite.dispatch})
+                         : Seconds{});
+    }
+    std::size_t kept = 0;
+    for (std::size_t index = 0; index < offers.size(); ++index) {
+        if (soonest_[index] <= to_beat ||
+            offers[index].time * occupancy(offers[index]) < slowest / 4) {
+            offers[kept++] = offers[index];
+        }
+    }
+    offers.erase(offers.begin() + static_cast<std::ptrdiff_t>(kept), offers.end());
+}
+
+void Market::price(Id job, std::span<const Seconds> held) {
     options.clear();
-    for (const auto &[index, timing] : offers) {
-        const model::Device &device = platform_.devices[index];
-        policy::Option &option = options.emplace_back();
-        option.dispatch = device.dispatch;
-        option.run = {timing.total(), timing.total(), HET_SIMULATED};
-        option.occupancy = wide ? 1 : 1.0 / device.slots();
-        option.energy = &device.energy;
-        option.added_power = timing.added * (1 / option.occupancy);
-        const Seconds placed = loads_[index].wait(now, option.occupancy);
-        option.queue = std::max(placed + (held.empty() ? Seconds{} : held[index]), head_start(job));
-        option.held = option.queue - std::max(placed, head_start(job));
-        price_copies(job, device, option);
+    for (const Offer &offer : offers) {
+        options.push_back(option_for(job, offer, held));
     }
 }
 
 policy::Machine Market::machine(Id job) const {
     const auto now = clock();
     policy::Machine result{weights_, idle_};
-    for (const policy::Load &load : loads_) {
+    const Seconds due = workload_.jobs[job].due;
+    const bool energy_counts = weights_.energy > 0 || due.count() != model::unlimited;
+    for (const policy::Load &load : std::span(loads_).first(energy_counts ? loads_.size() : 0)) {
         result.horizon = std::max(result.horizon, load.wait(now));
     }
-    if (const Seconds due = workload_.jobs[job].due; due.count() != model::unlimited) {
+    if (due.count() != model::unlimited) {
         result.deadline = due - engine_.now();
     }
     return result;

@@ -10,15 +10,13 @@ namespace het::sim {
 /// Keeps the devices' loads as libhet does, and puts a job's choices in the policy's terms.
 class Market {
 public:
-    struct Offer {
-        Id device;
-        model::Timing timing;
-    };
-
     Market(const Scenario &scenario, Engine &engine, policy::Weights weights);
 
     /// Sets `offers`.
-    void collect(Id job);
+    void collect(Id job) { workload_.task_of(job).find_offers(platform_, offers); }
+    /// Where only time counts: drops the offers that would lose even if their copies were free.
+    /// That saves most of the pricing on a large machine.
+    void shortlist(Id job, std::span<const Seconds> held);
     /// Sets `options`, one for each offer. `held` is by device: the time of jobs that wait ahead.
     void price(Id job, std::span<const Seconds> held = {});
     [[nodiscard]] policy::Machine machine(Id job) const;
@@ -47,6 +45,8 @@ private:
     };
 
     [[nodiscard]] core::Clock::time_point clock() const;
+    [[nodiscard]] policy::Option option_for(Id job, const Offer &offer,
+                                            std::span<const Seconds> held) const;
     void price_copies(Id job, const model::Device &device, policy::Option &option) const;
 
     const Platform &platform_;
@@ -55,6 +55,7 @@ private:
     policy::Weights weights_;
     Watts idle_;
     std::vector<policy::Load> loads_;
+    std::vector<Seconds> soonest_;  ///< by offer
     std::deque<Booking> bookings_;  ///< by piece
     std::vector<Seconds> expected_; ///< by job: the end of its predecessors
 };

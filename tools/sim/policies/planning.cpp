@@ -34,10 +34,7 @@ public:
         for (Id job = first; job < last; ++job) {
             TaskGraph::Task &task = graph_.tasks[job - first];
             task.release = workload_.jobs[job].release;
-            task.costs.resize(platform_.devices.size());
-            for (std::size_t device = 0; device < task.costs.size(); ++device) {
-                task.costs[device] = cost_of(job, device);
-            }
+            set_costs(workload_.task_of(job), task);
             add_copies(job, first, task);
         }
         return graph_;
@@ -48,16 +45,14 @@ public:
     }
 
 private:
-    [[nodiscard]] std::optional<TaskGraph::Cost> cost_of(Id job, std::size_t device) const {
-        const Task &task = workload_.task_of(job);
-        const auto timing = task.timing(platform_, device);
-        if (!timing) {
-            return std::nullopt;
+    void set_costs(const Task &task, TaskGraph::Task &planned) {
+        planned.costs.assign(platform_.devices.size(), std::nullopt);
+        task.find_offers(platform_, offers_);
+        for (const auto &[device, timing, time] : offers_) {
+            const Joules traffic{task.work.bytes * platform_.devices[device].path.joules_per_byte};
+            planned.costs[device] = {
+                .time = time, .joules = (timing.added * time) + traffic, .wide = task.work.wide};
         }
-        const Joules traffic{task.work.bytes * platform_.devices[device].path.joules_per_byte};
-        return TaskGraph::Cost{.time = timing->total(),
-                               .joules = (timing->added * timing->total()) + traffic,
-                               .wide = task.work.wide};
     }
 
     /// A copy between `memory` and each device.
@@ -109,6 +104,7 @@ private:
     const Platform &platform_;
     const Workload &workload_;
     TaskGraph graph_;
+    std::vector<Offer> offers_;
     std::vector<std::size_t> memories_; ///< by job
     std::vector<Id> first_readers_;     ///< by datum
 };

@@ -22,9 +22,7 @@ public:
                 paths_[job] = std::max(paths_[job], paths_[next]);
             }
             market_.collect(job);
-            paths_[job] += std::ranges::min(market_.offers, {}, [](const auto &offer) {
-                               return offer.timing.total();
-                           }).timing.total();
+            paths_[job] += std::ranges::min(market_.offers, {}, &Offer::time).time;
         }
         for (Id job = 0; job < workload_.size(); ++job) {
             unissued_[job] = unfinished_[job] + (workload_.jobs[job].release > Seconds{} ? 1 : 0);
@@ -105,13 +103,13 @@ private:
     /// With nothing to choose, a job skips the queue.
     void admit(Id job) {
         market_.collect(job);
-        const auto &[device, timing] = market_.offers.front();
+        const auto &[device, timing, time] = market_.offers.front();
         if (market_.offers.size() > 1 ||
             (may_slice(job) && device_of(0).memory != host_memory && queue_.empty())) {
             join(queue_, job);
         } else {
             join(lines_[device], job);
-            line_times_[device] += timing.total();
+            line_times_[device] += time;
             ++lined_up_;
         }
     }
@@ -125,8 +123,7 @@ private:
                 --lined_up_;
                 market_.collect(job);
                 line_times_[device] =
-                    line.empty() ? Seconds{}
-                                 : line_times_[device] - market_.offers.front().timing.total();
+                    line.empty() ? Seconds{} : line_times_[device] - market_.offers.front().time;
                 market_.price(job);
                 assign(job, compare(market_.machine(job)));
             }
@@ -183,6 +180,9 @@ private:
     /// Returns false if the job waits for a device that has no room.
     bool choose(Id job) {
         market_.collect(job);
+        if (queue_.size() > 1) {
+            market_.shortlist(job, held_);
+        }
         market_.price(job, held_);
         const policy::Machine machine = market_.machine(job);
         std::size_t best = compare(machine);

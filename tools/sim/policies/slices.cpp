@@ -6,7 +6,7 @@ namespace het::sim {
 Slices::Slices(const Scenario &scenario, Engine &engine, Market &market, Id job)
     : platform_(scenario.platform), task_(scenario.workload.task_of(job)), engine_(engine),
       market_(market), job_(job), workers_(market.offers.size()) {
-    for (const auto &[device, timing] : market.offers) {
+    for (const auto &[device, timing, time] : market.offers) {
         timings_.push_back(task_.timing(platform_, device, true).value_or(timing));
     }
 }

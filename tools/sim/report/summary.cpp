@@ -158,6 +158,7 @@ Seconds lower_bound(const Scenario &scenario) {
     std::vector<Seconds> ends(workload.size());
     std::vector<Seconds> bound_to(platform.devices.size());
     std::vector<bool> usable(platform.devices.size());
+    std::vector<Offer> offers;
     Seconds bound{};
     Seconds work{};
     for (Id job = 0; job < workload.size(); ++job) {
@@ -165,28 +166,26 @@ Seconds lower_bound(const Scenario &scenario) {
         Seconds least(model::unlimited);
         Seconds least_work(model::unlimited);
         double speed = 0;
-        std::size_t offers = 0;
-        std::size_t last = 0;
-        for (std::size_t device = 0; device < usable.size(); ++device) {
-            if (const auto timing = task.timing(platform, device)) {
-                const auto sliced =
-                    task.divisible ? task.timing(platform, device, true) : std::nullopt;
-                const Seconds time = std::min(timing->total(), sliced.value_or(*timing).total());
-                least = std::min(least, time);
-                least_work = std::min(
-                    least_work, task.work.wide ? time : time / platform.devices[device].slots());
-                speed += 1 / time.count();
-                usable[last = device] = true;
-                ++offers;
-            }
+        task.find_offers(platform, offers);
+        for (const auto &[device, timing, whole] : offers) {
+            const Seconds time =
+                task.divisible
+                    ? std::min(whole, task.timing(platform, device, true).value_or(timing).total())
+                    : whole;
+            least = std::min(least, time);
+            least_work = std::min(least_work,
+                                  task.work.wide ? time : time / platform.devices[device].slots());
+            speed += task.divisible ? 1 / time.count() : 0;
+            usable[device] = true;
         }
+        const Id last = offers.back().device;
         Seconds start = workload.jobs[job].release;
         for (const Need &need : workload.needs[job]) {
             start = std::max(start, need.job != none ? ends[need.job] : Seconds{});
         }
         ends[job] = start + (task.divisible ? Seconds(1 / speed) : least);
         work += least_work;
-        bound_to[last] += offers == 1 ? least_work : Seconds{};
+        bound_to[last] += offers.size() == 1 ? least_work : Seconds{};
         bound = std::max({bound, ends[job], bound_to[last]});
     }
     return std::max(
