@@ -105,7 +105,7 @@ std::uint64_t read_fingerprint(const Field &field) {
     const std::string_view text = field.name();
     std::uint64_t value = 0;
     if (text.size() != 16 ||
-        std::from_chars(text.data(), text.data() + 16, value, 16).ptr != text.data() + 16) {
+        std::from_chars(text.begin(), text.end(), value, 16).ptr != text.end()) {
         field.refuse("must be 16 hexadecimal digits");
     }
     return value;

@@ -107,7 +107,8 @@ void read_all(const Field &root, std::string_view key, void (*read)(const Entry 
     for (const Field table : root.items(key)) {
         const std::uint32_t first = table.whole("first", 0, most_parts, 0);
         const std::uint32_t count = table.whole("count", 1, max_devices, 1);
-        if ((total += count) > (key == "device" ? max_devices : most_parts) && key != "link") {
+        total += count;
+        if (total > (key == "device" ? max_devices : most_parts) && key != "link") {
             table.refuse(fmt::format("a platform has at most {} devices, and {} of each other part",
                                      max_devices, most_parts));
         }

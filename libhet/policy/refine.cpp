@@ -44,8 +44,8 @@ struct Leanings {
     double order;     ///< how much of a task's own time counts towards its urgency
 };
 
-/// Plans `graph`, given a schedule of its `mirror`.
-Schedule pass(const TaskGraph &graph, const TaskGraph &mirror, const Schedule &before,
+/// Plans `graph`, given a schedule of the `other`, its mirror.
+Schedule pass(const TaskGraph &graph, const TaskGraph &other, const Schedule &before,
               const Leanings &leanings) {
     const std::size_t last = graph.tasks.size() - 1;
     std::vector<Seconds> ranks(last + 1);
@@ -57,7 +57,7 @@ Schedule pass(const TaskGraph &graph, const TaskGraph &mirror, const Schedule &b
         const auto &[task, device, start, finish] = choice.entry;
         Seconds tail{};
         Seconds least_tail{};
-        for (const auto &[consumer, bytes] : mirror.tasks[last - task].inputs) {
+        for (const auto &[consumer, bytes] : other.tasks[last - task].inputs) {
             const Schedule::Entry &next = before.entries[consumer];
             tail = std::max(tail, next.finish + transfer(graph, device, next.device, bytes));
             least_tail = std::max(least_tail, next.finish);

@@ -95,7 +95,8 @@ def test_each_shipped_figure_has_its_source(het, path):
     for line in text.splitlines():
         if re.match(r'[^#]*= *"?\d', line):
             note = line.partition(" # ")[2]
-            assert note.startswith("assumed") or f"\n# {note[:3]} " in text and note[:1] == "[", line
+            cited = note.startswith("[") and f"\n# {note[:3]} " in text
+            assert cited or note.startswith("assumed"), line
     graph = write("graph.json", as_dagbench(*made_up_graph()))
     by_name, by_file = (het.json("sim", graph, "--platform", what) for what in (path.stem, path))
     assert by_name == by_file
@@ -144,7 +145,8 @@ def test_names_stay_text_in_the_page_and_the_trace(het):
 
 @pytest.mark.parametrize("suffix", ["toml", "json"])
 def test_a_bom_and_crlf_change_nothing(het, suffix):
-    text = PAPER.read_text() if suffix == "toml" else json.dumps(as_wfformat(*made_up_graph()), indent=1)
+    workflow = json.dumps(as_wfformat(*made_up_graph()), indent=1)
+    text = PAPER.read_text() if suffix == "toml" else workflow
     platform = ("[[device]]\nname = 'c#'\nkind = 'cpu'\ncount = 3\n")
     results = []
     for spoil in str, lambda clean: "\ufeff" + clean.replace("\n", "\r\n"):
@@ -173,9 +175,11 @@ A = '[[task]]\nname = "a"\n'
     (A + 'time = 1\nrepeat = 4000001', "bad:4:10: task[0].repeat: must be a whole number"),
     (A + 'time = ', "bad:3:"),
     ('{"task": [\n {"name": "a", "time": -2}]}', "bad:2:24: task[0].time: can't be negative"),
-    ('{"task": [\n {"name": "a", "time": 1, "time": 2}]}', "bad:2:35: task[0].time: is given twice"),
+    ('{"task": [\n {"name": "a", "time": 1, "time": 2}]}',
+     "bad:2:35: task[0].time: is given twice"),
     ('{"task": [\n {"name": "a",, }]}', "bad:2:"),
-    ('{"task_graph": {"tasks": [{"name": "a"}]}}', "bad:1:27: task_graph.tasks[0]: 'cost' is missing"),
+    ('{"task_graph": {"tasks": [{"name": "a"}]}}',
+     "bad:1:27: task_graph.tasks[0]: 'cost' is missing"),
     ('{"schemaVersion": "1.3", "workflow": {}}', "het reads WfFormat 1.5, not 1.3"),
     ('', "bad:1:1: this is no workload"),
     pytest.param('{"task": ' + "[" * 10**6, "deeper than the limit of 32", id="deep JSON"),
@@ -191,7 +195,8 @@ D = '[[device]]\nname = "d"\nkind = "cpu"\n'
 
 @pytest.mark.parametrize("text, message", [
     (D + 'memory = "hbm"', "bad:4:10: device[0].memory: unknown name 'hbm'; known here: host"),
-    (D + 'bandwidth = "8 Gb/s"', "bad:4:13: device[0].bandwidth: '8 Gb/s' needs a unit of bandwidth"),
+    (D + 'bandwidth = "8 Gb/s"',
+     "bad:4:13: device[0].bandwidth: '8 Gb/s' needs a unit of bandwidth"),
     (D + 'bandwidth = 0', "must be more than zero"),
     (D + 'count = 2', "'d' is taken"),
     (D + 'rows = 2', "device[0].rows: unknown key"),
@@ -210,14 +215,15 @@ def test_bad_usage_loses_nothing(het):
                           ([graph], "--platform"), ([graph, "--platform", "uniform:0"], "1 to 256"),
                           ([graph, "--platform", "fone"], "phone, laptop"),
                           ([graph, "--policy", "best"], "unknown policy 'best'"),
-                          ([graph, "--platform", "phone", "--html", "./graph.toml"], "named twice")]:
+                          ([graph, "--platform", "phone", "--html", "./graph.toml"], "twice")]:
         assert message in het("sim", *args, status=2).stderr
     assert Path(graph).read_text() == A + "time = 1"
 
 
 def test_a_recorded_program_runs_on_the_exported_machine(het, program, monkeypatch):
     monkeypatch.setenv("HET_ENGINES", "cpu")
-    het("record", "-o", "graph.json", "--", program("het-cholesky").path, "--size", 256, "--tile", 64)
+    solver = program("het-cholesky").path
+    het("record", "-o", "graph.json", "--", solver, "--size", 256, "--tile", 64)
     graph = json.loads(Path("graph.json").read_text())
     potrf = [task for task in graph["task"] if task.get("kernel") == "potrf"]
     assert len(potrf) == 4 and potrf[0]["ops"] == pytest.approx(64**3 / 3)

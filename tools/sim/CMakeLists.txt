@@ -11,7 +11,7 @@ endforeach()
 file(CONFIGURE OUTPUT shipped.inc CONTENT "@shipped@" @ONLY)
 
 add_library(het_sim STATIC workload.cpp
-  engine/engine.cpp engine/flows.cpp engine/traffic.cpp
+  engine/engine.cpp engine/flows.cpp engine/power.cpp engine/traffic.cpp
   input/draft.cpp input/foreign.cpp input/json.cpp input/load.cpp input/native.cpp
   policies/market.cpp policies/planning.cpp policies/queue.cpp policies/rivals.cpp
   policies/search.cpp policies/slices.cpp

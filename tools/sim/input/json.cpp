@@ -108,8 +108,8 @@ private:
 Document parse_json(std::string_view text, const std::string &file) {
     Document document(file);
     Handler handler(text, document);
-    nlohmann::json::sax_parse(Cursor{text.data(), &handler.reached},
-                              Cursor{text.data() + text.size(), &handler.reached}, &handler);
+    nlohmann::json::sax_parse(Cursor{text.begin(), &handler.reached},
+                              Cursor{text.end(), &handler.reached}, &handler);
     return document;
 }
 

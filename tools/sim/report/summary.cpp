@@ -42,8 +42,7 @@ void charge(const Span &span, Seconds from, std::map<Limit, Seconds> &times) {
 
 /// Walks back from the end, from each job to the one that it needed last. The time between the two
 /// goes to the spans that it waited for meanwhile.
-std::vector<Summary::Blame> find_blame(const Scenario &scenario, const Run &run) {
-    const auto &[platform, workload] = scenario;
+std::map<Limit, Seconds> waits_of(const Workload &workload, const Run &run) {
     std::vector<const Span *> last_spans(workload.size());
     const Span *next = nullptr;
     for (const Span &span : run.spans) {
@@ -74,13 +73,19 @@ std::vector<Summary::Blame> find_blame(const Scenario &scenario, const Run &run)
         until = ready;
         next = needed;
     }
+    return times;
+}
+
+std::vector<Summary::Blame> find_blame(const Scenario &scenario, const Run &run) {
     std::vector<Summary::Blame> blame;
-    for (const auto &[limit, time] : times) {
+    for (const auto &[limit, time] : waits_of(scenario.workload, run)) {
         if (time > run.makespan * 1e-9) {
-            blame.emplace_back(name_of(platform, limit)).time = time;
+            blame.emplace_back(name_of(scenario.platform, limit)).time = time;
         }
     }
-    std::ranges::stable_sort(blame, std::greater(), &Summary::Blame::time);
+    std::ranges::sort(blame, {}, [](const Summary::Blame &each) {
+        return std::tuple(-each.time, std::string_view(each.resource), each.limit);
+    });
     return blame;
 }
 
@@ -115,7 +120,9 @@ void add_uses(const Scenario &scenario, const Run &run, Summary &summary) {
                 {fabric.name, part_of(bytes, fabric.bytes_per_s * run.makespan.count()), bytes});
         }
     }
-    std::ranges::stable_sort(summary.ways, std::greater(), &Summary::Use::utilisation);
+    std::ranges::sort(summary.ways, {}, [](const Summary::Use &each) {
+        return std::pair(-each.utilisation, std::string_view(each.name));
+    });
 }
 
 void add_timeliness(const Workload &workload, const Run &run, Summary &summary) {
