@@ -44,10 +44,10 @@ struct Leanings {
     double order;     ///< how much of a task's own time counts towards its urgency
 };
 
-/// Plans `graph`, given a schedule of the `other`, its mirror.
-Schedule pass(const TaskGraph &graph, const TaskGraph &other, const Schedule &before,
+/// Plans one graph, given a schedule of the `other`, its mirror.
+Schedule pass(const TaskGraph &planned, const TaskGraph &other, const Schedule &before,
               const Leanings &leanings) {
-    const std::size_t last = graph.tasks.size() - 1;
+    const std::size_t last = planned.tasks.size() - 1;
     std::vector<Seconds> ranks(last + 1);
     for (const Schedule::Entry &entry : before.entries) {
         ranks[last - entry.task] =
@@ -59,13 +59,13 @@ Schedule pass(const TaskGraph &graph, const TaskGraph &other, const Schedule &be
         Seconds least_tail{};
         for (const auto &[consumer, bytes] : other.tasks[last - task].inputs) {
             const Schedule::Entry &next = before.entries[consumer];
-            tail = std::max(tail, next.finish + transfer(graph, device, next.device, bytes));
+            tail = std::max(tail, next.finish + transfer(planned, device, next.device, bytes));
             least_tail = std::max(least_tail, next.finish);
         }
         return finish_of(choice) + (choice.cost->time * leanings.thrift) +
                ((tail - least_tail) * leanings.foresight);
     };
-    return ListScheduler(graph).run(by_rank(ranks), count_to(graph.slots.size()), score);
+    return ListScheduler(planned).run(by_rank(ranks), count_to(planned.slots.size()), score);
 }
 
 } // namespace

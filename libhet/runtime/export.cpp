@@ -33,7 +33,7 @@ std::string link_text(Route &route, double both_ways) {
             return std::max(sample / link_time(route, kind, sample).time.count(),
                             profile.link_bytes_per_s.at(kind));
         };
-        return fmt::format("[\"{:.6g} B/s\", \"{:.6g} B/s\"] # {}", speed(Direction::upload),
+        return fmt::format(R"(["{:.6g} B/s", "{:.6g} B/s"] # {})", speed(Direction::upload),
                            speed(Direction::download), origin_name(profile.origin));
     };
     const std::string memory = trace::quote(processor.name + " memory");

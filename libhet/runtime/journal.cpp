@@ -138,6 +138,13 @@ struct Journal::State {
         return entry;
     }
 
+    static std::string traits_of(const Cell &cell, bool pinned) {
+        return fmt::format(
+            "{}{}{}{}", cell.writer ? fmt::format(R"(, "from": {})", *cell.writer) : "",
+            cell.writer && cell.read_by_host ? R"(, "result": true)" : "",
+            cell.shared ? R"(, "shared": true)" : "", pinned ? "" : R"(, "pageable": true)");
+    }
+
     /// Lists the buffers' data, and notes by job which of them it reads.
     std::string data_text(std::vector<Numbers> &reads) {
         std::string text;
@@ -155,14 +162,10 @@ struct Journal::State {
                 for (const std::size_t reader : cell.readers) {
                     reads[reader].push_back(count);
                 }
-                append_item(
-                    text,
-                    fmt::format(R"({{"name": "{}", "size": {}{}{}{}{}}})", count++, bytes,
-                                cell.writer ? fmt::format(R"(, "from": {})", *cell.writer) : "",
-                                result ? R"(, "result": true)" : "",
-                                cell.shared ? R"(, "shared": true)" : "",
-                                tracked.pinned ? "" : R"(, "pageable": true)"),
-                    ",\n");
+                append_item(text,
+                            fmt::format(R"({{"name": "{}", "size": {}{}}})", count++, bytes,
+                                        traits_of(cell, tracked.pinned)),
+                            ",\n");
             }
         }
         return text;
