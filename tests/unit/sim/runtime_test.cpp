@@ -56,7 +56,7 @@ TEST_F(Modelled, ComputesRealResultsAtTheModelsPace) {
         }
         ASSERT_EQ(result[index], sum);
     }
-    const double modelled = ((2 * 3 * m) + 32) / 100e3;
+    const double modelled = ((m * 2 * 3) + 32) / 100e3;
     const het_share share = event.shares().at(0);
     EXPECT_GE(taken.count(), modelled);
     EXPECT_NEAR(share.seconds, modelled, modelled / 2);
