@@ -19,6 +19,7 @@
  * @in_flight: How many of its jobs the device has.
  * @launches: How many of those are launches.
  * @held: Whether its launches have to leave the device to others.
+ * @outranked: The jiffies since which a higher priority has kept it from a slice, or zero.
  * @told: Whether the device has had HET_OP_HOLD, and no HET_OP_RESUME since.
  * @progress: The jiffies from which its first job's time limit counts.
  * @advanced: The jiffies at which it last took device time, or got a new chance to.
@@ -40,6 +41,7 @@ struct het_queue {
 	unsigned int in_flight;
 	unsigned int launches;
 	bool held;
+	unsigned long outranked;
 	bool told;
 	unsigned long progress;
 	unsigned long advanced;

@@ -2,7 +2,7 @@
 /*
  * Shares out device time. Among the queues with a launch to run, those of the highest priority
  * compete, and their contexts stay within a few slices of each other in weighted device time. All
- * other launches are held.
+ * other launches are held, but for a slice now and then so that none starves.
  */
 
 #include <linux/capability.h>
@@ -15,6 +15,9 @@
 #define HET_SLACK_NS	(10 * NSEC_PER_MSEC)
 /* A launch that reports no device time for this long may be stuck, so it holds up no others. */
 #define HET_SILENCE	(HZ / 2)
+
+/* How long a lower priority waits for its next slice. */
+#define HET_PATIENCE	(HZ / 10)
 
 /* What DRM_IOCTL_HET_SET_SHARE has said about a process. */
 struct het_share {
@@ -37,6 +40,7 @@ void het_share_charge(struct het_job *job, u64 run_ns)
 	job->queue->advanced = jiffies;
 	job->hdev->counters.busy_ns += more;
 	if (job->op == HET_OP_LAUNCH) {
+		job->queue->outranked = 0;
 		ctx->compute_ns += more;
 		ctx->vtime += div_u64(more * DRM_HET_DEFAULT_WEIGHT, ctx->weight);
 	} else {
@@ -82,8 +86,13 @@ void het_share_decide(struct het_device *hdev)
 
 	list_for_each_entry(queue, &hdev->busy_queues, link) {
 		level = het_queue_level(queue);
-		queue->held = level < top ||
-			      (level == top && queue->ctx->vtime > least + HET_SLACK_NS);
+		if (level < top) {
+			queue->outranked = queue->outranked ?: jiffies | 1;
+			queue->held = time_is_after_jiffies(queue->outranked + HET_PATIENCE);
+		} else {
+			queue->outranked = 0;
+			queue->held = level == top && queue->ctx->vtime > least + HET_SLACK_NS;
+		}
 	}
 }
 

@@ -89,7 +89,7 @@ struct drm_het_bo_create {
 	__u64 mmap_offset;
 };
 
-/* While launches of a higher priority can run, those of a lower one stop after their slice. */
+/* While launches of a higher priority can run, those of a lower one get a slice every 100 ms. */
 enum drm_het_priority {
 	DRM_HET_PRIORITY_LOW = -1,
 	DRM_HET_PRIORITY_NORMAL,
@@ -250,7 +250,8 @@ struct drm_het_event {
  *
  * Each gives one CQE. Its result is zero, or the negative errno of the refusal or of the first job
  * that failed. With IORING_SETUP_CQE32, big_cqe[0] is how many nanoseconds the jobs ran. Closing
- * the ring ends the wait, not the jobs.
+ * the ring ends the wait, not the jobs. The first batch with a plain pointer in an address space
+ * may be refused with EINTR, as the ioctl may, and can then be submitted again.
  */
 enum drm_het_uring_op {
 	DRM_HET_URING_SUBMIT = 1,

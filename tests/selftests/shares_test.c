@@ -34,14 +34,38 @@ MOCK_TEST(a_higher_priority_holds_a_lower_one_until_it_is_done)
 	EXPECT_EQ(0, outcome(&self->c, self->c.last));
 }
 
+MOCK_TEST(a_lower_priority_gets_a_slice_now_and_then)
+{
+	__u64 low, high, run_ns = 0;
+
+	ASSERT_EQ(0, submit(&self->c, JOB(LAUNCH, launch)));
+	low = TAKE(LAUNCH);
+	self->c.queue = queue_with(&self->c, DRM_HET_PRIORITY_HIGH, 0);
+	ASSERT_EQ(0, submit(&self->c, JOB(LAUNCH, launch)));
+	TAKE(HOLD);
+	high = TAKE(LAUNCH);
+
+	AWAIT(progress(&self->s, high, ++run_ns) || has_command(&self->s));
+	TAKE(RESUME);
+	ASSERT_EQ(0, progress(&self->s, high, ++run_ns));
+	ASSERT_EQ(0, progress(&self->s, low, 1));
+	TAKE(HOLD);
+}
+
 MOCK_TEST(a_hung_launch_holds_up_no_other_for_long)
 {
 	struct client other;
+	__u64 id;
 
 	ASSERT_EQ(0, client_open(&other, self->s.minor));
-	other.queue = queue_with(&other, DRM_HET_PRIORITY_LOW, 0);
+	ASSERT_EQ(0, submit(&other, JOB(LAUNCH, launch)));
+	id = TAKE(LAUNCH);
+	/* Far ahead of the hung one, which will never catch up. */
+	usleep(100000);
 	ASSERT_EQ(0, submit(&self->c, JOB(LAUNCH, launch)));
 	TAKE(LAUNCH);
+	ASSERT_EQ(0, reply(&self->s, id, 0, 100000000));
+
 	ASSERT_EQ(0, submit(&other, JOB(LAUNCH, launch)));
 	AWAIT(has_command(&self->s));
 	ASSERT_EQ(0, reply(&self->s, TAKE(LAUNCH), 0, 0));

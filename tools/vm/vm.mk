@@ -42,7 +42,7 @@ $(VM)/source/scripts/checkpatch.pl:
 
 $(GUEST)/kmod/het.ko: $(KMOD_FILES) kmod/Kbuild $(GUEST)/kernel/vmlinuz
 	+@$(call kbuild,$(GUEST)) modules
-	@touch $@
+	@touch -c $@
 
 $(GUEST)/initramfs.cpio: $(GUEST)/kmod/het.ko tools/vm/make-initramfs $(wildcard tools/vm/guest/*)
 	tools/vm/make-initramfs $(GUEST)/kernel $< $@
