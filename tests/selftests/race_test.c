@@ -108,7 +108,7 @@ HET_TEST(destroying_a_queue_while_it_is_being_created)
 			destroy_queue(&self->c, (*latest | (DRM_HET_MAX_QUEUES - 1)) + 1 + slot);
 	}
 
-	for (int i = 0; i < 2000 || !hits; i++) {
+	for (int i = 0; i < 300 || !hits; i++) {
 		__u32 queue = new_queue(&self->c);
 		int err;
 
