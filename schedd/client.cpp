@@ -152,6 +152,11 @@ policy::Demand Client::demand(std::size_t seat, unsigned units, Progress &progre
 
     policy::Demand demand{
         .terms = terms_, .present = backlog.present.get() != 0, .active = finished != 0};
+    // On an overloaded machine the answer may be late, but a stopped client finishes nothing.
+    if (demand.active) {
+        answered_ = Clock::now();
+        unresponsive_ = false;
+    }
     if (unresponsive_) {
         demand.present = false;
         return demand;

@@ -77,9 +77,10 @@ public:
             if (const auto readings = sensors_.take()) {
                 machine_.take(*readings);
             }
-            const auto next = machine_.decide(now);
+            auto next = machine_.decide(now);
             if (now >= next_account()) {
                 account(now);
+                next = machine_.decide(Clock::now()); // a budget may now hold work back
             }
             publish_policy();
             signal = door_.wait(std::min(next, next_account()));

@@ -232,7 +232,9 @@ board::Usage Machine::usage() const {
             usage.programs.push_back(use_of(*member.client));
         }
     }
-    std::ranges::stable_sort(usage.programs, {}, &board::ProgramUse::client);
+    std::ranges::sort(usage.programs, {}, [](const board::ProgramUse &use) {
+        return std::tie(use.client, use.device);
+    });
     usage.programs.resize(std::min(usage.programs.size(), board::max_program_uses));
     return usage;
 }

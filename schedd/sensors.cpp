@@ -21,7 +21,7 @@ using core::Seconds;
 
 /// Two steps of NVML's counter.
 constexpr auto budget_period = 200ms;
-constexpr auto active_period = 1s;
+constexpr auto survey_period = 1s;
 constexpr auto idle_period = 3s;
 
 /// What all cores have spent on anything but idling.
@@ -151,14 +151,14 @@ void Sensors::work() {
         lock.unlock();
 
         const auto now = Clock::now();
-        const bool surveys = now - surveyed >= active_period;
+        const bool surveys = now - surveyed >= survey_period;
         if (surveys) {
             surveyed = now;
             readings = {on_battery(root_), hottest(root_), foreign_cores(list.clients)};
         }
         std::erase_if(meters_,
                       [&](const auto &each) { return !list.counters.contains(each.first); });
-        auto next = surveyed + (list.active ? active_period : idle_period);
+        auto next = surveyed + (list.active ? survey_period : idle_period);
         for (const auto &[uuid, budgeted] : list.counters) {
             if (surveys || budgeted) {
                 read_meter(uuid, readings.windows);

@@ -107,8 +107,8 @@ void Arbiter::rank(std::span<Claim *const> claims, const SharingRules &rules) {
         const bool in_credit = (service - floor) * terms.weight < deadline_credit.count();
         order_.push_back({terms.priority, in_credit ? claim->demand.due : no_time, service, claim});
     }
-    std::ranges::stable_sort(order_, {}, [](const Rank &each) {
-        return std::tuple(each.priority, each.due, each.service);
+    std::ranges::sort(order_, {}, [](const Rank &each) {
+        return std::tuple(each.priority, each.due, each.service, each.claim);
     });
 }
 

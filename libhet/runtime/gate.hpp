@@ -102,7 +102,7 @@ private:
     [[nodiscard]] unsigned room() const;
 
     std::atomic<const Seat *> seat_{nullptr};
-    std::atomic<Clock::time_point> handover_ends_{}; ///< at the latest
+    std::atomic<Clock::time_point> handover_ends_; ///< at the latest
     unsigned begun_ = 0;
     unsigned units_ = 0;
     std::multiset<Clock::time_point> dues_;

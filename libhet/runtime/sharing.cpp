@@ -129,7 +129,7 @@ void Sharing::describe() {
 }
 
 policy::Class Sharing::priority() const {
-    const auto lent = std::ranges::find_if(loans_, [](int count) { return count != 0; });
+    const auto *const lent = std::ranges::find_if(loans_, [](int count) { return count != 0; });
     return std::min(terms_.priority, static_cast<policy::Class>(lent - loans_.begin()));
 }
 

@@ -83,7 +83,7 @@ TEST_F(Arbitration, AHigherClassNeverWaitsAndALowerOneIsCutWhileItIsPresent) {
 }
 
 TEST_F(Arbitration, SharesFollowAnyWeights) {
-    std::mt19937 random(6);
+    std::mt19937 random(6); // NOLINT(bugprone-random-generator-seed)
     for (int round = 0; round < 20; ++round) {
         claims.clear();
         double sum = 0;

@@ -54,6 +54,7 @@ protected:
     const Kernel<InOut<int>> kernel = add_one();
 };
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): how GoogleTest adds a parameter to a fixture
 class OnEachDevice : public Leases, public testing::WithParamInterface<std::string> {};
 
 TEST_P(OnEachDevice, WorkWaitsForAHigherClass) {

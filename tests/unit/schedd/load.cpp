@@ -12,6 +12,7 @@
 #include <deque>
 #include <iostream>
 #include <thread>
+#include <utility>
 
 namespace {
 
@@ -33,20 +34,20 @@ template <class Submit> int repeat(const std::stop_token &stop, const Submit &su
 }
 
 void sleep_on_cores(const std::stop_token &stop) {
-    constexpr std::size_t items = 8;
+    constexpr std::size_t items = 2;
     het::Context context(
         {.struct_size = sizeof(het_context_desc), .engines = "cpu", .cpu_threads = 1});
     if (const char *const warning = het_context_warning(context.get())) {
         std::cerr << warning << '\n';
     }
     const auto step = het::cpu_kernel("step", [](het::Item i, het::InOut<int> counts) {
-        std::this_thread::sleep_for(500us);
+        std::this_thread::sleep_for(2ms);
         ++counts[i];
     });
     const het::Buffer<int> counts(context, items);
     const int jobs = repeat(
         stop, [&] { return context.submit(step, {.range = items, .group = 1}, counts.each()); });
-    failed = std::ranges::count(counts.read(), jobs) != items || failed;
+    failed = std::cmp_not_equal(std::ranges::count(counts.read(), jobs), items) || failed;
 }
 
 void multiply(const std::stop_token &stop, const std::string &name) {
@@ -57,7 +58,7 @@ void multiply(const std::stop_token &stop, const std::string &name) {
     const het::Buffer<float> c(context, side, side);
     std::ranges::fill(a.write(), 1);
     repeat(stop, [&] { return het::gemm<float>(context, a, a, c, {}, job); });
-    failed = std::ranges::count(c.read(), side) != side * side || failed;
+    failed = std::cmp_not_equal(std::ranges::count(c.read(), side), side * side) || failed;
 }
 
 } // namespace

@@ -12,9 +12,10 @@ namespace {
 
 using Trust = Served;
 
+// NOLINTNEXTLINE(readability-function-cognitive-complexity): a list of fields
 TEST_F(Trust, NonsenseInAReportHarmsNobody) {
     const Buffer<int> x(context(), 1000);
-    std::mt19937_64 random(6);
+    std::mt19937_64 random(6); // NOLINT(bugprone-random-generator-seed)
     for (int round = 0; round < 20; ++round) {
         const auto session = board::Session::open(scratch.path(), 60s);
         board::Report &report = session->report();
