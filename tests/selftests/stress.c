@@ -308,10 +308,12 @@ int main(int argc, char **argv)
 		       shared->accepted, shared->checked);
 	ksft_test_result(shared->accepted && !shared->wrong, "stress.no_wrong_result\n");
 
+	/* All first, since each may have imported another's buffers. */
+	for (int i = 0; i < NODES; i++)
+		close(shared->nodes[i].c.fd);
 	for (int i = 0; i < NODES; i++) {
 		struct client *old = &shared->nodes[i].c;
 
-		close(old->fd);
 		AWAIT(!counter(old, "resident_bytes"));
 		if (i < 2) {
 			working &= !client_open(&c, old->minor) && !await_device(&c) &&
