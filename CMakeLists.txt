@@ -55,7 +55,10 @@ add_subdirectory(schedd)
 add_subdirectory(examples)
 if(HET_TESTS)
   add_subdirectory(tests)
-  add_subdirectory(bench)
+    if(NOT HET_SANITIZE)
+    add_subdirectory(bench)
+  endif()
+
 endif()
 
 add_custom_target(het_programs)

@@ -1,15 +1,7 @@
 // SPDX-License-Identifier: MIT
-// Counts what passes the tracepoints of het.ko.
-#include "counters.h"
+// Counts what passes the tracepoints of het.ko, by device and by process.
+#include "common.bpf.h"
 #include "het_device.h"
-
-#include <linux/bpf.h>
-
-#include <bpf/bpf_helpers.h>
-#include <bpf/bpf_tracing.h>
-
-// The kernel lets only programs with a GPL-compatible licence read its structures.
-char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 // The fields that are read here. libbpf finds their offsets in the loaded module's BTF.
 struct het_device {
@@ -20,61 +12,120 @@ struct het_job {
     struct het_device *hdev;
     __u32 op;
     int error;
+    int pid;
     __u64 bytes;
     __u64 run_ns;
+    __u64 submitted_ns;
 } __attribute__((preserve_access_index));
 
-struct {
-    __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(max_entries, 256);
-    __type(key, __u32);
-    __type(value, struct het_counters);
-} het_devices SEC(".maps");
-
-static struct het_counters *counters_of(const struct het_device *hdev) {
+static __always_inline struct het_counts *of_device(const struct het_device *hdev) {
     const __u32 minor = hdev->minor;
-    struct het_counters *counters = bpf_map_lookup_elem(&het_devices, &minor);
-    if (counters) {
-        return counters;
-    }
-    const struct het_counters zero = {};
-    bpf_map_update_elem(&het_devices, &minor, &zero, BPF_NOEXIST);
-    return bpf_map_lookup_elem(&het_devices, &minor);
+    return find_or_add(&het_devices, &minor);
 }
+
+static __always_inline struct het_counts *of_process(const struct het_job *job) {
+    struct het_process_key key = {.pid = job->pid, .device = "accel"};
+    const __u32 minor = job->hdev->minor % 1000;
+    char *digit = key.device + sizeof "accel" - 1;
+    if (minor >= 100) {
+        *digit++ = '0' + minor / 100;
+    }
+    if (minor >= 10) {
+        *digit++ = '0' + minor / 10 % 10;
+    }
+    *digit = '0' + minor % 10;
+    return find_or_add(&het_processes, &key);
+}
+
+static __always_inline void add(__u64 *counter, __u64 amount) {
+    __sync_fetch_and_add(counter, amount);
+}
+
+static __always_inline void add_sample(__u64 *histogram, __u64 ns) {
+    __u32 bucket = 0;
+    for (__u64 us = ns / 1000; us != 0 && bucket < HET_BUCKETS - 1; us >>= 1) {
+        ++bucket;
+    }
+    barrier_var(bucket);
+    if (bucket < HET_BUCKETS) {
+        add(&histogram[bucket], 1);
+    }
+}
+
+static __always_inline void count_done(struct het_counts *counters, const struct het_job *job,
+                                       __u64 now) {
+    const __u64 run_ns = job->run_ns;
+    if (!counters) {
+        return;
+    }
+    if (job->op == HET_OP_LAUNCH) {
+        add(job->error ? &counters->jobs_failed : &counters->jobs_completed, 1);
+        add(&counters->busy_ns, run_ns);
+        if (!job->error) {
+            const __u64 whole = now - job->submitted_ns;
+            add_sample(counters->queue_us, whole > run_ns ? whole - run_ns : 0);
+            add_sample(counters->run_us, run_ns);
+        }
+    } else if (job->op == HET_OP_UPLOAD || job->op == HET_OP_DOWNLOAD) {
+        const bool up = job->op == HET_OP_UPLOAD;
+        if (job->error) {
+            add(&counters->copies_failed, 1);
+            return;
+        }
+        add(up ? &counters->bytes_up : &counters->bytes_down, job->bytes);
+        add(up ? &counters->up_ns : &counters->down_ns, run_ns);
+    }
+}
+
+#define COUNT_ONE(counters, field)                                                                 \
+    do {                                                                                           \
+        struct het_counts *found = (counters);                                                     \
+        if (found) {                                                                               \
+            add(&found->field, 1);                                                                 \
+        }                                                                                          \
+    } while (0)
 
 SEC("tp_btf/het_job_submit")
 int BPF_PROG(het_on_submit, const struct het_job *job) {
-    struct het_counters *counters = job ? counters_of(job->hdev) : NULL;
-    if (counters && job->op == HET_OP_LAUNCH) {
-        __sync_fetch_and_add(&counters->jobs_submitted, 1);
+    if (job && job->op == HET_OP_LAUNCH) {
+        COUNT_ONE(of_device(job->hdev), jobs_submitted);
+        COUNT_ONE(of_process(job), jobs_submitted);
+        watch_caller();
     }
     return 0;
 }
 
 SEC("tp_btf/het_job_done")
 int BPF_PROG(het_on_done, const struct het_job *job) {
-    struct het_counters *counters = job ? counters_of(job->hdev) : NULL;
-    if (!counters) {
-        return 0;
+    if (job) {
+        const __u64 now = bpf_ktime_get_ns();
+        count_done(of_device(job->hdev), job, now);
+        count_done(of_process(job), job, now);
     }
-    if (job->op == HET_OP_LAUNCH) {
-        __sync_fetch_and_add(job->error ? &counters->jobs_failed : &counters->jobs_completed, 1);
-        __sync_fetch_and_add(&counters->busy_ns, job->run_ns);
-    } else if (job->op == HET_OP_UPLOAD) {
-        __sync_fetch_and_add(job->error ? &counters->copies_failed : &counters->bytes_up,
-                             job->error ? 1 : job->bytes);
-    } else if (job->op == HET_OP_DOWNLOAD) {
-        __sync_fetch_and_add(job->error ? &counters->copies_failed : &counters->bytes_down,
-                             job->error ? 1 : job->bytes);
+    return 0;
+}
+
+SEC("tp_btf/het_fault")
+int BPF_PROG(het_on_fault, const struct het_job *job) {
+    if (job) {
+        COUNT_ONE(of_device(job->hdev), faults);
+        COUNT_ONE(of_process(job), faults);
     }
     return 0;
 }
 
 SEC("tp_btf/het_irq")
 int BPF_PROG(het_on_irq, const struct het_device *hdev) {
-    struct het_counters *counters = hdev ? counters_of(hdev) : NULL;
-    if (counters) {
-        __sync_fetch_and_add(&counters->interrupts, 1);
+    if (hdev) {
+        COUNT_ONE(of_device(hdev), interrupts);
+    }
+    return 0;
+}
+
+SEC("tp_btf/het_reset")
+int BPF_PROG(het_on_reset, const struct het_device *hdev) {
+    if (hdev) {
+        COUNT_ONE(of_device(hdev), resets);
     }
     return 0;
 }

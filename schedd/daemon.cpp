@@ -44,24 +44,11 @@ unsigned core_count() {
                : std::thread::hardware_concurrency();
 }
 
-Observation observation_of(const board::Activity &activity) {
-    Observation observation;
-    for (const board::Counter &counter : activity.counters) {
-        if (counter.name == "busy_ns") {
-            observation[counter.device].busy = Seconds(static_cast<double>(counter.value) / 1e9);
-        }
-    }
-    return observation;
-}
-
 class Daemon {
 public:
     Daemon(Options options, const board::Config &config) : options_(std::move(options)) {
         apply(config);
-        if (options_.probe) {
-            monitor_.attach();
-        }
-        status_ = {.snapshot = config, .activity = monitor_.read()};
+        status_ = {.snapshot = config, .activity = {.probe_attached = monitor_.attached()}};
         // Last, so that whoever waits for the board to appear can connect, and has all its jobs
         // counted.
         writer_ = std::make_unique<board::Writer>(claim_, status_.snapshot, status_.activity);
@@ -107,9 +94,6 @@ private:
     }
 
     void reload() {
-        if (options_.probe) {
-            monitor_.attach();
-        }
         try {
             const auto config = read_config(options_);
             apply(config);
@@ -132,10 +116,9 @@ private:
         sensors_.watch(machine_.watchlist());
         machine_.account(now);
         frequencies_.set(lowers_frequencies_ ? machine_.pressure() : 0);
-        if (now - observed_ >= board::heartbeat_period) {
-            observed_ = now;
-            auto activity = monitor_.read();
-            machine_.observe(observation_of(activity), now);
+        if (auto reading = monitor_.take()) {
+            auto &[time, activity, observation] = *reading;
+            machine_.observe(observation, time);
             if (activity != status_.activity) {
                 writer_->publish(activity);
                 status_.activity = std::move(activity);
@@ -156,7 +139,8 @@ private:
     board::Claim claim_{board::runtime_dir()};
     Frequencies frequencies_{options_.system_root, claim_.dir() / "frequencies"};
     bool lowers_frequencies_ = false;
-    Monitor monitor_;
+    /// Before any thread is started. A daemon with a folder of its own leaves the pins alone.
+    Monitor monitor_{options_.probe, std::getenv("HET_RUNTIME_DIR") == nullptr};
     Sensors sensors_{options_.system_root};
     Machine machine_{core_count(), set_driver_share};
     Door door_{claim_,
@@ -166,7 +150,7 @@ private:
     std::unique_ptr<Metrics> metrics_;
     std::unique_ptr<board::Writer> writer_;
     board::Status status_; ///< as published
-    Clock::time_point accounted_, observed_;
+    Clock::time_point accounted_;
 };
 
 } // namespace

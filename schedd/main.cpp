@@ -15,8 +15,7 @@ int main(int argc, char **argv) {
     auto *config =
         app.add_option("--config", options.config, "The configuration, in TOML")->type_name("FILE");
     app.add_flag("--check", check, "Only check the configuration")->needs(config);
-    app.add_flag_callback(
-        "--no-probe", [&] { options.probe = false; }, "Don't attach the BPF probe to het.ko");
+    app.add_flag_callback("--no-probe", [&] { options.probe = false; }, "Attach no BPF programs");
     app.add_option("--system-root", options.system_root,
                    "Where the machine's /sys and /proc/stat are mounted, if not in /")
         ->type_name("FOLDER")

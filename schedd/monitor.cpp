@@ -1,77 +1,183 @@
 // SPDX-License-Identifier: MIT
 #include "monitor.hpp"
 
+#include "base/text.hpp"
 #include "log.hpp"
 
 #include <bpf/libbpf.h>
+#include <dlfcn.h>
 #include <fmt/core.h>
+#include <het/het.h>
+#include <linux/capability.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
-#include <array>
+#include <condition_variable>
+#include <functional>
+#include <utility>
 
 namespace het::schedd {
 namespace {
 
+namespace board = core::board;
+
 constexpr std::array fields{
-    std::pair{"jobs_submitted", &het_counters::jobs_submitted},
-    std::pair{"jobs_completed", &het_counters::jobs_completed},
-    std::pair{"jobs_failed", &het_counters::jobs_failed},
-    std::pair{"busy_ns", &het_counters::busy_ns},
-    std::pair{"bytes_up", &het_counters::bytes_up},
-    std::pair{"bytes_down", &het_counters::bytes_down},
-    std::pair{"copies_failed", &het_counters::copies_failed},
-    std::pair{"interrupts", &het_counters::interrupts},
+    std::pair{"jobs_submitted", &het_counts::jobs_submitted},
+    std::pair{"jobs_completed", &het_counts::jobs_completed},
+    std::pair{"jobs_failed", &het_counts::jobs_failed},
+    std::pair{"busy_ns", &het_counts::busy_ns},
+    std::pair{"bytes_up", &het_counts::bytes_up},
+    std::pair{"bytes_down", &het_counts::bytes_down},
+    std::pair{"up_ns", &het_counts::up_ns},
+    std::pair{"down_ns", &het_counts::down_ns},
+    std::pair{"copies_failed", &het_counts::copies_failed},
+    std::pair{"faults", &het_counts::faults},
+    std::pair{"interrupts", &het_counts::interrupts},
+    std::pair{"resets", &het_counts::resets},
 };
-static_assert(fields.size() * sizeof(__u64) == sizeof(het_counters), "a counter has no name");
+static_assert(fields.size() * sizeof(__u64) == offsetof(het_counts, queue_us),
+              "a counter has no name");
+
+std::string accel_name(unsigned minor) { return fmt::format("accel{}", minor); }
+
+bool is_engine(const std::string &name) {
+    return board::valid_name(name) && !name.starts_with("accel");
+}
+
+core::Seconds seconds(std::uint64_t ns) { return core::Seconds(static_cast<double>(ns) / 1e9); }
+
+/// The daemon's own libhet. It never opens a file that a client names.
+std::filesystem::path library_path() {
+    Dl_info found{};
+    dladdr(reinterpret_cast<void *>(&het_version), &found);
+    return std::filesystem::canonical(found.dli_fname);
+}
+
+bool in_first_pid_namespace() {
+    constexpr ino_t first = 0xEFFFFFFC; // the kernel's PROC_PID_INIT_INO
+    struct stat own{};
+    return stat("/proc/self/ns/pid", &own) == 0 && own.st_ino == first;
+}
+
+/// The kernel asks for it to attach to uprobes and to modules, and the daemon has no other use.
+void drop_admin() {
+    __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
+    std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
+    if (syscall(SYS_capget, &header, sets.data()) == 0) {
+        sets[0].effective &= ~(1U << CAP_SYS_ADMIN);
+        sets[0].permitted &= ~(1U << CAP_SYS_ADMIN);
+        syscall(SYS_capset, &header, sets.data());
+    }
+}
 
 } // namespace
 
-std::vector<core::board::Counter> name_counters(const std::map<unsigned, het_counters> &devices) {
-    std::vector<core::board::Counter> counters;
-    for (const auto &[minor, device] : devices) {
-        if (counters.size() + fields.size() > core::board::max_counters) {
-            break;
+std::vector<board::Counter> name_counters(const Totals &all) {
+    std::vector<board::Counter> counters;
+    const auto add = [&](const std::string &device, const het_counts &totals) {
+        if (counters.size() + fields.size() <= board::max_counters) {
+            for (const auto &[name, field] : fields) {
+                counters.push_back({device, name, totals.*field});
+            }
         }
-        for (const auto &[name, field] : fields) {
-            counters.push_back({fmt::format("accel{}", minor), name, device.*field});
+    };
+    for (const auto &[minor, totals] : all.driver) {
+        add(accel_name(minor), totals);
+    }
+    for (const auto &[name, totals] : all.engines) {
+        if (is_engine(name)) {
+            add(name, totals);
         }
     }
     return counters;
 }
 
-void Monitor::attach() {
-    if (probe_) {
-        return;
+Observation observation_of(const Totals &all) {
+    Observation observation;
+    for (const auto &[minor, totals] : all.driver) {
+        observation[accel_name(minor)] = {
+            .busy = seconds(totals.busy_ns),
+            .links = {{{totals.bytes_up, seconds(totals.up_ns)},
+                       {totals.bytes_down, seconds(totals.down_ns)}}}};
     }
-    try {
-        if (!std::filesystem::exists("/sys/module/het")) {
-            give_up("het.ko isn't loaded");
-            return;
+    for (const auto &[name, totals] : all.engines) {
+        // The kernel's own accounts tell of all load on the cores.
+        if (is_engine(name) && !name.starts_with("cpu")) {
+            observation[name].busy = seconds(totals.busy_ns);
         }
-        libbpf_set_print(nullptr); // the exception names the cause in one line
-        probe_.emplace();
-        reason_.clear();
-        log(Level::info, "attached the BPF probe to het.ko");
-    } catch (const std::system_error &error) {
-        give_up(error.what());
+    }
+    for (const auto &[key, totals] : all.processes) {
+        if (const auto found = observation.find(key.device); found != observation.end()) {
+            found->second.processes[static_cast<pid_t>(key.pid)] = seconds(totals.busy_ns);
+        }
+    }
+    return observation;
+}
+
+Monitor::Monitor(bool attach, bool pins) {
+    libbpf_set_print(nullptr); // the exception names the cause in one line
+    std::string watched;
+    std::string failed;
+    const auto attempt = [&](const char *what, const std::function<void()> &action) {
+        try {
+            action();
+            core::append_item(watched, what);
+        } catch (const std::system_error &error) {
+            failed += fmt::format("{}{} ({})", failed.empty() ? "" : "; ", what, error.what());
+        }
+    };
+    if (attach) {
+        if (std::error_code ignored; std::filesystem::exists("/sys/module/het", ignored)) {
+            attempt("het.ko", [&] { probe_.attach_driver(); });
+        }
+        attempt("libhet", [&] { probe_.attach_library(library_path()); });
+    }
+    // The cores are watched only for processes that the other two have seen.
+    attached_ = !watched.empty();
+    if (attached_) {
+        attempt("the cores", [&] { probe_.attach_cores(); });
+        log(Level::info, "BPF counters watch " + watched);
+    }
+    if (attached_ && pins) {
+        attempt("pinned maps", [&] { probe_.pin("/sys/fs/bpf/het"); });
+    }
+    if (!failed.empty()) {
+        log(Level::warning,
+            attached_ ? "going on without " + failed
+                      : "going on without BPF counters, from what programs report: " + failed);
+    }
+    drop_admin();
+    if (attached_) {
+        thread_ = std::jthread([this](const std::stop_token &stop) { work(stop); });
     }
 }
 
-core::board::Activity Monitor::read() {
-    try {
-        if (probe_) {
-            return {.probe_attached = true, .counters = name_counters(probe_->read())};
-        }
-    } catch (const std::system_error &error) {
-        give_up(error.what());
-    }
-    return {};
+std::optional<Monitor::Reading> Monitor::take() {
+    const std::scoped_lock lock(mutex_);
+    return std::exchange(latest_, std::nullopt);
 }
 
-void Monitor::give_up(std::string reason) {
-    probe_.reset();
-    if (reason != reason_) {
-        reason_ = std::move(reason);
-        log(Level::warning, "going on without BPF counters: " + reason_);
+void Monitor::work(const std::stop_token &stop) {
+    // The maps have the pids of the first namespace, and clients' credentials those of this one.
+    const bool same_pids = in_first_pid_namespace();
+    std::condition_variable_any stopping;
+    Totals all;
+    for (core::Seconds busy_before{}; !stop.stop_requested();) {
+        const auto now = core::Clock::now();
+        all.driver = probe_.devices();
+        all.engines = probe_.engines();
+        core::Seconds busy{};
+        for (const auto &[name, observed] : observation_of({all.driver, all.engines})) {
+            busy += observed.busy;
+        }
+        if (same_pids && std::exchange(busy_before, busy) != busy) {
+            all.processes = probe_.processes();
+        }
+        Reading reading{now, {true, name_counters(all)}, observation_of(all)};
+        std::unique_lock lock(mutex_);
+        latest_ = std::move(reading);
+        stopping.wait_for(lock, stop, std::chrono::seconds(1), [] { return false; });
     }
 }
 

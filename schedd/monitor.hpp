@@ -3,25 +3,51 @@
 
 #include "board/snapshot.hpp"
 #include "bpf/probe.hpp"
+#include "observation.hpp"
+
+#include <mutex>
+#include <thread>
 
 namespace het::schedd {
 
-/// The probe's map, under the names that libhet gives the devices.
-std::vector<core::board::Counter> name_counters(const std::map<unsigned, het_counters> &devices);
+/// One reading of the probe's maps.
+struct Totals {
+    std::map<unsigned, het_counts> driver;
+    std::map<std::string, het_counts> engines;
+    std::vector<std::pair<het_process_key, het_counts>> processes;
+};
 
-/// Watches het.ko through the BPF probe, where it can. No failure of the probe gets past it.
+/// The totals by device, under the names that libhet gives them.
+std::vector<core::board::Counter> name_counters(const Totals &all);
+
+/// Any program can make up the figures of an engine, so those count as load and as nothing else.
+Observation observation_of(const Totals &all);
+
+/// Watches work through the BPF probe, where it can. No failure of the probe gets past it.
 class Monitor {
 public:
-    /// Does nothing if attached already. Logs why it can't attach, unless it said the same before.
-    void attach();
+    struct Reading {
+        core::Clock::time_point time;
+        core::board::Activity activity;
+        Observation observation;
+    };
 
-    core::board::Activity read();
+    /// Attaches what it can, and logs why it can't attach the rest. With `pins`, the maps are
+    /// pinned. The calling thread then gives up CAP_SYS_ADMIN, so it should be the only one yet.
+    Monitor(bool attach, bool pins);
+
+    [[nodiscard]] bool attached() const { return attached_; }
+    /// There is a new one each second. A thread of its own reads the maps, which may be large.
+    std::optional<Reading> take();
 
 private:
-    void give_up(std::string reason);
+    void work(const std::stop_token &stop);
 
-    std::optional<bpf::Probe> probe_;
-    std::string reason_;
+    bpf::Probe probe_;
+    bool attached_ = false;
+    std::mutex mutex_; ///< protects latest_
+    std::optional<Reading> latest_;
+    std::jthread thread_;
 };
 
 } // namespace het::schedd

@@ -11,7 +11,7 @@
 #define HET_KERNEL_NAME_SIZE 48
 
 /**
- * struct het_counters - Totals, which only rise. All are of one type, and are added as an array.
+ * struct het_counts - Totals, which only rise. All are of one type, and are added as an array.
  * @jobs_submitted: Launches that het.ko has accepted. Each ends as completed or as failed.
  * @jobs_completed: Jobs that have run. One that devices share counts on each.
  * @jobs_failed: Jobs that have failed on the device.
@@ -27,7 +27,7 @@
  * @queue_us: Launches, by their wait from being ready until they ran.
  * @run_us: Launches, by their run time.
  */
-struct het_counters {
+struct het_counts {
 	__u64 jobs_submitted;
 	__u64 jobs_completed;
 	__u64 jobs_failed;
@@ -62,7 +62,7 @@ struct het_tally {
 	__u64 serial;
 	char device[HET_DEVICE_NAME_SIZE];
 	char kernel[HET_KERNEL_NAME_SIZE];
-	struct het_counters counters;
+	struct het_counts counters;
 };
 
 #endif

@@ -107,7 +107,8 @@ void *take(std::size_t bytes) {
     Shelves &own = shelves;
     Shelf &shelf = own.of_size[size];
     if (shelf.list == nullptr) {
-        if (!open(own) || (shelf.list = depots[size].take()) == nullptr) {
+        shelf.list = open(own) ? depots[size].take() : nullptr;
+        if (shelf.list == nullptr) {
             return ::operator new(size != 0 ? size * grain : grain);
         }
         shelf.count = list_length;

@@ -21,7 +21,9 @@ template <class T> struct Allocator {
 
     // NOLINTBEGIN(bugprone-sizeof-expression): T may be a pointer
     T *allocate(std::size_t count) { return static_cast<T *>(take(count * sizeof(T))); }
-    void deallocate(T *block, std::size_t count) { give(block, count * sizeof(T)); }
+    void deallocate(T *block, std::size_t count) {
+        give(static_cast<void *>(block), count * sizeof(T));
+    }
     // NOLINTEND(bugprone-sizeof-expression)
 
     friend bool operator==(const Allocator &, const Allocator &) = default;

@@ -12,7 +12,8 @@ Form::Form(const Task &task) : pattern(task), kernel_(task.kernel) {
             arg.buffer.reset();
         }
     }
-    std::ranges::stable_partition(slots, reads, &Slot::use);
+    std::ranges::sort(slots, {},
+                      [](const Slot &slot) { return std::pair(!reads(slot.use), slot.arg); });
     payload = slots.size() * sizeof(Operand);
     for (std::size_t index = 0; index < pattern.args.size(); ++index) {
         const Arg &arg = pattern.args[index];

@@ -3,6 +3,7 @@
 
 #include "memory/storage.hpp"
 
+#include <ranges>
 #include <utility>
 
 namespace het::core {
@@ -23,9 +24,9 @@ std::vector<std::shared_ptr<Arrival>> Arena::obstacles() {
     std::erase_if(leaving, [](const Leaving &each) { return each.gone->done; });
     std::vector<std::shared_ptr<Arrival>> result;
     std::uint64_t held = planned;
-    for (auto each = leaving.rbegin(); each != leaving.rend(); ++each) {
-        if (held += each->bytes; held > capacity) {
-            result.push_back(each->gone);
+    for (const Leaving &each : std::views::reverse(leaving)) {
+        if (held += each.bytes; held > capacity) {
+            result.push_back(each.gone);
         }
     }
     return result;

@@ -85,7 +85,7 @@ private:
     bool accepts(Job &job);
     [[nodiscard]] unsigned room() const;
     void enqueue(Job &job, bool urgent);
-    void couple(Train &train, Job &job);
+    static void couple(Train &train, Job &job);
     void add_successors(Train &train, float &seconds);
     std::uint32_t halt(Train &train);
     void unload_until(Train &train, std::uint32_t end);

@@ -28,7 +28,7 @@ std::size_t bucket(Seconds time) {
     return std::min<std::size_t>(std::bit_width(nanoseconds(time) / 1000), HET_BUCKETS - 1);
 }
 
-void count_copy(const Op &op, Seconds elapsed, het_counters &counters) {
+void count_copy(const Op &op, Seconds elapsed, het_counts &counters) {
     if (op.outcome.error) {
         ++counters.copies_failed;
         return;
@@ -97,7 +97,7 @@ void Tallies::note_ready(std::span<Job *const> jobs) {
 
 void Tallies::count(const Op &op, Clock::time_point now) {
     const Job &job = *op.job;
-    het_counters &counters = entry(*op.route, job).counters;
+    het_counts &counters = entry(*op.route, job).counters;
     const Seconds elapsed = op.outcome.elapsed.value_or(op.predicted);
     if (op.kind != Op::launch) {
         count_copy(op, elapsed, counters);
@@ -119,7 +119,7 @@ void Tallies::count(const Op &op, Clock::time_point now) {
 }
 
 void Tallies::count(const Job &job, const Route &cores) {
-    het_counters &counters = entry(cores, job).counters;
+    het_counts &counters = entry(cores, job).counters;
     const Seconds elapsed(job.seconds);
     ++(job.failure ? counters.jobs_failed : counters.jobs_completed);
     counters.busy_ns += nanoseconds(elapsed / cores.info().units);

@@ -78,11 +78,11 @@ def test_one_instance_and_a_restart_after_a_kill(het, program, start):
     assert het.json("status")["pid"] == second.process.pid
 
 
-@pytest.mark.skipif(os.path.exists("/sys/module/het"), reason="het.ko is loaded on this machine")
 def test_it_says_once_that_it_has_no_probe(start):
-    daemon = start("", args=())
+    powerless = ("setpriv", "--bounding-set", "-all") if os.geteuid() == 0 else ()
+    daemon = start("", args=(), under=powerless)
     daemon.reload("")
-    assert sum("without BPF counters: het.ko isn't loaded" in line for line in daemon.log) == 1
+    assert sum("without BPF counters" in line and "CAP_BPF" in line for line in daemon.log) == 1
 
 
 def test_a_bad_configuration_at_the_start(program):

@@ -72,9 +72,14 @@ def guest(tmp_path_factory):
                            json=lambda name: json.loads((folder / name).read_text()))
 
 
+COUNTED = ("jobs_submitted jobs_completed jobs_failed copies_failed busy_ns bytes_up bytes_down "
+           "interrupts").split()
+
+
 def counters(guest, when):
     entries = (entry["formatted"] for entry in guest.json(f"{when}.counters"))
-    return {f"accel{entry['key']}": entry["value"] for entry in entries}
+    return {f"accel{entry['key']}": {name: entry["value"][name] for name in COUNTED}
+            for entry in entries}
 
 
 def test_each_node_is_a_device(guest):

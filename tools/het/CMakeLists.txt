@@ -6,7 +6,7 @@ add_library(het_text STATIC text.cpp)
 target_include_directories(het_text INTERFACE ${PROJECT_SOURCE_DIR})
 target_link_libraries(het_text PRIVATE fmt::fmt)
 
-add_executable(het_cli main.cpp devices.cpp explain.cpp profile.cpp run.cpp status.cpp trace.cpp
+add_executable(het_cli main.cpp devices.cpp explain.cpp profile.cpp run.cpp status.cpp terminal.cpp top.cpp  trace.cpp
   argument.cpp child.cpp job.cpp json.cpp library.cpp merge.cpp exec.cpp sim.cpp)
 set_target_properties(het_cli PROPERTIES OUTPUT_NAME het)
 target_link_libraries(het_cli PRIVATE het het_board het_npy het_sim het_text

@@ -52,6 +52,8 @@ void profile(bool again, const std::string &platform, bool json);
 void run(const JobOptions &options, bool json);
 void explain(const JobOptions &options, bool json);
 void status(bool json);
+/// Shows so many frames, `seconds` apart; with none, it goes on until the user quits.
+void top(double seconds, unsigned frames);
 /// Becomes the program.
 [[noreturn]] void exec(const ExecOptions &options, std::vector<std::string> command);
 /// Returns the program's exit status.

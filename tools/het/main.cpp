@@ -139,6 +139,15 @@ int main(int argc, char **argv) {
         job);
     add("status", "Show het-schedd's devices and programs", [&] { status(json); });
 
+    double interval = 1;
+    unsigned frames = 0;
+    auto *const live =
+        app.add_subcommand("top", "Show them live")->callback([&] { top(interval, frames); });
+    live->add_option("--interval", interval, "Between frames; by default 1")->type_name("SECONDS");
+    live->add_option("--frames", frames, "Print this many as plain text, and stop")
+        ->type_name("N")
+        ->check(CLI::Range(1U, 1'000'000U));
+
     const auto program = take_program(argc, argv);
     std::string trace_file = "het-trace.json";
     int exit_status = 0;
@@ -171,9 +180,8 @@ int main(int argc, char **argv) {
     try {
         app.parse(argc, argv);
         if (app.get_subcommands().empty()) {
-            return fail(2, "name a command: devices, profile, run, explain, exec, status, trace, "
-                           "record or sim; "
-                           "--help says more");
+            return fail(2, "name a command: devices, profile, run, explain, exec, status, top, "
+                           "trace, record or sim; --help says more");
         }
     } catch (const CLI::Success &request) {
         app.exit(request);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include "status.hpp"
 #include "board/layout.hpp"
 #include "commands.hpp"
 #include "json.hpp"
@@ -10,14 +11,6 @@ namespace het::cli {
 namespace {
 
 namespace board = core::board;
-
-board::Status read_board() {
-    try {
-        return board::read_status(board::runtime_dir());
-    } catch (const Error &error) {
-        throw WorkFailed(fmt::format("het-schedd isn't serving: {}", error.what()));
-    }
-}
 
 Row to_row(const std::string &name, const core::policy::EnergyModel &model) {
     Row states;
@@ -45,8 +38,6 @@ void print_policy(const board::Snapshot &snapshot) {
         print_table(rows);
     }
 }
-
-std::string percent(double part) { return fmt::format("{:.0f}%", 100 * part); }
 
 void print_devices(const board::Usage &usage) {
     if (usage.machine.pressure > 0) {
@@ -90,7 +81,7 @@ void print_programs(const board::Usage &usage) {
 void print_activity(const board::Activity &activity) {
     if (activity.counters.empty()) {
         fmt::print("\nNo BPF counters: {}.\n", activity.probe_attached
-                                                   ? "no accel device has done anything yet"
+                                                   ? "no device has done anything yet"
                                                    : "the probe isn't attached");
         return;
     }
@@ -103,6 +94,14 @@ void print_activity(const board::Activity &activity) {
 }
 
 } // namespace
+
+board::Status read_board() {
+    try {
+        return board::read_status(board::runtime_dir());
+    } catch (const Error &error) {
+        throw WorkFailed(fmt::format("het-schedd isn't serving: {}", error.what()));
+    }
+}
 
 void status(bool json) {
     const auto board = read_board();

@@ -41,7 +41,10 @@ std::string si(double value, std::string_view unit, std::uint32_t origin) {
     return fmt::format("{} ({})", si(value, unit), origin_name(origin));
 }
 
-void print_table(const std::vector<Row> &rows, std::FILE *stream) {
+std::string percent(double part) { return fmt::format("{:.0f}%", 100 * part); }
+
+std::string format_table(const std::vector<Row> &rows) {
+    std::string text;
     std::vector<std::size_t> widths(rows.front().size());
     for (const auto &row : rows) {
         for (std::size_t i = 0; i + 1 < row.size(); ++i) {
@@ -50,10 +53,15 @@ void print_table(const std::vector<Row> &rows, std::FILE *stream) {
     }
     for (const auto &row : rows) {
         for (std::size_t i = 0; i + 1 < row.size(); ++i) {
-            fmt::print(stream, "{:<{}}  ", row[i], widths[i]);
+            text += fmt::format("{:<{}}  ", row[i], widths[i]);
         }
-        fmt::print(stream, "{}\n", row.back());
+        text += row.back() + '\n';
     }
+    return text;
+}
+
+void print_table(const std::vector<Row> &rows, std::FILE *stream) {
+    fmt::print(stream, "{}", format_table(rows));
 }
 
 } // namespace het::cli

@@ -22,9 +22,13 @@ std::string si(double value, std::string_view unit);
 /// "12.3 ms (measured)".
 std::string si(double value, std::string_view unit, std::uint32_t origin);
 
+/// "12%".
+std::string percent(double part);
+
 using Row = std::vector<std::string>;
 
 /// The first row has the headings, and no row is longer.
+std::string format_table(const std::vector<Row> &rows);
 void print_table(const std::vector<Row> &rows, std::FILE *stream = stdout);
 
 } // namespace het::cli
