@@ -27,7 +27,7 @@ endif()
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
-find_package(CUDAToolkit 12.4  QUIET)
+find_package(CUDAToolkit 12.4 QUIET)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 # Programs with functors get CUDA variants where there is nvcc, and are plain C++ elsewhere.
@@ -55,10 +55,9 @@ add_subdirectory(schedd)
 add_subdirectory(examples)
 if(HET_TESTS)
   add_subdirectory(tests)
-    if(NOT HET_SANITIZE)
+  if(NOT HET_SANITIZE)
     add_subdirectory(bench)
   endif()
-
 endif()
 
 add_custom_target(het_programs)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "probe.hpp"
 
+#define _Bool bool // NOLINT(bugprone-reserved-identifier): the skeletons are C
+
 #include <cores.skel.h>
 #include <driver.skel.h>
 #include <library.skel.h>

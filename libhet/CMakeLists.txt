@@ -29,7 +29,7 @@ add_library(het_core STATIC
   api/kernel.cpp api/key.cpp
   base/fork.cpp base/paths.cpp base/recycler.cpp
   engines/cpu/cores.cpp engines/cpu/device.cpp engines/cpu/native.cpp engines/cpu/pool.cpp
-  engines/cpu/pools.cpp engines/cpu/team.cpp
+  engines/cpu/pools.cpp engines/cpu/team.cpp engines/simulated/device.cpp engines/simulated/work.cpp
   graph/arg.cpp graph/boxes.cpp graph/builtins.cpp graph/dependencies.cpp graph/form.cpp
   graph/forms.cpp graph/job.cpp graph/recording.cpp graph/request.cpp
   memory/arena.cpp memory/storage.cpp memory/validity.cpp
@@ -40,11 +40,12 @@ add_library(het_core STATIC
   runtime/progress.cpp runtime/queue.cpp runtime/recorder.cpp runtime/replay.cpp
   runtime/residency.cpp runtime/runners.cpp runtime/runtime.cpp runtime/scheduler.cpp
   runtime/sequence.cpp runtime/setup.cpp runtime/slicer.cpp runtime/tallies.cpp runtime/topology.cpp
-  runtime/waiting.cpp runtime/watchers.cpp)
+  runtime/waiting.cpp runtime/watchers.cpp runtime/export.cpp runtime/follow.cpp runtime/gate.cpp
+  runtime/journal.cpp runtime/lane_pieces.cpp runtime/leased.cpp runtime/sharing.cpp)
 target_compile_definitions(het_core PRIVATE HET_VERSION="${PROJECT_VERSION}")
 target_include_directories(het_core PRIVATE ${PROJECT_SOURCE_DIR}/uapi)
 target_compile_options(het_core PRIVATE -fno-semantic-interposition)
-target_link_libraries(het_core PUBLIC het_base het_board het_energy
+target_link_libraries(het_core PUBLIC het_base het_board het_energy het_model het_policy het_tiers het_trace
   PRIVATE het_opencl_c PkgConfig::sqlite PkgConfig::xxhash ${CMAKE_DL_LIBS})
 
 add_library(het SHARED $<TARGET_OBJECTS:het_core>)
@@ -64,13 +65,7 @@ add_subdirectory(board)
 add_subdirectory(energy)
 add_subdirectory(memory/tiers)
 add_subdirectory(trace)
-target_link_libraries(het_core PUBLIC het_tiers het_trace)
-target_sources(het_core PRIVATE runtime/gate.cpp runtime/lane_pieces.cpp runtime/leased.cpp
-  runtime/sharing.cpp)
 add_subdirectory(model)
-target_sources(het_core PRIVATE engines/simulated/device.cpp engines/simulated/work.cpp
-  runtime/export.cpp runtime/follow.cpp runtime/journal.cpp)
-target_link_libraries(het_core PUBLIC het_model het_policy)
 add_subdirectory(opencl_c)
 add_subdirectory(kernels/portable)
 add_subdirectory(engines/opencl)

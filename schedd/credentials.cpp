@@ -21,7 +21,8 @@ std::string contents(const std::string &file) {
 
 std::vector<gid_t> groups_of(int socket) {
     socklen_t size = 0;
-    getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, nullptr, &size); // fails, but sets the size
+    gid_t none = 0;
+    getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, &none, &size); // fails, but sets the size
     std::vector<gid_t> groups(size / sizeof(gid_t));
     if (getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, groups.data(), &size) != 0) {
         groups.clear();

@@ -43,8 +43,6 @@ struct DeviceInfo {
     /// Launching and looking at a fence take microseconds, so callers' threads do both themselves.
     bool polled = false;
     bool float64 = true;
-    /// A launch's view may reach outside its Memory, provided that what the slice touches doesn't.
-    bool takes_parts = true;
     std::size_t alignment = 128; ///< that a kernel may expect of a buffer: OpenCL C's widest type
 };
 
@@ -102,7 +100,8 @@ struct Binding {
     [[nodiscard]] std::uint64_t pitch() const { return memory->shape().cols; }
 };
 
-/// A slice of a job, never empty. It stays valid until the command has finished.
+/// A slice of a job, never empty. It stays valid until the command has finished. A view may reach
+/// outside its Memory, but what the slice touches doesn't.
 struct Launch {
     const Kernel *kernel = nullptr;
     Slice slice;

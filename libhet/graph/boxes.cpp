@@ -34,13 +34,13 @@ void align(Box &box, const Kernel &kernel, std::size_t alignment) {
 
 } // namespace
 
-Rect box_of(const Kernel &kernel, const Arg &arg, const Slice &slice, const DeviceInfo &device) {
+Rect box_of(const Kernel &kernel, const Arg &arg, const Slice &slice) {
     const Shape &shape = arg.buffer->shape();
     const Rect &view = arg.view;
     if (kernel.fused || shape.whole().empty()) {
         return shape.whole();
     }
-    Rect box = device.takes_parts ? Rect{} : view;
+    Rect box;
     for (const Rect &rect : touched(arg, slice)) {
         box = hull(box, rect);
     }
@@ -65,7 +65,7 @@ std::vector<Box> boxes_of(const Kernel &kernel, std::span<const Arg> args, const
         if (!arg.buffer) {
             continue;
         }
-        Box box{arg.buffer.get(), box_of(kernel, arg, slice, device)};
+        Box box{arg.buffer.get(), box_of(kernel, arg, slice)};
         const auto meets = [&](const Box &other) {
             return other.buffer == box.buffer &&
                    (other.rect == box.rect || overlap(other.rect, box.rect));

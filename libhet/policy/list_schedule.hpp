@@ -2,6 +2,7 @@
 // What planners are made of: ranks, and the placing of tasks one by one.
 #pragma once
 
+#include "base/error.hpp"
 #include "policy/heft.hpp"
 #include "policy/occupancy.hpp"
 
@@ -75,6 +76,9 @@ public:
                     best = choice;
                     least = {score(best), best.crossings};
                 }
+            }
+            if (best.cost == nullptr) {
+                throw Error(EINVAL, "none of the devices can run task {}", task);
             }
             entries_[task] = best.entry;
             busy_[best.entry.device].take(best.entry.start, best.cost->time, best.cost->wide);

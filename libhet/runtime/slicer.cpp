@@ -127,6 +127,26 @@ void review(Job &job, Split::Worker &worker, Clock::time_point now) {
     }
 }
 
+/// Takes about `groups` of what is left: for a discrete device from the front, else from the back.
+Split::Run cut_off(Split &split, std::uint64_t groups, bool discrete, bool oversize) {
+    Split::Run &from = split.rest.back();
+    // Cuts at round numbers keep vectors aligned and libraries' tiles whole.
+    const std::uint64_t round =
+        std::min<std::uint64_t>(std::bit_floor((groups / 2) | 1U), discrete ? 256 : 16);
+    groups = std::max(groups, round);
+    Split::Run run = from;
+    if (oversize && groups == 1 && from.last - from.first > 1) {
+        run.last = ++from.first;
+    } else if (groups + round < from.last - from.first && discrete) {
+        run.last = from.first = (from.first + groups + (round / 2)) / round * round;
+    } else if (groups + round < from.last - from.first) {
+        run.first = from.last = (from.last - groups) / round * round;
+    } else {
+        split.rest.pop_back();
+    }
+    return run;
+}
+
 } // namespace
 
 bool Split::Piece::over() const {
@@ -324,24 +344,10 @@ void Slicer::hand_out(Job &job, std::size_t index, std::uint64_t groups, Clock::
     const Offer &offer = offers_.offers[index];
     const bool discrete = offer.route().discrete();
 
-    Split::Run &from = request.split->rest.back();
     if (offer.oversize) {
-        groups = groups_that_fit(request, offer.route(), from, groups);
+        groups = groups_that_fit(request, offer.route(), request.split->rest.back(), groups);
     }
-    // Cuts at round numbers keep vectors aligned and libraries' tiles whole.
-    const std::uint64_t round =
-        std::min<std::uint64_t>(std::bit_floor((groups / 2) | 1U), discrete ? 256 : 16);
-    groups = std::max(groups, round);
-    Split::Run run = from;
-    if (offer.oversize && groups == 1 && from.last - from.first > 1) {
-        run.last = ++from.first;
-    } else if (groups + round < from.last - from.first && discrete) {
-        run.last = from.first = (from.first + groups + (round / 2)) / round * round;
-    } else if (groups + round < from.last - from.first) {
-        run.first = from.last = (from.last - groups) / round * round;
-    } else {
-        request.split->rest.pop_back();
-    }
+    const Split::Run run = cut_off(*request.split, groups, discrete, offer.oversize);
 
     Slice slice = slice_of(request, run);
     const double fraction = request.fraction(slice);

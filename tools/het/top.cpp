@@ -77,7 +77,9 @@ std::string frame(board::Status status, Rates &rates) {
                            watts(use.watts, use.power_origin),
                            watts(use.budget_watts, HET_MEASURED)});
     }
-    std::ranges::stable_sort(status.usage.programs, std::greater(), &board::ProgramUse::share);
+    std::ranges::sort(status.usage.programs, {}, [](const board::ProgramUse &use) {
+        return std::tuple(-use.share, use.client, use.device);
+    });
     std::vector<Row> programs{
         {"PID", "PROGRAM", "CLASS", "WEIGHT", "DEVICE", "STATE", "SHARE", "RUNS/S", "POWER"}};
     for (const board::ProgramUse &use : status.usage.programs) {
