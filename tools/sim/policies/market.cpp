@@ -8,7 +8,11 @@ namespace het::sim {
 Market::Market(const Scenario &scenario, Engine &engine, policy::Weights weights)
     : platform_(scenario.platform), workload_(scenario.workload), engine_(engine),
       weights_(weights), idle_(idle_power(platform_)), loads_(platform_.devices.size()),
-      expected_(workload_.size()) {}
+      expected_(workload_.size()) {
+    for (const model::Device &device : platform_.devices) {
+        slot_parts_.push_back(1.0 / device.slots());
+    }
+}
 
 core::Clock::time_point Market::clock() const {
     constexpr Seconds latest{4e9};
@@ -41,7 +45,7 @@ policy::Option Market::option_for(Id job, const Offer &offer, std::span<const Se
     const model::Device &device = platform_.devices[offer.device];
     policy::Option option{.dispatch = device.dispatch,
                           .run = {offer.time, offer.time, HET_SIMULATED},
-                          .occupancy = workload_.task_of(job).work.wide ? 1 : 1.0 / device.slots(),
+                          .occupancy = occupancy(job, offer.device),
                           .energy = &device.energy};
     option.added_power = offer.timing.added * (1 / option.occupancy);
     const Seconds placed = loads_[offer.device].wait(clock(), option.occupancy);
@@ -52,47 +56,73 @@ policy::Option Market::option_for(Id job, const Offer &offer, std::span<const Se
     return option;
 }
 
+const Market::Menu &Market::menu_of(Id job) {
+    const Id task = workload_.jobs[job].task;
+    Menu &menu = menus_[task % menus_.size()];
+    if (std::exchange(menu.task, task) != task) {
+        workload_.tasks[task].find_offers(platform_, menu.offers);
+        menu.lightest = Seconds::max();
+        for (const Offer &offer : menu.offers) {
+            menu.lightest = std::min(menu.lightest, offer.time * occupancy(job, offer.device));
+        }
+    }
+    return menu;
+}
+
+std::span<const Seconds> Market::waits_for(Id job) {
+    Waits &waits = waits_.at(workload_.task_of(job).work.wide ? 1 : 0);
+    if (std::exchange(waits.at, engine_.now()) != engine_.now()) {
+        const auto now = clock();
+        waits.by_device.resize(loads_.size());
+        for (Id device = 0; device < loads_.size(); ++device) {
+            waits.by_device[device] = loads_[device].wait(now, occupancy(job, device));
+        }
+    }
+    return waits.by_device;
+}
+
 void Market::shortlist(Id job, std::span<const Seconds> held) {
     constexpr std::size_t few = 8;
-    if (offers.size() <= few || weights_.energy > 0 ||
+    const Menu &menu = menu_of(job);
+    const std::span<const Offer> all = menu.offers;
+    if (all.size() <= few || weights_.energy > 0 ||
         workload_.jobs[job].due.count() != model::unlimited) {
+        offers = menu.offers;
         return;
     }
-    const auto now = clock();
     const Seconds inputs = head_start(job);
-    const bool wide = workload_.task_of(job).work.wide;
-    const auto occupancy = [&](const Offer &offer) {
-        return wide ? 1 : 1.0 / platform_.devices[offer.device].slots();
-    };
-    soonest_.clear();
-    for (const Offer &offer : offers) {
-        soonest_.push_back(
-            std::max(loads_[offer.device].wait(now, occupancy(offer)) + held[offer.device],
-                     inputs) +
-            offer.time);
+    const auto waits = waits_for(job);
+    soonest_.resize(all.size());
+    std::size_t first = 0;
+    Seconds least = Seconds::max();
+    for (std::size_t index = 0; index < all.size(); ++index) {
+        const Id device = all[index].device;
+        const Seconds end = std::max(waits[device] + held[device], inputs) + all[index].time;
+        soonest_[index] = end;
+        first = end < least ? index : first;
+        least = std::min(least, end);
     }
-    const auto first =
-        static_cast<std::size_t>(std::ranges::min_element(soonest_) - soonest_.begin());
-    const policy::Option favourite = option_for(job, offers[first], held);
+    const policy::Option favourite = option_for(job, all[first], held);
     policy::Estimate estimate;
     policy::cheapest({}, {&favourite, 1}, {&estimate, 1});
     const Seconds to_beat = estimate.finish() * (1 + 1e-9);
-    // A much quicker device may get the job although it ends later there.
-    Seconds slowest{};
-    for (std::size_t index = 0; index < offers.size(); ++index) {
-        slowest = std::max(
-            slowest, soonest_[index] <= to_beat
-                         ? std::max({offers[index].time, favourite.fetch.time, favourite.dispatch})
-                         : Seconds{});
-    }
-    std::size_t kept = 0;
-    for (std::size_t index = 0; index < offers.size(); ++index) {
-        if (soonest_[index] <= to_beat ||
-            offers[index].time * occupancy(offers[index]) < slowest / 4) {
-            offers[kept++] = offers[index];
+    const auto keep = [&](Seconds lighter_than) {
+        offers.clear();
+        for (std::size_t index = 0; index < all.size(); ++index) {
+            if (soonest_[index] <= to_beat ||
+                (lighter_than > Seconds{} &&
+                 all[index].time * occupancy(job, all[index].device) < lighter_than)) {
+                offers.push_back(all[index]);
+            }
         }
+    };
+    keep({});
+    // A much quicker device may get the job although it ends later there.
+    const Seconds slowest = std::max({std::ranges::max(offers, {}, &Offer::time).time,
+                                      favourite.fetch.time, favourite.dispatch});
+    if (menu.lightest < slowest / 4) {
+        keep(slowest / 4);
     }
-    offers.erase(offers.begin() + static_cast<std::ptrdiff_t>(kept), offers.end());
 }
 
 void Market::price(Id job, std::span<const Seconds> held) {
@@ -119,11 +149,13 @@ policy::Machine Market::machine(Id job) const {
 void Market::book(Id device, Seconds delay, Seconds run, double occupancy) {
     loads_[device].add(clock(), delay, run, occupancy);
     bookings_.push_back({device, run, occupancy});
+    forget_waits();
 }
 
 void Market::ran(Id piece) {
     const auto &[device, run, occupancy] = bookings_[piece];
     loads_[device].remove(clock(), run, occupancy);
+    forget_waits();
 }
 
 void Market::expect(Id job, Id device, Seconds run) {

@@ -13,8 +13,8 @@ public:
     Market(const Scenario &scenario, Engine &engine, policy::Weights weights);
 
     /// Sets `offers`.
-    void collect(Id job) { workload_.task_of(job).find_offers(platform_, offers); }
-    /// Where only time counts: drops the offers that would lose even if their copies were free.
+    void collect(Id job) { offers = menu_of(job).offers; }
+    /// Likewise, but where only time counts, without those that would lose with free copies.
     /// That saves most of the pricing on a large machine.
     void shortlist(Id job, std::span<const Seconds> held);
     /// Sets `options`, one for each offer. `held` is by device: the time of jobs that wait ahead.
@@ -43,7 +43,24 @@ private:
         Seconds run;
         double occupancy;
     };
+    /// A waiting job is weighed many times, so the offers of the latest tasks are kept.
+    struct Menu {
+        Id task = none;
+        std::vector<Offer> offers;
+        Seconds lightest{}; ///< the least time that it takes of a whole device
+    };
+    /// Until a job can start on each device.
+    struct Waits {
+        Seconds at{-1};
+        std::vector<Seconds> by_device;
+    };
 
+    [[nodiscard]] double occupancy(Id job, Id device) const {
+        return workload_.task_of(job).work.wide ? 1 : slot_parts_[device];
+    }
+    const Menu &menu_of(Id job);
+    std::span<const Seconds> waits_for(Id job);
+    void forget_waits() { waits_[0].at = waits_[1].at = Seconds(-1); }
     [[nodiscard]] core::Clock::time_point clock() const;
     [[nodiscard]] policy::Option option_for(Id job, const Offer &offer,
                                             std::span<const Seconds> held) const;
@@ -55,6 +72,9 @@ private:
     policy::Weights weights_;
     Watts idle_;
     std::vector<policy::Load> loads_;
+    std::vector<double> slot_parts_; ///< by device: the part of it that one slot is
+    std::array<Menu, 128> menus_;
+    std::array<Waits, 2> waits_;    ///< of jobs that take a slot, and of wide ones
     std::vector<Seconds> soonest_;  ///< by offer
     std::deque<Booking> bookings_;  ///< by piece
     std::vector<Seconds> expected_; ///< by job: the end of its predecessors

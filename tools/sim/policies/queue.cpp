@@ -179,9 +179,10 @@ private:
 
     /// Returns false if the job waits for a device that has no room.
     bool choose(Id job) {
-        market_.collect(job);
         if (queue_.size() > 1) {
             market_.shortlist(job, held_);
+        } else {
+            market_.collect(job);
         }
         market_.price(job, held_);
         const policy::Machine machine = market_.machine(job);
