@@ -80,6 +80,20 @@ int het_buffer_release(het_buffer *buffer) {
     });
 }
 
+int het_buffer_get_desc(const het_buffer *buffer, het_buffer_desc *desc) {
+    return guarded([&] {
+        const Buffer &known = *required(buffer, "buffer").buffer;
+        const Shape &shape = known.shape();
+        write_struct(desc, "desc",
+                     {.type = shape.type,
+                      .rows = shape.rows,
+                      .cols = shape.cols,
+                      .data = het_buffer_data(buffer),
+                      .element_size = static_cast<std::uint32_t>(shape.element_size),
+                      .flags = known.storage.pinned() ? HET_BUFFER_PINNED : 0});
+    });
+}
+
 void *het_buffer_data(const het_buffer *buffer) {
     return buffer != nullptr ? buffer->buffer->storage.host().address({}) : nullptr;
 }

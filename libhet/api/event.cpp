@@ -4,6 +4,40 @@
 using namespace het::core;
 using namespace het::core::api;
 
+struct het_promise {
+    std::shared_ptr<Runtime> runtime;
+    JobRef job;
+};
+
+int het_promise_create(het_context *context, het_promise **promise, het_event **event) {
+    return guarded([&] {
+        const EventOut out(event);
+        required(promise, "promise") = nullptr;
+        Runtime &runtime = runtime_of(context);
+        if (runtime.recorder().active()) {
+            throw Error(EINVAL, "a promise can't be recorded");
+        }
+        auto made = std::make_unique<het_promise>(het_promise{context->runtime});
+        made->job = runtime.promise();
+        out.set(made->job);
+        *promise = made.release();
+    });
+}
+
+int het_promise_keep(het_promise *promise, int result, const char *message) {
+    return guarded([&] {
+        constexpr int last_errno = 4095;
+        required(promise, "promise").runtime->lineage.check();
+        if (result > 0 || result < -last_errno) {
+            throw Error(EINVAL, "a promise's result is 0 or a negative errno, not {}", result);
+        }
+        const char *const text = message != nullptr ? message : "a promise was broken";
+        promise->runtime->keep(*promise->job,
+                               result == 0 ? nullptr : to_failure({-result, "{}", text}));
+        delete promise;
+    });
+}
+
 int het_event_wait(het_event *event) {
     return guarded([&] {
         Job &job = job_of(event);

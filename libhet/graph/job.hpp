@@ -112,7 +112,7 @@ struct alignas(16) Job {
     std::uint32_t aboard = 0;     ///< of its blockers, those in the train that is being made up
     Lineage lineage;
     bool host_access = false; ///< it has no kernel: the host wants its one argument, if it has one
-    bool ends_replay = false; ///< it is done when all jobs of a replay are
+    bool ends_replay = false; ///< it is done when all jobs of a replay are; a promise has none
     bool internal = false;    ///< the runtime's own: the program doesn't hear of its failure
     bool placed = false;
     bool released = false; ///< its successors may be placed

@@ -61,6 +61,10 @@ public:
     /// `buffers` take the places of the recording's. Returns the job that ends the replay.
     JobRef replay(Graph &graph, std::span<Buffer *const> buffers, std::span<Job *const> after);
 
+    /// A job that does nothing, and ends only once it is kept.
+    JobRef promise();
+    void keep(Job &promised, Failure failure);
+
     /// Each returns false at `limit`, and runs jobs meanwhile only if there is none.
     bool wait(Job &job, Clock::time_point limit = never);
     bool wait_all(Clock::time_point limit = never);

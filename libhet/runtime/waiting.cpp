@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Waiting for jobs, and cancelling them.
+// Waiting for jobs and for promises, and cancelling jobs.
 #include "runtime/running.hpp"
 #include "runtime/runtime.hpp"
 
@@ -159,6 +159,29 @@ void Runtime::mark_done(Job &job) {
     if ((before & Job::is_watched) != 0) {
         watchers_.signal(job);
     }
+}
+
+JobRef Runtime::promise() {
+    const auto nothing = std::make_shared<Form>(Task{});
+    JobRef job = nothing->make_job({});
+    job->ends_replay = true;
+    job->blockers = 1;
+    wait_for_room();
+    const Lock lock(mutex_);
+    expand(*job);
+    enter(*job, {});
+    return job;
+}
+
+void Runtime::keep(Job &promised, Failure failure) {
+    Effects effects;
+    Lock lock(mutex_);
+    promised.failure = std::move(failure);
+    promised.blockers = 0;
+    ready_.push_back(&promised);
+    settle(effects, false);
+    lock.unlock();
+    carry_out(effects);
 }
 
 bool Runtime::cancel(Job &job) {

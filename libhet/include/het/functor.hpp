@@ -16,6 +16,12 @@ struct Item {
     HET_HOST_DEVICE operator std::size_t() const { return x; }
 };
 
+/// The work-items from `begin` up to `end`, in whole work-groups. A CPU functor that takes one in
+/// place of an Item does them all in one call.
+struct Part {
+    Item begin, end;
+};
+
 // A program may have units from both compilers, whose templates must not be taken for each other.
 #ifdef __CUDACC__
 inline namespace with_cuda {
@@ -36,12 +42,16 @@ template <class P> P from_value(const het_value &value) {
 
 template <class F, class... Params>
 void run_on_cpu(const het_call &call, const F &functor, const Params... params) {
-    const std::size_t first = call.begin[0];
-    const std::size_t last = call.end[0];
-    for (std::size_t z = call.begin[2]; z < call.end[2]; ++z) {
-        for (std::size_t y = call.begin[1]; y < call.end[1]; ++y) {
-            for (std::size_t x = first; x < last; ++x) {
-                functor(Item{x, y, z}, params...);
+    const Part part{{call.begin[0], call.begin[1], call.begin[2]},
+                    {call.end[0], call.end[1], call.end[2]}};
+    if constexpr (std::is_invocable_v<const F &, Part, Params...>) {
+        functor(part, params...);
+    } else {
+        for (std::size_t z = part.begin.z; z < part.end.z; ++z) {
+            for (std::size_t y = part.begin.y; y < part.end.y; ++y) {
+                for (std::size_t x = part.begin.x; x < part.end.x; ++x) {
+                    functor(Item{x, y, z}, params...);
+                }
             }
         }
     }
@@ -101,7 +111,8 @@ template <bool OnCuda, class F, class... Params> int call_functor(const het_call
 
 template <bool OnCuda, class F, class Index, class... Params>
 Kernel<std::decay_t<Params>...> make(const std::string &name, F functor, const het_cost *cost,
-                                     void (F::* /*call*/)(Index, Params...) const) {
+                                     void (F::* /*call*/)(Index, Params...) const,
+                                     const char *opencl_source = nullptr) {
     auto owned = std::make_unique<F>(std::move(functor));
     auto desc = detail::sized<het_kernel_desc>();
     desc.name = name.c_str();
@@ -114,6 +125,7 @@ Kernel<std::decay_t<Params>...> make(const std::string &name, F functor, const h
     desc.user = owned.get();
     desc.release = [](void *user) { delete static_cast<F *>(user); };
     desc.cost = cost;
+    desc.opencl_source = opencl_source;
     Kernel<std::decay_t<Params>...> kernel(desc);
     [[maybe_unused]] const F *const now_the_kernels = owned.release();
     return kernel;
@@ -142,6 +154,15 @@ template <class F> auto kernel(const std::string &name, F functor, het_cost cost
 ///     auto print = het::cpu_kernel("print", [](het::Item, het::In<int> n) { std::cout << n[0]; });
 template <class F> auto cpu_kernel(const std::string &name, F functor) {
     return variants::make<false>(name, std::move(functor), nullptr, &F::operator());
+}
+
+/// A functor for the CPU, and the same kernel in OpenCL C for all other devices.
+///
+///     auto blur = het::cpu_kernel("blur", [](het::Part part, het::InOut<float> x) {...}, source);
+template <class F>
+auto cpu_kernel(const std::string &name, F functor, const std::string &opencl_source) {
+    return variants::make<false>(name, std::move(functor), nullptr, &F::operator(),
+                                 opencl_source.c_str());
 }
 
 } // namespace with_cuda or without_cuda

@@ -26,6 +26,7 @@ typedef struct het_buffer het_buffer;
 typedef struct het_kernel het_kernel;
 typedef struct het_event het_event;
 typedef struct het_graph het_graph;
+typedef struct het_promise het_promise;
 
 /* The library's version, as "MAJOR.MINOR.PATCH". */
 const char *het_version(void);
@@ -228,6 +229,9 @@ int het_buffer_create(het_context *context, const het_buffer_desc *desc, het_buf
  * as het_buffer_acquire()'s. het's own returns at once. Either way the handle is gone.
  */
 int het_buffer_release(het_buffer *buffer);
+
+/* Describes it. `data` is the host copy. */
+int het_buffer_get_desc(const het_buffer *buffer, het_buffer_desc *desc);
 
 /* The host copy. Touch only what het_buffer_acquire() gave you. */
 void *het_buffer_data(const het_buffer *buffer);
@@ -432,6 +436,15 @@ int het_event_cancel(het_event *event);
 int het_event_status(const het_event *event);
 
 void het_event_release(het_event *event);
+
+/*
+ * Makes an event for work that het doesn't run, such as a message's arrival. Jobs can have it in
+ * `after`. It counts as an unfinished job until the promise is kept, and can't be cancelled.
+ */
+int het_promise_create(het_context *context, het_promise **promise, het_event **event);
+
+/* Ends its event with `result`, which is 0 or a negative errno, and frees the promise. */
+int het_promise_keep(het_promise *promise, int result, const char *message);
 
 /* What one device did of a job. */
 typedef struct het_share {

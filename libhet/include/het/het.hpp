@@ -20,3 +20,4 @@
 #include <het/functor.hpp>
 #include <het/graph.hpp>
 #include <het/kernel.hpp>
+#include <het/promise.hpp>
