@@ -37,12 +37,12 @@ public:
 
     void resize(std::size_t items) override {
         if (items != std::exchange(items_, items)) {
-            out_.emplace(context_, items);
+            out_ = het::Buffer<float>(context_, items);
         }
     }
     void submit(bool marked) override {
-        auto event = context_.submit(kernel_, {.range = items_, .device = device_}, ++job_,
-                                     out_.value().each());
+        auto event =
+            context_.submit(kernel_, {.range = items_, .device = device_}, ++job_, out_.each());
         if (marked) {
             events_.push_back(std::move(event));
         }
@@ -51,7 +51,7 @@ public:
         events_.front().wait();
         events_.pop_front();
     }
-    void check() override { check_orbits(out_.value().read(), job_); }
+    void check() override { check_orbits(out_.read(), job_); }
     void set_class(het_class work_class, unsigned weight) override {
         context_.set_class(work_class, weight);
     }
@@ -60,7 +60,7 @@ private:
     het::Context context_;
     het::Device device_;
     het::Kernel<unsigned, het::Out<float>> kernel_ = het::kernel("orbit", Orbit{});
-    std::optional<het::Buffer<float>> out_;
+    het::Buffer<float> out_{context_, 0};
     std::deque<het::Event> events_;
     std::size_t items_ = 0;
     unsigned job_ = 0;

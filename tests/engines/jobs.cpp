@@ -25,11 +25,11 @@ TEST_P(Engine, NewBuffersAreZeroEvenWhereOthersWere) {
         Buffer<float> ones(context(), 50'000);
         const Buffer<float> y(context(), ones.size());
         std::ranges::fill(ones.write(), 1);
-        const auto moved = bytes_moved(axpy(context(), 7, ones, y, here()));
-        // Over an emulated link the job may run in slices, which also bring their results back.
-        if (!is("accel")) {
-            EXPECT_EQ(moved, GetParam().discrete ? ones.size() * 4 : 0);
-        }
+        // A job with a deadline isn't cut into slices, which would also bring their results back.
+        Job whole = here();
+        whole.deadline_s = 60;
+        EXPECT_EQ(bytes_moved(axpy(context(), 7, ones, y, whole)),
+                  GetParam().discrete ? ones.size() * 4 : 0);
         EXPECT_THAT(y.read(), Each(7));
     }
 }
