@@ -11,6 +11,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
@@ -30,6 +31,12 @@ find_package(fmt REQUIRED)
 find_package(CUDAToolkit 12.4 QUIET)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
+add_subdirectory(libhet)
+# As a part of another project, or of the wheel, het is only the library.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
+
 # Programs with functors get CUDA variants where there is nvcc, and are plain C++ elsewhere.
 if(CUDAToolkit_NVCC_EXECUTABLE AND NOT HET_SANITIZE)
   set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
@@ -45,7 +52,13 @@ function(het_portable_sources)
   endif()
 endfunction()
 
-add_subdirectory(libhet)
+# MPI's own leaks and races would drown ours.
+if(NOT HET_SANITIZE)
+  set(MPI_CXX_SKIP_MPICXX ON CACHE BOOL "Leave out MPI's old C++ bindings")
+  find_package(MPI COMPONENTS CXX)
+endif()
+
+add_custom_target(het_programs)
 add_subdirectory(tools/npy)
 add_subdirectory(tools/het)
 add_subdirectory(tools/sim)
@@ -60,5 +73,9 @@ if(HET_TESTS)
   endif()
 endif()
 
-add_custom_target(het_programs)
-add_dependencies(het_programs het_cli het-devd het-schedd het-cholesky example-saxpy example-scale)
+add_dependencies(het_programs het_cli het-devd het-schedd)
+
+# What isn't compiled is installed by packaging/install.mk.
+set_target_properties(het_cli het-devd het-schedd PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
+install(TARGETS het_cli het-devd het-schedd DESTINATION bin)
+install(TARGETS het-daemon DESTINATION lib)

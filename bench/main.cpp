@@ -50,6 +50,7 @@ constexpr std::array benchmarks{
     Benchmark{tuning, "sharing/latency", bench::sharing::latency_settings},
     Benchmark{"driver", "vm/cpu", bench::driver_on_cpu},
     Benchmark{"driver", "vm/gpu", bench::driver_on_gpu},
+    Benchmark{"gpt2", "", bench::gpt2_against_pytorch},
     Benchmark{"sim", "planner", bench::sim::planner},
     Benchmark{"sim", "scale", bench::sim::scale},
 #ifdef HET_BENCH_NVCC
@@ -84,7 +85,7 @@ int run(const std::string &file, std::string_view area, const std::string &filte
     if (!area.empty() && std::ranges::count(benchmarks, area, &Benchmark::area) == 0) {
         fmt::print(stderr,
                    "het-bench: there are no benchmarks in the area '{}'; try kernels, placement, "
-                   "graph, driver, sharing or sim\n",
+                   "graph, driver, sharing, gpt2 or sim\n",
                    area);
         return 2;
     }

@@ -9,3 +9,23 @@ target_link_libraries(het-cholesky PRIVATE het het_npy het_text CLI11::CLI11)
 
 add_executable(example-scale scale.c)
 target_link_libraries(example-scale PRIVATE het)
+
+pkg_check_modules(libdrm REQUIRED libdrm) # for drm.h alone
+add_executable(example-ioctls ioctls.c)
+target_include_directories(example-ioctls PRIVATE ${PROJECT_SOURCE_DIR}/uapi)
+target_include_directories(example-ioctls SYSTEM PRIVATE ${libdrm_INCLUDE_DIRS})
+
+add_dependencies(het_programs example-ioctls example-saxpy example-scale het-cholesky)
+
+if(NOT HET_SANITIZE)
+  add_executable(example-cookbook cookbook.cpp)
+  target_link_libraries(example-cookbook PRIVATE het)
+  add_subdirectory(gpt2)
+  add_dependencies(het_programs het-gpt2)
+endif()
+
+if(MPI_FOUND)
+  add_executable(het-cholesky-mpi cholesky_mpi.cpp cholesky_system.cpp)
+  target_link_libraries(het-cholesky-mpi PRIVATE het het_npy CLI11::CLI11 MPI::MPI_CXX)
+  add_dependencies(het_programs het-cholesky-mpi)
+endif()

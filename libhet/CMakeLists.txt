@@ -15,6 +15,7 @@ function(het_plugin name)
   target_link_libraries(het-${name} PRIVATE het_base)
   target_link_options(het-${name} PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,defs)
   add_dependencies(het_plugins het-${name})
+  install(TARGETS het-${name} DESTINATION lib/het)
 endfunction()
 
 # The decisions, which the simulator links too.
@@ -49,12 +50,23 @@ target_link_libraries(het_core PUBLIC het_base het_board het_energy het_model he
   PRIVATE het_opencl_c PkgConfig::sqlite PkgConfig::xxhash ${CMAKE_DL_LIBS})
 
 add_library(het SHARED $<TARGET_OBJECTS:het_core>)
-target_include_directories(het INTERFACE include)
+add_library(het::het ALIAS het)
+target_include_directories(het INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_compile_features(het INTERFACE cxx_std_20)
 target_link_libraries(het PRIVATE het_core)
 target_link_options(het PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libhet.map LINKER:-z,defs)
 set_target_properties(het PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/libhet.map)
 add_dependencies(het het_plugins)
+
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(het-config-version.cmake COMPATIBILITY SameMajorVersion)
+configure_file(het.pc.in het.pc @ONLY)
+install(TARGETS het EXPORT het DESTINATION lib INCLUDES DESTINATION include)
+install(DIRECTORY include/het DESTINATION include)
+install(EXPORT het NAMESPACE het:: FILE het-config.cmake DESTINATION lib/cmake/het)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/het-config-version.cmake DESTINATION lib/cmake/het)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/het.pc DESTINATION lib/pkgconfig)
 
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET GLOBAL hwloc>=2.5)
 het_plugin(hwloc engines/cpu/layout.cpp)

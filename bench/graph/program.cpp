@@ -35,7 +35,7 @@ int spawn(pid_t &child, std::vector<std::string> &arguments, int output) {
 }
 
 std::string text_of(std::FILE *file) {
-    std::string text(4096, '\0');
+    std::string text(1U << 16U, '\0');
     text.resize(std::max<ssize_t>(pread(fileno(file), text.data(), text.size(), 0), 0));
     text.erase(text.find_last_not_of('\n') + 1);
     return text;

@@ -257,7 +257,7 @@ def test_exec_refuses(het, args, cause):
 
 
 def test_the_units_and_their_configuration_are_sound(program):
-    units = program("schedd/systemd").path
+    units = program("packaging/system").path
     lines = (units / "schedd.toml").read_text().splitlines()
     Path("all.toml").write_text("\n".join(
         line if line.startswith("# ") else line.lstrip("#") for line in lines).replace(
@@ -268,5 +268,6 @@ def test_the_units_and_their_configuration_are_sound(program):
         Path(unit.name).write_text(
             unit.read_text().replace("/usr/bin", str(program("het").path.parent.resolve())))
     done = subprocess.run(["systemd-analyze", "verify", "--man=no", "./het-schedd.service",
-                           "./het-profile.service"], capture_output=True, text=True)
+                           "./het-profile.service", "./het-devd.service"],
+                          capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")

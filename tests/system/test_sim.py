@@ -4,6 +4,7 @@ import functools
 import json
 import re
 from html.parser import HTMLParser
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -117,7 +118,7 @@ def test_the_search_is_seeded_and_gives_a_front(het):
     first, again, other = (het.json(*command, "--seed", seed) for seed in (1, 1, 2))
     assert first == again and first["pareto"] != other["pareto"]
     front = [(point["makespan_s"], point["energy_j"]) for point in first["pareto"]]
-    assert len(front) > 2 and all(a[0] < b[0] and a[1] > b[1] for a, b in zip(front, front[1:]))
+    assert len(front) > 2 and all(a[0] < b[0] and a[1] > b[1] for a, b in pairwise(front))
     assert first["makespan_s"] == front[0][0]
     assert het.json(*command, "--seed", 1, "--goal", "energy")["energy_j"] == front[-1][1]
 

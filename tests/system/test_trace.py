@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 from collections import defaultdict
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -28,7 +29,7 @@ class Trace:
             self.tracks[event["pid"], event["tid"]].append(event)
         for track, slices in self.tracks.items():
             assert re.fullmatch(r"\w+ (upload|compute|download|thread \d+)", self.names[track])
-            assert all(a["ts"] + a["dur"] < b["ts"] for a, b in zip(slices, slices[1:]))
+            assert all(a["ts"] + a["dur"] < b["ts"] for a, b in pairwise(slices))
         tails, heads = ({e["id"]: e for e in self.of(phase)} for phase in "sf")
         assert tails.keys() == heads.keys() and len(tails) == len(self.of("s"))
         self.arrows = [(tails[n]["name"], self.under(tails[n]), self.under(heads[n]))

@@ -47,6 +47,8 @@ struct SimOptions {
 void check_writable(const std::string &path);
 
 void devices(bool json);
+/// Returns whether nothing is broken.
+bool doctor(bool json);
 /// `platform` is a file to export to, or empty.
 void profile(bool again, const std::string &platform, bool json);
 void run(const JobOptions &options, bool json);

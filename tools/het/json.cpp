@@ -138,6 +138,14 @@ void print_json(std::span<const het_device_info> devices) {
     print({{"devices", to_array(devices)}});
 }
 
+void print_json(std::span<const Finding> findings) {
+    Json list = Json::array();
+    for (const auto &[part, state, detail, remedy] : findings) {
+        list.push_back({{"part", part}, {"state", state}, {"detail", detail}, {"remedy", remedy}});
+    }
+    print({{"version", het_version()}, {"findings", list}});
+}
+
 void print_json(const RunReport &report) {
     print({{"seconds", report.elapsed.count()},
            {"time_origin", origin_name(HET_MEASURED)},

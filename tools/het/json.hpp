@@ -17,6 +17,14 @@ struct RunReport {
     std::vector<het_share> shares;
 };
 
+/// What `het doctor` makes of one part of the system.
+struct Finding {
+    std::string part;
+    std::string_view state; ///< "ok", "absent" or "broken"
+    std::string detail, remedy;
+};
+
+void print_json(std::span<const Finding> findings);
 void print_json(std::span<const het_device_info> devices);
 void print_json(const RunReport &report);
 void print_json(std::span<const het_estimate> estimates);

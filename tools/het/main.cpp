@@ -170,6 +170,9 @@ int main(int argc, char **argv) {
                          [&] { simulate(sim, json); }),
                     sim);
 
+    add("doctor", "Say what is missing here, and how to mend it",
+        [&] { exit_status = doctor(json) ? 0 : 1; });
+
     ExecOptions wishes;
     add_exec_options(
         *app.add_subcommand("exec", "Run a program in a class, or with a goal")->callback([&] {
@@ -181,7 +184,7 @@ int main(int argc, char **argv) {
         app.parse(argc, argv);
         if (app.get_subcommands().empty()) {
             return fail(2, "name a command: devices, profile, run, explain, exec, status, top, "
-                           "trace, record or sim; --help says more");
+                           "trace, record, sim or doctor; --help says more");
         }
     } catch (const CLI::Success &request) {
         app.exit(request);

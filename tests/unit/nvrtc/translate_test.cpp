@@ -9,6 +9,8 @@
 #include "unit/nvrtc/slicing_samples.hpp"
 #include "unit/opencl_c/refusal.hpp"
 
+#include <fstream>
+
 namespace het::core::cuda {
 namespace {
 
@@ -47,6 +49,13 @@ TEST(Translate, CompilesTheBuiltins) {
             EXPECT_THAT(compiled(translate(entry_for(source), portable::group_of(routine))).image,
                         StartsWith(elf));
         }
+    }
+}
+
+TEST(Translate, CompilesTheLanguageModel) {
+    const std::string source = (std::ostringstream() << std::ifstream(GPT2_KERNELS).rdbuf()).str();
+    for (const char *name : {"embed", "normalise", "linear", "attend", "pick"}) {
+        EXPECT_THAT(compiled(translated(source, name)).symbol, HasSubstr(name));
     }
 }
 

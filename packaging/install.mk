@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: MIT
+# `make install`, and the packages. Run make from the top.
+PREFIX ?= /usr/local
+SYSCONFDIR ?= $(if $(filter /usr,$(PREFIX)),/etc,$(PREFIX)/etc)
+# Under this are the folders of systemd's units and udev's rules.
+SYSTEMLIBDIR ?= $(PREFIX)/lib
+VERSION := $(shell sed -n 's/^project.het VERSION \([0-9.]*\).*/\1/p' CMakeLists.txt)
+
+# Through the environment, a folder's name is never read by a shell.
+export DESTDIR PREFIX SYSCONFDIR SYSTEMLIBDIR
+
+.PHONY: install deb wheel
+install: programs
+	@cmake --install $(BUILD) --prefix "$$PREFIX"
+	@packaging/install-data $(VERSION)
+
+deb: programs need-package
+	@rm -rf $(BUILD)/deb && mkdir -p $(BUILD)/deb/het && cp -r debian $(BUILD)/deb/het
+	@cd $(BUILD)/deb/het && env -u PREFIX -u SYSCONFDIR -u SYSTEMLIBDIR -u MAKEFLAGS \
+		HET_TOP="$(CURDIR)" dpkg-buildpackage --build=binary --no-pre-clean --no-sign \
+		--no-check-builddeps
+	@ls $(BUILD)/deb/*.deb
+
+wheel: programs $(VENV)/ready
+	@rm -rf $(BUILD)/wheel
+	@$(VENV)/bin/pip wheel --quiet --no-deps --no-build-isolation --wheel-dir $(BUILD)/wheel . \
+		--config-settings=build-dir=$(BUILD)/python \
+		--config-settings=cmake.define.HET_BUILD="$(abspath $(BUILD))"
+	@ls $(BUILD)/wheel/*.whl

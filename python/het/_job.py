@@ -1,0 +1,89 @@
+# SPDX-License-Identifier: MIT
+"""From the arguments of Context.submit() to a job."""
+import operator
+from collections.abc import Iterable, Sequence
+from typing import SupportsIndex
+
+from . import _het
+from ._names import GOALS, USES, Goal, number_of
+from ._wrapping import Wrapper
+from .buffer import Buffer, View
+from .event import Event
+from .kernel import Kernel, Local
+
+Range = SupportsIndex | Sequence[SupportsIndex]
+
+
+def _sizes(given: Range | None, what: str) -> list[int]:
+    if given is None:
+        return []
+    sizes = [operator.index(size) for size in (given if isinstance(given, Sequence) else [given])]
+    if not 1 <= len(sizes) <= 3 or not all(0 <= size < 1 << 64 for size in sizes):
+        raise ValueError(f"{what} is one to three counts, not {given}")
+    return sizes
+
+
+class Job:
+    def __init__(self, wrapper: Wrapper, kernel: Kernel, args: Sequence[object], *,
+                 range: Range | None = None, group: Range | None = None, device: str | None = None,
+                 goal: Goal | None = None, deadline: float = 0,
+                 after: Iterable[Event] = ()) -> None:
+        if len(args) > len(kernel.params):
+            raise TypeError(f"{kernel} takes at most {len(kernel.params)} arguments")
+        self.kernel = kernel
+        self.borrowed: list[Buffer] = []
+        self.views = self._views(wrapper, args)
+        sizes = _sizes(range, "range") or ([] if kernel.builtin else self._default_range())
+        groups = _sizes(group, "group")
+        self.after = list(after)
+        self.native = _het.Job(
+            kernel._native, [self._arg(index, arg) for index, arg in enumerate(args)], len(sizes),
+            (sizes + [0] * 3)[:3], (groups + [1] * 3)[:3] if groups else [0] * 3, device,
+            number_of(goal, GOALS, "goal"), deadline, [event._native for event in self.after])
+
+    def _writes(self, index: int, arg: object) -> bool:
+        use = USES[arg.use] if isinstance(arg, View) else None
+        return (use or self.kernel.params[index].use) != "read"
+
+    def _views(self, wrapper: Wrapper, args: Sequence[object]) -> dict[int, View]:
+        views = {}
+        # Outputs first, so that an input that is the same array gets the same buffer.
+        for index in sorted(
+            range(len(args)), key=lambda index: not self._writes(index, args[index])
+        ):
+            arg, param = args[index], self.kernel.params[index]
+            if param.kind != "buffer":
+                continue
+            if not isinstance(arg, Buffer | View):
+                try:
+                    arg = wrapper.wrap(arg, only_read=not self._writes(index, arg))
+                except (TypeError, ValueError) as error:
+                    raise type(error)(f"{self.kernel.name}: '{param.name}': {error}") from None
+                self.borrowed.append(arg)
+            views[index] = arg._view()
+            if self._writes(index, arg) and not views[index].buffer.writable:
+                raise ValueError(f"{self.kernel.name} writes '{param.name}', which is read-only")
+        return views
+
+    def _default_range(self) -> list[int]:
+        """The first output's columns and rows, or after each() its elements."""
+        for index, view in self.views.items():
+            if self._writes(index, view):
+                rows, cols = len(view.rows), len(view.cols)
+                if view.flat:
+                    return [-(-rows * cols // max(view.footprint[1].step, 1))]
+                return [cols] if rows == 1 else [cols, rows]
+        return []
+
+    def _arg(self, index: int, arg: object) -> _het.Arg:
+        param = self.kernel.params[index]
+        if param.kind == "buffer":
+            return self.views[index]._arg()
+        if param.kind == "scalar":
+            return self.kernel._scalar(param, arg)
+        if not isinstance(arg, Local) or not 0 <= arg.bytes < 1 << 32:
+            raise TypeError(f"{self.kernel.name}: '{param.name}' takes a het.Local(bytes)")
+        return _het.Arg.local(arg.bytes)
+
+    def written(self) -> list[Buffer]:
+        return [view.buffer for index, view in self.views.items() if self._writes(index, view)]

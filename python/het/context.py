@@ -1,0 +1,154 @@
+# SPDX-License-Identifier: MIT
+"""The devices, and the graph of jobs on them."""
+import operator
+import threading
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Self, SupportsIndex, TypedDict, Unpack
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import _het
+from ._job import Job, Range
+from ._names import CLASSES, GOALS, ORIGINS, Class, Goal, number_of
+from ._wrapping import Wrapper
+from .buffer import Buffer
+from .event import Event, wait_with
+from .graph import Graph
+from .kernel import Kernel
+
+
+class Options(TypedDict, total=False):
+    """Of a job. `range` is by default the first output's columns and rows."""
+    range: Range
+    group: Range
+    device: str | None
+    goal: Goal | None
+    deadline: float
+    after: Iterable[Event]
+
+
+@dataclass(frozen=True)
+class Device:
+    name: str
+    engine: str
+    description: str
+    units: int
+    memory_bytes: int
+    flops: float
+    profile_origin: str
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """What placement expects of one device for a whole job, and the share that it would get."""
+    device: str
+    eligible: bool
+    chosen: bool
+    share: float
+    wait_s: float
+    transfer_s: float
+    run_s: float
+    joules: float
+    reason: str
+    time_origin: str
+    energy_origin: str
+
+
+class _Recording(threading.local):
+    graph: Graph | None = None
+
+
+class Context:
+    """Leaving its `with` block waits for all jobs, and raises the first failure."""
+
+    def __init__(self, *, goal: Goal | None = None, deadline: float = 0, engines: str | None = None,
+                 threads: int = 0, device_memory: int = 0, work_class: Class | None = None,
+                 weight: int = 0) -> None:
+        self._native = _het.Context(
+            number_of(goal, GOALS, "goal"),
+            deadline,
+            threads,
+            device_memory,
+            number_of(work_class, CLASSES, "work_class"),
+            weight,
+            engines,
+        )
+        self._wrapper = Wrapper(self._native)
+        self._recording = _Recording()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind is None:
+            self.wait()
+
+    def devices(self) -> list[Device]:
+        found = [Device(*device[:6], ORIGINS[device[6]]) for device in self._native.devices()]
+        self._warn()
+        return found
+
+    def zeros(
+        self,
+        shape: SupportsIndex | Sequence[SupportsIndex],
+        dtype: DTypeLike = np.float32,
+        *,
+        pinned: bool = False,
+    ) -> Buffer:
+        axes = shape if isinstance(shape, Sequence) else [shape]
+        return Buffer(self._native, tuple(map(operator.index, axes)), np.dtype(dtype), pinned)
+
+    def wrap(self, array: object, *, pinned: bool = False) -> Buffer:
+        """A buffer in the memory of a NumPy array, or of anything with DLPack. Nothing is copied.
+
+        Go through read() or update() for as long as it lives. Dropping it waits for its jobs, and
+        leaves their results in the array.
+        """
+        return self._wrapper.wrap(array, pinned)
+
+    def submit(self, kernel: Kernel, *args: object, **options: Unpack[Options]) -> Event:
+        """Queues a job. Given a plain array, it also waits, so that the array has the result."""
+        job = Job(self._wrapper, kernel, args, **options)
+        if (graph := self._recording.graph) is not None:
+            if job.borrowed:
+                raise TypeError("a recorded job takes buffers, not plain arrays: wrap() them")
+            graph._buffers.update(view.buffer for view in job.views.values())
+            graph._written.update(job.written())
+        event = Event(self._native.submit(job.native))
+        if job.borrowed:
+            event.wait()
+            for buffer in job.borrowed:
+                (buffer.update if buffer.writable else buffer.read)()
+        self._warn()
+        return event
+
+    def explain(self, kernel: Kernel, *args: object, **options: Unpack[Options]) -> list[Estimate]:
+        """Where the job would go if it were submitted now, and why: an estimate for each device."""
+        job = Job(self._wrapper, kernel, args, **options)
+        return [Estimate(*each[:9], ORIGINS[each[9]], ORIGINS[each[10]])
+                for each in self._native.explain(job.native)]
+
+    @contextmanager
+    def record(self) -> Iterator[Graph]:
+        """What this thread submits inside the block isn't run, but becomes the graph."""
+        self._native.record_begin()
+        graph = self._recording.graph = Graph()
+        try:
+            yield graph
+        finally:
+            self._recording.graph = None
+            recorded = self._native.record_end()
+        graph._native = recorded
+
+    def wait(self, timeout: float | None = None) -> None:
+        """Waits for all jobs. Raises the first failure since the last call, or TimeoutError."""
+        wait_with(self._native.wait_for, timeout)
+        self._warn()
+
+    def _warn(self) -> None:
+        while (text := self._native.warning()) is not None:
+            warnings.warn(text, RuntimeWarning, stacklevel=3)

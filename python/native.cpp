@@ -1,0 +1,375 @@
+// SPDX-License-Identifier: MIT
+// het._het: the C interface as it is, with owners for its handles. What makes it Python is in het/.
+// Every call that may block releases the GIL, and libhet never calls back.
+#include <het/het.hpp>
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+namespace nb = nanobind;
+
+namespace {
+
+using het::check;
+using het::detail::sized;
+using Triple = std::array<std::uint64_t, 3>;
+using Quad = std::array<std::uint64_t, 4>;
+using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+
+template <auto Release> void release_unlocked(auto *handle) {
+    const nb::gil_scoped_release unlocked;
+    Release(handle);
+}
+
+struct Context {
+    explicit Context(const het_context_desc &desc) : context(desc) {}
+    Context(const Context &) = delete;
+    Context &operator=(const Context &) = delete;
+    ~Context() {
+        const nb::gil_scoped_release unlocked;
+        const het::Context last = std::move(context);
+    }
+
+    het::Context context;
+};
+
+using Memory = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
+
+/// Someone else's array, which stays alive with this.
+struct Foreign {
+    Memory memory;
+    bool writable = false;
+};
+
+Foreign import_array(nb::handle array) {
+    if (nb::ndarray<nb::c_contig, nb::device::cpu> writable; nb::try_cast(array, writable, false)) {
+        return {Memory(writable), true};
+    }
+    if (Memory memory; nb::try_cast(array, memory, false)) {
+        return {memory};
+    }
+    throw nb::type_error("het takes a C-contiguous array of numbers in the host's memory, in the "
+                         "machine's byte order, by the buffer protocol or DLPack");
+}
+
+struct Buffer {
+    Buffer(Context &context, std::uint32_t type, std::uint64_t rows, std::uint64_t cols,
+           bool pinned, const Foreign *foreign)
+        : wrapped(foreign != nullptr ? foreign->memory : Memory()) {
+        const het_buffer_desc desc{sizeof desc,
+                                   type,
+                                   rows,
+                                   cols,
+                                   foreign != nullptr ? const_cast<void *>(wrapped.data())
+                                                      : nullptr,
+                                   0,
+                                   pinned ? HET_BUFFER_PINNED : 0};
+        check(het_buffer_create(context.context.get(), &desc, &handle));
+        bytes = rows * cols * het_type_size(type);
+    }
+    Buffer(const Buffer &) = delete;
+    Buffer &operator=(const Buffer &) = delete;
+    ~Buffer() { release_unlocked<het_buffer_release>(handle); }
+
+    Memory wrapped;
+    het_buffer *handle = nullptr;
+    std::size_t bytes = 0;
+};
+
+struct Arg {
+    het_arg arg = sized<het_arg>();
+    std::string opaque;
+};
+
+struct Job {
+    het::AnyKernel *kernel;
+    std::vector<Arg> args;
+    std::uint32_t dims;
+    Triple range, group;
+    std::optional<std::string> device;
+    std::uint32_t goal;
+    double deadline;
+    std::vector<het::Event *> after;
+};
+
+struct Graph {
+    het::detail::Handle<het_graph, het_graph_release> handle;
+};
+
+std::vector<het_event *> handles_of(const std::vector<het::Event *> &events) {
+    std::vector<het_event *> handles(events.size());
+    std::ranges::transform(events, handles.begin(), &het::Event::get);
+    return handles;
+}
+
+template <class Call> void with_desc(const Context &owner, const Job &job, const Call &call) {
+    std::vector<het_arg> args;
+    for (const Arg &each : job.args) {
+        args.push_back(each.arg);
+        if (!each.opaque.empty()) {
+            args.back().value.opaque = each.opaque.data();
+        }
+    }
+    const auto after = handles_of(job.after);
+    auto desc = sized<het_job>();
+    desc.kernel = job.kernel->get();
+    desc.args = args.data();
+    desc.arg_count = static_cast<std::uint32_t>(args.size());
+    desc.dims = job.dims;
+    std::ranges::copy(job.range, desc.range);
+    std::ranges::copy(job.group, desc.group);
+    desc.device = job.device ? owner.context.device(*job.device).get() : nullptr;
+    desc.goal = job.goal;
+    desc.deadline_s = job.deadline;
+    desc.after = after.data();
+    desc.after_count = after.size();
+    check(call(&desc));
+}
+
+/// A compiler's log or a cut message may not be UTF-8.
+nb::object text_of(const char *text) {
+    return nb::steal(
+        PyUnicode_DecodeUTF8(text, static_cast<Py_ssize_t>(std::strlen(text)), "replace"));
+}
+
+const char *c_str(const std::optional<std::string> &text) { return text ? text->c_str() : nullptr; }
+
+void bind_error(nb::module_ &module) {
+    PyObject *const type = PyErr_NewExceptionWithDoc(
+        "het.Error", "A call or a job failed. `errno` says how, and `strerror` why.", PyExc_OSError,
+        nullptr);
+    module.attr("Error") = nb::handle(type);
+    nb::register_exception_translator(
+        [](const std::exception_ptr &thrown, void *error_type) {
+            try {
+                std::rethrow_exception(thrown);
+            } catch (const het::Error &error) {
+                PyErr_SetObject(static_cast<PyObject *>(error_type),
+                                nb::make_tuple(error.code(), text_of(error.what())).ptr());
+            }
+        },
+        type);
+}
+
+void bind_buffers(nb::module_ &module) {
+    nb::class_<Foreign>(module, "Foreign")
+        .def("__init__",
+             [](Foreign *self, nb::handle array) { new (self) Foreign(import_array(array)); })
+        .def("describe", [](const Foreign &self) {
+            const Memory &memory = self.memory;
+            return nb::make_tuple(
+                reinterpret_cast<std::uintptr_t>(memory.data()), memory.dtype().code,
+                memory.itemsize(),
+                std::vector(memory.shape_ptr(), memory.shape_ptr() + memory.ndim()), self.writable);
+        });
+    nb::class_<Buffer>(module, "Buffer")
+        .def(nb::init<Context &, std::uint32_t, std::uint64_t, std::uint64_t, bool,
+                      const Foreign *>(),
+             nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
+        .def("bytes",
+             [](Buffer &self) {
+                 return nb::ndarray<nb::numpy, std::uint8_t>(het_buffer_data(self.handle),
+                                                             {self.bytes}, nb::find(self));
+             })
+        .def(
+            "acquire",
+            [](Buffer &self, const Quad &at, std::uint32_t use) {
+                const het_rect rect{at[0], at[1], at[2], at[3]};
+                het_event *event = nullptr;
+                check(het_buffer_acquire_async(self.handle, &rect, use, &event));
+                return het::Event(event);
+            },
+            Unlocked());
+}
+
+void bind_jobs(nb::module_ &module) {
+    nb::class_<het::AnyKernel>(module, "Kernel")
+        .def_static("builtin", &het::AnyKernel::builtin)
+        .def_static("opencl", &het::AnyKernel::opencl)
+        .def("params", [](const het::AnyKernel &self) {
+            nb::list params;
+            for (int index = 0; index < check(het_kernel_get_param(self.get(), 0, nullptr));
+                 ++index) {
+                auto param = sized<het_param>();
+                check(het_kernel_get_param(self.get(), index, &param));
+                params.append(nb::make_tuple(param.name, param.kind, param.type, param.use));
+            }
+            return params;
+        });
+    nb::class_<Arg>(module, "Arg")
+        .def_static("view",
+                    [](Buffer &buffer, std::uint32_t use, const Quad &at, bool flat,
+                       const Quad &rows, const Quad &cols) {
+                        const auto axis = [](const Quad &of) {
+                            return het_axis{static_cast<std::uint16_t>(of[0]),
+                                            static_cast<std::uint16_t>(of[1]),
+                                            static_cast<std::uint32_t>(of[2]), of[3]};
+                        };
+                        Arg made{het_arg_view(buffer.handle, use, {at[0], at[1], at[2], at[3]})};
+                        made.arg.flags |= flat ? HET_ARG_FLAT : 0;
+                        made.arg.footprint = {axis(rows), axis(cols)};
+                        return made;
+                    })
+        .def_static("scalar",
+                    [](std::uint32_t type, const nb::bytes &bytes) {
+                        Arg made;
+                        made.arg.type = type;
+                        if (type == HET_OPAQUE) {
+                            made.opaque.assign(bytes.c_str(), bytes.size());
+                            made.arg.size = static_cast<std::uint32_t>(
+                                std::min<std::size_t>(bytes.size(), UINT32_MAX));
+                        } else {
+                            std::memcpy(&made.arg.value, bytes.c_str(),
+                                        std::min(bytes.size(), sizeof made.arg.value));
+                        }
+                        return made;
+                    })
+        .def_static("local", [](std::uint32_t bytes) {
+            return Arg{het::detail::to_arg(het::Local{bytes})};
+        });
+    nb::class_<Job>(module, "Job")
+        .def(nb::init<het::AnyKernel *, std::vector<Arg>, std::uint32_t, Triple, Triple,
+                      std::optional<std::string>, std::uint32_t, double,
+                      std::vector<het::Event *>>(),
+             nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
+             nb::arg(), nb::arg());
+    nb::class_<het::Event>(module, "Event")
+        .def(
+            "wait_for",
+            [](const het::Event &self, double seconds) {
+                return self.wait_for(std::chrono::duration<double>(seconds));
+            },
+            Unlocked())
+        .def("done", &het::Event::done)
+        .def("cancel", &het::Event::cancel, Unlocked())
+        .def("fd", &het::Event::fd)
+        .def("shares", [](const het::Event &self) {
+            nb::list shares;
+            for (const het_share &each : self.shares()) {
+                shares.append(nb::make_tuple(each.device, each.engine, each.share, each.seconds,
+                                             each.joules, each.bytes_moved, each.energy_origin));
+            }
+            return shares;
+        });
+    nb::class_<Graph>(module, "Graph")
+        .def(
+            "replay",
+            [](Graph &self, const std::vector<std::array<Buffer *, 2>> &pairs,
+               const std::vector<het::Event *> &events) {
+                std::vector<het_swap> swaps(pairs.size());
+                std::ranges::transform(pairs, swaps.begin(), [](const auto &pair) {
+                    return het_swap{pair[0]->handle, pair[1]->handle};
+                });
+                const auto after = handles_of(events);
+                const het_replay replay{sizeof replay, static_cast<std::uint32_t>(swaps.size()),
+                                        swaps.data(), after.data(), after.size()};
+                het_event *event = nullptr;
+                check(het_graph_replay(self.handle.get(), &replay, &event));
+                return het::Event(event);
+            },
+            Unlocked())
+        .def(
+            "save",
+            [](Graph &self, const char *path) { check(het_graph_save(self.handle.get(), path)); },
+            Unlocked())
+        .def(
+            "follow",
+            [](Graph &self, const char *path) { check(het_graph_follow(self.handle.get(), path)); },
+            Unlocked());
+}
+
+nb::list list_devices(const Context &self) {
+    std::vector<het_device_info> infos;
+    {
+        const nb::gil_scoped_release unlocked;
+        for (const het::Device &device : self.context.devices()) {
+            infos.push_back(device.info());
+        }
+    }
+    nb::list devices;
+    for (const het_device_info &each : infos) {
+        devices.append(nb::make_tuple(each.name, each.engine, text_of(each.description), each.units,
+                                      each.memory_bytes, each.flops, each.profile_origin));
+    }
+    return devices;
+}
+
+nb::list explain(const Context &self, const Job &job) {
+    std::vector<het_estimate> found;
+    {
+        const nb::gil_scoped_release unlocked;
+        found.resize(self.context.devices().size(), sized<het_estimate>());
+        with_desc(self, job, [&](const het_job *desc) {
+            return het_explain(self.context.get(), desc, found.data(), found.size());
+        });
+    }
+    nb::list estimates;
+    for (const het_estimate &each : found) {
+        estimates.append(nb::make_tuple(each.device, each.eligible != 0, each.chosen != 0,
+                                        each.share, each.wait_s, each.transfer_s, each.run_s,
+                                        each.joules, text_of(each.reason), each.time_origin,
+                                        each.energy_origin));
+    }
+    return estimates;
+}
+
+void bind_context(nb::module_ &module) {
+    nb::class_<Context>(module, "Context")
+        .def(
+            "__init__",
+            [](Context *self, std::uint32_t goal, double deadline, std::uint32_t threads,
+               std::uint64_t device_memory, std::uint32_t work_class, std::uint32_t weight,
+               const std::optional<std::string> &engines) {
+                new (self) Context({.struct_size = sizeof(het_context_desc),
+                                    .goal = goal,
+                                    .deadline_s = deadline,
+                                    .engines = c_str(engines),
+                                    .cpu_threads = threads,
+                                    .device_memory_bytes = device_memory,
+                                    .work_class = work_class,
+                                    .weight = weight});
+            },
+            nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
+        .def("devices", list_devices)
+        .def("explain", explain)
+        .def(
+            "submit",
+            [](Context &self, const Job &job) {
+                het_event *event = nullptr;
+                with_desc(self, job, [&](const het_job *desc) {
+                    return het_submit(self.context.get(), desc, &event);
+                });
+                return het::Event(event);
+            },
+            Unlocked())
+        .def(
+            "wait_for",
+            [](Context &self, double seconds) {
+                return self.context.wait_for(std::chrono::duration<double>(seconds));
+            },
+            Unlocked())
+        .def("warning",
+             [](Context &self) {
+                 const char *const text = het_context_warning(self.context.get());
+                 return text != nullptr ? text_of(text) : nb::none();
+             })
+        .def("record_begin", [](Context &self) { check(het_record_begin(self.context.get())); })
+        .def("record_end", [](Context &self) {
+            het_graph *graph = nullptr;
+            check(het_record_end(self.context.get(), &graph));
+            return Graph{decltype(Graph::handle)(graph)};
+        });
+}
+
+} // namespace
+
+NB_MODULE(_het, module) { // NOLINT: the macro's own code
+    module.def("version", het_version);
+    bind_error(module);
+    bind_context(module);
+    bind_buffers(module);
+    bind_jobs(module);
+}

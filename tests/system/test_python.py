@@ -1,0 +1,249 @@
+# SPDX-License-Identifier: MIT
+"""The module, from the wheel of `make wheel`."""
+import errno
+import gc
+import importlib
+import os
+import re
+import select
+import signal
+import sys
+import threading
+
+import numpy as np
+import pytest
+
+from outside import TOP, run
+
+SCALE = "kernel void scale(float a, global float *x) { x[get_global_id(0)] *= a; }"
+# It runs until the host sets the flag, which breaks het's rules but works on the CPU.
+SPIN = "kernel void spin(volatile global int *flag) { flag[1] = 1; while (!flag[0]) {} }"
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    run(TOP / "build/venv/bin/pip", "install", "--no-index", "--no-deps", "--target", folder,
+        *(TOP / "build/wheel").glob("*.whl"))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def het(site):
+    sys.path.insert(0, str(site))
+    return importlib.import_module("het")
+
+
+@pytest.fixture(scope="module")
+def context(het):
+    return het.Context()
+
+
+@pytest.fixture
+def spinning(het, context):
+    """A job that is running, and the flag that ends it."""
+    flag = np.zeros(2, np.int32)
+    buffer = context.wrap(flag)
+    event = context.submit(het.Kernel("spin", SPIN), buffer, range=1, device="cpu0")
+    yield event, buffer, flag
+    flag[0] = 1
+    event.wait()
+
+
+def random(*shape, dtype=np.float32):
+    return np.random.default_rng(sum(shape)).standard_normal(shape).astype(dtype)
+
+
+class OnlyDLPack:
+    def __init__(self, array):
+        self.array = array
+
+    def __dlpack__(self, **options):
+        return self.array.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self.array.__dlpack_device__()
+
+
+@pytest.mark.parametrize("python", [sys.executable, TOP / "build/venv/bin/python"],
+                         ids=["numpy 1", "numpy 2"])
+def test_the_manual(site, folder, python):
+    assert run(python, TOP / "examples/saxpy.py", env={"PYTHONPATH": site}) == "5.0\n"
+    blocks = re.findall(r"```python\n(.*?)```", (TOP / "Documentation/python.md").read_text(), re.S)
+    assert "cpu0" in run(python, "-c", "".join(blocks), env={"PYTHONPATH": site})
+
+
+def test_the_wheel_has_its_own_library_and_its_types(het, site):
+    assert str(site) in run("ldd", het._het.__file__)
+    assert (site / "het/py.typed").exists()
+    stubs = (site / "het/_het.pyi").read_text()
+    native = {name for kind in vars(het._het).values() if isinstance(kind, type)
+              for name in (kind.__name__, *vars(kind))}
+    assert ({name for name in native if not name.startswith("_")} | {"version", "__init__"}
+            == set(re.findall(r"(?:def|class) (\w+)", stubs)))
+
+
+def test_builtins_on_plain_arrays(het, context):
+    a, b, c = random(5, 7), random(5, 3), np.ones((7, 3), np.float32)
+    het.gemm(context, a, b, c, alpha=2, beta=-1, trans_a=True)
+    np.testing.assert_allclose(c, 2 * a.T @ b - 1, atol=1e-5)
+    het.softmax(context, c, c)
+    np.testing.assert_allclose(c.sum(1), 1, 1e-6)
+    top = np.zeros(1, np.float32)
+    het.reduce(context, a, top, "max")
+    assert top[0] == a.max()
+    blurred = np.empty((4, 6), np.float32)
+    het.conv2d(context, a, np.ones((2, 2), np.float32), blurred)
+    np.testing.assert_allclose(
+        blurred, a[1:, 1:] + a[:-1, 1:] + a[1:, :-1] + a[:-1, :-1], atol=1e-5
+    )
+
+    root, square, sides = random(4, 4, dtype=float), np.eye(4), random(4, 2, dtype=float)
+    het.syrk(context, root, square, alpha=1)
+    het.potrf(context, square)
+    solved = sides.copy()
+    het.trsm(context, square, solved, left=True)
+    np.testing.assert_allclose(np.linalg.cholesky(root @ root.T + np.eye(4)) @ solved, sides)
+
+
+@pytest.mark.parametrize("disguise", [np.asarray, OnlyDLPack, memoryview])
+def test_nothing_is_copied(het, context, disguise):
+    array = np.arange(24, dtype=np.float32).reshape(2, 3, 4)
+    buffer = context.wrap(disguise(array))
+    context.submit(het.Kernel("scale", SCALE), 2, buffer.each())
+    for result in buffer.read(), np.asarray(buffer), np.from_dlpack(buffer):
+        assert result.shape == (2, 3, 4) and result.ctypes.data == array.ctypes.data
+    assert array.ravel().tolist() == list(range(0, 48, 2))
+
+
+def test_arrays_and_buffers_keep_each_other_alive(het, context):
+    wrapped = context.wrap(np.full(1 << 20, 3, np.float32))
+    own = context.zeros(1 << 20)
+    het.axpy(context, 2, wrapped, own)
+    result = own.read()
+    del wrapped, own
+    gc.collect()
+    assert (result == 6).all() and not result.flags.writeable
+
+
+def test_views(het, context):
+    matrix = context.zeros((4, 6), np.float64)
+    matrix[:2, :3].write()[:] = 1
+    het.axpy(context, 5, matrix[:2, :3], matrix[2:][:, -3:])
+    assert matrix[-1:].read().tolist() == [[0, 0, 0, 5, 5, 5]]
+    assert context.wrap(np.arange(5))[1:3].read().tolist() == [1, 2]
+    assert context.zeros((0, 3)).read().shape == (0, 3)
+
+
+def test_footprints_local_memory_and_vectors(het, context):
+    kernel = het.Kernel("sums", """
+        kernel void sums(int2 terms, global const int *x, local int *own, global int *total) {
+            own[get_local_id(0)] = x[get_global_id(0)] * terms.x + terms.y;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            if (get_local_id(0) == 0) total[get_group_id(0)] = own[0] + own[1] + own[2] + own[3];
+        }""")
+    total = context.zeros(2, np.int32)
+    context.submit(
+        kernel,
+        np.array([10, 1], np.int32),
+        context.wrap(np.arange(8, dtype="i4")).each(),
+        het.Local(16),
+        total.touching(cols=het.Axis("x", per_group=True)).used_as("write"),
+        range=8,
+        group=4,
+    )
+    assert total.read().tolist() == [64, 224]
+
+
+def test_graphs(het, context):
+    x, y, other = context.wrap(np.ones(4, np.float32)), context.zeros(4), context.zeros(4)
+    with context.record() as graph:
+        het.axpy(context, 2, x, y)
+        with pytest.raises(TypeError, match="plain arrays"):
+            het.axpy(context, 2, np.ones(4, np.float32), y)
+    del x
+    assert not y.read().any()
+    graph.replay(after=[graph.replay()])
+    graph.replay({y: other})
+    assert (y.read()[0], other.read()[0]) == (4, 2)
+
+
+def test_goals_and_explain(het, context):
+    a, c = random(64, 64), context.zeros((64, 64))
+    estimates = context.explain(het.Kernel("GEMM"), a, a, c, goal="energy")
+    assert [each.device for each in estimates] == [device.name for device in context.devices()]
+    [chosen] = [each for each in estimates if each.chosen]
+    assert chosen.run_s > 0 and chosen.joules > 0 and chosen.reason
+    [share] = het.gemm(context, a, a, c, device="cpu0", goal="Energy", deadline=1).shares()
+    assert (share.device, share.share) == ("cpu0", 1)
+
+
+def test_a_failure_is_raised_where_one_waits(het):
+    with pytest.raises(het.Error, match="positive definite") as raised, het.Context() as context:
+        a = context.zeros((2, 2))
+        het.potrf(context, a)
+        with pytest.raises(OSError) as later:
+            het.potrf(context, a).wait()
+    assert (raised.value.errno, later.value.errno) == (errno.EDOM, errno.ECANCELED)
+
+
+def test_bad_input(het, context):
+    scale, x = het.Kernel("scale", SCALE), np.ones(4, np.float32)
+    fixed = np.frombuffer(bytes(16), np.float32)
+    count = het.Kernel("count", "kernel void count(uchar n) {}")
+    for kind, cause, call in [
+        (het.Error, "unknown kernel", lambda: het.Kernel("gemmm")),
+        (
+            het.Error,
+            "nope",
+            lambda: context.submit(het.Kernel("k", "kernel void k() { nope; }")).wait(),
+        ),
+        (het.Error, "gpu9", lambda: context.submit(scale, 2, x, device="gpu9")),
+        (het.Error, "f32", lambda: context.submit(scale, 2, x.astype(float))),
+        (ValueError, "goal must be", lambda: context.submit(scale, 2, x, goal="speed")),
+        (ValueError, "read-only", lambda: context.submit(scale, 2, fixed)),
+        (ValueError, "read-only", lambda: context.wrap(fixed).update()),
+        (ValueError, "shares memory", lambda: het.axpy(context, 1, x[:3], x[1:])),
+        (ValueError, "range", lambda: context.submit(scale, 2, x, range=-1)),
+        (ValueError, "no shape", lambda: context.zeros(-1)),
+        (TypeError, "'x': .*contiguous", lambda: context.submit(scale, 2, x[::2])),
+        (TypeError, "contiguous", lambda: context.wrap([1.0])),
+        (TypeError, "byte order", lambda: context.wrap(x.astype(">f4"))),
+        (TypeError, "float16", lambda: context.wrap(x.astype(np.float16))),
+        (TypeError, "'a' takes a number", lambda: context.submit(scale, "2", x)),
+        (TypeError, "'n' takes an integer", lambda: context.submit(count, 1.5)),
+        (OverflowError, "can't hold 256", lambda: context.submit(count, 256)),
+        (IndexError, "slices", lambda: context.zeros(4)[::2]),
+    ]:
+        with pytest.raises(kind, match=cause):
+            call()
+    assert x.tolist() == [1] * 4
+    with pytest.raises(het.Error, match="nope"):
+        context.wait()
+
+
+def test_other_threads_run_during_a_native_wait(spinning):
+    event, _, flag = spinning
+    threading.Timer(0.05, flag.put, [0, 1]).start()
+    assert event._native.wait_for(60)
+
+
+def test_timeouts_descriptors_and_cancelling(het, context, spinning):
+    event, buffer, flag = spinning
+    later = context.submit(het.Kernel("spin", SPIN), buffer, range=1)
+    with pytest.raises(TimeoutError):
+        event.wait(0.01)
+    assert later.cancel() and not event.done()
+    descriptor = event.fd()
+    flag[0] = 1
+    assert select.select([descriptor], [], [], 60)[0]
+    os.close(descriptor)
+    with pytest.raises(het.Error, match="cancelled"):
+        context.wait()
+    buffer.write()
+
+
+def test_ctrl_c_ends_a_wait(spinning):
+    with pytest.raises(KeyboardInterrupt):
+        threading.Timer(0.05, os.kill, [os.getpid(), signal.SIGINT]).start()
+        spinning[0].wait(60)

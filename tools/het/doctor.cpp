@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: MIT
+// A part is absent if het does without it, and broken if it is there and doesn't work.
+#include "base/paths.hpp"
+#include "base/text.hpp"
+#include "commands.hpp"
+#include "json.hpp"
+#include "status.hpp"
+#include "text.hpp"
+
+#include <het/het.hpp>
+#include <unistd.h>
+
+#include <fstream>
+#include <set>
+
+namespace het::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using Findings = std::vector<Finding>;
+
+constexpr std::string_view ok = "ok", absent = "absent", broken = "broken";
+
+std::string first_word(const fs::path &file) {
+    std::string word;
+    std::ifstream(file) >> word;
+    return word;
+}
+
+std::set<fs::path> entries_of(const fs::path &folder) {
+    std::error_code missing;
+    return {fs::directory_iterator(folder, missing), {}};
+}
+
+bool has_nvidia_gpu() {
+    return std::ranges::any_of(entries_of("/sys/bus/pci/devices"), [](const fs::path &device) {
+        return first_word(device / "vendor") == "0x10de" &&
+               first_word(device / "class").starts_with("0x03");
+    });
+}
+
+Finding try_device(Context &context, const het_device_info &info, const std::string &engine) {
+    const std::string name = fmt::format("{}/{}", info.name, engine);
+    try {
+        Buffer<float> x(context, 1);
+        x.write()[0] = 3;
+        const Buffer<float> y(context, 1);
+        axpy(context, 2.0F, x, y, {.device = context.device(name)});
+        if (y.read()[0] != 6) {
+            throw std::runtime_error("it gave a wrong result");
+        }
+        return {name, ok, info.description};
+    } catch (const std::exception &error) {
+        return {
+            name, broken, error.what(),
+            "install het and the device's driver again, or leave the engine out of HET_ENGINES"};
+    }
+}
+
+/// With the engine named, libhet says why it is left out.
+void check_engine(const std::string &engine, const char *remedy, Findings &findings) {
+    Context context({.struct_size = sizeof(het_context_desc), .engines = engine.c_str()});
+    const std::size_t before = findings.size();
+    for (const Device &device : context.devices()) {
+        if (const auto info = device.info(); info.engine == engine) {
+            findings.push_back(try_device(context, info, engine));
+        }
+    }
+    std::string warnings;
+    while (const char *warning = het_context_warning(context.get())) {
+        core::append_item(warnings, warning, "; ");
+    }
+    if (findings.size() == before) {
+        findings.push_back({engine, absent, warnings.empty() ? "no device" : warnings, remedy});
+    } else if (!warnings.empty()) {
+        findings.push_back({engine, broken, warnings, "mend or remove what the message names"});
+    }
+}
+
+Finding check_store() {
+    const fs::path folder = core::state_dir();
+    fs::path nearest = folder.empty() ? folder : fs::absolute(folder);
+    for (std::error_code error; nearest.has_relative_path() && !fs::exists(nearest, error);) {
+        nearest = nearest.parent_path();
+    }
+    if (access((nearest / ".").c_str(), W_OK) == 0 && !folder.empty()) {
+        return {"profile store", ok, folder};
+    }
+    return {
+        "profile store", broken,
+        fmt::format("'{}' can't be written, so nothing that is learned is kept", folder.string()),
+        "set HET_STATE_DIR to a folder of your own"};
+}
+
+void check_driver(Findings &findings) {
+    if (!fs::exists("/sys/module/het")) {
+        findings.push_back({"het.ko", absent, "not loaded; only VMs and containers need it",
+                            "install het-dkms, and run `modprobe het`"});
+        return;
+    }
+    constexpr const char *serve =
+        "run `systemctl start het-devd`, or in a guest, start het-devd on the host";
+    const std::size_t before = findings.size();
+    for (const fs::path &device : entries_of("/sys/class/accel")) {
+        const fs::path node = "/dev/accel" / device.filename();
+        if (!fs::exists(device / "epoch")) {
+            continue;
+        }
+        if (const std::string state = first_word(device / "state"); state != "up") {
+            findings.push_back({node, broken, "the device is " + state, serve});
+        } else if (access(node.c_str(), R_OK | W_OK) != 0) {
+            findings.push_back({node, broken, std::strerror(errno),
+                                "join the group het (`adduser USER het`), and log in again"});
+        } else {
+            findings.push_back({node, ok, "up"});
+        }
+    }
+    if (findings.size() == before) {
+        findings.push_back({"het.ko", absent, "loaded, but it has no device", serve});
+    }
+}
+
+void check_schedd(Findings &findings) {
+    try {
+        const auto board = read_board();
+        findings.push_back({"het-schedd", ok, fmt::format("process {}", board.pid)});
+        findings.push_back(board.activity.probe_attached
+                               ? Finding{"BPF probes", ok, "attached"}
+                               : Finding{"BPF probes", absent, "not attached; its log says why",
+                                         "run het-schedd as root, without --no-probe"});
+    } catch (const WorkFailed &error) {
+        findings.push_back({"het-schedd", absent, error.what(),
+                            "to share devices between programs, run `systemctl start het-schedd`"});
+    }
+}
+
+} // namespace
+
+bool doctor(bool json) {
+    Findings findings;
+    check_engine("cpu", "install het again", findings);
+    check_engine("opencl", "install pocl-opencl-icd, so that OpenCL C runs on the CPU", findings);
+    check_engine("cuda",
+                 has_nvidia_gpu()
+                     ? "install NVIDIA's driver and CUDA 12.4 or later, and build het again"
+                     : "",
+                 findings);
+    check_driver(findings);
+    if (fs::exists("/sys/module/het")) {
+        check_engine("accel", "", findings);
+    }
+    findings.push_back(check_store());
+    check_schedd(findings);
+    if (json) {
+        print_json(findings);
+    } else {
+        std::vector<Row> rows{{"PART", "STATE", "DETAIL"}};
+        for (const auto &[part, state, detail, remedy] : findings) {
+            rows.push_back({part, std::string(state), detail});
+            if (!remedy.empty()) {
+                rows.push_back({"", "", "to mend: " + remedy});
+            }
+        }
+        print_table(rows);
+    }
+    return std::ranges::count(findings, broken, &Finding::state) == 0;
+}
+
+} // namespace het::cli
