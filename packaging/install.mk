@@ -7,7 +7,9 @@ SYSTEMLIBDIR ?= $(PREFIX)/lib
 VERSION := $(shell sed -n 's/^project.het VERSION \([0-9.]*\).*/\1/p' CMakeLists.txt)
 
 # Through the environment, a folder's name is never read by a shell.
-export DESTDIR PREFIX SYSCONFDIR SYSTEMLIBDIR
+install: export PREFIX := $(PREFIX)
+install: export SYSCONFDIR := $(SYSCONFDIR)
+install: export SYSTEMLIBDIR := $(SYSTEMLIBDIR)
 
 .PHONY: install deb wheel
 install: programs
@@ -16,9 +18,8 @@ install: programs
 
 deb: programs need-package
 	@rm -rf $(BUILD)/deb && mkdir -p $(BUILD)/deb/het && cp -r debian $(BUILD)/deb/het
-	@cd $(BUILD)/deb/het && env -u PREFIX -u SYSCONFDIR -u SYSTEMLIBDIR -u MAKEFLAGS \
-		HET_TOP="$(CURDIR)" dpkg-buildpackage --build=binary --no-pre-clean --no-sign \
-		--no-check-builddeps
+	@cd $(BUILD)/deb/het && MAKEFLAGS= HET_TOP="$(CURDIR)" dpkg-buildpackage --build=binary \
+		--no-pre-clean --no-sign --no-check-builddeps
 	@ls $(BUILD)/deb/*.deb
 
 wheel: programs $(VENV)/ready

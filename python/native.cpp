@@ -169,6 +169,10 @@ void bind_buffers(nb::module_ &module) {
         .def(nb::init<Context &, std::uint32_t, std::uint64_t, std::uint64_t, bool,
                       const Foreign *>(),
              nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
+        .def("release",
+             [](Buffer &self) {
+                 release_unlocked<het_buffer_release>(std::exchange(self.handle, nullptr));
+             })
         .def("bytes",
              [](Buffer &self) {
                  return nb::ndarray<nb::numpy, std::uint8_t>(het_buffer_data(self.handle),
@@ -366,7 +370,8 @@ void bind_context(nb::module_ &module) {
 
 } // namespace
 
-NB_MODULE(_het, module) { // NOLINT: the macro's own code
+NB_MODULE(_het, module) {         // NOLINT: the macro's own code
+    nb::set_leak_warnings(false); // Python needn't free a program's globals at exit
     module.def("version", het_version);
     bind_error(module);
     bind_context(module);

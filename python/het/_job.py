@@ -2,11 +2,11 @@
 """From the arguments of Context.submit() to a job."""
 import operator
 from collections.abc import Iterable, Sequence
-from typing import SupportsIndex
+from typing import Self, SupportsIndex
 
 from . import _het
 from ._names import GOALS, USES, Goal, number_of
-from ._wrapping import Wrapper
+from ._wrapping import Wrapped, Wrapper
 from .buffer import Buffer, View
 from .event import Event
 from .kernel import Kernel, Local
@@ -24,28 +24,44 @@ def _sizes(given: Range | None, what: str) -> list[int]:
 
 
 class Job:
-    def __init__(self, wrapper: Wrapper, kernel: Kernel, args: Sequence[object], *,
-                 range: Range | None = None, group: Range | None = None, device: str | None = None,
-                 goal: Goal | None = None, deadline: float = 0,
-                 after: Iterable[Event] = ()) -> None:
+    """Leaving its `with` block lets go of the plain arrays, which a traceback would hold on to."""
+
+    def __init__(self, wrapper: Wrapper, kernel: Kernel) -> None:
+        self.kernel = kernel
+        self.views: dict[int, View] = {}
+        self.borrowed: list[Buffer] = []  # those that stand for plain arrays
+        self._wrapper = wrapper
+        self._lent: Wrapped = {}
+        self._after: list[Event] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for buffer in self._lent:
+            buffer._native.release()
+
+    def describe(self, args: Sequence[object], *, range: Range | None = None,
+                 group: Range | None = None, device: str | None = None, goal: Goal | None = None,
+                 deadline: float = 0, after: Iterable[Event] = ()) -> _het.Job:
+        """The result is valid while this is."""
+        kernel = self.kernel
         if len(args) > len(kernel.params):
             raise TypeError(f"{kernel} takes at most {len(kernel.params)} arguments")
-        self.kernel = kernel
-        self.borrowed: list[Buffer] = []
-        self.views = self._views(wrapper, args)
+        self.views = self._views(args)
         sizes = _sizes(range, "range") or ([] if kernel.builtin else self._default_range())
         groups = _sizes(group, "group")
-        self.after = list(after)
-        self.native = _het.Job(
+        self._after = list(after)
+        return _het.Job(
             kernel._native, [self._arg(index, arg) for index, arg in enumerate(args)], len(sizes),
             (sizes + [0] * 3)[:3], (groups + [1] * 3)[:3] if groups else [0] * 3, device,
-            number_of(goal, GOALS, "goal"), deadline, [event._native for event in self.after])
+            number_of(goal, GOALS, "goal"), deadline, [event._native for event in self._after])
 
     def _writes(self, index: int, arg: object) -> bool:
         use = USES[arg.use] if isinstance(arg, View) else None
         return (use or self.kernel.params[index].use) != "read"
 
-    def _views(self, wrapper: Wrapper, args: Sequence[object]) -> dict[int, View]:
+    def _views(self, args: Sequence[object]) -> dict[int, View]:
         views = {}
         # Outputs first, so that an input that is the same array gets the same buffer.
         for index in sorted(
@@ -56,7 +72,8 @@ class Job:
                 continue
             if not isinstance(arg, Buffer | View):
                 try:
-                    arg = wrapper.wrap(arg, only_read=not self._writes(index, arg))
+                    arg, _ = self._wrapper.wrap(arg, only_read=not self._writes(index, arg),
+                                                lent=self._lent)
                 except (TypeError, ValueError) as error:
                     raise type(error)(f"{self.kernel.name}: '{param.name}': {error}") from None
                 self.borrowed.append(arg)

@@ -5,6 +5,7 @@ het orders jobs by buffer, so two buffers must not share memory that either's jo
 """
 import math
 import threading
+from collections.abc import MutableMapping
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -14,15 +15,21 @@ from .buffer import Buffer
 
 _DLPACK_KINDS = {0: "i", 1: "u", 2: "f"}
 
+Wrapped = MutableMapping[Buffer, range]
+
 
 class Wrapper:
     def __init__(self, context: _het.Context) -> None:
         self._context = context
         self._lock = threading.Lock()
-        self._live: WeakKeyDictionary[Buffer, range] = WeakKeyDictionary()
+        self._live: Wrapped = WeakKeyDictionary()
 
-    def wrap(self, array: object, pinned: bool = False, only_read: bool = False) -> Buffer:
-        """Gives the buffer that already wraps just this array, if there is one."""
+    def wrap(self, array: object, *, pinned: bool = False, only_read: bool = False,
+             lent: Wrapped | None = None) -> tuple[Buffer, bool]:
+        """Also says whether the buffer is new: there may be one that wraps just this array.
+
+        With `lent`, a new one is for a single call, and is entered there.
+        """
         foreign = _het.Foreign(array)
         address, kind, size, axes, writable = foreign.describe()
         if kind not in _DLPACK_KINDS:
@@ -31,15 +38,15 @@ class Wrapper:
         memory = range(address, address + math.prod(shape) * size)
         writable = writable and not only_read
         with self._lock:
-            for other, its in list(self._live.items()):
+            for other, its in [*self._live.items(), *(lent or {}).items()]:
                 if max(its.start, memory.start) >= min(its.stop, memory.stop):
                     continue
                 if (its, other.shape, other.dtype) == (memory, shape, dtype) and (
                         only_read or other.writable == writable):
-                    return other
+                    return other, False
                 if writable or other.writable:
                     raise ValueError(f"the array shares memory with {other}; use views of one "
                                      "buffer instead")
             buffer = Buffer(self._context, shape, dtype, pinned, foreign, writable)
-            self._live[buffer] = memory
-            return buffer
+            (self._live if lent is None else lent)[buffer] = memory
+            return buffer, True

@@ -80,7 +80,7 @@ class _Elements:
     def fetch(self) -> Event:
         """Has them brought to the host as soon as they are final, without waiting."""
         view = self._view()
-        return Event(view.buffer._native.acquire(view._rect(), USES.index("read")))
+        return view._ask("read")
 
     def __array__(self, dtype: np.dtype[Any] | None = None,
                   copy: bool | None = None) -> NDArray[Any]:
@@ -101,7 +101,7 @@ class _Elements:
         buffer = view.buffer
         if use != "read" and not buffer.writable:
             raise ValueError("the buffer wraps a read-only array")
-        Event(buffer._native.acquire(view._rect(), USES.index(use))).wait()
+        view._ask(use).wait()
         array = buffer._native.bytes().view(buffer.dtype)
         if (len(view.rows), len(view.cols)) == buffer._matrix:
             return array.reshape(buffer.shape)
@@ -118,11 +118,19 @@ class Buffer(_Elements):
         if not all(0 <= size < 1 << 56 for size in (*shape, math.prod(shape[:-1]))):
             raise ValueError(f"{shape} is no shape for a buffer")
         self.shape, self.dtype, self.writable = shape, dtype, writable
+        self._context = context
         self._matrix = math.prod(shape[:-1]), math.prod(shape[-1:])
         self._native = _het.Buffer(context, type_of(dtype), *self._matrix, pinned, foreign)
 
     def __repr__(self) -> str:
         return f"<het.Buffer {self.shape} of {self.dtype}>"
+
+    def _take_back(self) -> None:
+        """Makes the host's copy the only one, and one without a failure on it."""
+        try:
+            self._view()._ask("update").wait()
+        except _het.Error:
+            self._view()._ask("write").wait()
 
     def _view(self) -> "View":
         return View(self, range(self._matrix[0]), range(self._matrix[1]))
@@ -143,6 +151,10 @@ class View(_Elements):
 
     def _rect(self) -> tuple[int, int, int, int]:
         return self.rows.start, self.cols.start, len(self.rows), len(self.cols)
+
+    def _ask(self, use: Use) -> Event:
+        native = self.buffer._native.acquire(self._rect(), USES.index(use))
+        return Event(native, self.buffer._context)
 
     def _arg(self) -> _het.Arg:
         return _het.Arg.view(self.buffer._native, self.use, self._rect(), self.flat,

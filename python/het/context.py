@@ -108,35 +108,41 @@ class Context:
         Go through read() or update() for as long as it lives. Dropping it waits for its jobs, and
         leaves their results in the array.
         """
-        return self._wrapper.wrap(array, pinned)
+        buffer, new = self._wrapper.wrap(array, pinned=pinned)
+        if not new and self._recording.graph is None:
+            buffer._take_back()
+        return buffer
 
     def submit(self, kernel: Kernel, *args: object, **options: Unpack[Options]) -> Event:
         """Queues a job. Given a plain array, it also waits, so that the array has the result."""
-        job = Job(self._wrapper, kernel, args, **options)
-        if (graph := self._recording.graph) is not None:
-            if job.borrowed:
-                raise TypeError("a recorded job takes buffers, not plain arrays: wrap() them")
-            graph._buffers.update(view.buffer for view in job.views.values())
-            graph._written.update(job.written())
-        event = Event(self._native.submit(job.native))
-        if job.borrowed:
-            event.wait()
+        with Job(self._wrapper, kernel) as job:
+            native = job.describe(args, **options)
+            if (graph := self._recording.graph) is not None:
+                if job.borrowed:
+                    raise TypeError("a recorded job takes buffers, not plain arrays: wrap() them")
+                graph._buffers.update(view.buffer for view in job.views.values())
+                graph._written.update(job.written())
             for buffer in job.borrowed:
-                (buffer.update if buffer.writable else buffer.read)()
+                buffer._take_back()
+            event = Event(self._native.submit(native), self._native)
+            if job.borrowed:
+                event.wait()
+            for buffer in job.borrowed:
+                buffer.read()
         self._warn()
         return event
 
     def explain(self, kernel: Kernel, *args: object, **options: Unpack[Options]) -> list[Estimate]:
         """Where the job would go if it were submitted now, and why: an estimate for each device."""
-        job = Job(self._wrapper, kernel, args, **options)
-        return [Estimate(*each[:9], ORIGINS[each[9]], ORIGINS[each[10]])
-                for each in self._native.explain(job.native)]
+        with Job(self._wrapper, kernel) as job:
+            return [Estimate(*each[:9], ORIGINS[each[9]], ORIGINS[each[10]])
+                    for each in self._native.explain(job.describe(args, **options))]
 
     @contextmanager
     def record(self) -> Iterator[Graph]:
         """What this thread submits inside the block isn't run, but becomes the graph."""
         self._native.record_begin()
-        graph = self._recording.graph = Graph()
+        graph = self._recording.graph = Graph(self._native)
         try:
             yield graph
         finally:

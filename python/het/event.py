@@ -36,8 +36,9 @@ class Share:
 class Event:
     """A submitted job. Dropping it doesn't wait."""
 
-    def __init__(self, native: _het.Event) -> None:
+    def __init__(self, native: _het.Event, context: _het.Context) -> None:
         self._native = native
+        self._context = context  # its shares are read from there
 
     def wait(self, timeout: float | None = None) -> None:
         """Raises the job's het.Error, or TimeoutError."""

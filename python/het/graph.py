@@ -11,7 +11,8 @@ from .event import Event
 class Graph:
     """From Context.record()."""
 
-    def __init__(self) -> None:
+    def __init__(self, context: _het.Context) -> None:
+        self._context = context
         self._native: _het.Graph | None = None
         self._buffers: set[Buffer] = set()  # a wrapped one must outlive the graph
         self._written: set[Buffer] = set()
@@ -22,8 +23,9 @@ class Graph:
         pairs = list((swaps or {}).items())
         if any(old in self._written and not new.writable for old, new in pairs):
             raise ValueError("a read-only buffer can't stand in for one that the graph writes")
-        return Event(self._recorded().replay([(old._native, new._native) for old, new in pairs],
-                                             [event._native for event in after]))
+        native = self._recorded().replay([(old._native, new._native) for old, new in pairs],
+                                         [event._native for event in after])
+        return Event(native, self._context)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes it as a workload for `het sim`."""

@@ -187,6 +187,33 @@ def test_a_failure_is_raised_where_one_waits(het):
     assert (raised.value.errno, later.value.errno) == (errno.EDOM, errno.ECANCELED)
 
 
+def test_an_array_can_be_mended_and_tried_again(het):
+    context, a = het.Context(), np.zeros((1, 1))
+    for given in lambda: a, lambda: context.wrap(a):
+        a[:] = 0
+        with pytest.raises(het.Error) as _held_with_its_traceback:
+            het.potrf(context, kept := given()).wait()
+        a[:] = 9
+        het.potrf(context, given()).wait()
+        assert np.asarray(kept)[0, 0] == 3
+
+
+def test_a_device_sees_what_the_host_has_changed_in_a_plain_array(het, monkeypatch):
+    monkeypatch.setenv("HET_SIMULATE", f"{TOP}/tools/sim/platforms/gpu-server.toml:gpu7")
+    context, x, y = het.Context(), np.zeros(4), np.zeros(4)
+    kept = context.wrap(x)
+    for value in 1, 10:
+        x[:] = value
+        het.axpy(context, 1, x, y, device="gpu7")
+    assert y.tolist() == [11] * 4 and context.wrap(x) is kept
+
+
+def test_an_event_outlives_its_context(het):
+    event = het.axpy(het.Context(), 1, np.ones(4), np.ones(4), device="cpu0")
+    gc.collect()
+    assert event.shares()[0].device == "cpu0"
+
+
 def test_bad_input(het, context):
     scale, x = het.Kernel("scale", SCALE), np.ones(4, np.float32)
     fixed = np.frombuffer(bytes(16), np.float32)
