@@ -7,9 +7,10 @@ pkg_check_modules(libbpf REQUIRED IMPORTED_TARGET libbpf)
 pkg_check_modules(libdrm REQUIRED IMPORTED_TARGET libdrm)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-pull)
 target_include_directories(het_schedd PRIVATE ${PROJECT_SOURCE_DIR}/uapi)
-target_link_libraries(het_schedd PRIVATE het PkgConfig::libbpf PkgConfig::libdrm PkgConfig::prometheus)
+target_link_libraries(het_schedd PRIVATE PkgConfig::libbpf PkgConfig::libdrm PkgConfig::prometheus)
 
 find_package(CLI11 REQUIRED)
+# It links libhet to find the file for its probes. The tests have libhet's objects instead.
 add_executable(het-schedd main.cpp)
 target_compile_definitions(het-schedd PRIVATE HET_VERSION="${PROJECT_VERSION}")
-target_link_libraries(het-schedd PRIVATE het_schedd CLI11::CLI11)
+target_link_libraries(het-schedd PRIVATE het_schedd het CLI11::CLI11)

@@ -100,7 +100,8 @@ bool Reader::refresh(Clock::time_point now) {
         const auto since = mapping_->torn_since.value_or(now);
         mapping_->torn_since = since;
         if (now - since <= stale_after) {
-            return false;
+            // A context that starts during a write must still find the daemon.
+            return !std::exchange(joined_, true);
         }
     }
     mapping_.reset();

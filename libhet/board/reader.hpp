@@ -18,14 +18,14 @@ public:
     Reader &operator=(const Reader &) = delete;
     ~Reader();
 
-    /// Returns whether snapshot() has changed. It makes no system call while the board is live, and
-    /// looks for one a few times a second otherwise. A missing, stale or damaged board gives the
-    /// private one.
+    /// Returns whether snapshot() or joined() has changed. It makes no system call while the board
+    /// is live, and looks for one a few times a second otherwise. A missing, stale or damaged board
+    /// gives the private one.
     bool refresh(Clock::time_point now);
 
     [[nodiscard]] const Snapshot &snapshot() const { return snapshot_; }
 
-    /// Whether snapshot() is the daemon's.
+    /// Whether snapshot() is the daemon's, or will be once its write has ended.
     [[nodiscard]] bool joined() const { return joined_; }
 
 private:

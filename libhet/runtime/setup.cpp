@@ -223,7 +223,10 @@ void Runtime::measure_route(Route &route) {
         if (job->failure) {
             throw Error(*job->failure);
         }
-        return job->shares ? job->shares->front() : Share{};
+        if (job->shares) {
+            return job->shares->front();
+        }
+        return job->seconds >= 0 ? share_in_train(*job) : Share{};
     };
 
     Lock lock(mutex_);

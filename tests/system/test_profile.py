@@ -32,6 +32,7 @@ def test_a_profile_is_measured_once_and_again_on_request(het):
     assert cpu["profile_origin"] == cpu["probe_origin"] == "measured"
     assert min(figures(first)) > 0 and cpu["divergence"] >= 1
     assert cpu["memory_latency_s"] > 1e-10, "no load is that fast, so the compiler dropped them"
+    assert cpu["barrier_s"] > 1e-10, "nor do cores meet that fast"
     assert figures(het.json("profile")) == figures(first)
     again = het.json("profile", "--again")
     assert figures(again) != figures(first)

@@ -172,6 +172,14 @@ TEST_F(BoardTest, KeepsItsReadingThroughAWriteButNotForEver) {
     expect_private();
 }
 
+TEST_F(BoardTest, JoinsEvenDuringAWrite) {
+    const auto board = abandon(2);
+    ++board->policy.sequence;
+    EXPECT_TRUE(reader.refresh(now) && reader.joined());
+    ++board->policy.sequence;
+    expect_change_to(2);
+}
+
 TEST_F(BoardTest, ValidatesEveryField) {
     using Damage = void (*)(layout::Policy &);
     const std::vector<Damage> damages{

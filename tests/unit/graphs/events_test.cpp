@@ -161,10 +161,12 @@ TEST_F(Events, ADescriptorBecomesReadableThoughNoThreadWaits) {
         Gate gate(context(), x);
         const Descriptor job(context().submit(increment, on(where), x).fd());
         const Descriptor replay(graph.replay().fd());
-        const Descriptor home(x.fetch().fd());
+        const Event fetched = x.fetch();
+        const Descriptor home(fetched.fd());
         EXPECT_FALSE(job.readable() || replay.readable() || home.readable());
         gate.open();
         ASSERT_TRUE(job.readable(ages) && replay.readable(ages) && home.readable(ages));
+        ASSERT_TRUE(fetched.done()); // TSan takes no order from poll()
         EXPECT_EQ(*static_cast<int *>(het_buffer_data(x.get())), 2);
     }
 }

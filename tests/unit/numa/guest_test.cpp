@@ -118,8 +118,9 @@ protected:
         }).join();
         return buffer;
     }
+    /// A job with a deadline isn't cut into slices, which would send their results home early.
     void add_on(const char *device, const View<float> &x, const View<float> &y) {
-        axpy<float>(context, 1, x, y, {.device = context.device(device)}).wait();
+        axpy<float>(context, 1, x, y, {.device = context.device(device), .deadline_s = 600}).wait();
     }
     /// Pushes all else off the device.
     void evict() { add_on("accel0", Buffer<float>(context, count), Buffer<float>(context, count)); }
