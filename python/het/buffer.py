@@ -46,7 +46,7 @@ class _Elements:
             index = (slice(None), index) if len(view.buffer.shape) < 2 else (index, slice(None))
         if len(index) != 2 or any(not isinstance(s, slice) or s.step not in (None, 1)
                                   for s in index):
-            raise IndexError("a view is one or two slices without a step; read() gives elements")
+            raise TypeError("a view is one or two slices without a step; read() gives elements")
         return replace(view, rows=view.rows[index[0]], cols=view.cols[index[1]])
 
     def each(self, step: int = 1, halo: int = 0) -> "View":

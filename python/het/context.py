@@ -68,6 +68,10 @@ class Context:
     def __init__(self, *, goal: Goal | None = None, deadline: float = 0, engines: str | None = None,
                  threads: int = 0, device_memory: int = 0, work_class: Class | None = None,
                  weight: int = 0) -> None:
+        for name, count, bits in ("threads", threads, 32), ("weight", weight, 32), (
+                "device_memory", device_memory, 64):
+            if not 0 <= operator.index(count) < 1 << bits:
+                raise ValueError(f"{name} must be from 0 to 2^{bits} - 1, not {count}")
         self._native = _het.Context(
             number_of(goal, GOALS, "goal"),
             deadline,

@@ -240,7 +240,9 @@ def test_bad_input(het, context):
         (TypeError, "'a' takes a number", lambda: context.submit(scale, "2", x)),
         (TypeError, "'n' takes an integer", lambda: context.submit(count, 1.5)),
         (OverflowError, "can't hold 256", lambda: context.submit(count, 256)),
-        (IndexError, "slices", lambda: context.zeros(4)[::2]),
+        (TypeError, "slices", lambda: context.zeros(4)[::2]),
+        (TypeError, "read", lambda: list(context.zeros(4))),
+        (ValueError, "threads", lambda: het.Context(threads=-1)),
     ]:
         with pytest.raises(kind, match=cause):
             call()
