@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "engines/accel/copier.hpp"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -71,7 +74,15 @@ void Copier::submit(const Transfer &transfer, Order order) {
 }
 
 Order Copier::by_pointer(const Copy &copy, const Rect &rect) const {
-    const auto address = reinterpret_cast<std::uintptr_t>(copy.host->address(rect));
+    std::byte *const first = copy.host->address(rect);
+    const auto address = reinterpret_cast<std::uintptr_t>(first);
+    if (op_ == DRM_HET_OP_DOWNLOAD) {
+        // The driver would fault new pages in from a thread without this one's memory policy. If
+        // they can't be had, the job says so.
+        std::byte *const page = first - (address % getpagesize());
+        const std::byte *const last = copy.host->address({rect.row_end() - 1, rect.col_end() - 1});
+        madvise(page, last + 1 - page, MADV_POPULATE_WRITE);
+    }
     return Order::of(op_, params_for(copy, rect, 0, address, copy.host->shape().pitch_bytes()));
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // For the guest of `tools/vm/run --numa`, with the kernel's own NUMA balancing off. It asks that
 // kernel where pages and threads are.
+#include "base/numa.hpp"
 #include "base/sysfs.hpp"
 
 #include <gmock/gmock.h>
@@ -83,14 +84,19 @@ void run_on(std::initializer_list<int> cpus) {
     ASSERT_EQ(sched_setaffinity(0, sizeof mask, &mask), 0);
 }
 
-/// Takes the free memory of a node, but for `left` bytes.
-std::shared_ptr<void> fill_node(int node, std::size_t left) {
-    long long available = 0;
-    numa_node_size64(node, &available);
-    const std::size_t bytes = available - left;
-    void *const data = numa_alloc_onnode(bytes, node);
-    EXPECT_EQ(madvise(data, bytes, MADV_POPULATE_WRITE), 0);
-    return {data, [bytes](void *start) { numa_free(start, bytes); }};
+/// Takes the memory of a node, until well under a tenth of it is free or holds files.
+std::vector<std::shared_ptr<void>> fill_node(int node) {
+    EXPECT_TRUE(std::ofstream("/proc/sys/vm/drop_caches") << 1 << std::flush);
+    std::vector<std::shared_ptr<void>> taken;
+    const std::uint64_t total = core::numa::room_on(node).total;
+    constexpr std::size_t step = 2 * mib;
+    numa_set_bind_policy(0); // near the watermarks, a strict one would end the process
+    while (core::numa::room_on(node).available > total / 13 && taken.size() * step < total) {
+        void *const data = numa_alloc_onnode(step, node);
+        EXPECT_EQ(madvise(data, step, MADV_POPULATE_WRITE), 0);
+        taken.emplace_back(data, [](void *start) { numa_free(start, step); });
+    }
+    return taken;
 }
 
 class Guest : public testing::Test {
@@ -211,11 +217,11 @@ TEST_F(Guest, AColdBufferLeavesAShortNodeAndComesBackForATinyJob) {
     const Event holding = context.submit(hold, 1, busy);
     const auto later = filled(7);
 
-    auto others = fill_node(0, 16 * mib);
+    auto others = fill_node(0);
     EXPECT_THAT(nodes_once_on(slow_node, cold), ElementsAre(slow_node));
     EXPECT_THAT(nodes_once_on(slow_node, later), ElementsAre(slow_node));
     EXPECT_THAT(nodes_of(busy), ElementsAre(0));
-    others.reset();
+    others.clear();
     done = true;
     done.notify_all();
     holding.wait();
