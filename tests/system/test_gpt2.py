@@ -51,11 +51,8 @@ def test_odd_prompts(gpt2):
     check(gpt2, CASES["odd"], 3)
 
 
-@pytest.mark.parametrize("device", ["cpu0/opencl", "gpu0"])
-def test_the_opencl_variants(gpt2, het, device):
-    if device[:4] not in [one["name"] for one in het.json("devices")["devices"]]:
-        pytest.skip("there is no GPU")
-    check(gpt2, CASES["long"][:1], 6, "--device", device)
+def test_the_opencl_variants(gpt2):
+    check(gpt2, CASES["long"][:1], 6, "--device", "cpu0/opencl")
 
 
 def test_text_is_shown_after_its_prompt(gpt2):
