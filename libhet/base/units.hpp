@@ -3,6 +3,7 @@
 
 #include <het/het.h>
 
+#include <algorithm>
 #include <chrono>
 #include <compare>
 
@@ -10,6 +11,9 @@ namespace het::core {
 
 using Seconds = std::chrono::duration<double>;
 using Clock = std::chrono::steady_clock;
+
+/// std::max() for inner loops: GCC compares durations with branches, and plain numbers without.
+constexpr Seconds longer(Seconds a, Seconds b) { return Seconds(std::max(a.count(), b.count())); }
 
 /// A number that adds to and compares with its own unit only.
 template <class Unit> struct Quantity {

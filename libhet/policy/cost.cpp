@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "policy/cost.hpp"
 
-#include <tuple>
 #include <utility>
 
 namespace het::core::policy {
@@ -46,13 +45,13 @@ std::size_t fastest_state(const Option &option) {
 }
 
 Estimate estimate_in(const Option &option, std::size_t state) {
-    const Seconds fetch = std::max(option.fetch.time - option.prepaid, Seconds{});
+    const Seconds fetch = longer(option.fetch.time - option.prepaid, {});
     Seconds run = option.run.time;
     if (state != fastest_state(option)) {
         run *= option.energy->states.back().capacity / option.energy->states[state].capacity;
     }
-    return {.wait =
-                option.start + std::max({option.queue - fetch, option.link_queue, option.dispatch}),
+    return {.wait = option.start +
+                    longer(longer(option.queue - fetch, option.link_queue), option.dispatch),
             .transfer = fetch + option.write_back.time,
             .run = run,
             .joules = energy_in(option, state, run, option.bytes),
@@ -61,7 +60,7 @@ Estimate estimate_in(const Option &option, std::size_t state) {
 
 /// Finishing after `due` keeps the machine up for longer.
 Estimate priced(const Machine &machine, Seconds due, Estimate estimate) {
-    estimate.joules += machine.idle * std::max(estimate.finish() - due, Seconds{});
+    estimate.joules += machine.idle * longer(estimate.finish() - due, {});
     estimate.cost = cost_of(machine, estimate.finish(), estimate.joules);
     if (machine.deadline) {
         estimate.late = estimate.finish() > *machine.deadline;
@@ -71,7 +70,10 @@ Estimate priced(const Machine &machine, Seconds due, Estimate estimate) {
 }
 
 bool better(const Estimate &a, const Estimate &b) {
-    return std::tuple(a.late, a.cost, a.finish()) < std::tuple(b.late, b.cost, b.finish());
+    if (a.late != b.late) {
+        return b.late;
+    }
+    return a.cost != b.cost ? a.cost < b.cost : a.finish() < b.finish();
 }
 
 /// The cost of the job on an option that is started and idle.
@@ -117,12 +119,16 @@ Joules energy_of(const Option &option, Seconds run, std::uint64_t bytes) {
     return energy_in(option, fastest_state(option), run, bytes);
 }
 
+Seconds finish_of(const Option &option) {
+    return estimate_in(option, fastest_state(option)).finish();
+}
+
 double cost_of_delay(const Machine &machine, Seconds delay) {
     return cost_of(machine, delay, machine.idle * delay);
 }
 
-std::size_t cheapest(const Machine &machine, std::span<const Option> options,
-                     std::span<Estimate> estimates) {
+std::size_t weigh(const Machine &machine, std::span<const Option> options,
+                  std::span<Estimate> estimates) {
     Seconds soonest = Seconds::max();
     for (std::size_t index = 0; index < options.size(); ++index) {
         estimates[index] = estimate_in(options[index], fastest_state(options[index]));
@@ -139,6 +145,12 @@ std::size_t cheapest(const Machine &machine, std::span<const Option> options,
         }
         best = better(estimate, estimates[best]) ? index : best;
     }
+    return best;
+}
+
+std::size_t cheapest(const Machine &machine, std::span<const Option> options,
+                     std::span<Estimate> estimates) {
+    const std::size_t best = weigh(machine, options, estimates);
     // A job with a deadline is no time for experiments.
     if (!machine.deadline) {
         add_regrets(machine, options, estimates, best);

@@ -65,11 +65,18 @@ struct Estimate {
 /// Energy above idle, in the fastest state.
 Joules energy_of(const Option &option, Seconds run, std::uint64_t bytes);
 
+/// Until the job would be done, in the fastest state.
+Seconds finish_of(const Option &option);
+
 /// The cost of some seconds in which the machine only waits.
 double cost_of_delay(const Machine &machine, Seconds delay);
 
 /// Fills in an estimate for each option in its best state, and returns the index of the cheapest.
 /// Under a deadline that is the one with least energy that meets it, or else the fastest.
+std::size_t weigh(const Machine &machine, std::span<const Option> options,
+                  std::span<Estimate> estimates);
+
+/// The same, and it fills in the regrets, for one whose predictions may be wrong.
 std::size_t cheapest(const Machine &machine, std::span<const Option> options,
                      std::span<Estimate> estimates);
 

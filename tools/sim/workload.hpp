@@ -13,6 +13,7 @@ namespace het::sim {
 namespace model = core::model;
 namespace policy = core::policy;
 using core::Joules;
+using core::longer;
 using core::Seconds;
 using core::Watts;
 using model::Platform;

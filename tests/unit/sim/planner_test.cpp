@@ -144,5 +144,35 @@ TEST(Policies, GiveRunsThatCouldHappen) {
     }
 }
 
+/// Where energy counts at all, the queue prices every device.
+TEST(Policies, TheShortlistOfALargeMachineChangesNoDecision) {
+    const std::string platform = R"(
+memory = [{ name = "host", bandwidth = "50 GB/s" }, { name = "hbm#", count = 12 }]
+link = [{ between = ["host", "hbm#"], count = 12, bandwidth = "10 GB/s", setup = "4 us" }]
+device = [{ name = "cpu#", count = 2, kind = "cpu" },
+          { name = "gpu#", count = 12, kind = "gpu", memory = "hbm#" }])";
+    constexpr unsigned width = 40;
+    for (unsigned seed = 0; seed < 6; ++seed) {
+        std::mt19937 random(seed);
+        std::string workload;
+        for (unsigned task = 0; task < 8 * width; ++task) {
+            const auto microseconds = 100 + (random() % 2000);
+            const auto on_cores = microseconds * (1U << (random() % 6)) / 2;
+            workload += fmt::format(
+                "[[task]]\nname = \"t{}\"\ncost = {{ cpu = \"{} us\", gpu = \"{} us\" }}\n"
+                "output = {}e5\n",
+                task, on_cores, microseconds, random() % 40);
+            workload += random() % 8 == 0 ? "result = true\n" : "";
+            if (task >= width) {
+                const auto first = task - width + (random() % (width - 1));
+                workload += fmt::format("after = [{}, {}]\n", first, first + 1);
+            }
+        }
+        const Scenario scenario = scenario_of(platform, workload);
+        EXPECT_EQ(run_queue(scenario, {1, 0}).finishes, run_queue(scenario, {1, 1e-300}).finishes)
+            << "seed " << seed;
+    }
+}
+
 } // namespace
 } // namespace het::sim

@@ -87,9 +87,16 @@ Seconds Flows::next(Seconds now) {
     if (std::exchange(unsettled_, false)) {
         settle(now);
     }
-    const auto soonest = std::ranges::min_element(flows_, {}, &Flow::due);
-    soonest_ = static_cast<std::size_t>(soonest - flows_.begin());
-    return flows_.empty() ? Seconds(model::unlimited) : soonest->due;
+    // min_element() would load the least so far anew at each step.
+    double least = model::unlimited;
+    std::size_t soonest = 0;
+    for (std::size_t index = 0; index < flows_.size(); ++index) {
+        const double due = flows_[index].due.count();
+        soonest = due < least ? index : soonest;
+        least = std::min(least, due);
+    }
+    soonest_ = soonest;
+    return Seconds(least);
 }
 
 Flows::Flow Flows::take() {

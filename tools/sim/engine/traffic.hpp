@@ -27,6 +27,12 @@ public:
     [[nodiscard]] bool is_in(Id datum, std::size_t memory) const {
         return find(datum, memory) != none;
     }
+    /// Calls `see` with each of those memories.
+    template <class See> void each_memory(Id datum, const See &see) const {
+        for (Id next = data_[datum].first; next != none; next = presences_[next].next) {
+            see(presences_[next].memory);
+        }
+    }
     /// Until the last link on that way has carried what it has been given.
     [[nodiscard]] Seconds backlog(std::size_t from, std::size_t to) const;
 

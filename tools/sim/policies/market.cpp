@@ -8,7 +8,7 @@ namespace het::sim {
 Market::Market(const Scenario &scenario, Engine &engine, policy::Weights weights)
     : platform_(scenario.platform), workload_(scenario.workload), engine_(engine),
       weights_(weights), idle_(idle_power(platform_)), loads_(platform_.devices.size()),
-      expected_(workload_.size()) {
+      holds_(platform_.memories.size(), none), expected_(workload_.size()) {
     for (const model::Device &device : platform_.devices) {
         slot_parts_.push_back(1.0 / device.slots());
     }
@@ -20,40 +20,59 @@ core::Clock::time_point Market::clock() const {
         std::chrono::duration_cast<core::Clock::duration>(std::min(engine_.now(), latest)));
 }
 
-void Market::price_copies(Id job, const model::Device &device, policy::Option &option) const {
+void Market::price_input(Id input) {
     const Traffic &traffic = engine_.traffic();
-    for (const Need &need : workload_.needs[job]) {
-        if (need.datum == none || traffic.is_in(need.datum, device.memory)) {
+    const Datum &datum = workload_.data[input];
+    const std::size_t from = traffic.origin(input);
+    traffic.each_memory(input, [&](Id memory) { holds_[memory] = input; });
+    for (std::size_t index = 0; index < offers.size(); ++index) {
+        const std::size_t to = platform_.devices[offers[index].device].memory;
+        if (holds_[to] == input) {
             continue;
         }
-        const Datum &datum = workload_.data[need.datum];
-        const std::size_t from = traffic.origin(need.datum);
-        const Seconds time = platform_.copy_time(from, device.memory, datum.bytes, datum.pageable);
+        policy::Option &option = options[index];
+        const Seconds time = platform_.copy_time(from, to, datum.bytes, datum.pageable);
         option.fetch.time += time;
         option.shared_fetch += datum.shared ? time : Seconds{};
-        option.link_queue = std::max(option.link_queue, traffic.backlog(from, device.memory));
-    }
-    for (const Id output : workload_.outputs[job]) {
-        if (const Datum &datum = workload_.data[output]; datum.result) {
-            option.write_back.time +=
-                platform_.copy_time(device.memory, host_memory, datum.bytes, datum.pageable);
-        }
+        option.link_queue = longer(option.link_queue, traffic.backlog(from, to));
     }
 }
 
-policy::Option Market::option_for(Id job, const Offer &offer, std::span<const Seconds> held) const {
-    const model::Device &device = platform_.devices[offer.device];
-    policy::Option option{.dispatch = device.dispatch,
-                          .run = {offer.time, offer.time, HET_SIMULATED},
-                          .occupancy = occupancy(job, offer.device),
-                          .energy = &device.energy};
-    option.added_power = offer.timing.added * (1 / option.occupancy);
-    const Seconds placed = loads_[offer.device].wait(clock(), option.occupancy);
-    option.queue =
-        std::max(placed + (held.empty() ? Seconds{} : held[offer.device]), head_start(job));
-    option.held = option.queue - std::max(placed, head_start(job));
-    price_copies(job, device, option);
-    return option;
+void Market::price_result(const Datum &datum) {
+    for (std::size_t index = 0; index < offers.size(); ++index) {
+        const std::size_t from = platform_.devices[offers[index].device].memory;
+        options[index].write_back.time +=
+            platform_.copy_time(from, host_memory, datum.bytes, datum.pageable);
+    }
+}
+
+void Market::price(Id job, std::span<const Seconds> held) {
+    const auto now = clock();
+    const Seconds inputs = head_start(job);
+    static constexpr policy::Option blank;
+    options.assign(offers.size(), blank);
+    for (std::size_t index = 0; index < offers.size(); ++index) {
+        const auto &[device, timing, time] = offers[index];
+        policy::Option &option = options[index];
+        option.dispatch = platform_.devices[device].dispatch;
+        option.energy = &platform_.devices[device].energy;
+        option.run = {time, time, HET_SIMULATED};
+        option.occupancy = occupancy(job, device);
+        option.added_power = timing.added * (1 / option.occupancy);
+        const Seconds placed = loads_[device].wait(now, option.occupancy);
+        option.queue = longer(placed + (held.empty() ? Seconds{} : held[device]), inputs);
+        option.held = option.queue - longer(placed, inputs);
+    }
+    for (const Need &need : workload_.needs[job]) {
+        if (need.datum != none) {
+            price_input(need.datum);
+        }
+    }
+    for (const Id output : workload_.outputs[job]) {
+        if (workload_.data[output].result) {
+            price_result(workload_.data[output]);
+        }
+    }
 }
 
 const Market::Menu &Market::menu_of(Id job) {
@@ -81,54 +100,52 @@ std::span<const Seconds> Market::waits_for(Id job) {
     return waits.by_device;
 }
 
-void Market::shortlist(Id job, std::span<const Seconds> held) {
+void Market::price_shortlist(Id job, std::span<const Seconds> held) {
     constexpr std::size_t few = 8;
     const Menu &menu = menu_of(job);
     const std::span<const Offer> all = menu.offers;
     if (all.size() <= few || weights_.energy > 0 ||
         workload_.jobs[job].due.count() != model::unlimited) {
         offers = menu.offers;
+        price(job, held);
         return;
     }
     const Seconds inputs = head_start(job);
     const auto waits = waits_for(job);
     soonest_.resize(all.size());
     std::size_t first = 0;
-    Seconds least = Seconds::max();
+    double least = model::unlimited;
     for (std::size_t index = 0; index < all.size(); ++index) {
         const Id device = all[index].device;
-        const Seconds end = std::max(waits[device] + held[device], inputs) + all[index].time;
+        const double end = (longer(waits[device] + held[device], inputs) + all[index].time).count();
         soonest_[index] = end;
         first = end < least ? index : first;
         least = std::min(least, end);
     }
-    const policy::Option favourite = option_for(job, all[first], held);
-    policy::Estimate estimate;
-    policy::cheapest({}, {&favourite, 1}, {&estimate, 1});
-    const Seconds to_beat = estimate.finish() * (1 + 1e-9);
-    const auto keep = [&](Seconds lighter_than) {
+    offers.assign(1, all[first]);
+    price(job, held);
+    const policy::Option &favourite = options.front();
+    const double to_beat = policy::finish_of(favourite).count() * (1 + 1e-9);
+    offers.clear();
+    Seconds slowest = longer(favourite.fetch.time, favourite.dispatch);
+    for (std::size_t index = 0; index < all.size(); ++index) {
+        if (soonest_[index] <= to_beat) {
+            offers.push_back(all[index]);
+            slowest = longer(slowest, all[index].time);
+        }
+    }
+    // A much quicker device may get the job although it ends later there.
+    if (menu.lightest < slowest / 4) {
         offers.clear();
         for (std::size_t index = 0; index < all.size(); ++index) {
             if (soonest_[index] <= to_beat ||
-                (lighter_than > Seconds{} &&
-                 all[index].time * occupancy(job, all[index].device) < lighter_than)) {
+                all[index].time * occupancy(job, all[index].device) < slowest / 4) {
                 offers.push_back(all[index]);
             }
         }
-    };
-    keep({});
-    // A much quicker device may get the job although it ends later there.
-    const Seconds slowest = std::max({std::ranges::max(offers, {}, &Offer::time).time,
-                                      favourite.fetch.time, favourite.dispatch});
-    if (menu.lightest < slowest / 4) {
-        keep(slowest / 4);
     }
-}
-
-void Market::price(Id job, std::span<const Seconds> held) {
-    options.clear();
-    for (const Offer &offer : offers) {
-        options.push_back(option_for(job, offer, held));
+    if (offers.size() > 1) {
+        price(job, held);
     }
 }
 

@@ -14,11 +14,11 @@ public:
 
     /// Sets `offers`.
     void collect(Id job) { offers = menu_of(job).offers; }
-    /// Likewise, but where only time counts, without those that would lose with free copies.
-    /// That saves most of the pricing on a large machine.
-    void shortlist(Id job, std::span<const Seconds> held);
     /// Sets `options`, one for each offer. `held` is by device: the time of jobs that wait ahead.
     void price(Id job, std::span<const Seconds> held = {});
+    /// Does both, but where only time counts, without the offers that would lose with free copies.
+    /// That saves most of the pricing on a large machine.
+    void price_shortlist(Id job, std::span<const Seconds> held);
     [[nodiscard]] policy::Machine machine(Id job) const;
 
     /// After the engine has got a piece: counts it as load, until it has run.
@@ -62,9 +62,8 @@ private:
     std::span<const Seconds> waits_for(Id job);
     void forget_waits() { waits_[0].at = waits_[1].at = Seconds(-1); }
     [[nodiscard]] core::Clock::time_point clock() const;
-    [[nodiscard]] policy::Option option_for(Id job, const Offer &offer,
-                                            std::span<const Seconds> held) const;
-    void price_copies(Id job, const model::Device &device, policy::Option &option) const;
+    void price_input(Id input);
+    void price_result(const Datum &datum);
 
     const Platform &platform_;
     const Workload &workload_;
@@ -75,7 +74,8 @@ private:
     std::vector<double> slot_parts_; ///< by device: the part of it that one slot is
     std::array<Menu, 128> menus_;
     std::array<Waits, 2> waits_;    ///< of jobs that take a slot, and of wide ones
-    std::vector<Seconds> soonest_;  ///< by offer
+    std::vector<double> soonest_;   ///< by offer, in seconds
+    std::vector<Id> holds_;         ///< by memory: a datum that it has, or will have
     std::deque<Booking> bookings_;  ///< by piece
     std::vector<Seconds> expected_; ///< by job: the end of its predecessors
 };

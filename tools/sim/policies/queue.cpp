@@ -153,7 +153,7 @@ private:
 
     std::size_t compare(const policy::Machine &machine) {
         estimates_.resize(market_.options.size());
-        return policy::cheapest(machine, market_.options, estimates_);
+        return policy::weigh(machine, market_.options, estimates_);
     }
 
     /// Returns whether slices beat the best `whole` option, and have been begun.
@@ -180,11 +180,11 @@ private:
     /// Returns false if the job waits for a device that has no room.
     bool choose(Id job) {
         if (queue_.size() > 1) {
-            market_.shortlist(job, held_);
+            market_.price_shortlist(job, held_);
         } else {
             market_.collect(job);
+            market_.price(job, held_);
         }
-        market_.price(job, held_);
         const policy::Machine machine = market_.machine(job);
         std::size_t best = compare(machine);
         if (queue_.size() > 1 && !workload_.successors[job].empty()) {
