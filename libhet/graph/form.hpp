@@ -79,7 +79,8 @@ struct Form : std::enable_shared_from_this<Form> {
     std::vector<Slot> slots;
     std::vector<Scalar> scalars;
     std::size_t payload = 0;
-    std::size_t jobs = 0;
+    /// A train reads the above without the lock, while a submitter counts here.
+    alignas(64) std::size_t jobs = 0;
 
     // For trains; see runtime/express.hpp.
     std::size_t routes_seen = 0; ///< when the next four were set

@@ -62,6 +62,7 @@ public:
 
     /// Removes from `ready` the jobs that can go by train. With `urgent` they go first.
     void take(Jobs &ready, bool urgent);
+    [[nodiscard]] bool empty() const { return queue_.empty(); }
     /// How many more threads the waiting jobs are worth.
     unsigned demand(unsigned cores);
     /// Whether that was any when it was last asked. Any thread may call it.

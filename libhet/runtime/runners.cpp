@@ -27,8 +27,8 @@ void Runtime::call_runners(Effects &effects) {
     }
 }
 
-/// Leaves the caller to settle what has ended.
-void Runtime::run_train(Train &train, Lock &lock, Effects &effects) {
+/// Leaves the caller to settle what has ended. Returns whether there was any job to run.
+bool Runtime::run_train(Train &train, Lock &lock, Effects &effects) {
     Processor &cores = topology_.processors().front();
     Gate::Pass pass;
     ++trains_running_;
@@ -46,7 +46,7 @@ void Runtime::run_train(Train &train, Lock &lock, Effects &effects) {
     trains_running_ -= loaded ? 0 : 1;
     settle(effects, false);
     if (!loaded) {
-        return;
+        return false;
     }
     const bool watch = express_.any_out() && !std::exchange(watching_trains_, true);
     lock.unlock();
@@ -67,6 +67,7 @@ void Runtime::run_train(Train &train, Lock &lock, Effects &effects) {
     lock.lock();
     --trains_running_;
     express_.unload(train);
+    return true;
 }
 
 void Runtime::run_trains() {
@@ -75,14 +76,19 @@ void Runtime::run_trains() {
     Effects effects;
     auto dally = least_dally;
     Lock lock(mutex_);
-    for (std::uint64_t seen = submitted_.load(std::memory_order_relaxed);;) {
+    std::uint64_t seen = submitted_.load(std::memory_order_relaxed);
+    for (bool just_called = true;; just_called = false) {
         --runners_on_call_;
-        run_train(train, lock, effects);
+        const bool ran = run_train(train, lock, effects);
         const auto submitted = submitted_.load(std::memory_order_relaxed);
         const bool more_coming = std::exchange(seen, submitted) != submitted;
         ++runners_on_call_;
         settle(effects, false);
-        const bool lingers = more_coming && train.light() && runners_on_call_ == 1;
+        // A submitter that waits at once runs its job itself, and is quicker if it calls no one.
+        const bool forestalled =
+            !ran && (just_called || more_coming) && express_.empty() && !pool.full();
+        const bool lingers =
+            (forestalled || (more_coming && train.light())) && runners_on_call_ == 1;
         // A thread that only helps while it waits must get back to see whether its wait is over.
         if (!pool.employs_caller() || pool.seat_wanted() ||
             !(express_.wants_runners() || lingers)) {

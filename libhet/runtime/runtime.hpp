@@ -141,7 +141,7 @@ private:
 
     // Running trains: runners.cpp.
     void call_runners(Effects &effects);
-    void run_train(Train &train, Lock &lock, Effects &effects);
+    bool run_train(Train &train, Lock &lock, Effects &effects);
     void run_trains();
     void run_one_train();
     void watch_trains();
