@@ -102,6 +102,7 @@ struct alignas(16) Job {
         for (std::size_t offset = 0; offset < sizeof(Job) + 64; offset += 64) {
             __builtin_prefetch(reinterpret_cast<const char *>(this) + offset, 1);
         }
+        asm volatile(""); // GCC drops a call to a function that does nothing else
     }
 
     /// The runtime has one until the job has finished, so plain pointers do until then.

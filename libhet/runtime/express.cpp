@@ -16,6 +16,8 @@ constexpr float tiny_seconds = 2e-6F;
 constexpr std::uint32_t timed_one_in = 64;
 /// About what a job takes of the lock when several threads want that.
 constexpr float fetch_seconds = 1e-6F;
+/// Jobs come from the submitter's cache, and are asked for this long before they are needed.
+constexpr std::uint32_t cars_ahead = 8;
 
 /// From here on, a job should count in the load of the cores, and can afford a command.
 constexpr float long_job = 100e-6F;
@@ -212,8 +214,12 @@ void Express::add_successors(Train &train, float &seconds) {
         return all.first(std::min<std::size_t>(all.size(), Train::most_cars));
     };
     std::uint32_t walked = 0;
-    for (; walked < train.size_ && has_room(); ++walked) {
-        std::ranges::for_each(edges_of(walked), &Job::prefetch, &Edge::job);
+    for (std::uint32_t fetched = 0; walked < train.size_ && has_room(); ++walked) {
+        for (; fetched < std::min(train.size_, walked + cars_ahead); ++fetched) {
+            for (const Edge &edge : edges_of(fetched)) {
+                edge.job().prefetch();
+            }
+        }
         for (const Edge &edge : edges_of(walked)) {
             Job &next = edge.job();
             if (++next.aboard == next.blockers && has_room() &&
@@ -241,11 +247,11 @@ bool Express::load(Train &train) {
     if (room() == 0) {
         return false;
     }
-    constexpr std::size_t ahead = 8;
-    std::for_each_n(queue_.begin(), std::min(queue_.size(), ahead), std::mem_fn(&Job::prefetch));
+    std::for_each_n(queue_.begin(), std::min<std::size_t>(queue_.size(), cars_ahead),
+                    [](const Job *job) { job->prefetch(); });
     while (!queue_.empty() && train.size_ < Train::most_cars) {
-        if (queue_.size() > ahead) {
-            queue_[ahead]->prefetch();
+        if (queue_.size() > cars_ahead) {
+            queue_[cars_ahead]->prefetch();
         }
         Job &job = *queue_.front();
         if (train.size_ != 0 && seconds + expected_seconds(job) > train_seconds) {
