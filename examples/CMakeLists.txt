@@ -15,13 +15,13 @@ add_executable(example-ioctls ioctls.c)
 target_include_directories(example-ioctls PRIVATE ${PROJECT_SOURCE_DIR}/uapi)
 target_include_directories(example-ioctls SYSTEM PRIVATE ${libdrm_INCLUDE_DIRS})
 
-add_dependencies(het_programs example-ioctls example-saxpy example-scale het-cholesky)
+add_subdirectory(gpt2)
+
+add_dependencies(het_programs example-ioctls example-saxpy example-scale het-cholesky het-gpt2)
 
 if(NOT HET_SANITIZE)
   add_executable(example-cookbook cookbook.cpp)
   target_link_libraries(example-cookbook PRIVATE het)
-  add_subdirectory(gpt2)
-  add_dependencies(het_programs het-gpt2)
 endif()
 
 if(MPI_FOUND)
