@@ -18,8 +18,12 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers>")
 add_link_options(LINKER:--as-needed)
+# Most of a file's time goes to its headers, so tests and sanitized builds have one unit a target.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 if(HET_SANITIZE)
-  add_compile_options(-fsanitize=${HET_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -O1 -g1)
+  set(CMAKE_UNITY_BUILD ON)
+  add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+  add_compile_options(-fsanitize=${HET_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -Og -g1)
   add_link_options(-fsanitize=${HET_SANITIZE})
 else()
   add_compile_options(-O2 $<$<COMPILE_LANGUAGE:C,CXX>:-g1>)

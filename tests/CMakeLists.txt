@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 find_package(GTest REQUIRED)
+set(CMAKE_UNITY_BUILD ON)
 
 # A GoogleTest program. `make test` runs all that is in build/tests, plain and under the sanitizers.
 function(het_test name)

@@ -14,7 +14,7 @@ namespace {
 using Word = std::uint32_t;
 
 constexpr Word links = 1000;
-constexpr std::size_t count = 256;
+constexpr std::size_t words = 256;
 
 /// Every run starts from the same values on the host, and is checked there.
 class Values {
@@ -37,7 +37,7 @@ public:
     }
 
 private:
-    std::array<Word, count> expected_{};
+    std::array<Word, words> expected_{};
 };
 
 class ByHand {
@@ -72,14 +72,14 @@ private:
 
     void launch() const {
         for (Word link = 0; link < links; ++link) {
-            launch_advance(link, device_.data(), count, stream_.get());
+            launch_advance(link, device_.data(), words, stream_.get());
         }
         cuda::check(cudaGetLastError());
     }
 
     Values values_;
-    cuda::Pinned<Word> host_{count};
-    cuda::OnDevice<Word> device_{count};
+    cuda::Pinned<Word> host_{words};
+    cuda::OnDevice<Word> device_{words};
     cuda::Stream stream_ = cuda::make_stream();
     Executable graph_;
 };
@@ -102,10 +102,10 @@ void kernel_chain(Report &report) {
 
     const Values values;
     const auto advance = advance_kernel();
-    const cuda::Pinned<Word> memory(count);
-    het::Buffer<Word> buffer(context, memory, 1, count, HET_BUFFER_PINNED);
+    const cuda::Pinned<Word> memory(words);
+    het::Buffer<Word> buffer(context, memory, 1, words, HET_BUFFER_PINNED);
     const Run submit = [&] {
-        const het::Job job{.range = count, .device = *gpu};
+        const het::Job job{.range = words, .device = *gpu};
         for (Word link = 0; link < links; ++link) {
             context.submit(advance, job, link, buffer.each());
         }

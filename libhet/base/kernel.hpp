@@ -85,4 +85,8 @@ struct Kernel {
     }
 };
 
+inline bool has_known_work(const Kernel &kernel) {
+    return kernel.builtin != Builtin::none || kernel.declared;
+}
+
 } // namespace het::core

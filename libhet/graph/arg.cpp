@@ -4,11 +4,11 @@
 namespace het::core {
 namespace {
 
-struct Run {
+struct Interval {
     std::uint64_t begin, end;
 };
 
-Run run_of(const het_axis &axis, const Slice &slice, std::uint64_t extent) {
+Interval interval_of(const het_axis &axis, const Slice &slice, std::uint64_t extent) {
     if (axis.dim == HET_ALL) {
         return {0, extent};
     }
@@ -81,13 +81,13 @@ Rects touched(const Arg &arg, const Slice &slice) {
         return rects;
     }
     if (!arg.flat || view.rows == 1) {
-        const auto rows = run_of(arg.footprint.rows, slice, view.rows);
-        const auto cols = run_of(arg.footprint.cols, slice, view.cols);
+        const auto rows = interval_of(arg.footprint.rows, slice, view.rows);
+        const auto cols = interval_of(arg.footprint.cols, slice, view.cols);
         rects.add({view.row + rows.begin, view.col + cols.begin, rows.end - rows.begin,
                    cols.end - cols.begin});
         return rects;
     }
-    auto [at, end] = run_of(arg.footprint.cols, slice, view.area());
+    auto [at, end] = interval_of(arg.footprint.cols, slice, view.area());
     while (at < end) {
         const auto col = at % view.cols;
         const auto cols = std::min(view.cols - col, end - at);

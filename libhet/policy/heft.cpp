@@ -66,7 +66,7 @@ Schedule heft(const TaskGraph &graph) {
     check(graph);
     const Order devices = count_to(graph.slots.size());
     return by_start(
-        ListScheduler(graph).run(by_rank(upward_ranks(graph, devices)), devices, finish_of));
+        ListScheduler(graph).run(by_rank(upward_ranks(graph, devices)), devices, end_of));
 }
 
 Schedule timed(const TaskGraph &graph, const Schedule &given) {
@@ -79,7 +79,7 @@ Schedule timed(const TaskGraph &graph, const Schedule &given) {
     }
     Schedule result =
         ListScheduler(graph).run(order, count_to(graph.slots.size()), [&](const Choice &choice) {
-            return std::pair(choice.entry.device != devices[choice.entry.task], finish_of(choice));
+            return std::pair(choice.entry.device != devices[choice.entry.task], end_of(choice));
         });
     const auto by_task = result.entries;
     std::ranges::transform(order, result.entries.begin(),
@@ -115,7 +115,7 @@ Schedule plan_graph(const TaskGraph &graph, Weights weights, Watts idle, double 
         const Seconds tail = tails[choice.entry.task * devices.size() + choice.entry.device];
         return choice.entry.finish + std::max(tail, choice.cost->write_back) + choice.hops;
     };
-    offer_by(finish_of);
+    offer_by(end_of);
     offer_by(outlook);
     constexpr double spent_on_planning = 0.02;
     if (auto quicker = refine(graph, best, best.makespan * (spent_on_planning * runs))) {
@@ -135,7 +135,7 @@ Schedule plan_graph(const TaskGraph &graph, Weights weights, Watts idle, double 
         const auto least = least_alone(graph, device);
         if (least && may_win(least->makespan, least->joules)) {
             const std::span alone(&device, 1);
-            offer(ListScheduler(graph).run(by_rank(upward_ranks(graph, alone)), alone, finish_of));
+            offer(ListScheduler(graph).run(by_rank(upward_ranks(graph, alone)), alone, end_of));
         }
     }
     return by_start(std::move(best));

@@ -45,7 +45,7 @@ struct Choice {
     unsigned crossings = 0;
 };
 
-inline constexpr auto finish_of = [](const Choice &choice) {
+inline constexpr auto end_of = [](const Choice &choice) {
     return choice.entry.finish + choice.cost->write_back;
 };
 

@@ -41,10 +41,10 @@ struct Term {
     }
 };
 
-using Terms = std::map<std::uint64_t, Term>;
+using TermMap = std::map<std::uint64_t, Term>;
 
 /// The sum of the terms that are copies, or of those that aren't.
-std::pair<Joules, Seconds> total(const Terms &terms, bool copies) {
+std::pair<Joules, Seconds> total(const TermMap &terms, bool copies) {
     std::pair<Joules, Seconds> sum;
     for (const auto &[subject, term] : terms) {
         if (is_copy(subject) == copies) {
@@ -55,7 +55,7 @@ std::pair<Joules, Seconds> total(const Terms &terms, bool copies) {
     return sum;
 }
 
-double typical_watts(const Terms &terms) {
+double typical_watts(const TermMap &terms) {
     const auto [joules, time] = total(terms, false);
     return joules.value / time.count();
 }
@@ -70,7 +70,7 @@ template <class Sweep> void converge(const Sweep &sweep) {
 }
 
 /// The time that no weighting of the busy times accounts for. Only that shows the idle power.
-Seconds telling_rest(std::span<const Window> windows, Terms terms) {
+Seconds telling_rest(std::span<const Window> windows, TermMap terms) {
     std::vector<double> residuals;
     for (const Window &window : windows) {
         residuals.push_back(window.duration.count());
@@ -89,7 +89,7 @@ Seconds telling_rest(std::span<const Window> windows, Terms terms) {
     return Seconds(std::sqrt(squares));
 }
 
-std::optional<double> joules_per_byte(const Terms &terms, const DeviceProfile &device) {
+std::optional<double> joules_per_byte(const TermMap &terms, const DeviceProfile &device) {
     double joules = 0;
     double bytes = 0;
     Seconds time{};
@@ -117,7 +117,7 @@ void keep_window(std::vector<Window> &windows, Window window) {
 
 std::optional<PowerFit> fit_power(std::span<const Window> windows, const DeviceProfile &device) {
     Term idle;
-    Terms terms;
+    TermMap terms;
     std::vector<double> residuals;
     for (const Window &window : windows) {
         idle.add(residuals.size(), window.duration);

@@ -62,7 +62,7 @@ Schedule pass(const TaskGraph &planned, const TaskGraph &other, const Schedule &
             tail = std::max(tail, next.finish + transfer(planned, device, next.device, bytes));
             least_tail = std::max(least_tail, next.finish);
         }
-        return finish_of(choice) + (choice.cost->time * leanings.thrift) +
+        return end_of(choice) + (choice.cost->time * leanings.thrift) +
                ((tail - least_tail) * leanings.foresight);
     };
     return ListScheduler(planned).run(by_rank(ranks), count_to(planned.slots.size()), score);

@@ -16,10 +16,6 @@
 namespace het::core {
 namespace {
 
-bool has_known_work(const Kernel &kernel) {
-    return kernel.builtin != Builtin::none || kernel.declared;
-}
-
 /// The fields of a task's entry that are known before it has run.
 std::string fields_of(const Task &task, std::size_t number, bool will_be_timed) {
     if (!task.kernel) {

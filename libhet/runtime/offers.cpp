@@ -17,10 +17,6 @@ constexpr Seconds typical_library_load{0.02};
 constexpr Seconds typical_wrapping{1e-4}; ///< of a native variant, which is compiled already
 constexpr Seconds typical_measuring{0.3};
 
-bool has_known_work(const Kernel &kernel) {
-    return kernel.builtin != Builtin::none || kernel.declared;
-}
-
 /// What is left of a step that takes about `whole`. One that is late is still expected to go on.
 Seconds left_of(Stage stage, Seconds whole, Clock::time_point since, Clock::time_point now) {
     if (stage == Stage::under_way) {

@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 /// stays away for longer the longer the stream of them goes on.
 constexpr auto least_dally = 6us, most_dally = 48us;
 /// A train that is seen twice, this far apart, holds a job that has turned out long.
-constexpr auto between_looks = 1ms;
+constexpr auto between_patrols = 1ms;
 /// A program that runs only trains must notice a daemon too.
 constexpr unsigned trains_between_looks = 256;
 
@@ -121,7 +121,7 @@ void Runtime::run_one_train() {
 void Runtime::watch_trains() {
     Effects effects;
     for (std::uint64_t seen = 0;;) {
-        std::this_thread::sleep_for(between_looks);
+        std::this_thread::sleep_for(between_patrols);
         Lock lock(mutex_);
         if (std::exchange(seen, express_.departures()) == express_.departures() &&
             !express_.any_out()) {

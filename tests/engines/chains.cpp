@@ -10,7 +10,7 @@ namespace {
 
 using testing::Each;
 
-constexpr std::size_t width = 64;
+constexpr std::size_t items = 64;
 
 /// state = 3 * state + term, which shows the order of jobs.
 using Step = Kernel<std::uint32_t, InOut<std::uint32_t>>;
@@ -30,14 +30,14 @@ std::uint32_t after_steps(std::uint32_t state, std::uint32_t first, std::uint32_
 
 void submit_steps(Context &context, const Step &step, Job job, const Buffer<std::uint32_t> &state,
                   std::uint32_t first, std::uint32_t last) {
-    job.range = width;
+    job.range = items;
     for (auto term = first; term < last; ++term) {
         context.submit(step, job, term, state.each());
     }
 }
 
 void check_chain(Context &context, const Step &step, const Job &job) {
-    Buffer<std::uint32_t> state(context, width);
+    Buffer<std::uint32_t> state(context, items);
     submit_steps(context, step, job, state, 0, 2000);
     EXPECT_THAT(state.read(), Each(after_steps(0, 0, 2000)));
     std::ranges::fill(state.write(), 5);
@@ -49,9 +49,9 @@ TEST_P(SourceEngine, ALongChainKeepsItsOrder) { check_chain(context(), source_st
 TEST_P(NativeEngine, ALongChainKeepsItsOrder) { check_chain(context(), step_kernel(), here()); }
 
 TEST_P(Engine, EachJobOfALongChainFinishesWithoutALaterOne) {
-    std::vector<float> ones(width, 1);
+    std::vector<float> ones(items, 1);
     const Buffer x(context(), ones);
-    const Buffer<float> y(context(), width);
+    const Buffer<float> y(context(), items);
     std::vector<Event> events;
     for (int job = 1; job <= 600; ++job) {
         events.push_back(axpy(context(), 1, x, y, here()));
@@ -84,7 +84,7 @@ TEST_P(Engine, AFailureInALongChainCancelsWhatFollowsIt) {
 
 void check_replays(Context &context, const Step &step, const Job &job, bool fuses) {
     constexpr std::uint32_t jobs = 40;
-    Buffer<std::uint32_t> state(context, width);
+    Buffer<std::uint32_t> state(context, items);
     const Graph graph(context, [&] { submit_steps(context, step, job, state, 0, jobs); });
     EXPECT_THAT(state.read(), Each(0));
     for (std::uint32_t round = 1; round <= 4; ++round) {
@@ -166,7 +166,7 @@ TEST_P(Engine, EachReplayOfPotrfHasItsOwnVerdict) {
 
 TEST_P(NativeEngine, ACallbackThatCannotBeCapturedIsStillReplayed) {
     const Step step = step_kernel();
-    const Buffer<std::uint32_t> state(context(), width);
+    const Buffer<std::uint32_t> state(context(), items);
     const Graph graph(context(), [&] {
         submit_steps(context(), step, here(), state, 0, 5);
         context().submit(round_trip_kernel(), here({.range = 1}), state);

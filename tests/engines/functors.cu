@@ -24,7 +24,7 @@ struct Histogram {
     }
 };
 
-struct Step {
+struct Stepper {
     HET_HOST_DEVICE void operator()(Item i, std::uint32_t term, InOut<std::uint32_t> state) const {
         state[i] = (3 * state[i]) + term;
     }
@@ -54,7 +54,7 @@ Kernel<Slope, In<float>, Out<float>> line_kernel(float offset) {
 }
 Kernel<std::size_t, InOut<std::uint64_t>> place_kernel() { return kernel("place", Place{}); }
 Kernel<In<std::uint8_t>, Sum<int>> histogram_kernel() { return kernel("histogram", Histogram{}); }
-Kernel<std::uint32_t, InOut<std::uint32_t>> step_kernel() { return kernel("step", Step{}); }
+Kernel<std::uint32_t, InOut<std::uint32_t>> step_kernel() { return kernel("step", Stepper{}); }
 
 Kernel<InOut<std::uint32_t>> round_trip_kernel() {
     auto desc = detail::sized<het_kernel_desc>();

@@ -5,7 +5,6 @@ list(FILTER sources EXCLUDE REGEX "^local/|listener|confine|serve")
 list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/devd/)
 
 add_library(het_devd_fuzzed OBJECT EXCLUDE_FROM_ALL ${sources})
-set_target_properties(het_devd_fuzzed PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 add_custom_target(fuzzers)
 foreach(name commands vhost)
   add_executable(${name}_fuzzer EXCLUDE_FROM_ALL ${name}.cpp)

@@ -9,14 +9,14 @@
 namespace het::core::cuda {
 namespace {
 
-class Claims : public testing::Test {
+class PageClaims : public testing::Test {
 protected:
     const std::size_t page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
     std::vector<std::byte> memory = std::vector<std::byte>(9 * page);
     std::span<std::byte> pages = whole_pages(memory).first(8 * page);
 };
 
-TEST_F(Claims, WholePagesLeaveOutTheEnds) {
+TEST_F(PageClaims, WholePagesLeaveOutTheEnds) {
     EXPECT_EQ(reinterpret_cast<std::uintptr_t>(pages.data()) % page, 0U);
     EXPECT_EQ(whole_pages(pages).size(), pages.size());
     const auto inner = whole_pages(pages.subspan(1, 3 * page));
@@ -26,7 +26,7 @@ TEST_F(Claims, WholePagesLeaveOutTheEnds) {
     EXPECT_TRUE(whole_pages(pages.subspan(1, 5)).empty());
 }
 
-TEST_F(Claims, RangesThatShareAPageExcludeEachOther) {
+TEST_F(PageClaims, RangesThatShareAPageExcludeEachOther) {
     Claim held = try_to_claim_pages(pages.subspan((2 * page) + 100, page));
     ASSERT_TRUE(held);
     EXPECT_FALSE(try_to_claim_pages(pages.subspan(2 * page, 1)));
@@ -38,7 +38,7 @@ TEST_F(Claims, RangesThatShareAPageExcludeEachOther) {
     EXPECT_TRUE(try_to_claim_pages(pages));
 }
 
-TEST_F(Claims, ThreadsThatWaitTakeTurns) {
+TEST_F(PageClaims, ThreadsThatWaitTakeTurns) {
     constexpr int threads = 4;
     constexpr int turns = 500;
     int count = 0;

@@ -73,7 +73,7 @@ policy::Schedule cpop(const TaskGraph &graph) {
     return policy::by_start(
         policy::ListScheduler(graph).run(order, devices, [&](const policy::Choice &choice) {
             return std::pair(critical[choice.entry.task] && choice.entry.device != chosen,
-                             policy::finish_of(choice));
+                             policy::end_of(choice));
         }));
 }
 
@@ -81,7 +81,7 @@ policy::Schedule greedy(const TaskGraph &graph) {
     policy::check(graph);
     return policy::by_start(policy::ListScheduler(graph).run(policy::count_to(graph.tasks.size()),
                                                              policy::count_to(graph.slots.size()),
-                                                             policy::finish_of));
+                                                             policy::end_of));
 }
 
 } // namespace het::sim
