@@ -11,8 +11,6 @@
 namespace bench::graph {
 namespace {
 
-using Word = std::uint32_t;
-
 constexpr Word links = 1000;
 constexpr std::size_t words = 256;
 

@@ -9,8 +9,8 @@
 namespace bench::graph {
 
 void gemm_from_host(Report &report) {
-    constexpr int n = 8192;
-    constexpr std::size_t count = std::size_t{n} * n;
+    constexpr int order = 8192;
+    constexpr std::size_t count = std::size_t{order} * order;
     const std::string name = "host gemm 8192: time over resident cuBLAS";
     het::Context context;
     if (!cuda::gpu_or_skip(report, context, name)) {
@@ -22,9 +22,9 @@ void gemm_from_host(Report &report) {
     const cuda::Pinned<float> cs(count);
     std::ranges::copy(random_floats(count, 1), as.begin());
     std::ranges::copy(random_floats(count, 2), bs.begin());
-    het::Buffer<float> a(context, as, n, n, HET_BUFFER_PINNED);
-    het::Buffer<float> b(context, bs, n, n, HET_BUFFER_PINNED);
-    het::Buffer<float> c(context, cs, n, n, HET_BUFFER_PINNED);
+    het::Buffer<float> a(context, as, order, order, HET_BUFFER_PINNED);
+    het::Buffer<float> b(context, bs, order, order, HET_BUFFER_PINNED);
+    het::Buffer<float> c(context, cs, order, order, HET_BUFFER_PINNED);
     het::Event last;
     const Run through_het = [&] {
         a.update(); // as if the host had new inputs, so that no copy on a device is of use
@@ -42,8 +42,9 @@ void gemm_from_host(Report &report) {
     const Run resident = [&] {
         const float one = 1;
         const float zero = 0;
-        cuda::check(cublasSgemm(blas.get(), CUBLAS_OP_N, CUBLAS_OP_N, n, n, n, &one,
-                                direct_b.data(), n, direct_a.data(), n, &zero, direct_c.data(), n));
+        cuda::check(cublasSgemm(blas.get(), CUBLAS_OP_N, CUBLAS_OP_N, order, order, order, &one,
+                                direct_b.data(), order, direct_a.data(), order, &zero,
+                                direct_c.data(), order));
         cuda::check(cudaStreamSynchronize(nullptr));
     };
 

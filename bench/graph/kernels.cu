@@ -8,7 +8,6 @@ using het::In;
 using het::InOut;
 using het::Item;
 using het::Out;
-using Word = std::uint32_t;
 
 HET_HOST_DEVICE float churned(float input, int rounds) {
     float value = 0;

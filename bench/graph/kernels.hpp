@@ -6,20 +6,19 @@
 
 namespace bench::graph {
 
+using Word = std::uint32_t;
+
 /// Each output is `rounds` multiply-adds away from its input.
 het::Kernel<int, het::In<float>, het::Out<float>> churn_kernel();
 void launch_churn(int rounds, const float *in, float *out, std::size_t count, void *stream);
 
 /// Output i is the sum of every `sums`-th input from i on.
-het::Kernel<het::In<std::uint32_t>, het::Out<std::uint32_t>> fold_kernel();
-void launch_fold(const std::uint32_t *in, std::size_t count, std::uint32_t *out, std::size_t sums,
-                 void *stream);
+het::Kernel<het::In<Word>, het::Out<Word>> fold_kernel();
+void launch_fold(const Word *in, std::size_t count, Word *out, std::size_t sums, void *stream);
 
 /// One link of a chain whose result shows the order of its links.
-HET_HOST_DEVICE inline std::uint32_t advanced(std::uint32_t value, std::uint32_t link) {
-    return (3 * value) + link;
-}
-het::Kernel<std::uint32_t, het::InOut<std::uint32_t>> advance_kernel();
-void launch_advance(std::uint32_t link, std::uint32_t *values, std::size_t count, void *stream);
+HET_HOST_DEVICE inline Word advanced(Word value, Word link) { return (3 * value) + link; }
+het::Kernel<Word, het::InOut<Word>> advance_kernel();
+void launch_advance(Word link, Word *values, std::size_t count, void *stream);
 
 } // namespace bench::graph

@@ -11,7 +11,6 @@
 namespace bench::graph {
 
 void pageable_input(Report &report) {
-    using Word = std::uint32_t;
     constexpr std::size_t count = (512U << 20U) / sizeof(Word);
     constexpr std::size_t sums = 1U << 16U;
     const std::string name = "pageable input: speed over cudaMemcpy";

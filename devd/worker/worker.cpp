@@ -144,6 +144,7 @@ Answer Worker::ask(Bytes request, const Fd &file, const Limit &limit, const std:
         send_packet(socket_, request, file);
         await(POLLIN, limit, kill, deadline);
         // With no room for them, descriptors that come along are closed.
+        // NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): it is told not to wait
         if (recv(socket_.get(), &answer, sizeof answer, MSG_DONTWAIT) != sizeof answer) {
             throw std::system_error(EPIPE, std::generic_category());
         }

@@ -46,8 +46,8 @@ float ended(Ending ending, float sum, const float &before) {
     return ending == Ending::add ? before + sum : sum;
 }
 
-constexpr auto linear = [](Part part, int count, int inputs, int outputs, int ending, In<float> x,
-                           In<float> weights, In<float> bias, InOut<float> y) {
+constexpr auto multiply = [](Part part, int count, int inputs, int outputs, int ending, In<float> x,
+                             In<float> weights, In<float> bias, InOut<float> y) {
     const std::size_t end = std::min<std::size_t>(part.end.y, outputs);
     std::array<float, 4> sums{}; // so few rows stay in the first cache for all tokens
     for (std::size_t first = part.begin.y; first < end; first += sums.size()) {
@@ -105,7 +105,7 @@ constexpr auto pick = [](Part, int count, int choices, In<float> logits, InOut<i
 Kernels make_kernels() {
     return {het::cpu_kernel("embed", embed, source),
             het::cpu_kernel("normalise", normalise, source),
-            het::cpu_kernel("linear", linear, source), het::cpu_kernel("attend", attend, source),
+            het::cpu_kernel("linear", multiply, source), het::cpu_kernel("attend", attend, source),
             het::cpu_kernel("pick", pick, source)};
 }
 
