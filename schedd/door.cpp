@@ -19,6 +19,8 @@ constexpr auto throttle_period = 20ms;
 /// In a period. A program that waits for each of its 100 µs jobs stays within this.
 constexpr unsigned most_rings = 400;
 constexpr unsigned most_arrivals = 32;
+/// Leases and the heartbeat wait meanwhile.
+constexpr auto longest_admission = 100ms;
 
 board::Descriptor listen_in(const std::filesystem::path &dir) {
     const board::Descriptor folder(dir, O_PATH | O_DIRECTORY);
@@ -101,7 +103,8 @@ void Door::admit(board::Descriptor socket) {
     }
 }
 
-void Door::accept_one() {
+/// Returns false if nobody was waiting.
+bool Door::accept_one() {
     throttle(arrivals_, 0, most_arrivals);
     try {
         admit(board::take_or_throw(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC),
@@ -112,6 +115,15 @@ void Door::accept_one() {
             next_complaint_ = now + 1min;
             log(Level::warning, fmt::format("refusing a client: {}", error.what()));
         }
+        return error.code() != EAGAIN;
+    }
+    return true;
+}
+
+/// Many at a time: those outside run unshared, and can leave the daemon few rounds.
+void Door::accept_waiting() {
+    const auto limit = Clock::now() + longest_admission;
+    while (accept_one() && arrivals_.count < most_arrivals && Clock::now() < limit) {
     }
 }
 
@@ -166,7 +178,7 @@ int Door::wait(Clock::time_point until) {
         if (source == hangup) {
             drop(id);
         } else if (source == listener) {
-            accept_one();
+            accept_waiting();
         } else if (source == signal) {
             std::ignore = read(signals_.get(), &caught, sizeof caught);
         } else if (const auto found = guests_.find(id); found != guests_.end()) {

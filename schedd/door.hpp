@@ -48,7 +48,8 @@ private:
     enum Source : std::uint8_t { bell, hangup, listener, signal, sources };
 
     void watch(int operation, int fd, std::uint32_t events, std::uint64_t id, Source source);
-    void accept_one();
+    bool accept_one();
+    void accept_waiting();
     void admit(board::Descriptor socket);
     void drop(std::uint64_t id);
     void throttle(Throttle &throttle, std::uint64_t id, unsigned most);

@@ -24,10 +24,14 @@ Descriptor connect_to(const std::filesystem::path &dir) {
     return socket;
 }
 
-std::vector<Descriptor> receive(const Descriptor &socket, std::chrono::milliseconds patience) {
+bool answers(const Descriptor &socket, std::chrono::milliseconds patience) {
     pollfd wanted{socket.get(), POLLIN};
     while (poll(&wanted, 1, static_cast<int>(patience.count())) < 0 && errno == EINTR) {
     }
+    return wanted.revents != 0;
+}
+
+std::vector<Descriptor> receive(const Descriptor &socket) {
     Welcome welcome{};
     iovec data{&welcome, sizeof welcome};
     alignas(cmsghdr) std::array<char, CMSG_SPACE(descriptor_count * sizeof(int))> control{};
@@ -66,9 +70,12 @@ Session::Session(Descriptor socket, Descriptor doorbell, Mapped<Report> report,
       leases_(std::move(leases)) {}
 
 std::unique_ptr<Session> Session::open(const std::filesystem::path &dir,
-                                       std::chrono::milliseconds patience) {
+                                       std::chrono::milliseconds patience,
+                                       const std::function<bool()> &waits_on) {
     Descriptor socket = connect_to(dir);
-    auto given = receive(socket, patience);
+    while (!answers(socket, patience) && waits_on && waits_on()) {
+    }
+    auto given = receive(socket);
     return std::unique_ptr<Session>(new Session(std::move(socket), std::move(given[2]),
                                                 map<Report>(given[0], "the report"),
                                                 map<const Leases>(given[1], "the leases")));

@@ -4,6 +4,8 @@
 #include "board/descriptor.hpp"
 #include "board/pages.hpp"
 
+#include <functional>
+
 namespace het::core::board {
 
 inline constexpr const char *realtime_refusal =
@@ -12,9 +14,12 @@ inline constexpr const char *realtime_refusal =
 /// A client's connection to het-schedd. Any thread may use it.
 class Session {
 public:
-    /// Throws an Error if no daemon in `dir` takes the client within `patience`.
+    /// Throws an Error if no daemon in `dir` takes the client within `patience`. Each time that
+    /// passes, `waits_on` may renew it: the client keeps its place in the daemon's queue, which
+    /// would fill with dead connections if it hung up and came back.
     static std::unique_ptr<Session> open(const std::filesystem::path &dir,
-                                         std::chrono::milliseconds patience);
+                                         std::chrono::milliseconds patience,
+                                         const std::function<bool()> &waits_on = {});
 
     [[nodiscard]] Report &report() const { return *report_; }
     [[nodiscard]] const Leases &leases() const { return *leases_; }

@@ -207,18 +207,25 @@ void Sharing::leave() {
 
 void Sharing::work(const std::filesystem::path &dir) {
     ask_for_short_slices();
+    const auto let_jobs_start = [this] {
+        attempting_ = 0;
+        wake_sleepers(attempting_);
+    };
+    const auto waits_on = [&] {
+        let_jobs_start();
+        return stopping_ == 0;
+    };
     for (bool warned = false; stopping_ == 0;) {
         const Connection *connection = nullptr;
         try {
-            connection = &join(board::Session::open(dir, patience));
+            connection = &join(board::Session::open(dir, patience, waits_on));
         } catch (const Error &error) {
             if ((error.code() == EUSERS || error.code() == EACCES) &&
                 !std::exchange(warned, true)) {
                 hooks_.warn(fmt::format("devices aren't being shared: {}", error.what()));
             }
         }
-        attempting_ = 0;
-        wake_sleepers(attempting_);
+        let_jobs_start();
         if (connection != nullptr) {
             listen(*connection);
             leave();

@@ -117,15 +117,31 @@ def test_programs_outlive_the_daemon_and_join_the_next(het, serve, load):
     assert "no effect until het-schedd serves" in low.finish()[1]
 
 
+def test_a_program_works_on_and_keeps_its_place_while_the_daemon_is_slow(het, serve, load):
+    daemon = serve().process
+    daemon.send_signal(signal.SIGSTOP)
+    try:
+        patient, brief = load(), load()
+        patient.goes_on(500)  # for two seconds or more
+        brief.finish()
+    finally:
+        daemon.send_signal(signal.SIGCONT)
+    # Every connection gets a number, and each program has made two: het exec's, then its own.
+    assert eventually(lambda: row(het, patient))["client"] <= 4
+
+
 def test_200_clients_all_get_their_turn(het, serve, load):
     serve("sharing.quantum_ms = 4")
-    loads = [load(contexts=50) for _ in range(4)]
+    loads = []
 
     def served():
-        programs = het.json("status")["programs"]
-        return len(programs) == 200 and all(each["launches"] > 0 for each in programs)
+        launches = [each["launches"] for each in het.json("status")["programs"]]
+        return len(launches) == 50 * len(loads) and all(launches)
 
-    eventually(served)
+    # Contexts run unshared until admitted, and 200 under TSan would leave the daemon no time.
+    for _ in range(4):
+        loads.append(load(contexts=50))
+        eventually(served)
     for each in loads:
         each.process.stdin.close()
     assert [each.process.wait(300) for each in loads] == [0] * 4
