@@ -105,18 +105,19 @@ void Door::admit(board::Descriptor socket) {
 
 /// Returns false if nobody was waiting.
 bool Door::accept_one() {
-    throttle(arrivals_, 0, most_arrivals);
     try {
         admit(board::take_or_throw(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC),
                                    "accept", "a connection"));
     } catch (const core::Error &error) {
-        const auto now = Clock::now();
-        if (error.code() != EPIPE && error.code() != EAGAIN && now >= next_complaint_) {
+        if (error.code() == EAGAIN) {
+            return false;
+        }
+        if (const auto now = Clock::now(); error.code() != EPIPE && now >= next_complaint_) {
             next_complaint_ = now + 1min;
             log(Level::warning, fmt::format("refusing a client: {}", error.what()));
         }
-        return error.code() != EAGAIN;
     }
+    throttle(arrivals_, 0, most_arrivals);
     return true;
 }
 

@@ -24,6 +24,12 @@ template <class Condition> bool eventually(const Condition &condition) {
     return true;
 }
 
+inline sigset_t no_signals() {
+    sigset_t none;
+    sigemptyset(&none);
+    return none;
+}
+
 /// The daemon's door and machine on a thread, with four cores. It lets nobody in for having waited.
 class Served : public test::WithModels {
 protected:
@@ -109,12 +115,6 @@ protected:
     std::vector<std::pair<pid_t, policy::Terms>> enforced; ///< under with_machine()
 
 private:
-    static sigset_t no_signals() {
-        sigset_t none;
-        sigemptyset(&none);
-        return none;
-    }
-
     void serve(const std::stop_token &stop) {
         for (auto next = Clock::now(); !stop.stop_requested();) {
             door_.wait(std::min(next, Clock::now() + 5ms));

@@ -12,6 +12,14 @@ namespace {
 
 using Trust = Served;
 
+board::Descriptor knock(const std::filesystem::path &dir) {
+    const board::Descriptor folder(dir, O_PATH);
+    board::Descriptor raw(socket(AF_UNIX, SOCK_SEQPACKET, 0));
+    const sockaddr_un address = board::socket_address(folder.get());
+    EXPECT_EQ(connect(raw.get(), reinterpret_cast<const sockaddr *>(&address), sizeof address), 0);
+    return raw;
+}
+
 // NOLINTNEXTLINE(readability-function-cognitive-complexity): a list of fields
 TEST_F(Trust, NonsenseInAReportHarmsNobody) {
     const Buffer<int> x(context(), 1000);
@@ -63,21 +71,34 @@ TEST_F(Trust, AClientCannotWriteItsLeases) {
 }
 
 TEST_F(Trust, AClientThatSendsAnythingIsDropped) {
-    const board::Descriptor folder(scratch.path(), O_PATH);
-    const board::Descriptor raw(socket(AF_UNIX, SOCK_SEQPACKET, 0));
-    const sockaddr_un address = board::socket_address(folder.get());
-    ASSERT_EQ(connect(raw.get(), reinterpret_cast<const sockaddr *>(&address), sizeof address), 0);
+    const board::Descriptor raw = knock(scratch.path());
     EXPECT_TRUE(eventually([&] { return usage().machine.clients == 1; }));
     ASSERT_EQ(write(raw.get(), "hello", 5), 5);
     EXPECT_TRUE(eventually([&] { return usage().machine.clients == 0; }));
 }
 
-TEST(Door, IsDeafToAFloodOfRings) {
-    const test::Scratch scratch;
-    const board::Claim claim(scratch.path());
-    sigset_t none;
-    sigemptyset(&none);
-    Door door(claim, none, {[](Client &) {}, [](Client &) {}});
+class BareDoor : public testing::Test {
+protected:
+    test::Scratch scratch;
+    board::Claim claim{scratch.path()};
+    std::size_t arrived = 0;
+    Door door{claim, no_signals(), {[this](Client &) { ++arrived; }, [](Client &) {}}};
+};
+
+TEST_F(BareDoor, Admits32InAPeriodAndNoMore) {
+    const auto start = Clock::now();
+    std::vector<board::Descriptor> clients;
+    while (clients.size() < 100) {
+        clients.push_back(knock(scratch.path()));
+        do {
+            door.wait(Clock::now());
+        } while (clients.size() > 32 && arrived < clients.size() && Clock::now() < start + 60s);
+        ASSERT_EQ(arrived, clients.size());
+    }
+    EXPECT_GE(Clock::now() - start, 60ms) << "it admitted more than 32 in 20 ms";
+}
+
+TEST_F(BareDoor, IsDeafToAFloodOfRings) {
     std::unique_ptr<board::Session> session;
     {
         const std::jthread client([&] { session = board::Session::open(scratch.path(), 60s); });
