@@ -18,11 +18,13 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers>")
 add_link_options(LINKER:--as-needed)
-# Most of a file's time goes to its headers, so tests and sanitized builds have one unit a target.
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
-if(HET_SANITIZE)
+# Most of a file's time goes to its headers, so a target is one unit.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
   set(CMAKE_UNITY_BUILD ON)
-  add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+endif()
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+if(HET_SANITIZE)
   add_compile_options(-fsanitize=${HET_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
   add_link_options(-fsanitize=${HET_SANITIZE})
   if(HET_SANITIZE STREQUAL thread)

@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: MIT
 find_package(GTest REQUIRED)
-set(CMAKE_UNITY_BUILD ON)
+if(HET_SANITIZE MATCHES address)
+  # The same checks as calls compile faster, and the tests' own code takes little of their time.
+  add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=asan-instrumentation-with-call-threshold=0>)
+endif()
 
 # A GoogleTest program. `make test` runs all that is in build/tests, plain and under the sanitizers.
 function(het_test name)
