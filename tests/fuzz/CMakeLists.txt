@@ -14,7 +14,8 @@ foreach(name commands vhost)
 endforeach()
 
 set(sanitize -fsanitize=fuzzer,address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all)
-target_compile_options(het_devd_fuzzed PUBLIC ${sanitize} -O0 -gdwarf-4 -Wno-missing-designated-field-initializers)
+target_compile_options(het_devd_fuzzed PUBLIC ${sanitize} -O0 -gdwarf-4 -Wno-missing-designated-field-initializers
+  -Wno-unknown-warning-option)
 target_link_options(het_devd_fuzzed PUBLIC ${sanitize})
 target_include_directories(het_devd_fuzzed PUBLIC $<TARGET_PROPERTY:het_devd,INCLUDE_DIRECTORIES> ..)
 target_compile_definitions(het_devd_fuzzed PUBLIC $<TARGET_PROPERTY:het_devd,COMPILE_DEFINITIONS>)
