@@ -9,6 +9,7 @@ import select
 import signal
 import sys
 import threading
+import warnings
 
 import numpy as np
 import pytest
@@ -37,6 +38,20 @@ def het(site):
 @pytest.fixture(scope="module")
 def context(het):
     return het.Context()
+
+
+@pytest.fixture(params=["gpu7", "gpu0/cuda", "gpu0/opencl"])
+def gpu(het, request, monkeypatch):
+    """A context, and the name of a device in it that has memory of its own."""
+    device, _, engine = request.param.partition("/")
+    if not engine:
+        monkeypatch.setenv("HET_SIMULATE", f"{TOP}/tools/sim/platforms/gpu-server.toml:{device}")
+        return het.Context(), device
+    context = het.Context(engines=f"cpu,{engine}")
+    with warnings.catch_warnings(action="ignore"):
+        if device not in [one.name for one in context.devices()]:
+            pytest.skip(f"this machine has no {request.param}")
+    return context, device
 
 
 @pytest.fixture
@@ -198,14 +213,35 @@ def test_an_array_can_be_mended_and_tried_again(het):
         assert np.asarray(kept)[0, 0] == 3
 
 
-def test_a_device_sees_what_the_host_has_changed_in_a_plain_array(het, monkeypatch):
-    monkeypatch.setenv("HET_SIMULATE", f"{TOP}/tools/sim/platforms/gpu-server.toml:gpu7")
-    context, x, y = het.Context(), np.zeros(4), np.zeros(4)
+def test_a_device_sees_what_the_host_has_changed_in_a_plain_array(het, gpu):
+    context, device = gpu
+    x, y = np.zeros(4), np.zeros(4)
     kept = context.wrap(x)
     for value in 1, 10:
         x[:] = value
-        het.axpy(context, 1, x, y, device="gpu7")
+        het.axpy(context, 1, x, y, device=device)
     assert y.tolist() == [11] * 4 and context.wrap(x) is kept
+
+
+@pytest.mark.parametrize("pinned", [False, True])
+def test_a_graph_on_a_gpu_leaves_its_result_in_the_array(het, gpu, pinned):
+    context, device = gpu
+    a, c = random(300, 300), np.zeros((300, 300), np.float32)
+    x, y = context.wrap(a, pinned=pinned), context.wrap(c, pinned=pinned)
+    [share] = het.gemm(context, x, x, y, device=device).shares()
+    assert share.device == device and share.bytes_moved >= a.nbytes
+    with context.record() as graph:
+        # A simulated device takes no source.
+        context.submit(het.Kernel("scale", SCALE), 2, y.each(),
+                       device="cpu0" if device == "gpu7" else device)
+        het.axpy(context, 1, x, y, device=device)
+    graph.replay()
+    np.testing.assert_allclose(np.from_dlpack(y), 2 * a @ a + a, atol=1e-3)
+    y.write()[:] = 1
+    graph.replay()
+    graph.replay()
+    del graph, y
+    np.testing.assert_allclose(c, 4 + 3 * a, atol=1e-5)
 
 
 def test_an_event_outlives_its_context(het):
