@@ -14,6 +14,7 @@ def findings(het, status=0):
 def test_what_is_optional_is_only_absent(het, monkeypatch):
     Path("vendors").mkdir()
     monkeypatch.setenv("OCL_ICD_VENDORS", "vendors/")
+    monkeypatch.delenv("OCL_ICD_FILENAMES", raising=False)
     found = findings(het)
     assert found["cpu0/cpu"]["state"] == "ok"
     assert found["opencl"]["state"] == found["het-schedd"]["state"] == "absent"

@@ -230,9 +230,10 @@ TEST(Slices, ALongLaunchMakesWayForAnotherAndStopsWhenCancelled) {
 }
 
 TEST(Devices, AModelledOneIsServedAndSaysSo) {
-    setenv("HET_SIMULATE", HET_PLATFORMS "/phone.toml:gpu0,npu0", 1);
+    setenv("HET_SIMULATE", HET_PLATFORMS "/phone.toml:npu0", 1);
     Processor npu({.device = {.name = "npu0"}});
-    Processor gpu({.device = {.name = "gpu0/simulated"}});
+    setenv("HET_SIMULATE", HET_PLATFORMS "/gpu-server.toml:gpu7", 1); // gpu0 may be a real one
+    Processor gpu({.device = {.name = "gpu7/simulated"}});
     unsetenv("HET_SIMULATE");
     EXPECT_THAT(npu.hello().description, testing::StartsWith("simulated npu"));
     FakeDriver driver(gpu);
