@@ -3,6 +3,7 @@
 
 #include "base/shape.hpp"
 
+#include <algorithm>
 #include <iterator>
 #include <map>
 
@@ -24,6 +25,7 @@ public:
         }
         walk(bands_, rect.row, rect.row_end(), [&](auto row, auto rows, const Band &band) {
             walk(band, rect.col, rect.col_end(), [&](auto col, auto cols, const Cell &cell) {
+                ++work_;
                 see(Rect{row, col, rows, cols}, cell);
             });
         });
@@ -49,7 +51,24 @@ public:
                 });
             });
         }
+        work_ += count;
         return count;
+    }
+
+    /// Calls `prune(cell)` for all cells and joins those that have become equal, but only once the
+    /// map has been used enough to pay for that. `prune` returns how many entries the cell has
+    /// left.
+    template <class Prune> void prune_when_due(const Prune &prune) {
+        if (work_ < prune_at_) {
+            return;
+        }
+        std::size_t left = 0;
+        update({0, 0, rows_, cols_}, [&](Cell &cell) { left += prune(cell); });
+        for (const auto &[row, band] : bands_) {
+            left += band.size();
+        }
+        work_ = 0;
+        prune_at_ = (4 * left) + least_work;
     }
 
     /// The one cell, or null if there are more.
@@ -60,7 +79,28 @@ public:
 
 private:
     /// Each entry reaches from its key to the next one.
-    using Band = std::map<std::uint64_t, Cell>;
+    struct Band : std::map<std::uint64_t, Cell> {
+        /// Where it last differed from another band. A comparison starts there, so that a sweep
+        /// over the columns doesn't compare the same equal cells again for each column.
+        mutable std::uint64_t differed_at = 0;
+
+        bool operator==(const Band &other) const {
+            if (this->size() != other.size()) {
+                return false;
+            }
+            const auto mine = this->lower_bound(differed_at);
+            const auto theirs = other.lower_bound(differed_at);
+            const auto same = [&](auto first, auto last, auto other_first, auto other_last) {
+                const auto [at, other_at] = std::mismatch(first, last, other_first, other_last);
+                differed_at = at != last ? at->first : differed_at;
+                return at == last && other_at == other_last;
+            };
+            return same(mine, this->end(), theirs, other.end()) &&
+                   same(this->begin(), mine, other.begin(), theirs);
+        }
+    };
+
+    static constexpr std::size_t least_work = 1024;
 
     template <class Map, class See>
     static void walk(const Map &map, std::uint64_t from, std::uint64_t to, const See &see) {
@@ -97,8 +137,8 @@ private:
     }
 
     template <class Map, class Change>
-    static void edit(Map &map, std::uint64_t from, std::uint64_t to, std::uint64_t limit,
-                     const Change &change) {
+    void edit(Map &map, std::uint64_t from, std::uint64_t to, std::uint64_t limit,
+              const Change &change) {
         auto it = cut(map, from);
         const auto last = to == limit ? map.end() : cut(map, to);
         const auto join = [&](auto entry) {
@@ -106,6 +146,7 @@ private:
             return same ? map.erase(entry) : std::next(entry);
         };
         while (it != last) {
+            ++work_;
             change(it->second);
             it = join(it);
         }
@@ -116,6 +157,8 @@ private:
 
     std::uint64_t rows_, cols_;
     std::map<std::uint64_t, Band> bands_;
+    mutable std::size_t work_ = 0; ///< cells visited since the last pruning
+    std::size_t prune_at_ = least_work;
 };
 
 } // namespace het::core

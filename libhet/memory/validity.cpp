@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "memory/validity.hpp"
 
+#include <algorithm>
 #include <bit>
+#include <ranges>
 
 namespace het::core {
 namespace {
@@ -11,17 +13,23 @@ constexpr std::uint64_t bit(MemoryId memory) { return std::uint64_t{1} << memory
 /// Of elements that nothing has written yet.
 constexpr std::uint64_t everywhere = ~std::uint64_t{0};
 
-/// Joins the last gap to an earlier one that ends just above it.
+/// Joins each gap to one that ends just above it.
 void join_upwards(std::vector<Validity::Gap> &gaps) {
-    const auto last = gaps.back();
-    for (auto &gap : gaps) {
-        if (gap.source == last.source && gap.rect.col == last.rect.col &&
-            gap.rect.cols == last.rect.cols && gap.rect.row_end() == last.rect.row) {
-            gap.rect.rows += last.rect.rows;
-            gaps.pop_back();
-            return;
+    std::ranges::sort(gaps, {},
+                      [](const auto &gap) { return std::pair(gap.rect.col, gap.rect.row); });
+    std::size_t last = 0;
+    for (const auto &gap : gaps | std::views::drop(1)) {
+        if (auto &above = gaps[last];
+            above.source == gap.source && above.rect.col == gap.rect.col &&
+            above.rect.cols == gap.rect.cols && above.rect.row_end() == gap.rect.row) {
+            above.rect.rows += gap.rect.rows;
+        } else {
+            gaps[++last] = gap;
         }
     }
+    gaps.resize(last + 1);
+    std::ranges::sort(gaps, {},
+                      [](const auto &gap) { return std::pair(gap.rect.row, gap.rect.col); });
 }
 
 } // namespace
@@ -94,11 +102,10 @@ std::vector<Validity::Gap> Validity::missing(const Rect &rect, MemoryId memory) 
                 last.rect.cols += piece.cols;
                 return;
             }
-            join_upwards(gaps);
         }
         gaps.push_back({piece, source});
     });
-    if (!gaps.empty()) {
+    if (gaps.size() > 1) {
         join_upwards(gaps);
     }
     return gaps;
@@ -116,7 +123,16 @@ void Validity::arrivals(const Rect &rect, MemoryId memory,
     });
 }
 
+void Validity::forget_arrivals() {
+    cells_.prune_when_due([](Cell &cell) {
+        std::erase_if(cell.coming,
+                      [](const auto &entry) { return entry.second->done && !entry.second->lost; });
+        return cell.coming.size();
+    });
+}
+
 void Validity::copied(const Rect &rect, MemoryId memory, const std::shared_ptr<Arrival> &arrival) {
+    forget_arrivals();
     cells_.update(rect, [&](Cell &cell) {
         const auto sound = cell.sound_holders();
         cell.holders = sound | bit(memory);
@@ -128,6 +144,7 @@ void Validity::copied(const Rect &rect, MemoryId memory, const std::shared_ptr<A
 }
 
 void Validity::written(const Rect &rect, MemoryId memory, const std::shared_ptr<Arrival> &arrival) {
+    forget_arrivals();
     cells_.update(rect, [&](Cell &cell) {
         cell.holders = bit(memory);
         cell.coming.clear();

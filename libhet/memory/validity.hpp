@@ -68,6 +68,8 @@ private:
     };
 
     [[nodiscard]] bool each_at_home(const Rect &rect, bool alone) const;
+    /// Drops those that are over, which would keep their cells apart for ever.
+    void forget_arrivals();
 
     RegionMap<Cell> cells_;
 };
