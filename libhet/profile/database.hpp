@@ -3,28 +3,70 @@
 #pragma once
 
 #include "base/error.hpp"
+#include "base/units.hpp"
 
 #include <sqlite3.h>
 
 #include <filesystem>
+#include <thread>
 
 namespace het::core::sqlite {
+
+/// Waits for another process's lock for as long as the file keeps changing, which shows that the
+/// writers are taking turns. One that is stopped in a transaction is given up on soon.
+class LockWait {
+public:
+    explicit LockWait(std::filesystem::path file) : file_(std::move(file)) {}
+
+    /// Sleeps a little, and returns whether to try again.
+    bool pause() {
+        using namespace std::chrono_literals;
+        std::error_code ignored;
+        const auto now = Clock::now();
+        if (const auto written = last_write_time(file_, ignored); written != written_) {
+            written_ = written;
+            changed_ = now;
+        }
+        std::this_thread::sleep_for(2ms);
+        return now - changed_ < 500ms && now - began_ < 5s;
+    }
+
+    [[nodiscard]] const std::filesystem::path &file() const { return file_; }
+
+private:
+    std::filesystem::path file_;
+    std::filesystem::file_time_type written_;
+    Clock::time_point began_ = Clock::now();
+    Clock::time_point changed_ = began_;
+};
 
 /// It throws EBADMSG if the file is damaged, and EBUSY if another process holds it for too long.
 /// Closing it rolls back what isn't committed.
 class Database {
 public:
-    Database(const std::filesystem::path &file, int flags, int patience_ms) : file_(file) {
+    enum IfLocked : std::uint8_t { fail, wait };
+
+    Database(const std::filesystem::path &file, int flags, IfLocked if_locked)
+        : lock_wait_(std::make_unique<LockWait>(file)) {
         sqlite3 *handle = nullptr;
         const int result = sqlite3_open_v2(file.c_str(), &handle, flags, nullptr);
         handle_.reset(handle);
         check(result);
-        sqlite3_busy_timeout(handle, patience_ms);
+        if (if_locked == wait) {
+            const auto retry = [](void *state, int tries) {
+                auto &waiting = *static_cast<LockWait *>(state);
+                if (tries == 0) {
+                    waiting = LockWait(waiting.file());
+                }
+                return waiting.pause() ? 1 : 0;
+            };
+            sqlite3_busy_handler(handle, retry, lock_wait_.get());
+        }
     }
 
     void check(int result) const {
         if (result != SQLITE_OK && result != SQLITE_ROW && result != SQLITE_DONE) {
-            throw Error(errno_of(result), "{}: {}", file_.string(), sqlite3_errstr(result));
+            throw Error(errno_of(result), "{}: {}", file().string(), sqlite3_errstr(result));
         }
     }
 
@@ -32,7 +74,7 @@ public:
         check(sqlite3_exec(get(), sql, nullptr, nullptr, nullptr));
     }
     [[nodiscard]] sqlite3 *get() const { return handle_.get(); }
-    [[nodiscard]] const std::filesystem::path &file() const { return file_; }
+    [[nodiscard]] const std::filesystem::path &file() const { return lock_wait_->file(); }
 
 private:
     static int errno_of(int result) {
@@ -48,7 +90,7 @@ private:
         }
     }
 
-    std::filesystem::path file_;
+    std::unique_ptr<LockWait> lock_wait_;
     std::unique_ptr<sqlite3, decltype(&sqlite3_close)> handle_{nullptr, sqlite3_close};
 };
 

@@ -2,6 +2,7 @@
 #include "profile/keeper.hpp"
 
 #include "board/descriptor.hpp"
+#include "profile/database.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -45,7 +46,12 @@ bool Keeper::attempt(const std::function<void()> &use, std::string_view conseque
             // Of the processes that found the damage, one at a time looks again, so that none moves
             // the new file that another has begun.
             const board::Descriptor folder(file_.parent_path(), O_RDONLY | O_DIRECTORY);
-            flock(folder.get(), LOCK_EX);
+            for (sqlite::LockWait waiting(file_);
+                 flock(folder.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;) {
+                if (!waiting.pause()) {
+                    throw Error(EBUSY, "{}; another process is replacing it", cause);
+                }
+            }
             if (!sound(use, cause)) {
                 set_aside(cause);
                 use();

@@ -12,50 +12,49 @@ namespace {
 using sqlite::Database;
 using sqlite::Statement;
 
-constexpr std::int64_t format_version = 2;
-
-constexpr const char *schema = R"(
-DROP TABLE IF EXISTS properties;
-DROP TABLE IF EXISTS samples;
-DROP TABLE IF EXISTS windows;
-DROP TABLE IF EXISTS busy;
+/// Entry N turns format N into format N + 1. Format 0 is an empty file.
+constexpr std::array migrations{
+    R"(
 CREATE TABLE properties(device TEXT, name TEXT, value REAL, PRIMARY KEY(device, name)) WITHOUT ROWID;
 CREATE TABLE samples(id INTEGER PRIMARY KEY, device TEXT, subject INTEGER, class INTEGER,
                      size REAL, seconds REAL);
 CREATE INDEX samples_by_class ON samples(device, subject, class);
-CREATE TABLE windows(id INTEGER PRIMARY KEY, device TEXT, joules REAL, seconds REAL);
-CREATE TABLE busy(window_id INTEGER, subject INTEGER, seconds REAL,
-                  PRIMARY KEY(window_id, subject)) WITHOUT ROWID;
-)";
-
-/// How long to wait for other processes.
-constexpr int usual_patience_ms = 5000;
+)",
+    R"(
+CREATE TABLE IF NOT EXISTS windows(id INTEGER PRIMARY KEY, device TEXT, joules REAL, seconds REAL);
+CREATE TABLE IF NOT EXISTS busy(window_id INTEGER, subject INTEGER, seconds REAL,
+                                PRIMARY KEY(window_id, subject)) WITHOUT ROWID;
+)"};
+constexpr std::int64_t format_version = migrations.size();
+constexpr std::int64_t first_format_with_windows = 2;
 
 /// The oldest samples make way past these many, which keeps loading quick.
 constexpr std::int64_t max_samples = 100'000;
 constexpr std::int64_t max_samples_in_class = 2 * policy::History::SizeClass::kept;
 
-/// False for a new file, and for an older format.
-bool has_tables(Database &database) {
+std::int64_t format_of(Database &database) {
     Statement query(database, "PRAGMA user_version");
     query.step();
     if (query.integer(0) > format_version) {
         throw Error(ENOTSUP, "{}: its format ({}) is newer than this library's ({})",
                     database.file().string(), query.integer(0), format_version);
     }
-    return query.integer(0) == format_version;
+    if (query.integer(0) < 0) {
+        throw Error(EBADMSG, "{}: it has no known format", database.file().string());
+    }
+    return query.integer(0);
 }
 
 /// Starts a transaction in which the tables exist and the file has been written to.
-Database begin_writing(const std::filesystem::path &file, int patience_ms) {
+Database begin_writing(const std::filesystem::path &file, Database::IfLocked if_locked) {
     std::error_code error;
     if (std::filesystem::create_directories(file.parent_path(), error); error) {
         throw Error(error.value(), "{}: {}", file.string(), error.message());
     }
-    Database database(file, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, patience_ms);
+    Database database(file, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, if_locked);
     database.execute("BEGIN IMMEDIATE");
-    if (!has_tables(database)) {
-        database.execute(schema);
+    for (const char *step : migrations | std::views::drop(format_of(database))) {
+        database.execute(step);
     }
     database.execute(fmt::format("PRAGMA user_version = {}", format_version).c_str());
     return database;
@@ -189,9 +188,10 @@ Knowledge load_profiles(const std::filesystem::path &file) {
         return knowledge;
     }
     // Opened for writing where it can be, as only then is a killed writer's journal rolled back.
-    Database database(file, SQLITE_OPEN_READWRITE, usual_patience_ms);
+    Database database(file, SQLITE_OPEN_READWRITE, Database::wait);
     database.execute("BEGIN");
-    if (!has_tables(database)) {
+    const std::int64_t format = format_of(database);
+    if (format == 0) {
         return knowledge;
     }
     for (Statement query(database, "SELECT DISTINCT device FROM properties"); query.step();) {
@@ -206,7 +206,9 @@ Knowledge load_profiles(const std::filesystem::path &file) {
                 .observe(query.real(2), Seconds(query.real(3)));
         }
     }
-    load_windows(database, knowledge);
+    if (format >= first_format_with_windows) {
+        load_windows(database, knowledge);
+    }
     for (Learned &learned : knowledge | std::views::values) {
         for (auto &history : learned.histories | std::views::values) {
             history.settle();
@@ -216,7 +218,7 @@ Knowledge load_profiles(const std::filesystem::path &file) {
 }
 
 void save_profiles(const std::filesystem::path &file, const Knowledge &knowledge) {
-    Database database = begin_writing(file, usual_patience_ms);
+    Database database = begin_writing(file, Database::wait);
     for (const auto &[key, learned] : knowledge) {
         const std::string_view device = key;
         if (learned.profile) {
@@ -244,7 +246,7 @@ void save_profiles(const std::filesystem::path &file, const Knowledge &knowledge
 
 void check_writable(const std::filesystem::path &file) {
     try {
-        begin_writing(file, 0);
+        begin_writing(file, Database::fail);
     } catch (const Error &error) {
         if (error.code() != EBUSY) { // then another process is writing, and so can this one
             throw;

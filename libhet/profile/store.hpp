@@ -25,7 +25,7 @@ using Knowledge = std::map<std::string, Learned>;
 
 // All of these throw an Error that names the file, EBADMSG if it is damaged.
 
-/// A file that doesn't exist, or has an older format, has nothing.
+/// A file that doesn't exist has nothing. An older format is read as it is, and migrated by a save.
 Knowledge load_profiles(const std::filesystem::path &file);
 
 /// In one transaction: replaces the profiles that are present, and adds the windows and the samples

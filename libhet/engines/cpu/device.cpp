@@ -12,6 +12,9 @@
 namespace het::core::cpu {
 namespace {
 
+/// Stored times are filed under it, so it changes only with a release that makes them wrong.
+constexpr const char *kernels_version = "0.1.0";
+
 std::string model_name() {
     std::ifstream lines("/proc/cpuinfo");
     for (std::string line; std::getline(lines, line) && !line.empty();) {
@@ -67,7 +70,7 @@ std::unique_ptr<Device> make_device(unsigned cores, unsigned capacity) {
     return std::make_unique<CpuDevice>(DeviceInfo{
         .engine = "cpu",
         .description = model_name(),
-        .driver = HET_VERSION,
+        .driver = kernels_version,
         .kind = HET_DEVICE_CPU,
         .memory_bytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)),
         .units = cores,
