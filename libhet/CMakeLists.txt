@@ -36,7 +36,7 @@ add_library(het_core STATIC
   memory/arena.cpp memory/storage.cpp memory/validity.cpp
   profile/keeper.cpp profile/probes.cpp profile/store.cpp
   runtime/catalog.cpp runtime/chores.cpp runtime/commands.cpp runtime/describe.cpp
-  runtime/explain.cpp runtime/express.cpp runtime/forecast.cpp runtime/lane.cpp
+  runtime/explain.cpp runtime/express.cpp runtime/failure_log.cpp runtime/forecast.cpp runtime/lane.cpp
   runtime/learning.cpp runtime/measure.cpp runtime/offers.cpp runtime/op.cpp runtime/plan.cpp
   runtime/progress.cpp runtime/queue.cpp runtime/recorder.cpp runtime/replay.cpp
   runtime/residency.cpp runtime/runners.cpp runtime/runtime.cpp runtime/scheduler.cpp

@@ -26,13 +26,8 @@ int result_of(const Job &job) noexcept {
     if (!job.failure) {
         return 0;
     }
-    if (!job.cancelled || (job.host_access && !job.ends_replay)) {
-        return report(*job.failure);
-    }
-    return guarded([&] {
-        return report({ECANCELED, "cancelled, since a job that it depends on failed: {}",
-                       job.failure->what()});
-    });
+    job.failure->seen = true;
+    return guarded([&] { return report(error_of(job)); });
 }
 
 std::size_t stride_of(const void *array, const char *name) {

@@ -40,9 +40,24 @@ JobRef acquire(het_buffer *buffer, const het_rect *rect, std::uint32_t use) {
     return handle.runtime->submit(make_host_task(handle.buffer, wanted, static_cast<Use>(use)));
 }
 
-int result_after_wait(Job &job) {
-    job.runtime->wait(job);
-    return result_of(job);
+/// `conclude` gets the finished job that has brought a wrapping buffer's elements to the host.
+int release(het_buffer *buffer, int (*conclude)(const Job &)) {
+    if (buffer != nullptr && buffer->runtime->lineage.inherited()) {
+        return guarded([&] { buffer->runtime->lineage.check(); });
+    }
+    const std::unique_ptr<het_buffer> handle(buffer);
+    if (!handle || !handle->buffer->storage.wraps()) {
+        return 0;
+    }
+    return guarded([&] {
+        handle->buffer->unwrapped = true;
+        const JobRef job = handle->runtime->submit(
+            make_host_task(handle->buffer, handle->buffer->shape().whole(), HET_UPDATE));
+        handle->runtime->wait(*job);
+        // The caller may free its memory next, so it must not stay pinned for a moment longer.
+        handle->buffer->storage.unpin();
+        return conclude(*job);
+    });
 }
 
 } // namespace
@@ -62,21 +77,11 @@ int het_buffer_create(het_context *context, const het_buffer_desc *desc, het_buf
     });
 }
 
-int het_buffer_release(het_buffer *buffer) {
-    if (buffer != nullptr && buffer->runtime->lineage.inherited()) {
-        return guarded([&] { buffer->runtime->lineage.check(); });
-    }
-    const std::unique_ptr<het_buffer> handle(buffer);
-    if (!handle || !handle->buffer->storage.wraps()) {
-        return 0;
-    }
-    return guarded([&] {
-        handle->buffer->unwrapped = true;
-        const int result = result_after_wait(*handle->runtime->submit(
-            make_host_task(handle->buffer, handle->buffer->shape().whole(), HET_UPDATE)));
-        // The caller may free its memory next, so it must not stay pinned for a moment longer.
-        handle->buffer->storage.unpin();
-        return result;
+int het_buffer_release(het_buffer *buffer) { return release(buffer, result_of); }
+
+int het_buffer_drop(het_buffer *buffer) {
+    return release(buffer, [](const Job &job) {
+        return job.failure && !job.failure->seen ? report(*job.failure) : 0;
     });
 }
 
@@ -99,7 +104,11 @@ void *het_buffer_data(const het_buffer *buffer) {
 }
 
 int het_buffer_acquire(het_buffer *buffer, const het_rect *rect, uint32_t use) {
-    return guarded([&] { return result_after_wait(*acquire(buffer, rect, use)); });
+    return guarded([&] {
+        const JobRef job = acquire(buffer, rect, use);
+        job->runtime->wait(*job);
+        return result_of(*job);
+    });
 }
 
 int het_buffer_acquire_async(het_buffer *buffer, const het_rect *rect, uint32_t use,

@@ -85,8 +85,8 @@ int wait_all(Runtime &runtime, Clock::time_point limit) {
     if (!runtime.wait_all(limit)) {
         return HET_PENDING;
     }
-    const JobRef failed = runtime.take_failure();
-    return failed ? result_of(*failed) : 0;
+    const auto failure = runtime.take_failure();
+    return failure ? report(*failure) : 0;
 }
 
 } // namespace

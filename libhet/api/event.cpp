@@ -63,6 +63,13 @@ int het_event_status(const het_event *event) {
     });
 }
 
+int het_event_done(het_event *event, double seconds) {
+    return guarded([&] {
+        Job &job = job_of(event);
+        return job.done() || (seconds != 0 && job.runtime->wait(job, limit_after(seconds)));
+    });
+}
+
 int het_event_fd(het_event *event) {
     return guarded([&] {
         Job &job = job_of(event);

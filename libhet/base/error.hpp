@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <atomic>
 #include <cerrno>
 #include <memory>
 #include <stdexcept>
@@ -29,8 +30,17 @@ private:
 Error current_error();
 
 /// An error that is kept, and passed from job to job.
-using Failure = std::shared_ptr<const Error>;
+struct KeptError : Error {
+    explicit KeptError(Error error) : Error(std::move(error)) {}
 
-inline Failure to_failure(Error error) { return std::make_shared<const Error>(std::move(error)); }
+    mutable std::atomic<bool> seen{false}; ///< a call has reported it to the program
+    mutable bool logged = false;           ///< by the FailureLog, under the runtime's lock
+    bool requested = false;                ///< the program cancelled the job itself
+};
+using Failure = std::shared_ptr<const KeptError>;
+
+inline Failure to_failure(Error error) {
+    return std::make_shared<const KeptError>(std::move(error));
+}
 
 } // namespace het::core

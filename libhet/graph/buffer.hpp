@@ -16,6 +16,12 @@ struct Users {
     friend bool operator==(const Users &, const Users &) = default;
 };
 
+/// A reader that isn't in its buffer's map of users yet.
+struct DeferredRead {
+    Rect rect;
+    JobRef job;
+};
+
 /// The runtime's lock protects all but the shape and the host's copy. Destroying a buffer takes it.
 struct Buffer : std::enable_shared_from_this<Buffer> {
     Buffer(const Shape &shape, void *wrapped, bool pinned)
@@ -33,6 +39,10 @@ struct Buffer : std::enable_shared_from_this<Buffer> {
     Storage storage;
     Validity validity;
     RegionMap<Users> users;
+    /// Overlapping reads would cut `users` into a number of cells that is quadratic in theirs. So a
+    /// long run of reads is only listed, until the next write.
+    std::vector<DeferredRead> deferred_reads;
+    std::uint64_t reads_since_write = 0;
     policy::Habits habits;
 
     /// Evictions that are writing to the host's copy. No job orders them, so writers wait for them.

@@ -6,9 +6,17 @@
 namespace het::core {
 namespace {
 
-void pass_failure(const Job &from, Job &to) {
+/// Reads after this many in a row are deferred; see Buffer::deferred_reads.
+constexpr std::uint64_t reads_entered_at_once = 16;
+
+void pass_failure(const Job &from, Job &to, Carry carry) {
+    if (!from.failure || carry == Carry::nothing) {
+        return;
+    }
+    to.spoils = to.spoils || from.spoils;
     // The host has been told of a failure by the call that asked for the data.
-    if (!from.failure || (from.host_access && !from.ends_replay) || to.withdrawn) {
+    if (carry < (from.spoils ? Carry::damage : Carry::failure) ||
+        (from.host_access && !from.ends_replay) || to.withdrawn) {
         return;
     }
     // A replay has failed if one of its jobs has, and is cancelled if they only were.
@@ -33,7 +41,7 @@ class Linker {
 public:
     Linker(Job &job, std::vector<std::uint64_t> *serials) : job_(job), serials_(serials) {}
 
-    void follow(Job &earlier, bool carries_failure) {
+    void follow(Job &earlier, Carry carry) {
         if (&earlier == &job_) {
             return;
         }
@@ -41,17 +49,15 @@ public:
             serials_->push_back(earlier.serial);
         }
         if (earlier.finished) {
-            if (carries_failure) {
-                pass_failure(earlier, job_);
-            }
+            pass_failure(earlier, job_, carry);
             return;
         }
         Edges &edges = earlier.successors;
         if (!edges.empty() && &edges.back().job() == &job_) {
-            edges.back() = {job_, carries_failure || edges.back().carries_failure()};
+            edges.back() = {job_, std::max(carry, edges.back().carry())};
             return;
         }
-        edges.push_back({job_, carries_failure});
+        edges.push_back({job_, carry});
         ++job_.unfinished;
         if (earlier.released) {
             pass_launches(earlier, job_);
@@ -60,25 +66,83 @@ public:
         }
     }
 
-    void read(Users &users) {
-        if (users.writer) {
-            follow(*users.writer, true);
+    void read(Buffer &buffer, const Rect &rect) {
+        if (++buffer.reads_since_write <= reads_entered_at_once) {
+            buffer.users.each(rect, [&](Users &users) {
+                read_from(users);
+                append(users.readers, reference());
+            });
+        } else {
+            buffer.users.visit(rect, [&](const Rect &, const Users &users) { read_from(users); });
+            append(buffer.deferred_reads, {rect, reference()});
         }
-        auto &readers = users.readers;
-        if (readers.size() == readers.capacity() && serials_ == nullptr) {
-            std::erase_if(readers, [](const JobRef &reader) { return reader->finished; });
+    }
+
+    void write(Buffer &buffer, const Rect &rect, Use use) {
+        buffer.reads_since_write = 0;
+        for (const DeferredRead &read : buffer.deferred_reads) {
+            if (contains(rect, read.rect)) {
+                follow(*read.job, Carry::nothing);
+            } else if (!forgettable(read)) {
+                buffer.users.each(read.rect,
+                                  [&](Users &users) { append(users.readers, read.job); });
+            }
+        }
+        buffer.deferred_reads.clear();
+        if (buffer.users.each(rect, [&](Users &users) { write(users, use); }) > 1) {
+            buffer.users.update(rect, [](Users &) {});
+        }
+    }
+
+    /// Keeps the map's size in proportion to the unfinished jobs. A failure stays on its elements.
+    void forget_finished(Buffer &buffer) const {
+        buffer.users.prune_when_due([this](Users &users) {
+            std::erase_if(users.readers, [this](const JobRef &job) { return forgettable(job); });
+            if (users.writer && forgettable(users.writer) && !users.writer->failure) {
+                users.writer = {};
+            }
+            return users.readers.size();
+        });
+    }
+
+private:
+    /// A trace shows the dependencies on finished jobs too.
+    [[nodiscard]] bool forgettable(const JobRef &job) const {
+        return job->finished && serials_ == nullptr;
+    }
+    [[nodiscard]] bool forgettable(const DeferredRead &read) const { return forgettable(read.job); }
+
+    template <class Reader> void append(std::vector<Reader> &readers, Reader reader) const {
+        if (readers.size() == readers.capacity()) {
+            std::erase_if(readers, [this](const Reader &each) { return forgettable(each); });
             readers.reserve(readers.size() * 2);
         }
-        readers.push_back(reference());
+        readers.push_back(std::move(reader));
+    }
+
+    /// A job that never started has left its outputs as they were, which the program may count on
+    /// once it has been told.
+    void read_from(const Users &users) {
+        if (Job *const writer = users.writer.get()) {
+            follow(*writer,
+                   writer->failure && writer->failure->seen ? Carry::damage : Carry::failure);
+        }
     }
 
     void write(Users &users, Use use) {
-        // The readers follow the writer already.
-        if (users.writer && (reads(use) || users.readers.empty())) {
-            follow(*users.writer, reads(use));
+        Job *const writer = users.writer.get();
+        Carry from_readers = Carry::nothing;
+        if (reads(use)) {
+            read_from(users);
+        } else if (writer != nullptr && users.readers.empty()) {
+            follow(*writer, Carry::overwrite);
+        } else if (writer != nullptr && writer->finished) {
+            pass_failure(*writer, job_, Carry::overwrite);
+        } else if (writer != nullptr) {
+            from_readers = Carry::overwrite; // they follow the writer already
         }
         for (const JobRef &reader : users.readers) {
-            follow(*reader, false);
+            follow(*reader, from_readers);
         }
         users.readers.clear();
         // The host may be refused what it wants to update, and a failure must then stay on it.
@@ -89,7 +153,6 @@ public:
         }
     }
 
-private:
     /// No other thread knows of the job yet.
     JobRef reference() {
         auto &count = job_.references;
@@ -106,16 +169,17 @@ private:
 void link(Job &job, std::span<Job *const> after, std::vector<std::uint64_t> *earlier) {
     Linker linker(job, earlier);
     for (Job *each : after) {
-        linker.follow(*each, true);
+        linker.follow(*each, Carry::failure);
     }
     // Plain writes come last, so none hides the job that another argument reads from.
     job.form->each_rect(job, [&](Buffer &buffer, const Rect &rect, Use use) {
-        if (!writes(use)) {
-            buffer.users.each(rect, [&](Users &users) { linker.read(users); });
-        } else if (buffer.users.each(rect, [&](Users &users) { linker.write(users, use); }) > 1) {
-            buffer.users.update(rect, [](Users &) {});
-        }
+        linker.forget_finished(buffer);
+        writes(use) ? linker.write(buffer, rect, use) : linker.read(buffer, rect);
     });
+    // That this job is cancelled is news, even if the program knows of the cause.
+    if (job.failure && job.failure->seen && !job.host_access) {
+        job.failure = to_failure(Error(*job.failure));
+    }
 }
 
 void release(Job &job, Jobs &ready) {
@@ -132,9 +196,7 @@ void release(Job &job, Jobs &ready) {
 void retire(Job &job, Jobs &settled) {
     for (const Edge &edge : job.successors) {
         Job &next = edge.job();
-        if (edge.carries_failure()) {
-            pass_failure(job, next);
-        }
+        pass_failure(job, next, edge.carry());
         if (--next.unfinished == 0 && next.placed) {
             settled.push_back(&next);
         }

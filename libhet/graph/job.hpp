@@ -28,19 +28,29 @@ struct Share {
     std::uint64_t bytes_moved = 0;
 };
 
+/// What a later job inherits if an earlier one fails. Each includes those before it.
+enum class Carry : std::uint8_t {
+    nothing,
+    overwrite, ///< that the elements are spoiled, in case the later job never sets them
+    damage,    ///< the failure, if the earlier job has spoiled its outputs
+    failure,
+};
+
 /// To a job that can't finish before the one that has the edge.
 class Edge {
 public:
     Edge() = default;
-    Edge(Job &job, bool carries_failure)
-        : bits_(reinterpret_cast<std::uintptr_t>(&job) | (carries_failure ? 1U : 0U)) {}
+    Edge(Job &job, Carry carry)
+        : bits_(reinterpret_cast<std::uintptr_t>(&job) | static_cast<std::uintptr_t>(carry)) {}
 
     [[nodiscard]] Job &job() const {
-        return *reinterpret_cast<Job *>(bits_ & ~std::uintptr_t{1}); // NOLINT(*-no-int-to-ptr)
+        return *reinterpret_cast<Job *>(bits_ & ~carry_bits); // NOLINT(*-no-int-to-ptr)
     }
-    [[nodiscard]] bool carries_failure() const { return (bits_ & 1U) != 0; }
+    [[nodiscard]] Carry carry() const { return static_cast<Carry>(bits_ & carry_bits); }
 
 private:
+    static constexpr std::uintptr_t carry_bits = 3;
+
     std::uintptr_t bits_;
 };
 
@@ -121,6 +131,8 @@ struct alignas(16) Job {
     bool cancelled = false; ///< `failure` is that of a job that it depends on
     bool withdrawn = false; ///< the program cancelled it, and it was done before it finished
     bool recorded = false;  ///< it only stands for number `serial` of a recording
+    /// If it fails, its outputs aren't what they were: it has started, or they were spoiled before.
+    bool spoils = false;
 
     Form *form = nullptr; ///< until it has finished
     Edges successors;

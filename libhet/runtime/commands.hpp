@@ -3,6 +3,7 @@
 
 #include "graph/boxes.hpp"
 #include "runtime/catalog.hpp"
+#include "runtime/failure_log.hpp"
 #include "runtime/forecast.hpp"
 #include "runtime/tallies.hpp"
 #include "trace/trace.hpp"
@@ -65,8 +66,7 @@ public:
     /// returns whether any job has finished.
     bool advance(Effects &effects, Jobs &ready);
 
-    /// The first failure of a program's job since the last call.
-    JobRef take_failure() { return std::exchange(first_failure_, {}); }
+    FailureLog &failures() { return failures_; }
 
 private:
     /// On whose account a copy is made.
@@ -112,7 +112,7 @@ private:
     Jobs settled_;
     std::vector<std::shared_ptr<Arrival>> arrivals_;
     std::optional<Clock::time_point> now_; ///< of this advance(), once it is needed
-    JobRef first_failure_;
+    FailureLog failures_;
 };
 
 } // namespace het::core

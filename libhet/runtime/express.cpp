@@ -342,7 +342,9 @@ void Express::unload(Train &train) {
         train.cars_[index]->form->suspect = timed_one_in;
     }
     if (train.error_) {
-        train.cars_[claimed - 1]->failure = std::exchange(train.error_, nullptr);
+        Job &failed = *train.cars_[claimed - 1];
+        failed.failure = std::exchange(train.error_, nullptr);
+        failed.spoils = true;
     }
     unload_until(train, claimed);
 }

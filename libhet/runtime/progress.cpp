@@ -220,6 +220,7 @@ void Commands::complete(Op &op) {
         }
     }
     Job &job = *std::exchange(op.job, nullptr);
+    job.spoils = job.spoils || op.kind == Op::launch;
     if (error && !job.failure && !op.of_slice && !op.evicts) {
         job.failure = error;
     }
@@ -236,8 +237,8 @@ void Commands::finish(Job &job, Effects &effects, Jobs &ready) {
         release(job, ready);
     }
     retire(job, settled_);
-    if (job.failure && !job.internal && !job.host_access && !first_failure_) {
-        first_failure_ = JobRef(job);
+    if (job.failure && !job.internal) {
+        failures_.add(job);
     }
     job.form->let_go(job, effects.garbage);
     effects.to_announce.push_back(&job);

@@ -55,6 +55,7 @@ Runtime::~Runtime() {
         }
     }
     pools_->stop();
+    commands_.failures().print_unseen();
 }
 
 /// With one device to choose from, a profile is of no use.

@@ -68,8 +68,8 @@ public:
     /// Each returns false at `limit`, and runs jobs meanwhile only if there is none.
     bool wait(Job &job, Clock::time_point limit = never);
     bool wait_all(Clock::time_point limit = never);
-    /// The first job that has failed since the last call.
-    JobRef take_failure();
+    /// See FailureLog::take().
+    std::optional<Error> take_failure();
     /// Returns false if it is too late.
     bool cancel(Job &job);
     /// Waits for all jobs and stores what was learned. Buffers can still be brought to the host.

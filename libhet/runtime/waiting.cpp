@@ -146,9 +146,9 @@ void Runtime::wait_for_room() {
     }
 }
 
-JobRef Runtime::take_failure() {
+std::optional<Error> Runtime::take_failure() {
     const Lock lock(mutex_);
-    return commands_.take_failure();
+    return commands_.failures().take();
 }
 
 void Runtime::mark_done(Job &job) {
@@ -165,6 +165,7 @@ JobRef Runtime::promise() {
     const auto nothing = std::make_shared<Form>(Task{});
     JobRef job = nothing->make_job({});
     job->ends_replay = true;
+    job->spoils = true; // het can't know what the work behind it has written
     job->blockers = 1;
     wait_for_room();
     const Lock lock(mutex_);
@@ -185,7 +186,8 @@ void Runtime::keep(Job &promised, Failure failure) {
 }
 
 bool Runtime::cancel(Job &job) {
-    const Failure failure = to_failure({ECANCELED, "the job was cancelled"});
+    const auto failure = std::make_shared<KeptError>(Error(ECANCELED, "the job was cancelled"));
+    failure->requested = true;
     std::vector<JobRef> jobs{JobRef(job)};
     Effects effects;
     Lock lock(mutex_);

@@ -11,7 +11,8 @@ namespace het {
 /// A row-major matrix that het moves to where it is needed. It is also a view of all of itself.
 ///
 /// Destroying one that wraps memory waits for its jobs and leaves their results there, but can't
-/// throw their errors: call read() first to see those.
+/// throw their errors. They come from the next Context::wait(), or else go to standard error when
+/// the context ends. Call read() first to catch them.
 template <class T> class Buffer : public View<T> {
     static_assert(std::is_trivially_copyable_v<T>);
 
@@ -75,7 +76,7 @@ private:
         return {static_cast<T *>(het_buffer_data(get())), this->size()};
     }
 
-    detail::Handle<het_buffer, het_buffer_release> handle_;
+    detail::Handle<het_buffer, het_buffer_drop> handle_;
 };
 
 template <std::ranges::contiguous_range R, class... Shape>

@@ -50,7 +50,7 @@ public:
     }
     /// A new descriptor, for the caller to close, that is readable once the job is done.
     [[nodiscard]] int fd() const { return check(het_event_fd(get())); }
-    [[nodiscard]] bool done() const { return het_event_status(get()) != HET_PENDING; }
+    [[nodiscard]] bool done() const { return het_event_done(get(), 0) != 0; }
 
     /// Waits, and says where the job ran.
     ///
@@ -82,12 +82,28 @@ struct Range {
     std::array<std::uint64_t, 3> sizes{};
 };
 
+namespace detail {
+
+/// As a struct's first member, it keeps the others from being initialised by position.
+struct NameTheFields {};
+
+/// A range that was given by its sizes. Empty braces don't make one.
+struct GivenRange : Range {
+    template <std::integral... Sizes>
+        requires(sizeof...(Sizes) >= 1 && sizeof...(Sizes) <= 3)
+    GivenRange(Sizes... extents) : Range(extents...) {}
+    GivenRange(const Range &range) : Range(range) {}
+};
+
+} // namespace detail
+
 /// All of a job but its kernel and arguments; see het_job.
 ///
 ///     context.submit(blur, {.range = {width, height}, .goal = HET_GOAL_ENERGY}, in, out);
 struct Job {
     // Without the braces, compilers warn of each field that a caller leaves out.
     // NOLINTBEGIN(readability-redundant-member-init)
+    detail::NameTheFields name_the_fields{};
     Range range{};
     Range group{};
     Device device{};
@@ -148,13 +164,14 @@ public:
         return Event(event);
     }
 
-    /// With nothing but a one-dimensional range.
+    /// With nothing but a range.
     ///
     ///     context.submit(saxpy, n, 2.0F, x.each(), y.each());
-    template <class K, std::integral Size, class... Args>
+    ///     context.submit(blur, {width, height}, in, out);
+    template <class K, class... Args>
         requires detail::Submittable<Context, K, Args...>
-    Event submit(const K &kernel, Size items, const Args &...args) {
-        return submit(kernel, Job{.range = items}, args...);
+    Event submit(const K &kernel, detail::GivenRange range, const Args &...args) {
+        return submit(kernel, Job{.range = range}, args...);
     }
 
     /// Where such a job would go, and why.

@@ -108,10 +108,16 @@ int het_context_create(const het_context_desc *desc, het_context **context);
  */
 int het_context_set_class(het_context *context, uint32_t work_class, uint32_t weight);
 
-/* Waits for all jobs. Buffers and events may be released before or after this. */
+/*
+ * Waits for all jobs. Buffers and events may be released before or after this. A failure that no
+ * call has returned by the time they all are, or the process exits, is written to standard error.
+ */
 void het_context_release(het_context *context);
 
-/* Waits for all jobs, and returns the first failure since the previous call. */
+/*
+ * Waits for all jobs, and returns the first failure since the previous call. The message also names
+ * the other failures that no call has returned.
+ */
 int het_context_wait(het_context *context);
 
 #define HET_PENDING 1
@@ -230,6 +236,12 @@ int het_buffer_create(het_context *context, const het_buffer_desc *desc, het_buf
  */
 int het_buffer_release(het_buffer *buffer);
 
+/*
+ * The same for a destructor, which can't pass an error on. It returns only a failure that the
+ * program hasn't seen, and leaves that for het_context_wait() to report.
+ */
+int het_buffer_drop(het_buffer *buffer);
+
 /* Describes it. `data` is the host copy. */
 int het_buffer_get_desc(const het_buffer *buffer, het_buffer_desc *desc);
 
@@ -239,7 +251,8 @@ void *het_buffer_data(const het_buffer *buffer);
 /*
  * Waits for earlier jobs, and lets the caller read, write or update `rect` (NULL: everything) in
  * the host copy, until it next submits a job that conflicts with that use. Reading what a failed
- * job should have written returns that job's error; writing it clears the error.
+ * job should have written returns that job's error; writing it clears the error. If the job never
+ * started, the elements are as they were, and can be read once any call has returned the error.
  */
 int het_buffer_acquire(het_buffer *buffer, const het_rect *rect, uint32_t use);
 
@@ -434,6 +447,9 @@ int het_event_cancel(het_event *event);
 
 /* HET_PENDING, or what het_event_wait() would return. */
 int het_event_status(const het_event *event);
+
+/* 1 if it is done within `seconds`, else 0. Its failure doesn't count as seen by this. */
+int het_event_done(het_event *event, double seconds);
 
 void het_event_release(het_event *event);
 
