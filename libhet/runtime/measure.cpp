@@ -240,7 +240,7 @@ policy::DeviceProfile measure_device(const Device &device, policy::DeviceProfile
         measure_link(bench, false, profile);
         measure_link(bench, true, profile);
     } else {
-        // OpenBLAS's own threads spin for a while once it is loaded, which can spoil the first try.
+        // Cores that have been idle are slow at first, which can spoil the first try.
         profile.flops = std::max(profile.flops, gemm_flops(bench, discrete, HET_F32));
     }
     profile.start = std::max(profile.start, Seconds(1e-9));

@@ -77,7 +77,7 @@ def test_there_is_one_version(installed):
 
 
 def test_the_packages_name_what_they_need():
-    assert "libopenblas0" in run("dpkg-deb", "--field", deb("libhet0"), "Depends")
+    assert "libhwy1" in run("dpkg-deb", "--field", deb("libhet0"), "Depends")
     assert "libbpf1" in run("dpkg-deb", "--field", deb("het-daemons"), "Depends")
     setup = run("dpkg-deb", "--info", deb("het-dkms"), "postinst")
     assert "systemd-sysusers" in setup and "dkms" in setup

@@ -1,11 +1,22 @@
 # SPDX-License-Identifier: MIT
-pkg_check_modules(openblas REQUIRED IMPORTED_TARGET openblas)
+# A static OpenBLAS, built with USE_THREAD=0 and DYNAMIC_ARCH=1; see openblas.cpp.
+find_library(HET_OPENBLAS libopenblas.a PATHS /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/openblas-serial
+  NO_DEFAULT_PATH REQUIRED)
+find_path(HET_OPENBLAS_INCLUDE cblas.h PATHS /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}/openblas-serial
+  NO_DEFAULT_PATH REQUIRED)
 pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy)
 
-het_plugin(cpu-kernels blas.cpp gemm_i8.cpp plugin.cpp rows.cpp streaming.cpp)
-target_link_libraries(het-cpu-kernels PRIVATE PkgConfig::openblas PkgConfig::highway)
+het_plugin(cpu-kernels blas.cpp gemm_i8.cpp openblas.cpp plugin.cpp rows.cpp streaming.cpp)
+target_include_directories(het-cpu-kernels SYSTEM PRIVATE ${HET_OPENBLAS_INCLUDE})
+target_link_libraries(het-cpu-kernels PRIVATE ${HET_OPENBLAS} PkgConfig::highway)
+target_link_options(het-cpu-kernels PRIVATE LINKER:--wrap=getenv)
 # Highway has a file include itself for each instruction set.
 set_target_properties(het-cpu-kernels PROPERTIES UNITY_BUILD OFF)
 # Arrays of vectors need a size that is known when compiling.
 target_compile_definitions(het-cpu-kernels PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+
+set(HET_OPENBLAS_LICENCE /usr/share/doc/libopenblas-serial-dev/copyright CACHE FILEPATH
+  "The notice that must go with that copy")
+configure_file(${HET_OPENBLAS_LICENCE} ${PROJECT_BINARY_DIR}/lib/het/OpenBLAS.copyright COPYONLY)
+install(FILES ${PROJECT_BINARY_DIR}/lib/het/OpenBLAS.copyright DESTINATION lib/het)

@@ -7,36 +7,9 @@
 #include <lapack.h>
 
 #include <cmath>
-#include <mutex>
 
 namespace het::core::cpu {
 namespace {
-
-/// OpenBLAS has one thread count for the whole process. It is 1 while any of our calls runs, and
-/// the program's own setting otherwise.
-class SingleThreaded {
-public:
-    SingleThreaded() {
-        const std::scoped_lock lock(mutex);
-        if (users++ == 0) {
-            before = openblas_get_num_threads();
-            openblas_set_num_threads(1);
-        }
-    }
-    SingleThreaded(const SingleThreaded &) = delete;
-    SingleThreaded &operator=(const SingleThreaded &) = delete;
-    ~SingleThreaded() {
-        const std::scoped_lock lock(mutex);
-        if (--users == 0) {
-            openblas_set_num_threads(before);
-        }
-    }
-
-private:
-    static inline std::mutex mutex; ///< protects the next two
-    static inline unsigned users = 0;
-    static inline int before = 1;
-};
 
 blasint count(std::size_t size) { return static_cast<blasint>(size); }
 template <class T> blasint lead(const Matrix<T> &m) { return std::max(count(m.pitch), 1); }
@@ -141,7 +114,6 @@ template <class T> void gemm(const Launch &launch, Team &team) {
     const auto block = block_shape(c.rows, c.cols, width);
     const std::size_t across = ceil_div(c.cols, block.second);
 
-    const SingleThreaded single_threaded;
     team.for_each(ceil_div(c.rows, block.first) * across, [&](std::size_t index, unsigned) {
         const std::size_t top = index / across * block.first;
         const std::size_t left = index % across * block.second;
@@ -157,7 +129,7 @@ template <class T> void trsm(const Launch &launch, Team &team) {
     const bool left = launch.args[2].scalar<int>() != 0;
     const auto b =
         rows_of(Matrix<T>(launch.args[1]), left, launch.slice.begin[0], launch.slice.size(0));
-    const SingleThreaded single_threaded;
+
     solve(l, b, left, launch.args[3].scalar<int>() != 0, team,
           team.claim(
               time_for<T>(static_cast<double>(b.rows * b.cols) * static_cast<double>(l.rows))));
@@ -165,7 +137,7 @@ template <class T> void trsm(const Launch &launch, Team &team) {
 
 template <class T> void syrk(const Launch &launch, Team &team) {
     const Matrix<T> a(launch.args[0]);
-    const SingleThreaded single_threaded;
+
     update_lower(launch.args[2].scalar<T>(), a, launch.args[3].scalar<T>(),
                  Matrix<T>(launch.args[1]), team,
                  team.claim(time_for<T>(static_cast<double>(a.rows * a.rows) *
@@ -178,7 +150,7 @@ template <class T> void potrf(const Launch &launch, Team &team) {
     const std::size_t n = a.rows;
     const unsigned width = n > 2 * panel ? team.claim(time_for<T>(std::pow(n, 3) / 3)) : 1;
     const std::size_t step = width == 1 ? n : panel;
-    const SingleThreaded single_threaded;
+
     for (std::size_t top = 0; top < n; top += step) {
         const std::size_t size = std::min(step, n - top);
         const std::size_t rest = n - top - size;
