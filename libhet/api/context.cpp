@@ -94,6 +94,7 @@ int wait_all(Runtime &runtime, Clock::time_point limit) {
 int het_context_create(const het_context_desc *desc, het_context **context) {
     return guarded([&] {
         required(context, "context") = nullptr;
+        const Section section(Section::library);
         const auto given = desc != nullptr ? read_struct(desc, "desc") : het_context_desc{};
         if (given.cpu_threads > max_cpu_threads || given.reserved != 0) {
             throw Error(EINVAL, "cpu_threads must be at most {}, and reserved 0", max_cpu_threads);

@@ -148,6 +148,7 @@ int het_kernel_create(const het_kernel_desc *desc, het_kernel **kernel) {
 int het_kernel_builtin(const char *name, het_kernel **kernel) {
     return guarded([&] {
         required(kernel, "kernel") = nullptr;
+        const Section section(Section::library); // the first call builds their table
         *kernel = new het_kernel{find_builtin(&required(name, "name"))};
     });
 }

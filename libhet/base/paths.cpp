@@ -2,6 +2,7 @@
 #include "base/paths.hpp"
 
 #include "base/error.hpp"
+#include "base/section.hpp"
 
 #include <dlfcn.h>
 
@@ -54,6 +55,7 @@ fs::path plugin_path(std::string_view name) {
 }
 
 void *plugin_symbol(std::string_view name, const char *symbol) {
+    const Section section(Section::library);
     void *library = dlopen(plugin_path(name).c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     void *address = library != nullptr ? dlsym(library, symbol) : nullptr;
     if (address == nullptr) {

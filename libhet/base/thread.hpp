@@ -1,17 +1,19 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "base/affinity.hpp"
 #include "base/numa.hpp"
 
 #include <pthread.h>
 
 #include <csignal>
+#include <system_error>
 #include <thread>
 
 namespace het::core {
 
 /// Starts one of the library's threads, which never gets a signal that was meant for the program,
-/// and isn't tied to the NUMA node of the thread that starts it.
+/// and isn't tied to the NUMA node or the OpenMP place of the thread that starts it.
 template <class Body> std::jthread start_thread(const char *name, Body body) {
     struct Blocked {
         Blocked() {
@@ -26,10 +28,19 @@ template <class Body> std::jthread start_thread(const char *name, Body body) {
         sigset_t before{};
     } const blocked;
     const numa::Unbound unbound;
-    return std::jthread([name, body = std::move(body)] {
-        pthread_setname_np(pthread_self(), name);
-        body();
-    });
+    try {
+        return std::jthread([name, cpus = openmp_cpus(), body = std::move(body)] {
+            pthread_setname_np(pthread_self(), name);
+            if (!cpus.empty()) {
+                bind_thread(cpus);
+            }
+            body();
+        });
+    } catch (const std::system_error &error) {
+        throw std::system_error(
+            error.code(),
+            "het can't start a thread, as the process is at its limit of threads or of memory");
+    }
 }
 
 } // namespace het::core

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "profile/keeper.hpp"
 
+#include "base/section.hpp"
 #include "board/descriptor.hpp"
 #include "profile/database.hpp"
 
@@ -41,6 +42,7 @@ void Keeper::save(const Knowledge &news) {
 }
 
 bool Keeper::attempt(const std::function<void()> &use, std::string_view consequence) {
+    const Section section(Section::library);
     try {
         if (std::string cause; !sound(use, cause)) {
             // Of the processes that found the damage, one at a time looks again, so that none moves

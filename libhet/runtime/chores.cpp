@@ -7,16 +7,31 @@
 
 namespace het::core {
 
-void Chores::post(std::function<void()> chore) {
+void Chores::start() {
     const std::scoped_lock lock(mutex_);
-    if (stopping_) {
-        return;
-    }
-    if (!thread_.joinable()) {
+    if (!stopping_ && !thread_.joinable()) {
         thread_ = start_thread("het-setup", [this] { work(); });
     }
-    queue_.push_back(std::move(chore));
-    changed_.notify_one();
+}
+
+void Chores::post(std::function<void()> chore) {
+    start();
+    const std::scoped_lock lock(mutex_);
+    if (!stopping_) {
+        queue_.push_back(std::move(chore));
+        changed_.notify_one();
+    }
+}
+
+void Chores::post(std::function<void()> chore, Chores &fallback) {
+    try {
+        if (!delegates_) {
+            start();
+        }
+    } catch (const std::system_error &) {
+        delegates_ = true;
+    }
+    (delegates_ ? fallback : *this).post(std::move(chore));
 }
 
 void Chores::stop() {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <functional>
@@ -15,8 +16,14 @@ public:
     Chores() = default;
     ~Chores() { stop(); }
 
+    /// Starts the thread now. At the limit of threads, this and post() throw std::system_error.
+    void start();
+
     /// `chore` must not throw.
     void post(std::function<void()> chore);
+
+    /// If no thread can be started, this and all later chores go to `fallback`, which has one.
+    void post(std::function<void()> chore, Chores &fallback);
     /// Lets the current chore end, and drops all others for good.
     void stop();
 
@@ -27,6 +34,7 @@ private:
     std::condition_variable changed_;
     std::deque<std::function<void()>> queue_;
     bool stopping_ = false;
+    std::atomic<bool> delegates_{false};
     std::jthread thread_;
 };
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "runtime/lane.hpp"
 
+#include "base/section.hpp"
 #include "base/thread.hpp"
 #include "base/urgency.hpp"
 
@@ -139,6 +140,7 @@ bool Lane::issue_some(Lock &lock, Effects &effects) {
         lock.unlock();
         std::shared_ptr<Fence> fence;
         try {
+            const Section section(Section::finite);
             if (fence = op->issue(device_); !fence) {
                 quiet.push_back(op);
             }
@@ -172,6 +174,7 @@ bool Lane::reap_one(Lock &lock, std::chrono::nanoseconds patience, Effects &effe
 
     Outcome outcome;
     try {
+        const Section section(Section::finite);
         outcome.elapsed = flight.fence->wait(patience);
         outcome.stalled = flight.fence->stalled();
         if (traced_ && outcome.elapsed) {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // A lane of launches while het-schedd paces it. The launch at the front stays in the queue until
 // its last piece has been issued, and the device never holds much more than two pieces.
+#include "base/section.hpp"
 #include "runtime/lane.hpp"
 
 namespace het::core {
@@ -58,6 +59,7 @@ void Lane::issue_piece(Lock &lock, Effects &effects) {
     piece->pass = gate_->pass();
     Flight flight{.piece = piece};
     try {
+        const Section section(Section::finite);
         if (first && last) {
             flight.fence = op.issue(device_);
         } else {

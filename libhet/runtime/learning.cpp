@@ -100,6 +100,7 @@ void Runtime::start_meter(Processor &processor) {
         return;
     }
     const auto open = [this, &info] {
+        const Section section(Section::library);
         return info.kind == HET_DEVICE_CPU ? energy::open_rapl(options_.system_root)
                                            : energy::open_nvml(info.uuid);
     };

@@ -166,7 +166,8 @@ Error Offers::refusal(const Job &job) const {
             fmt::format("{}/{}: {}", route->processor->name, route->info().engine, error->what()),
             "\n");
     }
-    return {code, "no device can run {}:\n{}", job.request->kernel->name, reasons};
+    return {code, "no device can run {}:\n{}{}", job.request->kernel->name, reasons,
+            topology_.left_out};
 }
 
 Destination destination_of(const Job &job, const Arg &arg, const Slice &slice) {

@@ -20,6 +20,7 @@ Survey Runtime::survey(const Recording &recording) {
         recording.buffers(), [](const auto &buffer) { return buffer->storage.pinned(); });
     Survey result;
     for (const Recording::Node &node : recording.nodes()) {
+        require_threads(node.task.kernel.get());
         const Trial trial(*this, node.task);
         Lock lock(mutex_);
         prepare_all(trial.job(), lock, false);

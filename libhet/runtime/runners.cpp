@@ -61,6 +61,7 @@ bool Runtime::run_train(Train &train, Lock &lock, Effects &effects) {
     }
     carry_out(effects);
     {
+        const Section section(Section::user);
         const Running running(*this, nullptr, &train, cores.gate, pass);
         train.run();
     }

@@ -22,6 +22,7 @@ Runtime::Runtime(RuntimeOptions options)
       trace_(options_.trace_dir.empty() ? nullptr : std::make_unique<Trace>(options_.trace_dir)),
       scheduler_(topology_, commands_, *this, options_.weights, submitted_) {
     options_.engine_options.plugin_symbol = plugin_symbol;
+    numa::machine(); // read now, while a fork() waits for this thread
     add_cores();
     read_energy_file();
     {
@@ -29,16 +30,33 @@ Runtime::Runtime(RuntimeOptions options)
         scheduler_.follow_board(Clock::now());
     }
     sharing_.await_first_attempt();
+    exit_hook_.emplace(ExitHook::Calls{[this] { return pending() != 0; },
+                                       [this] {
+                                           // The exit may come from a signal handler that has
+                                           // interrupted the lock's holder.
+                                           if (spin_until(std::chrono::milliseconds(10),
+                                                          [this] { return mutex_.try_lock(); })) {
+                                               const Lock lock(mutex_, std::adopt_lock);
+                                               commands_.failures().print_unseen();
+                                           }
+                                       }});
 }
 
 Runtime::~Runtime() {
+    const ResumeDuringExit resume;
+    exit_hook_.reset();
     // Each step's threads may still need those of the later ones.
     closing_ = true;
     sharing_.stop();
-    discoverer_.stop();
+    {
+        Lock lock(mutex_);
+        progress_.wait(lock, [this] { return discovery_ != Stage::under_way; });
+        discovery_ = Stage::over;
+    }
     for (Route &route : topology_.routes()) {
         route.measurer.stop();
     }
+    discoverer_.stop();
     for (Route &route : topology_.routes()) {
         route.builder.stop();
     }
@@ -63,7 +81,19 @@ bool Runtime::has_choice(const Kernel *kernel) const {
     return kernel != nullptr && (!kernel->cpu_only() || options_.clusters.size() > 1);
 }
 
+void Runtime::require_threads(const Kernel *kernel) {
+    if (kernel == nullptr) {
+        return;
+    }
+    if ((has_choice(kernel) || cores_gate_ == nullptr) && !has_setup_thread_) {
+        discoverer_.start();
+        has_setup_thread_ = true;
+    }
+    pools_->start();
+}
+
 JobRef Runtime::submit(const Task &task, std::span<Job *const> after, bool internal) {
+    require_threads(task.kernel.get());
     if (has_choice(task.kernel.get())) {
         recall();
     }
@@ -79,6 +109,7 @@ JobRef Runtime::submit(const Task &task, std::span<Job *const> after, bool inter
 
 JobRef Runtime::submit_and_keep(const Task &task, std::span<Job *const> after, std::string_view key,
                                 std::weak_ptr<const Kernel> named) {
+    require_threads(task.kernel.get());
     if (has_choice(task.kernel.get())) {
         recall();
     }
@@ -213,6 +244,10 @@ void Runtime::run_on_pool(Op &op) {
     Outcome outcome;
     const auto begin = trace_ ? Clock::now() : Clock::time_point();
     try {
+        // A built-in on PoCL waits for the pool, whose other tasks an exit may be holding.
+        const bool builtin = op.job->request->kernel->builtin != Builtin::none &&
+                             op.route->processor->routes.front() == op.route;
+        const Section section(builtin ? Section::finite : Section::user);
         const tiers::CpuJob<Arg> warm(op.args);
         outcome = op.route->processor->gate.joined() ? run_in_pieces(op, op.bind())
                                                      : run_piece(op, op.bind(), {});
@@ -271,6 +306,7 @@ Share Runtime::share_in_train(const Job &job) {
 }
 
 void Runtime::close() {
+    const ResumeDuringExit resume;
     wait_all();
     closing_ = true;
     tallies_.flush();

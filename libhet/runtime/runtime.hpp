@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "base/section.hpp"
 #include "engines/cpu/pools.hpp"
 #include "graph/forms.hpp"
 #include "memory/tiers/tiers.hpp"
@@ -129,6 +130,8 @@ private:
 
     // Running jobs: runtime.cpp.
     [[nodiscard]] bool has_choice(const Kernel *kernel) const;
+    /// Starts the threads that a job can't do without, or throws EAGAIN. All others are optional.
+    void require_threads(const Kernel *kernel);
     JobRef start(JobRef job, std::span<Job *const> after, Lock &lock);
     void enter(Job &job, std::span<Job *const> after);
     void issued(std::span<Op *const> ops, const std::shared_ptr<Fence> &fence,
@@ -248,9 +251,11 @@ private:
     Recorder recorder_;
     Watchers watchers_;
     tiers::Tiers tiers_;
-    Chores discoverer_;
+    Chores discoverer_; ///< also does the setup of a route that gets no thread of its own
     Chores saver_;
     Chores train_watcher_;
+    std::atomic<bool> has_setup_thread_{false};
+    std::optional<ExitHook> exit_hook_;
 };
 
 } // namespace het::core

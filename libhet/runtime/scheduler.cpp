@@ -246,7 +246,7 @@ bool Scheduler::waits_for_profiles() {
     for (const Offer &offer : offers_.offers) {
         if (!offer.route().discrete() && offer.route().measuring != Stage::over) {
             preparation_.measure(offer.route());
-            waits = true;
+            waits = waits || offer.route().measuring != Stage::over;
         }
     }
     return waits;

@@ -10,6 +10,23 @@
 
 namespace het::core {
 
+namespace {
+
+/// exit() destroys the vendors' compilers, possibly before a static destructor waits for a job.
+void refuse_during_exit(std::string_view engine) {
+    if (exiting() && (engine == "cuda" || engine == "opencl")) {
+        throw Error(ESHUTDOWN, "the process is exiting, and {} can no longer be set up", engine);
+    }
+}
+
+/// Whether the machine has hardware for the engine, so that its user wants to hear of any trouble.
+bool has_driver(std::string_view engine) {
+    std::error_code ignored;
+    return engine == "cuda" && std::filesystem::exists("/dev/nvidiactl", ignored);
+}
+
+} // namespace
+
 void Runtime::prepared(Lock &lock) {
     Effects effects;
     sharing_.describe();
@@ -41,7 +58,7 @@ std::optional<std::string> Runtime::take_warning() {
 void Runtime::add_cores() {
     auto &clusters = options_.clusters;
     if (clusters.empty()) {
-        const auto cpus = cpu::allowed_cpus();
+        const auto cpus = allowed_cpus();
         clusters = {{cpus}};
         try {
             if (cpu::may_be_unlike(cpus)) {
@@ -74,22 +91,27 @@ void Runtime::find_engines() {
     static const Lineage vendors_loaded_in;
     recall();
     Devices devices;
+    std::string left_out;
     for (const std::string &engine : options_.engines) {
         if (engine == "cpu" || closing_) {
             continue;
         }
-        if (engine != "accel" && vendors_loaded_in.inherited()) {
-            warn(fmt::format("the {} engine is left out: it doesn't survive a fork()", engine));
-            continue;
-        }
         try {
+            if (engine != "accel" && vendors_loaded_in.inherited()) {
+                throw Error(ENOTSUP, "it doesn't survive a fork()");
+            }
+            const Section section(Section::library);
+            refuse_during_exit(engine);
             reinterpret_cast<decltype(&het_engine_discover)>(
                 plugin_symbol(engine, "het_engine_discover"))(options_.engine_options, devices);
         } catch (...) {
             // A plug-in that can't load only means that its vendor's stack isn't installed.
             if (const Error error = current_error();
-                error.code() != ELIBACC || options_.engines_chosen) {
-                warn(fmt::format("the {} engine is left out: {}", engine, error.what()));
+                error.code() != ELIBACC || options_.engines_chosen || has_driver(engine)) {
+                const auto text =
+                    fmt::format("the {} engine is left out: {}", engine, error.what());
+                left_out += '\n' + text;
+                warn(text);
             }
         }
     }
@@ -112,6 +134,7 @@ void Runtime::find_engines() {
             start_meter(processor);
         }
     }
+    topology_.left_out = std::move(left_out);
     topology_.learn(stored_);
     scheduler_.follow_board(Clock::now(), true);
     discovery_ = Stage::over;
@@ -125,7 +148,7 @@ void Runtime::await_discovery(Lock &lock) {
 
 void Runtime::start_opening(Route &route) {
     if (route.opening == Stage::untouched) {
-        route.builder.post([this, &route] { open_route(route); });
+        route.builder.post([this, &route] { open_route(route); }, discoverer_);
         route.opening = Stage::under_way;
         route.opening_since = Clock::now();
     }
@@ -137,6 +160,8 @@ void Runtime::open_route(Route &route) {
     std::uint64_t free_bytes = 0;
     const auto start = Clock::now();
     try {
+        const Section section(Section::library);
+        refuse_during_exit(route.info().engine);
         route.device->open();
         for (auto &lane : std::span(lanes).first(route.discrete() ? lanes.size() : 0)) {
             lane = std::make_unique<Lane>(
@@ -184,31 +209,43 @@ void Runtime::build(const Offer &offer, const Task &task) {
         return;
     }
     start_opening(route);
-    route.builder.post([this, &route, &build, kernel = task.kernel, group = task.slice.group] {
-        std::unique_ptr<Program> program;
-        Lock lock(mutex_);
-        auto error = route.broken;
-        lock.unlock();
-        try {
-            program = error ? nullptr : route.device->compile(*kernel, group);
-        } catch (...) {
-            error = to_failure(current_error());
-        }
-        lock.lock();
-        build.program = std::move(program);
-        build.error = std::move(error);
-        build.stage = Stage::over;
-        prepared(lock);
-    });
+    route.builder.post(
+        [this, &route, &build, kernel = task.kernel, group = task.slice.group] {
+            std::unique_ptr<Program> program;
+            Lock lock(mutex_);
+            auto error = route.broken;
+            lock.unlock();
+            try {
+                const Section section(Section::library);
+                refuse_during_exit(route.info().engine);
+                program = error ? nullptr : route.device->compile(*kernel, group);
+            } catch (...) {
+                error = to_failure(current_error());
+            }
+            lock.lock();
+            build.program = std::move(program);
+            build.error = std::move(error);
+            build.stage = Stage::over;
+            prepared(lock);
+        },
+        discoverer_);
     build.stage = Stage::under_way;
     build.since = Clock::now();
 }
 
 void Runtime::measure(Route &route) {
-    if (route.measuring == Stage::untouched) {
-        start_opening(route);
+    if (route.measuring != Stage::untouched) {
+        return;
+    }
+    start_opening(route);
+    try {
         route.measurer.post([this, &route] { measure_route(route); });
         route.measuring = Stage::under_way;
+    } catch (const std::system_error &error) {
+        // It waits for jobs that need the setup thread, so it can't share that.
+        warnings_.push_back(
+            fmt::format("{} could not be measured: {}", route.processor->name, error.what()));
+        route.measuring = Stage::over;
     }
 }
 
@@ -278,11 +315,12 @@ Target &Runtime::find_device(std::string_view name) {
     for (const Processor &processor : topology_.processors()) {
         append_item(names, fmt::format("{} ({})", processor.name, processor.engines));
     }
-    throw Error(ENOENT, "unknown device '{}'; there {}", name,
-                names.empty() ? "is none" : "are: " + names);
+    throw Error(ENOENT, "unknown device '{}'; there {}{}", name,
+                names.empty() ? "is none" : "are: " + names, topology_.left_out);
 }
 
 void Runtime::open(const Target &target, bool anew) {
+    discoverer_.start();
     recall();
     Lock lock(mutex_);
     Route &route = *target.first_route();

@@ -137,6 +137,9 @@ public:
     [[nodiscard]] bool any_discrete() const { return owners_.size() > 1; }
     [[nodiscard]] Route &owner(MemoryId memory) { return *owners_.at(memory); }
 
+    /// For the end of a message: a line for each engine that failed to start.
+    std::string left_out;
+
 private:
     Processor &new_processor(const DeviceInfo &info);
     Route &add_route(Processor &processor, std::unique_ptr<Device> device);

@@ -75,6 +75,7 @@ void Runtime::leave_train(const Job *awaited) {
 template <class Done, class Sleep>
 bool Runtime::wait_until(Clock::time_point limit, const Done &done, const Sleep &sleep) {
     cpu::Pool &pool = pools_->own();
+    const ResumeDuringExit resume;
     const Loan loan(*this);
     const Leave leave(pool);
     const bool helps = limit == never && !leave.relieved();
@@ -113,6 +114,7 @@ template <class Done> bool Runtime::wait_for_progress(Clock::time_point limit, c
 /// For what a background thread does, which may take jobs of its own.
 void Runtime::await(Lock &lock, const std::function<bool()> &done) {
     if (!done()) {
+        const ResumeDuringExit resume;
         const Leave leave(pools_->own());
         progress_.wait(lock, done);
     }

@@ -17,8 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-using Mask = std::array<cpu_set_t, 8>; ///< room for the kernel's largest NR_CPUS
-
 /// "max" and -1 mean no limit.
 std::optional<double> quota_in(const fs::path &folder) {
     double quota = 0;
@@ -59,27 +57,6 @@ unsigned usable_cores() {
     const auto cores = static_cast<double>(allowed_cpus().size());
     return static_cast<unsigned>(
         std::max(1.0, std::min(cores, std::ceil(cgroup_quota().value_or(cores)))));
-}
-
-std::vector<unsigned> allowed_cpus() {
-    Mask mask{};
-    sched_getaffinity(0, sizeof mask, mask.data());
-    const std::size_t count = CPU_COUNT_S(sizeof mask, mask.data());
-    std::vector<unsigned> cpus;
-    for (unsigned cpu = 0; cpus.size() < count; ++cpu) {
-        if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) {
-            cpus.push_back(cpu);
-        }
-    }
-    return cpus;
-}
-
-void bind_thread(std::span<const unsigned> cpus) {
-    Mask mask{};
-    for (const unsigned cpu : cpus) {
-        CPU_SET_S(cpu, sizeof mask, mask.data());
-    }
-    sched_setaffinity(0, sizeof mask, mask.data());
 }
 
 void spread_thread(unsigned index, unsigned threads) {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "base/affinity.hpp"
 #include "engines/cpu/cluster.hpp"
 
 #include <filesystem>
@@ -14,12 +15,6 @@ std::optional<double> cgroup_quota(const std::filesystem::path &root = "/");
 
 /// What the affinity mask and the quota allow, at least 1.
 unsigned usable_cores();
-
-/// The affinity mask.
-std::vector<unsigned> allowed_cpus();
-
-/// Keeps the calling thread on `cpus`, unless none of them is still allowed.
-void bind_thread(std::span<const unsigned> cpus);
 
 /// Keeps the calling thread, number `index` of `threads` that share its mask, on one NUMA node.
 void spread_thread(unsigned index, unsigned threads);

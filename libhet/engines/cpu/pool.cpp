@@ -45,6 +45,16 @@ void Pool::add_worker(unsigned index) {
     workers_.push_back(start_thread("het-cpu", [this, index] { work(index); }));
 }
 
+void Pool::start() {
+    if (!has_worker_) {
+        const std::scoped_lock lock(workers_mutex_);
+        if (workers_.empty()) {
+            add_worker(0);
+        }
+        has_worker_ = true;
+    }
+}
+
 void Pool::push(Task task, unsigned copies) {
     std::call_once(started_, [this] {
         const std::scoped_lock lock(workers_mutex_);

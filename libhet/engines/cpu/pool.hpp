@@ -25,6 +25,9 @@ public:
     explicit Pool(unsigned size, std::vector<unsigned> cpus = {});
     ~Pool() { stop(); }
 
+    /// Starts the one worker that the pool can't do without, or throws std::system_error.
+    void start();
+
     /// Ends the threads. Only tasks that have nothing left to do may still be queued.
     void stop();
 
@@ -116,6 +119,7 @@ private:
     /// each through its mutex.
     Futex calls_{0};
     std::mutex alone_mutex_; ///< held while parked_
+    std::atomic<bool> has_worker_{false};
     std::once_flag started_;
     std::mutex workers_mutex_; ///< protects the next two
     std::size_t relieved_ = 0;

@@ -17,6 +17,8 @@ Pool &Pools::own() {
     return found != pools_.end() ? *found : pools_.front();
 }
 
+void Pools::start() { std::ranges::for_each(pools_, &Pool::start); }
+
 void Pools::stop() { std::ranges::for_each(pools_, &Pool::stop); }
 
 bool Pools::help() { return std::ranges::any_of(pools_, &Pool::help); }

@@ -15,6 +15,7 @@ public:
     /// The one whose task the calling thread is running, or else the first.
     Pool &own();
 
+    void start();
     void stop();
 
     /// As Pool::help(), in any of them.

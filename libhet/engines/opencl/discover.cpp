@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: MIT
+#include "base/thread.hpp"
 #include "engines/opencl/device.hpp"
 
 #include <CL/cl_ext.h>
 #include <xxhash.h>
 
 #include <bit>
+#include <future>
 #include <mutex>
+#include <sys/mman.h>
 
 namespace het::core::opencl {
 namespace {
@@ -65,10 +68,34 @@ DeviceInfo describe(const Traits &traits, std::size_t place) {
     return info;
 }
 
+/// PoCL and LLVM end the process if they can't start a thread or get memory. So this first takes
+/// what they and libhet's own threads will need, and gives it back. It throws if it can't.
+void check_headroom() {
+    constexpr std::size_t address_space = std::size_t{1} << 30U;
+    constexpr unsigned setup_threads = 8;
+    std::vector<std::jthread> threads;
+    std::promise<void> release; // destroyed before the threads are joined, which ends their wait
+    const std::shared_future<void> released = release.get_future();
+    while (threads.size() < (2 * std::thread::hardware_concurrency()) + setup_threads) {
+        threads.push_back(start_thread("het-headroom", [released] { released.wait(); }));
+    }
+    void *const pages = mmap(nullptr, address_space, PROT_READ | PROT_WRITE,
+                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (pages == MAP_FAILED) {
+        throw Error(ENOMEM, "its compiler needs 1 GiB of address space, which the process lacks");
+    }
+    munmap(pages, address_space);
+}
+
 void discover(const EngineOptions &options, Devices &devices) {
     // A driver sets itself up in the first of these calls, and not all do so safely in parallel.
     static std::mutex mutex;
     const std::scoped_lock lock(mutex);
+    static bool started = false;
+    if (!started) {
+        check_headroom();
+        started = true;
+    }
     std::size_t place = 0;
     std::exception_ptr failure;
     for (cl_platform_id platform :

@@ -141,7 +141,7 @@ TEST_F(Learning, ADeviceThatTakesNoSourceKeepsDefaultsThatSaySo) {
 }
 
 TEST_F(Learning, UnlikeCoresAreDevicesThatKeepToTheirCores) {
-    const auto cpus = core::cpu::allowed_cpus();
+    const auto cpus = core::allowed_cpus();
     if (cpus.size() < 2) {
         GTEST_SKIP() << "this process has one core";
     }
