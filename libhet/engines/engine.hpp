@@ -32,6 +32,7 @@ struct DeviceInfo {
     /// Devices with one UUID are one processor. All zero: the cores that this process runs on.
     Uuid uuid{};
     std::uint64_t memory_bytes = 0;
+    std::uint64_t largest_allocation = UINT64_MAX;
     unsigned units = 1;
     unsigned vector_bits = 0; ///< of the float32 values that one instruction works on; 0: unknown
     std::array<std::uint64_t, 3> cache_bytes{}; ///< by level; 0: none, or unknown
@@ -126,6 +127,13 @@ public:
     [[nodiscard]] virtual std::optional<Traits> traits(const Launch & /*job*/) const {
         return std::nullopt;
     }
+
+    /// Throws what a launch would for its arguments alone. Their `memory` is the host's copy.
+    virtual void check(const Launch & /*job*/) const {}
+
+    /// Whether launching it runs code of the program's that may read or change its thread's state,
+    /// such as CUDA's last error. It is then never launched from one of the program's threads.
+    [[nodiscard]] virtual bool needs_own_thread() const { return false; }
 
     /// Whether DiscreteDevice::fuse() may be given it.
     [[nodiscard]] virtual bool fusable() const { return false; }
@@ -229,8 +237,12 @@ public:
     /// The shape is never empty, so an empty view may lie outside it.
     /// All zero, for whichever lane uses it first. Any thread may call it. Throws ENOMEM when full.
     virtual std::unique_ptr<Memory> allocate(const Shape &shape) = 0;
-    /// What allocate() can be expected to give in all. Called once, after open().
+    /// What allocate() can be expected to give now, in all, or more if the engine can't tell.
     [[nodiscard]] virtual std::uint64_t free_bytes() { return info().memory_bytes; }
+    /// Gives back what the engine has kept of freed memory. Called once none has been freed for a
+    /// while.
+    virtual void trim() {}
+
     /// Makes copies of `host` faster for as long as the result lives. Null if it can't.
     virtual std::shared_ptr<void> pin(std::span<std::byte> /*host*/) { return nullptr; }
 

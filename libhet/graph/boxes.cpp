@@ -85,4 +85,19 @@ std::uint64_t bytes_of(std::span<const Box> boxes) {
                                  std::mem_fn(&Box::bytes));
 }
 
+std::optional<Error> lack_of_room(std::span<const Box> boxes, const Arena &arena) {
+    if (const std::uint64_t bytes = bytes_of(boxes); bytes > arena.capacity) {
+        return Error(ENOMEM, "the job needs {} bytes at once, and the device can hold {}", bytes,
+                     arena.capacity);
+    }
+    const std::uint64_t largest = arena.device->info().largest_allocation;
+    for (const Box &box : boxes) {
+        if (box.bytes() > largest) {
+            return Error(ENOMEM, "the job needs {} bytes in one piece, and the device allows {}",
+                         box.bytes(), largest);
+        }
+    }
+    return std::nullopt;
+}
+
 } // namespace het::core

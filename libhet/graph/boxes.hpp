@@ -24,4 +24,7 @@ std::vector<Box> boxes_of(const Kernel &kernel, std::span<const Arg> args, const
 
 std::uint64_t bytes_of(std::span<const Box> boxes);
 
+/// Why the boxes can't be in the arena at once, if they can't.
+std::optional<Error> lack_of_room(std::span<const Box> boxes, const Arena &arena);
+
 } // namespace het::core

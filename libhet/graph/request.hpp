@@ -42,6 +42,12 @@ struct Task {
     }
 };
 
+/// Why a route can't run a job.
+struct Refusal {
+    const Route *route = nullptr;
+    Failure error;
+};
+
 /// A task on its way through the scheduler. It is dropped without the runtime's lock.
 struct Request : Task {
     /// Elements that the job is the last to write before the host reads them.
@@ -62,6 +68,8 @@ struct Request : Task {
     Clock::time_point ready;           ///< when it could be placed, if the work monitor is watching
     std::shared_ptr<Split> split;      ///< once it is being run in slices
     std::vector<Homeward> homeward;
+    std::vector<Refusal> refusals; ///< that were found only while it was being run in slices
+    bool met_full_device = false;
     std::vector<JobRef> members;             ///< of the replay that it ends
     std::vector<std::shared_ptr<void>> kept; ///< what it evicts, until that has gone
     std::shared_ptr<void> capture;           ///< of its sequence; only its lane touches it

@@ -32,33 +32,72 @@ std::vector<std::shared_ptr<Arrival>> Arena::obstacles() {
     return result;
 }
 
-void Arena::discard(std::unique_ptr<Memory> memory) {
+void Arena::shrink_to(std::uint64_t bytes) {
+    capacity = std::min(capacity, bytes);
+    regrow_at_ = Clock::now() + std::chrono::seconds(1);
+}
+
+bool Arena::regrow(bool now) {
+    if (capacity == limit || (!now && Clock::now() < regrow_at_)) {
+        return false;
+    }
+    capacity = limit;
+    return true;
+}
+
+void Arena::discard(std::unique_ptr<Memory> memory, std::uint64_t owner) {
     if (memory) {
         const std::scoped_lock spares(spares_mutex_);
-        spares_.push_back(std::move(memory));
+        spares_.push_back({std::move(memory), owner});
     }
 }
 
-std::unique_ptr<Memory> Arena::allocate(const Shape &shape, bool zeros) {
-    const std::scoped_lock busy(device_mutex_);
+void Arena::free_spares() {
     std::unique_lock spares(spares_mutex_);
-    if (const auto like = std::ranges::find(spares_, shape, &Memory::shape);
-        like != spares_.end() && !zeros) {
-        auto memory = std::move(*like);
-        spares_.erase(like);
-        return memory;
-    }
     auto unwanted = std::exchange(spares_, {});
     spares.unlock();
+    if (unwanted.empty()) {
+        return;
+    }
+    for (const Spare &spare : unwanted) {
+        allocated_ -= spare.memory->shape().bytes();
+    }
     unwanted.clear();
-    return device->allocate(shape);
+    on_free();
+}
+
+std::unique_ptr<Memory> Arena::allocate(const Shape &shape, std::uint64_t owner, bool zeros) {
+    const std::scoped_lock busy(device_mutex_);
+    if (!zeros) {
+        const std::scoped_lock spares(spares_mutex_);
+        const auto like = std::ranges::find_if(spares_, [&](const Spare &spare) {
+            return spare.owner == owner && spare.memory->shape() == shape;
+        });
+        if (like != spares_.end()) {
+            auto memory = std::move(like->memory);
+            spares_.erase(like);
+            return memory;
+        }
+    }
+    free_spares();
+    const std::uint64_t bytes = shape.bytes();
+    try {
+        auto memory = device->allocate(shape);
+        allocated_ += bytes;
+        return memory;
+    } catch (...) {
+        if (current_error().code() == ENOMEM) {
+            // Whatever the device says, the next try must ask for less.
+            const std::uint64_t free = device->free_bytes();
+            found_room_ = allocated_ + (free < bytes ? free : bytes / 4 * 3);
+        }
+        throw;
+    }
 }
 
 void Arena::sweep() {
     const std::scoped_lock busy(device_mutex_);
-    std::unique_lock spares(spares_mutex_);
-    const auto unwanted = std::exchange(spares_, {});
-    spares.unlock();
+    free_spares();
 }
 
 } // namespace het::core

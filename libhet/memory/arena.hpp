@@ -6,6 +6,7 @@
 #include "memory/validity.hpp"
 
 #include <deque>
+#include <functional>
 #include <mutex>
 
 namespace het::core {
@@ -26,8 +27,10 @@ public:
     DiscreteDevice *device = nullptr;
     Mutex *lock = nullptr; ///< the runtime's
 
-    std::uint64_t capacity = 0;
-    std::uint64_t planned = 0; ///< the bytes of `blocks`
+    std::function<void()> on_free; ///< called without that lock when memory has been freed
+    std::uint64_t limit = 0;       ///< the device's memory, or the program's cap on it
+    std::uint64_t capacity = 0;    ///< less than the limit while others have some of the memory
+    std::uint64_t planned = 0;     ///< the bytes of `blocks`
     std::vector<Block *> blocks;
     std::deque<Leaving> leaving; ///< oldest first
     std::uint64_t spills = 0;    ///< evictions so far that wrote to the host
@@ -38,22 +41,35 @@ public:
     /// What must have gone before all that is planned fits.
     [[nodiscard]] std::vector<std::shared_ptr<Arrival>> obstacles();
 
-    /// Quick enough to be called under the runtime's lock. The memory is reused or freed later.
-    void discard(std::unique_ptr<Memory> memory);
+    /// Others have the memory beyond `bytes`. That is believed for a while, and then tried again.
+    void shrink_to(std::uint64_t bytes);
+    /// After a failed allocate(), to what that has found.
+    void shrink() { shrink_to(found_room_); }
+    /// Goes back to the limit if that is due, or with `now` at once. Returns whether it did.
+    bool regrow(bool now = false);
+
+    /// Quick enough to be called under the runtime's lock. The memory is freed later, or reused for
+    /// the same `owner`, so that no buffer ever shows another's data.
+    void discard(std::unique_ptr<Memory> memory, std::uint64_t owner);
+
     /// These two are called without that lock. With `zeros`, the memory is all zero.
-    std::unique_ptr<Memory> allocate(const Shape &shape, bool zeros);
+    std::unique_ptr<Memory> allocate(const Shape &shape, std::uint64_t owner, bool zeros);
     void sweep();
 
 private:
-    std::mutex device_mutex_; ///< held while memory is freed or allocated, so the one comes first
-    Mutex spares_mutex_;
-    std::vector<std::unique_ptr<Memory>> spares_;
-};
+    struct Spare {
+        std::unique_ptr<Memory> memory;
+        std::uint64_t owner;
+    };
 
-/// For a launch that needs `bytes` at once.
-inline Error no_room(std::uint64_t bytes, const Arena &arena) {
-    return {ENOMEM, "the job needs {} bytes at once, and the device can hold {}", bytes,
-            arena.capacity};
-}
+    void free_spares();
+
+    Clock::time_point regrow_at_;
+    std::atomic<std::uint64_t> found_room_{0};
+    std::mutex device_mutex_; ///< held while memory is freed or allocated, so the one comes first
+    std::uint64_t allocated_ = 0; ///< bytes, under that mutex
+    Mutex spares_mutex_;
+    std::vector<Spare> spares_;
+};
 
 } // namespace het::core

@@ -30,20 +30,30 @@ std::shared_ptr<void> allocate_zeroed(std::size_t bytes, bool pinned) {
     return {data, [bytes](void *pointer) { munmap(pointer, bytes); }};
 }
 
-std::atomic<std::uint64_t> blocks_made{0};
+std::atomic<std::uint64_t> last_id{0};
 
 } // namespace
 
 Block::Block(Buffer &owner, Mirror &mirror, const Rect &held, const Rect &stored, bool zeros)
-    : buffer(owner), rect(held), id(++blocks_made), mirror_(mirror), arena_(mirror.arena),
-      stored_(stored), shape_(shape_for(mirror.shape, stored)), zeros_(zeros) {}
+    : buffer(owner), rect(held), id(++last_id), mirror_(mirror), arena_(mirror.arena),
+      owner_(mirror.id), stored_(stored), shape_(shape_for(mirror.shape, stored)), zeros_(zeros) {}
 
 Memory &Block::memory() {
     if (!allocated()) {
         const std::scoped_lock lock(mutex_);
         if (!allocated()) {
+            // A later success would give zeros in place of what an earlier command should have put
+            // there.
+            if (out_of_memory_) {
+                throw Error(ENOMEM, "the device has no room for {} bytes", bytes());
+            }
             mirror_.pin();
-            memory_ = arena_.allocate(shape_, zeros_);
+            try {
+                memory_ = arena_.allocate(shape_, owner_, zeros_);
+            } catch (...) {
+                out_of_memory_ = current_error().code() == ENOMEM;
+                throw;
+            }
             memory_->place(stored_);
             allocated_.store(true, std::memory_order_release);
         }
@@ -51,7 +61,10 @@ Memory &Block::memory() {
     return *memory_;
 }
 
-void Block::discard() { arena_.discard(std::move(memory_)); }
+void Block::discard() { arena_.discard(std::move(memory_), owner_); }
+
+Mirror::Mirror(Arena &on, const Shape &whole, std::span<std::byte> to_pin, tiers::HostPages *pages)
+    : arena(on), shape(whole), id(++last_id), to_pin_(to_pin), to_place_(pages) {}
 
 Block *Mirror::find(const Rect &rect) const {
     const auto found = std::ranges::find_if(

@@ -25,12 +25,13 @@ inline Shape shape_for(const Shape &buffer, const Rect &rect) {
 class Block {
 public:
     /// `stored` may start before `rect`, for the sake of alignment. Without `zeros`, the memory may
-    /// hold what another block left there.
+    /// hold what another block of the buffer left there.
     Block(Buffer &owner, Mirror &mirror, const Rect &held, const Rect &stored, bool zeros);
 
-    /// Any thread may call it. If it throws, the next call tries again.
+    /// Any thread may call it. Once it has thrown ENOMEM, it always does.
     Memory &memory();
     [[nodiscard]] bool allocated() const { return allocated_.load(std::memory_order_acquire); }
+    [[nodiscard]] bool out_of_memory() const { return out_of_memory_; }
     /// Once no command uses it.
     void discard();
 
@@ -53,20 +54,21 @@ public:
 private:
     Mirror &mirror_;
     Arena &arena_;
+    std::uint64_t owner_; ///< its mirror's id
     Rect stored_;
     Shape shape_;
     bool zeros_;
     std::mutex mutex_; ///< protects memory_ until allocated_ is set
     std::unique_ptr<Memory> memory_;
     std::atomic<bool> allocated_{false};
+    std::atomic<bool> out_of_memory_{false};
 };
 
 /// What one device has of a buffer.
 class Mirror {
 public:
     /// `to_pin` is the host's copy, if that should be locked in RAM. `pages` may be null.
-    Mirror(Arena &on, const Shape &whole, std::span<std::byte> to_pin, tiers::HostPages *pages)
-        : arena(on), shape(whole), to_pin_(to_pin), to_place_(pages) {}
+    Mirror(Arena &on, const Shape &whole, std::span<std::byte> to_pin, tiers::HostPages *pages);
 
     /// The block that is all of the buffer, if there is one.
     [[nodiscard]] Block *whole() const {
@@ -85,6 +87,7 @@ public:
 
     Arena &arena;
     const Shape shape;
+    const std::uint64_t id;                     ///< no other mirror has had it
     std::vector<std::shared_ptr<Block>> blocks; ///< they don't overlap
 
 private:

@@ -87,14 +87,17 @@ void Validity::dropped(const Rect &rect, MemoryId memory) {
     });
 }
 
-std::vector<Validity::Gap> Validity::missing(const Rect &rect, MemoryId memory) const {
+std::vector<Validity::Gap> Validity::missing(const Rect &rect, MemoryId memory,
+                                             MemoryId preferred) const {
     std::vector<Gap> gaps;
     cells_.visit(rect, [&](const Rect &piece, const Cell &cell) {
         const auto holders = cell.sound_holders();
         if ((holders & bit(memory)) != 0) {
             return;
         }
-        const auto source = static_cast<MemoryId>(std::countr_zero(holders));
+        const auto source = (holders & bit(preferred)) != 0
+                                ? preferred
+                                : static_cast<MemoryId>(std::countr_zero(holders));
         if (!gaps.empty()) {
             auto &last = gaps.back();
             if (last.source == source && last.rect.row == piece.row &&

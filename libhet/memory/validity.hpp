@@ -27,11 +27,12 @@ public:
 
     struct Gap {
         Rect rect;
-        MemoryId source; ///< the host if it can be
+        MemoryId source; ///< the preferred memory if it can be
     };
 
     /// What `memory` lacks of `rect`, in few rectangles.
-    [[nodiscard]] std::vector<Gap> missing(const Rect &rect, MemoryId memory) const;
+    [[nodiscard]] std::vector<Gap> missing(const Rect &rect, MemoryId memory,
+                                           MemoryId preferred = host_memory) const;
 
     /// Appends the commands that a reader of `rect` in `memory` must still wait for.
     void arrivals(const Rect &rect, MemoryId memory,

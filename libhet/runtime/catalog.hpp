@@ -15,7 +15,7 @@ using policy::host_slice_overhead;
 /// A kernel compiled for one route and group size.
 struct Build {
     Stage stage = Stage::untouched;
-    Clock::time_point since;
+    Clock::time_point since; ///< of its stage
     std::unique_ptr<Program> program;
     Failure error;
     double credit = 0; ///< what jobs have lost because it wasn't built, in cost

@@ -115,10 +115,11 @@ void Commands::send_home(const Client &client, Buffer &buffer, const Rect &rect,
 }
 
 void Commands::gather(Op &user, Buffer &buffer, const Rect &rect, MemoryId memory,
-                      Clock::time_point now) {
+                      Clock::time_point now, bool through_host) {
     const Client client{*user.job, user.route, user.of_slice};
     for (auto [gap, source] : buffer.validity.missing(rect, memory)) {
-        if (goes_through_host(topology_, source, memory)) {
+        if ((through_host && source != host_memory) ||
+            goes_through_host(topology_, source, memory)) {
             copy(client, buffer, gap, std::exchange(source, host_memory), host_memory, now);
         }
         copy(client, buffer, gap, source, memory, now);
@@ -163,9 +164,13 @@ std::shared_ptr<Op> Commands::launch(Job &job, const Assignment &assignment,
     op->predicted = assignment.run;
     op->needs = request.follows;
     if (!route.discrete() || reserve(*op, now)) {
-        for (const Arg &arg : op->args) {
+        for (std::size_t index = 0; index < op->args.size(); ++index) {
+            const Arg &arg = op->args[index];
+            const bool is_new = route.discrete() && arg.buffer && !op->blocks[index]->allocated();
+            op->tentative = op->tentative || is_new;
             for (const Rect &rect : reads(arg.use) ? touched(arg, op->slice) : Rects()) {
-                gather(*op, *arg.buffer, rect, route.arena.id, now);
+                // If the block can't be had, take_back() needs the old values on the host.
+                gather(*op, *arg.buffer, rect, route.arena.id, now, is_new && writes(arg.use));
             }
         }
         for (const Arg &arg : op->args) {
@@ -236,6 +241,9 @@ void Commands::fetch(Job &job, Clock::time_point now) {
 }
 
 void Commands::seal(Job &job) {
+    if (job.request && !job.request->launches.empty() && job.request->launches.front()->tentative) {
+        return;
+    }
     job.placed = true;
     if (Request *const request = job.request.get()) {
         request->follows.clear();

@@ -50,7 +50,8 @@ public:
     void fold(Job &job, const Arg &arg, std::vector<Buffer *> partials, Clock::time_point now);
     /// Brings a host access's elements to the host.
     void fetch(Job &job, Clock::time_point now);
-    /// The job gets no more commands. With none at all, it ends when its predecessors have.
+    /// The job gets no more commands. With none at all, it ends when its predecessors have. If its
+    /// launch is tentative, this takes effect once that is issued.
     void seal(Job &job);
     /// Something that a placed job counts as unfinished is over.
     void count_down(Job &job) {
@@ -87,19 +88,22 @@ private:
     void copy_piece(const Client &client, Buffer &buffer, const Rect &rect, Block *from, Block *to,
                     Clock::time_point now);
     void send_home(const Client &client, Buffer &buffer, const Rect &rect, Clock::time_point now);
-    void gather(Op &user, Buffer &buffer, const Rect &rect, MemoryId memory, Clock::time_point now);
+    void gather(Op &user, Buffer &buffer, const Rect &rect, MemoryId memory, Clock::time_point now,
+                bool through_host = false);
     void wait_for_arrivals(Op &op, const Buffer &buffer, const Rect &rect, MemoryId memory);
 
     // Finding room on a device: residency.cpp.
     bool reserve(Op &launch, Clock::time_point now);
     void make_room(Op &launch, std::vector<Box> boxes, Clock::time_point now);
     void evict(const Op &launch, Block &block, Clock::time_point now);
+    void take_back(Op &launch, Clock::time_point now);
 
     // Following commands to their end: progress.cpp.
     void wake_waiters(Op &op);
     void step(Op &op, Effects &effects);
     void start(Op &op, Effects &effects);
     void complete(Op &op);
+    void conclude_launch(Op &launch, Clock::time_point now);
     void finish(Job &job, Effects &effects, Jobs &ready);
 
     Topology &topology_;
@@ -109,6 +113,7 @@ private:
     std::uint64_t tick_ = 0; ///< counts reservations
     std::vector<Op *> to_step_;
     Jobs to_release_;
+    Jobs to_place_again_;
     Jobs settled_;
     std::vector<std::shared_ptr<Arrival>> arrivals_;
     std::optional<Clock::time_point> now_; ///< of this advance(), once it is needed

@@ -19,6 +19,8 @@ constexpr auto blocking_wait = 1ms;
 constexpr auto between_looks = 40us;
 /// A stream of quiet launches is over when none has come for this long.
 constexpr auto stream_gap = 15us;
+/// A program in a loop gets its freed memory again without the driver's help.
+constexpr auto keep_freed_memory = 1s;
 /// Of quiet launches behind one fence.
 constexpr std::size_t longest_run = 32;
 
@@ -45,6 +47,13 @@ void Lane::wake_thread() {
     }
 }
 
+void Lane::trim_later() {
+    const Lock lock(mutex_);
+    if (std::exchange(trim_at_, Clock::now() + keep_freed_memory) == never && asleep_) {
+        changed_.notify_one();
+    }
+}
+
 void Lane::push(Op &op) {
     const Lock lock(mutex_);
     ++load_;
@@ -56,7 +65,7 @@ void Lane::rouse(Effects &effects) {
     Lock lock(mutex_);
     // Quiet launches come in streams, which go faster if another thread issues them.
     while (device_.info().polled && !streaming_ && may_issue() && !queued_.front()->quiet &&
-           queued_.front()->quick() && issue_some(lock, effects)) {
+           queued_.front()->quick() && issue_some(lock, effects, Caller::other)) {
     }
     // That thread then has no time for their results.
     if (device_.info().polled && streaming_ && flying_.size() > 2) {
@@ -87,7 +96,7 @@ bool Lane::help(Effects &effects) {
     if (!lock.owns_lock()) {
         return false;
     }
-    if (!look(lock, effects) && (streaming_ || !issue_some(lock, effects))) {
+    if (!look(lock, effects) && (streaming_ || !issue_some(lock, effects, Caller::other))) {
         return false;
     }
     wake_thread();
@@ -122,8 +131,11 @@ void Lane::close(Few<Op *> &quiet, Effects &effects) {
 }
 
 /// One command or piece, or a run of quiet launches.
-bool Lane::issue_some(Lock &lock, Effects &effects) {
-    if (!may_issue()) {
+bool Lane::issue_some(Lock &lock, Effects &effects, Caller caller) {
+    const auto allowed = [&] {
+        return caller == Caller::own_thread || !queued_.front()->needs_own_thread();
+    };
+    if (!may_issue() || !allowed()) {
         return false;
     }
     issuing_ = true;
@@ -154,7 +166,7 @@ bool Lane::issue_some(Lock &lock, Effects &effects) {
         }
         lock.lock();
     } while (!quiet.empty() && quiet.size() < longest_run && !queued_.empty() &&
-             queued_.front()->quiet);
+             queued_.front()->quiet && allowed());
     if (!quiet.empty()) {
         lock.unlock();
         close(quiet, effects);
@@ -208,6 +220,16 @@ bool Lane::reap_one(Lock &lock, std::chrono::nanoseconds patience, Effects &effe
     return over;
 }
 
+void Lane::sleep(Lock &lock) {
+    asleep_ = true;
+    if (const auto limit = trim_at_; limit != never) {
+        changed_.wait_until(lock, limit);
+    } else {
+        changed_.wait(lock);
+    }
+    asleep_ = false;
+}
+
 void Lane::work() {
     ask_for_short_slices();
     numa::run_near(numa::near_device(device_.info().pci_address, device_.info().name));
@@ -226,8 +248,9 @@ void Lane::work() {
             streaming_ = !queued_.empty();
             continue;
         }
-        if ((streaming_ && issue_some(lock, effects)) ||
-            reap_one(lock, blocks ? blocking_wait : 0ns, effects) || issue_some(lock, effects)) {
+        if ((streaming_ && issue_some(lock, effects, Caller::own_thread)) ||
+            reap_one(lock, blocks ? blocking_wait : 0ns, effects) ||
+            issue_some(lock, effects, Caller::own_thread)) {
             lock.unlock();
             listener_.carry_out(effects);
             lock.lock();
@@ -241,16 +264,25 @@ void Lane::work() {
         if (may_issue()) {
             continue;
         }
-        const auto quiet = Clock::now() - active;
+        const auto now = Clock::now();
+        if (now >= trim_at_) {
+            trim_at_ = never;
+            lock.unlock();
+            {
+                const Section section(Section::finite);
+                device_.trim();
+            }
+            lock.lock();
+            continue;
+        }
+        const auto quiet = now - active;
         if (busy() || (polled && quiet < linger)) {
             napping_ = true;
             changed_.wait_for(lock,
                               std::clamp<Clock::duration>(quiet / 16, shortest_nap, longest_nap));
             napping_ = false;
         } else {
-            asleep_ = true;
-            changed_.wait(lock);
-            asleep_ = false;
+            sleep(lock);
             active = Clock::now();
         }
     }

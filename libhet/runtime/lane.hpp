@@ -42,6 +42,10 @@ public:
 
     /// For a thread that waits: takes one step if there is one to take.
     bool help(Effects &effects);
+    /// Has the device give back its freed memory, unless more is freed soon. Any thread may call
+    /// it.
+    void trim_later();
+
     [[nodiscard]] bool busy() const { return load_.load(std::memory_order_relaxed) != 0; }
 
 private:
@@ -61,13 +65,16 @@ private:
     [[nodiscard]] bool may_issue() const {
         return !queued_.empty() && !issuing_ && (!paced() || has_room_for_piece());
     }
-    bool issue_some(Lock &lock, Effects &effects);
+    enum class Caller : std::uint8_t { own_thread, other };
+
+    bool issue_some(Lock &lock, Effects &effects, Caller caller);
     void close(Few<Op *> &quiet, Effects &effects);
     void take_off(Flight flight, Effects &effects);
     void fail(std::span<Op *const> ops, Effects &effects);
     bool reap_one(Lock &lock, std::chrono::nanoseconds patience, Effects &effects);
     bool look(Lock &lock, Effects &effects);
     void wake_thread();
+    void sleep(Lock &lock);
     void work();
 
     // In lane_pieces.cpp.
@@ -92,11 +99,12 @@ private:
     std::shared_ptr<Cut> cut_; ///< of the front of the queue, once a piece of it has been issued
     unsigned pieces_ = 0;      ///< in flight, and their predicted time
     Seconds pieces_time_{};
+    Clock::time_point trim_at_ = never;
     bool issuing_ = false;
     bool reaping_ = false;
     bool streaming_ = false; ///< the thread is issuing quiet launches, and others leave that to it
     bool napping_ = false;
-    bool asleep_ = false; ///< with no time limit
+    bool asleep_ = false; ///< until it is woken, or has memory to give back
     bool stopping_ = false;
     std::jthread thread_;
 };

@@ -50,22 +50,41 @@ Seconds start_time(const Offer &offer, const Kernel &kernel, bool has_rivals,
 }
 
 /// Sets `sliced` if only slices of the job fit.
-Failure lack_of_room(const Task &task, const Route &route, bool &sliced) {
-    const Arena &arena = route.arena;
+Failure room_refusal(const Task &task, Route &route, bool &sliced) {
+    Arena &arena = route.arena;
+    arena.regrow();
     std::uint64_t most = 0;
     for (const Arg &arg : task.args) {
         most += arg.buffer ? arg.buffer->shape().bytes() + route.info().alignment : 0;
     }
-    if (most <= arena.capacity / 2) {
+    if (most <= std::min(arena.capacity / 2, route.info().largest_allocation)) {
         return nullptr;
     }
-    std::uint64_t needed = room_for(task, task.slice, route);
-    sliced = needed > arena.capacity && task.split_dim;
+    auto error = lack_of_room(boxes_for(task, task.slice, route), arena);
+    sliced = error && task.split_dim;
     if (sliced) {
         const auto middle = task.slice.groups(*task.split_dim) / 2;
-        needed = room_for(task, task.slice.cut(*task.split_dim, middle, middle + 1), route);
+        error = lack_of_room(
+            boxes_for(task, task.slice.cut(*task.split_dim, middle, middle + 1), route), arena);
     }
-    return needed > arena.capacity ? to_failure(no_room(needed, arena)) : nullptr;
+    return error ? to_failure(*error) : nullptr;
+}
+
+/// Why a route can't run the job, of all that is known before its memory is looked at.
+Failure refusal_of(const Request &request, const KernelOnRoute &kernel, Build &build) {
+    constexpr std::chrono::seconds until_retry(1);
+    if (kernel.refusal || kernel.route->broken) {
+        return kernel.refusal ? kernel.refusal : kernel.route->broken;
+    }
+    // Loading code takes memory, which others may have given back since.
+    if (build.error && build.error->code() == ENOMEM && Clock::now() > build.since + until_retry) {
+        build = {};
+    }
+    if (const auto known = std::ranges::find(request.refusals, kernel.route, &Refusal::route);
+        known != request.refusals.end()) {
+        return known->error;
+    }
+    return build.program ? refusal_by(*build.program, request) : build.error;
 }
 
 void add(policy::Prediction &sum, const policy::Prediction &part, double times = 1) {
@@ -108,13 +127,37 @@ policy::Work with_traits(policy::Work work, const Traits &traits) {
 
 } // namespace
 
-std::uint64_t room_for(const Task &task, const Slice &slice, const Route &route) {
-    return bytes_of(boxes_of(*task.kernel, task.args, slice, route.info()));
+std::vector<Box> boxes_for(const Task &task, const Slice &slice, const Route &route) {
+    return boxes_of(*task.kernel, task.args, slice, route.info());
+}
+
+Failure refusal_by(const Program &program, const Task &task) {
+    if (task.kernel->opencl_source.empty() && task.kernel->cuda_source.empty()) {
+        return nullptr;
+    }
+    Few<Binding> args;
+    args.reserve(task.args.size());
+    for (const Arg &arg : task.args) {
+        args.emplace_back(arg.binding()).memory =
+            arg.buffer ? &arg.buffer->storage.host() : nullptr;
+    }
+    try {
+        program.check({task.kernel.get(), task.slice, args});
+        return nullptr;
+    } catch (const Error &error) {
+        return to_failure(error);
+    }
 }
 
 void Offers::collect(const Job &job) {
     Request &request = *job.request;
     gather(job);
+    // Before a job fails for want of memory, it sees for itself that a device is still full.
+    if (offers.empty() && !request.met_full_device &&
+        std::ranges::count_if(topology_.routes(),
+                              [](Route &route) { return route.arena.regrow(true); }) != 0) {
+        gather(job);
+    }
     // Slices of columns take whole rows on a device, so a wide job may fit only by rows.
     if (offers.empty() && !request.split && request.split_dim) {
         request.split_dim = split_dimension(request.args, request.slice, 2);
@@ -137,11 +180,10 @@ void Offers::gather(const Job &job) {
             }
             KernelOnRoute &kernel = job.form->record->on(*route, *request.kernel);
             Build &build = kernel.builds[request.slice.group];
-            auto error = kernel.refusal ? kernel.refusal : route->broken;
-            error = error ? error : build.error;
+            Failure error = refusal_of(request, kernel, build);
             bool oversize = false;
             if (!error && route->discrete()) {
-                error = lack_of_room(request, *route, oversize);
+                error = room_refusal(request, *route, oversize);
             }
             if (!error) {
                 offers.push_back({&kernel, &build, oversize});

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "graph/boxes.hpp"
 #include "runtime/catalog.hpp"
 
 namespace het::core {
@@ -14,11 +15,6 @@ struct Offer {
     [[nodiscard]] Route &route() const { return *kernel->route; }
 };
 
-struct Refusal {
-    const Route *route = nullptr;
-    Failure error;
-};
-
 /// Where an output will be wanted next, and how much of a copy to there its job should be charged.
 struct Destination {
     MemoryId memory;
@@ -27,8 +23,11 @@ struct Destination {
 
 Destination destination_of(const Job &job, const Arg &arg, const Slice &slice);
 
-/// The bytes that a slice needs on a discrete device.
-std::uint64_t room_for(const Task &task, const Slice &slice, const Route &route);
+/// What a slice needs on a discrete device.
+std::vector<Box> boxes_for(const Task &task, const Slice &slice, const Route &route);
+
+/// Why the program would refuse the task's arguments. Asking first leaves its buffers as they are.
+Failure refusal_by(const Program &program, const Task &task);
 
 /// Finds out where a job can run, and puts that in the policy's terms. The caller holds the
 /// runtime's lock. One object serves job after job, so that placing allocates nothing.

@@ -29,6 +29,20 @@ bool Op::quick() const {
                                                              bytes() <= small_copy)));
 }
 
+bool Op::needs_own_thread() const {
+    if (kind != launch) {
+        return false;
+    }
+    const auto &sequence = job->request->sequence;
+    return sequence ? sequence->needs_own_thread() : program->needs_own_thread();
+}
+
+bool Op::out_of_memory() const {
+    return done ? ran_out_of_memory : std::ranges::any_of(blocks, [](const Block *each) {
+        return each != nullptr && each->out_of_memory();
+    });
+}
+
 Launch Op::bind() {
     bindings.reserve(args.size());
     for (const Arg &arg : args) {

@@ -41,10 +41,15 @@ struct Op : Arrival {
 
     Kind kind = marker;
     State state = waiting;
-    bool of_slice = false;      ///< the slicer judges its time and its failure
-    bool evicts = false;        ///< a download whose failure is not its job's
-    bool quiet = false;         ///< a launch that needs neither a time nor a fence of its own
-    bool spares_a_core = false; ///< for the threads that keep a discrete device fed meanwhile
+    bool of_slice = false; ///< the slicer judges its time and its failure
+    bool evicts = false;   ///< a download whose failure is not its job's
+    bool quiet = false;    ///< a launch that needs neither a time nor a fence of its own
+    /// A launch that may yet find the device full, since some of its blocks aren't allocated. Its
+    /// job
+    /// isn't placed until it is issued, so no other job counts on what it writes.
+    bool tentative = false;
+    bool ran_out_of_memory = false; ///< set once it is done
+    bool spares_a_core = false;     ///< for the threads that keep a discrete device fed meanwhile
     Route *route = nullptr;
     const Route *on_behalf_of = nullptr; ///< where its job runs
     Job *job = nullptr;                  ///< until it is done
@@ -93,6 +98,11 @@ struct Op : Arrival {
     [[nodiscard]] std::size_t link() const;
     /// Whether issuing it takes only microseconds.
     [[nodiscard]] bool quick() const;
+    [[nodiscard]] bool needs_own_thread() const;
+
+    /// Whether one of its blocks couldn't be allocated, so that it won't run or didn't.
+    [[nodiscard]] bool out_of_memory() const;
+
     /// Resolves the arguments, which may allocate device memory.
     Launch bind();
     /// Gives it to a discrete device. The fence of a quiet one may be null.

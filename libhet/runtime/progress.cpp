@@ -133,6 +133,9 @@ void Commands::wake_waiters(Op &op) {
 void Commands::issued(Op &op, std::shared_ptr<Fence> fence) {
     op.state = Op::issued;
     op.fence = std::move(fence);
+    if (std::exchange(op.tentative, false) && !op.of_slice) {
+        seal(*op.job);
+    }
     wake_waiters(op);
 }
 
@@ -197,9 +200,29 @@ void Commands::step(Op &op, Effects &effects) {
     }
 }
 
+void Commands::conclude_launch(Op &launch, Clock::time_point now) {
+    Job &job = *launch.job;
+    const bool was_tentative = std::exchange(launch.tentative, false);
+    if (launch.ran_out_of_memory) {
+        take_back(launch, now);
+    } else {
+        job.spoils = true;
+    }
+    if (!was_tentative || launch.of_slice) {
+        return;
+    }
+    if (launch.ran_out_of_memory && !job.failure) {
+        job.request->launches.clear();
+        to_place_again_.push_back(&job);
+    } else {
+        seal(job);
+    }
+}
+
 void Commands::complete(Op &op) {
     const auto keep = std::move(op.self);
     const Failure &error = op.outcome.error;
+    op.ran_out_of_memory = op.out_of_memory() && (error || op.kind == Op::launch);
     op.done = true;
     op.lost = error && op.kind != Op::launch;
     if (op.kind != Op::marker) {
@@ -214,17 +237,18 @@ void Commands::complete(Op &op) {
     } else if (op.action && !error) {
         op.action();
     }
+    if (error && !op.job->failure && !op.of_slice && !op.evicts && !op.ran_out_of_memory) {
+        op.job->failure = error;
+    }
+    if (op.kind == Op::launch) {
+        conclude_launch(op, now_.value_or(Clock::time_point{}));
+    }
     for (Block *block : op.blocks) {
         if (block != nullptr && --block->users == 0 && block->departure != nullptr) {
             to_step_.push_back(block->departure);
         }
     }
-    Job &job = *std::exchange(op.job, nullptr);
-    job.spoils = job.spoils || op.kind == Op::launch;
-    if (error && !job.failure && !op.of_slice && !op.evicts) {
-        job.failure = error;
-    }
-    count_down(job);
+    count_down(*std::exchange(op.job, nullptr));
     wake_waiters(op);
 }
 
@@ -246,14 +270,18 @@ void Commands::finish(Job &job, Effects &effects, Jobs &ready) {
 
 bool Commands::advance(Effects &effects, Jobs &ready) {
     const auto announced = effects.to_announce.size();
-    for (Job *job : to_release_) {
-        release(*job, ready);
-    }
-    to_release_.clear();
+    const auto release_sealed = [&] {
+        for (Job *job : to_release_) {
+            release(*job, ready);
+        }
+        to_release_.clear();
+    };
+    release_sealed();
     // Jobs come first, so that a failure has reached a command before the command is started.
     for (std::size_t next = 0; !settled_.empty() || next < to_step_.size();) {
         if (settled_.empty()) {
             step(*to_step_[next++], effects);
+            release_sealed();
             continue;
         }
         Job &job = *settled_.back();
@@ -261,6 +289,8 @@ bool Commands::advance(Effects &effects, Jobs &ready) {
         finish(job, effects, ready);
     }
     to_step_.clear();
+    ready.insert(ready.end(), to_place_again_.begin(), to_place_again_.end());
+    to_place_again_.clear();
     now_.reset();
     return effects.to_announce.size() != announced;
 }

@@ -44,7 +44,8 @@ void widen(std::vector<Box> &boxes, Arena &arena) {
         const auto &blocks = box.buffer->storage.mirror(arena).blocks;
         const bool clashes = std::ranges::any_of(
             blocks, [&](const auto &block) { return overlap(block->rect, box.rect); });
-        if (whole.bytes() <= (clashes ? room : room / 2) && (clashes || blocks.empty())) {
+        if (whole.bytes() <= (clashes ? room : room / 2) && (clashes || blocks.empty()) &&
+            whole.bytes() <= arena.device->info().largest_allocation) {
             room -= whole.bytes();
             for (Box &each : boxes) {
                 each = each.buffer == box.buffer ? whole : each;
@@ -74,7 +75,9 @@ void Commands::evict(const Op &launch, Block &block, Clock::time_point now) {
             pages->note_eviction();
         }
         const unsigned users = block.users;
-        for (const auto &[gap, source] : buffer->validity.missing(block.rect, host_memory)) {
+        // Another device's copy doesn't count, since its block may yet find that device full.
+        for (const auto &[gap, source] :
+             buffer->validity.missing(block.rect, host_memory, arena.id)) {
             if (source == arena.id) {
                 copy_piece({job, launch.route, false, true}, *buffer, gap, &block, nullptr, now);
             }
@@ -96,6 +99,29 @@ void Commands::evict(const Op &launch, Block &block, Clock::time_point now) {
     const auto entry = std::ranges::find(mirror.blocks, &block, &std::shared_ptr<Block>::get);
     job.request->kept.push_back(std::move(*entry));
     mirror.blocks.erase(entry);
+}
+
+/// Undoes a launch that found the device full. In the blocks that exist it has changed nothing, and
+/// the host has what it would have read from the others.
+void Commands::take_back(Op &launch, Clock::time_point now) {
+    Job &job = *launch.job;
+    job.request->met_full_device = true;
+    launch.route->arena.shrink();
+    for (std::size_t index = 0; index < launch.blocks.size(); ++index) {
+        const Arg &arg = launch.args[index];
+        // The old values of what it only writes were given up when it was placed.
+        job.spoils = job.spoils || (arg.buffer && !reads(arg.use));
+        if (arg.buffer && writes(arg.use) && launch.blocks[index]->out_of_memory()) {
+            for (const Rect &rect : touched(arg, launch.slice)) {
+                arg.buffer->validity.written(rect, host_memory, nullptr);
+            }
+        }
+    }
+    for (Block *block : launch.blocks) {
+        if (block != nullptr && block->out_of_memory() && block->departure == nullptr) {
+            evict(launch, *block, now);
+        }
+    }
 }
 
 /// Gives each box a block. Together they fit the device.
@@ -166,11 +192,11 @@ bool Commands::reserve(Op &launch, Clock::time_point now) {
         })) {
         // Slices share the blocks of their job, if that fits.
         auto boxes = boxes_of(kernel, launch.args, request.slice, device);
-        if (bytes_of(boxes) > arena.capacity) {
+        if (lack_of_room(boxes, arena)) {
             boxes = boxes_of(kernel, launch.args, launch.slice, device);
         }
-        if (bytes_of(boxes) > arena.capacity) {
-            launch.outcome.error = to_failure(no_room(bytes_of(boxes), arena));
+        if (const auto error = lack_of_room(boxes, arena)) {
+            launch.outcome.error = to_failure(*error);
             return false;
         }
         make_room(launch, std::move(boxes), now);

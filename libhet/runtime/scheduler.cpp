@@ -133,11 +133,11 @@ bool Scheduler::repeat(Job &job) {
         fits = fits && mirror != nullptr && mirror->whole() != nullptr &&
                (!reads(use) || buffer.validity.holds(rect, route.arena.id));
     });
-    if (!fits) {
+    if (!fits || refusal_by(*shortcut.program, expand(job))) {
         return false;
     }
     --shortcut.left;
-    const Request &request = expand(job);
+    const Request &request = *job.request;
     Assignment assignment{.kernel = shortcut.kernel,
                           .program = shortcut.program,
                           .slice = request.slice,

@@ -50,6 +50,7 @@ Task Sequence::fuse(std::span<const Member> members) {
     std::vector<RegionMap<Use>> uses;
     for (const auto &[task, program] : members) {
         Step &step = fused.sequence->steps_.emplace_back(Step{*task, program});
+        fused.sequence->needs_own_thread_ |= program->needs_own_thread();
         step.sources.resize(task->args.size());
         for (std::size_t index = 0; index < task->args.size(); ++index) {
             Arg &arg = step.task.args[index];

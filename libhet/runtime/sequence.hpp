@@ -16,6 +16,8 @@ public:
     /// A task that does all of `members`, and touches what they do.
     static Task fuse(std::span<const Member> members);
 
+    [[nodiscard]] bool needs_own_thread() const { return needs_own_thread_; }
+
     /// On the device's lane of launches, for a launch of that task that has been bound. `keep` is
     /// set to what must live until it has finished.
     std::shared_ptr<Fence> issue(DiscreteDevice &device, const Op &launch,
@@ -39,6 +41,7 @@ private:
     std::shared_ptr<Capture> capture_for(DiscreteDevice &device, const Op &launch);
 
     std::vector<Step> steps_;
+    bool needs_own_thread_ = false;
     std::size_t buffers_ = 0;                        ///< the fused task's first arguments
     std::vector<std::shared_ptr<Capture>> captures_; ///< the latest first
 };

@@ -180,7 +180,8 @@ void Runtime::open_route(Route &route) {
     route.start_unsaved = !error;
     route.lanes = std::move(lanes);
     if (!error) {
-        route.arena.capacity = std::min(route.arena.capacity, free_bytes);
+        route.arena.shrink_to(free_bytes);
+        route.arena.on_free = [lane = route.lanes[Op::upload].get()] { lane->trim_later(); };
         start_meter(*route.processor);
     }
     for (const auto &lane : route.lanes) {
@@ -226,6 +227,7 @@ void Runtime::build(const Offer &offer, const Task &task) {
             build.program = std::move(program);
             build.error = std::move(error);
             build.stage = Stage::over;
+            build.since = Clock::now();
             prepared(lock);
         },
         discoverer_);

@@ -70,7 +70,8 @@ double flying_fraction(const Split::Worker &worker) {
 std::uint64_t groups_that_fit(const Request &request, const Route &route, Split::Run run,
                               std::uint64_t groups) {
     const auto room = [&](std::uint64_t count) {
-        return room_for(request, slice_of(request, {run.first, run.first + count}), route);
+        return bytes_of(
+            boxes_for(request, slice_of(request, {run.first, run.first + count}), route));
     };
     // Rounding may add half to a slice.
     const std::uint64_t least = std::min(room(1), route.arena.capacity);
@@ -80,6 +81,33 @@ std::uint64_t groups_that_fit(const Request &request, const Route &route, Split:
         groups /= 2;
     }
     return groups;
+}
+
+/// Gives back the end of `run` until its slice fits the device, which rounding and alignment may
+/// have undone. If not even one work-group does, the device gets no more of the job.
+bool make_fit(Request &request, const Route &route, Split::Run &run) {
+    const std::uint64_t last = run.last;
+    std::optional<Error> error;
+    while (run.last > run.first &&
+           (error = lack_of_room(boxes_for(request, slice_of(request, run), route), route.arena))) {
+        run.last = run.first + ((run.last - run.first) / 2);
+    }
+    auto &rest = request.split->rest;
+    if (!rest.empty() && rest.back().first == last) {
+        rest.back().first = run.last;
+    } else if (run.last != last) {
+        rest.push_back({run.last, last});
+    }
+    if (error) {
+        request.refusals.push_back({&route, to_failure(*error)});
+    }
+    return !error;
+}
+
+/// Such a piece is about to be taken back, and a new one must not come between.
+bool any_out_of_memory(const Split::Worker &worker) {
+    return std::ranges::any_of(worker.flying,
+                               [](const auto &piece) { return piece.launch->out_of_memory(); });
 }
 
 /// Puts a piece of a lost device back to be run again, if that gives the same result.
@@ -111,7 +139,10 @@ void review(Job &job, Split::Worker &worker, Clock::time_point now) {
     for (; !worker.flying.empty() && worker.flying.front().over(); worker.flying.pop_front()) {
         Split::Piece &piece = worker.flying.front();
         worker.since = now;
-        if (const Failure error = piece.error(); error && !lost) {
+        if (piece.launch->out_of_memory()) {
+            job.request->split->rest.push_back(piece.run);
+            job.request->split->planned.reset();
+        } else if (const Failure error = piece.error(); error && !lost) {
             job.failure = job.failure ? job.failure : error;
         } else if (error || !piece.outputs_go_home) {
             worker.resident.push_back(std::move(piece));
@@ -221,7 +252,8 @@ bool Slicer::advance(Job &job, const policy::Machine &machine, Clock::time_point
     for (Split::Worker &worker : split.workers) {
         review(job, worker, now);
     }
-    if (!job.failure && !split.rest.empty()) {
+    if (!job.failure && !split.rest.empty() &&
+        std::ranges::none_of(split.workers, any_out_of_memory)) {
         feed(job, machine, now);
     }
     const bool flying =
@@ -235,16 +267,20 @@ bool Slicer::advance(Job &job, const policy::Machine &machine, Clock::time_point
 
 void Slicer::feed(Job &job, const policy::Machine &machine, Clock::time_point now) {
     const Request &request = *job.request;
-    offers_.collect(job);
-    if (offers_.offers.empty()) {
-        job.failure = to_failure(offers_.refusal(job));
-        return;
-    }
-    if (request.split->probe && probe(job, now)) {
-        return;
-    }
-    while (!request.split->rest.empty() && feed_one(job, machine, now)) {
-    }
+    std::size_t refusals = 0;
+    do {
+        refusals = request.refusals.size();
+        offers_.collect(job);
+        if (offers_.offers.empty()) {
+            job.failure = to_failure(offers_.refusal(job));
+            return;
+        }
+        if (request.split->probe && probe(job, now)) {
+            return;
+        }
+        while (!request.split->rest.empty() && feed_one(job, machine, now)) {
+        }
+    } while (request.refusals.size() != refusals);
 }
 
 /// Returns whether the try goes on.
@@ -334,12 +370,11 @@ bool Slicer::feed_one(Job &job, const policy::Machine &machine, Clock::time_poin
     }
     double fraction = policy::next_slice(plan, bids_, *hungriest);
     fraction = looking ? std::min(fraction, worth_discovery / bids_[*hungriest].pace()) : fraction;
-    hand_out(job, *hungriest,
-             static_cast<std::uint64_t>(std::ceil(fraction * group_count(request))), now);
-    return true;
+    return hand_out(job, *hungriest,
+                    static_cast<std::uint64_t>(std::ceil(fraction * group_count(request))), now);
 }
 
-void Slicer::hand_out(Job &job, std::size_t index, std::uint64_t groups, Clock::time_point now) {
+bool Slicer::hand_out(Job &job, std::size_t index, std::uint64_t groups, Clock::time_point now) {
     Request &request = *job.request;
     const Offer &offer = offers_.offers[index];
     const bool discrete = offer.route().discrete();
@@ -347,7 +382,10 @@ void Slicer::hand_out(Job &job, std::size_t index, std::uint64_t groups, Clock::
     if (offer.oversize) {
         groups = groups_that_fit(request, offer.route(), request.split->rest.back(), groups);
     }
-    const Split::Run run = cut_off(*request.split, groups, discrete, offer.oversize);
+    Split::Run run = cut_off(*request.split, groups, discrete, offer.oversize);
+    if (offer.oversize && !make_fit(request, offer.route(), run)) {
+        return false;
+    }
 
     Slice slice = slice_of(request, run);
     const double fraction = request.fraction(slice);
@@ -392,6 +430,7 @@ void Slicer::hand_out(Job &job, std::size_t index, std::uint64_t groups, Clock::
         });
     worker.since = worker.flying.empty() ? now : worker.since;
     worker.flying.push_back(std::move(piece));
+    return true;
 }
 
 void Slicer::conclude(Job &job, Clock::time_point now) {

@@ -70,7 +70,7 @@ private:
     void feed(Job &job, const policy::Machine &machine, Clock::time_point now);
     bool feed_one(Job &job, const policy::Machine &machine, Clock::time_point now);
     bool probe(Job &job, Clock::time_point now);
-    void hand_out(Job &job, std::size_t index, std::uint64_t groups, Clock::time_point now);
+    bool hand_out(Job &job, std::size_t index, std::uint64_t groups, Clock::time_point now);
     void conclude(Job &job, Clock::time_point now);
 
     Offers &offers_;

@@ -117,7 +117,7 @@ Route &Topology::add_route(Processor &processor, std::unique_ptr<Device> device)
         route.arena.id = static_cast<MemoryId>(owners_.size());
         route.arena.device = discrete;
         route.arena.lock = lock_;
-        route.arena.capacity = std::min(info.memory_bytes, memory_limit_);
+        route.arena.capacity = route.arena.limit = std::min(info.memory_bytes, memory_limit_);
         owners_.push_back(&route);
     }
     processor.routes.push_back(&route);

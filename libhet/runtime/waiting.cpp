@@ -196,7 +196,10 @@ bool Runtime::cancel(Job &job) {
     if (job.ends_replay) {
         jobs = job.finished ? std::vector<JobRef>() : job.request->members;
     }
-    std::erase_if(jobs, [](const JobRef &each) { return each->placed || each->withdrawn; });
+    std::erase_if(jobs, [](const JobRef &each) {
+        return each->placed || each->withdrawn ||
+               (each->request && !each->request->launches.empty());
+    });
     const bool any = !jobs.empty();
     // A job keeps its place in the graph, so that later ones still follow what it had to.
     std::erase_if(jobs, [&](const JobRef &each) {

@@ -39,6 +39,8 @@ DeviceInfo describe(const Traits &traits, std::size_t place) {
     info.description = traits.get<std::string>(CL_DEVICE_NAME);
     info.driver = traits.get<std::string>(CL_DRIVER_VERSION);
     info.memory_bytes = traits.get<cl_ulong>(CL_DEVICE_GLOBAL_MEM_SIZE);
+    info.largest_allocation =
+        traits.get<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE) / 8 * 8; // allocate() rounds up
     info.units = std::max(traits.get<cl_uint>(CL_DEVICE_MAX_COMPUTE_UNITS), 1U);
     info.vector_bits = 32 * traits.get<cl_uint>(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT);
     // OpenCL names one cache and not its level. On most GPUs it is the second.
