@@ -2,7 +2,7 @@
 
 # What the library, its plug-ins and the daemons all share.
 add_library(het_base STATIC base/affinity.cpp base/error.cpp base/numa.cpp base/numa_map.cpp base/reduction.cpp
-  base/save.cpp base/section.cpp)
+  base/save.cpp base/section.cpp engines/access_check.cpp)
 target_include_directories(het_base PUBLIC . include)
 target_link_libraries(het_base PUBLIC fmt::fmt Threads::Threads PRIVATE ${CMAKE_DL_LIBS})
 

@@ -51,6 +51,14 @@ std::string given_or(const char *given, const char *variable) {
     return value != nullptr ? value : "";
 }
 
+bool checking_wanted() {
+    const std::string value = given_or(nullptr, "HET_CHECK");
+    if (!value.empty() && value != "0" && value != "1") {
+        throw Error(EINVAL, "HET_CHECK must be 0 or 1, not '{}'", value);
+    }
+    return value == "1";
+}
+
 std::optional<policy::Class> class_of(std::uint32_t number) {
     if (checked(number, HET_CLASS_BATCH, "class") == HET_CLASS_DEFAULT) {
         return std::nullopt;
@@ -99,7 +107,11 @@ int het_context_create(const het_context_desc *desc, het_context **context) {
         if (given.cpu_threads > max_cpu_threads || given.reserved != 0) {
             throw Error(EINVAL, "cpu_threads must be at most {}, and reserved 0", max_cpu_threads);
         }
+        if ((given.flags & ~std::uint64_t{HET_CONTEXT_CHECK}) != 0) {
+            throw Error(EINVAL, "unknown context flags {:#x}", given.flags);
+        }
         RuntimeOptions options;
+        options.checks_all = given.flags != 0 || checking_wanted();
         choose_engines(given.engines != nullptr ? given.engines : secure_getenv("HET_ENGINES"),
                        options);
         options.cpu_threads = given.cpu_threads != 0 ? given.cpu_threads : cpu::usable_cores();

@@ -121,6 +121,11 @@ int het_kernel_create(const het_kernel_desc *desc, het_kernel **kernel) {
         made->name = &required(given.name, "name");
         made->cpu = wrap(given.cpu, user, made->name);
         made->cuda = wrap(given.cuda, user, made->name);
+        if ((given.flags & ~std::uint64_t{HET_KERNEL_LAUNCHES | HET_KERNEL_CHECKS}) != 0) {
+            throw Error(EINVAL, "unknown kernel flags {:#x}", given.flags);
+        }
+        made->describes_launches = (given.flags & HET_KERNEL_LAUNCHES) != 0;
+        made->checks_accesses = (given.flags & HET_KERNEL_CHECKS) != 0;
         made->cuda_source = source_of(given.cuda_source);
         made->opencl_source = source_of(given.opencl_source);
         made->uses_groups = !made->cuda_source.empty();
@@ -162,7 +167,8 @@ int het_kernel_get_param(const het_kernel *kernel, uint32_t index, het_param *pa
             }
             const Param &found = known.params[index];
             write_struct(param, "param",
-                         {0, found.kind, found.name.c_str(), found.type, found.use, found.size});
+                         {0, found.kind, found.name.c_str(), found.type, found.use, found.size,
+                          found.lane_type, found.lanes});
         }
         return known.params.size();
     });

@@ -15,9 +15,11 @@ namespace het::core {
 struct Param {
     std::string name;
     het_arg_kind kind = HET_ARG_SCALAR;
-    Type type = HET_OPAQUE; ///< of a scalar, or of a buffer's elements (float4 * gives f32)
-    Use use = HET_UPDATE;   ///< of a buffer: HET_READ if the kernel can't write to it
-    std::size_t size = 0;   ///< of a scalar; 0 if only a compiler knows
+    Type type = HET_OPAQUE;      ///< of a scalar, or of a buffer's elements (float4 * gives f32)
+    Use use = HET_UPDATE;        ///< of a buffer: HET_READ if the kernel can't write to it
+    std::size_t size = 0;        ///< of a scalar; 0 if only a compiler knows
+    Type lane_type = HET_OPAQUE; ///< of a scalar that is a vector
+    unsigned lanes = 0;
 };
 
 /// What an engine is given for each built-in. All arguments are there, checked and in this order;
@@ -50,6 +52,9 @@ enum class Builtin : std::uint8_t {
     syrk,
 };
 
+/// Which work-items of a launch check their accesses against their footprints.
+enum class Checks : std::uint8_t { none, sample, all };
+
 /// A kernel and its variants. It doesn't change once made.
 struct Kernel {
     /// Throws an Error if the variant fails.
@@ -71,6 +76,8 @@ struct Kernel {
     bool uses_groups = false;
     Extent required_group{0, 0, 0};
     std::optional<Traits> declared;
+    bool describes_launches = false; ///< HET_KERNEL_LAUNCHES
+    bool checks_accesses = false;    ///< HET_KERNEL_CHECKS
 
     /// It stands for several jobs of a graph, and has no variant of its own.
     bool fused = false;

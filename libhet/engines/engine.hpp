@@ -88,6 +88,7 @@ struct Binding {
     Use use = HET_READ;
     const std::byte *value = nullptr; ///< a scalar's bytes
     std::size_t size = 0;             ///< of the scalar or the local memory
+    het_reach reach{};                ///< of a buffer
 
     template <class T> [[nodiscard]] T scalar() const {
         T result;
@@ -107,6 +108,7 @@ struct Launch {
     const Kernel *kernel = nullptr;
     Slice slice;
     std::span<const Binding> args;
+    Checks checks = Checks::none; ///< a kernel that can't check ignores it
 };
 
 /// How potrf fails. `order` counts from 1.
@@ -129,7 +131,7 @@ public:
     }
 
     /// Throws what a launch would for its arguments alone. Their `memory` is the host's copy.
-    virtual void check(const Launch & /*job*/) const {}
+    virtual void validate(const Launch & /*job*/) const {}
 
     /// Whether launching it runs code of the program's that may read or change its thread's state,
     /// such as CUDA's last error. It is then never launched from one of the program's threads.

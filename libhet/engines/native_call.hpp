@@ -5,14 +5,18 @@
 
 namespace het::core {
 
+inline void set_items(het_call &call, const Slice &slice) {
+    std::memcpy(call.begin, slice.begin.data(), sizeof call.begin);
+    std::memcpy(call.end, slice.end.data(), sizeof call.end);
+}
+
 inline het_call native_call(std::span<const het_value> args, const Slice &slice) {
     het_call result{.struct_size = sizeof(het_call),
                     .arg_count = static_cast<std::uint32_t>(args.size()),
                     .args = args.data()};
     std::memcpy(result.range, slice.range.data(), sizeof result.range);
     std::memcpy(result.group, slice.group.data(), sizeof result.group);
-    std::memcpy(result.begin, slice.begin.data(), sizeof result.begin);
-    std::memcpy(result.end, slice.end.data(), sizeof result.end);
+    set_items(result, slice);
     return result;
 }
 

@@ -3,7 +3,15 @@
 
 namespace het::core {
 
-Form::Form(const Task &task) : pattern(task), kernel_(task.kernel) {
+Form::Form(const Task &task)
+    : pattern(task),
+      worth_sampling_(task.sequence || task.slice.items() > 1 ||
+                      std::ranges::any_of(task.args,
+                                          [](const Arg &arg) {
+                                              return arg.footprint.rows.dim != HET_ALL ||
+                                                     arg.footprint.cols.dim != HET_ALL;
+                                          })),
+      kernel_(task.kernel) {
     pattern.kernel.reset();
     for (std::size_t index = 0; index < pattern.args.size(); ++index) {
         if (Arg &arg = pattern.args[index]; arg.buffer) {

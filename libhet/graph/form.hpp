@@ -4,6 +4,8 @@
 
 #include "graph/request.hpp"
 
+#include <bit>
+
 namespace het::core {
 
 struct KernelOnRoute;
@@ -61,6 +63,19 @@ struct Form : std::enable_shared_from_this<Form> {
     void hold(Job &job);
     void let_go(Job &job, Garbage &garbage);
 
+    /// For the next job. A sample is checked until one job has passed, and ever more rarely after
+    /// that.
+    Checks next_checks(bool all) {
+        if (!pattern.kernel->checks_accesses || (!all && !worth_sampling_)) {
+            return Checks::none;
+        }
+        const bool due = std::has_single_bit(++launches_) && std::countr_zero(launches_) % 3 == 0;
+        if (all) {
+            return Checks::all;
+        }
+        return due || !passed ? Checks::sample : Checks::none;
+    }
+
     [[nodiscard]] std::span<Operand> operands(Job &job) const {
         return {reinterpret_cast<Operand *>(job.payload()), slots.size()};
     }
@@ -96,6 +111,7 @@ struct Form : std::enable_shared_from_this<Form> {
     std::uint32_t samples = 0;
     std::uint32_t suspect = 0; ///< so many more jobs are timed, since one took long
 
+    bool passed = false; ///< its latest job ended without a failure
     KernelRecord *record = nullptr;
     bool has_choice = false; ///< so that its profile is of use
     Shortcut shortcut;
@@ -104,6 +120,9 @@ struct Form : std::enable_shared_from_this<Form> {
     Task pattern;
 
 private:
+    /// A lone work-item without footprints is a host function, which may be long.
+    bool worth_sampling_;
+    std::uint64_t launches_ = 0;
     std::weak_ptr<const Kernel> kernel_;
     std::shared_ptr<Form> self_; ///< while it has jobs
 };

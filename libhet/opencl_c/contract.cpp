@@ -4,9 +4,9 @@
 namespace het::core::opencl_c {
 namespace {
 
-void check_argument(const std::string &kernel, const Contract::Slot &slot, const Binding &arg) {
+void check_argument(const Contract &contract, const Contract::Slot &slot, const Binding &arg) {
     const auto fail = [&](const std::string &why) {
-        throw Error(EINVAL, "argument '{}' of kernel '{}' {}", slot.name, kernel, why);
+        throw Error(EINVAL, "argument '{}' of kernel '{}' {}", slot.name, contract.kernel, why);
     };
     if ((slot.kind == HET_ARG_BUFFER) != (arg.memory != nullptr) ||
         (slot.kind == HET_ARG_SCALAR) != (arg.memory == nullptr && arg.value != nullptr)) {
@@ -15,9 +15,12 @@ void check_argument(const std::string &kernel, const Contract::Slot &slot, const
     if (slot.kind == HET_ARG_SCALAR && arg.size != slot.size) {
         fail(fmt::format("has {} bytes, but the source takes {}", arg.size, slot.size));
     }
-    if (arg.memory && arg.memory->offset_of(arg.view) % slot.alignment != 0) {
-        fail(fmt::format("points to vectors, so on this device its view must start at a multiple "
-                         "of {} bytes",
+    if (arg.memory && (contract.in_host_memory ? reinterpret_cast<std::uintptr_t>(arg.data<void>())
+                                               : arg.memory->offset_of(arg.view)) %
+                              slot.alignment !=
+                          0) {
+        fail(fmt::format("points to vectors or structs, so on this device its view must start at a "
+                         "multiple of {} bytes",
                          slot.alignment));
     }
 }
@@ -31,7 +34,7 @@ void Contract::check(const Launch &launch) const {
     }
     std::size_t local = 0;
     for (std::size_t i = 0; i < slots.size(); ++i) {
-        check_argument(kernel, slots[i], launch.args[i]);
+        check_argument(*this, slots[i], launch.args[i]);
         local += slots[i].kind == HET_ARG_LOCAL ? local_size(launch.args[i]) : 0;
     }
     if (local > local_bytes) {

@@ -22,6 +22,7 @@ struct Contract {
     std::string kernel;
     std::vector<Slot> slots;
     bool whole_groups = false;
+    bool in_host_memory = false; ///< then an alignment is of the address, not the offset
     std::size_t local_bytes = 0; ///< that the device has left for local arguments
 
     /// The room that a local argument takes.

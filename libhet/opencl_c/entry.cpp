@@ -39,6 +39,10 @@ Parameter read_parameter(TokenSpan tokens, const Typedefs &typedefs, const Token
     if (type.indirections == 0) {
         param.type = type.lanes == 1 ? type.scalar : HET_OPAQUE;
         param.size = type.size();
+        if (type.lanes > 1 && type.scalar != HET_OPAQUE) {
+            param.lane_type = type.scalar;
+            param.lanes = type.lanes;
+        }
     } else if (type.space == Space::unnamed) {
         fail_at(name, "pointer parameter '{}' must be __global, __constant or __local", name.text);
     } else {

@@ -70,6 +70,10 @@ void merge(Signature &signature, const Entry &other) {
         Param &param = signature.params[i];
         const Param &alternative = other.parameters[i].param;
         param.type = param.type == alternative.type ? param.type : HET_OPAQUE;
+        if (param.lane_type != alternative.lane_type || param.lanes != alternative.lanes) {
+            param.lane_type = HET_OPAQUE;
+            param.lanes = 0;
+        }
         param.size = param.size == alternative.size ? param.size : 0;
         param.use = param.use == alternative.use ? param.use : HET_UPDATE;
     }

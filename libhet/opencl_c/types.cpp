@@ -139,6 +139,7 @@ std::size_t Typedefs::read_specifiers(TokenSpan tokens, TypeName &type) const {
             named = true;
         } else {
             type = find(word.text).value_or(TypeName{});
+            type.is_record = type.is_record || word.is_one_of("struct union");
             i = word.is_one_of("struct union enum") ? skip_tagged_type(tokens, i) : i;
             named = true;
         }

@@ -19,7 +19,8 @@ struct TypeName {
     unsigned indirections = 0;
     Space space = Space::unnamed;
     bool is_const = false;
-    std::string object; ///< "image2d_t", "pipe" and so on, for what is no plain data
+    bool is_record = false; ///< a struct or a union
+    std::string object;     ///< "image2d_t", "pipe" and so on, for what is no plain data
 
     /// 0 if it is opaque. Three lanes take the room of four.
     [[nodiscard]] std::size_t size() const { return size_of(scalar) * (lanes == 3 ? 4 : lanes); }

@@ -6,6 +6,9 @@
 namespace het::core {
 namespace {
 
+/// From here on, checking a sample adds nothing that could be measured on the host's cores.
+constexpr std::uint64_t always_sampled_items = 1U << 16U;
+
 void note_write(Op &op, const Arg &arg, const Slice &slice, MemoryId memory) {
     Buffer &buffer = *arg.buffer;
     for (const Rect &rect : touched(arg, slice)) {
@@ -158,7 +161,12 @@ std::shared_ptr<Op> Commands::launch(Job &job, const Assignment &assignment,
     op->args = assignment.args;
     op->slice = assignment.slice;
     op->of_slice = request.split != nullptr;
-    op->quiet = assignment.quiet && trace_ == nullptr;
+    op->checks = job.form->next_checks(checks_all_);
+    if (op->checks == Checks::none && !route.discrete() &&
+        op->slice.items() >= always_sampled_items) {
+        op->checks = Checks::sample;
+    }
+    op->quiet = assignment.quiet && trace_ == nullptr && op->checks == Checks::none;
     op->fraction = request.fraction(op->slice);
     op->occupancy = assignment.occupancy;
     op->predicted = assignment.run;

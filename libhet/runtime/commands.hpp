@@ -35,10 +35,11 @@ public:
     using Ops = std::vector<std::shared_ptr<Op>>;
 
     /// `trace` may be null.
-    Commands(Topology &topology, Trace *trace, Tallies &tallies)
-        : topology_(topology), trace_(trace), tallies_(tallies) {}
+    Commands(Topology &topology, Trace *trace, Tallies &tallies, bool checks_all)
+        : topology_(topology), trace_(trace), tallies_(tallies), checks_all_(checks_all) {}
 
     [[nodiscard]] Tallies &tallies() const { return tallies_; }
+    [[nodiscard]] bool checks_all() const { return checks_all_; }
 
     /// For a job that is about to be linked.
     void expect(Job &job);
@@ -109,6 +110,7 @@ private:
     Topology &topology_;
     Trace *trace_;
     Tallies &tallies_;
+    bool checks_all_;
     Forecast forecast_;
     std::uint64_t tick_ = 0; ///< counts reservations
     std::vector<Op *> to_step_;

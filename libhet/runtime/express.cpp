@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "runtime/express.hpp"
 
-#include "engines/native_call.hpp"
+#include "engines/access_check.hpp"
 #include "memory/tiers/cpu_job.hpp"
 
 #include <unistd.h>
@@ -64,7 +64,7 @@ bool claim_data(Job &job) {
     return at_home;
 }
 
-void call(Job &job) {
+void call(Job &job, Checks checks) {
     const Form &form = *job.form;
     const Task &task = form.pattern;
     std::array<het_value, HET_MAX_ARGS> values;
@@ -84,7 +84,13 @@ void call(Job &job) {
         values[scalar.arg] = {job.payload() + scalar.offset, 0, 0, 0};
     }
     het_call call = native_call(std::span(values).first(task.args.size()), task.slice);
-    task.kernel->cpu(call);
+    if (checks == Checks::none) {
+        task.kernel->cpu(call);
+        return;
+    }
+    std::array<het_reach, HET_MAX_ARGS> reaches;
+    std::ranges::transform(task.args, reaches.begin(), &Arg::reach);
+    call_with_checks(*task.kernel, call, task.slice, reaches, checks);
 }
 
 } // namespace
@@ -100,7 +106,7 @@ void Train::run_car(std::uint32_t index) {
         // A job that isn't timed is too short for its buffers to go cold.
         const tiers::CpuJob<Operand> warm(
             job.form->operands(job).first(timed ? job.form->slots.size() : 0));
-        call(job);
+        call(job, checks_[index]);
     } catch (...) {
         error_ = to_failure(current_error());
     }
@@ -203,6 +209,7 @@ void Express::couple(Train &train, Job &job) {
     job.placed = true;
     ++job.unfinished;
     train.seconds_[train.size_] = timed ? 0 : -1;
+    train.checks_[train.size_] = form.next_checks(commands_.checks_all());
     train.cars_[train.size_++] = &job;
 }
 
@@ -312,7 +319,9 @@ void Express::unload_until(Train &train, std::uint32_t end) {
         const float measured = train.seconds_[index];
         if (measured >= 0 && form.native != nullptr) {
             note_time(form, measured);
-            form.native->history.observe(form.pattern.work.size(), Seconds(measured));
+            if (train.checks_[index] != Checks::all) {
+                form.native->history.observe(form.pattern.work.size(), Seconds(measured));
+            }
             form.native->occupancy = each_core;
         }
         job.seconds = measured >= 0 ? measured : form.seconds;

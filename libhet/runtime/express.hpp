@@ -31,6 +31,7 @@ private:
     bool traced_ = false;
     std::array<Job *, most_cars> cars_;
     std::array<float, most_cars> seconds_; ///< negative for a job that isn't to be timed
+    std::array<Checks, most_cars> checks_;
     std::array<Clock::time_point, most_cars> began_;
     int thread_ = 0;
     float expected_ = 0;
@@ -86,7 +87,7 @@ private:
     bool accepts(Job &job);
     [[nodiscard]] unsigned room() const;
     void enqueue(Job &job, bool urgent);
-    static void couple(Train &train, Job &job);
+    void couple(Train &train, Job &job);
     void add_successors(Train &train, float &seconds);
     std::uint32_t halt(Train &train);
     void unload_until(Train &train, std::uint32_t end);

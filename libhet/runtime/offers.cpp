@@ -142,7 +142,7 @@ Failure refusal_by(const Program &program, const Task &task) {
             arg.buffer ? &arg.buffer->storage.host() : nullptr;
     }
     try {
-        program.check({task.kernel.get(), task.slice, args});
+        program.validate({task.kernel.get(), task.slice, args});
         return nullptr;
     } catch (const Error &error) {
         return to_failure(error);

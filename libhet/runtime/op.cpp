@@ -53,7 +53,7 @@ Launch Op::bind() {
         }
         bindings.push_back(binding);
     }
-    return {job->request->kernel.get(), slice, bindings};
+    return {job->request->kernel.get(), slice, bindings, checks};
 }
 
 std::shared_ptr<Fence> Op::issue(DiscreteDevice &device) {

@@ -69,6 +69,7 @@ struct Op : Arrival {
     Program *program = nullptr;
     std::span<const Arg> args; ///< its job's, but with private copies of what slices reduce into
     Slice slice;
+    Checks checks = Checks::none;
     Few<Binding> bindings;
     Launch bound;
     double fraction = 1;  ///< of its job

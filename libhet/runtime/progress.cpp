@@ -32,7 +32,7 @@ void account_launch(const Op &op, Seconds elapsed, Share &share) {
     Job &job = *op.job;
     KernelOnRoute &kernel = *op.kernel;
     const double occupancy = op.outcome.occupancy;
-    if (!job.failure && op.outcome.elapsed) {
+    if (!job.failure && op.outcome.elapsed && op.checks != Checks::all) {
         kernel.learn(*job.request, op, elapsed);
         if (!op.route->discrete()) {
             job.form->seconds = static_cast<float>(elapsed.count() * occupancy *
@@ -264,6 +264,7 @@ void Commands::finish(Job &job, Effects &effects, Jobs &ready) {
     if (job.failure && !job.internal) {
         failures_.add(job);
     }
+    job.form->passed = !job.failure;
     job.form->let_go(job, effects.garbage);
     effects.to_announce.push_back(&job);
 }

@@ -26,6 +26,7 @@ struct RuntimeOptions {
     std::vector<cpu::Cluster> clusters;
     std::optional<policy::Weights> weights;
     std::optional<Seconds> deadline;
+    bool checks_all = false; ///< HET_CONTEXT_CHECK
     policy::Terms terms;
     /// From `het exec`; they hold whatever the program asks for.
     std::optional<policy::Class> imposed_class;
@@ -217,7 +218,7 @@ private:
     Catalog catalog_;
     Forms forms_;
     Tallies tallies_{mutex_};
-    Commands commands_{topology_, trace_.get(), tallies_};
+    Commands commands_{topology_, trace_.get(), tallies_, options_.checks_all};
     Express express_{topology_, commands_, trace_.get()};
     Scheduler scheduler_;
     Sharing sharing_{

@@ -71,6 +71,7 @@ Task Sequence::fuse(std::span<const Member> members) {
         for (Arg &arg : step.task.args) {
             arg.buffer.reset();
         }
+        kernel.checks_accesses = kernel.checks_accesses || task->kernel->checks_accesses;
         kernel.fingerprint =
             (kernel.fingerprint * 0x9e3779b97f4a7c15U) + task->kernel->fingerprint + 1;
         fused.work.flops += task->work.flops;

@@ -8,6 +8,8 @@
 #include "runtime/measure.hpp"
 #include "runtime/runtime.hpp"
 
+#include <dlfcn.h>
+
 namespace het::core {
 
 namespace {
@@ -19,10 +21,10 @@ void refuse_during_exit(std::string_view engine) {
     }
 }
 
-/// Whether the machine has hardware for the engine, so that its user wants to hear of any trouble.
+/// Whether the machine has a driver for the engine, so that its user wants to hear of any trouble.
 bool has_driver(std::string_view engine) {
-    std::error_code ignored;
-    return engine == "cuda" && std::filesystem::exists("/dev/nvidiactl", ignored);
+    const Section section(Section::library);
+    return engine == "cuda" && dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL) != nullptr;
 }
 
 } // namespace

@@ -206,7 +206,9 @@ private:
             ++model_->fused;
             Seconds time{};
             for (const Call &call : program.calls) {
-                time += run(static_cast<ModelProgram &>(*call.program), call.launch);
+                Launch step = call.launch;
+                step.checks = launch.checks;
+                time += run(static_cast<ModelProgram &>(*call.program), step);
             }
             return time;
         }

@@ -2,13 +2,25 @@
 #include "engines/cpu/native.hpp"
 
 #include "base/reduction.hpp"
-#include "engines/native_call.hpp"
+#include "engines/access_check.hpp"
 
 namespace het::core::cpu {
 namespace {
 
 /// Enough to even out work-items of unlike cost.
 constexpr std::uint64_t pieces_per_core = 8;
+
+/// `sampled`: whether `piece` is one of those that a sample of checks is taken from.
+void call_variant(const Launch &launch, const NativeArgs &args, const Slice &piece, bool sampled) {
+    const Kernel &kernel = *launch.kernel;
+    het_call call = args.call(piece);
+    if (kernel.checks_accesses &&
+        (launch.checks == Checks::all || (launch.checks == Checks::sample && sampled))) {
+        call_with_checks(kernel, call, piece, reaches_of(launch), launch.checks);
+    } else {
+        kernel.cpu(call);
+    }
+}
 
 /// What one member of the team works on: the job's arguments, but with private reduced ones.
 class Member {
@@ -26,10 +38,9 @@ public:
         }
     }
 
-    void run(const Kernel &kernel, const Slice &piece) {
+    void run(const Launch &launch, const Slice &piece, bool sampled) {
         const auto start = Clock::now();
-        het_call call = args_.call(piece);
-        kernel.cpu(call);
+        call_variant(launch, args_, piece, sampled);
         busy_ += Clock::now() - start;
     }
 
@@ -66,11 +77,13 @@ Seconds run_wide(const Launch &launch, Team &team, unsigned width) {
     const unsigned dim = dimension_to_cut(slice, width * pieces_per_core);
     const auto step = ceil_div(slice.groups(dim), width * pieces_per_core);
     std::vector<std::unique_ptr<Member>> members(width);
-    team.for_each(ceil_div(slice.groups(dim), step), [&](std::size_t index, unsigned member) {
+    const std::size_t pieces = ceil_div(slice.groups(dim), step);
+    team.for_each(pieces, [&](std::size_t index, unsigned member) {
         if (!members[member]) {
             members[member] = std::make_unique<Member>(launch, member == 0);
         }
-        members[member]->run(*launch.kernel, slice.cut(dim, index * step, (index + 1) * step));
+        members[member]->run(launch, slice.cut(dim, index * step, (index + 1) * step),
+                             index == 0 || index == pieces / 2 || index == pieces - 1);
     });
     Seconds busy{};
     for (const auto &member : members) {
@@ -87,9 +100,7 @@ Seconds run_wide(const Launch &launch, Team &team, unsigned width) {
 void NativeProgram::run(const Launch &launch, Team &team) {
     const Slice &slice = launch.slice;
     if (slice.items() <= volume(slice.group) && slice.groups(dimension_to_cut(slice, 2)) == 1) {
-        const NativeArgs args(launch);
-        het_call call = args.call(slice);
-        launch.kernel->cpu(call);
+        call_variant(launch, NativeArgs(launch), slice, true);
         return;
     }
     const auto items = static_cast<double>(slice.items());
@@ -100,7 +111,7 @@ void NativeProgram::run(const Launch &launch, Team &team) {
         busy = run_wide(launch, team, width);
     } else {
         Member member(launch, true);
-        member.run(*launch.kernel, slice);
+        member.run(launch, slice, true);
         busy = member.busy();
     }
     seconds_per_item_.store(busy.count() / items, std::memory_order_relaxed);

@@ -2,9 +2,10 @@
 // The CUDA engine. It shares each device's primary context with the program's own CUDA code.
 #include "base/numa.hpp"
 #include "engines/cpu/cores.hpp"
+#include "engines/cuda/callback.hpp"
 #include "engines/cuda/fences.hpp"
 #include "engines/cuda/graph.hpp"
-#include "engines/native_call.hpp"
+#include "engines/cuda/memory_pool.hpp"
 
 #include <bit>
 
@@ -51,17 +52,6 @@ DeviceInfo describe(CUdevice device) {
             .polled = true};
 }
 
-class CallbackProgram final : public CudaProgram {
-public:
-    Verdict enqueue(const Launch &launch, CUstream stream) override {
-        const NativeArgs args(launch);
-        het_call call = args.call(launch.slice);
-        call.stream = stream;
-        launch.kernel->cuda(call);
-        return {};
-    }
-};
-
 /// Destroys what it holds with the context current, whichever thread does so.
 template <class Base, class Held> class InContext : public Base {
 public:
@@ -87,21 +77,14 @@ public:
     [[nodiscard]] std::optional<Traits> traits(const Launch &job) const override {
         return held()->traits(job);
     }
+    void validate(const Launch &job) const override { held()->validate(job); }
+    [[nodiscard]] bool needs_own_thread() const override { return held()->needs_own_thread(); }
     [[nodiscard]] bool fusable() const override { return held()->fusable(); }
 
     static CudaProgram &of(Program &program) {
         return *static_cast<BoundProgram &>(program).held();
     }
 };
-
-Owned<CUmemoryPool, cuMemPoolDestroy> make_pool(CUdevice device, cuuint64_t keep_bytes) {
-    const CUmemPoolProps properties{.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
-                                    .location = {CU_MEM_LOCATION_TYPE_DEVICE, device}};
-    CUmemoryPool pool = nullptr;
-    check(cuMemPoolCreate(&pool, &properties), "making a memory pool");
-    cuMemPoolSetAttribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &keep_bytes);
-    return Owned<CUmemoryPool, cuMemPoolDestroy>(pool);
-}
 
 /// With the lane's own thread, at most half of the cores. More than eight were no faster.
 unsigned copier_count() {
@@ -134,7 +117,7 @@ public:
     void open() override {
         check(cuDevicePrimaryCtxRetain(&context_, device_), "starting the device");
         const Current current(context_);
-        open_ = std::make_unique<Open>(context_, make_pool(device_, info().memory_bytes / 8),
+        open_ = std::make_unique<Open>(context_, device_, info().memory_bytes / 8,
                                        numa::near_pci(info().pci_address));
     }
 
@@ -145,21 +128,20 @@ public:
 
     std::unique_ptr<Memory> allocate(const Shape &shape) override {
         const Current current(context_);
-        DeviceBytes bytes(shape.bytes(), open_->pool.get(), open_->allocations.get());
-        check(cuStreamSynchronize(open_->allocations.get()), "zeroing new memory");
+        DeviceBytes bytes = open_->pool.allocate(shape.bytes());
         std::byte *const base = bytes.data();
         return std::make_unique<InContext<Memory, DeviceBytes>>(context_, std::move(bytes), shape,
                                                                 base);
     }
 
     [[nodiscard]] std::uint64_t free_bytes() override {
-        // For code that is yet to be loaded, the libraries' workspaces and the pool's rounding.
-        constexpr std::size_t most_margin = 1U << 30U;
         const Current current(context_);
-        std::size_t free = 0;
-        std::size_t total = 0;
-        check(cuMemGetInfo(&free, &total), "asking for the free memory");
-        return free - std::min(free / 4, most_margin);
+        return open_->pool.free_bytes();
+    }
+
+    void trim() override {
+        const Current current(context_);
+        open_->pool.trim();
     }
 
     std::shared_ptr<void> pin(std::span<std::byte> host) override {
@@ -171,12 +153,11 @@ public:
         const Current current(context_);
         const Block block = Block::of(*copy.device, *copy.host, copy.rect);
         CUstream stream = open_->uploads.get();
-        if (Pin pin = copy.pinned ? nullptr : open_->upload_link.pin_of(block);
-            copy.pinned || pin) {
+        if (Pin pin = copy.pinned ? nullptr : existing_pin(block.from, block); copy.pinned || pin) {
             return copy_directly(block, stream, after, std::move(pin));
         }
         return enqueue(stream, after, [&](StreamFence &fence) {
-            open_->upload_link.upload(block);
+            open_->upload_staging.upload(block);
             fence.end();
         });
     }
@@ -185,11 +166,10 @@ public:
         const Current current(context_);
         const Block block = Block::of(*copy.host, *copy.device, copy.rect);
         CUstream stream = open_->downloads.get();
-        if (Pin pin = copy.pinned ? nullptr : open_->download_link.pin_of(block);
-            copy.pinned || pin) {
+        if (Pin pin = copy.pinned ? nullptr : existing_pin(block.to, block); copy.pinned || pin) {
             return copy_directly(block, stream, after, std::move(pin));
         }
-        return std::make_shared<PageableDownload>(open_->events, stream, open_->download_link,
+        return std::make_shared<PageableDownload>(open_->events, stream, open_->download_staging,
                                                   open_->pageable_downloads, block, after);
     }
 
@@ -201,7 +181,7 @@ public:
 
     std::shared_ptr<Fence> launch_quietly(Program &program, const Launch &slice,
                                           After after) override {
-        if (BoundProgram::of(program).judged()) {
+        if (BoundProgram::of(program).judged() || slice.checks != Checks::none) {
             return launch(program, slice, after);
         }
         const Current current(context_);
@@ -228,8 +208,7 @@ public:
             steps.push_back({&BoundProgram::of(*call.program), &call.launch});
         }
         const Current current(context_);
-        auto graph = capture_graph(steps, open_->launches.get());
-        return graph ? std::make_unique<BoundProgram>(context_, std::move(graph)) : nullptr;
+        return std::make_unique<BoundProgram>(context_, build_graph(steps, open_->launches.get()));
     }
 
     [[nodiscard]] bool reaches(const DiscreteDevice &peer) const override {
@@ -250,21 +229,21 @@ public:
 
 private:
     struct Open {
-        Open(CUcontext context, Owned<CUmemoryPool, cuMemPoolDestroy> memory, numa::Node node)
-            : pool(std::move(memory)), events(context),
+        Open(CUcontext context, CUdevice device, std::uint64_t kept_bytes, numa::Node node)
+            : pool(device, kept_bytes), events(context),
               copiers(copier_count(), [node] { numa::run_near(node); }),
-              upload_link(Direction::upload, {uploads.get(), launches.get()}, copiers, node),
-              download_link(Direction::download, {downloads.get(), launches.get()}, copiers, node) {
-        }
+              upload_staging(uploads.get(), copiers, node),
+              download_staging(downloads.get(), copiers, node) {}
 
-        Owned<CUmemoryPool, cuMemPoolDestroy> pool;
+        MemoryPool pool;
+        std::shared_ptr<Violations> violations = std::make_shared<Violations>();
         EventPool events;
         Stream uploads = make_stream();
         Stream launches = make_stream();
         Stream downloads = make_stream();
-        Stream allocations = make_stream();
+
         Copiers copiers;
-        PageableLink upload_link, download_link;
+        Staging upload_staging, download_staging;
         std::atomic<unsigned> pageable_downloads{0};
         std::vector<CUdevice> mapped_peers; ///< only the lane of uploads uses it
     };
@@ -304,7 +283,7 @@ private:
         std::unique_ptr<CudaProgram> program;
         switch (kernel.builtin) {
         case Builtin::none:
-            return kernel.cuda ? std::make_unique<CallbackProgram>()
+            return kernel.cuda ? wrap_callback(kernel, open_->violations)
                                : compile_source(kernel, group, target);
         case Builtin::axpy:
         case Builtin::reduce:
@@ -341,6 +320,14 @@ void het_engine_discover(const het::core::EngineOptions &options, het::core::Dev
         return;
     }
     check(result, "starting the driver");
+    int version = 0;
+    check(cuDriverGetVersion(&version), "asking for the driver's version");
+    if (version / 1000 < CUDA_VERSION / 1000) {
+        throw het::core::Error(ENOTSUP,
+                               "het was built with CUDA {}, and the driver is for {}.{}; update "
+                               "the driver, or build het with that toolkit",
+                               CUDA_VERSION / 1000, version / 1000, version % 1000 / 10);
+    }
     int count = 0;
     check(cuDeviceGetCount(&count), "counting devices");
     for (int ordinal = 0; ordinal < count; ++ordinal) {

@@ -1,12 +1,22 @@
 // SPDX-License-Identifier: MIT
 #include "engines/cuda/driver.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <climits>
 #include <utility>
 
+// Since CUDA 12.8 the header redirects it to a function that earlier drivers lack.
+#undef cuEventElapsedTime
+extern "C" CUresult cuEventElapsedTime(float *milliseconds, CUevent from,
+                                       CUevent to); // NOLINT(readability-*)
+
 namespace het::core::cuda {
 namespace {
+
+/// Sticky errors that not every supported cuda.h names: CUDA_ERROR_CONTAINED, _TENSOR_MEMORY_LEAK,
+/// _MPS_CLIENT_TERMINATED and _EXTERNAL_DEVICE.
+constexpr std::array newer_sticky_errors{226, 721, 810, 911};
 
 int errno_of(CUresult result) {
     switch (result) {
@@ -28,7 +38,8 @@ int errno_of(CUresult result) {
     case CUDA_ERROR_LAUNCH_FAILED:
         return ENODEV;
     default:
-        return EIO;
+        return std::ranges::count(newer_sticky_errors, static_cast<int>(result)) != 0 ? ENODEV
+                                                                                      : EIO;
     }
 }
 
@@ -103,12 +114,7 @@ DeviceBytes::~DeviceBytes() {
 
 Scratch::Scratch(std::size_t bytes) {
     CUdeviceptr pointer = 0;
-    // A capture forbids allocating, in case its graph would need that repeated. This one stays.
-    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    cuThreadExchangeStreamCaptureMode(&mode);
-    const CUresult result = cuMemAlloc(&pointer, bytes);
-    cuThreadExchangeStreamCaptureMode(&mode);
-    check(result, "allocating scratch memory");
+    check(cuMemAlloc(&pointer, bytes), "allocating scratch memory");
     data_.reset(std::bit_cast<std::byte *>(pointer));
 }
 

@@ -8,16 +8,22 @@
 namespace het::core::cuda {
 
 /// Makes a context current for a scope, and leaves the caller's as it was.
+///
+/// While any thread captures a stream in CUDA's default mode, as torch.cuda.graph() does, other
+/// threads' allocations and queries fail and spoil that capture, unless they have declared that
+/// they have nothing to do with it. This declares so, for the scope.
 class Current {
 public:
     explicit Current(CUcontext context) {
         CUcontext before = nullptr;
         pushed_ = (cuCtxGetCurrent(&before) != CUDA_SUCCESS || before != context) &&
                   cuCtxPushCurrent(context) == CUDA_SUCCESS;
+        cuThreadExchangeStreamCaptureMode(&mode_);
     }
     Current(const Current &) = delete;
     Current &operator=(const Current &) = delete;
     ~Current() {
+        cuThreadExchangeStreamCaptureMode(&mode_);
         if (pushed_) {
             cuCtxPopCurrent(nullptr);
         }
@@ -25,6 +31,7 @@ public:
 
 private:
     bool pushed_;
+    CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
 };
 
 template <auto Destroy> struct Destroyer {
@@ -43,7 +50,7 @@ Event make_event(bool timed);
 
 /// Whether the event has happened. Throws if its stream has failed.
 bool happened(CUevent event);
-inline bool idle(CUstream stream) { return cuStreamQuery(stream) == CUDA_SUCCESS; }
+
 /// Of two timed events that have happened, in either order.
 Seconds time_between(CUevent from, CUevent to);
 

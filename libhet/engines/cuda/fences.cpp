@@ -95,11 +95,11 @@ std::optional<Clock::time_point> StreamFence::began() {
     }
 }
 
-PageableDownload::PageableDownload(EventPool &pool, CUstream stream, PageableLink &link,
+PageableDownload::PageableDownload(EventPool &pool, CUstream stream, Staging &staging,
                                    std::atomic<unsigned> &outstanding, const Block &block,
                                    After after)
     : StreamFence(pool, stream),
-      turn_(&outstanding, [](std::atomic<unsigned> *count) { --*count; }), link_(link),
+      turn_(&outstanding, [](std::atomic<unsigned> *count) { --*count; }), staging_(staging),
       block_(block), after_(after.begin(), after.end()) {
     if (outstanding++ == 0) {
         start();
@@ -109,7 +109,7 @@ PageableDownload::PageableDownload(EventPool &pool, CUstream stream, PageableLin
 void PageableDownload::start() {
     begin(after_);
     after_.clear();
-    due_ = link_.begin_download(block_);
+    due_ = staging_.begin_download(block_);
 }
 
 std::optional<Seconds> PageableDownload::look() {
@@ -122,7 +122,7 @@ std::optional<Seconds> PageableDownload::look() {
     const auto turn = std::move(turn_);
     const auto since = Clock::now();
     const Seconds first = time_between(start_event(), due_);
-    link_.finish_download(block_);
+    staging_.finish_download(block_);
     return first + (Clock::now() - since);
 }
 

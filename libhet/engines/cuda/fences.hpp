@@ -2,7 +2,8 @@
 #pragma once
 
 #include "engines/cuda/device_clock.hpp"
-#include "engines/cuda/pageable/link.hpp"
+#include "engines/cuda/pageable/pins.hpp"
+#include "engines/cuda/pageable/staging.hpp"
 
 #include <atomic>
 #include <mutex>
@@ -83,8 +84,9 @@ private:
 /// block.
 class PageableDownload final : public StreamFence {
 public:
-    /// `outstanding` counts the lane's pageable downloads: only the oldest may use the link.
-    PageableDownload(EventPool &pool, CUstream stream, PageableLink &link,
+    /// `outstanding` counts the lane's pageable downloads: only the oldest may use the staging
+    /// ring.
+    PageableDownload(EventPool &pool, CUstream stream, Staging &staging,
                      std::atomic<unsigned> &outstanding, const Block &block, After after);
 
 protected:
@@ -93,9 +95,9 @@ protected:
 private:
     void start();
 
-    /// Counts this download for as long as it may use the link.
+    /// Counts this download for as long as it may use the staging ring.
     std::unique_ptr<std::atomic<unsigned>, void (*)(std::atomic<unsigned> *)> turn_;
-    PageableLink &link_;
+    Staging &staging_;
     Block block_;
     std::vector<std::shared_ptr<Fence>> after_;
     CUevent due_ = nullptr;

@@ -1,145 +1,169 @@
 // SPDX-License-Identifier: MIT
 #include "engines/cuda/graph.hpp"
 
-#include "base/thread.hpp"
+#include "engines/cuda/launcher.hpp"
 
+#include <algorithm>
 #include <set>
 
 namespace het::core::cuda {
 namespace {
 
-using Graph = Owned<CUgraph, cuGraphDestroy>;
 using Executable = Owned<CUgraphExec, cuGraphExecDestroy>;
-using Programs = std::set<CudaProgram *>;
 
-void settle(const Programs &programs, CUstream stream) {
-    for (CudaProgram *program : programs) {
-        program->settle(stream);
-    }
-}
+/// Fewer launches take no longer one by one.
+constexpr std::size_t least_in_a_graph = 3;
+constexpr const char *building = "building a graph";
 
-class GraphProgram final : public CudaProgram {
+/// Makes a chain of nodes.
+class GraphBuilder final : public Launcher {
 public:
-    GraphProgram(Executable executable, Programs programs)
-        : executable_(std::move(executable)), programs_(std::move(programs)) {}
+    GraphBuilder() {
+        CUgraph graph = nullptr;
+        check(cuGraphCreate(&graph, 0), building);
+        graph_.reset(graph);
+    }
 
-    [[nodiscard]] bool fusable() const override { return false; }
+    void launch(const het_launch &kernel) override {
+        const CUDA_KERNEL_NODE_PARAMS node{.func = static_cast<CUfunction>(kernel.function),
+                                           .gridDimX = kernel.grid[0],
+                                           .gridDimY = kernel.grid[1],
+                                           .gridDimZ = kernel.grid[2],
+                                           .blockDimX = kernel.block[0],
+                                           .blockDimY = kernel.block[1],
+                                           .blockDimZ = kernel.block[2],
+                                           .sharedMemBytes = kernel.shared_bytes,
+                                           .kernelParams = kernel.params};
+        append(cuGraphAddKernelNode, &node);
+    }
 
-    Verdict enqueue(const Launch & /*launch*/, CUstream stream) override {
-        cuda::settle(programs_, stream);
-        check(cuGraphLaunch(executable_.get(), stream), "launching a graph");
-        return {};
+    void store(CUdeviceptr word, std::uint32_t value) override {
+        const CUDA_MEMSET_NODE_PARAMS node{
+            .dst = word, .value = value, .elementSize = sizeof value, .width = 1, .height = 1};
+        append(cuGraphAddMemsetNode, &node, current_context());
+    }
+
+    [[nodiscard]] Executable instantiate() const {
+        CUgraphExec executable = nullptr;
+        check(cuGraphInstantiate(&executable, graph_.get(), 0), building);
+        return Executable(executable);
     }
 
 private:
-    Executable executable_;
-    Programs programs_;
+    void append(auto add_node, auto... args) {
+        CUgraphNode before = last_;
+        check(add_node(&last_, graph_.get(), &before, before != nullptr ? 1 : 0, args...),
+              building);
+    }
+
+    Owned<CUgraph, cuGraphDestroy> graph_;
+    CUgraphNode last_ = nullptr;
 };
 
-Graph capture(std::span<const Step> steps, const Programs &programs, CUstream stream) {
-    // In this mode, calls that a graph couldn't repeat fail here, and other threads go on.
-    check(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL), "capturing a graph");
-    CUgraph graph = nullptr;
-    try {
-        for (const Step &step : steps) {
-            step.program->enqueue(*step.launch, stream);
+KernelProgram *as_kernels(const Step &step) { return dynamic_cast<KernelProgram *>(step.program); }
+
+/// Steps that follow each other, as one graph if they can be.
+class Segment {
+public:
+    Segment(std::span<const Step> steps, CUstream launches) : steps_(steps.begin(), steps.end()) {
+        if (steps.size() < least_in_a_graph || as_kernels(steps.front()) == nullptr) {
+            return;
         }
-        settle(programs, stream);
-    } catch (...) {
-        cuStreamEndCapture(stream, &graph);
-        const Graph partial(graph);
-        throw;
+        std::ranges::transform(steps, std::inserter(programs_, programs_.end()), as_kernels);
+        StreamLauncher stream(launches);
+        reset(stream);
+        try {
+            graph_ = build();
+            check(cuGraphUpload(graph_.get(), launches), "loading a graph");
+        } catch (const Error &) {
+            // If the cause is more than the graph, the launches will meet it one by one.
+            graph_.reset();
+        }
     }
-    check(cuStreamEndCapture(stream, &graph), "capturing a graph");
-    return Graph(graph);
-}
 
-bool on_device(CUmemorytype type, CUdeviceptr pointer) {
-    return type == CU_MEMORYTYPE_DEVICE ||
-           (type == CU_MEMORYTYPE_UNIFIED &&
-            cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, pointer) ==
-                CUDA_SUCCESS &&
-            type == CU_MEMORYTYPE_DEVICE);
-}
-
-/// Whether it stays on the device and frees what it allocates. The host's memory that a callback
-/// copies, or passes to a host function, may be gone by the time of a replay.
-bool repeatable(CUgraph graph) {
-    constexpr const char *what = "reading a graph";
-    std::size_t count = 0;
-    check(cuGraphGetNodes(graph, nullptr, &count), what);
-    std::vector<CUgraphNode> nodes(count);
-    check(count == 0 ? CUDA_SUCCESS : cuGraphGetNodes(graph, nodes.data(), &count), what);
-    int allocations = 0;
-    for (CUgraphNode node : nodes) {
-        CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
-        CUDA_MEMCPY3D copy{.srcMemoryType = CU_MEMORYTYPE_HOST,
-                           .dstMemoryType = CU_MEMORYTYPE_HOST};
-        check(cuGraphNodeGetType(node, &type), what);
-        switch (type) {
-        case CU_GRAPH_NODE_TYPE_KERNEL:
-        case CU_GRAPH_NODE_TYPE_MEMSET:
-        case CU_GRAPH_NODE_TYPE_EMPTY:
-            break;
-        case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
-            ++allocations;
-            break;
-        case CU_GRAPH_NODE_TYPE_MEM_FREE:
-            --allocations;
-            break;
-        case CU_GRAPH_NODE_TYPE_MEMCPY:
-            check(cuGraphMemcpyNodeGetParams(node, &copy), what);
-            if (!on_device(copy.srcMemoryType, copy.srcDevice) ||
-                !on_device(copy.dstMemoryType, copy.dstDevice)) {
-                return false;
+    /// Launches with checks go one by one, since each has a verdict of its own.
+    void enqueue(Checks checks, CUstream stream,
+                 std::vector<CudaProgram::Verdict> &verdicts) const {
+        if (graph_ && checks == Checks::none) {
+            StreamLauncher launcher(stream);
+            reset(launcher);
+            check(cuGraphLaunch(graph_.get(), stream), "launching a graph");
+            return;
+        }
+        for (const Step &step : steps_) {
+            Launch launch = *step.launch;
+            launch.checks = checks;
+            if (auto verdict = step.program->enqueue(launch, stream)) {
+                verdicts.push_back(std::move(verdict));
             }
-            break;
-        default:
-            return false;
         }
     }
-    return allocations == 0;
-}
 
-Executable try_to_build(std::span<const Step> steps, const Programs &programs) noexcept {
-    try {
-        const Stream stream = make_stream();
-        const Graph graph = capture(steps, programs, stream.get());
-        if (!repeatable(graph.get())) {
-            return nullptr;
+private:
+    void reset(Launcher &launcher) const {
+        for (KernelProgram *program : programs_) {
+            program->reset(launcher);
         }
-        CUgraphExec executable = nullptr;
-        check(cuGraphInstantiate(&executable, graph.get(), 0), "building a graph");
-        return Executable(executable);
-    } catch (...) {
-        // If the cause is more than the capture, the launches will meet it one by one.
-        return nullptr;
     }
-}
+
+    [[nodiscard]] Executable build() const {
+        GraphBuilder builder;
+        try {
+            for (const Step &step : steps_) {
+                as_kernels(step)->submit(*step.launch, builder);
+            }
+        } catch (...) {
+            reset(builder); // the programs must not take the nodes for having run
+            throw;
+        }
+        reset(builder);
+        return builder.instantiate();
+    }
+
+    std::vector<Step> steps_;
+    std::set<KernelProgram *> programs_;
+    Executable graph_;
+};
+
+class GraphProgram final : public CudaProgram {
+public:
+    GraphProgram(std::span<const Step> steps, CUstream launches) {
+        const auto kind = [](const Step &step) { return as_kernels(step) != nullptr; };
+        for (auto first = steps.begin(); first != steps.end();) {
+            const auto last = std::ranges::find(first, steps.end(), !kind(*first), kind);
+            segments_.emplace_back(std::span(first, last), launches);
+            first = last;
+        }
+    }
+
+    [[nodiscard]] bool fusable() const override { return false; }
+
+    Verdict enqueue(const Launch &launch, CUstream stream) override {
+        std::vector<Verdict> verdicts;
+        // What the launches so far write to must outlive them.
+        drain_on_failure(stream, [&] {
+            for (const Segment &segment : segments_) {
+                segment.enqueue(launch.checks, stream, verdicts);
+            }
+        });
+        if (verdicts.empty()) {
+            return {};
+        }
+        return [all = std::move(verdicts)] {
+            for (const Verdict &verdict : all) {
+                verdict();
+            }
+        };
+    }
+
+private:
+    std::vector<Segment> segments_;
+};
 
 } // namespace
 
-std::unique_ptr<CudaProgram> capture_graph(std::span<const Step> steps, CUstream launches) {
-    Programs programs;
-    for (const Step &step : steps) {
-        programs.insert(step.program);
-    }
-    settle(programs, launches);
-
-    CUcontext context = current_context();
-    Executable executable;
-    // The CUDA runtime keeps a last error for each thread. One that a callback left by failing to
-    // be captured would be blamed on the thread's next launch.
-    start_thread("het-capture", [&] {
-        const Current current(context);
-        executable = try_to_build(steps, programs);
-    }).join();
-    if (!executable) {
-        settle(programs, launches);
-        return nullptr;
-    }
-    check(cuGraphUpload(executable.get(), launches), "loading a graph");
-    return std::make_unique<GraphProgram>(std::move(executable), std::move(programs));
+std::unique_ptr<CudaProgram> build_graph(std::span<const Step> steps, CUstream launches) {
+    return std::make_unique<GraphProgram>(steps, launches);
 }
 
 } // namespace het::core::cuda

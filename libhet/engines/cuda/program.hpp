@@ -17,15 +17,11 @@ public:
     /// Work that may fail only once it has run: called then, and throws if it did.
     using Verdict = std::function<void()>;
 
-    /// Puts the slice on the device's one compute stream, or in a graph for it, without waiting.
+    /// Puts the slice on the device's one compute stream, without waiting.
     virtual Verdict enqueue(const Launch &launch, CUstream stream) = 0;
-    /// Whether enqueue() may give a verdict.
+    /// Whether enqueue() may give a verdict for a launch without checks.
     [[nodiscard]] virtual bool judged() const { return false; }
     [[nodiscard]] bool fusable() const override { return !judged(); }
-
-    /// Puts what launches leave on the device for later ones back as it was before the first. A
-    /// graph starts and ends in that state, so launches and replays may come in any order.
-    virtual void settle(CUstream /*stream*/) {}
 };
 
 /// What NVRTC compiles for, and where the results are kept.

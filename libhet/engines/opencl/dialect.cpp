@@ -61,6 +61,11 @@ void append_sizes_kernel(Tokens &tokens, const Entry &entry) {
             append(tokens, parameter.declaration);
             append(tokens, fmt::format("; __het_out[{}] = sizeof({});", i, parameter.param.name),
                    line);
+        } else if (parameter.param.kind == HET_ARG_BUFFER && parameter.type.is_record) {
+            append(tokens, parameter.declaration);
+            append(tokens,
+                   fmt::format("; __het_out[{}] = __alignof__(*{});", i, parameter.param.name),
+                   line);
         }
     }
     append(tokens, "}", line);

@@ -13,6 +13,8 @@ public:
     SourceProgram(const Context &context, const Kernel &kernel, const Extent &group)
         : OpenClProgram(context), routine_(context, kernel, group) {}
 
+    void validate(const Launch &job) const override { routine_.validate(job); }
+
     void enqueue(const Launch &launch, Command &command) override {
         routine_.enqueue(launch, command);
     }

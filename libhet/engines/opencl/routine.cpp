@@ -42,7 +42,10 @@ Routine::Routine(const Context &context, const Kernel &kernel, const Extent &gro
     : context_(&context), group_(group) {
     const opencl_c::Entry entry = entry_for(kernel, context.traits());
     contract_ = opencl_c::contract_of(entry, group);
-    bool lacks_sizes = false;
+    contract_.in_host_memory = context.traits().in_place;
+    bool lacks_sizes = std::ranges::any_of(entry.parameters, [](const auto &parameter) {
+        return parameter.param.kind == HET_ARG_BUFFER && parameter.type.is_record;
+    });
     for (auto &slot : contract_.slots) {
         lacks_sizes = lacks_sizes || (slot.kind == HET_ARG_SCALAR && slot.size == 0);
         slot.alignment = context.traits().is_cpu ? 1 : slot.alignment;
@@ -78,7 +81,8 @@ void Routine::build(const std::string &text) {
     check(result, "compiling");
 }
 
-/// Not every driver checks the size of a struct argument, and none tells it.
+/// Not every driver checks the size of a struct argument, and none tells it, or the alignment of a
+/// struct in a buffer.
 void Routine::read_sizes() {
     std::vector<cl_ulong> sizes(contract_.slots.size());
     const auto buffer = context_->allocate({HET_U64, sizeof(cl_ulong), 1, sizes.size()});
@@ -91,7 +95,11 @@ void Routine::read_sizes() {
                 buffer->shape().bytes(), sizes.data());
     command.finish();
     for (std::size_t i = 0; i < sizes.size(); ++i) {
-        contract_.slots[i].size = sizes[i];
+        if (auto &slot = contract_.slots[i]; slot.kind == HET_ARG_SCALAR) {
+            slot.size = sizes[i];
+        } else {
+            slot.alignment = std::max<std::size_t>(slot.alignment, sizes[i]);
+        }
     }
 }
 

@@ -13,6 +13,7 @@ class Routine {
 public:
     Routine(const Context &context, const Kernel &kernel, const Extent &group);
 
+    void validate(const Launch &launch) const { contract_.check(launch); }
     void enqueue(const Launch &launch, Command &command);
 
 private:

@@ -9,19 +9,6 @@
 
 namespace het {
 
-/// A work-item's place in the whole range. It converts to `x`, so it can be an index.
-struct Item {
-    std::size_t x, y, z;
-
-    HET_HOST_DEVICE operator std::size_t() const { return x; }
-};
-
-/// The work-items from `begin` up to `end`, in whole work-groups. A CPU functor that takes one in
-/// place of an Item does them all in one call.
-struct Part {
-    Item begin, end;
-};
-
 // A program may have units from both compilers, whose templates must not be taken for each other.
 #ifdef __CUDACC__
 inline namespace with_cuda {
@@ -30,9 +17,12 @@ inline namespace without_cuda {
 #endif
 namespace variants {
 
-template <class P> P from_value(const het_value &value) {
+/// A parameter as a call holds it: a scalar's value, or a buffer's view.
+template <class P> using Raw = std::conditional_t<detail::BufferParam<P>, het_value, P>;
+
+template <class P> Raw<P> raw_of(const het_value &value) {
     if constexpr (detail::BufferParam<P>) {
-        return P(value);
+        return value;
     } else {
         P result;
         std::memcpy(&result, value.data, sizeof result);
@@ -40,26 +30,61 @@ template <class P> P from_value(const het_value &value) {
     }
 }
 
-template <class F, class... Params>
-void run_on_cpu(const het_call &call, const F &functor, const Params... params) {
-    const Part part{{call.begin[0], call.begin[1], call.begin[2]},
-                    {call.end[0], call.end[1], call.end[2]}};
-    if constexpr (std::is_invocable_v<const F &, Part, Params...>) {
-        functor(part, params...);
-    } else {
-        for (std::size_t z = part.begin.z; z < part.end.z; ++z) {
-            for (std::size_t y = part.begin.y; y < part.end.y; ++y) {
-                for (std::size_t x = part.begin.x; x < part.end.x; ++x) {
-                    functor(Item{x, y, z}, params...);
-                }
-            }
-        }
+/// A parameter for a call that checks. The functor gets get(), which must not outlive this.
+template <class P> class CheckedParam {
+public:
+    HET_HOST_DEVICE CheckedParam(const detail::Checked & /*checked*/, std::uint32_t /*index*/,
+                                 const P &value, const het_reach & /*reach*/)
+        : value_(&value) {}
+    [[nodiscard]] HET_HOST_DEVICE const P &get() const { return *value_; }
+
+private:
+    const P *value_;
+};
+
+template <detail::BufferParam P> class CheckedParam<P> {
+public:
+    HET_HOST_DEVICE CheckedParam(const detail::Checked &checked, std::uint32_t index,
+                                 const het_value &view, const het_reach &reach)
+        : view_(&view), bounds_(checked, index, view, reach) {}
+    [[nodiscard]] HET_HOST_DEVICE P get() const { return P(*view_, &bounds_); }
+
+private:
+    const het_value *view_;
+    detail::Bounds bounds_;
+};
+
+/// What a call that checks needs, by value, so that a GPU can be given it.
+template <std::size_t Count> struct CheckPlan {
+    explicit CheckPlan(const het_call &call)
+        : group{call.group[0], call.group[1], call.group[2]},
+          end{call.end[0], call.end[1], call.end[2]}, violation(call.check->violation),
+          strict(call.check->strict != 0) {
+        std::copy_n(call.check->args, Count, reaches);
     }
-}
+
+    /// A slice has whole work-groups, so a work-item may touch what its group's do.
+    [[nodiscard]] HET_HOST_DEVICE detail::Checked around(const Item &item) const {
+        const Item first{item.x - (item.x % group.x), item.y - (item.y % group.y),
+                         item.z - (item.z % group.z)};
+        const auto least = [](std::size_t a, std::size_t b) { return a < b ? a : b; };
+        const Item last{least(first.x + group.x, end.x), least(first.y + group.y, end.y),
+                        least(first.z + group.z, end.z)};
+        return {{first, last}, group, item, violation, strict, false};
+    }
+
+    Item group, end;
+    het_violation *violation;
+    bool strict;
+    het_reach
+        reaches[Count + 1]{}; // NOLINT(*-avoid-c-arrays): std::array's members aren't device code
+};
 
 #ifdef __CUDACC__
-template <class F, class... Params>
-__global__ void each_item(Item begin, Item end, F functor, Params... params) {
+struct NoCheck {};
+
+template <class Run, class F, class Check, class... Raws>
+__global__ void each_item(Item begin, Item end, F functor, Check check, Raws... raw) {
     const std::size_t x = begin.x + threadIdx.x + (std::size_t{blockIdx.x} * blockDim.x);
     if (x >= end.x) {
         return;
@@ -67,39 +92,122 @@ __global__ void each_item(Item begin, Item end, F functor, Params... params) {
     for (std::size_t z = begin.z + blockIdx.z; z < end.z; z += gridDim.z) {
         for (std::size_t y = begin.y + threadIdx.y + (blockIdx.y * blockDim.y); y < end.y;
              y += gridDim.y * blockDim.y) {
-            functor(Item{x, y, z}, params...);
+            Run::item(functor, Item{x, y, z}, check, raw...);
         }
     }
 }
 
-template <class F, class... Params>
-void run_on_cuda(const het_call &call, const F &functor, const Params... params) {
+/// libhet makes the launch through the driver, which leaves the CUDA runtime's last error alone.
+template <class Run, class F, class Check, class... Raws>
+int launch(const het_call &call, const F &functor, Check check, Raws... raw) {
+    cudaFunction_t function = nullptr;
+    if (const cudaError_t result = cudaGetFuncBySymbol(
+            &function, reinterpret_cast<const void *>(each_item<Run, F, Check, Raws...>));
+        result != cudaSuccess) {
+        cudaGetLastError(); // it is this call's own
+        return het_fail(result == cudaErrorMemoryAllocation ? -ENOMEM : -EIO,
+                        cudaGetErrorString(result));
+    }
     const auto size = [&](int dim) { return call.end[dim] - call.begin[dim]; };
     const auto blocks = [&](int dim, unsigned threads, std::uint64_t most) {
         return static_cast<unsigned>(std::min((size(dim) + threads - 1) / threads, most));
     };
     const dim3 block = size(1) >= 8 ? dim3(32, 8) : dim3(256);
-    const dim3 grid(blocks(0, block.x, UINT32_MAX), blocks(1, block.y, 65535), blocks(2, 1, 65535));
-    each_item<<<grid, block, 0, static_cast<cudaStream_t>(call.stream)>>>(
-        Item{call.begin[0], call.begin[1], call.begin[2]},
-        Item{call.end[0], call.end[1], call.end[2]}, functor, params...);
-    if (const cudaError_t result = cudaGetLastError(); result != cudaSuccess) {
-        throw Error(EIO, cudaGetErrorString(result));
-    }
+    Item begin{call.begin[0], call.begin[1], call.begin[2]};
+    Item end{call.end[0], call.end[1], call.end[2]};
+    void *params[] = {&begin, &end, const_cast<F *>(&functor), &check, &raw...};
+    const het_launch described{
+        sizeof described,
+        0,
+        function,
+        {blocks(0, block.x, UINT32_MAX), blocks(1, block.y, 65535), blocks(2, 1, 65535)},
+        {block.x, block.y, 1},
+        params};
+    return call.launch(&call, &described);
 }
 #endif
 
+/// Runs a functor with these parameters; `Index` counts them.
+template <class F, class Indices, class... Params> struct Runner;
+
+template <class F, std::size_t... Index, class... Params>
+struct Runner<F, std::index_sequence<Index...>, Params...> {
+    using Plan = CheckPlan<sizeof...(Params)>;
+    static constexpr bool takes_part = std::is_invocable_v<const F &, Part, Params...>;
+
+    template <class Body> static void for_items(const Part &part, const Body &body) {
+        for (std::size_t z = part.begin.z; z < part.end.z; ++z) {
+            for (std::size_t y = part.begin.y; y < part.end.y; ++y) {
+                for (std::size_t x = part.begin.x; x < part.end.x; ++x) {
+                    body(Item{x, y, z});
+                }
+            }
+        }
+    }
+
+    /// Flattened, so that the compiler sees that no access is checked.
+    [[gnu::flatten]] static void plain(const F &functor, const Part part,
+                                       const Raw<Params>... raw) {
+        if constexpr (takes_part) {
+            functor(part, Params(raw)...);
+        } else {
+            for_items(part, [&](const Item item) { functor(item, Params(raw)...); });
+        }
+    }
+
+    static void checked(const F &functor, const Part part, const Plan &plan,
+                        const Raw<Params> &...raw) {
+        const auto run = [&](const auto where, [[maybe_unused]] const detail::Checked &items) {
+            functor(where, CheckedParam<Params>(items, Index, raw, plan.reaches[Index]).get()...);
+        };
+        if constexpr (takes_part) {
+            run(part, {part, plan.group, part.begin, plan.violation, plan.strict, true});
+        } else {
+            for_items(part, [&](const Item item) { run(item, plan.around(item)); });
+        }
+    }
+
+    static int on_cpu(const het_call &call) {
+        const F &functor = *static_cast<const F *>(call.user);
+        const Part part{{call.begin[0], call.begin[1], call.begin[2]},
+                        {call.end[0], call.end[1], call.end[2]}};
+        if (call.check == nullptr) {
+            plain(functor, part, raw_of<Params>(call.args[Index])...);
+        } else {
+            checked(functor, part, Plan(call), raw_of<Params>(call.args[Index])...);
+        }
+        return 0;
+    }
+
+#ifdef __CUDACC__
+    __device__ static void item(const F &functor, const Item where, NoCheck /*plan*/,
+                                const Raw<Params> &...raw) {
+        functor(where, Params(raw)...);
+    }
+
+    __device__ static void item(const F &functor, const Item where, const Plan &plan,
+                                const Raw<Params> &...raw) {
+        [[maybe_unused]] const detail::Checked items = plan.around(where);
+        functor(where, CheckedParam<Params>(items, Index, raw, plan.reaches[Index]).get()...);
+    }
+
+    static int on_cuda(const het_call &call) {
+        const F &functor = *static_cast<const F *>(call.user);
+        return call.check == nullptr
+                   ? launch<Runner>(call, functor, NoCheck{}, raw_of<Params>(call.args[Index])...)
+                   : launch<Runner>(call, functor, Plan(call), raw_of<Params>(call.args[Index])...);
+    }
+#endif
+};
+
 template <bool OnCuda, class F, class... Params> int call_functor(const het_call *call) noexcept {
     try {
-        [call]<std::size_t... Index>(std::index_sequence<Index...>) {
-            const F &functor = *static_cast<const F *>(call->user);
-            if constexpr (OnCuda) {
-                run_on_cuda(*call, functor, from_value<Params>(call->args[Index])...);
-            } else {
-                run_on_cpu(*call, functor, from_value<Params>(call->args[Index])...);
-            }
-        }(std::index_sequence_for<Params...>{});
-        return 0;
+        using Run = Runner<F, std::index_sequence_for<Params...>, Params...>;
+        if constexpr (OnCuda) {
+            return Run::on_cuda(*call);
+        } else {
+            return Run::on_cpu(*call);
+        }
     } catch (const Error &error) {
         return het_fail(-error.code(), error.what());
     } catch (const std::exception &error) {
@@ -125,6 +233,7 @@ Kernel<std::decay_t<Params>...> make(const std::string &name, F functor, const h
     desc.user = owned.get();
     desc.release = [](void *user) { delete static_cast<F *>(user); };
     desc.cost = cost;
+    desc.flags = HET_KERNEL_LAUNCHES | HET_KERNEL_CHECKS;
     desc.opencl_source = opencl_source;
     Kernel<std::decay_t<Params>...> kernel(desc);
     [[maybe_unused]] const F *const now_the_kernels = owned.release();

@@ -82,6 +82,9 @@ enum het_class { HET_CLASS_DEFAULT, HET_CLASS_REALTIME, HET_CLASS_INTERACTIVE, H
 
 #define HET_MAX_WEIGHT 10000U
 
+/* Check every access of every functor against its footprint, as $HET_CHECK=1 does. It is slow. */
+#define HET_CONTEXT_CHECK 1U
+
 typedef struct het_context_desc {
     uint32_t struct_size;
     uint32_t goal; /* enum het_goal */
@@ -97,6 +100,7 @@ typedef struct het_context_desc {
     const char *simulate;   /* "PLATFORM.toml:NAME,...": modelled devices; NULL: $HET_SIMULATE */
     uint32_t work_class; /* enum het_class; one that is refused gives a warning, and interactive */
     uint32_t weight;     /* its share of a device among those of its class; 0: 100 */
+    uint64_t flags;      /* HET_CONTEXT_ flags */
 } het_context_desc;
 
 /* `desc` may be NULL. No device is started until it is worth starting. */
@@ -278,6 +282,8 @@ typedef struct het_param {
     uint32_t type; /* enum het_type; an opaque buffer parameter takes any buffer */
     uint32_t use;  /* of a buffer; the default is HET_UPDATE. Nothing may write to a HET_READ one */
     uint64_t size; /* of an opaque scalar */
+    uint32_t lane_type; /* reported for a scalar that is a vector: HET_F32 and 2 for float2 */
+    uint32_t lanes;
 } het_param;
 
 /* An argument as a native variant sees it. A scalar has only `data`. */
@@ -287,6 +293,17 @@ typedef struct het_value {
     uint64_t pitch; /* elements from one row to the next */
 } het_value;
 
+/* A launch of a CUDA kernel, as cuLaunchKernel() takes it. */
+typedef struct het_launch {
+    uint32_t struct_size;
+    uint32_t shared_bytes;
+    void *function; /* a CUfunction of the current context */
+    uint32_t grid[3], block[3];
+    void **params; /* copied at once */
+} het_launch;
+
+struct het_check;
+
 /* One call of a native variant: it does the work-items from `begin` up to `end` of `range`. */
 typedef struct het_call {
     uint32_t struct_size;
@@ -295,6 +312,9 @@ typedef struct het_call {
     uint64_t range[3], group[3], begin[3], end[3];
     void *user;
     void *stream; /* for a CUDA callback: the CUstream to enqueue on, without waiting */
+    /* With HET_KERNEL_LAUNCHES, in place of `stream`. It returns 0 or a negative errno. */
+    int (*launch)(const struct het_call *call, const het_launch *launch);
+    const struct het_check *check; /* with HET_KERNEL_CHECKS: set if this call is to check */
 } het_call;
 
 /* Returns 0, or a negative errno that fails the job. Calls for one job may run at once. */
@@ -315,6 +335,14 @@ typedef struct het_cost {
     uint32_t reserved;
 } het_cost;
 
+/*
+ * The CUDA callback does nothing but call het_call.launch, in the same way for the same arguments.
+ * Its launches can then join a CUDA graph, and needn't wait for one of het's own threads.
+ */
+#define HET_KERNEL_LAUNCHES 1U
+/* The native variants honour het_call.check, as functors do. */
+#define HET_KERNEL_CHECKS 2U
+
 typedef struct het_kernel_desc {
     uint32_t struct_size;
     uint32_t param_count;
@@ -327,6 +355,7 @@ typedef struct het_kernel_desc {
     void *user;
     void (*release)(void *user); /* called once the kernel and its jobs are gone */
     const het_cost *cost;        /* NULL: read from the compiler's output, where there is one */
+    uint64_t flags;              /* HET_KERNEL_ flags */
 } het_kernel_desc;
 
 /* Needs at least one variant. Sources are compiled when a device first needs them. */
@@ -362,6 +391,26 @@ typedef struct het_footprint {
 
 #define HET_ARG_VIEW 1U /* `view` is set; otherwise the view is the whole buffer */
 #define HET_ARG_FLAT 2U /* footprint.cols counts through the view's rows, one after another */
+
+/* What a call may touch of one argument. */
+typedef struct het_reach {
+    het_footprint footprint;
+    uint64_t flags; /* HET_ARG_FLAT */
+} het_reach;
+
+/* The first access that a call found outside its footprint. */
+typedef struct het_violation {
+    uint32_t arg; /* counted from 1; 0 if there was none */
+    uint32_t reserved;
+    int64_t row, col; /* in the argument's view */
+    uint64_t item[3];
+} het_violation;
+
+typedef struct het_check {
+    const het_reach *args;
+    het_violation *violation; /* the device that runs the call can write it */
+    uint64_t strict;          /* 0: allow the indices that programs use only to take an address */
+} het_check;
 
 typedef struct het_arg {
     uint32_t struct_size;

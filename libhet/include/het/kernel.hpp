@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include <het/bounds.hpp>
 #include <het/view.hpp>
 
 #include <array>
@@ -16,15 +17,21 @@ public:
     using Element = std::conditional_t<Use == HET_READ, const T, T>;
     static constexpr het_use use = Use;
 
-    explicit Access(const het_value &value)
+    /// With `bounds`, each access is checked.
+    HET_HOST_DEVICE explicit Access(const het_value &value, const detail::Bounds *bounds = nullptr)
         : data_(static_cast<Element *>(value.data)), rows_(value.rows), cols_(value.cols),
-          pitch_(value.pitch) {}
+          pitch_(value.pitch), bounds_(bounds) {}
 
     /// For a view that is one row, or as wide as its buffer.
-    HET_HOST_DEVICE Element &operator[](std::size_t index) const { return data_[index]; }
+    HET_HOST_DEVICE Element &operator[](std::size_t index) const { return (*this)(0, index); }
     HET_HOST_DEVICE Element &operator()(std::size_t row, std::size_t col) const {
-        return data_[(row * pitch_) + col];
+        return data_[bounds_ == nullptr ? (row * pitch_) + col : bounds_->admit(row, col)];
     }
+
+    /// The view's first element, for a function that takes pointers. What it touches isn't checked.
+    [[nodiscard]] HET_HOST_DEVICE Element *data() const { return data_; }
+    /// Elements from one row to the next.
+    [[nodiscard]] HET_HOST_DEVICE std::size_t pitch() const { return pitch_; }
     [[nodiscard]] HET_HOST_DEVICE std::size_t rows() const { return rows_; }
     [[nodiscard]] HET_HOST_DEVICE std::size_t cols() const { return cols_; }
     [[nodiscard]] HET_HOST_DEVICE std::size_t size() const { return rows_ * cols_; }
@@ -32,6 +39,7 @@ public:
 private:
     Element *data_;
     std::size_t rows_, cols_, pitch_;
+    const detail::Bounds *bounds_;
 };
 
 template <class T> using In = Access<T, HET_READ>;
@@ -49,7 +57,8 @@ public:
     using value_type = T;
     static constexpr het_use use = HET_REDUCE_SUM;
 
-    explicit Sum(const het_value &value) : elements_(value) {}
+    HET_HOST_DEVICE explicit Sum(const het_value &value, const detail::Bounds *bounds = nullptr)
+        : elements_(value, bounds) {}
 
     HET_HOST_DEVICE void add(std::size_t index, T value) const { add(0, index, value); }
     HET_HOST_DEVICE void add(std::size_t row, std::size_t col, T value) const {

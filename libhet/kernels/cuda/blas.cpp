@@ -10,10 +10,11 @@ void check(cublasStatus_t status, const char *what) {
     }
 }
 
-Blas::Blas() {
-    cublasHandle_t handle = nullptr;
-    check(cublasCreate(&handle), "starting");
-    handle_.reset(handle);
+Blas::Blas(bool float32)
+    : handle_([](cublasHandle_t *made) { check(cublasCreate(made), "starting"); }) {
+    // In the default mode, NVIDIA_TF32_OVERRIDE=1 would round float32 factors to 10 bits.
+    check(cublasSetMathMode(handle_.get(), float32 ? CUBLAS_PEDANTIC_MATH : CUBLAS_DEFAULT_MATH),
+          "starting");
 }
 
 cublasHandle_t Blas::on(CUstream stream) {

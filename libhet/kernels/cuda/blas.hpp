@@ -4,6 +4,7 @@
 
 #include "base/element.hpp"
 #include "engines/cuda/driver.hpp"
+#include "kernels/cuda/kept_handle.hpp"
 #include "kernels/portable/step.hpp"
 
 #include <cublas_v2.h>
@@ -28,16 +29,16 @@ template <class T> T *data(const Matrix &matrix) {
 /// Each program has a handle of its own, so that one can be made while another is in use.
 class Blas {
 public:
-    Blas();
+    explicit Blas(bool float32);
 
     cublasHandle_t on(CUstream stream);
 
 private:
-    /// Without one of ours, cuBLAS would allocate anew in each replay of a graph.
+    /// With one of ours, a launch allocates nothing.
     static constexpr std::size_t workspace_bytes = 32U << 20U;
 
     Scratch workspace_{workspace_bytes};
-    Owned<cublasHandle_t, cublasDestroy> handle_;
+    KeptHandle<cublasHandle_t> handle_;
     CUstream stream_ = nullptr;
 };
 

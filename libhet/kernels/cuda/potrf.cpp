@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include "engines/cuda/mailboxes.hpp"
 #include "kernels/cuda/blas.hpp"
 #include "kernels/cuda/own_kernels.hpp"
 #include "kernels/cuda/programs.hpp"
@@ -23,51 +24,13 @@ constexpr std::string_view source =
 #include "potrf.cuh.inc"
     ;
 
-/// Words of the host's memory that kernels write, so that reading one waits for no stream.
-class Mailboxes : public std::enable_shared_from_this<Mailboxes> {
-public:
-    Mailboxes() { grow(); }
-
-    std::shared_ptr<int> take() {
-        std::unique_lock lock(mutex_);
-        if (spare_.empty()) {
-            grow();
-        }
-        int *const word = spare_.back();
-        spare_.pop_back();
-        lock.unlock();
-        return {word, [self = shared_from_this()](int *done) {
-                    const std::scoped_lock relock(self->mutex_);
-                    self->spare_.push_back(done);
-                }};
-    }
-
-private:
-    void grow() {
-        constexpr std::size_t words = 1024;
-        void *page = nullptr;
-        check(cuMemHostAlloc(&page, words * sizeof(int), CU_MEMHOSTALLOC_DEVICEMAP), "potrf");
-        pages_.emplace_back(static_cast<int *>(page));
-        spare_.reserve(pages_.size() * words);
-        for (std::size_t index = 0; index < words; ++index) {
-            spare_.push_back(pages_.back().get() + index);
-        }
-    }
-
-    std::mutex mutex_; ///< protects all below
-    std::vector<Owned<int *, cuMemFreeHost>> pages_;
-    std::vector<int *> spare_;
-};
-
 /// Our lower triangle is cuSOLVER's upper one, which it factors three times as slowly as its lower
 /// one. So the matrix is transposed before and after.
 template <class T> class Potrf final : public CudaProgram {
 public:
     explicit Potrf(const Target &target)
         : kernels_("transpose", source, by_type<T>(HET_F32, HET_F64), target) {
-        cusolverDnHandle_t handle = nullptr;
-        check(cusolverDnCreate(&handle), "starting");
-        handle_.reset(handle);
+
         rehearse(sizeof(T), [&](const Matrix &m, CUstream stream) {
             const int elements = workspace_for(m);
             const DeviceBytes workspace(bytes_for(elements), nullptr, stream);
@@ -127,10 +90,11 @@ private:
     OwnKernels kernels_;
     CUfunction transpose_ = kernels_.find("transpose");
     CUfunction judge_ = kernels_.find("judge");
-    Owned<cusolverDnHandle_t, cusolverDnDestroy> handle_;
+    KeptHandle<cusolverDnHandle_t> handle_{
+        [](cusolverDnHandle_t *made) { check(cusolverDnCreate(made), "starting"); }};
     std::optional<DeviceBytes> workspace_;
     int capacity_ = 0;
-    std::shared_ptr<Mailboxes> mailboxes_ = std::make_shared<Mailboxes>();
+    std::shared_ptr<Mailboxes<int>> mailboxes_ = std::make_shared<Mailboxes<int>>();
 };
 
 } // namespace

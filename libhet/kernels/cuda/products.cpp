@@ -64,7 +64,7 @@ public:
     }
 
 private:
-    /// A tile of 4,096. The scratch memory never moves, since graphs hold its address.
+    /// A tile of 4,096.
     static constexpr std::size_t half_bytes = 64U << 20U;
 
     static std::uint64_t padded(std::uint64_t size) { return ceil_div(size, 32) * 32; }
@@ -96,7 +96,7 @@ public:
     }
 
 private:
-    Blas blas_;
+    Blas blas_{std::is_same_v<T, float>};
     Transposer transposer_;
 };
 
@@ -120,7 +120,7 @@ private:
               "syrk");
     }
 
-    Blas blas_;
+    Blas blas_{std::is_same_v<T, float>};
 };
 
 class GemmI8 final : public CudaProgram {
@@ -157,7 +157,7 @@ public:
     }
 
 private:
-    Blas blas_;
+    Blas blas_{false};
     std::unique_ptr<CudaProgram> general_;
 };
 

@@ -44,7 +44,7 @@ private:
               "trsm");
     }
 
-    Blas blas_;
+    Blas blas_{false};
 };
 
 /// Halves the triangle until it fits a block of threads, which leaves most of the work to products.
@@ -111,7 +111,7 @@ private:
                step(vectors.col_step()), vectors.rows());
     }
 
-    Blas blas_;
+    Blas blas_{true};
     OwnKernels kernels_;
     CUfunction substitute_ = kernels_.find("substitute");
 };

@@ -2,17 +2,17 @@
 #include "engines/cuda/pageable/pins.hpp"
 
 #include "engines/cuda/driver.hpp"
-#include "engines/cuda/pageable/claim.hpp"
 
 #include <map>
 #include <mutex>
+#include <shared_mutex>
 
 namespace het::core::cuda {
 namespace {
 
 /// Our own registrations, by where they start. An entry stays until CUDA has forgotten it.
 struct Registry {
-    std::mutex mutex; ///< protects entries
+    std::shared_mutex mutex; ///< keeps entries and the driver's registrations in step
     std::map<CUdeviceptr, std::weak_ptr<void>> entries;
 };
 
@@ -22,7 +22,7 @@ Registry &registry() {
     return *instance;
 }
 
-/// The caller has claimed `host`.
+/// The caller holds the registry's mutex.
 Pin find_pin(std::span<std::byte> host) {
     unsigned type = 0;
     CUdeviceptr start = 0;
@@ -35,44 +35,49 @@ Pin find_pin(std::span<std::byte> host) {
         type != CU_MEMORYTYPE_HOST || first < start || first - start + host.size() > size) {
         return nullptr;
     }
-    const std::scoped_lock lock(registry().mutex);
     const auto ours = registry().entries.find(start);
     return ours != registry().entries.end() ? ours->second.lock() : Pin(host.data(), [](void *) {});
 }
 
+/// It is made before the mutex is taken, and unregisters nothing until `data` is set.
+struct Registration {
+    ~Registration() {
+        if (data != nullptr) {
+            const Current current(context);
+            const std::scoped_lock lock(registry().mutex);
+            cuMemHostUnregister(data);
+            registry().entries.erase(device_pointer(data));
+        }
+    }
+
+    CUcontext context = current_context();
+    void *data = nullptr;
+};
+
 } // namespace
 
-Pin existing_pin(std::span<std::byte> host) {
-    const Claim claim = try_to_claim_pages(host);
-    return claim ? find_pin(host) : nullptr;
+Pin existing_pin(Rows host, const Block &block) {
+    // Smaller copies are staged in less time than it takes to ask what their memory is.
+    constexpr std::size_t worth_asking_from = 64U << 10U;
+    if (block.bytes() < worth_asking_from) {
+        return nullptr;
+    }
+    const std::shared_lock lock(registry().mutex, std::try_to_lock);
+    return lock ? find_pin({host.data, ((block.height - 1) * host.pitch) + block.width}) : nullptr;
 }
 
 Pin pin_pages(std::span<std::byte> host) {
-    const auto unpin = [host, context = current_context()](void *address) {
-        const Current current(context);
-        const Claim claim = claim_pages(host);
-        cuMemHostUnregister(address);
-        const std::scoped_lock lock(registry().mutex);
-        registry().entries.erase(device_pointer(address));
-    };
-    std::weak_ptr<void> *entry = nullptr;
-    {
-        const Claim claim = claim_pages(host);
-        if (Pin pin = find_pin(host)) {
-            return pin;
-        }
-        if (cuMemHostRegister(host.data(), host.size(), CU_MEMHOSTREGISTER_PORTABLE) !=
-            CUDA_SUCCESS) {
-            return nullptr;
-        }
-        const std::scoped_lock lock(registry().mutex);
-        entry = &registry().entries[device_pointer(host.data())];
-    }
-    // Made without the claim, which its deleter takes.
-    Pin pin(host.data(), unpin);
+    const auto made = std::make_shared<Registration>();
     const std::scoped_lock lock(registry().mutex);
-    *entry = pin;
-    return pin;
+    if (Pin pin = find_pin(host)) {
+        return pin;
+    }
+    if (cuMemHostRegister(host.data(), host.size(), CU_MEMHOSTREGISTER_PORTABLE) != CUDA_SUCCESS) {
+        return nullptr;
+    }
+    made->data = host.data();
+    registry().entries[device_pointer(host.data())] = made;
+    return made;
 }
 
 } // namespace het::core::cuda

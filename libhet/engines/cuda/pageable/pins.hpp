@@ -3,6 +3,8 @@
 // devices and contexts share them.
 #pragma once
 
+#include "engines/cuda/pageable/block.hpp"
+
 #include <cstddef>
 #include <memory>
 #include <span>
@@ -14,7 +16,8 @@ using Pin = std::shared_ptr<void>;
 
 /// Null if it can't be pinned.
 Pin pin_pages(std::span<std::byte> host);
-/// Null unless it is pinned already. It takes about a microsecond.
-Pin existing_pin(std::span<std::byte> host);
+/// Null unless `block` is large and `host`, its side in the host's memory, is pinned already. It
+/// takes about a microsecond.
+Pin existing_pin(Rows host, const Block &block);
 
 } // namespace het::core::cuda

@@ -45,7 +45,10 @@ CompilationUnit wrap_cuda_source(const Kernel &kernel) {
         }
     }
     source.remove_prefix(source.starts_with("\xEF\xBB\xBF") ? 3 : 0);
-    return {kernel.name, fmt::format("{}{}\n", prologue, source), kernel.name, {"--std=c++20"}};
+    return {kernel.name,
+            fmt::format("{}{}\n{}", prologue, source, alignments_of(kernel.name)),
+            kernel.name,
+            {"--std=c++20"}};
 }
 
 } // namespace het::core::cuda

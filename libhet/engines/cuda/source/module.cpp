@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "engines/cuda/source/module.hpp"
 
+#include "engines/cuda/driver.hpp"
 #include "opencl_c/slicing.hpp"
 
 namespace het::core::cuda {
@@ -21,6 +22,7 @@ Module::Module(const Cubin &cubin, opencl_c::Contract contract, const Extent &gr
     module_.reset(module);
     check(cuModuleGetFunction(&function_, module, cubin.symbol.c_str()), "finding the kernel");
     read_parameters();
+    read_alignments();
     read_limits(group);
 }
 
@@ -45,6 +47,21 @@ void Module::read_parameters() {
                         local ? "an unsigned offset into shared memory" : "a pointer");
         }
         slot.size = sizes[i];
+    }
+}
+
+/// A misaligned access is a fault that ends the whole process's use of CUDA.
+void Module::read_alignments() {
+    constexpr const char *what = "reading a kernel's alignments";
+    std::vector<std::uint32_t> alignments(hidden_ + contract_.slots.size() + 1);
+    const Stream stream = make_stream();
+    check(cuMemcpyDtoHAsync(alignments.data(), address_of(alignments_symbol),
+                            alignments.size() * sizeof alignments[0], stream.get()),
+          what);
+    check(cuStreamSynchronize(stream.get()), what);
+    for (std::size_t i = 0; i < contract_.slots.size(); ++i) {
+        auto &slot = contract_.slots[i];
+        slot.alignment = std::max<std::size_t>(slot.alignment, alignments[hidden_ + i]);
     }
 }
 
@@ -78,8 +95,8 @@ CUdeviceptr Module::address_of(const char *symbol) const {
     return address;
 }
 
-void Module::enqueue(const Launch &launch, CUstream stream,
-                     const std::function<std::span<std::uint64_t>(const Slice &)> &prepare) const {
+void Module::submit(const Launch &launch, Launcher &launcher,
+                    const std::function<std::span<std::uint64_t>(const Slice &)> &prepare) const {
     contract_.check(launch);
     std::array<void *, HET_MAX_ARGS + std::tuple_size_v<opencl_c::SliceArguments>> parameters{};
     std::array<std::byte *, HET_MAX_ARGS> addresses{};
@@ -104,9 +121,12 @@ void Module::enqueue(const Launch &launch, CUstream stream,
                                [](std::uint64_t &value) { return &value; });
         const auto blocks = [&](unsigned dim) { return static_cast<unsigned>(part.groups(dim)); };
         const auto threads = [&](unsigned dim) { return static_cast<unsigned>(part.group[dim]); };
-        check(cuLaunchKernel(function_, blocks(0), blocks(1), blocks(2), threads(0), threads(1),
-                             threads(2), local_bytes, stream, parameters.data(), nullptr),
-              "launching a kernel");
+        launcher.launch({sizeof(het_launch),
+                         local_bytes,
+                         function_,
+                         {blocks(0), blocks(1), blocks(2)},
+                         {threads(0), threads(1), threads(2)},
+                         parameters.data()});
     });
 }
 

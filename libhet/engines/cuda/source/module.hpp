@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "engines/cuda/program.hpp"
+#include "engines/cuda/launcher.hpp"
 #include "engines/cuda/source/unit.hpp"
 #include "opencl_c/contract.hpp"
 
@@ -17,10 +17,12 @@ public:
 
     [[nodiscard]] CUdeviceptr address_of(const char *symbol) const;
 
+    void validate(const Launch &launch) const { contract_.check(launch); }
+
     /// Launches each part of the slice that fits a grid, after `prepare` has given the part's
     /// hidden arguments.
-    void enqueue(const Launch &launch, CUstream stream,
-                 const std::function<std::span<std::uint64_t>(const Slice &)> &prepare) const;
+    void submit(const Launch &launch, Launcher &launcher,
+                const std::function<std::span<std::uint64_t>(const Slice &)> &prepare) const;
 
 private:
     struct Unload {
@@ -28,6 +30,7 @@ private:
     };
 
     void read_parameters();
+    void read_alignments();
     void read_limits(const Extent &group);
 
     opencl_c::Contract contract_;

@@ -6,6 +6,7 @@
 
 #include <nvrtc.h>
 
+#include <algorithm>
 #include <memory>
 
 namespace het::core::cuda {
@@ -53,7 +54,24 @@ Cubin compile(const CompilationUnit &unit, const std::vector<std::string> &optio
     check_nvrtc(nvrtcGetLoweredName(program, unit.entry.c_str(), &symbol));
     std::string ptx = output_of(program, nvrtcGetPTXSize, nvrtcGetPTX);
     ptx.resize(std::min(ptx.find('\0'), ptx.size()));
-    return {symbol, output_of(program, nvrtcGetCUBINSize, nvrtcGetCUBIN), std::move(ptx)};
+    std::size_t size = 0;
+    check_nvrtc(nvrtcGetCUBINSize(program, &size));
+    std::string image = size != 0 ? output_of(program, nvrtcGetCUBINSize, nvrtcGetCUBIN) : ptx;
+    return {symbol, std::move(image), std::move(ptx)};
+}
+
+/// For a GPU that NVRTC doesn't know, the driver compiles the PTX of the nearest older one.
+std::string target_for(int architecture) {
+    int count = 0;
+    check_nvrtc(nvrtcGetNumSupportedArchs(&count));
+    std::vector<int> known(static_cast<std::size_t>(count));
+    check_nvrtc(nvrtcGetSupportedArchs(known.data()));
+    const auto newer = std::ranges::upper_bound(known, architecture);
+    if (newer == known.begin()) {
+        throw Error(ENOTSUP, "this NVRTC compiles for sm_{} and later, and the GPU is sm_{}",
+                    known.at(0), architecture);
+    }
+    return fmt::format("{}_{}", newer[-1] == architecture ? "sm" : "compute", newer[-1]);
 }
 
 } // namespace
@@ -61,7 +79,7 @@ Cubin compile(const CompilationUnit &unit, const std::vector<std::string> &optio
 Cubin compile_unit(const CompilationUnit &unit, int architecture,
                    const std::filesystem::path &cache_dir) {
     std::vector<std::string> options = unit.options;
-    options.push_back(fmt::format("--gpu-architecture=sm_{}", architecture));
+    options.push_back("--gpu-architecture=" + target_for(architecture));
     options.emplace_back("--disable-warnings");
 
     int major = 0;

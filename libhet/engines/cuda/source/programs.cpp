@@ -18,15 +18,17 @@ Cubin compile_for(const Target &target, const CompilationUnit &unit) {
     return compile_unit(unit, (10 * target.major) + target.minor, target.cache_dir);
 }
 
-class TranslatedProgram : public CudaProgram {
+class TranslatedProgram : public KernelProgram {
 public:
     TranslatedProgram(const opencl_c::Entry &entry, const Extent &group, const Cubin &cubin)
         : module_(cubin, opencl_c::contract_of(entry, group), group,
                   std::tuple_size_v<opencl_c::SliceArguments>) {}
 
-    Verdict enqueue(const Launch &launch, CUstream stream) override {
+    void validate(const Launch &job) const override { module_.validate(job); }
+
+    Verdict submit(const Launch &launch, Launcher &launcher) override {
         opencl_c::SliceArguments hidden{};
-        module_.enqueue(launch, stream, [&](const Slice &part) {
+        module_.submit(launch, launcher, [&](const Slice &part) {
             return std::span<std::uint64_t>(hidden = opencl_c::slice_arguments(part));
         });
         return {};
@@ -44,29 +46,30 @@ opencl_c::Contract declared_contract(const Kernel &kernel) {
     return contract;
 }
 
-class CudaSourceProgram : public CudaProgram {
+class CudaSourceProgram : public KernelProgram {
 public:
     CudaSourceProgram(const Kernel &kernel, const Extent &group, const Cubin &cubin)
         : module_(cubin, declared_contract(kernel), group, 0),
           grid_(module_.address_of(grid_symbol)) {}
 
-    Verdict enqueue(const Launch &launch, CUstream stream) override {
-        module_.enqueue(launch, stream, [&](const Slice &part) {
-            store(grid_words(part), stream);
+    void validate(const Launch &job) const override { module_.validate(job); }
+
+    Verdict submit(const Launch &launch, Launcher &launcher) override {
+        module_.submit(launch, launcher, [&](const Slice &part) {
+            store(grid_words(part), launcher);
             return std::span<std::uint64_t>();
         });
         return {};
     }
 
-    void settle(CUstream stream) override { store({}, stream); }
+    void reset(Launcher &launcher) override { store({}, launcher); }
 
 private:
     /// There is one compute stream, so the words change only between launches.
-    void store(const GridWords &words, CUstream stream) {
+    void store(const GridWords &words, Launcher &launcher) {
         for (std::size_t i = 0; i < words.size(); ++i) {
             if (words.at(i) != words_.at(i)) {
-                check(cuMemsetD32Async(grid_ + (i * sizeof words[0]), words.at(i), 1, stream),
-                      "passing a slice's origin");
+                launcher.store(grid_ + (i * sizeof words[0]), words.at(i));
                 words_.at(i) = words.at(i);
             }
         }
@@ -91,7 +94,7 @@ private:
     SourceTraits traits_;
 };
 
-class PortableProgram : public CudaProgram {
+class PortableProgram : public KernelProgram {
 public:
     PortableProgram(const Kernel &kernel, const Target &target)
         : bytes_(portable::scratch_shape(kernel).bytes()),
@@ -110,10 +113,10 @@ public:
         }
     }
 
-    Verdict enqueue(const Launch &launch, CUstream stream) override {
+    Verdict submit(const Launch &launch, Launcher &launcher) override {
         portable::enqueue(
             launch, {hardware_, &scratch_, [&](portable::Routine routine, const Launch &step) {
-                         routines_.at(routine).enqueue(step, stream);
+                         routines_.at(routine).submit(step, launcher);
                      }});
         return {};
     }

@@ -438,6 +438,7 @@ CompilationUnit translate(const Entry &entry, const Extent &group) {
     result.text = fmt::format(
         "#define __HET_GROUP {}, {}, {}\n{}\nnamespace __het_user {{\n#line 1 \"source\"\n{}}}\n",
         group[0], group[1], group[2], library_text(), print(tokens));
+    result.text += alignments_of(result.entry);
     result.options = {"--std=c++20", "--device-as-default-execution-space"};
     if (entry.find([](const Token &token) {
             return token.kind == Kind::pragma && token.text == "OPENCL FP_CONTRACT OFF";

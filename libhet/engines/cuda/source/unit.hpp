@@ -14,10 +14,29 @@ struct CompilationUnit {
     std::vector<std::string> options;
 };
 
+/// An array of the module that has a 32-bit word for each of the entry's parameters, and one more:
+/// the alignment of what it points to, or 1.
+inline constexpr const char *alignments_symbol = "__het_alignments";
+
+/// The text that defines it, for the end of a unit.
+inline std::string alignments_of(const std::string &entry) {
+    return R"(
+namespace __het_probe {
+template <class T> constexpr unsigned alignment = 1;
+template <class T> requires requires { sizeof(T); } constexpr unsigned alignment<T *> = alignof(T);
+template <class Kernel> struct List;
+template <class... Params> struct List<void (*)(Params...)> {
+    unsigned each[sizeof...(Params) + 1] = {alignment<Params>..., 1};
+};
+}
+extern "C" { __device__ __het_probe::List<decltype(&)" +
+           entry + ")> " + alignments_symbol + "{}; }\n";
+}
+
 struct Cubin {
     std::string symbol; ///< of the entry
-    std::string image;
-    std::string ptx; ///< what the image was assembled from
+    std::string image;  ///< machine code, or PTX for a GPU that NVRTC doesn't know
+    std::string ptx;    ///< what the image was assembled from
 };
 
 } // namespace het::core::cuda

@@ -1,0 +1,14 @@
+// SPDX-License-Identifier: MIT
+// Kernels whose CUDA variant is a function of the program's.
+#pragma once
+
+#include "engines/cuda/mailboxes.hpp"
+
+namespace het::core::cuda {
+
+using Violations = Mailboxes<het_violation>;
+
+std::unique_ptr<CudaProgram> wrap_callback(const Kernel &kernel,
+                                           std::shared_ptr<Violations> violations);
+
+} // namespace het::core::cuda

@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: MIT
+#include "engines/cuda/launcher.hpp"
+
+namespace het::core::cuda {
+
+void StreamLauncher::launch(const het_launch &kernel) {
+    check(cuLaunchKernel(static_cast<CUfunction>(kernel.function), kernel.grid[0], kernel.grid[1],
+                         kernel.grid[2], kernel.block[0], kernel.block[1], kernel.block[2],
+                         kernel.shared_bytes, stream_, kernel.params, nullptr),
+          "launching a kernel");
+}
+
+void StreamLauncher::store(CUdeviceptr word, std::uint32_t value) {
+    check(cuMemsetD32Async(word, value, 1, stream_), "setting a kernel's variable");
+}
+
+} // namespace het::core::cuda

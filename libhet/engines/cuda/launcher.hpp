@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: MIT
+// Launches that can go on a stream or into a graph.
+#pragma once
+
+#include "engines/cuda/program.hpp"
+
+namespace het::core::cuda {
+
+/// Takes commands that are to run one after another.
+class Launcher {
+public:
+    virtual void launch(const het_launch &kernel) = 0;
+    virtual void store(CUdeviceptr word, std::uint32_t value) = 0;
+
+protected:
+    ~Launcher() = default;
+};
+
+class StreamLauncher final : public Launcher {
+public:
+    explicit StreamLauncher(CUstream stream) : stream_(stream) {}
+
+    void launch(const het_launch &kernel) override;
+    void store(CUdeviceptr word, std::uint32_t value) override;
+
+private:
+    CUstream stream_;
+};
+
+/// A program that needs no stream of its own, so that its launches can be a graph's nodes.
+class KernelProgram : public CudaProgram {
+public:
+    virtual Verdict submit(const Launch &launch, Launcher &launcher) = 0;
+
+    /// Puts what launches leave on the device for later ones back as it was before the first. A
+    /// graph starts and ends in that state, so launches and replays may come in any order.
+    virtual void reset(Launcher & /*launcher*/) {}
+
+    Verdict enqueue(const Launch &launch, CUstream stream) final {
+        StreamLauncher launcher(stream);
+        return submit(launch, launcher);
+    }
+};
+
+} // namespace het::core::cuda
