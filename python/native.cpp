@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 // het._het: the C interface as it is, with owners for its handles. What makes it Python is in het/.
 // Every call that may block releases the GIL, and libhet never calls back.
+#include "waiting.hpp"
+
 #include <het/het.hpp>
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
@@ -17,23 +19,33 @@ using het::check;
 using het::detail::sized;
 using Triple = std::array<std::uint64_t, 3>;
 using Quad = std::array<std::uint64_t, 4>;
-using Unlocked = nb::call_guard<nb::gil_scoped_release>;
-
-template <auto Release> void release_unlocked(auto *handle) {
-    const nb::gil_scoped_release unlocked;
-    Release(handle);
-}
+using namespace het::python;
+using WithoutGil = nb::call_guard<Unlocked>;
 
 struct Context {
-    explicit Context(const het_context_desc &desc) : context(desc) {}
+    explicit Context(const het_context_desc &desc)
+        : context(std::make_unique<het::Context>(desc)) {}
     Context(const Context &) = delete;
     Context &operator=(const Context &) = delete;
     ~Context() {
-        const nb::gil_scoped_release unlocked;
-        const het::Context last = std::move(context);
+        const bool patient = !interrupted;
+        int result = 0;
+        {
+            const Unlocked unlocked;
+            result = patient ? 0 : het_context_wait_for(get(), grace_s);
+            if (result == HET_PENDING) {
+                [[maybe_unused]] const het::Context *const left_to_its_jobs = context.release();
+            }
+            context.reset();
+        }
+        if (result < 0 && result != -ECANCELED && result != -EOWNERDEAD) {
+            warn_of_failure("a context was dropped after a job failed");
+        }
     }
 
-    het::Context context;
+    [[nodiscard]] het_context *get() const { return context->get(); }
+
+    std::unique_ptr<het::Context> context;
 };
 
 using Memory = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
@@ -67,16 +79,50 @@ struct Buffer {
                                                       : nullptr,
                                    0,
                                    pinned ? HET_BUFFER_PINNED : 0};
-        check(het_buffer_create(context.context.get(), &desc, &handle));
+        check(het_buffer_create(context.get(), &desc, &handle));
         bytes = rows * cols * het_type_size(type);
     }
     Buffer(const Buffer &) = delete;
     Buffer &operator=(const Buffer &) = delete;
-    ~Buffer() { release_unlocked<het_buffer_release>(handle); }
+    ~Buffer() { release(); }
+
+    void release() {
+        if (handle != nullptr && wrapped.is_valid() && !await_jobs()) {
+            // They may still touch the array, so it is never freed.
+            [[maybe_unused]] const auto *const kept = new Memory(wrapped);
+            handle = nullptr;
+        }
+        int result = 0;
+        {
+            const Unlocked unlocked;
+            result = het_buffer_drop(std::exchange(handle, nullptr));
+        }
+        if (result < 0 && result != -EOWNERDEAD) {
+            warn_of_failure("an array lacks the result of a job that failed");
+        }
+    }
+
+    /// The wait in het_buffer_drop() is one that Ctrl-C can't end, so this comes before it.
+    [[nodiscard]] bool await_jobs() const {
+        het_event *made = nullptr;
+        {
+            const Unlocked unlocked;
+            het_buffer_acquire_async(handle, nullptr, HET_UPDATE, &made);
+        }
+        const het::Event event(made);
+        if (made == nullptr ||
+            await_in_destructor(made, !abandoned && !(interrupted && finalizing()))) {
+            return true;
+        }
+        const Unlocked unlocked;
+        het_event_cancel(made); // a late write-back would overwrite newer data
+        return false;
+    }
 
     Memory wrapped;
     het_buffer *handle = nullptr;
     std::size_t bytes = 0;
+    bool abandoned = false; ///< nobody waits for its jobs any more
 };
 
 struct Arg {
@@ -121,7 +167,7 @@ template <class Call> void with_desc(const Context &owner, const Job &job, const
     desc.dims = job.dims;
     std::ranges::copy(job.range, desc.range);
     std::ranges::copy(job.group, desc.group);
-    desc.device = job.device ? owner.context.device(*job.device).get() : nullptr;
+    desc.device = job.device ? owner.context->device(*job.device).get() : nullptr;
     desc.goal = job.goal;
     desc.deadline_s = job.deadline;
     desc.after = after.data();
@@ -169,14 +215,13 @@ void bind_buffers(nb::module_ &module) {
         .def(nb::init<Context &, std::uint32_t, std::uint64_t, std::uint64_t, bool,
                       const Foreign *>(),
              nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
-        .def("release",
-             [](Buffer &self) {
-                 release_unlocked<het_buffer_release>(std::exchange(self.handle, nullptr));
-             })
+        .def("release", &Buffer::release)
+        .def("abandon", [](Buffer &self) { self.abandoned = true; })
+        // The array keeps `owner` alive, which must keep the memory.
         .def("bytes",
-             [](Buffer &self) {
+             [](Buffer &self, nb::handle owner) {
                  return nb::ndarray<nb::numpy, std::uint8_t>(het_buffer_data(self.handle),
-                                                             {self.bytes}, nb::find(self));
+                                                             {self.bytes}, owner);
              })
         .def(
             "acquire",
@@ -186,7 +231,7 @@ void bind_buffers(nb::module_ &module) {
                 check(het_buffer_acquire_async(self.handle, &rect, use, &event));
                 return het::Event(event);
             },
-            Unlocked());
+            WithoutGil());
 }
 
 void bind_jobs(nb::module_ &module) {
@@ -199,7 +244,8 @@ void bind_jobs(nb::module_ &module) {
                  ++index) {
                 auto param = sized<het_param>();
                 check(het_kernel_get_param(self.get(), index, &param));
-                params.append(nb::make_tuple(param.name, param.kind, param.type, param.use));
+                params.append(nb::make_tuple(param.name, param.kind, param.type, param.use,
+                                             param.lane_type, param.lanes));
             }
             return params;
         });
@@ -246,9 +292,15 @@ void bind_jobs(nb::module_ &module) {
             [](const het::Event &self, double seconds) {
                 return self.wait_for(std::chrono::duration<double>(seconds));
             },
-            Unlocked())
+            WithoutGil())
+        .def(
+            "done_within",
+            [](const het::Event &self, double seconds) {
+                return check(het_event_done(self.get(), seconds)) != 0;
+            },
+            WithoutGil())
         .def("done", &het::Event::done)
-        .def("cancel", &het::Event::cancel, Unlocked())
+        .def("cancel", &het::Event::cancel, WithoutGil())
         .def("fd", &het::Event::fd)
         .def("shares", [](const het::Event &self) {
             nb::list shares;
@@ -274,22 +326,22 @@ void bind_jobs(nb::module_ &module) {
                 check(het_graph_replay(self.handle.get(), &replay, &event));
                 return het::Event(event);
             },
-            Unlocked())
+            WithoutGil())
         .def(
             "save",
             [](Graph &self, const char *path) { check(het_graph_save(self.handle.get(), path)); },
-            Unlocked())
+            WithoutGil())
         .def(
             "follow",
             [](Graph &self, const char *path) { check(het_graph_follow(self.handle.get(), path)); },
-            Unlocked());
+            WithoutGil());
 }
 
 nb::list list_devices(const Context &self) {
     std::vector<het_device_info> infos;
     {
-        const nb::gil_scoped_release unlocked;
-        for (const het::Device &device : self.context.devices()) {
+        const Unlocked unlocked;
+        for (const het::Device &device : self.context->devices()) {
             infos.push_back(device.info());
         }
     }
@@ -304,10 +356,10 @@ nb::list list_devices(const Context &self) {
 nb::list explain(const Context &self, const Job &job) {
     std::vector<het_estimate> found;
     {
-        const nb::gil_scoped_release unlocked;
-        found.resize(self.context.devices().size(), sized<het_estimate>());
+        const Unlocked unlocked;
+        found.resize(self.context->devices().size(), sized<het_estimate>());
         with_desc(self, job, [&](const het_job *desc) {
-            return het_explain(self.context.get(), desc, found.data(), found.size());
+            return het_explain(self.get(), desc, found.data(), found.size());
         });
     }
     nb::list estimates;
@@ -339,31 +391,31 @@ void bind_context(nb::module_ &module) {
             nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
         .def("devices", list_devices)
         .def("explain", explain)
-        .def(
-            "submit",
-            [](Context &self, const Job &job) {
-                het_event *event = nullptr;
-                with_desc(self, job, [&](const het_job *desc) {
-                    return het_submit(self.context.get(), desc, &event);
-                });
-                return het::Event(event);
-            },
-            Unlocked())
+        .def("submit",
+             [](Context &self, const Job &job) {
+                 interrupted = false;
+                 const Unlocked unlocked;
+                 het_event *event = nullptr;
+                 with_desc(self, job, [&](const het_job *desc) {
+                     return het_submit(self.get(), desc, &event);
+                 });
+                 return het::Event(event);
+             })
         .def(
             "wait_for",
             [](Context &self, double seconds) {
-                return self.context.wait_for(std::chrono::duration<double>(seconds));
+                return self.context->wait_for(std::chrono::duration<double>(seconds));
             },
-            Unlocked())
+            WithoutGil())
         .def("warning",
              [](Context &self) {
-                 const char *const text = het_context_warning(self.context.get());
+                 const char *const text = het_context_warning(self.get());
                  return text != nullptr ? text_of(text) : nb::none();
              })
-        .def("record_begin", [](Context &self) { check(het_record_begin(self.context.get())); })
+        .def("record_begin", [](Context &self) { check(het_record_begin(self.get())); })
         .def("record_end", [](Context &self) {
             het_graph *graph = nullptr;
-            check(het_record_end(self.context.get(), &graph));
+            check(het_record_end(self.get(), &graph));
             return Graph{decltype(Graph::handle)(graph)};
         });
 }
@@ -373,6 +425,7 @@ void bind_context(nb::module_ &module) {
 NB_MODULE(_het, module) {         // NOLINT: the macro's own code
     nb::set_leak_warnings(false); // Python needn't free a program's globals at exit
     module.def("version", het_version);
+    module.def("note_interrupt", [] { interrupted = true; });
     bind_error(module);
     bind_context(module);
     bind_buffers(module);

@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: MIT
 """From the arguments of Context.submit() to a job."""
+import math
 import operator
 from collections.abc import Iterable, Sequence
 from typing import Self, SupportsIndex
 
 from . import _het
 from ._names import GOALS, USES, Goal, number_of
-from ._wrapping import Wrapped, Wrapper
+from ._wrapping import Lent, Wrapper
 from .buffer import Buffer, View
 from .event import Event
 from .kernel import Kernel, Local
@@ -30,14 +31,19 @@ class Job:
         self.kernel = kernel
         self.views: dict[int, View] = {}
         self.borrowed: list[Buffer] = []  # those that stand for plain arrays
+        self.event: Event | None = None  # once such a job is submitted
         self._wrapper = wrapper
-        self._lent: Wrapped = {}
+        self._lent: Lent = {}
         self._after: list[Event] = []
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        if self.event is not None and not self.event.done():  # Ctrl-C has ended the wait
+            self._wrapper.abandon(self.event, self._lent)
+            self.event.cancel()
+            return
         for buffer in self._lent:
             buffer._native.release()
 
@@ -49,6 +55,8 @@ class Job:
         if len(args) > len(kernel.params):
             raise TypeError(f"{kernel} takes at most {len(kernel.params)} arguments")
         self.views = self._views(args)
+        if kernel.builtin:
+            self._check_axes(args)
         sizes = _sizes(range, "range") or ([] if kernel.builtin else self._default_range())
         groups = _sizes(group, "group")
         self._after = list(after)
@@ -81,6 +89,21 @@ class Job:
             if self._writes(index, arg) and not views[index].buffer.writable:
                 raise ValueError(f"{self.kernel.name} writes '{param.name}', which is read-only")
         return views
+
+    def _check_axes(self, args: Sequence[object]) -> None:
+        """To het all axes but the last are rows, which is right only if rows are independent."""
+        name = self.kernel.name.lower()
+        for index, view in self.views.items():
+            buffer, param = view.buffer, self.kernel.params[index].name
+            if math.prod(buffer.shape[:-2]) == 1 or len(view.rows) < buffer._matrix[0]:
+                continue
+            flags = dict(zip((each.name for each in self.kernel.params), args, strict=False))
+            by_rows = {"gemm": param != "b" and not flags.get("trans_a"),
+                       "trsm": param == "b" and not flags.get("left"),
+                       "axpy": True, "reduce": True, "softmax": True}
+            if not by_rows.get(name):
+                raise ValueError(f"{name}: '{param}' must be a matrix, but has the shape "
+                                 f"{buffer.shape}; call it for each matrix or channel")
 
     def _default_range(self) -> list[int]:
         """The first output's columns and rows, or after each() its elements."""

@@ -102,7 +102,7 @@ class _Elements:
         if use != "read" and not buffer.writable:
             raise ValueError("the buffer wraps a read-only array")
         view._ask(use).wait()
-        array = buffer._native.bytes().view(buffer.dtype)
+        array = buffer._native.bytes(buffer._memory_owner).view(buffer.dtype)
         if (len(view.rows), len(view.cols)) == buffer._matrix:
             return array.reshape(buffer.shape)
         tile = array.reshape(buffer._matrix)[view.rows.start:view.rows.stop,
@@ -121,16 +121,17 @@ class Buffer(_Elements):
         self._context = context
         self._matrix = math.prod(shape[:-1]), math.prod(shape[-1:])
         self._native = _het.Buffer(context, type_of(dtype), *self._matrix, pinned, foreign)
+        # Arrays from read() keep this alive. Were it a wrapping buffer, they would put off its
+        # write-back.
+        self._memory_owner = foreign or self._native
 
     def __repr__(self) -> str:
         return f"<het.Buffer {self.shape} of {self.dtype}>"
 
     def _take_back(self) -> None:
-        """Makes the host's copy the only one, and one without a failure on it."""
-        try:
-            self._view()._ask("update").wait()
-        except _het.Error:
-            self._view()._ask("write").wait()
+        """Makes the host's copy the only one. A failure on it is left to Context.wait()."""
+        self._view()._ask("update")
+        self._view()._ask("write").wait()
 
     def _view(self) -> "View":
         return View(self, range(self._matrix[0]), range(self._matrix[1]))

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 """The devices, and the graph of jobs on them."""
+import atexit
 import operator
+import sys
 import threading
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -58,12 +60,21 @@ class Estimate:
     energy_origin: str
 
 
+@atexit.register
+def _leave_jobs_after_ctrl_c() -> None:
+    if isinstance(getattr(sys, "last_value", None), KeyboardInterrupt):
+        _het.note_interrupt()
+
+
 class _Recording(threading.local):
     graph: Graph | None = None
 
 
 class Context:
-    """Leaving its `with` block waits for all jobs, and raises the first failure."""
+    """Leaving its `with` block waits for all jobs, and raises the first failure.
+
+    The arrays that its buffers wrap then hold their results.
+    """
 
     def __init__(self, *, goal: Goal | None = None, deadline: float = 0, engines: str | None = None,
                  threads: int = 0, device_memory: int = 0, work_class: Class | None = None,
@@ -88,6 +99,10 @@ class Context:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        # After Ctrl-C or a timeout, the jobs may be ones that never end.
+        if kind is None or (issubclass(kind, Exception) and not issubclass(kind, TimeoutError)):
+            for event in [buffer._view()._ask("update") for buffer in self._wrapper.live()]:
+                wait_with(event._native.done_within, None)
         if kind is None:
             self.wait()
 
@@ -130,6 +145,7 @@ class Context:
                 buffer._take_back()
             event = Event(self._native.submit(native), self._native)
             if job.borrowed:
+                job.event = event
                 event.wait()
             for buffer in job.borrowed:
                 buffer.read()

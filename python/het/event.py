@@ -16,9 +16,13 @@ def wait_with(wait_for: Callable[[float], bool], timeout: float | None) -> None:
     if timeout is not None and math.isnan(timeout):
         raise ValueError("the timeout is not a number")
     limit = math.inf if timeout is None else time.monotonic() + timeout
-    while not wait_for(min(_NAP_S, max(limit - time.monotonic(), 0))):
-        if time.monotonic() >= limit:
-            raise TimeoutError(f"not done after {timeout} s")
+    try:
+        while not wait_for(min(_NAP_S, max(limit - time.monotonic(), 0))):
+            if time.monotonic() >= limit:
+                raise TimeoutError(f"not done after {timeout} s")
+    except KeyboardInterrupt:
+        _het.note_interrupt()
+        raise
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Kernels, and their scalar arguments."""
 import operator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -23,6 +24,8 @@ class Param:
     kind: str
     dtype: str | None
     use: str | None
+    lane_dtype: str | None = None  # of a scalar that is a vector
+    lanes: int = 0
 
 
 class Kernel:
@@ -35,8 +38,8 @@ class Kernel:
         self.name, self.builtin = name, source is None
         self._native = (_het.Kernel.builtin(name) if source is None
                         else _het.Kernel.opencl(name, source))
-        self.params = [Param(name, KINDS[kind], TYPES[dtype], USES[use])
-                       for name, kind, dtype, use in self._native.params()]
+        self.params = [Param(name, KINDS[kind], TYPES[dtype], USES[use], TYPES[lane], lanes)
+                       for name, kind, dtype, use, lane, lanes in self._native.params()]
 
     def __repr__(self) -> str:
         return f"<het.Kernel {self.name}({', '.join(param.name for param in self.params)})>"
@@ -44,15 +47,33 @@ class Kernel:
     def _scalar(self, param: Param, value: Any) -> _het.Arg:
         where = f"{self.name}: '{param.name}'"
         dtype = "float64" if self.builtin else param.dtype
-        if dtype is None:
-            if not isinstance(value, bytes | np.ndarray | np.void):
-                raise TypeError(f"{where} takes the bytes of a vector or struct, or an array")
-            return _het.Arg.scalar(0, value if isinstance(value, bytes) else value.tobytes())
-        if dtype.startswith("float"):
-            if not isinstance(value, Real | np.bool_):
-                raise TypeError(f"{where} takes a number, not {type(value).__name__}")
-        elif not hasattr(value, "__index__"):
-            raise TypeError(f"{where} takes an integer, not {type(value).__name__}")
-        elif not np.iinfo(dtype).min <= operator.index(value) <= np.iinfo(dtype).max:
-            raise OverflowError(f"{where} is {dtype}, which can't hold {value}")
-        return _het.Arg.scalar(TYPES.index(dtype), np.array(value, dtype).tobytes())
+        if dtype is not None:
+            return _het.Arg.scalar(TYPES.index(dtype), _number(value, dtype, where))
+        if param.lane_dtype is not None and not isinstance(value, bytes | np.void):
+            return _het.Arg.scalar(0, _vector(value, param.lane_dtype, param.lanes, where))
+        if not isinstance(value, bytes | np.ndarray | np.void):
+            raise TypeError(f"{where} takes the bytes of a struct, or an array")
+        if not isinstance(value, bytes) and not value.dtype.isnative:
+            raise TypeError(f"{where} takes an array in the machine's byte order")
+        return _het.Arg.scalar(0, value if isinstance(value, bytes) else value.tobytes())
+
+
+def _number(value: Any, dtype: str, where: str) -> bytes:
+    if dtype.startswith("float"):
+        if not isinstance(value, Real | np.bool_):
+            raise TypeError(f"{where} takes a number, not {type(value).__name__}")
+    elif not hasattr(value, "__index__"):
+        raise TypeError(f"{where} takes an integer, not {type(value).__name__}")
+    elif not np.iinfo(dtype).min <= operator.index(value) <= np.iinfo(dtype).max:
+        raise OverflowError(f"{where} is {dtype}, which can't hold {value}")
+    return np.array(value, dtype).tobytes()
+
+
+def _vector(value: Any, dtype: str, lanes: int, where: str) -> bytes:
+    """Each lane is converted as a number would be. Three take the room of four."""
+    stored = 4 if lanes == 3 else lanes
+    if isinstance(value, np.ndarray):
+        value = list(value.ravel())
+    if not isinstance(value, Sequence) or len(value) not in (lanes, stored):
+        raise TypeError(f"{where} takes {lanes} numbers, or their bytes")
+    return b"".join(_number(each, dtype, where) for each in [*value, 0][:stored])

@@ -94,7 +94,8 @@ def test_the_wheel_has_its_own_library_and_its_types(het, site):
     stubs = (site / "het/_het.pyi").read_text()
     native = {name for kind in vars(het._het).values() if isinstance(kind, type)
               for name in (kind.__name__, *vars(kind))}
-    assert ({name for name in native if not name.startswith("_")} | {"version", "__init__"}
+    assert ({name for name in native if not name.startswith("_")}
+            | {"version", "note_interrupt", "__init__"}
             == set(re.findall(r"(?:def|class) (\w+)", stubs)))
 
 

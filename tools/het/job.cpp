@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "job.hpp"
 
+#include "base/text.hpp"
 #include "npy/read.hpp"
 
 #include <algorithm>
@@ -82,6 +83,9 @@ Job::Job(const JobOptions &options)
     for (const auto &argument : arguments) {
         add(argument);
     }
+    if (builtin_) {
+        check_axes(core::lower_case(options.kernel));
+    }
     job_.kernel = kernel_.get();
     job_.args = args_.data();
     job_.arg_count = args_.size();
@@ -105,6 +109,24 @@ void Job::add(const Argument &argument) {
     // A source may skip elements or add to them, and must then find zeros on every device.
     if (arg.use == HET_WRITE && !builtin_) {
         arg.use = HET_UPDATE;
+    }
+}
+
+/// To het all axes but the last are rows, which is right only if rows are independent.
+void Job::check_axes(std::string_view builtin) const {
+    const auto flag = [&](std::size_t index) {
+        return index < args_.size() && args_[index].value.u64 != 0;
+    };
+    for (std::size_t index = 0; index < files_.size(); ++index) {
+        const npy::Array &array = files_[index].array;
+        const npy::Axes &shape = array.shape();
+        const bool by_rows = builtin == "axpy" || builtin == "reduce" || builtin == "softmax" ||
+                             (builtin == "gemm" && index != 1 && !flag(5)) ||
+                             (builtin == "trsm" && index == 1 && !flag(2));
+        if (shape.size() > 2 && array.rows() != shape[shape.size() - 2] && !by_rows) {
+            throw Error(EINVAL, "{}: {} takes a matrix here, and this has {} axes",
+                        files_[index].path, builtin, shape.size());
+        }
     }
 }
 

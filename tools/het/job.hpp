@@ -32,6 +32,7 @@ private:
     };
 
     void add(const Argument &argument);
+    void check_axes(std::string_view builtin) const;
     [[nodiscard]] npy::Axes default_range() const;
     void set_range(npy::Axes range, npy::Axes group);
 
