@@ -35,6 +35,7 @@ constexpr std::array benchmarks{
     Benchmark{"placement", "energy", bench::gpu_energy},
     Benchmark{"placement", "", bench::placement_suite},
     Benchmark{"graph", "", bench::graph::job_overhead},
+    Benchmark{"graph", "growth", bench::graph::growth},
 #ifdef HET_BENCH_NVCC
     Benchmark{"graph", "", bench::graph::tiled_cholesky},
     Benchmark{"graph", "gpu/gemm", bench::graph::gemm_from_host},

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-target_sources(het-bench PRIVATE overhead.cpp program.cpp)
+target_sources(het-bench PRIVATE growth.cpp overhead.cpp program.cpp)
 if(NOT HET_SANITIZE)
   add_subdirectory(peers)
 endif()

@@ -8,6 +8,7 @@ namespace bench::graph {
 
 /// Asks the report which cases it wants, as "cpu/CASE".
 void job_overhead(Report &report);
+void growth(Report &report);
 
 /// Asks the report about "gpu/cholesky/whole" and "gpu/cholesky/capped".
 void tiled_cholesky(Report &report);

@@ -26,7 +26,7 @@ void pageable_input(Report &report) {
     const auto fold = fold_kernel();
     const het::Buffer<Word> out(context, sums);
     const Run through_het = [&] {
-        // A new buffer each time, so that the cost of any registration is paid each time.
+        // A new buffer each time, so that it is copied each time.
         const het::Buffer in(context, input);
         context.submit(fold, {.range = sums, .device = *gpu}, in, out);
         out.read();

@@ -30,6 +30,12 @@ struct Stepper {
     }
 };
 
+struct Neighbours {
+    HET_HOST_DEVICE void operator()(Item i, In<float> x, Out<float> y) const {
+        y[i] = i == 0 || i == x.size() - 1 ? 0 : x[i - 1] + x[i + 1];
+    }
+};
+
 #ifdef __CUDACC__
 int round_trip(const het_call *call) {
     auto *const stream = static_cast<cudaStream_t>(call->stream);
@@ -55,6 +61,8 @@ Kernel<Slope, In<float>, Out<float>> line_kernel(float offset) {
 Kernel<std::size_t, InOut<std::uint64_t>> place_kernel() { return kernel("place", Place{}); }
 Kernel<In<std::uint8_t>, Sum<int>> histogram_kernel() { return kernel("histogram", Histogram{}); }
 Kernel<std::uint32_t, InOut<std::uint32_t>> step_kernel() { return kernel("step", Stepper{}); }
+
+Kernel<In<float>, Out<float>> neighbours_kernel() { return kernel("neighbours", Neighbours{}); }
 
 Kernel<InOut<std::uint32_t>> round_trip_kernel() {
     auto desc = detail::sized<het_kernel_desc>();

@@ -18,6 +18,8 @@ Kernel<std::size_t, InOut<std::uint64_t>> place_kernel();
 Kernel<In<std::uint8_t>, Sum<int>> histogram_kernel();
 /// state = 3 * state + term, which shows the order of jobs.
 Kernel<std::uint32_t, InOut<std::uint32_t>> step_kernel();
+/// y[i] = x[i - 1] + x[i + 1], and 0 at both ends.
+Kernel<In<float>, Out<float>> neighbours_kernel();
 /// Adds 1 to one element. Its CUDA variant waits for its stream, which no graph can hold.
 Kernel<InOut<std::uint32_t>> round_trip_kernel();
 

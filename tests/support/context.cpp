@@ -15,6 +15,7 @@ Context make_context(const Rig &rig) {
         options.device_memory_bytes = rig.device_memory_bytes;
     }
     options.trace_dir = rig.trace_dir;
+    options.checks_all = rig.checks_all;
     options.engine_options.share_host_memory = rig.share_host_memory;
     options.more_devices = [models = rig.models](core::Devices &devices) {
         for (const auto &model : models) {

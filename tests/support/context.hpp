@@ -21,6 +21,7 @@ struct Rig {
     std::filesystem::path store;
     std::uint64_t device_memory_bytes = 0;
     std::filesystem::path trace_dir;
+    bool checks_all = false;
 };
 
 Context make_context(const Rig &rig = {});

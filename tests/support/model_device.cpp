@@ -44,6 +44,7 @@ struct ModelProgram final : Program {
     [[nodiscard]] std::optional<Traits> traits(const Launch &job) const override {
         return host->traits(job);
     }
+    void validate(const Launch &job) const override { host->validate(job); }
     [[nodiscard]] bool fusable() const override { return fuses; }
 
     std::unique_ptr<Program> host;
@@ -134,11 +135,19 @@ public:
     }
 
     std::unique_ptr<Memory> allocate(const Shape &shape) override {
-        if (model_->held + shape.bytes() > model_->memory_bytes) {
-            throw Error(ENOMEM, "the runtime holds more than the model's memory");
+        // Not ENOMEM, which the runtime would recover from.
+        if (model_->held + shape.bytes() > model_->memory_bytes ||
+            shape.bytes() > model_->largest_allocation) {
+            throw Error(EIO, "the runtime asks for more than the model has said that it allows");
+        }
+        if (model_->held + model_->taken_by_others + shape.bytes() > model_->memory_bytes) {
+            ++model_->refused;
+            throw Error(ENOMEM, "others have taken the model's memory");
         }
         return std::make_unique<ModelMemory>(shape, std::vector<std::byte>(shape.bytes()), *model_);
     }
+
+    void trim() override { ++model_->trims; }
 
     std::shared_ptr<Fence> upload(const Copy &copy, After after) override {
         return enqueue(0, after, [this, &copy] {
@@ -258,10 +267,11 @@ std::unique_ptr<Device> make_model_device(std::shared_ptr<Model> model, std::uin
                     .kind = model->kind,
                     .uuid = {id},
                     .memory_bytes = model->memory_bytes,
+                    .largest_allocation = model->largest_allocation,
                     .units = model->units,
                     .nominal_start = model->start,
                     .polled = model->polled,
-                    .alignment = model->takes_source ? 128U : 1U};
+                    .alignment = model->takes_source ? 128U : model->alignment};
     return std::make_unique<ModelDevice>(std::move(info), std::move(model));
 }
 

@@ -18,9 +18,11 @@ struct Model {
     het_device_kind kind = HET_DEVICE_ACCELERATOR;
     unsigned units = 1;
     bool polled = false;
-    bool takes_source = false;    ///< it runs OpenCL C through PoCL, in place of CPU variants
-    bool has_peers = false;       ///< it copies directly from other modelled devices
-    bool fuses = false;           ///< it takes quiet launches, and runs of launches as one
+    bool takes_source = false; ///< it runs OpenCL C through PoCL, in place of CPU variants
+    bool has_peers = false;    ///< it copies directly from other modelled devices
+    bool fuses = false;        ///< it takes quiet launches, and runs of launches as one
+    std::uint64_t largest_allocation = UINT64_MAX;
+    std::size_t alignment = 1;    ///< unless it takes source
     std::uint64_t best_group = 0; ///< with which it is twice as fast
     std::atomic<double> seconds_per_item{1e-9};
     std::atomic<double> link_bytes_per_s{1e10};
@@ -28,6 +30,7 @@ struct Model {
     std::atomic<bool> stalled{false}; ///< nothing finishes
     std::atomic<bool> lost{false};
     std::atomic<bool> fails_to_open{false};
+    std::atomic<std::uint64_t> taken_by_others{0}; ///< bytes of its memory
     std::atomic<int> uploads_to_fail{0};
     std::atomic<int> launches_to_live{-1}; ///< then it is lost
 
@@ -37,6 +40,7 @@ struct Model {
     std::atomic<std::uint64_t> quiet{0}; ///< launches with no fence
     std::atomic<std::uint64_t> fused{0}; ///< launches of fused runs
     std::atomic<std::uint64_t> captures{0};
+    std::atomic<std::uint64_t> refused{0}, trims{0}; ///< allocations, and calls of trim()
 };
 
 std::unique_ptr<core::Device> make_model_device(std::shared_ptr<Model> model, std::uint8_t id);

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 """The module, from the wheel of `make wheel`."""
+import contextlib
 import errno
 import gc
 import importlib
@@ -7,9 +8,13 @@ import os
 import re
 import select
 import signal
+import subprocess
 import sys
 import threading
+import time
 import warnings
+from pathlib import Path
+from textwrap import dedent
 
 import numpy as np
 import pytest
@@ -313,3 +318,157 @@ def test_ctrl_c_ends_a_wait(spinning):
     with pytest.raises(KeyboardInterrupt):
         threading.Timer(0.05, os.kill, [os.getpid(), signal.SIGINT]).start()
         spinning[0].wait(60)
+
+
+def in_a_new_process(site, code, **options):
+    return subprocess.Popen([sys.executable, "-c", "import het, numpy as np\n" + dedent(code)],
+                            env=os.environ | {"PYTHONPATH": str(site)}, text=True,
+                            stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options)
+
+
+@pytest.mark.parametrize("wait", ["context.submit(spin, flag, range=1)",
+                                  "context.submit(spin, x := context.wrap(flag), range=1).wait()",
+                                  "context.submit(spin, context.wrap(flag), range=1); signal.pause()",
+                                  "context.submit(spin, context.zeros(2, 'i4')); signal.pause()"])
+def test_ctrl_c_ends_a_program_whose_job_never_ends(site, wait):
+    with in_a_new_process(site, f"""
+        import os, signal, threading
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        context, spin, flag = het.Context(), het.Kernel("spin", {SPIN!r}), np.zeros(2, "i4")
+        context.submit(spin, np.ones(2, "i4"), range=1)
+        threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
+        {wait}""") as child:
+        try:
+            assert "KeyboardInterrupt" in child.communicate(timeout=120)[1]
+        finally:
+            child.kill()
+    assert child.returncode == -signal.SIGINT
+
+
+def test_a_call_after_ctrl_c_follows_the_job_that_was_left_running(het):
+    context, flag = het.Context(), np.zeros(2, np.int32)
+    late = het.Kernel("late", "kernel void late(volatile global int *x) "
+                              "{ x[1] = 1; while (!x[0]) {} x[1] = 5; }")
+    twice = het.Kernel("twice", "kernel void twice(global int *x) { x[1] *= 2; }")
+
+    def interrupt():
+        while not flag[1]:
+            time.sleep(0.01)
+        os.kill(os.getpid(), signal.SIGINT)
+
+    threading.Thread(target=interrupt).start()
+    with pytest.raises(KeyboardInterrupt):
+        context.submit(late, flag, range=1)
+    threading.Timer(0.2, flag.put, [0, 1]).start()
+    context.submit(twice, flag, range=1)
+    assert flag[1] == 10
+
+
+def test_daemon_threads_may_be_inside_het_at_exit(site):
+    with in_a_new_process(site, """
+        import threading, time
+        context = het.Context()
+        def serve():
+            while True:
+                het.gemm(context, np.ones((99, 99)), np.ones((99, 99)), np.ones((99, 99)))
+        for _ in range(4):
+            threading.Thread(target=serve, daemon=True).start()
+        time.sleep(0.5)""") as child:
+        assert child.communicate(timeout=120) == ("", "")
+    assert child.returncode == 0
+
+
+def test_dropping_a_buffer_delivers_though_an_array_from_it_lives(het, gpu):
+    context, device = gpu
+    array = np.zeros(1000, np.float32)
+    buffer = context.wrap(array)
+    earlier = buffer.read()
+    het.axpy(context, 1, context.wrap(np.ones(1000, np.float32)), buffer, device=device)
+    del buffer
+    assert (array == 1).all()
+    array[:] = 5
+    del earlier
+    assert (array == 5).all()
+
+
+@pytest.mark.parametrize("raised", [None, KeyError])
+def test_leaving_a_context_delivers_its_wrapped_arrays(het, gpu, raised):
+    context, device = gpu
+    array = np.zeros(1000, np.float32)
+    with contextlib.suppress(KeyError), context:
+        buffer = context.wrap(array)
+        het.axpy(context, 1, context.wrap(np.ones(1000, np.float32)), buffer, device=device)
+        if raised:
+            raise raised
+    assert (array == 1).all()
+    array[:] = 5
+    del buffer
+    assert (array == 5).all()
+
+
+def test_dropping_a_buffer_warns_of_a_failure_that_nobody_has_seen(het):
+    context = het.Context()
+    with pytest.warns(RuntimeWarning, match="positive definite"):
+        het.potrf(context, context.wrap(np.zeros((2, 2))))
+    with pytest.raises(het.Error, match="positive definite"):
+        context.wait()
+
+
+def test_a_kernel_that_does_not_compile_leaves_its_buffer_alone(het):
+    context = het.Context()
+    x = context.wrap(np.ones(4, np.float32))
+    with pytest.raises(het.Error, match="oops"):
+        context.submit(het.Kernel("k", "kernel void k(global float *x) { oops; }"), x).wait()
+    context.submit(het.Kernel("scale", SCALE), 2, x)
+    assert x.read().tolist() == [2] * 4
+
+
+def test_built_ins_take_more_axes_only_where_rows_are_independent(het, context):
+    batch, matrix, out = random(2, 2, 4), random(4, 4), np.empty((2, 2, 4), np.float32)
+    het.gemm(context, batch, matrix, out)
+    np.testing.assert_allclose(out, batch @ matrix, atol=1e-5)
+    for call in (lambda: het.conv2d(context, batch, matrix[:1], out),
+                 lambda: het.gemm(context, matrix, batch, out),
+                 lambda: het.gemm(context, batch, matrix, out, trans_a=True),
+                 lambda: het.trsm(context, matrix, out, left=True),
+                 lambda: het.potrf(context, context.wrap(out))):
+        with pytest.raises(ValueError, match="must be a matrix"):
+            call()
+
+
+def test_a_vector_argument_is_converted_or_refused(het, context):
+    kernel = het.Kernel("k", "kernel void k(float3 v, uchar2 w, global float *y) "
+                             "{ y[0] = v.x + 10 * v.z + 100 * w.y; }")
+    y = np.zeros(1, np.float32)
+    for v in np.array([1, 2, 3], np.int32), [1, 2, 3.0], np.array([1, 2, 3, 0], ">f8"):
+        context.submit(kernel, v, (0, 5), y)
+        assert y[0] == 531
+    for kind, v, w in [(TypeError, [1, 2], [0, 5]), (TypeError, [1, 2, 3], [0.5, 5]),
+                       (OverflowError, [1, 2, 3], np.array([0, 256]))]:
+        with pytest.raises(kind):
+            context.submit(kernel, v, w, y)
+
+
+def test_wrapping_finds_just_the_buffers_that_overlap(het):
+    context, memory, numbers = het.Context(), np.zeros(5000, np.uint8), np.random.default_rng(1)
+    live = {}
+    for _ in range(1500):
+        start = int(numbers.integers(len(memory)))
+        array = memory[start:start + int(2 ** numbers.uniform(0, 8))]
+        array.flags.writeable = writable = bool(numbers.integers(2))
+        key = start, start + len(array), writable
+        if key not in live and any((writable or other) and begin < key[1] and start < end
+                                   for begin, end, other in live):
+            with pytest.raises(ValueError, match="shares memory"):
+                context.wrap(array)
+        else:
+            assert live.setdefault(key, context.wrap(array)) is context.wrap(array)
+        if len(live) > 60:
+            del live[next(iter(live))]
+
+
+def test_beside_pytorch_training_with_cuda_graphs(site):
+    if not (python := os.environ.get("HET_TORCH_PYTHON")):
+        pytest.skip("HET_TORCH_PYTHON doesn't name a Python that has PyTorch and a GPU")
+    assert "right on both sides" in run(python, Path(__file__).with_name("beside_pytorch.py"),
+                                        env={"PYTHONPATH": site})

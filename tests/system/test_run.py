@@ -219,3 +219,10 @@ def test_the_report(het):
     assert report["joules"] == share["joules"] > 0
     assert (report["time_origin"], report["energy_origin"]) == ("measured", share["energy_origin"])
     assert re.search(r"cpu0 +cpu +100% .*s \(measured\).*J \(m\w+\)", het(*job).stdout)
+
+
+def test_an_image_with_channels_is_not_convolved_as_one_matrix(het):
+    save_random("image", "f32", 4, 4, 3)
+    save_random("filter", "f32", 3, 3)
+    done = het("run", "conv2d", "in:image.npy", "in:filter.npy", "out:out.npy:f32:4x4x3", status=2)
+    assert "image.npy: conv2d takes a matrix" in done.stderr

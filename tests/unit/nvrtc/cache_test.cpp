@@ -40,6 +40,15 @@ TEST_F(Cache, CompilesEachUnitOnce) {
     EXPECT_EQ(fs::last_write_time(file), long_ago);
 }
 
+TEST_F(Cache, AGpuThatNvrtcDoesNotKnowGetsPtx) {
+    for (int round = 0; round < 2; ++round) {
+        const Cubin cubin = compile_unit(unit, 990, folder);
+        EXPECT_EQ(cubin.image, cubin.ptx);
+        EXPECT_NE(cubin.image.find(".entry " + cubin.symbol), std::string::npos);
+    }
+    EXPECT_THROW(compile_unit(unit, 10, folder), std::runtime_error);
+}
+
 TEST_F(Cache, TellsApartAllThatChangesTheCode) {
     compile_unit(unit, 90, folder);
     compile_unit(unit, 80, folder);

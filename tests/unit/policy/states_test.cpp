@@ -67,7 +67,8 @@ std::map<std::string, std::vector<Point>> read_table(const std::filesystem::path
 }
 
 TEST(MeasuredGpu, TheChosenStateIsTheTablesOptimumForEachWeighting) {
-    const std::filesystem::path file = HET_SHARED_DATA "/summary_power_v100.csv";
+    const std::filesystem::path file = HET_SHARED "/data"
+                                                  "/summary_power_v100.csv";
     if (!exists(file)) {
         GTEST_SKIP() << "../shared/data is absent";
     }

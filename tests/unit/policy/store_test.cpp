@@ -2,6 +2,7 @@
 #include "profile/keeper.hpp"
 
 #include "base/error.hpp"
+#include "engines/cpu/device.hpp"
 #include "support/context.hpp"
 
 #include <sqlite3.h>
@@ -132,12 +133,40 @@ TEST_F(Store, ANewerFormatIsLeftAlone) {
     EXPECT_DOUBLE_EQ(stored_time("d", 10), 1e-3);
 }
 
-TEST_F(Store, AnOlderFormatIsStartedAnew) {
+TEST_F(Store, AnOlderFormatIsReadAndMigrated) {
     save_profiles(file, one_sample("old", 10, 1ms));
-    tamper("DROP TABLE windows; PRAGMA user_version = 1");
-    EXPECT_TRUE(load_profiles(file).empty());
-    save_profiles(file, one_sample("new", 10, 1ms));
-    EXPECT_THAT(load_profiles(file), ElementsAre(testing::Key("new")));
+    tamper("DROP TABLE windows; DROP TABLE busy; PRAGMA user_version = 1");
+    EXPECT_DOUBLE_EQ(stored_time("old", 10), 1e-3);
+    auto news = one_sample("new", 10, 2ms);
+    news["new"].windows = {{{5}, 1s}};
+    save_profiles(file, news);
+    EXPECT_DOUBLE_EQ(stored_time("old", 10), 1e-3);
+    EXPECT_EQ(load_profiles(file).at("new").windows.size(), 1);
+}
+
+TEST_F(Store, ThatOfTheFirstReleaseOpensWhole) {
+    const std::filesystem::path sample = HET_SHARED "/released/efb0264/profiles.db";
+    if (!exists(sample)) {
+        GTEST_SKIP() << "the released store isn't beside the tree";
+    }
+    create_directories(file.parent_path());
+    copy_file(sample, file);
+    permissions(file, std::filesystem::perms::owner_write, std::filesystem::perm_options::add);
+    const Knowledge before = load_profiles(file);
+    ASSERT_EQ(before.size(), 1);
+    const auto &[key, learned] = *before.begin();
+    EXPECT_TRUE(learned.profile && !learned.histories.empty());
+    EXPECT_THAT(key, testing::HasSubstr("|" + cpu::make_device(2)->info().driver + "|"));
+
+    keeper().save(one_sample("new", 10, 1ms));
+    EXPECT_THAT(warnings, testing::IsEmpty());
+    const Learned after = load_profiles(file).at(key);
+    EXPECT_TRUE(after.profile);
+    for (const auto &[subject, history] : learned.histories) {
+        for (const auto &[number, point] : history.classes()) {
+            EXPECT_EQ(after.histories.at(subject).classes().at(number).rates, point.rates);
+        }
+    }
 }
 
 TEST_F(Store, ASampleIsStoredOnceHoweverOftenItsClassIsSaved) {

@@ -1,0 +1,5 @@
+# SPDX-License-Identifier: MIT
+# tests/system/test_host.py runs it.
+add_executable(het-test-host host.cpp)
+set_target_properties(het-test-host PROPERTIES ENABLE_EXPORTS ON)
+target_link_libraries(het-test-host PRIVATE het Threads::Threads ${CMAKE_DL_LIBS})
