@@ -9,7 +9,6 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
@@ -18,11 +17,13 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers>")
 add_link_options(LINKER:--as-needed)
-# Most of a file's time goes to its headers, so a target is one unit.
+# For programs too, so that one precompiled header serves all targets.
+add_compile_options(-fPIC)
+# Much of a file's time goes to the templates that its neighbours use too, so a few are one unit.
 if(NOT DEFINED CMAKE_UNITY_BUILD)
   set(CMAKE_UNITY_BUILD ON)
 endif()
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 8)
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 if(HET_SANITIZE)
   add_compile_options(-fsanitize=${HET_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
@@ -43,9 +44,12 @@ find_package(fmt REQUIRED)
 find_package(CUDAToolkit 12.4 QUIET)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
+include(cmake/precompiled.cmake)
+
 add_subdirectory(libhet)
 # As a part of another project, or of the wheel, het is only the library.
 if(NOT PROJECT_IS_TOP_LEVEL)
+  het_precompile(standard libhet)
   return()
 endif()
 
@@ -86,6 +90,7 @@ if(HET_TESTS)
 endif()
 
 add_dependencies(het_programs het_cli het-devd het-schedd)
+het_precompile(standard libhet tools/npy tools/het tools/sim devd schedd examples)
 
 # What isn't compiled is installed by packaging/install.mk.
 set_target_properties(het_cli het-devd het-schedd PROPERTIES INSTALL_RPATH $ORIGIN/../lib)

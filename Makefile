@@ -4,16 +4,28 @@ BUILD := build
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
-.PHONY: all programs demo gpt2-model test test-clone test-debug test-newest lint format bench clean
+.PHONY: all programs demo gpt2-model test test-all test-clone test-debug test-newest lint format bench clean
 
 # More compilers than cores only take memory.
 NINJA := ninja -j$(shell nproc)
 comma := ,
+PHASE := @tools/phase
+
+# With these, clones in different folders share ccache's results, and those of precompiled headers.
+export CCACHE_BASEDIR := $(CURDIR)
+export CCACHE_NOHASHDIR := 1
+export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_ctime,include_file_mtime
+LAUNCHERS := $(foreach language,C CXX CUDA,-DCMAKE_$(language)_COMPILER_LAUNCHER=ccache)
 
 # $(1) is a build folder, $(2) its sanitizers and $(3) what to build.
 define cmake_build
-@test -f $(1)/build.ninja || cmake -S . -B $(1) -G Ninja -DHET_SANITIZE=$(2)
-@$(NINJA) -C $(1) $(3)
+@test -f $(1)/build.ninja || cmake -S . -B $(1) -G Ninja -DHET_SANITIZE=$(2) $(LAUNCHERS)
+$(PHASE) "compiling $(1)" $(NINJA) -C $(1) $(3)
+endef
+
+# Makes $(1) while the guest's kernel is being fetched.
+define while_downloading
+@$(MAKE) downloads & $(MAKE) $(1); status=$$?; wait $$! && exit $$status
 endef
 
 programs: need-build
@@ -46,43 +58,69 @@ demo: export B := $(value B)
 demo: programs need-vm vm
 	@tools/demo
 
+PYTEST := /usr/bin/python3 -B -m pytest -q -p no:cacheprovider
+
+test: need-build need-vm need-test $(VENV)/ready
+	$(call while_downloading,test-builds)
+	$(PHASE) "the module and the wheel" $(MAKE) vm vm-selftests wheel
+	$(PHASE) "the tests" tests/run $(BUILD)
+
 # Without the model, its tests are skipped.
-test: all need-vm need-test vm vm-selftests deb wheel
-	-@$(MAKE) gpt2-model
-	$(call cmake_build,$(BUILD),,fuzzers)
+test-all: need-build need-vm need-test need-fuzz need-bench $(VENV)/ready
+	$(call while_downloading,test-all-builds)
+	-$(PHASE) "the model" $(MAKE) gpt2-model
+	$(PHASE) "the module and the packages" $(MAKE) vm vm-selftests deb wheel
+	$(PHASE) "the tests" tests/run $(BUILD) --all
+	$(PHASE) "the newest kernel" $(MAKE) test-newest
+	$(PHASE) "the debug kernel" $(MAKE) test-debug
+	$(PHASE) "a clone" $(MAKE) test-clone
+
+.PHONY: downloads test-builds test-all-builds lint-sources
+downloads:
+	$(PHASE) "the downloads" $(MAKE) $(VM)/kernel/vmlinuz $(VM)/source/scripts/checkpatch.pl
+
+test-builds:
+	$(call cmake_build,$(BUILD),,system_test_programs plain_tests)
+	$(call cmake_build,$(BUILD)/asan,address$(comma)undefined,unit_tests)
+	$(call cmake_build,$(BUILD)/tsan,thread,thread_tests)
+
+test-all-builds:
+	$(call cmake_build,$(BUILD),,all fuzzers)
 	$(call cmake_build,$(BUILD)/asan,address$(comma)undefined)
 	$(call cmake_build,$(BUILD)/tsan,thread)
-	@tests/run $(BUILD)
 
 test-clone: need-build need-test need-python
-	@/usr/bin/python3 -B -m pytest -q -p no:cacheprovider tests/system/from_a_clone.py
+	@$(PYTEST) tests/system/from_a_clone.py
 
 test-debug: programs need-vm need-test need-debug vm-selftests
 	@$(MAKE) vm KERNEL=debug
-	@/usr/bin/python3 -B -m pytest -q -p no:cacheprovider tests/system/test_vm_driver.py \
-		--kernel=debug --stress-seconds=$(or $(STRESS_SECONDS),600)
+	@$(PYTEST) tests/system/test_vm_driver.py --kernel=debug --stress-seconds=$(or $(STRESS_SECONDS),600)
 
 test-newest: programs need-vm need-test vm-selftests
 	@$(MAKE) vm KERNEL=newest
-	@/usr/bin/python3 -B -m pytest -q -p no:cacheprovider tests/system/test_vm_driver.py \
-		--kernel=newest
+	@$(PYTEST) tests/system/test_vm_driver.py --kernel=newest
 
-lint: all need-vm need-lint $(VENV)/ready lint-kmod
+# clang-tidy sees the programs of the benchmarks' peers only once their packages are installed.
+lint: need-build need-bench need-vm need-lint $(VENV)/ready
+	$(call while_downloading,lint-sources)
+	$(PHASE) "the module's lint" $(MAKE) lint-kmod
+
+lint-sources:
 	@tools/lint $(BUILD)
 
 format: need-lint
 	@tools/lint --format
 
-# clang-tidy sees the programs of the benchmarks' peers only once their packages are installed.
-.PHONY: bench-programs
-lint: bench-programs
-bench-programs: need-build need-bench
-	$(call cmake_build,$(BUILD),,het-bench)
-
 # PYTHON is one that has PyTorch and transformers.
 bench: export HET_BENCH_PYTHON := $(or $(PYTHON),python3)
-bench: bench-programs need-vm $(if $(filter-out gpt2,$(AREA)),,gpt2-model)
+bench: need-build need-bench need-vm $(if $(filter-out gpt2,$(AREA)),,gpt2-model)
+	$(call cmake_build,$(BUILD),,het-bench)
 	@$(BUILD)/bin/het-bench $(BUILD)/bench.json $(AREA)
+ifeq ($(filter-out graph,$(AREA)),)
+	@$(MAKE) wheel
+	@$(VENV)/bin/pip install --quiet --no-deps --upgrade --target $(BUILD)/site $(BUILD)/wheel/*.whl
+	@PYTHONPATH=$(BUILD)/site $(VENV)/bin/python bench/wrap.py
+endif
 
 clean:
 	rm -rf $(BUILD)

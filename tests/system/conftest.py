@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import vm
 from schedd import Daemon
 
 TOP = Path(__file__).resolve().parents[2]
@@ -18,6 +19,10 @@ def pytest_addoption(parser):
                      help="the folder of the programs under test")
     parser.addoption("--kernel", default="stable", help="what the driver's selftests run on")
     parser.addoption("--stress-seconds", default=10, type=int, help="of the driver's stress test")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: needs what only `make test-all` builds")
 
 
 class Program:
@@ -43,6 +48,16 @@ def private_folders(tmp_path_factory):
         for name in "HET_ENGINES", "HET_POLICY":
             patch.delenv(name, raising=False)
         yield
+
+
+@pytest.fixture(scope="session")
+def shared_guest(tmp_path_factory):
+    """A guest with two accel devices and het-schedd, whose configuration is ../schedd.toml."""
+    folder = tmp_path_factory.mktemp("guest")
+    (folder / "schedd.toml").touch()
+    with vm.serving(folder, "--accel", "cpu0", "--accel", "cpu0", "--schedd-config",
+                    "schedd.toml", "--timeout", 1700) as guest:
+        yield guest
 
 
 @pytest.fixture

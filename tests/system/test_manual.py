@@ -22,7 +22,8 @@ LANGUAGES = "c", "cpp", "python", "sh", "console", "toml", "xml"
 
 def blocks(*languages):
     return pytest.mark.parametrize("page, text", [
-        pytest.param(page, text, id=page) for page, language, text in BLOCKS
+        pytest.param(page, text, id=page, marks=[pytest.mark.slow] * ("build/fuzz" in text))
+        for page, language, text in BLOCKS
         if language in languages and (page, language) not in ELSEWHERE])
 
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""The work monitor, in one run of the guest."""
+"""The work monitor, in the guest."""
 import json
 import re
 
@@ -59,14 +59,14 @@ PRINTED = [r"(het_on_\w+\n){9}", r"accel0 [1-9]\d* [1-9]\d*\n", r"(.* \w+ [\d.e-
 
 
 @pytest.fixture(scope="module")
-def guest(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("monitor")
+def guest(shared_guest):
+    """It must be the guest's first user, since it compares the totals of counters."""
+    folder = shared_guest.folder("monitor")
     np.save(folder / "a", np.ones((64, 64), np.float32))
     np.save(folder / "big", np.ones((1024, 1024), np.float32))
     for number, recipe in enumerate(RECIPES):
         (folder / f"recipe{number}.sh").write_text(recipe)
-    done = vm.run(folder, "--accel", "cpu0", "--accel", "cpu0", "sh", "-c", SCRIPT, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+    shared_guest.run(folder, "sh", "-c", SCRIPT)
     return folder
 
 

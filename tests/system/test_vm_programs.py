@@ -24,7 +24,14 @@ SCRIPT = """
 count() { bpftool -j map dump pinned /sys/fs/bpf/het/het_devices > "$1.counters"; }
 gemm() { out=$1; shift; het run gemm "$@" in:A.npy in:B.npy "out:$out.npy:f32:512x512"; }
 
+configure() {
+    cp "$1" ../schedd.toml
+    kill -HUP "$(cat /run/het-schedd.pid)"
+    until het status --json | grep -q "$2"; do sleep 0.1; done
+}
+
 set -e
+configure first.toml 888
 gemm pinned --device accel0
 
 # Loading the vendors' libraries takes an emulated CPU seconds.
@@ -37,13 +44,12 @@ count start
 
 gemm first --json > first.json
 count first
-cp second.toml schedd.toml
-kill -HUP "$(cat /run/het-schedd.pid)"
-until het status --json | grep -q 777; do sleep 0.1; done
+configure second.toml 777
 gemm second --json > second.json
 count second
 
 HET_TEST_GUEST=1 "$@" --gtest_output=json:conformance.json > conformance.log || true
+configure /dev/null .
 """
 
 
@@ -57,17 +63,15 @@ def conformance_cases():
 
 
 @pytest.fixture(scope="module")
-def guest(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("programs")
+def guest(shared_guest):
+    folder = shared_guest.folder("programs")
     a, b = np.random.default_rng(1).standard_normal((2, 512, 512), dtype=np.float32)
     np.save(folder / "A.npy", a)
     np.save(folder / "B.npy", b)
-    (folder / "schedd.toml").write_text(MODEL.format(1, 1e4))
+    (folder / "first.toml").write_text(MODEL.format(1, 8888))
     (folder / "second.toml").write_text(MODEL.format(7777, 1))
 
-    done = vm.run(folder, "--accel", "cpu0", "--accel", "cpu0", "--schedd-config", "schedd.toml",
-                  "sh", "-c", SCRIPT, "sh", *CONFORMANCE, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+    shared_guest.run(folder, "sh", "-c", SCRIPT, "sh", *CONFORMANCE)
     return SimpleNamespace(folder=folder, product=a @ b,
                            json=lambda name: json.loads((folder / name).read_text()))
 

@@ -11,9 +11,10 @@ from pathlib import Path
 from schedd import Load, eventually
 
 
-def test_classes_and_weights_hold_on_an_accel_device(program):
-    program("tools/vm/run")("env", "HET_ENGINES=cpu,accel", sys.executable, "-B", __file__,
-                            program("het-test-load").path.resolve())
+def test_classes_and_weights_hold_on_an_accel_device(shared_guest, program):
+    """It kills het-schedd, so it is the guest's last user."""
+    shared_guest.run(shared_guest.folder("sharing"), "env", "HET_ENGINES=cpu,accel", sys.executable,
+                     "-B", __file__, program("het-test-load").path.resolve())
 
 
 def in_guest(path):

@@ -114,15 +114,6 @@ struct Job {
     // NOLINTEND(readability-redundant-member-init)
 };
 
-namespace detail {
-
-template <class C, class K, class... Args>
-concept Submittable = requires(C &context, const K &kernel, const Args &...args) {
-    context.submit(kernel, Job{}, args...);
-};
-
-} // namespace detail
-
 /// The devices and the graph of jobs. Destroying it waits for all jobs.
 class Context {
 public:
@@ -168,9 +159,14 @@ public:
     ///
     ///     context.submit(saxpy, n, 2.0F, x.each(), y.each());
     ///     context.submit(blur, {width, height}, in, out);
-    template <class K, class... Args>
-        requires detail::Submittable<Context, K, Args...>
-    Event submit(const K &kernel, detail::GivenRange range, const Args &...args) {
+    template <class... Params, class... Args>
+        requires(sizeof...(Args) == sizeof...(Params) && (detail::Fits<Args, Params> && ...))
+    Event submit(const Kernel<Params...> &kernel, detail::GivenRange range, const Args &...args) {
+        return submit(kernel, Job{.range = range}, args...);
+    }
+
+    template <class... Args>
+    Event submit(const AnyKernel &kernel, detail::GivenRange range, const Args &...args) {
         return submit(kernel, Job{.range = range}, args...);
     }
 

@@ -9,7 +9,12 @@ namespace {
 
 using Saxpy = Kernel<float, In<float>, InOut<float>>;
 
-template <class... Args> constexpr bool compiles = detail::Submittable<Context, Saxpy, Args...>;
+template <class... Args>
+constexpr bool compiles = requires(Context &context, const Saxpy &kernel, const Args &...args) {
+    context.submit(kernel, Job{}, args...);
+} || requires(Context &context, const Saxpy &kernel, const Args &...args) {
+    context.submit(kernel, 1, args...);
+};
 
 static_assert(compiles<float, Buffer<float>, View<float>>);
 static_assert(!compiles<float, Buffer<float>>, "too few");

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-het_test(schedd arbiter_test.cpp leases_test.cpp schedd_test.cpp trust_test.cpp)
+het_test(schedd THREADS arbiter_test.cpp leases_test.cpp schedd_test.cpp trust_test.cpp)
 target_link_libraries(schedd_test PRIVATE het_schedd het_test_support)
 
 add_executable(het-test-probe probe_guest.cpp)
