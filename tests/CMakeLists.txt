@@ -2,12 +2,10 @@
 find_package(GTest REQUIRED)
 # As GoogleTest's targets do, so that the precompiled header serves the programs without them too.
 add_compile_definitions(GTEST_HAS_PTHREAD=1)
-if(HET_SANITIZE)
-  # The tests' own code takes little of their time, and compiles faster this way.
-  add_compile_options(-O0)
-endif()
 if(HET_SANITIZE MATCHES address)
-  add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=asan-instrumentation-with-call-threshold=0>)
+  # The tests' own code compiles faster this way, and takes little of their time.
+  add_compile_options(-fno-sanitize=alignment -fno-sanitize-address-use-after-scope
+    $<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=asan-instrumentation-with-call-threshold=0>)
 endif()
 
 # What `make test` builds under ASan, under TSan and plain. tests/run reads the lists in NAME.txt.

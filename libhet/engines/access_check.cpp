@@ -27,7 +27,9 @@ void cut_along(const Slice &box, unsigned dims, unsigned sampled, const RunPart 
                 (at == groups - 1 ? has_last : 0));
     };
     std::uint64_t done = 0;
-    for (const std::uint64_t next : {std::uint64_t{1}, middle, middle_end, groups - 1, groups}) {
+    std::array cuts{std::uint64_t{1}, middle, middle_end, groups - 1, groups};
+    std::ranges::sort(cuts);
+    for (const std::uint64_t next : cuts) {
         if (next > done && (next == groups || sampled_at(next) != sampled_at(done))) {
             cut_along(box.cut(dim, done, next), dim, sampled_at(done), run);
             done = next;

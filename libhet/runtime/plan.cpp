@@ -114,7 +114,7 @@ private:
 
 void Plan::mark_runs(const Recording &recording, const Survey &survey,
                      std::vector<Choice> &choices) {
-    // A job's first launch on a device may load code, which can't be captured.
+    // A job is fused only once it has run on its device alone, which shows how long it takes.
     std::vector<const Route *> before(choices.size());
     for (const Choice &choice : choices_) {
         before[choice.node] = choice.route;

@@ -205,6 +205,7 @@ bool Runtime::cancel(Job &job) {
     std::erase_if(jobs, [&](const JobRef &each) {
         each->failure = failure;
         each->cancelled = false;
+        each->spoils = true; // as if it had failed
         each->withdrawn = !each->request || !each->request->split;
         return !each->withdrawn;
     });

@@ -255,8 +255,9 @@ void *het_buffer_data(const het_buffer *buffer);
 /*
  * Waits for earlier jobs, and lets the caller read, write or update `rect` (NULL: everything) in
  * the host copy, until it next submits a job that conflicts with that use. Reading what a failed
- * job should have written returns that job's error; writing it clears the error. If the job never
- * started, the elements are as they were, and can be read once any call has returned the error.
+ * job should have written returns that job's error; writing it clears the error. If the job was
+ * refused or didn't compile, the elements are as they were, and can be read once any call has
+ * returned the error.
  */
 int het_buffer_acquire(het_buffer *buffer, const het_rect *rect, uint32_t use);
 

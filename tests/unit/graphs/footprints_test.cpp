@@ -63,11 +63,14 @@ TEST_F(Footprints, AlsoInAReplayThatIsOneLaunch) {
     first->fuses = true;
     const Buffer<int> x(context(), 100);
     const Buffer<int> y(context(), 100);
+
     const Graph graph(context(), [&] {
         context().submit(increment, on("model0", 100), x.each());
         context().submit(blur, on("model0", 100), x.each(), y.each());
     });
-    EXPECT_THAT([&] { graph.replay().wait(); }, fails_with(EFAULT, "blur"));
+    for (int round = 0; round < 3; ++round) {
+        EXPECT_THAT([&] { graph.replay().wait(); }, fails_with(EFAULT, "blur"));
+    }
     EXPECT_EQ(graph.info().launches, 1);
 }
 

@@ -155,6 +155,7 @@ TEST_P(FullDevice, SlicesThatAlignmentMakesTooLargeGoElsewhere) {
         std::this_thread::sleep_for(std::chrono::microseconds(i.x == 0 ? 200 : 0));
         to(i.y, i.x) = from(i.x, i.y);
     });
+    context().device("model0").open();
     Buffer<int> x(context(), n, n + 1);
     const Buffer<int> y(context(), n, n + 1);
     for (int round = 0; round < 6; ++round) {

@@ -50,17 +50,6 @@ TEST_F(Unseen, ItsDependantsAreCancelledUntilTheProgramIsTold) {
     EXPECT_THAT([&] { y.read(); }, fails_with(ENOTSUP));
 }
 
-TEST_F(Unseen, ACancelledJobLeavesThemAsTheyWereToo) {
-    const Buffer<int> x(context(), 1);
-    Gate gate(context(), x);
-    const Event event = context().submit(increment, {}, x);
-    EXPECT_TRUE(event.cancel());
-    EXPECT_EQ(result_of(event), ECANCELED);
-    context().submit(increment, {}, x);
-    gate.open();
-    EXPECT_EQ(x.read()[0], 1);
-}
-
 TEST_F(Unseen, ItDoesNotUncoverWhatAnEarlierJobHasSpoiled) {
     for (const bool pending : {false, true}) {
         for (const bool read_between : {false, true}) {

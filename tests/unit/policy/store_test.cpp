@@ -153,7 +153,7 @@ TEST_F(Store, ThatOfTheFirstReleaseOpensWhole) {
     copy_file(sample, file);
     permissions(file, std::filesystem::perms::owner_write, std::filesystem::perm_options::add);
     const Knowledge before = load_profiles(file);
-    ASSERT_EQ(before.size(), 1);
+    ASSERT_EQ(before.size(), 2); // the cores, and PoCL on them
     const auto &[key, learned] = *before.begin();
     EXPECT_TRUE(learned.profile && !learned.histories.empty());
     EXPECT_THAT(key, testing::HasSubstr("|" + cpu::make_device(2)->info().driver + "|"));
