@@ -89,7 +89,8 @@ struct Buffer {
     void release() {
         if (handle != nullptr && wrapped.is_valid() && !await_jobs()) {
             // They may still touch the array, so it is never freed.
-            [[maybe_unused]] const auto *const kept = new Memory(wrapped);
+            static auto *const kept = new std::vector<Memory>;
+            kept->push_back(wrapped);
             handle = nullptr;
         }
         int result = 0;

@@ -2,8 +2,10 @@
 find_package(GTest REQUIRED)
 # As GoogleTest's targets do, so that the precompiled header serves the programs without them too.
 add_compile_definitions(GTEST_HAS_PTHREAD=1)
-if(HET_SANITIZE MATCHES address)
-  # The tests' own code compiles faster this way, and takes little of their time.
+# The tests' own code compiles faster this way, and takes little of their time.
+if(NOT HET_SANITIZE)
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O1>)
+elseif(HET_SANITIZE MATCHES address)
   add_compile_options(-fno-sanitize=alignment -fno-sanitize-address-use-after-scope
     $<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=asan-instrumentation-with-call-threshold=0>)
 endif()

@@ -33,7 +33,7 @@ struct Churn {
 
 struct Fold {
     HET_HOST_DEVICE void operator()(Item i, In<Word> in, Out<Word> out) const {
-        out[i] = folded(&in[0], in.size(), i, out.size());
+        out[i] = folded(in.data(), in.size(), i, out.size());
     }
 };
 

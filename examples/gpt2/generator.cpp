@@ -39,7 +39,8 @@ void Generator::tokenise(const std::string &prompt, std::size_t count) {
                                                  result_.prompt.size(), config_.context, count)
                                          .c_str());
         }
-        std::fill(std::ranges::copy(result_.prompt, &tokens[0]).out, &tokens[0] + tokens.size(), 0);
+        std::fill(std::ranges::copy(result_.prompt, tokens.data()).out,
+                  tokens.data() + tokens.size(), 0);
     });
     context_.submit(kernel, 1, model_.tokens).wait();
 }

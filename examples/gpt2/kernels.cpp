@@ -94,7 +94,7 @@ constexpr auto attend = [](Part part, int count, int width, int, In<int> positio
 
 constexpr auto pick = [](Part, int count, int choices, In<float> logits, InOut<int> tokens,
                          InOut<int> position, Out<int> next) {
-    const float *const first = &logits[0];
+    const float *const first = logits.data();
     position[0] += count;
     tokens[position[0]] = next[0] =
         static_cast<int>(std::max_element(first, first + choices) - first);

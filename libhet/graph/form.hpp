@@ -69,7 +69,8 @@ struct Form : std::enable_shared_from_this<Form> {
         if (!pattern.kernel->checks_accesses || (!all && !worth_sampling_)) {
             return Checks::none;
         }
-        const bool due = std::has_single_bit(++launches_) && std::countr_zero(launches_) % 3 == 0;
+        ++launches_;
+        const bool due = std::has_single_bit(launches_) && std::countr_zero(launches_) % 3 == 0;
         if (all) {
             return Checks::all;
         }

@@ -17,7 +17,7 @@ bool was_seen(const Failure &failure) { return failure->seen; }
 
 Error error_of(const Job &job) {
     if (!job.cancelled || (job.host_access && !job.ends_replay)) {
-        return Error(*job.failure);
+        return {job.failure->code(), "{}", job.failure->what()};
     }
     return {ECANCELED, "cancelled, since a job that it depends on failed: {}", job.failure->what()};
 }

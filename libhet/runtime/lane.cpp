@@ -220,6 +220,20 @@ bool Lane::reap_one(Lock &lock, std::chrono::nanoseconds patience, Effects &effe
     return over;
 }
 
+bool Lane::trim_when_due(Lock &lock) {
+    if (trim_at_ == never || Clock::now() < trim_at_) {
+        return false;
+    }
+    trim_at_ = never;
+    lock.unlock();
+    {
+        const Section section(Section::finite);
+        device_.trim();
+    }
+    lock.lock();
+    return true;
+}
+
 void Lane::sleep(Lock &lock) {
     asleep_ = true;
     if (const auto limit = trim_at_; limit != never) {
@@ -257,25 +271,10 @@ void Lane::work() {
             active = Clock::now();
             continue;
         }
-        if (blocks || stopping_) {
+        if (blocks || stopping_ || may_issue() || trim_when_due(lock)) {
             continue;
         }
-
-        if (may_issue()) {
-            continue;
-        }
-        const auto now = Clock::now();
-        if (now >= trim_at_) {
-            trim_at_ = never;
-            lock.unlock();
-            {
-                const Section section(Section::finite);
-                device_.trim();
-            }
-            lock.lock();
-            continue;
-        }
-        const auto quiet = now - active;
+        const auto quiet = Clock::now() - active;
         if (busy() || (polled && quiet < linger)) {
             napping_ = true;
             changed_.wait_for(lock,

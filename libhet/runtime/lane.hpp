@@ -74,6 +74,7 @@ private:
     bool reap_one(Lock &lock, std::chrono::nanoseconds patience, Effects &effects);
     bool look(Lock &lock, Effects &effects);
     void wake_thread();
+    bool trim_when_due(Lock &lock);
     void sleep(Lock &lock);
     void work();
 

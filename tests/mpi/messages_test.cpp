@@ -39,7 +39,7 @@ TEST_F(Messages, JobsAndMessagesOnOneBufferKeepTheirOrder) {
     const Buffer<int> sent(context, size);
     const Buffer<int> received(context, size);
     const auto check_all = cpu_kernel("check", [](Item, int wanted, In<int> x) {
-        EXPECT_EQ(std::count(&x[0], &x[0] + x.size(), wanted), x.size());
+        EXPECT_EQ(std::count(x.data(), x.data() + x.size(), wanted), x.size());
     });
     for (int round = 1; round <= rounds; ++round) {
         context.submit(increment, size, sent.each());

@@ -68,7 +68,7 @@ private:
         het::cpu_kernel("add", [](Item, InOut<Cell> cell) { ++cell[0].value; });
     het::Kernel<In<Cell>, Out<Cell>> relax_ =
         het::cpu_kernel("relax", [](Item, In<Cell> around, Out<Cell> result) {
-            relax({&around[0], around.size()}, result[0]);
+            relax({around.data(), around.size()}, result[0]);
         });
 };
 

@@ -108,7 +108,7 @@ private:
     }
 
     [[nodiscard]] HET_HOST_DEVICE std::size_t first_allowed() const {
-        if (rows_.begin >= rows_.end || cols_.begin >= cols_.end) {
+        if (view_.cols == 0 || rows_.begin >= rows_.end || cols_.begin >= cols_.end) {
             return 0;
         }
         return flat_ ? (cols_.begin / view_.cols * view_.pitch) + (cols_.begin % view_.cols)

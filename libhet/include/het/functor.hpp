@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace het {
+namespace het { // NOLINT(modernize-concat-nested-namespaces): the inner one has two names
 
 // A program may have units from both compilers, whose templates must not be taken for each other.
 #ifdef __CUDACC__

@@ -78,6 +78,10 @@ void blas_memory_free(void *workspace) {
     munmap(workspace, workspace_bytes);
 }
 
-[[gnu::constructor]] static void choose_kernels() { gotoblas_dynamic_init(); }
-
 } // extern "C"
+
+namespace {
+
+[[gnu::constructor]] void choose_kernels() { gotoblas_dynamic_init(); }
+
+} // namespace
