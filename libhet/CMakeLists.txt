@@ -32,7 +32,7 @@ add_library(het_core STATIC
   engines/cpu/cores.cpp engines/cpu/device.cpp engines/cpu/native.cpp engines/cpu/pool.cpp
   engines/cpu/pools.cpp engines/cpu/team.cpp engines/simulated/device.cpp engines/simulated/work.cpp
   graph/arg.cpp graph/boxes.cpp graph/builtins.cpp graph/dependencies.cpp graph/form.cpp
-  graph/forms.cpp graph/job.cpp graph/recording.cpp graph/request.cpp
+  graph/forms.cpp graph/job.cpp graph/recording.cpp graph/request.cpp graph/users.cpp
   memory/arena.cpp memory/storage.cpp memory/validity.cpp
   profile/keeper.cpp profile/probes.cpp profile/store.cpp
   runtime/catalog.cpp runtime/chores.cpp runtime/commands.cpp runtime/describe.cpp

@@ -7,10 +7,30 @@
 
 namespace het::core::api {
 
-std::string &last_error() {
-    thread_local std::string text;
-    return text;
+namespace {
+
+struct Texts {
+    std::string error, warning;
+};
+
+/// exit() destroys its thread's objects before the static ones, whose destructors may still make
+/// calls. These get new texts, which are never freed.
+Texts &texts() {
+    constinit thread_local Texts *own = nullptr;
+    struct Owner {
+        ~Owner() { delete std::exchange(own, nullptr); }
+    };
+    if (own == nullptr) {
+        own = new Texts;
+        thread_local const Owner owner;
+    }
+    return *own;
 }
+
+} // namespace
+
+std::string &last_error() { return texts().error; }
+std::string &last_warning() { return texts().warning; }
 
 int report(const Error &error) noexcept { return het_fail(-error.code(), error.what()); }
 

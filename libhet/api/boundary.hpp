@@ -22,6 +22,8 @@ namespace het::core::api {
 
 /// This thread's het_last_error().
 std::string &last_error();
+/// Likewise, what het_context_warning() has returned.
+std::string &last_warning();
 
 /// Sets it, and returns the negative errno.
 int report(const Error &error) noexcept;

@@ -154,10 +154,13 @@ int het_context_wait_for(het_context *context, double seconds) {
 }
 
 const char *het_context_warning(het_context *context) {
-    thread_local std::optional<std::string> text;
-    text.reset();
-    guarded([&] { text = runtime_of(context).take_warning(); });
-    return text ? text->c_str() : nullptr;
+    const char *text = nullptr;
+    guarded([&] {
+        if (auto warning = runtime_of(context).take_warning()) {
+            text = (last_warning() = std::move(*warning)).c_str();
+        }
+    });
+    return text;
 }
 
 int het_device_list(het_context *context, het_device **devices, size_t capacity) {

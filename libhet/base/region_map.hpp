@@ -55,15 +55,23 @@ public:
         return count;
     }
 
-    /// Calls `prune(cell)` for all cells and joins those that have become equal, but only once the
-    /// map has been used enough to pay for that. `prune` returns how many entries the cell has
-    /// left.
-    template <class Prune> void prune_when_due(const Prune &prune) {
-        if (work_ < prune_at_) {
-            return;
+    /// Whether `rect`, which isn't empty, lies in more than `count` bands.
+    [[nodiscard]] bool spans_more_bands(const Rect &rect, std::size_t count) const {
+        auto band = bands_.upper_bound(rect.row);
+        for (; count > 0 && band != bands_.end() && band->first < rect.row_end(); ++band) {
+            --count;
         }
+        return count == 0;
+    }
+
+    /// Whether the map has been used enough since the last prune() to pay for another.
+    [[nodiscard]] bool pruning_due() const { return work_ >= prune_at_; }
+
+    /// Calls `forget(cell)` for all cells, and joins those that have become equal. It returns how
+    /// many entries the cell has left.
+    template <class Forget> void prune(const Forget &forget) {
         std::size_t left = 0;
-        update({0, 0, rows_, cols_}, [&](Cell &cell) { left += prune(cell); });
+        update({0, 0, rows_, cols_}, [&](Cell &cell) { left += forget(cell); });
         for (const auto &[row, band] : bands_) {
             left += band.size();
         }

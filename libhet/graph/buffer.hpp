@@ -1,26 +1,11 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "base/region_map.hpp"
-#include "graph/job.hpp"
+#include "graph/users.hpp"
 #include "memory/storage.hpp"
 #include "policy/habits.hpp"
 
 namespace het::core {
-
-/// The jobs that a new user of some elements may have to follow.
-struct Users {
-    JobRef writer;
-    std::vector<JobRef> readers; ///< since the writer
-
-    friend bool operator==(const Users &, const Users &) = default;
-};
-
-/// A reader that isn't in its buffer's map of users yet.
-struct DeferredRead {
-    Rect rect;
-    JobRef job;
-};
 
 /// The runtime's lock protects all but the shape and the host's copy. Destroying a buffer takes it.
 struct Buffer : std::enable_shared_from_this<Buffer> {
@@ -38,11 +23,7 @@ struct Buffer : std::enable_shared_from_this<Buffer> {
 
     Storage storage;
     Validity validity;
-    RegionMap<Users> users;
-    /// Overlapping reads would cut `users` into a number of cells that is quadratic in theirs. So a
-    /// long run of reads is only listed, until the next write.
-    std::vector<DeferredRead> deferred_reads;
-    std::uint64_t reads_since_write = 0;
+    UserMap users;
     policy::Habits habits;
 
     /// Evictions that are writing to the host's copy. No job orders them, so writers wait for them.

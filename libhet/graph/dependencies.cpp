@@ -6,9 +6,6 @@
 namespace het::core {
 namespace {
 
-/// Reads after this many in a row are deferred; see Buffer::deferred_reads.
-constexpr std::uint64_t reads_entered_at_once = 16;
-
 void pass_failure(const Job &from, Job &to, Carry carry) {
     if (!from.failure || carry == Carry::nothing) {
         return;
@@ -66,60 +63,22 @@ public:
         }
     }
 
-    void read(Buffer &buffer, const Rect &rect) {
-        if (++buffer.reads_since_write <= reads_entered_at_once) {
-            buffer.users.each(rect, [&](Users &users) {
-                read_from(users);
-                append(users.readers, reference());
-            });
-        } else {
-            buffer.users.visit(rect, [&](const Rect &, const Users &users) { read_from(users); });
-            append(buffer.deferred_reads, {rect, reference()});
+    void access(UserMap &map, const Rect &rect, Use use) {
+        const auto self = [this] { return reference(); };
+        if (serials_ != nullptr) {
+            map.keep_history();
         }
-    }
-
-    void write(Buffer &buffer, const Rect &rect, Use use) {
-        buffer.reads_since_write = 0;
-        for (const DeferredRead &read : buffer.deferred_reads) {
-            if (contains(rect, read.rect)) {
-                follow(*read.job, Carry::nothing);
-            } else if (!forgettable(read)) {
-                buffer.users.each(read.rect,
-                                  [&](Users &users) { append(users.readers, read.job); });
-            }
+        if (!writes(use)) {
+            map.add_reader(rect, [this](const Users &users) { read_from(users); }, self);
+            return;
         }
-        buffer.deferred_reads.clear();
-        if (buffer.users.each(rect, [&](Users &users) { write(users, use); }) > 1) {
-            buffer.users.update(rect, [](Users &) {});
-        }
-    }
-
-    /// Keeps the map's size in proportion to the unfinished jobs. A failure stays on its elements.
-    void forget_finished(Buffer &buffer) const {
-        buffer.users.prune_when_due([this](Users &users) {
-            std::erase_if(users.readers, [this](const JobRef &job) { return forgettable(job); });
-            if (users.writer && forgettable(users.writer) && !users.writer->failure) {
-                users.writer = {};
-            }
-            return users.readers.size();
-        });
+        // The host may be refused what it wants to update, and a failure must then stay on it.
+        map.add_writer(
+            rect, !job_.host_access || !reads(use),
+            [&](const Users &users) { write_after(users, use); }, self);
     }
 
 private:
-    /// A trace shows the dependencies on finished jobs too.
-    [[nodiscard]] bool forgettable(const JobRef &job) const {
-        return job->finished && serials_ == nullptr;
-    }
-    [[nodiscard]] bool forgettable(const DeferredRead &read) const { return forgettable(read.job); }
-
-    template <class Reader> void append(std::vector<Reader> &readers, Reader reader) const {
-        if (readers.size() == readers.capacity()) {
-            std::erase_if(readers, [this](const Reader &each) { return forgettable(each); });
-            readers.reserve(readers.size() * 2);
-        }
-        readers.push_back(std::move(reader));
-    }
-
     /// A job that never started has left its outputs as they were, which the program may count on
     /// once it has been told.
     void read_from(const Users &users) {
@@ -129,7 +88,7 @@ private:
         }
     }
 
-    void write(Users &users, Use use) {
+    void write_after(const Users &users, Use use) {
         Job *const writer = users.writer.get();
         Carry from_readers = Carry::nothing;
         if (reads(use)) {
@@ -143,13 +102,6 @@ private:
         }
         for (const JobRef &reader : users.readers) {
             follow(*reader, from_readers);
-        }
-        users.readers.clear();
-        // The host may be refused what it wants to update, and a failure must then stay on it.
-        if (job_.host_access && reads(use)) {
-            users.readers.push_back(reference());
-        } else {
-            users.writer = reference();
         }
     }
 
@@ -173,8 +125,7 @@ void link(Job &job, std::span<Job *const> after, std::vector<std::uint64_t> *ear
     }
     // Plain writes come last, so none hides the job that another argument reads from.
     job.form->each_rect(job, [&](Buffer &buffer, const Rect &rect, Use use) {
-        linker.forget_finished(buffer);
-        writes(use) ? linker.write(buffer, rect, use) : linker.read(buffer, rect);
+        linker.access(buffer.users, rect, use);
     });
     // That this job is cancelled is news, even if the program knows of the cause.
     if (job.failure && job.failure->seen && !job.host_access) {

@@ -39,24 +39,25 @@ Block::Block(Buffer &owner, Mirror &mirror, const Rect &held, const Rect &stored
       owner_(mirror.id), stored_(stored), shape_(shape_for(mirror.shape, stored)), zeros_(zeros) {}
 
 Memory &Block::memory() {
-    if (!allocated()) {
-        const std::scoped_lock lock(mutex_);
-        if (!allocated()) {
-            // A later success would give zeros in place of what an earlier command should have put
-            // there.
-            if (out_of_memory_) {
-                throw Error(ENOMEM, "the device has no room for {} bytes", bytes());
+    if (allocated()) {
+        return *memory_;
+    }
+    const std::scoped_lock lock(mutex_);
+    if (state_ == State::unallocated) {
+        mirror_.pin();
+        try {
+            memory_ = arena_.allocate(shape_, owner_, zeros_);
+        } catch (...) {
+            // A later success would give zeros in place of what this command should have put there.
+            if (current_error().code() == ENOMEM) {
+                give_up();
             }
-            mirror_.pin();
-            try {
-                memory_ = arena_.allocate(shape_, owner_, zeros_);
-            } catch (...) {
-                out_of_memory_ = current_error().code() == ENOMEM;
-                throw;
-            }
-            memory_->place(stored_);
-            allocated_.store(true, std::memory_order_release);
+            throw;
         }
+        memory_->place(stored_);
+    }
+    if (settle(State::allocated) != State::allocated) {
+        throw Error(ENOMEM, "the device has no room for {} bytes", bytes());
     }
     return *memory_;
 }

@@ -30,8 +30,11 @@ public:
 
     /// Any thread may call it. Once it has thrown ENOMEM, it always does.
     Memory &memory();
-    [[nodiscard]] bool allocated() const { return allocated_.load(std::memory_order_acquire); }
-    [[nodiscard]] bool out_of_memory() const { return out_of_memory_; }
+    [[nodiscard]] bool allocated() const { return state_ == State::allocated; }
+    [[nodiscard]] bool out_of_memory() const { return state_ == State::out_of_memory; }
+    /// Unless it is allocated, it never will be. Returns whether that is so.
+    bool give_up() { return settle(State::out_of_memory) == State::out_of_memory; }
+
     /// Once no command uses it.
     void discard();
 
@@ -52,16 +55,23 @@ public:
     std::uint64_t next_use = 0; ///< no job with a lower serial that isn't placed needs it
 
 private:
+    enum class State : std::uint8_t { unallocated, allocated, out_of_memory };
+
+    /// The first call decides the state, and each returns it.
+    State settle(State wanted) {
+        auto found = State::unallocated;
+        return state_.compare_exchange_strong(found, wanted) ? wanted : found;
+    }
+
     Mirror &mirror_;
     Arena &arena_;
     std::uint64_t owner_; ///< its mirror's id
     Rect stored_;
     Shape shape_;
     bool zeros_;
-    std::mutex mutex_; ///< protects memory_ until allocated_ is set
+    std::mutex mutex_; ///< protects memory_ until it is allocated
     std::unique_ptr<Memory> memory_;
-    std::atomic<bool> allocated_{false};
-    std::atomic<bool> out_of_memory_{false};
+    std::atomic<State> state_{State::unallocated};
 };
 
 /// What one device has of a buffer.

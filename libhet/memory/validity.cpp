@@ -127,7 +127,10 @@ void Validity::arrivals(const Rect &rect, MemoryId memory,
 }
 
 void Validity::forget_arrivals() {
-    cells_.prune_when_due([](Cell &cell) {
+    if (!cells_.pruning_due()) {
+        return;
+    }
+    cells_.prune([](Cell &cell) {
         std::erase_if(cell.coming,
                       [](const auto &entry) { return entry.second->done && !entry.second->lost; });
         return cell.coming.size();

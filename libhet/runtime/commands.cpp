@@ -141,13 +141,14 @@ void Commands::expect(Job &job) {
     // Each tile comes back once its last writer is placed, and needn't wait for the others.
     const auto now = Clock::now();
     job.form->each_rect(job, [&](Buffer &buffer, const Rect &rect, Use use) {
-        buffer.users.visit(reads(use) ? rect : Rect{}, [&](const Rect &piece, const Users &users) {
-            if (Job *const writer = users.writer.get(); writer == nullptr || writer->placed) {
-                send_home({job}, buffer, piece, now);
-            } else if (!writer->host_access && writer->form->native == nullptr) {
-                expand(*writer).homeward.push_back({&job, piece});
-            }
-        });
+        buffer.users.visit_writers(
+            reads(use) ? rect : Rect{}, [&](const Rect &piece, const Users &users) {
+                if (Job *const writer = users.writer.get(); writer == nullptr || writer->placed) {
+                    send_home({job}, buffer, piece, now);
+                } else if (!writer->host_access && writer->form->native == nullptr) {
+                    expand(*writer).homeward.push_back({&job, piece});
+                }
+            });
     });
 }
 

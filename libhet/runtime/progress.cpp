@@ -222,7 +222,10 @@ void Commands::conclude_launch(Op &launch, Clock::time_point now) {
 void Commands::complete(Op &op) {
     const auto keep = std::move(op.self);
     const Failure &error = op.outcome.error;
-    op.ran_out_of_memory = op.out_of_memory() && (error || op.kind == Op::launch);
+    // The block that couldn't be had may also be the source of one of a launch's copies.
+    const bool lacks_input =
+        op.tentative && op.state == Op::waiting && error && error->code() == ENOMEM;
+    op.ran_out_of_memory = lacks_input || (op.out_of_memory() && (error || op.kind == Op::launch));
     op.done = true;
     op.lost = error && op.kind != Op::launch;
     if (op.kind != Op::marker) {

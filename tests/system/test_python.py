@@ -329,7 +329,7 @@ def in_a_new_process(site, code, **options):
 @pytest.mark.parametrize("wait", [
     "context.submit(spin, flag, range=1)",
     "context.submit(spin, x := context.wrap(flag), range=1).wait()",
-    "context.submit(spin, context.wrap(flag), range=1); signal.pause()",
+    "context.submit(spin, context.wrap(flag), range=1); print(); signal.pause()",
     "context.submit(spin, context.zeros(2, 'i4')); signal.pause()"])
 def test_ctrl_c_ends_a_program_whose_job_never_ends(site, wait):
     with in_a_new_process(site, f"""

@@ -5,6 +5,14 @@
 #include <het/context.hpp>
 
 namespace het {
+namespace detail {
+
+/// Never destroyed, so that a static object's destructor may still submit it.
+inline const AnyKernel &lasting_builtin(const char *name) {
+    return *new AnyKernel(AnyKernel::builtin(name));
+}
+
+} // namespace detail
 
 template <class T>
 concept Real = std::same_as<T, float> || std::same_as<T, double>;
@@ -27,7 +35,7 @@ template <class T>
     requires(Real<T> || std::same_as<T, std::int8_t>)
 Event gemm(Context &context, const View<T> &a, const View<T> &b, const View<Product<T>> &c,
            Gemm<Product<T>> how = {}, const Job &job = {}) {
-    static const auto kernel = AnyKernel::builtin("gemm");
+    static const AnyKernel &kernel = detail::lasting_builtin("gemm");
     return context.submit(kernel, job, a, b, c, how.alpha, how.beta, how.trans_a, how.trans_b);
 }
 
@@ -35,7 +43,7 @@ Event gemm(Context &context, const View<T> &a, const View<T> &b, const View<Prod
 template <Real T>
 Event axpy(Context &context, std::type_identity_t<T> alpha, const View<T> &x, const View<T> &y,
            const Job &job = {}) {
-    static const auto kernel = AnyKernel::builtin("axpy");
+    static const AnyKernel &kernel = detail::lasting_builtin("axpy");
     return context.submit(kernel, job, alpha, x, y);
 }
 
@@ -43,7 +51,7 @@ Event axpy(Context &context, std::type_identity_t<T> alpha, const View<T> &x, co
 template <Real T>
 Event reduce(Context &context, const View<T> &x, const View<T> &out, het_reduction op = HET_SUM,
              const Job &job = {}) {
-    static const auto kernel = AnyKernel::builtin("reduce");
+    static const AnyKernel &kernel = detail::lasting_builtin("reduce");
     return context.submit(kernel, job, x, out, static_cast<std::int32_t>(op));
 }
 
@@ -52,20 +60,20 @@ Event reduce(Context &context, const View<T> &x, const View<T> &out, het_reducti
 template <Real T>
 Event conv2d(Context &context, const View<T> &image, const View<T> &filter, const View<T> &out,
              const Job &job = {}) {
-    static const auto kernel = AnyKernel::builtin("conv2d");
+    static const AnyKernel &kernel = detail::lasting_builtin("conv2d");
     return context.submit(kernel, job, image, filter, out);
 }
 
 /// Each row of y becomes the softmax of that of x.
 template <Real T>
 Event softmax(Context &context, const View<T> &x, const View<T> &y, const Job &job = {}) {
-    static const auto kernel = AnyKernel::builtin("softmax");
+    static const AnyKernel &kernel = detail::lasting_builtin("softmax");
     return context.submit(kernel, job, x, y);
 }
 
 /// The lower triangle of a becomes L, where a = L L'. The job fails with EDOM if there is none.
 template <Real T> Event potrf(Context &context, const View<T> &a, const Job &job = {}) {
-    static const auto kernel = AnyKernel::builtin("potrf");
+    static const AnyKernel &kernel = detail::lasting_builtin("potrf");
     return context.submit(kernel, job, a);
 }
 
@@ -80,7 +88,7 @@ struct Trsm {
 template <Real T>
 Event trsm(Context &context, const View<T> &l, const View<T> &b, Trsm how = {},
            const Job &job = {}) {
-    static const auto kernel = AnyKernel::builtin("trsm");
+    static const AnyKernel &kernel = detail::lasting_builtin("trsm");
     return context.submit(kernel, job, l, b, how.left, how.transpose);
 }
 
@@ -93,7 +101,7 @@ template <class T> struct Syrk {
 template <Real T>
 Event syrk(Context &context, const View<T> &a, const View<T> &c, Syrk<T> how = {},
            const Job &job = {}) {
-    static const auto kernel = AnyKernel::builtin("syrk");
+    static const AnyKernel &kernel = detail::lasting_builtin("syrk");
     return context.submit(kernel, job, a, c, how.alpha, how.beta);
 }
 

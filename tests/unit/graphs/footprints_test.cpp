@@ -61,7 +61,7 @@ TEST_F(Footprints, AMissingHaloFailsEachJobOnEachDevice) {
 
 TEST_F(Footprints, AlsoInAReplayThatIsOneLaunch) {
     first->fuses = true;
-    const Buffer<int> x(context(), 100);
+    Buffer<int> x(context(), 100);
     const Buffer<int> y(context(), 100);
 
     const Graph graph(context(), [&] {
@@ -69,6 +69,7 @@ TEST_F(Footprints, AlsoInAReplayThatIsOneLaunch) {
         context().submit(blur, on("model0", 100), x.each(), y.each());
     });
     for (int round = 0; round < 3; ++round) {
+        std::ranges::fill(x.write(), 0);
         EXPECT_THAT([&] { graph.replay().wait(); }, fails_with(EFAULT, "blur"));
     }
     EXPECT_EQ(graph.info().launches, 1);

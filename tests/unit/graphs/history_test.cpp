@@ -10,14 +10,9 @@ class PastJobs : public GraphTest {
 protected:
     static constexpr std::size_t side = 128;
 
-    /// For a context that is idle.
+    /// While no thread submits.
     static std::size_t entries_of(const Buffer<int> &buffer) {
-        const core::Buffer &books = *buffer.get()->buffer;
-        std::size_t count = books.deferred_reads.size();
-        books.users.visit(books.shape().whole(), [&](const core::Rect &, const core::Users &users) {
-            count += 1 + users.readers.size();
-        });
-        return count;
+        return buffer.get()->buffer->users.size();
     }
 
     View<int> crop_of(const Buffer<int> &image) {
@@ -75,6 +70,82 @@ TEST_F(PastJobs, AFailureOutlastsTheJobsAroundIt) {
     }
     EXPECT_LT(entries_of(x), 1100);
     EXPECT_THAT([&] { x.read(); }, fails_with(EDOM));
+}
+
+TEST_F(PastJobs, PendingSweepsOverRowsAndColumnsTakeAnEntryForEachJob) {
+    constexpr std::size_t sweeps = 4;
+    const auto step = cpu_kernel(
+        "step", [](Item i, int term, InOut<int> x) { x(i.y, i.x) = (2 * x(i.y, i.x)) + term; });
+    const Buffer<int> x(context(), side, side);
+    Gate gate(context(), x);
+    for (int sweep = 0; sweep < static_cast<int>(sweeps); ++sweep) {
+        for (std::size_t line = 0; line < side; ++line) {
+            sweep % 2 == 0 ? context().submit(step, {side, 1}, sweep, x.tile(line, 0, 1, side))
+                           : context().submit(step, {1, side}, sweep, x.tile(0, line, side, 1));
+        }
+    }
+    EXPECT_LE(entries_of(x), sweeps * side);
+    gate.open();
+    EXPECT_THAT(x.read(), testing::Each((((((0 * 2) + 1) * 2) + 2) * 2) + 3));
+}
+
+/// Each job adds 1 to a row or a column, sets it to 0, reads it, or fails.
+TEST_F(PastJobs, RandomLinesWithFailuresGiveTheSerialResult) {
+    constexpr std::size_t n = 48;
+    constexpr int spoiled = -1;
+    const auto zero = cpu_kernel("zero", [](Item i, Out<int> x) { x(i.y, i.x) = 0; });
+    const auto fail = cpu_kernel("fail", [](Item, InOut<int>) { throw Error(EDOM, "no"); });
+    const Buffer<int> x(context(), n, n);
+    const Buffer<int> held(context(), 1);
+    std::vector<int> wanted(n * n);
+    const auto each_of = [&](const het_rect &rect, const std::function<void(int &)> &body) {
+        for (std::size_t at = 0; at < rect.rows * rect.cols; ++at) {
+            body(wanted[((rect.row + (at / rect.cols)) * n) + rect.col + (at % rect.cols)]);
+        }
+    };
+    for (int burst = 0; burst < 12; ++burst) {
+        Gate gate(context(), held);
+        const Buffer<int> corners(context(), 200);
+        std::vector<std::pair<Event, int>> reads;
+        for (std::size_t job = 0; job < corners.size(); ++job) {
+            const std::size_t line = random() % n;
+            const std::size_t skip = random() % 3;
+            const het_rect rect = job / 50 % 2 == 0 ? het_rect{job % n, skip, 1, n - skip}
+                                                    : het_rect{skip, line, n - skip, 1};
+            const View<int> view = x.tile(rect.row, rect.col, rect.rows, rect.cols);
+            const Job how{.range = {rect.cols, rect.rows}, .after = {gate.event().get()}};
+            bool clean = true;
+            each_of(rect, [&](int value) { clean = clean && value != spoiled; });
+            if (const auto kind = random() % 200; kind < 60) {
+                context().submit(zero, how, view);
+                each_of(rect, [](int &value) { value = 0; });
+            } else if (kind < 100) {
+                reads.emplace_back(context().submit(corner, {.after = how.after}, view,
+                                                    corners.tile(0, job, 1, 1)),
+                                   clean ? 0 : ECANCELED);
+            } else {
+                const bool fails = kind == 199 && burst % 3 == 0;
+                context().submit(fails ? fail : add_to_all, how, view);
+                each_of(rect, [&](int &value) { value = clean && !fails ? value + 1 : spoiled; });
+            }
+        }
+        gate.open();
+        for (const auto &[event, result] : reads) {
+            EXPECT_EQ(result_of(event), result);
+        }
+        for (std::size_t at = 0; at < n * n; ++at) {
+            const het_rect one{at / n, at % n, 1, 1};
+            const bool readable = het_buffer_acquire(x.get(), &one, HET_READ) == 0;
+            ASSERT_EQ(readable ? static_cast<int *>(het_buffer_data(x.get()))[at] : spoiled,
+                      wanted[at])
+                << "burst " << burst << ", element " << at;
+        }
+        if (burst % 3 == 1) {
+            context().submit(zero, {n, n}, x);
+            std::ranges::fill(wanted, 0);
+        }
+    }
+    het_context_wait(context().get());
 }
 
 /// A number that counts how often it is compared.
