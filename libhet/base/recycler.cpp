@@ -3,6 +3,7 @@
 // Nothing here takes a lock, so it works after a fork().
 #include "base/recycler.hpp"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <new>
@@ -109,7 +110,7 @@ void *take(std::size_t bytes) {
     if (shelf.list == nullptr) {
         shelf.list = open(own) ? depots[size].take() : nullptr;
         if (shelf.list == nullptr) {
-            return ::operator new(size != 0 ? size * grain : grain);
+            return ::operator new(std::max(size * grain, grain));
         }
         shelf.count = list_length;
     }

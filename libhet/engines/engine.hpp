@@ -141,6 +141,12 @@ public:
     [[nodiscard]] virtual bool fusable() const { return false; }
 };
 
+/// What a launch throws if the device's memory ran out before the device was given any of it, as
+/// when code is loaded or stacks are enlarged on first use. The job can then run elsewhere.
+struct NoRoomToLaunch : Error {
+    explicit NoRoomToLaunch(const Error &error) : Error(error) {}
+};
+
 /// One launch of several that are made into one.
 struct Call {
     Program *program = nullptr;

@@ -39,6 +39,7 @@ struct KernelOnRoute {
     Route *route;
     std::uint64_t fingerprint;
     Failure refusal;
+    bool issued = false; ///< a discrete device has taken a launch of it
     std::map<Extent, Build> builds;
     /// Of jobs that ran in one piece.
     policy::History &history;

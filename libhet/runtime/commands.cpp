@@ -173,6 +173,7 @@ std::shared_ptr<Op> Commands::launch(Job &job, const Assignment &assignment,
     op->predicted = assignment.run;
     op->needs = request.follows;
     if (!route.discrete() || reserve(*op, now)) {
+        op->tentative = route.discrete() && !op->kernel->issued;
         for (std::size_t index = 0; index < op->args.size(); ++index) {
             const Arg &arg = op->args[index];
             const bool is_new = route.discrete() && arg.buffer && !op->blocks[index]->allocated();

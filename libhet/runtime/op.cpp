@@ -62,8 +62,13 @@ std::shared_ptr<Fence> Op::issue(DiscreteDevice &device) {
         if (Request &request = *job->request; request.sequence) {
             return request.sequence->issue(device, *this, request.capture);
         }
-        return quiet ? device.launch_quietly(*program, bound, after)
-                     : device.launch(*program, bound, after);
+        try {
+            return quiet ? device.launch_quietly(*program, bound, after)
+                         : device.launch(*program, bound, after);
+        } catch (const NoRoomToLaunch &) {
+            found_no_room = true;
+            throw;
+        }
     }
     copy.device = &blocks.front()->memory();
     if (from_peer()) {

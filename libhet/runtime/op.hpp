@@ -44,10 +44,10 @@ struct Op : Arrival {
     bool of_slice = false; ///< the slicer judges its time and its failure
     bool evicts = false;   ///< a download whose failure is not its job's
     bool quiet = false;    ///< a launch that needs neither a time nor a fence of its own
-    /// A launch that may yet find the device full, since some of its blocks aren't allocated. Its
-    /// job
-    /// isn't placed until it is issued, so no other job counts on what it writes.
+    /// A launch that may yet find the device full, since it is its kernel's first there or some of
+    /// its blocks aren't allocated. Until it is issued, no other job counts on what it writes.
     bool tentative = false;
+    bool found_no_room = false;     ///< it had its blocks, but issuing it threw NoRoomToLaunch
     bool ran_out_of_memory = false; ///< set once it is done
     bool spares_a_core = false;     ///< for the threads that keep a discrete device fed meanwhile
     Route *route = nullptr;

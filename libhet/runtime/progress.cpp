@@ -133,6 +133,9 @@ void Commands::wake_waiters(Op &op) {
 void Commands::issued(Op &op, std::shared_ptr<Fence> fence) {
     op.state = Op::issued;
     op.fence = std::move(fence);
+    if (op.kind == Op::launch) {
+        op.kernel->issued = true;
+    }
     if (std::exchange(op.tentative, false) && !op.of_slice) {
         seal(*op.job);
     }
@@ -225,7 +228,8 @@ void Commands::complete(Op &op) {
     // The block that couldn't be had may also be the source of one of a launch's copies.
     const bool lacks_input =
         op.tentative && op.state == Op::waiting && error && error->code() == ENOMEM;
-    op.ran_out_of_memory = lacks_input || (op.out_of_memory() && (error || op.kind == Op::launch));
+    op.ran_out_of_memory = lacks_input || (op.tentative && op.found_no_room) ||
+                           (op.out_of_memory() && (error || op.kind == Op::launch));
     op.done = true;
     op.lost = error && op.kind != Op::launch;
     if (op.kind != Op::marker) {

@@ -106,7 +106,11 @@ void Commands::evict(const Op &launch, Block &block, Clock::time_point now) {
 void Commands::take_back(Op &launch, Clock::time_point now) {
     Job &job = *launch.job;
     job.request->met_full_device = true;
-    launch.route->arena.shrink();
+    if (launch.found_no_room) {
+        job.request->refusals.push_back({launch.route, launch.outcome.error});
+    } else {
+        launch.route->arena.shrink();
+    }
     for (std::size_t index = 0; index < launch.blocks.size(); ++index) {
         const Arg &arg = launch.args[index];
         // The old values of what it only writes were given up when it was placed.

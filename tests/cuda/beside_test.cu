@@ -33,6 +33,16 @@ std::size_t free_bytes() {
     return free;
 }
 
+/// Leaves about 400 MiB.
+auto take_memory() {
+    std::vector<std::unique_ptr<void, decltype(&cudaFree)>> taken;
+    for (void *memory = nullptr;
+         free_bytes() > 400U << 20U && cudaMalloc(&memory, 128U << 20U) == cudaSuccess;) {
+        taken.emplace_back(memory, cudaFree);
+    }
+    return taken;
+}
+
 /// Calls `body` again and again for as long as it lives.
 std::jthread repeat(std::function<void()> body) {
     return std::jthread([body = std::move(body)](const std::stop_token &stop) {
@@ -167,11 +177,7 @@ TEST_F(BesideCuda, JobsGoOnWhenTheProgramTakesTheMemory) {
     const het::Buffer<float> a(context, gib_of_floats);
     const het::Buffer<float> b(context, gib_of_floats);
     bump(a).wait();
-    std::vector<std::unique_ptr<void, decltype(&cudaFree)>> taken;
-    for (void *memory = nullptr;
-         free_bytes() > 400U << 20U && cudaMalloc(&memory, 128U << 20U) == cudaSuccess;) {
-        taken.emplace_back(memory, cudaFree);
-    }
+    const auto taken = take_memory();
     for (const auto *each : {&b, &a, &b}) {
         bump(*each);
     }
@@ -182,6 +188,26 @@ TEST_F(BesideCuda, JobsGoOnWhenTheProgramTakesTheMemory) {
     EXPECT_EQ(std::ranges::count(a.read(), 2), gib_of_floats);
     EXPECT_EQ(std::ranges::count(b.read(), 2), gib_of_floats);
     EXPECT_EQ(std::ranges::count(q.read(), 4096), q.size());
+}
+
+TEST_F(BesideCuda, AKernelWhoseStacksFindNoRoomRunsElsewhere) {
+    const auto deep = het::Kernel<het::InOut<float>>::opencl("deep", R"(
+        kernel void deep(global float *x) {
+            volatile float stack[4096];
+            const size_t i = get_global_id(0);
+            stack[i % 4096] = x[i];
+            x[i] = stack[i % 4096] + 1;
+        })");
+    const het::Buffer<float> x(context, 1U << 20U);
+    bump(x).wait();
+    const auto taken = take_memory();
+    const auto run = [&](het::Device device) {
+        return het_event_wait(context.submit(deep, {.range = x.size(), .device = device}, x).get());
+    };
+    EXPECT_EQ(run(gpu), -ENOMEM);
+    EXPECT_EQ(std::ranges::count(x.read(), 1), x.size());
+    EXPECT_EQ(run({}), 0);
+    EXPECT_EQ(std::ranges::count(x.read(), 2), x.size());
 }
 
 TEST_F(BesideCuda, AnIdleContextGivesItsMemoryBack) {

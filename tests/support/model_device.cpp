@@ -177,6 +177,10 @@ public:
     }
 
     std::shared_ptr<Fence> launch(Program &program, const Launch &launch, After after) override {
+        if (model_->has_no_room_to_launch) {
+            ++model_->refused;
+            throw NoRoomToLaunch({ENOMEM, "there is no room for the kernel's code"});
+        }
         ++model_->issued;
         return enqueue(2, after, [this, &program, &launch] {
             if (model_->launches_to_live.fetch_sub(1) == 0) {

@@ -31,6 +31,7 @@ struct Model {
     std::atomic<bool> lost{false};
     std::atomic<bool> fails_to_open{false};
     std::atomic<std::uint64_t> taken_by_others{0}; ///< bytes of its memory
+    std::atomic<bool> has_no_room_to_launch{false};
     std::atomic<int> uploads_to_fail{0};
     std::atomic<int> launches_to_live{-1}; ///< then it is lost
 
@@ -40,7 +41,7 @@ struct Model {
     std::atomic<std::uint64_t> quiet{0}; ///< launches with no fence
     std::atomic<std::uint64_t> fused{0}; ///< launches of fused runs
     std::atomic<std::uint64_t> captures{0};
-    std::atomic<std::uint64_t> refused{0}, trims{0}; ///< allocations, and calls of trim()
+    std::atomic<std::uint64_t> refused{0}, trims{0}; ///< for want of memory, and calls of trim()
 };
 
 std::unique_ptr<core::Device> make_model_device(std::shared_ptr<Model> model, std::uint8_t id);

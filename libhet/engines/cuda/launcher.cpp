@@ -8,10 +8,23 @@ void StreamLauncher::launch(const het_launch &kernel) {
                          kernel.grid[2], kernel.block[0], kernel.block[1], kernel.block[2],
                          kernel.shared_bytes, stream_, kernel.params, nullptr),
           "launching a kernel");
+    launched_ = true;
 }
 
 void StreamLauncher::store(CUdeviceptr word, std::uint32_t value) {
     check(cuMemsetD32Async(word, value, 1, stream_), "setting a kernel's variable");
+}
+
+CudaProgram::Verdict KernelProgram::enqueue(const Launch &launch, CUstream stream) {
+    StreamLauncher launcher(stream);
+    try {
+        return submit(launch, launcher);
+    } catch (const Error &error) {
+        if (error.code() == ENOMEM && !launcher.launched()) {
+            throw NoRoomToLaunch(error);
+        }
+        throw;
+    }
 }
 
 } // namespace het::core::cuda

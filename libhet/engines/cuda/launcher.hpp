@@ -23,8 +23,11 @@ public:
     void launch(const het_launch &kernel) override;
     void store(CUdeviceptr word, std::uint32_t value) override;
 
+    [[nodiscard]] bool launched() const { return launched_; }
+
 private:
     CUstream stream_;
+    bool launched_ = false;
 };
 
 /// A program that needs no stream of its own, so that its launches can be a graph's nodes.
@@ -36,10 +39,7 @@ public:
     /// graph starts and ends in that state, so launches and replays may come in any order.
     virtual void reset(Launcher & /*launcher*/) {}
 
-    Verdict enqueue(const Launch &launch, CUstream stream) final {
-        StreamLauncher launcher(stream);
-        return submit(launch, launcher);
-    }
+    Verdict enqueue(const Launch &launch, CUstream stream) final;
 };
 
 } // namespace het::core::cuda

@@ -76,8 +76,8 @@ template <std::size_t Count> struct CheckPlan {
     Item group, end;
     het_violation *violation;
     bool strict;
-    het_reach
-        reaches[Count + 1]{}; // NOLINT(*-avoid-c-arrays): std::array's members aren't device code
+    // NOLINTNEXTLINE(*-avoid-c-arrays): std::array's members aren't device code
+    het_reach reaches[Count + 1]{};
 };
 
 #ifdef __CUDACC__

@@ -44,7 +44,14 @@ public:
         const Matrix a = Matrix::of(job.args[0]);
         const int elements = workspace_for(a);
         if (!workspace_ || elements > capacity_) {
-            workspace_.emplace(bytes_for(elements), nullptr, stream);
+            try {
+                workspace_.emplace(bytes_for(elements), nullptr, stream);
+            } catch (const Error &error) {
+                if (error.code() == ENOMEM) {
+                    throw NoRoomToLaunch(error);
+                }
+                throw;
+            }
             capacity_ = elements;
         }
         T *const workspace = workspace_->data<T>();

@@ -82,6 +82,37 @@ TEST_P(FullDevice, AJobThatNamesItFailsAndWorksOnceThereIsRoom) {
     EXPECT_THAT(x.read(), testing::Each(6));
 }
 
+TEST_P(FullDevice, AKernelWhoseCodeFindsNoRoomRunsElsewhere) {
+    second->fails_to_open = true;
+    const auto slow = cpu_kernel("slow", [](Item i, InOut<int> x) {
+        if (i % 512 == 0) {
+            std::this_thread::sleep_for(std::chrono::milliseconds(3));
+        }
+        ++x[i];
+    });
+    const Buffer<int> x = filled(4);
+    first->has_no_room_to_launch = true;
+    for (int job = 0; job < 6; ++job) {
+        context().submit(slow, count, x);
+        context().submit(slow, count, x.each());
+        context().device("model0").open();
+    }
+    EXPECT_THAT(x.read(), testing::Each(16));
+    EXPECT_NE(first->refused, 0);
+}
+
+TEST_P(FullDevice, AKernelWhoseCodeFindsNoRoomLeavesResidentDataAsItWas) {
+    const auto twice = cpu_kernel("twice", [](Item i, InOut<int> x) { x[i] *= 2; });
+    const Buffer<int> x = filled(4);
+    context().submit(increment, on("model0", count), x).wait();
+    first->has_no_room_to_launch = true;
+    EXPECT_THAT([&] { context().submit(twice, on("model0", count), x).wait(); },
+                fails_with(ENOMEM, "code"));
+    first->has_no_room_to_launch = false;
+    context().submit(twice, on("model0", count), x);
+    EXPECT_THAT(x.read(), testing::Each(10));
+}
+
 TEST_P(FullDevice, AJobIsSlicedToWhatIsLeft) {
     const Buffer<int> x = filled(5);
     const Buffer<int> y = filled(0);

@@ -73,12 +73,12 @@ TEST_F(PastJobs, AFailureOutlastsTheJobsAroundIt) {
 }
 
 TEST_F(PastJobs, PendingSweepsOverRowsAndColumnsTakeAnEntryForEachJob) {
-    constexpr std::size_t sweeps = 4;
+    constexpr int sweeps = 4;
     const auto step = cpu_kernel(
         "step", [](Item i, int term, InOut<int> x) { x(i.y, i.x) = (2 * x(i.y, i.x)) + term; });
     const Buffer<int> x(context(), side, side);
     Gate gate(context(), x);
-    for (int sweep = 0; sweep < static_cast<int>(sweeps); ++sweep) {
+    for (int sweep = 0; sweep < sweeps; ++sweep) {
         for (std::size_t line = 0; line < side; ++line) {
             sweep % 2 == 0 ? context().submit(step, {side, 1}, sweep, x.tile(line, 0, 1, side))
                            : context().submit(step, {1, side}, sweep, x.tile(0, line, side, 1));
@@ -89,10 +89,32 @@ TEST_F(PastJobs, PendingSweepsOverRowsAndColumnsTakeAnEntryForEachJob) {
     EXPECT_THAT(x.read(), testing::Each((((((0 * 2) + 1) * 2) + 2) * 2) + 3));
 }
 
+/// Runs of 50 rows in order and of 50 random columns take turns. Each may lack its first elements.
+het_rect line_for(std::size_t job, std::size_t n, std::mt19937 &random) {
+    const std::size_t skip = random() % 3;
+    return job / 50 % 2 == 0 ? het_rect{job % n, skip, 1, n - skip}
+                             : het_rect{skip, random() % n, n - skip, 1};
+}
+
+constexpr int spoiled = -1;
+
+int after_adding(int value, bool works) { return works ? value + 1 : spoiled; }
+
+/// Of a square buffer, with `spoiled` for each element that can't be read.
+std::vector<int> values_of(const Buffer<int> &x, std::size_t n) {
+    std::vector<int> values(n * n, spoiled);
+    for (std::size_t at = 0; at < values.size(); ++at) {
+        if (const het_rect one{at / n, at % n, 1, 1};
+            het_buffer_acquire(x.get(), &one, HET_READ) == 0) {
+            values[at] = static_cast<int *>(het_buffer_data(x.get()))[at];
+        }
+    }
+    return values;
+}
+
 /// Each job adds 1 to a row or a column, sets it to 0, reads it, or fails.
 TEST_F(PastJobs, RandomLinesWithFailuresGiveTheSerialResult) {
     constexpr std::size_t n = 48;
-    constexpr int spoiled = -1;
     const auto zero = cpu_kernel("zero", [](Item i, Out<int> x) { x(i.y, i.x) = 0; });
     const auto fail = cpu_kernel("fail", [](Item, InOut<int>) { throw Error(EDOM, "no"); });
     const Buffer<int> x(context(), n, n);
@@ -108,15 +130,14 @@ TEST_F(PastJobs, RandomLinesWithFailuresGiveTheSerialResult) {
         const Buffer<int> corners(context(), 200);
         std::vector<std::pair<Event, int>> reads;
         for (std::size_t job = 0; job < corners.size(); ++job) {
-            const std::size_t line = random() % n;
-            const std::size_t skip = random() % 3;
-            const het_rect rect = job / 50 % 2 == 0 ? het_rect{job % n, skip, 1, n - skip}
-                                                    : het_rect{skip, line, n - skip, 1};
+            const het_rect rect = line_for(job, n, random);
             const View<int> view = x.tile(rect.row, rect.col, rect.rows, rect.cols);
             const Job how{.range = {rect.cols, rect.rows}, .after = {gate.event().get()}};
             bool clean = true;
             each_of(rect, [&](int value) { clean = clean && value != spoiled; });
-            if (const auto kind = random() % 200; kind < 60) {
+            const auto kind = random() % 200;
+            const bool fails = kind == 199 && burst % 3 == 0;
+            if (kind < 60) {
                 context().submit(zero, how, view);
                 each_of(rect, [](int &value) { value = 0; });
             } else if (kind < 100) {
@@ -124,22 +145,15 @@ TEST_F(PastJobs, RandomLinesWithFailuresGiveTheSerialResult) {
                                                     corners.tile(0, job, 1, 1)),
                                    clean ? 0 : ECANCELED);
             } else {
-                const bool fails = kind == 199 && burst % 3 == 0;
                 context().submit(fails ? fail : add_to_all, how, view);
-                each_of(rect, [&](int &value) { value = clean && !fails ? value + 1 : spoiled; });
+                each_of(rect, [&](int &value) { value = after_adding(value, clean && !fails); });
             }
         }
         gate.open();
         for (const auto &[event, result] : reads) {
             EXPECT_EQ(result_of(event), result);
         }
-        for (std::size_t at = 0; at < n * n; ++at) {
-            const het_rect one{at / n, at % n, 1, 1};
-            const bool readable = het_buffer_acquire(x.get(), &one, HET_READ) == 0;
-            ASSERT_EQ(readable ? static_cast<int *>(het_buffer_data(x.get()))[at] : spoiled,
-                      wanted[at])
-                << "burst " << burst << ", element " << at;
-        }
+        ASSERT_EQ(values_of(x, n), wanted) << "burst " << burst;
         if (burst % 3 == 1) {
             context().submit(zero, {n, n}, x);
             std::ranges::fill(wanted, 0);
