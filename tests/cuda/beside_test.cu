@@ -211,6 +211,7 @@ TEST_F(BesideCuda, AKernelWhoseStacksFindNoRoomRunsElsewhere) {
 }
 
 TEST_F(BesideCuda, AnIdleContextGivesItsMemoryBack) {
+    nothing<<<1, 1, 0, stream>>>(); // so that the driver has reserved its threads' stacks
     const std::size_t before = free_bytes();
     bump(het::Buffer<float>(context, 2 * gib_of_floats)).wait();
     for (int turn = 0; turn < 600 && free_bytes() + (256U << 20U) < before; ++turn) {
