@@ -21,8 +21,10 @@ endfunction()
 # The decisions, which the simulator links too.
 add_library(het_policy STATIC policy/cost.cpp policy/heft.cpp policy/history.cpp
   policy/list_schedule.cpp policy/power_fit.cpp policy/refine.cpp policy/sharing.cpp policy/split.cpp)
-# Its tests plan large graphs, which is slow without inlining.
-target_compile_options(het_policy PRIVATE -fno-semantic-interposition $<$<BOOL:${HET_SANITIZE}>:-O1>)
+target_compile_options(het_policy PRIVATE -fno-semantic-interposition)
+if(HET_SANITIZE)
+  target_compile_options(het_policy PRIVATE -O1) # its tests plan large graphs
+endif()
 target_link_libraries(het_policy PUBLIC het_base)
 
 pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET GLOBAL sqlite3)
