@@ -25,7 +25,7 @@ if(NOT DEFINED CMAKE_UNITY_BUILD)
 endif()
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 12 CACHE STRING "How many files are compiled as one unit")
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
-# GCC spends a sixth of its time collecting garbage, unless it waits for a heap of this many KiB.
+# GCC is faster if it collects no garbage until its heap has this many KiB.
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=1500000>)
 if(HET_SANITIZE)
   add_compile_options(-fsanitize=${HET_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)

@@ -6,10 +6,8 @@ MAKEFLAGS += --no-print-directory
 .DELETE_ON_ERROR:
 .PHONY: all programs demo gpt2-model test test-all test-clone test-debug test-newest lint format bench clean
 
-# Compilers run faster with their heaps on huge pages.
-HUGE_PAGES := env GLIBC_TUNABLES=glibc.malloc.hugetlb=1
 # More compilers than cores only take memory.
-NINJA := $(HUGE_PAGES) ninja -j$(shell nproc)
+NINJA := ninja -j$(shell nproc)
 comma := ,
 PHASE := @tools/phase
 
@@ -108,7 +106,7 @@ lint: need-build need-bench need-vm need-lint $(VENV)/ready
 	$(PHASE) "the module's lint" $(MAKE) lint-kmod
 
 lint-sources:
-	@$(HUGE_PAGES) tools/lint $(BUILD)
+	@tools/lint $(BUILD)
 
 format: need-lint
 	@tools/lint --format
