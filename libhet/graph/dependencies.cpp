@@ -127,7 +127,7 @@ void link(Job &job, std::span<Job *const> after, std::vector<std::uint64_t> *ear
     job.form->each_rect(job, [&](Buffer &buffer, const Rect &rect, Use use) {
         linker.access(buffer.users, rect, use);
     });
-    // That this job is cancelled is news, even if the program knows of the cause.
+    // This job's cancellation must be reported, even if its cause already has been.
     if (job.failure && job.failure->seen && !job.host_access) {
         job.failure = to_failure(Error(*job.failure));
     }

@@ -179,7 +179,7 @@ std::shared_ptr<Op> Commands::launch(Job &job, const Assignment &assignment,
             const bool is_new = route.discrete() && arg.buffer && !op->blocks[index]->allocated();
             op->tentative = op->tentative || is_new;
             for (const Rect &rect : reads(arg.use) ? touched(arg, op->slice) : Rects()) {
-                // If the block can't be had, take_back() needs the old values on the host.
+                // If the allocation fails, take_back() needs the old values on the host.
                 gather(*op, *arg.buffer, rect, route.arena.id, now, is_new && writes(arg.use));
             }
         }

@@ -152,7 +152,7 @@ Failure refusal_by(const Program &program, const Task &task) {
 void Offers::collect(const Job &job) {
     Request &request = *job.request;
     gather(job);
-    // Before a job fails for want of memory, it sees for itself that a device is still full.
+    // Before a job fails for lack of memory, each device's full capacity is tried once more.
     if (offers.empty() && !request.met_full_device &&
         std::ranges::count_if(topology_.routes(),
                               [](Route &route) { return route.arena.regrow(true); }) != 0) {

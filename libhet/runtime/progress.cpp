@@ -225,7 +225,7 @@ void Commands::conclude_launch(Op &launch, Clock::time_point now) {
 void Commands::complete(Op &op) {
     const auto keep = std::move(op.self);
     const Failure &error = op.outcome.error;
-    // The block that couldn't be had may also be the source of one of a launch's copies.
+    // The block that failed to allocate may also be the source of one of a launch's copies.
     const bool lacks_input =
         op.tentative && op.state == Op::waiting && error && error->code() == ENOMEM;
     op.ran_out_of_memory = lacks_input || (op.tentative && op.found_no_room) ||

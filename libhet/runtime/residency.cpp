@@ -115,7 +115,7 @@ void Commands::take_back(Op &launch, Clock::time_point now) {
         const Arg &arg = launch.args[index];
         // The old values of what it only writes were given up when it was placed.
         job.spoils = job.spoils || (arg.buffer && !reads(arg.use));
-        // Other slices may reduce into the same block, and must not do so once the host counts.
+        // Other slices may reduce into the same block, but not once the host's copy is valid.
         if (arg.buffer && writes(arg.use) && launch.blocks[index]->give_up()) {
             for (const Rect &rect : touched(arg, launch.slice)) {
                 arg.buffer->validity.written(rect, host_memory, nullptr);
