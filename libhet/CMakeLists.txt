@@ -43,7 +43,8 @@ add_library(het_core STATIC
   runtime/learning.cpp runtime/measure.cpp runtime/offers.cpp runtime/op.cpp runtime/plan.cpp
   runtime/progress.cpp runtime/queue.cpp runtime/recorder.cpp runtime/replay.cpp
   runtime/residency.cpp runtime/runners.cpp runtime/runtime.cpp runtime/scheduler.cpp
-  runtime/sequence.cpp runtime/setup.cpp runtime/slicer.cpp runtime/tallies.cpp runtime/topology.cpp
+  runtime/sequence.cpp runtime/setup.cpp runtime/slicer.cpp runtime/tallies.cpp runtime/tentative.cpp
+  runtime/topology.cpp
   runtime/waiting.cpp runtime/watchers.cpp runtime/export.cpp runtime/follow.cpp runtime/gate.cpp
   runtime/journal.cpp runtime/lane_pieces.cpp runtime/leased.cpp runtime/sharing.cpp)
 target_compile_definitions(het_core PRIVATE HET_VERSION="${PROJECT_VERSION}")

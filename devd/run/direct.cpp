@@ -4,6 +4,7 @@
 #include "engines/cpu/team.hpp"
 #include "graph/builtins.hpp"
 #include "opencl_c/signature.hpp"
+#include "run/started.hpp"
 
 namespace het::devd {
 namespace {
@@ -186,13 +187,16 @@ core::Seconds Direct::run(const Call &call, const Limit & /*limit*/) {
     }
     const core::Launch launch{task.kernel.get(), task.slice, bindings};
     core::Program &program = program_of(call, task);
-    if (discrete_ != nullptr) {
-        return on_lane(launches_, [&] { return discrete_->launch(program, launch, {}); });
-    }
-    core::cpu::PoolTeam team(pool_, 1);
-    const auto start = core::Clock::now();
-    static_cast<core::HostProgram &>(program).run(launch, team);
-    return core::Clock::now() - start;
+    program.validate(launch);
+    return after_start([&]() -> core::Seconds {
+        if (discrete_ != nullptr) {
+            return on_lane(launches_, [&] { return discrete_->launch(program, launch, {}); });
+        }
+        core::cpu::PoolTeam team(pool_, 1);
+        const auto start = core::Clock::now();
+        static_cast<core::HostProgram &>(program).run(launch, team);
+        return core::Clock::now() - start;
+    });
 }
 
 } // namespace het::devd

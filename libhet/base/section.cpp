@@ -71,7 +71,7 @@ bool must_wait(Section::Kind kind, const ThisThread &self) {
 void pause_sections() {
     const auto since = Clock::now();
     held_until = Clock::time_point::max();
-    for (const auto kind : {Section::user, Section::finite, Section::library}) {
+    for (const auto kind : {Section::user, Section::command, Section::library}) {
         await_others(kind, since);
     }
     held_until = Clock::now() + hold_time;

@@ -17,7 +17,7 @@ class Section {
 public:
     enum Kind : std::uint8_t {
         library, ///< loads, starts or holds the locks of a library; a fork() waits for it too
-        finite,  ///< a built-in kernel or a device's command
+        command, ///< a built-in kernel or a device's command
         user,    ///< the program's own kernel, which may never end
     };
 

@@ -65,9 +65,9 @@ void refuse_violation(const Kernel &kernel, const het_violation &violation) {
 }
 
 void call_with_checks(const Kernel &kernel, het_call &call, const Slice &slice,
-                      std::span<const het_reach> reaches, Checks checks) {
+                      std::span<const het_arg_footprint> footprints, Checks checks) {
     het_violation violation{};
-    const het_check check{reaches.data(), &violation, checks == Checks::all ? 1U : 0U};
+    const het_check check{footprints.data(), &violation, checks == Checks::all ? 1U : 0U};
     const RunPart run = [&](const Slice &part, bool checked) {
         set_items(call, part);
         call.check = checked ? &check : nullptr;
@@ -77,10 +77,10 @@ void call_with_checks(const Kernel &kernel, het_call &call, const Slice &slice,
     checks == Checks::all ? each_group(slice, slice.dims, run) : cut_out_sample(slice, run);
 }
 
-std::vector<het_reach> reaches_of(const Launch &launch) {
-    std::vector<het_reach> reaches(launch.args.size());
-    std::ranges::transform(launch.args, reaches.begin(), &Binding::reach);
-    return reaches;
+std::vector<het_arg_footprint> footprints_of(const Launch &launch) {
+    std::vector<het_arg_footprint> footprints(launch.args.size());
+    std::ranges::transform(launch.args, footprints.begin(), &Binding::footprint);
+    return footprints;
 }
 
 } // namespace het::core

@@ -17,8 +17,8 @@ void refuse_violation(const Kernel &kernel, const het_violation &violation);
 
 /// Runs the kernel's CPU variant on `slice`, which `call` describes, and throws at a violation.
 void call_with_checks(const Kernel &kernel, het_call &call, const Slice &slice,
-                      std::span<const het_reach> reaches, Checks checks);
+                      std::span<const het_arg_footprint> footprints, Checks checks);
 
-std::vector<het_reach> reaches_of(const Launch &launch);
+std::vector<het_arg_footprint> footprints_of(const Launch &launch);
 
 } // namespace het::core

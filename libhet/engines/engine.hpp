@@ -7,6 +7,7 @@
 #include "base/kernel.hpp"
 #include "base/shape.hpp"
 #include "base/units.hpp"
+#include "engines/refusal.hpp"
 
 #include <array>
 #include <cstring>
@@ -43,6 +44,8 @@ struct DeviceInfo {
     Seconds nominal_start{0.05};
     /// Launching and looking at a fence take microseconds, so callers' threads do both themselves.
     bool polled = false;
+    /// The device itself checks a launch, so LaunchRefused may come from the launch's fence.
+    bool refuses_late = false;
     bool float64 = true;
     std::size_t alignment = 128; ///< that a kernel may expect of a buffer: OpenCL C's widest type
 };
@@ -88,7 +91,7 @@ struct Binding {
     Use use = HET_READ;
     const std::byte *value = nullptr; ///< a scalar's bytes
     std::size_t size = 0;             ///< of the scalar or the local memory
-    het_reach reach{};                ///< of a buffer
+    het_arg_footprint footprint{};    ///< of a buffer
 
     template <class T> [[nodiscard]] T scalar() const {
         T result;
@@ -139,12 +142,6 @@ public:
 
     /// Whether DiscreteDevice::fuse() may be given it.
     [[nodiscard]] virtual bool fusable() const { return false; }
-};
-
-/// What a launch throws if the device's memory ran out before the device was given any of it, as
-/// when code is loaded or stacks are enlarged on first use. The job can then run elsewhere.
-struct NoRoomToLaunch : Error {
-    explicit NoRoomToLaunch(const Error &error) : Error(error) {}
 };
 
 /// One launch of several that are made into one.

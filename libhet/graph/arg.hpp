@@ -19,15 +19,16 @@ struct Arg {
     het_footprint footprint{};
     std::string value; ///< a scalar's bytes; short ones need no allocation
 
-    [[nodiscard]] het_reach reach() const { return {footprint, flat ? HET_ARG_FLAT : 0}; }
-
     /// All but its memory.
     [[nodiscard]] Binding binding() const {
         if (kind == HET_ARG_SCALAR) {
             return {.value = reinterpret_cast<const std::byte *>(value.data()),
                     .size = value.size()};
         }
-        return {.view = view, .use = use, .size = local_bytes, .reach = reach()};
+        return {.view = view,
+                .use = use,
+                .size = local_bytes,
+                .footprint = {footprint, flat ? HET_ARG_FLAT : 0}};
     }
 
     template <class T> [[nodiscard]] T scalar() const {

@@ -10,9 +10,9 @@ void pass_failure(const Job &from, Job &to, Carry carry) {
     if (!from.failure || carry == Carry::nothing) {
         return;
     }
-    to.spoils = to.spoils || from.spoils;
+    to.invalidates_outputs = to.invalidates_outputs || from.invalidates_outputs;
     // The host has been told of a failure by the call that asked for the data.
-    if (carry < (from.spoils ? Carry::damage : Carry::failure) ||
+    if (carry < (from.invalidates_outputs ? Carry::failure_if_invalid : Carry::failure) ||
         (from.host_access && !from.ends_replay) || to.withdrawn) {
         return;
     }
@@ -83,8 +83,8 @@ private:
     /// once it has been told.
     void read_from(const Users &users) {
         if (Job *const writer = users.writer.get()) {
-            follow(*writer,
-                   writer->failure && writer->failure->seen ? Carry::damage : Carry::failure);
+            follow(*writer, writer->failure && writer->failure->seen ? Carry::failure_if_invalid
+                                                                     : Carry::failure);
         }
     }
 
@@ -94,11 +94,11 @@ private:
         if (reads(use)) {
             read_from(users);
         } else if (writer != nullptr && users.readers.empty()) {
-            follow(*writer, Carry::overwrite);
+            follow(*writer, Carry::invalidity);
         } else if (writer != nullptr && writer->finished) {
-            pass_failure(*writer, job_, Carry::overwrite);
+            pass_failure(*writer, job_, Carry::invalidity);
         } else if (writer != nullptr) {
-            from_readers = Carry::overwrite; // they follow the writer already
+            from_readers = Carry::invalidity; // they follow the writer already
         }
         for (const JobRef &reader : users.readers) {
             follow(*reader, from_readers);
@@ -132,6 +132,8 @@ void link(Job &job, std::span<Job *const> after, std::vector<std::uint64_t> *ear
         job.failure = to_failure(Error(*job.failure));
     }
 }
+
+void follow(Job &job, Job &earlier) { Linker(job, nullptr).follow(earlier, Carry::failure); }
 
 void release(Job &job, Jobs &ready) {
     job.released = true;

@@ -10,6 +10,9 @@ namespace het::core {
 /// their serials to `earlier`, unless that is null.
 void link(Job &job, std::span<Job *const> after, std::vector<std::uint64_t> *earlier);
 
+/// Makes `job`, which isn't placed, follow `earlier` whatever their arguments are.
+void follow(Job &job, Job &earlier);
+
 /// Lets the successors be placed behind the job's launches, and appends those that now can be.
 void release(Job &job, Jobs &ready);
 

@@ -101,7 +101,7 @@ Request &expand(Job &job) {
 
 void shrink(Job &job) {
     if (job.request && job.request->follows.empty() && job.request->ready == Clock::time_point{} &&
-        job.request->homeward.empty() && !job.request->met_full_device) {
+        job.request->homeward.empty() && !job.request->taken_back) {
         job.request.reset();
     }
 }

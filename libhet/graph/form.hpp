@@ -131,6 +131,11 @@ private:
 /// The job's request, which is made from its form and payload on the first call.
 Request &expand(Job &job);
 
+/// Whether it is a fused job whose members have been submitted in its place.
+inline bool ran_one_by_one(const Job &job) {
+    return job.request && job.request->sequence && !job.request->members.empty();
+}
+
 /// Drops a request that holds nothing but what expand() can make again.
 void shrink(Job &job);
 

@@ -31,8 +31,8 @@ struct Share {
 /// What a later job inherits if an earlier one fails. Each includes those before it.
 enum class Carry : std::uint8_t {
     nothing,
-    overwrite, ///< that the elements are spoiled, in case the later job never sets them
-    damage,    ///< the failure, if the earlier job has spoiled its outputs
+    invalidity,         ///< that the elements are invalid, in case the later job never sets them
+    failure_if_invalid, ///< the failure, if it has left the earlier job's outputs invalid
     failure,
 };
 
@@ -131,8 +131,8 @@ struct alignas(16) Job {
     bool cancelled = false; ///< `failure` is that of a job that it depends on
     bool withdrawn = false; ///< the program cancelled it, and it was done before it finished
     bool recorded = false;  ///< it only stands for number `serial` of a recording
-    /// If it fails, its outputs aren't what they were: it has started, or they were spoiled before.
-    bool spoils = false;
+    /// If it fails, its outputs can't be read: it has started, or they were invalid before.
+    bool invalidates_outputs = false;
 
     Form *form = nullptr; ///< until it has finished
     Edges successors;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "policy/split.hpp"
+#include "runtime/tentative.hpp"
 #include "runtime/topology.hpp"
 
 #include <set>
@@ -39,7 +40,7 @@ struct KernelOnRoute {
     Route *route;
     std::uint64_t fingerprint;
     Failure refusal;
-    bool issued = false; ///< a discrete device has taken a launch of it
+    AcceptedLaunches accepted;
     std::map<Extent, Build> builds;
     /// Of jobs that ran in one piece.
     policy::History &history;

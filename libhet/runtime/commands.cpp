@@ -9,6 +9,10 @@ namespace {
 /// From here on, checking a sample adds nothing that could be measured on the host's cores.
 constexpr std::uint64_t always_sampled_items = 1U << 16U;
 
+MemoryId memory_of(const Block *block) {
+    return block != nullptr ? block->mirror().arena.id : host_memory;
+}
+
 void note_write(Op &op, const Arg &arg, const Slice &slice, MemoryId memory) {
     Buffer &buffer = *arg.buffer;
     for (const Rect &rect : touched(arg, slice)) {
@@ -66,17 +70,14 @@ void Commands::wait_for_arrivals(Op &op, const Buffer &buffer, const Rect &rect,
 }
 
 /// A null block is the host's copy.
-void Commands::copy_piece(const Client &client, Buffer &buffer, const Rect &rect, Block *from,
-                          Block *to, Clock::time_point now) {
-    const auto memory_of = [](const Block *block) {
-        return block != nullptr ? block->mirror().arena.id : host_memory;
-    };
+std::shared_ptr<Op> Commands::make_copy(const Client &client, Buffer &buffer, const Rect &rect,
+                                        Block *from, Block *to, Clock::time_point now) {
     Block *const own = to != nullptr ? to : from;
     Route &route = topology_.owner(memory_of(own));
-    const auto op = make(client.job, to != nullptr ? Op::upload : Op::download, &route);
+    auto op = make(client.job, to != nullptr ? Op::upload : Op::download, &route);
     op->on_behalf_of = client.route;
     op->of_slice = client.of_slice;
-    op->evicts = client.evicts;
+    op->purpose = client.purpose;
     op->storage = &buffer.storage;
     op->copy.rect = rect;
     use(*op, own);
@@ -86,7 +87,12 @@ void Commands::copy_piece(const Client &client, Buffer &buffer, const Rect &rect
     op->predicted = link_time(route, op->link(), op->bytes()).time;
     route.link(to != nullptr ? policy::Direction::upload : policy::Direction::download)
         .add(now, {}, op->predicted);
+    return op;
+}
 
+void Commands::copy_piece(const Client &client, Buffer &buffer, const Rect &rect, Block *from,
+                          Block *to, Clock::time_point now) {
+    const auto op = make_copy(client, buffer, rect, from, to, now);
     wait_for_arrivals(*op, buffer, rect, memory_of(from));
     buffer.validity.copied(rect, memory_of(to), op);
     buffer.habits.spend(client.route != nullptr ? client.route->arena.id : host_memory,
@@ -118,11 +124,10 @@ void Commands::send_home(const Client &client, Buffer &buffer, const Rect &rect,
 }
 
 void Commands::gather(Op &user, Buffer &buffer, const Rect &rect, MemoryId memory,
-                      Clock::time_point now, bool through_host) {
-    const Client client{*user.job, user.route, user.of_slice};
+                      Clock::time_point now) {
+    const Client client{*user.job, user.route, user.of_slice, user.purpose};
     for (auto [gap, source] : buffer.validity.missing(rect, memory)) {
-        if ((through_host && source != host_memory) ||
-            goes_through_host(topology_, source, memory)) {
+        if (goes_through_host(topology_, source, memory)) {
             copy(client, buffer, gap, std::exchange(source, host_memory), host_memory, now);
         }
         copy(client, buffer, gap, source, memory, now);
@@ -173,14 +178,12 @@ std::shared_ptr<Op> Commands::launch(Job &job, const Assignment &assignment,
     op->predicted = assignment.run;
     op->needs = request.follows;
     if (!route.discrete() || reserve(*op, now)) {
-        op->tentative = route.discrete() && !op->kernel->issued;
-        for (std::size_t index = 0; index < op->args.size(); ++index) {
-            const Arg &arg = op->args[index];
-            const bool is_new = route.discrete() && arg.buffer && !op->blocks[index]->allocated();
-            op->tentative = op->tentative || is_new;
+        if (route.discrete()) {
+            make_tentative(*op, assignment.has_rivals, now);
+        }
+        for (const Arg &arg : op->args) {
             for (const Rect &rect : reads(arg.use) ? touched(arg, op->slice) : Rects()) {
-                // If the allocation fails, take_back() needs the old values on the host.
-                gather(*op, *arg.buffer, rect, route.arena.id, now, is_new && writes(arg.use));
+                gather(*op, *arg.buffer, rect, route.arena.id, now);
             }
         }
         for (const Arg &arg : op->args) {
@@ -204,7 +207,8 @@ std::shared_ptr<Op> Commands::launch(Job &job, const Assignment &assignment,
 
 void Commands::write_back(const Op &launch, const Arg &arg, Clock::time_point now, Ops &downloads) {
     for (const Rect &rect : touched(arg, launch.slice)) {
-        send_home({*launch.job, launch.route, true, false, &downloads}, *arg.buffer, rect, now);
+        send_home({*launch.job, launch.route, true, Op::Purpose::job, &downloads}, *arg.buffer,
+                  rect, now);
     }
 }
 

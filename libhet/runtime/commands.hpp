@@ -21,7 +21,8 @@ struct Assignment {
     Seconds run{};
     double occupancy = 1;
     std::span<const Arg> args;
-    bool quiet = false; ///< its time would teach nothing new
+    bool quiet = false;      ///< its time would teach nothing new
+    bool has_rivals = false; ///< another device could run it
 };
 
 /// Turns decisions into copies and launches, and follows them and their jobs to the end. The caller
@@ -52,7 +53,7 @@ public:
     /// Brings a host access's elements to the host.
     void fetch(Job &job, Clock::time_point now);
     /// The job gets no more commands. With none at all, it ends when its predecessors have. If its
-    /// launch is tentative, this takes effect once that is issued.
+    /// launch is tentative, this takes effect once that is accepted.
     void seal(Job &job);
     /// Something that a placed job counts as unfinished is over.
     void count_down(Job &job) {
@@ -76,7 +77,7 @@ private:
         Job &job;
         const Route *route = nullptr;
         bool of_slice = false;
-        bool evicts = false;
+        Op::Purpose purpose = Op::Purpose::job;
         Ops *copies = nullptr; ///< gets them
     };
 
@@ -86,17 +87,27 @@ private:
     static void use(Op &op, Block *block);
     void copy(const Client &client, Buffer &buffer, const Rect &rect, MemoryId from, MemoryId to,
               Clock::time_point now);
+    std::shared_ptr<Op> make_copy(const Client &client, Buffer &buffer, const Rect &rect,
+                                  Block *from, Block *to, Clock::time_point now);
     void copy_piece(const Client &client, Buffer &buffer, const Rect &rect, Block *from, Block *to,
                     Clock::time_point now);
     void send_home(const Client &client, Buffer &buffer, const Rect &rect, Clock::time_point now);
-    void gather(Op &user, Buffer &buffer, const Rect &rect, MemoryId memory, Clock::time_point now,
-                bool through_host = false);
+    void gather(Op &user, Buffer &buffer, const Rect &rect, MemoryId memory, Clock::time_point now);
     void wait_for_arrivals(Op &op, const Buffer &buffer, const Rect &rect, MemoryId memory);
 
     // Finding room on a device: residency.cpp.
     bool reserve(Op &launch, Clock::time_point now);
     void make_room(Op &launch, std::vector<Box> boxes, Clock::time_point now);
     void evict(const Op &launch, Block &block, Clock::time_point now);
+
+    // Launches that the device may yet refuse: tentative.cpp.
+    /// Does nothing if the device is sure to accept it. It comes before the launch's copies.
+    void make_tentative(Op &launch, bool has_rivals, Clock::time_point now);
+    void keep_old_values(Op &launch, const Tentative::Output &output, Clock::time_point now);
+    void accept(Op &launch);
+    /// For one that is about to be done. Returns true if it must wait for its outputs' old values
+    /// first.
+    bool begin_taking_back(Op &launch);
     void take_back(Op &launch, Clock::time_point now);
 
     // Following commands to their end: progress.cpp.
@@ -104,7 +115,7 @@ private:
     void step(Op &op, Effects &effects);
     void start(Op &op, Effects &effects);
     void complete(Op &op);
-    void conclude_launch(Op &launch, Clock::time_point now);
+
     void finish(Job &job, Effects &effects, Jobs &ready);
 
     Topology &topology_;

@@ -88,9 +88,10 @@ void call(Job &job, Checks checks) {
         task.kernel->cpu(call);
         return;
     }
-    std::array<het_reach, HET_MAX_ARGS> reaches;
-    std::ranges::transform(task.args, reaches.begin(), &Arg::reach);
-    call_with_checks(*task.kernel, call, task.slice, reaches, checks);
+    std::array<het_arg_footprint, HET_MAX_ARGS> footprints;
+    std::ranges::transform(task.args, footprints.begin(),
+                           [](const Arg &arg) { return arg.binding().footprint; });
+    call_with_checks(*task.kernel, call, task.slice, footprints, checks);
 }
 
 } // namespace
@@ -353,7 +354,7 @@ void Express::unload(Train &train) {
     if (train.error_) {
         Job &failed = *train.cars_[claimed - 1];
         failed.failure = std::exchange(train.error_, nullptr);
-        failed.spoils = true;
+        failed.invalidates_outputs = true;
     }
     unload_until(train, claimed);
 }

@@ -112,7 +112,7 @@ void Lane::take_off(Flight flight, Effects &effects) {
 /// While an exception is being handled.
 void Lane::fail(std::span<Op *const> ops, Effects &effects) {
     load_ -= ops.size();
-    listener_.ran(ops, {.error = to_failure(current_error())}, effects);
+    listener_.ran(ops, Outcome::of_exception(), effects);
 }
 
 /// Puts one fence behind the launches that have none.
@@ -152,7 +152,7 @@ bool Lane::issue_some(Lock &lock, Effects &effects, Caller caller) {
         lock.unlock();
         std::shared_ptr<Fence> fence;
         try {
-            const Section section(Section::finite);
+            const Section section(Section::command);
             if (fence = op->issue(device_); !fence) {
                 quiet.push_back(op);
             }
@@ -186,7 +186,7 @@ bool Lane::reap_one(Lock &lock, std::chrono::nanoseconds patience, Effects &effe
 
     Outcome outcome;
     try {
-        const Section section(Section::finite);
+        const Section section(Section::command);
         outcome.elapsed = flight.fence->wait(patience);
         outcome.stalled = flight.fence->stalled();
         if (traced_ && outcome.elapsed) {
@@ -195,7 +195,7 @@ bool Lane::reap_one(Lock &lock, std::chrono::nanoseconds patience, Effects &effe
             outcome.stamp.end = outcome.stamp.begin + time;
         }
     } catch (...) {
-        outcome.error = to_failure(current_error());
+        outcome = Outcome::of_exception();
     }
     const bool over = outcome.elapsed || outcome.error;
     if (over) {
@@ -227,7 +227,7 @@ bool Lane::trim_when_due(Lock &lock) {
     trim_at_ = never;
     lock.unlock();
     {
-        const Section section(Section::finite);
+        const Section section(Section::command);
         device_.trim();
     }
     lock.lock();

@@ -13,13 +13,15 @@ constexpr double window = 1.3;
 constexpr Seconds shortest_launch{5e-6};
 
 /// Stands in for a piece that couldn't be issued, so that its launch ends after the earlier ones.
-class Refused final : public Fence {
+/// It is made while the exception is being handled.
+class Unissued final : public Fence {
 public:
-    explicit Refused(Error error) : error_(std::move(error)) {}
-    std::optional<Seconds> wait(std::chrono::nanoseconds /*patience*/) override { throw error_; }
+    std::optional<Seconds> wait(std::chrono::nanoseconds /*patience*/) override {
+        std::rethrow_exception(error_);
+    }
 
 private:
-    Error error_;
+    std::exception_ptr error_ = std::current_exception();
 };
 
 } // namespace
@@ -59,7 +61,7 @@ void Lane::issue_piece(Lock &lock, Effects &effects) {
     piece->pass = gate_->pass();
     Flight flight{.piece = piece};
     try {
-        const Section section(Section::finite);
+        const Section section(Section::command);
         if (first && last) {
             flight.fence = op.issue(device_);
         } else {
@@ -73,7 +75,7 @@ void Lane::issue_piece(Lock &lock, Effects &effects) {
         }
     } catch (...) {
         flight.ops = {&op};
-        flight.fence = std::make_shared<Refused>(current_error());
+        flight.fence = std::make_shared<Unissued>();
         last = true;
     }
 

@@ -153,7 +153,7 @@ void Offers::collect(const Job &job) {
     Request &request = *job.request;
     gather(job);
     // Before a job fails for lack of memory, each device's full capacity is tried once more.
-    if (offers.empty() && !request.met_full_device &&
+    if (offers.empty() && !request.taken_back &&
         std::ranges::count_if(topology_.routes(),
                               [](Route &route) { return route.arena.regrow(true); }) != 0) {
         gather(job);

@@ -5,6 +5,46 @@
 #include "runtime/topology.hpp"
 
 namespace het::core {
+namespace {
+
+/// Whether there may be no room for a library's code or workspace.
+bool nearly_full(DiscreteDevice &device) {
+    constexpr std::uint64_t headroom = 128U << 20U;
+    return device.free_bytes() < std::min(headroom, device.info().memory_bytes / 16);
+}
+
+std::shared_ptr<Fence> issue_launch(Op &op, DiscreteDevice &device) {
+    if (op.needs_headroom && nearly_full(device)) {
+        throw LaunchRefused({ENOMEM, "too little of the device's memory is free to load code"});
+    }
+    try {
+        if (Request &request = *op.job->request; request.sequence) {
+            return request.sequence->issue(device, op, request.capture);
+        }
+        return op.quiet ? device.launch_quietly(*op.program, op.bound, op.after)
+                        : device.launch(*op.program, op.bound, op.after);
+    } catch (const LaunchRefused &) {
+        throw;
+    } catch (const Error &error) {
+        // Libraries report code that they couldn't load as a failure like any other.
+        if (error.code() == EIO && nearly_full(device)) {
+            throw Error(ENOMEM, "{}; the device's memory is full", error.what());
+        }
+        throw;
+    }
+}
+
+} // namespace
+
+Outcome Outcome::of_exception() {
+    try {
+        throw;
+    } catch (const LaunchRefused &refusal) {
+        return {.error = to_failure(refusal), .refused = true};
+    } catch (...) {
+        return {.error = to_failure(current_error())};
+    }
+}
 
 Outcome Outcome::followed_by(const Outcome &next) const {
     if (!elapsed || !next.elapsed) {
@@ -21,12 +61,16 @@ std::size_t Op::link() const {
     return from_peer() ? policy::peer_link : policy::link_kind(direction, storage->pinned());
 }
 
+bool Op::has_all_blocks() const {
+    return std::ranges::all_of(
+        blocks, [](const Block *each) { return each == nullptr || each->allocated(); });
+}
+
 bool Op::quick() const {
     constexpr std::uint64_t small_copy = 256U << 10U;
-    const bool allocated = std::ranges::all_of(
-        blocks, [](const Block *each) { return each == nullptr || each->allocated(); });
-    return allocated && (kind == launch || (!from_peer() && (blocks.front()->mirror().pinned() ||
-                                                             bytes() <= small_copy)));
+    return has_all_blocks() &&
+           (kind == launch ||
+            (!from_peer() && (blocks.front()->mirror().pinned() || bytes() <= small_copy)));
 }
 
 bool Op::needs_own_thread() const {
@@ -37,10 +81,9 @@ bool Op::needs_own_thread() const {
     return sequence ? sequence->needs_own_thread() : program->needs_own_thread();
 }
 
-bool Op::out_of_memory() const {
-    return done ? ran_out_of_memory : std::ranges::any_of(blocks, [](const Block *each) {
-        return each != nullptr && each->out_of_memory();
-    });
+bool Op::lacks_block() const {
+    return std::ranges::any_of(
+        blocks, [](const Block *each) { return each != nullptr && each->out_of_memory(); });
 }
 
 Launch Op::bind() {
@@ -59,16 +102,7 @@ Launch Op::bind() {
 std::shared_ptr<Fence> Op::issue(DiscreteDevice &device) {
     if (kind == launch) {
         bound = bind();
-        if (Request &request = *job->request; request.sequence) {
-            return request.sequence->issue(device, *this, request.capture);
-        }
-        try {
-            return quiet ? device.launch_quietly(*program, bound, after)
-                         : device.launch(*program, bound, after);
-        } catch (const NoRoomToLaunch &) {
-            found_no_room = true;
-            throw;
-        }
+        return issue_launch(*this, device);
     }
     copy.device = &blocks.front()->memory();
     if (from_peer()) {
@@ -76,7 +110,8 @@ std::shared_ptr<Fence> Op::issue(DiscreteDevice &device) {
         return device.copy_from(*blocks.back()->mirror().arena.device, copy, after);
     }
     if (tiers::HostPages *const pages = storage->pages()) {
-        kind == upload ? pages->note_upload() : pages->before_download(evicts);
+        kind == upload ? pages->note_upload()
+                       : pages->before_download(purpose == Purpose::eviction);
     }
     copy.host = &storage->host();
     copy.pinned = blocks.front()->mirror().pinned();

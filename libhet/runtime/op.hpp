@@ -3,6 +3,7 @@
 
 #include "graph/dependencies.hpp"
 #include "runtime/cutter.hpp"
+#include "runtime/tentative.hpp"
 
 namespace het::core {
 
@@ -21,6 +22,10 @@ struct Outcome {
     double occupancy = 1;
     bool stalled = false;
     Stamp stamp;
+    bool refused = false; ///< the error was LaunchRefused
+
+    /// Of the exception that is being handled.
+    static Outcome of_exception();
 
     /// Of a launch in pieces.
     [[nodiscard]] Outcome followed_by(const Outcome &next) const;
@@ -39,17 +44,23 @@ struct Op : Arrival {
         ran,     ///< it is done once all that it needs is done too
     };
 
+    enum class Purpose : std::uint8_t {
+        job,
+        eviction, ///< its failure is not its job's
+        backup,  ///< likewise; it brings the old values of a tentative launch's outputs to the host
+        restore, ///< it uploads them, for a launch that is taken back
+    };
+
     Kind kind = marker;
     State state = waiting;
-    bool of_slice = false; ///< the slicer judges its time and its failure
-    bool evicts = false;   ///< a download whose failure is not its job's
-    bool quiet = false;    ///< a launch that needs neither a time nor a fence of its own
-    /// A launch that may yet find the device full, since it is its kernel's first there or some of
-    /// its blocks aren't allocated. Until it is issued, no other job counts on what it writes.
-    bool tentative = false;
-    bool found_no_room = false;     ///< it had its blocks, but issuing it threw NoRoomToLaunch
-    bool ran_out_of_memory = false; ///< set once it is done
-    bool spares_a_core = false;     ///< for the threads that keep a discrete device fed meanwhile
+    Purpose purpose = Purpose::job;
+    bool of_slice = false;   ///< the slicer judges its time and its failure
+    bool quiet = false;      ///< a launch that needs neither a time nor a fence of its own
+    bool taken_back = false; ///< a tentative launch that is done, and has changed nothing
+    /// A tentative launch that couldn't be undone if it failed halfway, and that has somewhere else
+    /// to go.
+    bool needs_headroom = false;
+    bool spares_a_core = false; ///< for the threads that keep a discrete device fed meanwhile
     Route *route = nullptr;
     const Route *on_behalf_of = nullptr; ///< where its job runs
     Job *job = nullptr;                  ///< until it is done
@@ -76,6 +87,7 @@ struct Op : Arrival {
     double occupancy = 1; ///< of its device, as predicted
     unsigned units = 0;   ///< the same, as its gate counts it, once it is started
     Grain grain;
+    std::unique_ptr<Tentative> tentative; ///< null once the device has accepted it
 
     // A copy.
     Storage *storage = nullptr;
@@ -101,8 +113,10 @@ struct Op : Arrival {
     [[nodiscard]] bool quick() const;
     [[nodiscard]] bool needs_own_thread() const;
 
-    /// Whether one of its blocks couldn't be allocated, so that it won't run or didn't.
-    [[nodiscard]] bool out_of_memory() const;
+    [[nodiscard]] bool has_all_blocks() const;
+    /// Whether one of its blocks couldn't be allocated, so that it won't run. Only until it is
+    /// done.
+    [[nodiscard]] bool lacks_block() const;
 
     /// Resolves the arguments, which may allocate device memory.
     Launch bind();

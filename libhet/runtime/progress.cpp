@@ -79,7 +79,7 @@ void trace(Trace &into, const Op &op, Clock::time_point now) {
               .begin = stamped ? stamp.begin : now,
               .end = stamped ? stamp.end : now,
               .bytes = op.bytes(),
-              .evicts = op.evicts,
+              .evicts = op.purpose == Op::Purpose::eviction,
               .failed = op.outcome.error != nullptr});
 }
 
@@ -115,12 +115,24 @@ void enter_gate(Op &op) {
 
 /// Whether the device will keep `op` behind `need` by itself.
 bool ordered_by_device(const Op &op, const Op &need) {
-    if (need.route != op.route || need.kind == Op::download) {
+    if (need.route != op.route || need.kind == Op::download || need.tentative) {
         return false;
     }
     // A lane issues in order. But if `need` then fails, `op` hasn't waited for what it had to.
     return need.state == Op::issued || (need.state == Op::started && need.kind == op.kind &&
                                         op.route->discrete() && need.after.empty());
+}
+
+/// For a command that has failed. A copy that lacks a block fails a tentative launch, if anything.
+bool fails_its_job(const Op &op) {
+    return op.purpose == Op::Purpose::restore ||
+           (op.purpose == Op::Purpose::job && !op.of_slice && !op.taken_back && !op.lacks_block());
+}
+
+/// For a command that is done and not taken back. A launch that got no blocks has claimed nothing.
+bool changes_outputs(const Op &op) {
+    return op.kind == Op::launch ? !op.route->discrete() || op.blocks.size() == op.args.size()
+                                 : op.purpose == Op::Purpose::restore && op.outcome.error;
 }
 
 } // namespace
@@ -133,11 +145,8 @@ void Commands::wake_waiters(Op &op) {
 void Commands::issued(Op &op, std::shared_ptr<Fence> fence) {
     op.state = Op::issued;
     op.fence = std::move(fence);
-    if (op.kind == Op::launch) {
-        op.kernel->issued = true;
-    }
-    if (std::exchange(op.tentative, false) && !op.of_slice) {
-        seal(*op.job);
+    if (op.tentative && !(op.tentative->new_kind && op.route->info().refuses_late)) {
+        accept(op);
     }
     wake_waiters(op);
 }
@@ -198,40 +207,19 @@ void Commands::step(Op &op, Effects &effects) {
         (*blocker)->waiters.push_back(&op);
     } else if (runs) {
         start(op, effects);
-    } else {
+    } else if (!op.tentative || !begin_taking_back(op)) {
         complete(op);
-    }
-}
-
-void Commands::conclude_launch(Op &launch, Clock::time_point now) {
-    Job &job = *launch.job;
-    const bool was_tentative = std::exchange(launch.tentative, false);
-    if (launch.ran_out_of_memory) {
-        take_back(launch, now);
-    } else {
-        job.spoils = true;
-    }
-    if (!was_tentative || launch.of_slice) {
-        return;
-    }
-    if (launch.ran_out_of_memory && !job.failure) {
-        job.request->launches.clear();
-        to_place_again_.push_back(&job);
-    } else {
-        seal(job);
     }
 }
 
 void Commands::complete(Op &op) {
     const auto keep = std::move(op.self);
+    Job &job = *op.job;
     const Failure &error = op.outcome.error;
-    // The block that failed to allocate may also be the source of one of a launch's copies.
-    const bool lacks_input =
-        op.tentative && op.state == Op::waiting && error && error->code() == ENOMEM;
-    op.ran_out_of_memory = lacks_input || (op.tentative && op.found_no_room) ||
-                           (op.out_of_memory() && (error || op.kind == Op::launch));
+    op.taken_back = op.tentative && op.tentative->end != Tentative::End::undecided;
     op.done = true;
-    op.lost = error && op.kind != Op::launch;
+    op.lost = error && op.kind != Op::launch &&
+              (op.kind != Op::marker || op.purpose != Op::Purpose::backup);
     if (op.kind != Op::marker) {
         now_ = now_ ? *now_ : Clock::now();
         if (Tallies::watched() && op.state == Op::ran) {
@@ -244,18 +232,24 @@ void Commands::complete(Op &op) {
     } else if (op.action && !error) {
         op.action();
     }
-    if (error && !op.job->failure && !op.of_slice && !op.evicts && !op.ran_out_of_memory) {
-        op.job->failure = error;
+    if (error && !job.failure && fails_its_job(op)) {
+        job.failure = error;
     }
-    if (op.kind == Op::launch) {
-        conclude_launch(op, now_.value_or(Clock::time_point{}));
+    if (op.taken_back) {
+        take_back(op, now_.value_or(Clock::time_point{}));
+    } else if (changes_outputs(op)) {
+        job.invalidates_outputs = true;
+    }
+    if (op.tentative) {
+        accept(op);
     }
     for (Block *block : op.blocks) {
         if (block != nullptr && --block->users == 0 && block->departure != nullptr) {
             to_step_.push_back(block->departure);
         }
     }
-    count_down(*std::exchange(op.job, nullptr));
+    op.job = nullptr;
+    count_down(job);
     wake_waiters(op);
 }
 
@@ -263,6 +257,11 @@ void Commands::finish(Job &job, Effects &effects, Jobs &ready) {
     job.finished = true;
     if (job.request) {
         job.request->launches.clear();
+    }
+    if (ran_one_by_one(job)) {
+        const auto &members = job.request->members;
+        job.cancelled = job.cancelled && job.failure != members.back()->failure;
+        job.invalidates_outputs = job.invalidates_outputs || !members.front()->failure;
     }
     if (!job.released) {
         release(job, ready);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Planning a recorded graph, and submitting its jobs.
 #include "runtime/runtime.hpp"
+#include "runtime/sequence.hpp"
 
 #include <bit>
 
@@ -71,6 +72,25 @@ void Runtime::plan_when_due(Graph &graph, std::span<Buffer *const> buffers) {
                           static_cast<double>(graph.replays + 1));
     }
     ++graph.replays;
+}
+
+/// The fused job keeps its place in the graph, so its members need only follow one another.
+void Runtime::submit_members(Job &fused) {
+    Request &request = *fused.request;
+    for (const Task &task : request.sequence->members(request.args)) {
+        const auto form = std::make_shared<Form>(task);
+        JobRef member = form->make_job(values_of(task.args));
+        member->internal = true;
+        adopt(*member);
+        if (request.members.empty()) {
+            expand(*member).follows = request.follows;
+            ready_.push_back(member.get());
+        } else {
+            follow(*member, *request.members.back());
+        }
+        request.members.push_back(std::move(member));
+    }
+    follow(fused, *request.members.back());
 }
 
 JobRef Runtime::replay(Graph &graph, std::span<Buffer *const> buffers,

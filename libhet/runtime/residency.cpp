@@ -79,7 +79,8 @@ void Commands::evict(const Op &launch, Block &block, Clock::time_point now) {
         for (const auto &[gap, source] :
              buffer->validity.missing(block.rect, host_memory, arena.id)) {
             if (source == arena.id) {
-                copy_piece({job, launch.route, false, true}, *buffer, gap, &block, nullptr, now);
+                copy_piece({job, launch.route, false, Op::Purpose::eviction}, *buffer, gap, &block,
+                           nullptr, now);
             }
         }
         if (block.users != users) {
@@ -99,34 +100,6 @@ void Commands::evict(const Op &launch, Block &block, Clock::time_point now) {
     const auto entry = std::ranges::find(mirror.blocks, &block, &std::shared_ptr<Block>::get);
     job.request->kept.push_back(std::move(*entry));
     mirror.blocks.erase(entry);
-}
-
-/// Undoes a launch that found the device full. In the blocks that exist it has changed nothing, and
-/// the host has what it would have read from the others.
-void Commands::take_back(Op &launch, Clock::time_point now) {
-    Job &job = *launch.job;
-    job.request->met_full_device = true;
-    if (launch.found_no_room) {
-        job.request->refusals.push_back({launch.route, launch.outcome.error});
-    } else {
-        launch.route->arena.shrink();
-    }
-    for (std::size_t index = 0; index < launch.blocks.size(); ++index) {
-        const Arg &arg = launch.args[index];
-        // The old values of what it only writes were given up when it was placed.
-        job.spoils = job.spoils || (arg.buffer && !reads(arg.use));
-        // Other slices may reduce into the same block, but not once the host's copy is valid.
-        if (arg.buffer && writes(arg.use) && launch.blocks[index]->give_up()) {
-            for (const Rect &rect : touched(arg, launch.slice)) {
-                arg.buffer->validity.written(rect, host_memory, nullptr);
-            }
-        }
-    }
-    for (Block *block : launch.blocks) {
-        if (block != nullptr && block->out_of_memory() && block->departure == nullptr) {
-            evict(launch, *block, now);
-        }
-    }
 }
 
 /// Gives each box a block. Together they fit the device.

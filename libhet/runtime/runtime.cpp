@@ -139,7 +139,7 @@ JobRef Runtime::start(JobRef job, std::span<Job *const> after, Lock &lock) {
     return job;
 }
 
-void Runtime::enter(Job &job, std::span<Job *const> after) {
+void Runtime::adopt(Job &job) {
     Form &form = *job.form;
     form.hold(job);
     const Task &task = form.pattern;
@@ -160,12 +160,16 @@ void Runtime::enter(Job &job, std::span<Job *const> after) {
     if (form.has_choice) {
         save_when_due();
     }
-    if (journal_) {
-        journal_->add(job, after);
-    }
     express_.classify(form);
     if (form.native == nullptr) {
         commands_.expect(job);
+    }
+}
+
+void Runtime::enter(Job &job, std::span<Job *const> after) {
+    adopt(job);
+    if (journal_) {
+        journal_->add(job, after);
     }
     if (!trace_) {
         link(job, after, nullptr);
@@ -193,6 +197,9 @@ void Runtime::settle(Effects &effects, bool room) {
             Tallies::note_ready(ready_);
         }
         scheduler_.dispatch(ready_, std::exchange(room, false));
+        for (Job *job : scheduler_.take_refused_sequences()) {
+            submit_members(*job);
+        }
         // A command that is skipped ends at once, and leaves room.
         room = commands_.advance(effects, ready_);
     } while (room || !ready_.empty());
@@ -247,7 +254,7 @@ void Runtime::run_on_pool(Op &op) {
         // A built-in on PoCL waits for the pool, whose other tasks an exit may be holding.
         const bool builtin = op.job->request->kernel->builtin != Builtin::none &&
                              op.route->processor->routes.front() == op.route;
-        const Section section(builtin ? Section::finite : Section::user);
+        const Section section(builtin ? Section::command : Section::user);
         const tiers::CpuJob<Arg> warm(op.args);
         outcome = op.route->processor->gate.joined() ? run_in_pieces(op, op.bind())
                                                      : run_piece(op, op.bind(), {});

@@ -134,6 +134,8 @@ private:
     /// Starts the threads that a job can't do without, or throws EAGAIN. All others are optional.
     void require_threads(const Kernel *kernel);
     JobRef start(JobRef job, std::span<Job *const> after, Lock &lock);
+    /// Makes a new job the runtime's, without giving it a place in the graph.
+    void adopt(Job &job);
     void enter(Job &job, std::span<Job *const> after);
     void issued(std::span<Op *const> ops, const std::shared_ptr<Fence> &fence,
                 Effects &effects) override;
@@ -175,6 +177,7 @@ private:
     // Recorded graphs: replay.cpp.
     Survey survey(const Recording &recording);
     void plan_when_due(Graph &graph, std::span<Buffer *const> buffers);
+    void submit_members(Job &fused);
 
     // Making devices ready: setup.cpp.
     [[nodiscard]] bool discovered() const override { return discovery_ == Stage::over; }

@@ -83,6 +83,10 @@ void Scheduler::admit(Job &job) {
         commands_.seal(job);
         return;
     }
+    if (ran_one_by_one(job)) {
+        commands_.seal(job);
+        return;
+    }
     if (repeat(job) || !screen(job)) {
         return;
     }
@@ -122,7 +126,7 @@ bool Scheduler::may_stream(const Job &job) {
 /// Does as for the previous job of its form, if that was small and the data is still in place.
 bool Scheduler::repeat(Job &job) {
     Form::Shortcut &shortcut = job.form->shortcut;
-    if (shortcut.left == 0 || job.failure) {
+    if (shortcut.left == 0 || job.failure || (job.request && job.request->taken_back)) {
         return false;
     }
     const Route &route = *shortcut.kernel->route;
@@ -143,7 +147,8 @@ bool Scheduler::repeat(Job &job) {
                           .slice = request.slice,
                           .run = shortcut.run,
                           .args = request.args,
-                          .quiet = load.count() > 2};
+                          .quiet = load.count() > 2,
+                          .has_rivals = request.target == nullptr && job.form->has_choice};
     assignment.slice.group = shortcut.group;
     commands_.launch(job, assignment, now_);
     commands_.seal(job);
@@ -202,7 +207,7 @@ void Scheduler::drain() {
     }
 }
 
-/// Collects the job's offers. Returns false if it has parked or ended the job.
+/// Collects the job's offers. Returns false if it has set the job aside or ended it.
 bool Scheduler::screen(Job &job) {
     if (job.failure || expand(job).slice.items() == 0) {
         commands_.seal(job);
@@ -211,6 +216,10 @@ bool Scheduler::screen(Job &job) {
     offers_.collect(job);
     if (waits_for_discovery(job) || (offers_.offers.size() > 1 && waits_for_profiles())) {
         parked_.push_back(&job);
+        return false;
+    }
+    if (offers_.offers.empty() && job.request->sequence) {
+        refused_sequences_.push_back(&job);
         return false;
     }
     if (offers_.offers.empty()) {
@@ -376,7 +385,8 @@ void Scheduler::assign(Job &job, std::size_t index) {
                               std::max<Seconds>(option.fetch.time, request.expected_finish - now_),
                           .run = option.run.time,
                           .occupancy = option.occupancy,
-                          .args = request.args};
+                          .args = request.args,
+                          .has_rivals = offers_.offers.size() > 1};
     assignment.program = preparation_.program_for(offer, request, assignment.slice);
     const bool small = offer.route().discrete() && option.run.origin == HET_MEASURED &&
                        option.run.time < small_launch && job.due == never && !request.sequence;

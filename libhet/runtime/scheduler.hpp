@@ -34,6 +34,10 @@ public:
     /// Some preparation is over: appends the jobs that waited for any.
     void unpark(Jobs &ready);
 
+    /// The fused jobs that their device can't take. Their members may still fit, there or
+    /// elsewhere.
+    Jobs take_refused_sequences() { return std::exchange(refused_sequences_, {}); }
+
     void follow_board(Clock::time_point now, bool new_devices = false);
 
     /// The predicted time of the jobs that wait for room on that processor alone.
@@ -95,6 +99,7 @@ private:
     std::uint32_t walks_ = 0;
     std::vector<Seconds> held_; ///< by processor: the jobs passed over in this round
     Jobs parked_;
+    Jobs refused_sequences_;
     Jobs sliced_;
     Seconds undiscovered_work_{};
 };

@@ -30,7 +30,11 @@ std::shared_ptr<Fence> launch_each(DiscreteDevice &device, std::span<const Call>
                                    After after) {
     try {
         for (const Call &call : calls) {
-            device.launch_quietly(*call.program, call.launch, std::exchange(after, {}));
+            refuse_unless([&] { return &call != calls.data(); },
+                          [&] {
+                              device.launch_quietly(*call.program, call.launch,
+                                                    std::exchange(after, {}));
+                          });
         }
     } catch (...) {
         // Those that were launched must not outlive the job's buffers.
@@ -89,6 +93,19 @@ Task Sequence::fuse(std::span<const Member> members) {
     }
     fused.kernel = std::make_shared<const Kernel>(std::move(kernel));
     return fused;
+}
+
+std::vector<Task> Sequence::members(std::span<const Arg> args) const {
+    std::vector<Task> tasks;
+    for (const Step &step : steps_) {
+        Task &task = tasks.emplace_back(step.task);
+        for (std::size_t index = 0; index < task.args.size(); ++index) {
+            if (task.args[index].kind == HET_ARG_BUFFER) {
+                task.args[index].buffer = args[step.sources[index]].buffer;
+            }
+        }
+    }
+    return tasks;
 }
 
 std::shared_ptr<Sequence::Capture> Sequence::capture_for(DiscreteDevice &device, const Op &launch) {

@@ -16,6 +16,9 @@ public:
     /// A task that does all of `members`, and touches what they do.
     static Task fuse(std::span<const Member> members);
 
+    /// The tasks that it was made of, for a job of the fused one with these arguments.
+    [[nodiscard]] std::vector<Task> members(std::span<const Arg> args) const;
+
     [[nodiscard]] bool needs_own_thread() const { return needs_own_thread_; }
 
     /// On the device's lane of launches, for a launch of that task that has been bound. `keep` is

@@ -104,14 +104,15 @@ bool make_fit(Request &request, const Route &route, Split::Run &run) {
     return !error;
 }
 
-/// Such a piece is about to be taken back, and a new one must not come between.
-bool any_out_of_memory(const Split::Worker &worker) {
-    return std::ranges::any_of(worker.flying,
-                               [](const auto &piece) { return piece.launch->out_of_memory(); });
+/// Or about to be. A new piece must not come before such a one has been put back.
+bool any_taken_back(const Split::Worker &worker) {
+    return std::ranges::any_of(worker.flying, [](const auto &piece) {
+        return piece.launch->done ? piece.launch->taken_back : piece.launch->lacks_block();
+    });
 }
 
 /// Puts a piece of a lost device back to be run again, if that gives the same result.
-bool take_back(Job &job, const Split::Piece &piece) {
+bool run_again(Job &job, const Split::Piece &piece) {
     Request &request = *job.request;
     const bool host_overwritten = (!piece.downloads.empty() && !piece.launch->outcome.error) ||
                                   piece.launch->route->arena.spills != piece.spills;
@@ -139,7 +140,7 @@ void review(Job &job, Split::Worker &worker, Clock::time_point now) {
     for (; !worker.flying.empty() && worker.flying.front().over(); worker.flying.pop_front()) {
         Split::Piece &piece = worker.flying.front();
         worker.since = now;
-        if (piece.launch->out_of_memory()) {
+        if (piece.launch->taken_back) {
             job.request->split->rest.push_back(piece.run);
             job.request->split->planned.reset();
         } else if (const Failure error = piece.error(); error && !lost) {
@@ -152,7 +153,7 @@ void review(Job &job, Split::Worker &worker, Clock::time_point now) {
         return;
     }
     for (const Split::Piece &piece : std::exchange(worker.resident, {})) {
-        if (!job.failure && !take_back(job, piece)) {
+        if (!job.failure && !run_again(job, piece)) {
             job.failure = lost;
         }
     }
@@ -253,7 +254,7 @@ bool Slicer::advance(Job &job, const policy::Machine &machine, Clock::time_point
         review(job, worker, now);
     }
     if (!job.failure && !split.rest.empty() &&
-        std::ranges::none_of(split.workers, any_out_of_memory)) {
+        std::ranges::none_of(split.workers, any_taken_back)) {
         feed(job, machine, now);
     }
     const bool flying =
@@ -419,7 +420,8 @@ bool Slicer::hand_out(Job &job, std::size_t index, std::uint64_t groups, Clock::
                                      .slice = slice,
                                      .delay = bids_[index].fetch * fraction,
                                      .run = bids_[index].run * fraction,
-                                     .args = worker.args},
+                                     .args = worker.args,
+                                     .has_rivals = offers_.offers.size() > 1},
                                     now);
     for (const Arg *arg : early) {
         commands_.write_back(*piece.launch, *arg, now, piece.downloads);

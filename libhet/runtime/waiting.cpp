@@ -167,7 +167,7 @@ JobRef Runtime::promise() {
     const auto nothing = std::make_shared<Form>(Task{});
     JobRef job = nothing->make_job({});
     job->ends_replay = true;
-    job->spoils = true; // het can't know what the work behind it has written
+    job->invalidates_outputs = true; // het can't know what the work behind it has written
     job->blockers = 1;
     wait_for_room();
     const Lock lock(mutex_);
@@ -197,7 +197,7 @@ bool Runtime::cancel(Job &job) {
         jobs = job.finished ? std::vector<JobRef>() : job.request->members;
     }
     std::erase_if(jobs, [](const JobRef &each) {
-        return each->placed || each->withdrawn ||
+        return each->placed || each->withdrawn || ran_one_by_one(*each) ||
                (each->request && !each->request->launches.empty());
     });
     const bool any = !jobs.empty();
@@ -205,7 +205,7 @@ bool Runtime::cancel(Job &job) {
     std::erase_if(jobs, [&](const JobRef &each) {
         each->failure = failure;
         each->cancelled = false;
-        each->spoils = true; // as if it had failed
+        each->invalidates_outputs = true; // as if it had failed
         each->withdrawn = !each->request || !each->request->split;
         return !each->withdrawn;
     });

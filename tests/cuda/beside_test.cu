@@ -33,12 +33,14 @@ std::size_t free_bytes() {
     return free;
 }
 
-/// Leaves about 400 MiB.
-auto take_memory() {
+/// Leaves less than `left` bytes, if that is more than 2 MiB.
+auto take_memory(std::size_t left = 400U << 20U) {
     std::vector<std::unique_ptr<void, decltype(&cudaFree)>> taken;
-    for (void *memory = nullptr;
-         free_bytes() > 400U << 20U && cudaMalloc(&memory, 128U << 20U) == cudaSuccess;) {
-        taken.emplace_back(memory, cudaFree);
+    for (const std::size_t step : {128U << 20U, 2U << 20U}) {
+        for (void *memory = nullptr;
+             free_bytes() > left && cudaMalloc(&memory, step) == cudaSuccess;) {
+            taken.emplace_back(memory, cudaFree);
+        }
     }
     return taken;
 }
@@ -188,6 +190,48 @@ TEST_F(BesideCuda, JobsGoOnWhenTheProgramTakesTheMemory) {
     EXPECT_EQ(std::ranges::count(a.read(), 2), gib_of_floats);
     EXPECT_EQ(std::ranges::count(b.read(), 2), gib_of_floats);
     EXPECT_EQ(std::ranges::count(q.read(), 4096), q.size());
+}
+
+TEST_F(BesideCuda, ProductsOfNewShapesGoOnWhenNoMemoryAtAllIsLeft) {
+    constexpr std::size_t n = 2048;
+    het::Buffer<float> ones(context, n, n);
+    const het::Buffer<float> sum(context, n, n);
+    std::ranges::fill(ones.write(), 1);
+    for (const het::Device device : {context.device("cpu0"), gpu, gpu, het::Device(), gpu}) {
+        het::gemm(context, ones, ones, sum, {.beta = 1}, {.device = device}).wait();
+    }
+    const auto taken = take_memory(0);
+    float wanted = 5 * n;
+    for (const std::size_t side : {2047, 1500, 1001, 777, 512, 65, 1}) {
+        for (const std::size_t depth : {2048, 333}) {
+            het::gemm(context, ones.tile(0, 0, n, depth), ones.tile(0, 0, depth, side),
+                      sum.tile(0, 0, n, side), {.beta = 1});
+            wanted += static_cast<float>(depth);
+        }
+    }
+    EXPECT_EQ(sum.read()[0], wanted);
+    EXPECT_EQ(sum.read().back(), 5 * n);
+}
+
+TEST_F(BesideCuda, AReplayGoesOnWhenNoMemoryAtAllIsLeft) {
+    const het::Buffer<float> x(context, 1U << 24U);
+    const het::Graph step(context, [&] {
+        for (int job = 0; job < 10; ++job) {
+            context.submit(add, x.size(), x.each());
+        }
+    });
+    for (int replay = 0; replay < 33; ++replay) {
+        step.replay().wait();
+    }
+    ASSERT_EQ(step.info().launches, 1);
+    const auto taken = take_memory(0);
+    const het::Buffer<float> y(context, x.size());
+    for (int replay = 0; replay < 3; ++replay) {
+        step.replay({{x, y}});
+        step.replay();
+    }
+    EXPECT_EQ(std::ranges::count(x.read(), 360), x.size());
+    EXPECT_EQ(std::ranges::count(y.read(), 30), y.size());
 }
 
 TEST_F(BesideCuda, AKernelWhoseStacksFindNoRoomRunsElsewhere) {

@@ -103,6 +103,21 @@ TEST_F(Accel, JobsMoveOnWhenTheDaemonIsKilledAndANewContextFindsItsSuccessor) {
     EXPECT_FALSE(std::filesystem::exists("/dev/accel/" + name));
 }
 
+TEST_F(Accel, ALaunchThatTheDeviceRefusesChangesNothing) {
+    Context context = make_context({.engines = {"cpu", "accel"}});
+    const Job there{.range = 1, .group = 1, .device = context.device("accel0")};
+    const auto kernel = AnyKernel::opencl("fill", R"(
+kernel void fill(global float *x, local float *near) { *near = 5; *x = *near; })");
+    Buffer<float> x(context, 1);
+    x.write()[0] = 3;
+    EXPECT_THAT(
+        [&] { context.submit(kernel, there, View(x).as(HET_WRITE), Local{1U << 30U}).wait(); },
+        fails_with(EINVAL, "local memory"));
+    EXPECT_EQ(x.read()[0], 3);
+    context.submit(kernel, there, x, Local{4});
+    EXPECT_EQ(x.read()[0], 5);
+}
+
 TEST_F(Accel, AKernelThatCrashesFailsAlone) {
     Context context = make_context({.engines = {"cpu", "accel"}});
     const Job there{.range = 1, .device = context.device("accel0")};

@@ -61,7 +61,7 @@ struct Command final : Fence {
         const std::scoped_lock lock(*mutex);
         run();
         if (error) {
-            throw Error(*error);
+            std::rethrow_exception(error);
         }
         return elapsed;
     }
@@ -79,8 +79,8 @@ struct Command final : Fence {
                     throw Error(ENODEV, "the device is lost");
                 }
                 next->elapsed = work();
-            } catch (const Error &failure) {
-                next->error = failure;
+            } catch (const Error &) {
+                next->error = std::current_exception();
             }
         }
     }
@@ -91,7 +91,7 @@ struct Command final : Fence {
     std::vector<std::shared_ptr<Fence>> after;
     std::function<Seconds()> action;
     Seconds elapsed{};
-    std::optional<Error> error;
+    std::exception_ptr error;
 };
 
 std::unique_ptr<Device> make_pocl_device() {
@@ -147,6 +147,12 @@ public:
         return std::make_unique<ModelMemory>(shape, std::vector<std::byte>(shape.bytes()), *model_);
     }
 
+    [[nodiscard]] std::uint64_t free_bytes() override {
+        const std::uint64_t used =
+            model_->tells_free_memory ? model_->held + model_->taken_by_others : 0;
+        return model_->memory_bytes - std::min(used, model_->memory_bytes);
+    }
+
     void trim() override { ++model_->trims; }
 
     std::shared_ptr<Fence> upload(const Copy &copy, After after) override {
@@ -177,9 +183,23 @@ public:
     }
 
     std::shared_ptr<Fence> launch(Program &program, const Launch &launch, After after) override {
-        if (model_->has_no_room_to_launch) {
+        if (model_->has_no_room_to_launch || launch.kernel->name.starts_with("refused_")) {
             ++model_->refused;
-            throw NoRoomToLaunch({ENOMEM, "there is no room for the kernel's code"});
+            const auto refuse = []() -> Seconds {
+                throw LaunchRefused({ENOMEM, "there is no room for the kernel's code"});
+            };
+            if (!model_->refuses_late) {
+                refuse();
+            }
+            return enqueue(2, after, refuse);
+        }
+        if (launch.slice.items() > model_->most_items_to_finish) {
+            ++model_->refused;
+            const auto fence = enqueue(
+                2, after, [&] { return run(static_cast<ModelProgram &>(program), launch); });
+            while (!fence->wait({})) {
+            }
+            throw Error(ENOMEM, "there is no room for the launch's second step");
         }
         ++model_->issued;
         return enqueue(2, after, [this, &program, &launch] {
@@ -206,7 +226,7 @@ public:
         return enqueue(2, {}, [quiet = std::exchange(unmarked_, {})] {
             for (const auto &fence : quiet) {
                 if (const auto &error = static_cast<Command &>(*fence).error) {
-                    throw Error(*error);
+                    std::rethrow_exception(error);
                 }
             }
             return Seconds{};
@@ -275,6 +295,7 @@ std::unique_ptr<Device> make_model_device(std::shared_ptr<Model> model, std::uin
                     .units = model->units,
                     .nominal_start = model->start,
                     .polled = model->polled,
+                    .refuses_late = model->refuses_late,
                     .alignment = model->takes_source ? 128U : model->alignment};
     return std::make_unique<ModelDevice>(std::move(info), std::move(model));
 }

@@ -21,6 +21,8 @@ struct Model {
     bool takes_source = false; ///< it runs OpenCL C through PoCL, in place of CPU variants
     bool has_peers = false;    ///< it copies directly from other modelled devices
     bool fuses = false;        ///< it takes quiet launches, and runs of launches as one
+    bool refuses_late = false;
+    bool tells_free_memory = false;
     std::uint64_t largest_allocation = UINT64_MAX;
     std::size_t alignment = 1;    ///< unless it takes source
     std::uint64_t best_group = 0; ///< with which it is twice as fast
@@ -30,8 +32,10 @@ struct Model {
     std::atomic<bool> stalled{false}; ///< nothing finishes
     std::atomic<bool> lost{false};
     std::atomic<bool> fails_to_open{false};
-    std::atomic<std::uint64_t> taken_by_others{0}; ///< bytes of its memory
-    std::atomic<bool> has_no_room_to_launch{false};
+    std::atomic<std::uint64_t> taken_by_others{0};  ///< bytes of its memory
+    std::atomic<bool> has_no_room_to_launch{false}; ///< as always for kernels named "refused_..."
+    /// Each launch that has more work-items runs, and then throws ENOMEM as if it had more to do.
+    std::atomic<std::uint64_t> most_items_to_finish{UINT64_MAX};
     std::atomic<int> uploads_to_fail{0};
     std::atomic<int> launches_to_live{-1}; ///< then it is lost
 

@@ -20,6 +20,7 @@ DeviceInfo describe(const Node &node) {
             .units = std::max(info.units, 1U),
             .nominal_flops = std::max(static_cast<double>(info.flops), 1.0),
             .nominal_start = Seconds(0.005),
+            .refuses_late = true,
             .float64 = node.has(DRM_HET_FEATURE_FLOAT64)};
 }
 
@@ -65,7 +66,11 @@ public:
     }
 
     std::shared_ptr<Fence> launch(Program &program, const Launch &launch, After after) override {
-        return lanes_->launches.submit(static_cast<DeviceProgram &>(program).order(launch), after);
+        return refuse_unless([] { return false; },
+                             [&] {
+                                 return lanes_->launches.submit(
+                                     static_cast<DeviceProgram &>(program).order(launch), after);
+                             });
     }
 
     /// A run of these is one batch. They share a result, so none may be likely to fail.

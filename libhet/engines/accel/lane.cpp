@@ -37,6 +37,7 @@ void Lane::append(const std::shared_ptr<Command> &command, Order order, After af
     }
     jobs_.push_back({command, std::move(order), waits_for(after, queue_.queue)});
     command->point_ = {.queue = queue_.queue, .seqno = collected_ + jobs_.size()};
+    ++command->jobs_;
 }
 
 void Lane::send() {
@@ -112,6 +113,8 @@ void Lane::record(const Job &job, std::uint64_t seqno) {
     if (result.error != 0) {
         command->error_ =
             node_.failure({.queue = queue_.queue, .seqno = seqno}, static_cast<int>(result.error));
+        command->refused_ = job.order.op == DRM_HET_OP_LAUNCH && command->jobs_ == 1 &&
+                            means_refusal(static_cast<int>(result.error));
         return;
     }
     command->run_time_ += std::chrono::nanoseconds(result.run_ns);
@@ -129,6 +132,9 @@ std::optional<Seconds> Lane::wait(const Command &command, Clock::time_point dead
     const std::scoped_lock lock(mutex_);
     if (!collect(command.point_.seqno, deadline)) {
         return std::nullopt;
+    }
+    if (command.refused_) {
+        throw LaunchRefused(*command.error_);
     }
     if (command.error_) {
         throw Error(*command.error_);

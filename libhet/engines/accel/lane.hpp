@@ -29,6 +29,8 @@ private:
     // Under the lane's mutex:
     Seconds run_time_{};
     std::optional<Error> error_;
+    bool refused_ = false;
+    unsigned jobs_ = 0;
 };
 
 /// What a job does.

@@ -16,7 +16,7 @@ void call_variant(const Launch &launch, const NativeArgs &args, const Slice &pie
     het_call call = args.call(piece);
     if (kernel.checks_accesses &&
         (launch.checks == Checks::all || (launch.checks == Checks::sample && sampled))) {
-        call_with_checks(kernel, call, piece, reaches_of(launch), launch.checks);
+        call_with_checks(kernel, call, piece, footprints_of(launch), launch.checks);
     } else {
         kernel.cpu(call);
     }

@@ -74,9 +74,9 @@ public:
             call.run(kernel);
             return {};
         }
-        const auto reaches = reaches_of(launch);
+        const auto footprints = footprints_of(launch);
         const auto violation = violations_->take();
-        const het_check check{reaches.data(), violation.get(),
+        const het_check check{footprints.data(), violation.get(),
                               launch.checks == Checks::all ? 1U : 0U};
         const auto run = [&](const Slice &part, bool checked) {
             set_items(call, part);

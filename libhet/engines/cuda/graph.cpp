@@ -142,9 +142,12 @@ public:
         std::vector<Verdict> verdicts;
         // What the launches so far write to must outlive them.
         drain_on_failure(stream, [&] {
-            for (const Segment &segment : segments_) {
-                segment.enqueue(launch.checks, stream, verdicts);
-            }
+            refuse_unless([] { return true; },
+                          [&] {
+                              for (const Segment &segment : segments_) {
+                                  segment.enqueue(launch.checks, stream, verdicts);
+                              }
+                          });
         });
         if (verdicts.empty()) {
             return {};

@@ -17,14 +17,8 @@ void StreamLauncher::store(CUdeviceptr word, std::uint32_t value) {
 
 CudaProgram::Verdict KernelProgram::enqueue(const Launch &launch, CUstream stream) {
     StreamLauncher launcher(stream);
-    try {
-        return submit(launch, launcher);
-    } catch (const Error &error) {
-        if (error.code() == ENOMEM && !launcher.launched()) {
-            throw NoRoomToLaunch(error);
-        }
-        throw;
-    }
+    return refuse_unless([&] { return launcher.launched(); },
+                         [&] { return submit(launch, launcher); });
 }
 
 } // namespace het::core::cuda

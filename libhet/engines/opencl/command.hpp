@@ -24,6 +24,8 @@ public:
         after_.clear();
     }
 
+    [[nodiscard]] bool empty() const { return events_.empty(); }
+
     /// Where a built-in's status must be by the time the operations are done.
     portable::Status *status() { return &status_; }
 

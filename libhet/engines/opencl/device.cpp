@@ -100,7 +100,8 @@ public:
 
     std::shared_ptr<Fence> launch(Program &program, const Launch &launch, After after) override {
         auto command = std::make_shared<Command>(launches_.get(), after);
-        static_cast<OpenClProgram &>(program).enqueue(launch, *command);
+        refuse_unless([&] { return !command->empty(); },
+                      [&] { static_cast<OpenClProgram &>(program).enqueue(launch, *command); });
         command->submit();
         return command;
     }

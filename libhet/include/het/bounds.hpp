@@ -37,10 +37,10 @@ struct Checked {
 class Bounds {
 public:
     HET_HOST_DEVICE Bounds(const Checked &checked, std::uint32_t index, const het_value &view,
-                           const het_reach &reach)
-        : checked_(&checked), index_(index), view_(view), flat_((reach.flags & HET_ARG_FLAT) != 0),
-          rows_(interval(reach.footprint.rows, view.rows)),
-          cols_(interval(reach.footprint.cols, flat_ ? view.rows * view.cols : view.cols)) {}
+                           const het_arg_footprint &arg)
+        : checked_(&checked), index_(index), view_(view), flat_((arg.flags & HET_ARG_FLAT) != 0),
+          rows_(interval(arg.footprint.rows, view.rows)),
+          cols_(interval(arg.footprint.cols, flat_ ? view.rows * view.cols : view.cols)) {}
 
     /// The offset of the element to use: that one, unless it isn't in this device's memory.
     HET_HOST_DEVICE std::size_t admit(std::size_t row, std::size_t col) const {

@@ -34,7 +34,7 @@ template <class P> Raw<P> raw_of(const het_value &value) {
 template <class P> class CheckedParam {
 public:
     HET_HOST_DEVICE CheckedParam(const detail::Checked & /*checked*/, std::uint32_t /*index*/,
-                                 const P &value, const het_reach & /*reach*/)
+                                 const P &value, const het_arg_footprint & /*footprint*/)
         : value_(&value) {}
     [[nodiscard]] HET_HOST_DEVICE const P &get() const { return *value_; }
 
@@ -45,8 +45,8 @@ private:
 template <detail::BufferParam P> class CheckedParam<P> {
 public:
     HET_HOST_DEVICE CheckedParam(const detail::Checked &checked, std::uint32_t index,
-                                 const het_value &view, const het_reach &reach)
-        : view_(&view), bounds_(checked, index, view, reach) {}
+                                 const het_value &view, const het_arg_footprint &footprint)
+        : view_(&view), bounds_(checked, index, view, footprint) {}
     [[nodiscard]] HET_HOST_DEVICE P get() const { return P(*view_, &bounds_); }
 
 private:
@@ -60,7 +60,7 @@ template <std::size_t Count> struct CheckPlan {
         : group{call.group[0], call.group[1], call.group[2]},
           end{call.end[0], call.end[1], call.end[2]}, violation(call.check->violation),
           strict(call.check->strict != 0) {
-        std::copy_n(call.check->args, Count, reaches);
+        std::copy_n(call.check->args, Count, footprints);
     }
 
     /// A slice has whole work-groups, so a work-item may touch what its group's do.
@@ -77,7 +77,7 @@ template <std::size_t Count> struct CheckPlan {
     het_violation *violation;
     bool strict;
     // NOLINTNEXTLINE(*-avoid-c-arrays): std::array's members aren't device code
-    het_reach reaches[Count + 1]{};
+    het_arg_footprint footprints[Count + 1]{};
 };
 
 #ifdef __CUDACC__
@@ -158,7 +158,8 @@ struct Runner<F, std::index_sequence<Index...>, Params...> {
     static void checked(const F &functor, const Part part, const Plan &plan,
                         const Raw<Params> &...raw) {
         const auto run = [&](const auto where, [[maybe_unused]] const detail::Checked &items) {
-            functor(where, CheckedParam<Params>(items, Index, raw, plan.reaches[Index]).get()...);
+            functor(where,
+                    CheckedParam<Params>(items, Index, raw, plan.footprints[Index]).get()...);
         };
         if constexpr (takes_part) {
             run(part, {part, plan.group, part.begin, plan.violation, plan.strict, true});
@@ -188,7 +189,7 @@ struct Runner<F, std::index_sequence<Index...>, Params...> {
     __device__ static void item(const F &functor, const Item where, const Plan &plan,
                                 const Raw<Params> &...raw) {
         [[maybe_unused]] const detail::Checked items = plan.around(where);
-        functor(where, CheckedParam<Params>(items, Index, raw, plan.reaches[Index]).get()...);
+        functor(where, CheckedParam<Params>(items, Index, raw, plan.footprints[Index]).get()...);
     }
 
     static int on_cuda(const het_call &call) {

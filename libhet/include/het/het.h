@@ -394,10 +394,10 @@ typedef struct het_footprint {
 #define HET_ARG_FLAT 2U /* footprint.cols counts through the view's rows, one after another */
 
 /* What a call may touch of one argument. */
-typedef struct het_reach {
+typedef struct het_arg_footprint {
     het_footprint footprint;
     uint64_t flags; /* HET_ARG_FLAT */
-} het_reach;
+} het_arg_footprint;
 
 /* The first access that a call found outside its footprint. */
 typedef struct het_violation {
@@ -408,7 +408,7 @@ typedef struct het_violation {
 } het_violation;
 
 typedef struct het_check {
-    const het_reach *args;
+    const het_arg_footprint *args;
     het_violation *violation; /* the device that runs the call can write it */
     uint64_t strict;          /* 0: allow the indices that programs use only to take an address */
 } het_check;

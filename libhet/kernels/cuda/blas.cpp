@@ -10,10 +10,11 @@ void check(cublasStatus_t status, const char *what) {
     }
 }
 
-Blas::Blas(bool float32)
+Blas::Blas(Type type)
     : handle_([](cublasHandle_t *made) { check(cublasCreate(made), "starting"); }) {
     // In the default mode, NVIDIA_TF32_OVERRIDE=1 would round float32 factors to 10 bits.
-    check(cublasSetMathMode(handle_.get(), float32 ? CUBLAS_PEDANTIC_MATH : CUBLAS_DEFAULT_MATH),
+    check(cublasSetMathMode(handle_.get(),
+                            type == HET_F32 ? CUBLAS_PEDANTIC_MATH : CUBLAS_DEFAULT_MATH),
           "starting");
 }
 

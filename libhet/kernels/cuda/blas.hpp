@@ -29,7 +29,8 @@ template <class T> T *data(const Matrix &matrix) {
 /// Each program has a handle of its own, so that one can be made while another is in use.
 class Blas {
 public:
-    explicit Blas(bool float32);
+    /// For factors of that type.
+    explicit Blas(Type type);
 
     cublasHandle_t on(CUstream stream);
 

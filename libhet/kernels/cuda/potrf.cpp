@@ -30,7 +30,6 @@ template <class T> class Potrf final : public CudaProgram {
 public:
     explicit Potrf(const Target &target)
         : kernels_("transpose", source, by_type<T>(HET_F32, HET_F64), target) {
-
         rehearse(sizeof(T), [&](const Matrix &m, CUstream stream) {
             const int elements = workspace_for(m);
             const DeviceBytes workspace(bytes_for(elements), nullptr, stream);
@@ -44,14 +43,8 @@ public:
         const Matrix a = Matrix::of(job.args[0]);
         const int elements = workspace_for(a);
         if (!workspace_ || elements > capacity_) {
-            try {
-                workspace_.emplace(bytes_for(elements), nullptr, stream);
-            } catch (const Error &error) {
-                if (error.code() == ENOMEM) {
-                    throw NoRoomToLaunch(error);
-                }
-                throw;
-            }
+            refuse_unless([] { return false; },
+                          [&] { workspace_.emplace(bytes_for(elements), nullptr, stream); });
             capacity_ = elements;
         }
         T *const workspace = workspace_->data<T>();

@@ -96,7 +96,7 @@ public:
     }
 
 private:
-    Blas blas_{std::is_same_v<T, float>};
+    Blas blas_{by_type<T>(HET_F32, HET_F64)};
     Transposer transposer_;
 };
 
@@ -120,7 +120,7 @@ private:
               "syrk");
     }
 
-    Blas blas_{std::is_same_v<T, float>};
+    Blas blas_{by_type<T>(HET_F32, HET_F64)};
 };
 
 class GemmI8 final : public CudaProgram {
@@ -157,7 +157,7 @@ public:
     }
 
 private:
-    Blas blas_{false};
+    Blas blas_{HET_I8};
     std::unique_ptr<CudaProgram> general_;
 };
 

@@ -44,7 +44,7 @@ private:
               "trsm");
     }
 
-    Blas blas_{false};
+    Blas blas_{HET_F64};
 };
 
 /// Halves the triangle until it fits a block of threads, which leaves most of the work to products.
@@ -111,7 +111,7 @@ private:
                step(vectors.col_step()), vectors.rows());
     }
 
-    Blas blas_{true};
+    Blas blas_{HET_F32};
     OwnKernels kernels_;
     CUfunction substitute_ = kernels_.find("substitute");
 };

@@ -106,8 +106,12 @@ TEST_F(Footprints, TakingTheUsualAddressesIsNoAccess) {
 
 TEST_F(Footprints, TheCheckingModeFindsOneStrayAccessInAnyJob) {
     rig.checks_all = true;
-    const auto stray =
-        cpu_kernel("stray", [](Item i, std::size_t at, InOut<int> x) { ++x[i == at ? 0 : i.x]; });
+    // The stray access is carried out, so no other work-item may touch that element.
+    const auto stray = cpu_kernel("stray", [](Item i, std::size_t at, InOut<int> x) {
+        if (i != 0) {
+            ++x[i == at ? 0 : i.x];
+        }
+    });
     const std::size_t n = 200;
     for (const char *where : everywhere) {
         const Buffer<int> x(context(), n);

@@ -38,6 +38,9 @@ protected:
 
     /// --gtest_shuffle moves on to other seeds, and --gtest_random_seed then repeats them.
     void for_each_seed(unsigned seeds, void (*body)(Context &, World &)) {
+#ifdef __SANITIZE_THREAD__
+        seeds = (seeds + 1) / 2; // races follow the timing more than the seed
+#endif
         const auto base = static_cast<unsigned>(
             GTEST_FLAG_GET(shuffle) ? testing::UnitTest::GetInstance()->random_seed() * 100 : 0);
         for (unsigned seed = base; seed < base + seeds && !HasFailure(); ++seed) {

@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: MIT
+#include "runtime/tentative.hpp"
+
+#include "runtime/commands.hpp"
+
+#include <bit>
+
+namespace het::core {
+namespace {
+
+bool is_out_of_memory(const Failure &error) { return error && error->code() == ENOMEM; }
+
+Tentative::End end_of(const Op &launch) {
+    const Failure &error = launch.outcome.error;
+    // The block that failed to allocate may also be the source of one of the launch's copies.
+    if (launch.lacks_block() || launch.outcome.refused ||
+        (launch.state == Op::waiting && is_out_of_memory(error))) {
+        return Tentative::End::never_started;
+    }
+    return is_out_of_memory(error) && launch.tentative->host_has_all_updated
+               ? Tentative::End::stopped_halfway
+               : Tentative::End::undecided;
+}
+
+} // namespace
+
+std::uint64_t AcceptedLaunches::kind_of(const Op &launch) {
+    std::uint64_t hash = reinterpret_cast<std::uintptr_t>(launch.program);
+    const auto mix = [&hash](std::uint64_t value) {
+        hash = (std::rotl(hash, 23) ^ value) * 0x9e3779b97f4a7c15U;
+    };
+    mix(static_cast<std::uint64_t>(launch.checks));
+    // Libraries choose their kernels by the sizes, and by which scalars are zero.
+    const bool builtin = launch.job->request->kernel->builtin != Builtin::none;
+    for (const Arg &arg : launch.args) {
+        if (!arg.buffer) {
+            mix(arg.local_bytes + arg.value.size());
+            mix(builtin && arg.value.find_first_not_of('\0') == std::string::npos ? 1 : 0);
+            continue;
+        }
+        constexpr std::uint64_t widest_alignment = 128;
+        const Shape &shape = arg.buffer->shape();
+        mix(shape.element_size);
+        mix(static_cast<unsigned>(std::countr_zero(shape.offset_of(arg.view) | widest_alignment)));
+        if (builtin) {
+            mix(arg.view.rows);
+            mix(arg.view.cols);
+            mix(shape.cols);
+        }
+    }
+    for (unsigned dim = 0; builtin && dim < launch.slice.dims; ++dim) {
+        mix(launch.slice.groups(dim));
+    }
+    return hash;
+}
+
+void Commands::make_tentative(Op &launch, bool has_rivals, Clock::time_point now) {
+    const std::uint64_t kind = AcceptedLaunches::kind_of(launch);
+    const bool known = launch.kernel->accepted.has(kind);
+    if (known && launch.has_all_blocks()) {
+        return;
+    }
+    launch.tentative = std::make_unique<Tentative>();
+    Tentative &tentative = *launch.tentative;
+    for (std::size_t index = 0; index < launch.args.size(); ++index) {
+        const Arg &arg = launch.args[index];
+        for (const Rect &rect : writes(arg.use) ? touched(arg, launch.slice) : Rects()) {
+            keep_old_values(launch, {index, rect}, now);
+        }
+    }
+    if (tentative.backup) {
+        launch.needs.push_back(tentative.backup);
+    }
+    if (!known) {
+        tentative.new_kind = kind;
+        launch.quiet = false;
+        launch.needs_headroom = has_rivals && !tentative.host_has_all_updated;
+    }
+}
+
+void Commands::keep_old_values(Op &launch, const Tentative::Output &output, Clock::time_point now) {
+    Tentative &tentative = *launch.tentative;
+    const Arg &arg = launch.args[output.arg];
+    const Validity &validity = arg.buffer->validity;
+    if (validity.at_home(output.rect, false)) {
+        tentative.on_host.push_back(output);
+    } else {
+        tentative.host_has_all_written = false;
+        tentative.host_has_all_updated &= !reads(arg.use);
+    }
+    for (const auto &gap : validity.missing(output.rect, launch.route->arena.id)) {
+        tentative.not_on_device.push_back({output.arg, gap.rect});
+        if (validity.at_home(gap.rect, false)) {
+            continue;
+        }
+        if (!tentative.backup) {
+            tentative.backup = make(*launch.job, Op::marker, launch.route);
+            tentative.backup->purpose = Op::Purpose::backup;
+            tentative.backup->of_slice = launch.of_slice;
+        }
+        gather(*tentative.backup, *arg.buffer, gap.rect, host_memory, now);
+    }
+}
+
+void Commands::accept(Op &launch) {
+    if (const auto kind = launch.tentative->new_kind;
+        kind && !launch.outcome.error && launch.state != Op::waiting) {
+        launch.kernel->accepted.add(*kind);
+    }
+    launch.tentative.reset();
+    if (!launch.of_slice) {
+        seal(*launch.job);
+    }
+}
+
+bool Commands::begin_taking_back(Op &launch) {
+    Tentative &tentative = *launch.tentative;
+    if (tentative.end != Tentative::End::undecided) {
+        return false;
+    }
+    tentative.end = end_of(launch);
+    if (tentative.end == Tentative::End::undecided) {
+        return false;
+    }
+    // By the books its blocks hold these elements, and downloads may be waiting to fetch them.
+    const Client client{*launch.job, launch.route, launch.of_slice, Op::Purpose::restore};
+    const auto restore = [&](std::span<const Tentative::Output> outputs) {
+        for (const auto &[arg, rect] : outputs) {
+            if (Block *const block = launch.blocks[arg]; !block->give_up()) {
+                launch.needs.push_back(
+                    make_copy(client, block->buffer, rect, nullptr, block, Clock::now()));
+            }
+        }
+    };
+    restore(tentative.not_on_device);
+    if (tentative.end == Tentative::End::stopped_halfway) {
+        restore(tentative.on_host);
+    }
+    to_step_.push_back(&launch);
+    return true;
+}
+
+void Commands::take_back(Op &launch, Clock::time_point now) {
+    Job &job = *launch.job;
+    const std::unique_ptr<Tentative> tentative = std::move(launch.tentative);
+    job.request->taken_back = true;
+    if (launch.state == Op::waiting || launch.lacks_block()) {
+        launch.route->arena.shrink();
+    } else {
+        job.request->refusals.push_back({launch.route, launch.outcome.error});
+    }
+    const Failure lost = tentative->backup ? tentative->backup->outcome.error : nullptr;
+    if (lost ||
+        (tentative->end == Tentative::End::stopped_halfway && !tentative->host_has_all_written)) {
+        job.invalidates_outputs = true;
+    }
+    if (lost && !tentative->host_has_all_updated && !job.failure) {
+        job.failure = lost;
+    }
+    for (std::size_t index = 0; index < launch.blocks.size(); ++index) {
+        // Other slices may reduce into the same block, but not once the host's copy is valid.
+        if (const Arg &arg = launch.args[index];
+            arg.buffer && writes(arg.use) && launch.blocks[index]->give_up()) {
+            for (const Rect &rect : touched(arg, launch.slice)) {
+                arg.buffer->validity.written(rect, host_memory, nullptr);
+            }
+        }
+    }
+    for (Block *block : launch.blocks) {
+        if (block != nullptr && block->out_of_memory() && block->departure == nullptr) {
+            evict(launch, *block, now);
+        }
+    }
+    if (launch.of_slice) {
+        return;
+    }
+    job.request->launches.clear();
+    job.failure ? seal(job) : to_place_again_.push_back(&job);
+}
+
+} // namespace het::core
