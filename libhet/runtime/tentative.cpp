@@ -30,8 +30,11 @@ std::uint64_t AcceptedLaunches::kind_of(const Op &launch) {
         hash = (std::rotl(hash, 23) ^ value) * 0x9e3779b97f4a7c15U;
     };
     mix(static_cast<std::uint64_t>(launch.checks));
-    // Libraries choose their kernels by the sizes, and by which scalars are zero.
+    // Libraries choose their kernels by sizes, alignments and which scalars are zero.
     const bool builtin = launch.job->request->kernel->builtin != Builtin::none;
+    if (!builtin && !launch.route->info().refuses_late) {
+        return hash; // its arguments were validated before it was placed
+    }
     for (const Arg &arg : launch.args) {
         if (!arg.buffer) {
             mix(arg.local_bytes + arg.value.size());

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-JOB = "run", "twice.cl", "inout:x.npy", "--device", "gpu0/cuda"
+JOB = "run", "twice.cl:twice", "inout:x.npy", "--device", "gpu0/cuda"
 
 
 @pytest.fixture(autouse=True)
@@ -29,7 +29,7 @@ def test_a_gpu_that_is_newer_than_nvrtc_runs_ptx(het):
 
 def test_a_gpu_that_is_older_than_nvrtc_says_so(het, monkeypatch):
     monkeypatch.setenv("NVRTC_ARCHITECTURE", "990")
-    assert "compiles for sm_990 and later" in het(*JOB, status=1).stderr
+    assert "compiles for sm_990 and later" in het(*JOB, status=2).stderr
 
 
 def test_an_older_driver_is_named(het, monkeypatch):

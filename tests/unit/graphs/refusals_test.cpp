@@ -126,12 +126,12 @@ TEST_P(Refusal, AJobThatStopsHalfwayFailsIfOnlyTheDeviceHadItsValues) {
 
 TEST_P(Refusal, AJobThatCouldStopHalfwayAvoidsANearlyFullDevice) {
     const auto slow = slow_increment();
-    const Buffer<int> x(context(), count + 1);
-    context().submit(increment, on("model0", count + 1), x).wait();
+    const Buffer<int> x(context(), count);
+    context().submit(increment, on("model0", count), x).wait();
     first->most_items_to_finish = 0;
     first->taken_by_others = first->memory_bytes - first->held;
-    const Event event = context().submit(slow, count, x.tile(0, 1, 1, count));
-    EXPECT_THAT(x.read().subspan(1), Each(2));
+    const Event event = context().submit(slow, {.range = count, .group = 32}, x);
+    EXPECT_THAT(x.read(), Each(2));
     EXPECT_STRNE(event.shares().back().device, "model0");
 }
 
