@@ -25,7 +25,7 @@ Tentative::End end_of(const Op &launch) {
 } // namespace
 
 std::uint64_t AcceptedLaunches::kind_of(const Op &launch) {
-    std::uint64_t hash = reinterpret_cast<std::uintptr_t>(launch.program);
+    auto hash = reinterpret_cast<std::uintptr_t>(launch.program);
     const auto mix = [&hash](std::uint64_t value) {
         hash = (std::rotl(hash, 23) ^ value) * 0x9e3779b97f4a7c15U;
     };

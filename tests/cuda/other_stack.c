@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 // Preloaded, it makes the machine's CUDA look like another one, as the environment asks.
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdlib.h>
 
@@ -14,6 +13,7 @@ static void *real(const char *library, const char *name) {
     return dlsym(dlopen(library, RTLD_LAZY), name);
 }
 
+// NOLINTBEGIN(misc-use-internal-linkage)
 int cuDriverGetVersion(int *version) {
     int (*const next)(int *) = real("libcuda.so.1", __func__);
     *version = setting("DRIVER_VERSION");
@@ -23,7 +23,8 @@ int cuDriverGetVersion(int *version) {
 int cuLaunchKernel(void *function, unsigned x, unsigned y, unsigned z, unsigned block_x,
                    unsigned block_y, unsigned block_z, unsigned shared, void *stream, void **params,
                    void **extra) {
-    __typeof__(cuLaunchKernel) *const next = real("libcuda.so.1", __func__);
+    int (*const next)(void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+                      void *, void **, void **) = real("libcuda.so.1", __func__);
     const int error = setting("LAUNCH_ERROR");
     return error != 0
                ? error
@@ -39,3 +40,4 @@ int nvrtcGetSupportedArchs(int *architectures) {
     architectures[0] = setting("NVRTC_ARCHITECTURE");
     return 0;
 }
+// NOLINTEND(misc-use-internal-linkage)

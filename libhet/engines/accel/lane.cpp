@@ -133,7 +133,7 @@ std::optional<Seconds> Lane::wait(const Command &command, Clock::time_point dead
     if (!collect(command.point_.seqno, deadline)) {
         return std::nullopt;
     }
-    if (command.refused_) {
+    if (command.error_ && command.refused_) {
         throw LaunchRefused(*command.error_);
     }
     if (command.error_) {

@@ -31,7 +31,7 @@ public:
     explicit Potrf(const Target &target)
         : kernels_("transpose", source, by_type<T>(HET_F32, HET_F64), target) {
         rehearse(sizeof(T), [&](const Matrix &m, CUstream stream) {
-            const int elements = workspace_for(m);
+            const int elements = workspace_size(m);
             const DeviceBytes workspace(bytes_for(elements), nullptr, stream);
             factor(m, workspace.data<T>(), elements, stream);
         });
@@ -41,13 +41,9 @@ public:
 
     Verdict enqueue(const Launch &job, CUstream stream) override {
         const Matrix a = Matrix::of(job.args[0]);
-        const int elements = workspace_for(a);
-        if (!workspace_ || elements > capacity_) {
-            refuse_unless([] { return false; },
-                          [&] { workspace_.emplace(bytes_for(elements), nullptr, stream); });
-            capacity_ = elements;
-        }
-        T *const workspace = workspace_->data<T>();
+        const int elements = workspace_size(a);
+        T *const workspace =
+            refuse_unless([] { return false; }, [&] { return workspace_of(elements, stream); });
         const std::shared_ptr<int> mailbox = mailboxes_->take();
         const std::uint64_t tiles = ceil_div(a.rows(), 32);
 
@@ -67,7 +63,15 @@ private:
         return (static_cast<std::size_t>(elements) + 1) * sizeof(T);
     }
 
-    [[nodiscard]] int workspace_for(const Matrix &a) const {
+    T *workspace_of(int elements, CUstream stream) {
+        if (!workspace_ || elements > capacity_) {
+            workspace_.emplace(bytes_for(elements), nullptr, stream);
+            capacity_ = elements;
+        }
+        return workspace_->data<T>();
+    }
+
+    [[nodiscard]] int workspace_size(const Matrix &a) const {
         int elements = 0;
         check(by_type<T>(cusolverDnSpotrf_bufferSize, cusolverDnDpotrf_bufferSize)(
                   handle_.get(), CUBLAS_FILL_MODE_LOWER, count(a.rows()), data<T>(a), lead(a),
