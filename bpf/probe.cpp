@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "probe.hpp"
 
-#define _Bool bool // NOLINT(bugprone-reserved-identifier): the skeletons are C
+#define _Bool bool // NOLINT(*-reserved-*): the skeletons are C
 
 #include <cores.skel.h>
 #include <driver.skel.h>

@@ -172,10 +172,11 @@ void Launcher::run_plan(const Plan &plan, Pace &pace) {
         call_.range.part_begin = part.begin;
         call_.range.part_end = part.end;
         done += count;
-        const auto run = [&] { return run_slice(done == steps); };
-        const auto run_later = [&] { return core::refuse_unless([] { return true; }, run); };
-        pace.learn(step_work * static_cast<double>(count),
-                   done == count ? run() : after_start(run_later));
+        try {
+            pace.learn(step_work * static_cast<double>(count), run_slice(done == steps));
+        } catch (const Error &error) {
+            throw done == count ? error : after_start(error);
+        }
     }
 }
 

@@ -188,7 +188,7 @@ core::Seconds Direct::run(const Call &call, const Limit & /*limit*/) {
     const core::Launch launch{task.kernel.get(), task.slice, bindings};
     core::Program &program = program_of(call, task);
     program.validate(launch);
-    return after_start([&]() -> core::Seconds {
+    try {
         if (discrete_ != nullptr) {
             return on_lane(launches_, [&] { return discrete_->launch(program, launch, {}); });
         }
@@ -196,7 +196,11 @@ core::Seconds Direct::run(const Call &call, const Limit & /*limit*/) {
         const auto start = core::Clock::now();
         static_cast<core::HostProgram &>(program).run(launch, team);
         return core::Clock::now() - start;
-    });
+    } catch (const core::LaunchRefused &) {
+        throw;
+    } catch (const Error &error) {
+        throw after_start(error);
+    }
 }
 
 } // namespace het::devd

@@ -123,13 +123,13 @@ bool ordered_by_device(const Op &op, const Op &need) {
                                         op.route->discrete() && need.after.empty());
 }
 
-/// For a command that has failed. A copy that lacks a block fails a tentative launch, if anything.
+/// For a command that has failed. If a copy lacks a block, the launch that needs it is taken back.
 bool fails_its_job(const Op &op) {
     return op.purpose == Op::Purpose::restore ||
            (op.purpose == Op::Purpose::job && !op.of_slice && !op.taken_back && !op.lacks_block());
 }
 
-/// For a command that is done and not taken back. A launch that got no blocks has claimed nothing.
+/// For a command that is done and not taken back. A launch that got no blocks has changed nothing.
 bool changes_outputs(const Op &op) {
     return op.kind == Op::launch ? !op.route->discrete() || op.blocks.size() == op.args.size()
                                  : op.purpose == Op::Purpose::restore && op.outcome.error;

@@ -7,7 +7,7 @@
 
 #include <bit>
 
-#define _SDT_HAS_SEMAPHORES 1 // NOLINT(bugprone-reserved-identifier)
+#define _SDT_HAS_SEMAPHORES 1 // NOLINT(*-reserved-*)
 #include <sys/sdt.h>
 
 [[gnu::section(".probes")]] unsigned short het_batch_semaphore = 0;

@@ -89,7 +89,9 @@ void Commands::keep_old_values(Op &launch, const Tentative::Output &output, Cloc
         tentative.on_host.push_back(output);
     } else {
         tentative.host_has_all_written = false;
-        tentative.host_has_all_updated &= !reads(arg.use);
+        tentative.host_has_all_updated &= std::ranges::none_of(launch.args, [&](const Arg &each) {
+            return each.buffer == arg.buffer && reads(each.use) && overlap(each.view, output.rect);
+        });
     }
     for (const auto &gap : validity.missing(output.rect, launch.route->arena.id)) {
         tentative.not_on_device.push_back({output.arg, gap.rect});
@@ -125,7 +127,7 @@ bool Commands::begin_taking_back(Op &launch) {
     if (tentative.end == Tentative::End::undecided) {
         return false;
     }
-    // By the books its blocks hold these elements, and downloads may be waiting to fetch them.
+    // Its blocks are recorded as holding these elements, and downloads may be waiting for them.
     const Client client{*launch.job, launch.route, launch.of_slice, Op::Purpose::restore};
     const auto restore = [&](std::span<const Tentative::Output> outputs) {
         for (const auto &[arg, rect] : outputs) {

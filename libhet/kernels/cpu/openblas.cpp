@@ -43,7 +43,7 @@ void *gotoblas = nullptr; ///< the table of kernels for this processor
 void gotoblas_dynamic_init();
 
 /// The linker sends OpenBLAS's calls of getenv() here.
-const char *__wrap_getenv(const char *name) { // NOLINT(bugprone-reserved-identifier)
+const char *__wrap_getenv(const char *name) { // NOLINT(*-reserved-*)
     const char *const value = secure_getenv(name);
     return value == nullptr && std::string_view(name) == "OPENBLAS_CORETYPE" ? kernels_by_features()
                                                                              : value;

@@ -116,11 +116,13 @@ TEST_P(Refusal, AJobThatStopsHalfwayRunsAgainFromTheHostsValues) {
 }
 
 TEST_P(Refusal, AJobThatStopsHalfwayFailsIfOnlyTheDeviceHadItsValues) {
-    const auto twice = cpu_kernel("twice", [](Item i, InOut<int> x) { x[i] *= 2; });
+    const auto twice = cpu_kernel("twice", [](Item i, In<int> x, Out<int> y) { y[i] = 2 * x[i]; });
     const Buffer<int> x = filled(5);
     context().submit(increment, on("model0", count), x).wait();
     first->most_items_to_finish = 0;
-    EXPECT_EQ(result_of(context().submit(twice, on("model0", count), x)), ENOMEM);
+    EXPECT_THAT(
+        [&] { context().submit(twice, on("model0", count), x, x).wait(); },
+        testing::ThrowsMessage<Error>(testing::Not(testing::HasSubstr("no device can run"))));
     EXPECT_THAT([&] { (void)x.read(); }, fails_with(ENOMEM, "second step"));
 }
 
