@@ -6,6 +6,10 @@
 #include <linux/shmem_fs.h>
 #include <linux/virtio.h>
 
+#ifdef PROBE_DRM_TIMEOUT
+#include <drm/drm_timeout.h>
+#endif
+
 static __maybe_unused void het_probe(void)
 {
 #ifdef PROBE_ADD_PREMAPPED

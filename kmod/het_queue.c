@@ -3,9 +3,13 @@
 
 #include <linux/capability.h>
 
-#include <drm/drm_utils.h>
-
 #include "het_queue.h"
+
+#ifdef HET_HAVE_DRM_TIMEOUT
+#include <drm/drm_timeout.h>
+#else
+#include <drm/drm_utils.h>
+#endif
 
 struct het_queue *het_queue_alloc(struct het_context *ctx)
 {
