@@ -62,7 +62,24 @@ Memory &Block::memory() {
     return *memory_;
 }
 
-void Block::discard() { arena_.discard(std::move(memory_), owner_); }
+bool Block::inherit_from(Block &evicted) {
+    if (zeros_ || evicted.owner_ != owner_ || evicted.shape_ != shape_ ||
+        evicted.heir_ != nullptr || !evicted.allocated()) {
+        return false;
+    }
+    evicted.heir_ = this;
+    state_ = State::allocated;
+    return true;
+}
+
+void Block::discard() {
+    if (heir_ == nullptr) {
+        arena_.discard(std::move(memory_), owner_);
+        return;
+    }
+    heir_->memory_ = std::move(memory_);
+    heir_->memory_->place(heir_->stored_);
+}
 
 Mirror::Mirror(Arena &on, const Shape &whole, std::span<std::byte> to_pin, tiers::HostPages *pages)
     : arena(on), shape(whole), id(++last_id), to_pin_(to_pin), to_place_(pages) {}

@@ -35,6 +35,10 @@ public:
     /// Unless it is allocated, it never will be. Returns whether that is so.
     bool give_up() { return settle(State::out_of_memory) == State::out_of_memory; }
 
+    /// Makes this new block the one that gets an evicted block's memory, if that suits it. It
+    /// counts as allocated from then on, so its commands must wait until the other has been
+    /// discarded.
+    bool inherit_from(Block &evicted);
     /// Once no command uses it.
     void discard();
 
@@ -69,6 +73,7 @@ private:
     Rect stored_;
     Shape shape_;
     bool zeros_;
+    Block *heir_ = nullptr;
     std::mutex mutex_; ///< protects memory_ until it is allocated
     std::unique_ptr<Memory> memory_;
     std::atomic<State> state_{State::unallocated};

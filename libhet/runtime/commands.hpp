@@ -98,6 +98,7 @@ private:
     // Finding room on a device: residency.cpp.
     bool reserve(Op &launch, Clock::time_point now);
     void make_room(Op &launch, std::vector<Box> boxes, Clock::time_point now);
+    static void give_memory(Block &block, std::span<Block *const> victims);
     void evict(const Op &launch, Block &block, Clock::time_point now);
 
     // Launches that the device may yet refuse: tentative.cpp.

@@ -102,6 +102,20 @@ void Commands::evict(const Op &launch, Block &block, Clock::time_point now) {
     mirror.blocks.erase(entry);
 }
 
+/// Sets what a new block must wait for. With a victim's memory it can't find the device full, so
+/// its launch needn't be tentative.
+void Commands::give_memory(Block &block, std::span<Block *const> victims) {
+    const auto victim =
+        std::ranges::find_if(victims, [&](Block *each) { return block.inherit_from(*each); });
+    if (victim == victims.end()) {
+        block.obstacles = block.mirror().arena.obstacles();
+        return;
+    }
+    Op &departure = *(*victim)->departure;
+    use(departure, &block);
+    block.obstacles = {departure.self};
+}
+
 /// Gives each box a block. Together they fit the device.
 void Commands::make_room(Op &launch, std::vector<Box> boxes, Clock::time_point now) {
     Arena &arena = launch.route->arena;
@@ -129,9 +143,11 @@ void Commands::make_room(Op &launch, std::vector<Box> boxes, Clock::time_point n
         Block *const block = block_for(box, arena);
         return block != nullptr && (block->last_use = tick_) != 0;
     });
+    std::vector<Block *> victims;
     while (arena.planned + bytes_of(boxes) > arena.capacity) {
-        evict(launch, *forecast_.victim(arena.blocks, tick_), now);
+        evict(launch, *victims.emplace_back(forecast_.victim(arena.blocks, tick_)), now);
     }
+    std::vector<Block *> made;
     for (const Box &box : boxes) {
         Mirror &mirror = box.buffer->storage.mirror(arena);
         if (mirror.blocks.size() >= most_parts) {
@@ -145,7 +161,11 @@ void Commands::make_room(Op &launch, std::vector<Box> boxes, Clock::time_point n
         block.aligned = box.aligned || box.rect == mirror.shape.whole();
         block.last_use = tick_;
         arena.enter(block);
-        block.obstacles = arena.obstacles();
+        made.push_back(&block);
+    }
+    // Only now is it known how much of what is leaving will stay in use.
+    for (Block *block : made) {
+        give_memory(*block, victims);
     }
 }
 

@@ -166,6 +166,22 @@ TEST_P(FullDevice, RandomJobsAreRightWhileOthersTakeAndGiveMemory) {
     EXPECT_NE(first->refused, 0);
 }
 
+TEST_P(FullDevice, ATileTakesOverTheMemoryOfTheOneThatItEvicts) {
+    Buffer<int> x(context(), 20, count);
+    std::ranges::fill(x.write(), 1);
+    const auto sweep = [&] {
+        for (std::size_t row = 0; row < 20; ++row) {
+            context().submit(increment, on("model0", count), x.tile(row, 0, 1, count));
+        }
+        context().wait();
+    };
+    sweep();
+    leave_room_for(0);
+    sweep();
+    EXPECT_THAT(x.read(), testing::Each(3));
+    EXPECT_EQ(first->refused, 0);
+}
+
 TEST_P(FullDevice, NoAllocationIsLargerThanTheDeviceAllows) {
     first->largest_allocation = size / 3;
     const Buffer<int> x = filled(5);
