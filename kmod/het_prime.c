@@ -27,6 +27,35 @@ void het_prime_unmap_all(struct het_device *hdev)
 		het_import_unmap(hdev, bo);
 }
 
+/*
+ * dma_buf_vmap() warns if the exporter fails, which any user could bring about by running short of
+ * memory. So these two call the exporter themselves, under the same lock.
+ */
+static int het_import_vmap(struct dma_buf *dma_buf, struct iosys_map *map)
+{
+	int err;
+
+	if (!dma_buf->ops->vmap)
+		return -EINVAL;
+
+	dma_resv_lock(dma_buf->resv, NULL);
+	err = dma_buf->ops->vmap(dma_buf, map);
+	dma_resv_unlock(dma_buf->resv);
+	if (err)
+		iosys_map_clear(map);
+	return err;
+}
+
+static void het_import_vunmap(struct dma_buf *dma_buf, struct iosys_map *map)
+{
+	if (iosys_map_is_null(map) || !dma_buf->ops->vunmap)
+		return;
+
+	dma_resv_lock(dma_buf->resv, NULL);
+	dma_buf->ops->vunmap(dma_buf, map);
+	dma_resv_unlock(dma_buf->resv);
+}
+
 static int het_import_map(struct het_device *hdev, struct het_bo *bo)
 {
 	struct dma_buf_attachment *attach = bo->base.import_attach;
@@ -34,7 +63,7 @@ static int het_import_map(struct het_device *hdev, struct het_bo *bo)
 	int err;
 
 	if (!hdev->dma_dev) {
-		err = dma_buf_vmap_unlocked(attach->dmabuf, &bo->map);
+		err = het_import_vmap(attach->dmabuf, &bo->map);
 		return err ?: bo->map.is_iomem ? -EOPNOTSUPP : 0;
 	}
 
@@ -60,8 +89,7 @@ static void het_import_free(struct drm_gem_object *obj)
 	het_import_unmap(hdev, bo);
 	mutex_unlock(&hdev->import_lock);
 
-	if (iosys_map_is_set(&bo->map))
-		dma_buf_vunmap_unlocked(obj->import_attach->dmabuf, &bo->map);
+	het_import_vunmap(obj->import_attach->dmabuf, &bo->map);
 	drm_prime_gem_destroy(obj, NULL);
 	drm_gem_object_release(obj);
 	kfree(bo);

@@ -232,6 +232,27 @@ HET_TEST(no_handle_survives_a_failed_step_of_creation)
 	EXPECT_GE(failures, 6);
 }
 
+HET_TEST(a_failed_step_of_importing_is_only_an_error)
+{
+	int minor = minor_of(variant->local ? PCI_NODE : LOCAL_NODE);
+	struct drm_prime_handle prime = { .fd = export_buffer(self->c.fd, self->b.handle, 0) };
+	int err, failures = 0;
+	bool reached = true;
+	struct client other;
+
+	if (!inject_quietly())
+		SKIP(return, "this kernel can't inject faults");
+
+	for (int nth = 1; reached; nth++) {
+		ASSERT_EQ(0, client_open(&other, minor));
+		reached = failing_at(nth, &other, DRM_IOCTL_PRIME_FD_TO_HANDLE, &prime, &err);
+		failures += err == ENOMEM;
+		close(other.fd);
+	}
+	EXPECT_EQ(0, err);
+	EXPECT_GE(failures, 4);
+}
+
 HET_TEST(nothing_is_queued_after_a_failed_step_of_submission)
 {
 	struct drm_het_copy plain = pointer_copy(1, self->b.data, ROW);
