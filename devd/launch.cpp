@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "launch.hpp"
 
-#include "run/started.hpp"
+#include "run/partial_failure.hpp"
 
 namespace het::devd {
 namespace {
@@ -175,7 +175,7 @@ void Launcher::run_plan(const Plan &plan, Pace &pace) {
         try {
             pace.learn(step_work * static_cast<double>(count), run_slice(done == steps));
         } catch (const Error &error) {
-            throw done == count ? error : after_start(error);
+            throw done == count ? error : as_partial_failure(error);
         }
     }
 }
@@ -229,7 +229,11 @@ void Launcher::run_program() {
 
 void Launcher::run() {
     program_ ? run_program() : run_builtin();
-    copy_pointers(HET_ACCESS_WRITE);
+    try {
+        copy_pointers(HET_ACCESS_WRITE);
+    } catch (const Error &error) {
+        throw as_partial_failure(error);
+    }
 }
 
 } // namespace

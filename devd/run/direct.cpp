@@ -4,7 +4,7 @@
 #include "engines/cpu/team.hpp"
 #include "graph/builtins.hpp"
 #include "opencl_c/signature.hpp"
-#include "run/started.hpp"
+#include "run/partial_failure.hpp"
 
 namespace het::devd {
 namespace {
@@ -199,7 +199,7 @@ core::Seconds Direct::run(const Call &call, const Limit & /*limit*/) {
     } catch (const core::LaunchRefused &) {
         throw;
     } catch (const Error &error) {
-        throw after_start(error);
+        throw as_partial_failure(error);
     }
 }
 

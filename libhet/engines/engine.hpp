@@ -44,8 +44,10 @@ struct DeviceInfo {
     Seconds nominal_start{0.05};
     /// Launching and looking at a fence take microseconds, so callers' threads do both themselves.
     bool polled = false;
+    /// It may refuse any launch for lack of memory, even one like those that it has run.
+    bool allocates_at_launch = false;
     /// The device itself checks a launch, so LaunchRefused may come from the launch's fence.
-    bool refuses_late = false;
+    bool refuses_asynchronously = false;
     bool float64 = true;
     std::size_t alignment = 128; ///< that a kernel may expect of a buffer: OpenCL C's widest type
 };

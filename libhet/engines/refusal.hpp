@@ -10,22 +10,12 @@ struct LaunchRefused : Error {
     explicit LaunchRefused(const Error &error) : Error(error) {}
 };
 
-/// Calls `launch`. An error becomes LaunchRefused if `started()` is false and the device isn't
-/// lost.
-auto refuse_unless(const auto &started, const auto &launch) {
-    try {
-        return launch();
-    } catch (const LaunchRefused &refusal) {
-        if (started()) {
-            throw Error(refusal); // only a later step was refused
-        }
-        throw;
-    } catch (const Error &error) {
-        if (!started() && error.code() != ENODEV) {
-            throw LaunchRefused(error);
-        }
-        throw;
+/// Throws a launch's error: as LaunchRefused if the device has done none of it and isn't lost.
+[[noreturn]] inline void fail_launch(const Error &error, bool started) {
+    if (started || error.code() == ENODEV) {
+        throw Error(error);
     }
+    throw LaunchRefused(error);
 }
 
 /// Whether an accel device's launch that fails with this errno has changed nothing.

@@ -51,6 +51,7 @@ struct Form : std::enable_shared_from_this<Form> {
         Program *program = nullptr;
         Extent group{};
         Seconds run{};
+        bool has_choice = false; ///< another device could have run that job
     };
 
     /// A built-in's scalars stay in the form, since its checks and footprints depend on them.
@@ -132,9 +133,7 @@ private:
 Request &expand(Job &job);
 
 /// Whether it is a fused job whose members have been submitted in its place.
-inline bool ran_one_by_one(const Job &job) {
-    return job.request && job.request->sequence && !job.request->members.empty();
-}
+inline bool ran_one_by_one(const Job &job) { return job.request && !job.request->unfused.empty(); }
 
 /// Drops a request that holds nothing but what expand() can make again.
 void shrink(Job &job);

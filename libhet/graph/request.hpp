@@ -44,7 +44,7 @@ struct Task {
 
 /// Why a route can't run a job.
 struct Refusal {
-    const Route *route = nullptr;
+    Route *route = nullptr;
     Failure error;
 };
 
@@ -68,10 +68,10 @@ struct Request : Task {
     Clock::time_point ready;           ///< when it could be placed, if the work monitor is watching
     std::shared_ptr<Split> split;      ///< once it is being run in slices
     std::vector<Homeward> homeward;
-    std::vector<Refusal> refusals; ///< that came only after it was placed
-    bool taken_back = false;       ///< a launch of it has been
-    /// Of the replay that it ends; or the jobs of its sequence, if they had to run one by one.
-    std::vector<JobRef> members;
+    std::vector<Refusal> refusals;           ///< that came only after it was placed
+    bool taken_back = false;                 ///< a launch of it has been
+    std::vector<JobRef> members;             ///< of the replay that it ends
+    std::vector<JobRef> unfused;             ///< its sequence's jobs, if they had to run one by one
     std::vector<std::shared_ptr<void>> kept; ///< what it evicts, until that has gone
     std::shared_ptr<void> capture;           ///< of its sequence; only its lane touches it
 };

@@ -62,23 +62,23 @@ Memory &Block::memory() {
     return *memory_;
 }
 
-bool Block::inherit_from(Block &evicted) {
+bool Block::reuse_memory_of(Block &evicted) {
     if (zeros_ || evicted.owner_ != owner_ || evicted.shape_ != shape_ ||
-        evicted.heir_ != nullptr || !evicted.allocated()) {
+        evicted.next_user_ != nullptr || !evicted.allocated()) {
         return false;
     }
-    evicted.heir_ = this;
+    evicted.next_user_ = this;
     state_ = State::allocated;
     return true;
 }
 
 void Block::discard() {
-    if (heir_ == nullptr) {
+    if (next_user_ == nullptr) {
         arena_.discard(std::move(memory_), owner_);
         return;
     }
-    heir_->memory_ = std::move(memory_);
-    heir_->memory_->place(heir_->stored_);
+    next_user_->memory_ = std::move(memory_);
+    next_user_->memory_->place(next_user_->stored_);
 }
 
 Mirror::Mirror(Arena &on, const Shape &whole, std::span<std::byte> to_pin, tiers::HostPages *pages)

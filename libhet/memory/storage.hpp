@@ -38,7 +38,7 @@ public:
     /// Makes this new block the one that gets an evicted block's memory, if that suits it. It
     /// counts as allocated from then on, so its commands must wait until the other has been
     /// discarded.
-    bool inherit_from(Block &evicted);
+    bool reuse_memory_of(Block &evicted);
     /// Once no command uses it.
     void discard();
 
@@ -73,7 +73,7 @@ private:
     Rect stored_;
     Shape shape_;
     bool zeros_;
-    Block *heir_ = nullptr;
+    Block *next_user_ = nullptr;
     std::mutex mutex_; ///< protects memory_ until it is allocated
     std::unique_ptr<Memory> memory_;
     std::atomic<State> state_{State::unallocated};

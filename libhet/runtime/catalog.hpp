@@ -15,11 +15,15 @@ using policy::host_slice_overhead;
 
 /// A kernel compiled for one route and group size.
 struct Build {
+    /// Loading code takes memory, which others may give back.
+    [[nodiscard]] bool lacked_memory() const { return error && error->code() == ENOMEM; }
+
     Stage stage = Stage::untouched;
     Clock::time_point since; ///< of its stage
     std::unique_ptr<Program> program;
     Failure error;
-    double credit = 0; ///< what jobs have lost because it wasn't built, in cost
+    double credit = 0;             ///< what jobs have lost because it wasn't built, in cost
+    std::uint64_t next_serial = 0; ///< of the first job that was submitted after it had ended
 };
 
 struct KernelOnRoute {

@@ -179,7 +179,7 @@ std::shared_ptr<Op> Commands::launch(Job &job, const Assignment &assignment,
     op->needs = request.follows;
     if (!route.discrete() || reserve(*op, now)) {
         if (route.discrete()) {
-            make_tentative(*op, assignment.has_rivals, now);
+            make_tentative(*op, assignment.has_choice, now);
         }
         for (const Arg &arg : op->args) {
             for (const Rect &rect : reads(arg.use) ? touched(arg, op->slice) : Rects()) {

@@ -22,7 +22,7 @@ struct Assignment {
     double occupancy = 1;
     std::span<const Arg> args;
     bool quiet = false;      ///< its time would teach nothing new
-    bool has_rivals = false; ///< another device could run it
+    bool has_choice = false; ///< another device could run it
 };
 
 /// Turns decisions into copies and launches, and follows them and their jobs to the end. The caller
@@ -103,7 +103,7 @@ private:
 
     // Launches that the device may yet refuse: tentative.cpp.
     /// Does nothing if the device is sure to accept it. It comes before the launch's copies.
-    void make_tentative(Op &launch, bool has_rivals, Clock::time_point now);
+    void make_tentative(Op &launch, bool has_choice, Clock::time_point now);
     void keep_old_values(Op &launch, const Tentative::Output &output, Clock::time_point now);
     void accept(Op &launch);
     /// For one that is about to be done. Returns true if it must wait for its outputs' old values

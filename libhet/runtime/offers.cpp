@@ -36,14 +36,14 @@ Seconds typical_build(const Kernel &kernel, const DeviceInfo &device) {
     return device.engine == "cpu" ? typical_library_load : typical_compile;
 }
 
-Seconds start_time(const Offer &offer, const Kernel &kernel, bool has_rivals,
+Seconds start_time(const Offer &offer, const Kernel &kernel, bool has_choice,
                    Clock::time_point now) {
     const Route &route = offer.route();
 
     Seconds time =
         left_of(route.opening, route.profile.start, route.opening_since, now) +
         left_of(offer.build->stage, typical_build(kernel, route.info()), offer.build->since, now);
-    if (has_rivals && route.discrete() && route.measuring != Stage::over) {
+    if (has_choice && route.discrete() && route.measuring != Stage::over) {
         time += typical_measuring;
     }
     return time;
@@ -76,8 +76,7 @@ Failure refusal_of(const Request &request, const KernelOnRoute &kernel, Build &b
     if (kernel.refusal || kernel.route->broken) {
         return kernel.refusal ? kernel.refusal : kernel.route->broken;
     }
-    // Loading code takes memory, which others may have given back since.
-    if (build.error && build.error->code() == ENOMEM && Clock::now() > build.since + until_retry) {
+    if (build.lacked_memory() && Clock::now() > build.since + until_retry) {
         build = {};
     }
     if (const auto known = std::ranges::find(request.refusals, kernel.route, &Refusal::route);
@@ -85,6 +84,21 @@ Failure refusal_of(const Request &request, const KernelOnRoute &kernel, Build &b
         return known->error;
     }
     return build.program ? refusal_by(*build.program, request) : build.error;
+}
+
+/// Forgets the builds that lacked memory before the job was submitted. Returns whether there were
+/// any.
+bool retry_builds(const Job &job, std::span<const Refusal> refusals) {
+    bool any = false;
+    for (const Refusal &refusal : refusals) {
+        Build &build = job.form->record->on(*refusal.route, *job.request->kernel)
+                           .builds[job.request->slice.group];
+        if (build.lacked_memory() && build.next_serial <= job.serial) {
+            build = {};
+            any = true;
+        }
+    }
+    return any;
 }
 
 void add(policy::Prediction &sum, const policy::Prediction &part, double times = 1) {
@@ -156,6 +170,9 @@ void Offers::collect(const Job &job) {
     if (offers.empty() && !request.taken_back &&
         std::ranges::count_if(topology_.routes(),
                               [](Route &route) { return route.arena.regrow(true); }) != 0) {
+        gather(job);
+    }
+    if (offers.empty() && retry_builds(job, refusals)) {
         gather(job);
     }
     // Slices of columns take whole rows on a device, so a wide job may fit only by rows.
@@ -362,19 +379,19 @@ bool Offers::in_the_dark(const Job &job) const {
 void Offers::price(const Job &job, const Slice &slice, Clock::time_point now,
                    std::span<const Seconds> held, bool in_full) {
     const Request &request = *job.request;
-    const bool has_rivals = offers.size() > 1;
+    const bool has_choice = offers.size() > 1;
     options.clear();
     for (const Offer &offer : offers) {
         Route &route = offer.route();
         const Processor &processor = *route.processor;
         KernelOnRoute &kernel = *offer.kernel;
         policy::Option &option = options.emplace_back();
-        option.start = start_time(offer, *request.kernel, has_rivals, now);
+        option.start = start_time(offer, *request.kernel, has_choice, now);
         option.dispatch = route.profile.dispatch;
         option.run = predict_run(job, offer);
         option.occupancy = kernel.occupancy;
         option.energy = &processor.energy;
-        if (!has_rivals && !route.discrete() && !in_full) {
+        if (!has_choice && !route.discrete() && !in_full) {
             continue;
         }
         option.added_power = kernel.added_power();

@@ -15,14 +15,14 @@ public:
     virtual void measure(Route &route) = 0;
     virtual void join_daemon() = 0;
 
-    /// Asks for all that `offer` lacks, and returns whether it lacks nothing. Only a device with
-    /// rivals needs a profile.
-    bool prepare(const Offer &offer, const Task &task, bool has_rivals) {
+    /// Asks for all that `offer` lacks, and returns whether it lacks nothing. Only a job with a
+    /// choice of devices needs their profiles.
+    bool prepare(const Offer &offer, const Task &task, bool has_choice) {
         build(offer, task);
-        if (has_rivals) {
+        if (has_choice) {
             measure(offer.route());
         }
-        return offer.build->program && (!has_rivals || offer.route().measuring == Stage::over);
+        return offer.build->program && (!has_choice || offer.route().measuring == Stage::over);
     }
 
     /// The program to run `slice` with. Where the job leaves the group size open, this sets the one

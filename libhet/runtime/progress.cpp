@@ -129,10 +129,16 @@ bool fails_its_job(const Op &op) {
            (op.purpose == Op::Purpose::job && !op.of_slice && !op.taken_back && !op.lacks_block());
 }
 
-/// For a command that is done and not taken back. A launch that got no blocks has changed nothing.
+/// For a command that is done and not taken back.
 bool changes_outputs(const Op &op) {
-    return op.kind == Op::launch ? !op.route->discrete() || op.blocks.size() == op.args.size()
-                                 : op.purpose == Op::Purpose::restore && op.outcome.error;
+    if (op.kind != Op::launch) {
+        return op.purpose == Op::Purpose::restore && op.outcome.error;
+    }
+    // Had such a device lacked the outputs' old values, the launch would have been tentative.
+    if (op.outcome.refused && op.route->info().allocates_at_launch) {
+        return false;
+    }
+    return !op.route->discrete() || op.blocks.size() == op.args.size();
 }
 
 } // namespace
@@ -145,7 +151,7 @@ void Commands::wake_waiters(Op &op) {
 void Commands::issued(Op &op, std::shared_ptr<Fence> fence) {
     op.state = Op::issued;
     op.fence = std::move(fence);
-    if (op.tentative && !(op.tentative->new_kind && op.route->info().refuses_late)) {
+    if (op.tentative && !op.route->info().refuses_asynchronously) {
         accept(op);
     }
     wake_waiters(op);
@@ -216,7 +222,7 @@ void Commands::complete(Op &op) {
     const auto keep = std::move(op.self);
     Job &job = *op.job;
     const Failure &error = op.outcome.error;
-    op.taken_back = op.tentative && op.tentative->end != Tentative::End::undecided;
+    op.taken_back = op.tentative && op.tentative->undo != Tentative::Undo::none;
     op.done = true;
     op.lost = error && op.kind != Op::launch &&
               (op.kind != Op::marker || op.purpose != Op::Purpose::backup);
@@ -259,7 +265,7 @@ void Commands::finish(Job &job, Effects &effects, Jobs &ready) {
         job.request->launches.clear();
     }
     if (ran_one_by_one(job)) {
-        const auto &members = job.request->members;
+        const auto &members = job.request->unfused;
         job.cancelled = job.cancelled && job.failure != members.back()->failure;
         job.invalidates_outputs = job.invalidates_outputs || !members.front()->failure;
     }

@@ -82,15 +82,15 @@ void Runtime::submit_members(Job &fused) {
         JobRef member = form->make_job(values_of(task.args));
         member->internal = true;
         adopt(*member);
-        if (request.members.empty()) {
+        if (request.unfused.empty()) {
             expand(*member).follows = request.follows;
             ready_.push_back(member.get());
         } else {
-            follow(*member, *request.members.back());
+            follow(*member, *request.unfused.back());
         }
-        request.members.push_back(std::move(member));
+        request.unfused.push_back(std::move(member));
     }
-    follow(fused, *request.members.back());
+    follow(fused, *request.unfused.back());
 }
 
 JobRef Runtime::replay(Graph &graph, std::span<Buffer *const> buffers,

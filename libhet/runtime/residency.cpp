@@ -106,7 +106,7 @@ void Commands::evict(const Op &launch, Block &block, Clock::time_point now) {
 /// its launch needn't be tentative.
 void Commands::give_memory(Block &block, std::span<Block *const> victims) {
     const auto victim =
-        std::ranges::find_if(victims, [&](Block *each) { return block.inherit_from(*each); });
+        std::ranges::find_if(victims, [&](Block *each) { return block.reuse_memory_of(*each); });
     if (victim == victims.end()) {
         block.obstacles = block.mirror().arena.obstacles();
         return;

@@ -148,7 +148,7 @@ bool Scheduler::repeat(Job &job) {
                           .run = shortcut.run,
                           .args = request.args,
                           .quiet = load.count() > 2,
-                          .has_rivals = request.target == nullptr && job.form->has_choice};
+                          .has_choice = shortcut.has_choice};
     assignment.slice.group = shortcut.group;
     commands_.launch(job, assignment, now_);
     commands_.seal(job);
@@ -386,12 +386,12 @@ void Scheduler::assign(Job &job, std::size_t index) {
                           .run = option.run.time,
                           .occupancy = option.occupancy,
                           .args = request.args,
-                          .has_rivals = offers_.offers.size() > 1};
+                          .has_choice = offers_.offers.size() > 1};
     assignment.program = preparation_.program_for(offer, request, assignment.slice);
     const bool small = offer.route().discrete() && option.run.origin == HET_MEASURED &&
                        option.run.time < small_launch && job.due == never && !request.sequence;
-    job.form->shortcut = {small ? repeats : 0, offer.kernel, assignment.program,
-                          assignment.slice.group, option.run.time};
+    job.form->shortcut = {small ? repeats : 0,    offer.kernel,    assignment.program,
+                          assignment.slice.group, option.run.time, assignment.has_choice};
     commands_.launch(job, assignment, now_);
     commands_.seal(job);
 }

@@ -30,11 +30,11 @@ std::shared_ptr<Fence> launch_each(DiscreteDevice &device, std::span<const Call>
                                    After after) {
     try {
         for (const Call &call : calls) {
-            refuse_unless([&] { return &call != calls.data(); },
-                          [&] {
-                              device.launch_quietly(*call.program, call.launch,
-                                                    std::exchange(after, {}));
-                          });
+            try {
+                device.launch_quietly(*call.program, call.launch, std::exchange(after, {}));
+            } catch (const LaunchRefused &refusal) {
+                fail_launch(refusal, /*started=*/&call != calls.data());
+            }
         }
     } catch (...) {
         // Those that were launched must not outlive the job's buffers.

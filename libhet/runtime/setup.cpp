@@ -228,6 +228,7 @@ void Runtime::build(const Offer &offer, const Task &task) {
             lock.lock();
             build.program = std::move(program);
             build.error = std::move(error);
+            build.next_serial = submitted_;
             build.stage = Stage::over;
             build.since = Clock::now();
             prepared(lock);
@@ -349,7 +350,7 @@ Runtime::Trial::Trial(Runtime &runtime, const Task &task) : form_(task), job_(Jo
 }
 
 /// Starts each device that can run the job and compiles for it. Returns how long each that wasn't
-/// ready was expected to take. Without `in_full`, a device that has no rival isn't measured.
+/// ready was expected to take. Without `in_full`, a job's only device isn't measured.
 std::vector<std::pair<Offer, Seconds>> Runtime::prepare_all(const Job &job, Lock &lock,
                                                             bool in_full) {
     if (in_full || !job.request->kernel->cpu_only()) {

@@ -85,7 +85,7 @@ std::uint64_t groups_that_fit(const Request &request, const Route &route, Split:
 
 /// Gives back the end of `run` until its slice fits the device, which rounding and alignment may
 /// have undone. If not even one work-group does, the device gets no more of the job.
-bool make_fit(Request &request, const Route &route, Split::Run &run) {
+bool make_fit(Request &request, Route &route, Split::Run &run) {
     const std::uint64_t last = run.last;
     std::optional<Error> error;
     while (run.last > run.first &&
@@ -104,7 +104,8 @@ bool make_fit(Request &request, const Route &route, Split::Run &run) {
     return !error;
 }
 
-/// Or about to be. A new piece must not come before such a one has been put back.
+/// Whether one of the worker's pieces has been taken back, or will be. No new piece may be cut
+/// until that one is back among the rest.
 bool any_taken_back(const Split::Worker &worker) {
     return std::ranges::any_of(worker.flying, [](const auto &piece) {
         return piece.launch->done ? piece.launch->taken_back : piece.launch->lacks_block();
@@ -421,7 +422,7 @@ bool Slicer::hand_out(Job &job, std::size_t index, std::uint64_t groups, Clock::
                                      .delay = bids_[index].fetch * fraction,
                                      .run = bids_[index].run * fraction,
                                      .args = worker.args,
-                                     .has_rivals = offers_.offers.size() > 1},
+                                     .has_choice = offers_.offers.size() > 1},
                                     now);
     for (const Arg *arg : early) {
         commands_.write_back(*piece.launch, *arg, now, piece.downloads);

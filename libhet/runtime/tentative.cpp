@@ -10,16 +10,27 @@ namespace {
 
 bool is_out_of_memory(const Failure &error) { return error && error->code() == ENOMEM; }
 
-Tentative::End end_of(const Op &launch) {
+Tentative::Undo undo_for(const Op &launch) {
     const Failure &error = launch.outcome.error;
     // The block that failed to allocate may also be the source of one of the launch's copies.
     if (launch.lacks_block() || launch.outcome.refused ||
         (launch.state == Op::waiting && is_out_of_memory(error))) {
-        return Tentative::End::never_started;
+        return Tentative::Undo::never_started;
     }
     return is_out_of_memory(error) && launch.tentative->host_has_all_updated
-               ? Tentative::End::stopped_halfway
-               : Tentative::End::undecided;
+               ? Tentative::Undo::stopped_halfway
+               : Tentative::Undo::none;
+}
+
+/// Whether a refusal after the launch's successors have been queued would cost its job another
+/// device, or its outputs their old values.
+bool late_refusal_matters(const Op &launch, bool has_choice) {
+    return has_choice || std::ranges::any_of(launch.args, [&](const Arg &arg) {
+               return arg.buffer && !reads(arg.use) &&
+                      !std::ranges::all_of(touched(arg, launch.slice), [&](const Rect &rect) {
+                          return arg.buffer->validity.holds(rect, launch.route->arena.id);
+                      });
+           });
 }
 
 } // namespace
@@ -32,7 +43,7 @@ std::uint64_t AcceptedLaunches::kind_of(const Op &launch) {
     mix(static_cast<std::uint64_t>(launch.checks));
     // Libraries choose their kernels by sizes, alignments and which scalars are zero.
     const bool builtin = launch.job->request->kernel->builtin != Builtin::none;
-    if (!builtin && !launch.route->info().refuses_late) {
+    if (!builtin && !launch.route->info().refuses_asynchronously) {
         return hash; // its arguments were validated before it was placed
     }
     for (const Arg &arg : launch.args) {
@@ -57,12 +68,15 @@ std::uint64_t AcceptedLaunches::kind_of(const Op &launch) {
     return hash;
 }
 
-void Commands::make_tentative(Op &launch, bool has_rivals, Clock::time_point now) {
+void Commands::make_tentative(Op &launch, bool has_choice, Clock::time_point now) {
     const std::uint64_t kind = AcceptedLaunches::kind_of(launch);
     const bool known = launch.kernel->accepted.has(kind);
-    if (known && launch.has_all_blocks()) {
+    const DeviceInfo &device = launch.route->info();
+    if (known && launch.has_all_blocks() &&
+        !(device.allocates_at_launch && late_refusal_matters(launch, has_choice))) {
         return;
     }
+    launch.quiet = launch.quiet && known && !device.refuses_asynchronously;
     launch.tentative = std::make_unique<Tentative>();
     Tentative &tentative = *launch.tentative;
     for (std::size_t index = 0; index < launch.args.size(); ++index) {
@@ -76,8 +90,8 @@ void Commands::make_tentative(Op &launch, bool has_rivals, Clock::time_point now
     }
     if (!known) {
         tentative.new_kind = kind;
-        launch.quiet = false;
-        launch.needs_headroom = has_rivals && !tentative.host_has_all_updated;
+
+        launch.needs_headroom = has_choice && !tentative.host_has_all_updated;
     }
 }
 
@@ -120,11 +134,11 @@ void Commands::accept(Op &launch) {
 
 bool Commands::begin_taking_back(Op &launch) {
     Tentative &tentative = *launch.tentative;
-    if (tentative.end != Tentative::End::undecided) {
+    if (tentative.undo != Tentative::Undo::none) {
         return false;
     }
-    tentative.end = end_of(launch);
-    if (tentative.end == Tentative::End::undecided) {
+    tentative.undo = undo_for(launch);
+    if (tentative.undo == Tentative::Undo::none) {
         return false;
     }
     // Its blocks are recorded as holding these elements, and downloads may be waiting for them.
@@ -138,7 +152,7 @@ bool Commands::begin_taking_back(Op &launch) {
         }
     };
     restore(tentative.not_on_device);
-    if (tentative.end == Tentative::End::stopped_halfway) {
+    if (tentative.undo == Tentative::Undo::stopped_halfway) {
         restore(tentative.on_host);
     }
     to_step_.push_back(&launch);
@@ -156,7 +170,7 @@ void Commands::take_back(Op &launch, Clock::time_point now) {
     }
     const Failure lost = tentative->backup ? tentative->backup->outcome.error : nullptr;
     if (lost ||
-        (tentative->end == Tentative::End::stopped_halfway && !tentative->host_has_all_written)) {
+        (tentative->undo == Tentative::Undo::stopped_halfway && !tentative->host_has_all_written)) {
         job.invalidates_outputs = true;
     }
     if (lost && !tentative->host_has_all_updated && !job.failure) {

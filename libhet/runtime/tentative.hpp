@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
-// A launch is tentative if the device may yet refuse it: some of its blocks aren't allocated, or
-// the device has accepted none like it, and may have to load code or enlarge stacks. No other job
-// counts on what it writes until it is accepted, so it can be taken back and placed again.
+// A launch is tentative if the device may yet refuse it: some of its blocks aren't allocated; the
+// device has accepted none like it, and may have to load code or enlarge stacks; or the device
+// allocates at launch. No other job counts on what the launch writes until it is accepted, so
+// it can be taken back and placed again.
 #pragma once
 
 #include "base/shape.hpp"
@@ -38,8 +39,9 @@ struct Tentative {
         std::size_t arg;
         Rect rect;
     };
-    enum class End : std::uint8_t {
-        undecided,
+    /// Why it is being taken back.
+    enum class Undo : std::uint8_t {
+        none,
         never_started,
         stopped_halfway, ///< for lack of memory, and the host has all that it needs to run again
     };
@@ -50,7 +52,7 @@ struct Tentative {
     std::shared_ptr<Op> backup;        ///< null if none is needed
     bool host_has_all_updated = true;  ///< `on_host` has all that the launch also reads
     bool host_has_all_written = true;
-    End end = End::undecided;
+    Undo undo = Undo::none;
 };
 
 } // namespace het::core

@@ -45,9 +45,7 @@ TEST_P(SourceEngine, AMisalignedViewOfStructsIsRefused) {
     };
     run_from(8);
     EXPECT_THAT([&] { run_from(1); }, fails_with(EINVAL, "multiple of 16 bytes"));
-    if (!is("accel")) { // there, only het-devd knows what the kernel needs
-        EXPECT_EQ(std::ranges::count(x.read(), 2), 4 * 64);
-    }
+    EXPECT_EQ(std::ranges::count(x.read(), 2), 4 * 64);
     het_context_wait(context().get());
 }
 

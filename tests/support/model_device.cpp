@@ -188,7 +188,7 @@ public:
             const auto refuse = []() -> Seconds {
                 throw LaunchRefused({ENOMEM, "there is no room for the kernel's code"});
             };
-            if (!model_->refuses_late) {
+            if (!model_->refuses_asynchronously) {
                 refuse();
             }
             return enqueue(2, after, refuse);
@@ -295,7 +295,8 @@ std::unique_ptr<Device> make_model_device(std::shared_ptr<Model> model, std::uin
                     .units = model->units,
                     .nominal_start = model->start,
                     .polled = model->polled,
-                    .refuses_late = model->refuses_late,
+                    .allocates_at_launch = model->refuses_asynchronously,
+                    .refuses_asynchronously = model->refuses_asynchronously,
                     .alignment = model->takes_source ? 128U : model->alignment};
     return std::make_unique<ModelDevice>(std::move(info), std::move(model));
 }

@@ -21,7 +21,7 @@ struct Model {
     bool takes_source = false; ///< it runs OpenCL C through PoCL, in place of CPU variants
     bool has_peers = false;    ///< it copies directly from other modelled devices
     bool fuses = false;        ///< it takes quiet launches, and runs of launches as one
-    bool refuses_late = false;
+    bool refuses_asynchronously = false;
     bool tells_free_memory = false;
     std::uint64_t largest_allocation = UINT64_MAX;
     std::size_t alignment = 1;    ///< unless it takes source

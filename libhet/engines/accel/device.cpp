@@ -20,7 +20,8 @@ DeviceInfo describe(const Node &node) {
             .units = std::max(info.units, 1U),
             .nominal_flops = std::max(static_cast<double>(info.flops), 1.0),
             .nominal_start = Seconds(0.005),
-            .refuses_late = true,
+            .allocates_at_launch = true,
+            .refuses_asynchronously = true,
             .float64 = node.has(DRM_HET_FEATURE_FLOAT64)};
 }
 
@@ -66,11 +67,12 @@ public:
     }
 
     std::shared_ptr<Fence> launch(Program &program, const Launch &launch, After after) override {
-        return refuse_unless([] { return false; },
-                             [&] {
-                                 return lanes_->launches.submit(
-                                     static_cast<DeviceProgram &>(program).order(launch), after);
-                             });
+        try {
+            return lanes_->launches.submit(static_cast<DeviceProgram &>(program).order(launch),
+                                           after);
+        } catch (const Error &error) {
+            fail_launch(error, /*started=*/false);
+        }
     }
 
     /// A run of these is one batch. They share a result, so none may be likely to fail.

@@ -142,12 +142,13 @@ public:
         std::vector<Verdict> verdicts;
         // What the launches so far write to must outlive them.
         drain_on_failure(stream, [&] {
-            refuse_unless([] { return true; },
-                          [&] {
-                              for (const Segment &segment : segments_) {
-                                  segment.enqueue(launch.checks, stream, verdicts);
-                              }
-                          });
+            try {
+                for (const Segment &segment : segments_) {
+                    segment.enqueue(launch.checks, stream, verdicts);
+                }
+            } catch (const LaunchRefused &refusal) {
+                fail_launch(refusal, /*started=*/true);
+            }
         });
         if (verdicts.empty()) {
             return {};

@@ -17,8 +17,11 @@ void StreamLauncher::store(CUdeviceptr word, std::uint32_t value) {
 
 CudaProgram::Verdict KernelProgram::enqueue(const Launch &launch, CUstream stream) {
     StreamLauncher launcher(stream);
-    return refuse_unless([&] { return launcher.launched(); },
-                         [&] { return submit(launch, launcher); });
+    try {
+        return submit(launch, launcher);
+    } catch (const Error &error) {
+        fail_launch(error, launcher.launched());
+    }
 }
 
 } // namespace het::core::cuda

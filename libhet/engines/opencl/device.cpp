@@ -100,8 +100,11 @@ public:
 
     std::shared_ptr<Fence> launch(Program &program, const Launch &launch, After after) override {
         auto command = std::make_shared<Command>(launches_.get(), after);
-        refuse_unless([&] { return !command->empty(); },
-                      [&] { static_cast<OpenClProgram &>(program).enqueue(launch, *command); });
+        try {
+            static_cast<OpenClProgram &>(program).enqueue(launch, *command);
+        } catch (const Error &error) {
+            fail_launch(error, /*started=*/!command->empty());
+        }
         command->submit();
         return command;
     }

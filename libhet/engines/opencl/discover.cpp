@@ -41,6 +41,7 @@ DeviceInfo describe(const Traits &traits, std::size_t place) {
     info.memory_bytes = traits.get<cl_ulong>(CL_DEVICE_GLOBAL_MEM_SIZE);
     info.largest_allocation =
         traits.get<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE) / 8 * 8; // allocate() rounds up
+    info.allocates_at_launch = true; // OpenCL may put off an allocation until a command needs it
     info.units = std::max(traits.get<cl_uint>(CL_DEVICE_MAX_COMPUTE_UNITS), 1U);
     info.vector_bits = 32 * traits.get<cl_uint>(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT);
     // OpenCL names one cache and not its level. On most GPUs it is the second.

@@ -42,8 +42,7 @@ public:
     Verdict enqueue(const Launch &job, CUstream stream) override {
         const Matrix a = Matrix::of(job.args[0]);
         const int elements = workspace_size(a);
-        T *const workspace =
-            refuse_unless([] { return false; }, [&] { return workspace_of(elements, stream); });
+        T *const workspace = workspace_of(elements, stream);
         const std::shared_ptr<int> mailbox = mailboxes_->take();
         const std::uint64_t tiles = ceil_div(a.rows(), 32);
 
@@ -65,7 +64,11 @@ private:
 
     T *workspace_of(int elements, CUstream stream) {
         if (!workspace_ || elements > capacity_) {
-            workspace_.emplace(bytes_for(elements), nullptr, stream);
+            try {
+                workspace_.emplace(bytes_for(elements), nullptr, stream);
+            } catch (const Error &error) {
+                fail_launch(error, /*started=*/false);
+            }
             capacity_ = elements;
         }
         return workspace_->data<T>();

@@ -8,25 +8,15 @@ namespace het::test {
 namespace {
 
 /// The parameter says whether the device is polled.
-class FullDevice : public GraphTestWith<bool> {
+class FullDevice : public SmallDeviceTest {
 protected:
-    static constexpr std::size_t count = 4096;
-    static constexpr std::size_t size = count * sizeof(int);
-
     FullDevice() {
         first->polled = GetParam();
-        first->memory_bytes = 8 * size;
         start_measured();
     }
 
     void leave_room_for(double buffers) {
         first->taken_by_others = first->memory_bytes - static_cast<std::uint64_t>(buffers * size);
-    }
-
-    Buffer<int> filled(int value) {
-        Buffer<int> buffer(context(), count);
-        std::ranges::fill(buffer.write(), value);
-        return buffer;
     }
 
     /// It has no footprint, so it can't be sliced, and it looks far quicker on the model.

@@ -10,26 +10,16 @@ namespace {
 using testing::Each;
 
 /// The parameter says whether a refusal comes only from the launch's fence.
-class Refusal : public GraphTestWith<bool> {
+class Refusal : public SmallDeviceTest {
 protected:
-    static constexpr std::size_t count = 4096;
-    static constexpr std::size_t size = count * sizeof(int);
-
     Refusal() {
-        first->refuses_late = GetParam();
+        first->refuses_asynchronously = GetParam();
         first->fuses = first->tells_free_memory = true;
-        first->memory_bytes = 8 * size;
         first->seconds_per_item = 1e-12;
         first->link_bytes_per_s = 1e13;
         second->seconds_per_item = 1;
         start_measured();
         context().device("model0").open();
-    }
-
-    Buffer<int> filled(int value) {
-        Buffer<int> buffer(context(), count);
-        std::ranges::fill(buffer.write(), value);
-        return buffer;
     }
 
     /// It is far quicker on the first model than anywhere else, and the context knows that.
@@ -213,7 +203,39 @@ TEST_P(Refusal, RandomJobsAreRightAmongRefusedOnes) {
     }
 }
 
-INSTANTIATE_TEST_SUITE_P(Late, Refusal, testing::Bool());
+/// Such a model may also refuse a launch that is like one that it has accepted.
+using AsynchronousRefusal = Refusal;
+
+TEST_P(AsynchronousRefusal, OfAFamiliarLaunchSendsItAndItsSuccessorsElsewhere) {
+    const auto slow = slow_increment();
+    const Buffer<int> x = filled(0);
+    context().submit(slow, on("model0", count), x).wait();
+    ASSERT_STREQ(context().submit(slow, count, x).shares().back().device, "model0");
+    first->has_no_room_to_launch = true;
+    for (int job = 0; job < 20; ++job) {
+        context().submit(slow, count, x);
+    }
+    EXPECT_THAT(x.read(), Each(22));
+    EXPECT_NE(first->refused, 0);
+}
+
+TEST_P(AsynchronousRefusal, OfAFamiliarLaunchThatNamesTheDeviceChangesNothing) {
+    const Buffer<int> from = filled(100);
+    for (const char *holder : everywhere) {
+        const Buffer<int> to = filled(0);
+        context().submit(copy, on("model0", count), from, to).wait();
+        context().submit(increment, on("model0", count), to).wait();
+        context().submit(increment, on(holder, count), to).wait();
+        first->has_no_room_to_launch = true;
+        EXPECT_EQ(result_of(context().submit(copy, on("model0", count), from, to)), ENOMEM);
+        EXPECT_EQ(result_of(context().submit(increment, on("model0", count), to)), ENOMEM);
+        first->has_no_room_to_launch = false;
+        EXPECT_THAT(to.read(), Each(102)) << holder;
+    }
+}
+
+INSTANTIATE_TEST_SUITE_P(Asynchronous, Refusal, testing::Bool());
+INSTANTIATE_TEST_SUITE_P(Model, AsynchronousRefusal, testing::Values(true));
 
 } // namespace
 } // namespace het::test

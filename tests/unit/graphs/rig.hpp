@@ -37,6 +37,21 @@ private:
 template <class Parameter> // NOLINTNEXTLINE(misc-multiple-inheritance): GoogleTest's way
 class GraphTestWith : public GraphTest, public testing::WithParamInterface<Parameter> {};
 
+/// For tests in which the first model has room for eight buffers of `count` ints.
+class SmallDeviceTest : public GraphTestWith<bool> {
+protected:
+    static constexpr std::size_t count = 4096;
+    static constexpr std::size_t size = count * sizeof(int);
+
+    SmallDeviceTest() { first->memory_bytes = 8 * size; }
+
+    Buffer<int> filled(int value) {
+        Buffer<int> buffer(context(), count);
+        std::ranges::fill(buffer.write(), value);
+        return buffer;
+    }
+};
+
 /// A CPU job that runs until it is told to end, so that what depends on it stays pending.
 class Gate {
 public:

@@ -7,7 +7,7 @@ namespace het::devd {
 
 /// For an error after a launch may have changed memory. Some errnos tell a client that nothing has
 /// changed, so those become EIO.
-inline core::Error after_start(const core::Error &error) {
+inline core::Error as_partial_failure(const core::Error &error) {
     return core::means_refusal(error.code()) ? core::Error(EIO, "{}", error.what()) : error;
 }
 
