@@ -260,15 +260,18 @@ HET_TEST(nothing_is_queued_after_a_failed_step_of_submission)
 	struct drm_het_submit batch = { self->c.queue, 0, self->c.info.epoch, MANY(jobs, 2) };
 	struct drm_het_point before = self->c.last, next = { before.queue, 0, before.seqno + 1 };
 	int err, failures = 0;
-	bool reached = true;
 
 	if (!inject_quietly())
 		SKIP(return, "this kernel can't inject faults");
 	jobs[0].flags = DRM_HET_JOB_EVENT;
 	jobs[1].waits = ONE(before);
 
-	for (int nth = 1; reached; nth++) {
-		reached = failing_at(nth, &self->c, DRM_IOCTL_HET_SUBMIT, &batch, &err);
+	/* The kernel's checkers allocate too, and unevenly, so one sweep can miss some steps. */
+	for (int nth = 1, sweeps = 0; sweeps < 3; nth++) {
+		if (!failing_at(nth, &self->c, DRM_IOCTL_HET_SUBMIT, &batch, &err)) {
+			sweeps++;
+			nth = 0;
+		}
 		if (err && outcome(&self->c, next) == -EINVAL) {
 			failures++;
 			continue;
@@ -280,7 +283,7 @@ HET_TEST(nothing_is_queued_after_a_failed_step_of_submission)
 		next.seqno++;
 	}
 	EXPECT_EQ(0, err);
-	EXPECT_GE(failures, 12);
+	EXPECT_GE(failures, 3 * 12);
 }
 
 TEST_HARNESS_MAIN

@@ -163,9 +163,8 @@ MOCK_TEST(no_write_lands_after_the_job_has_failed)
 	ASSERT_EQ(0, submit(&self->c, JOB(DOWNLOAD, copy)));
 	id = TAKE(DOWNLOAD);
 	if (!fork()) {
-		/* With -icount, QEMU before 8.1 starves other CPUs until this one pauses. */
 		while (!copy_window(&self->s, id, HET_ACCESS_WRITE, 0, ones, size))
-			__builtin_ia32_pause();
+			cpu_relax();
 		_exit(errno == ECANCELED || errno == ECONNRESET);
 	}
 	AWAIT(data[0]);

@@ -87,4 +87,7 @@ static inline pid_t local_devd(void)
 /* For what a worker does in its own time. The test's time limit ends a wait in vain. */
 #define AWAIT(condition)	({ while (!(condition)) usleep(5000); })
 
+/* Each busy wait needs this. With -icount, QEMU 7.2 starves other CPUs until this one pauses. */
+#define cpu_relax()		__builtin_ia32_pause()
+
 #endif

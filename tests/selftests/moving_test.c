@@ -142,7 +142,7 @@ static void expect_no_late_write(struct __test_metadata *_metadata, struct clien
 		}
 		ASSERT_EQ(0, submit_to(c, c->queue, MANY(jobs, ARRAY_SIZE(jobs))));
 		while (!__atomic_load_n(&data[round * PAGE], __ATOMIC_RELAXED))
-			;
+			cpu_relax();
 		if (move)
 			now = mremap(now, SIZE, SIZE, MREMAP_MAYMOVE | MREMAP_FIXED, elsewhere);
 		else
@@ -182,7 +182,7 @@ HET_TEST(no_write_lands_after_munmap)
 			jobs[i] = JOB(DOWNLOAD, copy);
 		ASSERT_EQ(0, submit_to(&self->c, self->c.queue, MANY(jobs, ARRAY_SIZE(jobs))));
 		while (!__atomic_load_n(data, __ATOMIC_RELAXED))
-			;
+			cpu_relax();
 		ASSERT_EQ(0, munmap(data, SIZE));
 		ASSERT_EQ(0, madvise(decoy, SIZE, MADV_POPULATE_WRITE));
 		EXPECT_EQ(EFAULT, outcome(&self->c, self->c.last));
