@@ -1,17 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "runtime/op.hpp"
 
+#include "runtime/headroom.hpp"
 #include "runtime/sequence.hpp"
 #include "runtime/topology.hpp"
 
 namespace het::core {
 namespace {
-
-/// Whether there may be no room for a library's code or workspace.
-bool nearly_full(DiscreteDevice &device) {
-    constexpr std::uint64_t headroom = 128U << 20U;
-    return device.free_bytes() < std::min(headroom, device.info().memory_bytes / 16);
-}
 
 std::shared_ptr<Fence> issue_launch(Op &op, DiscreteDevice &device) {
     if (op.needs_headroom && nearly_full(device)) {
@@ -26,10 +21,7 @@ std::shared_ptr<Fence> issue_launch(Op &op, DiscreteDevice &device) {
     } catch (const LaunchRefused &) {
         throw;
     } catch (const Error &error) {
-        // Libraries report code that they couldn't load as a failure like any other.
-        if (error.code() == EIO && nearly_full(device)) {
-            throw Error(ENOMEM, "{}; the device's memory is full", error.what());
-        }
+        throw_if_full(device, error);
         throw;
     }
 }

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "engines/cpu/cores.hpp"
 #include "engines/simulated/device.hpp"
+#include "runtime/headroom.hpp"
 #include "runtime/measure.hpp"
 #include "runtime/runtime.hpp"
 
@@ -25,6 +26,17 @@ void refuse_during_exit(std::string_view engine) {
 bool has_driver(std::string_view engine) {
     const Section section(Section::library);
     return engine == "cuda" && dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL) != nullptr;
+}
+
+std::unique_ptr<Program> compile_on(Route &route, const Kernel &kernel, const Extent &group) {
+    try {
+        return route.device->compile(kernel, group);
+    } catch (const Error &error) {
+        if (route.discrete()) {
+            throw_if_full(*route.arena.device, error);
+        }
+        throw;
+    }
 }
 
 } // namespace
@@ -221,7 +233,7 @@ void Runtime::build(const Offer &offer, const Task &task) {
             try {
                 const Section section(Section::library);
                 refuse_during_exit(route.info().engine);
-                program = error ? nullptr : route.device->compile(*kernel, group);
+                program = error ? nullptr : compile_on(route, *kernel, group);
             } catch (...) {
                 error = to_failure(current_error());
             }

@@ -31,6 +31,21 @@ int cuLaunchKernel(void *function, unsigned x, unsigned y, unsigned z, unsigned 
                : next(function, x, y, z, block_x, block_y, block_z, shared, stream, params, extra);
 }
 
+int cuMemGetInfo_v2(size_t *free_bytes, size_t *total_bytes) {
+    int (*const next)(size_t *, size_t *) = real("libcuda.so.1", __func__);
+    const int error = next(free_bytes, total_bytes);
+    if (setting("FREE_BYTES") != 0) {
+        *free_bytes = (size_t)setting("FREE_BYTES");
+    }
+    return error;
+}
+
+/// It fails as it does when it can't load its code.
+int cublasDgemm_v2(void) {
+    const int execution_failed = 13;
+    return execution_failed;
+}
+
 int nvrtcGetNumSupportedArchs(int *count) {
     *count = 1;
     return 0;

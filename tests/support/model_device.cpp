@@ -121,6 +121,9 @@ public:
     }
 
     std::unique_ptr<Program> compile(const Kernel &kernel, const Extent &group) override {
+        if (model_->fails_to_compile) {
+            throw Error(EIO, "a library didn't start");
+        }
         auto program = std::make_unique<ModelProgram>();
         program->host = cpu_->compile(kernel, group);
         program->fuses = model_->fuses && kernel.builtin != Builtin::potrf;
@@ -199,7 +202,7 @@ public:
                 2, after, [&] { return run(static_cast<ModelProgram &>(program), launch); });
             while (!fence->wait({})) {
             }
-            throw Error(ENOMEM, "there is no room for the launch's second step");
+            throw Error(model_->second_step_errno, "there is no room for the launch's second step");
         }
         ++model_->issued;
         return enqueue(2, after, [this, &program, &launch] {

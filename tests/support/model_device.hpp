@@ -34,8 +34,10 @@ struct Model {
     std::atomic<bool> fails_to_open{false};
     std::atomic<std::uint64_t> taken_by_others{0};  ///< bytes of its memory
     std::atomic<bool> has_no_room_to_launch{false}; ///< as always for kernels named "refused_..."
-    /// Each launch that has more work-items runs, and then throws ENOMEM as if it had more to do.
+    /// Each launch that has more work-items runs, and then fails as if it had more to do.
     std::atomic<std::uint64_t> most_items_to_finish{UINT64_MAX};
+    std::atomic<int> second_step_errno{ENOMEM};
+    std::atomic<bool> fails_to_compile{false}; ///< with EIO
     std::atomic<int> uploads_to_fail{0};
     std::atomic<int> launches_to_live{-1}; ///< then it is lost
 

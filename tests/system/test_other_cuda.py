@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""A GPU with an older driver, with an NVRTC that doesn't know it, or with a sticky fault."""
+"""A GPU with an older driver, an NVRTC that doesn't know it, a sticky fault or little memory."""
 from pathlib import Path
 
 import numpy as np
@@ -44,3 +44,15 @@ def test_a_sticky_error_is_the_loss_of_the_device_and_no_refusal(het, monkeypatc
     said = het(*JOB, status=1).stderr
     assert "launching a kernel" in said
     assert ("no device can run" not in said) == sticky
+
+
+@pytest.mark.parametrize("free_bytes, full", [(64 << 20, True), (1 << 30, False)])
+def test_a_librarys_failure_is_blamed_on_memory_only_if_that_is_short(het, monkeypatch, free_bytes,
+                                                                      full):
+    monkeypatch.setenv("FREE_BYTES", str(free_bytes))
+    np.save("a.npy", np.ones((300, 300)))
+    np.save("c.npy", np.ones((300, 300)))
+    said = het("run", "gemm", "in:a.npy", "in:a.npy", "inout:c.npy", "--device", "gpu0/cuda",
+               status=1).stderr
+    assert "cuBLAS" in said
+    assert ("the device's memory is full" in said) == full

@@ -105,6 +105,31 @@ TEST_P(Refusal, AJobThatStopsHalfwayRunsAgainFromTheHostsValues) {
     EXPECT_NE(first->refused, 0);
 }
 
+TEST_P(Refusal, ALibrarysVagueErrorOnAFullDeviceCountsAsLackOfMemory) {
+    const auto slow = slow_increment();
+    first->most_items_to_finish = 0;
+    first->second_step_errno = EIO;
+    EXPECT_EQ(result_of(context().submit(slow, on("model0", count), filled(5))), EIO);
+    const Buffer<int> x = filled(5);
+    yield_until([&] { return first->held == 0; });
+    first->taken_by_others = first->memory_bytes - size;
+    const std::uint64_t refused = first->refused;
+    context().submit(slow, count, x);
+    EXPECT_THAT(x.read(), Each(6));
+    EXPECT_GT(first->refused, refused);
+}
+
+TEST_P(Refusal, ALibraryThatDidNotStartOnAFullDeviceIsTriedAgain) {
+    const Buffer<int> x = filled(5);
+    first->taken_by_others = first->memory_bytes;
+    first->fails_to_compile = true;
+    EXPECT_EQ(result_of(context().submit(increment, on("model0", count), x)), ENOMEM);
+    first->taken_by_others = 0;
+    first->fails_to_compile = false;
+    context().submit(increment, on("model0", count), x);
+    EXPECT_THAT(x.read(), Each(6));
+}
+
 TEST_P(Refusal, AJobThatStopsHalfwayFailsIfOnlyTheDeviceHadItsValues) {
     const auto twice = cpu_kernel("twice", [](Item i, In<int> x, Out<int> y) { y[i] = 2 * x[i]; });
     const Buffer<int> x = filled(5);
