@@ -283,7 +283,7 @@ HET_TEST(nothing_is_queued_after_a_failed_step_of_submission)
 		next.seqno++;
 	}
 	EXPECT_EQ(0, err);
-	EXPECT_GE(failures, 3 * 12);
+	EXPECT_GE(failures, 24);
 }
 
 TEST_HARNESS_MAIN

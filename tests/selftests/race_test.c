@@ -106,6 +106,7 @@ HET_TEST(destroying_a_queue_while_it_is_being_created)
 	while (!destroyer) {
 		for (__u32 slot = 1; slot < 3; slot++)
 			destroy_queue(&self->c, (*latest | (DRM_HET_MAX_QUEUES - 1)) + 1 + slot);
+		cpu_relax();
 	}
 
 	for (int i = 0; i < 300 || !hits; i++) {
