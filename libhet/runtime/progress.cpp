@@ -134,7 +134,7 @@ bool changes_outputs(const Op &op) {
     if (op.kind != Op::launch) {
         return op.purpose == Op::Purpose::restore && op.outcome.error;
     }
-    // Had such a device lacked the outputs' old values, the launch would have been tentative.
+    // The device still has the outputs' old values: make_tentative() covers the other cases.
     if (op.outcome.refused && op.route->info().allocates_at_launch) {
         return false;
     }

@@ -22,8 +22,8 @@ Tentative::Undo undo_for(const Op &launch) {
                : Tentative::Undo::none;
 }
 
-/// Whether a refusal after the launch's successors have been queued would cost its job another
-/// device, or its outputs their old values.
+/// Whether the launch must be taken back if it is refused: its job could run on another device, or
+/// this one lacks the old values of an output that it only writes.
 bool late_refusal_matters(const Op &launch, bool has_choice) {
     return has_choice || std::ranges::any_of(launch.args, [&](const Arg &arg) {
                return arg.buffer && !reads(arg.use) &&
@@ -90,7 +90,6 @@ void Commands::make_tentative(Op &launch, bool has_choice, Clock::time_point now
     }
     if (!known) {
         tentative.new_kind = kind;
-
         launch.needs_headroom = has_choice && !tentative.host_has_all_updated;
     }
 }

@@ -40,7 +40,7 @@ int cuMemGetInfo_v2(size_t *free_bytes, size_t *total_bytes) {
     return error;
 }
 
-/// It fails as it does when it can't load its code.
+/// It always fails, with a status that doesn't mention memory.
 int cublasDgemm_v2(void) {
     const int execution_failed = 13;
     return execution_failed;
