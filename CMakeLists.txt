@@ -4,6 +4,7 @@ project(het VERSION 0.1.0 LANGUAGES C CXX)
 
 set(HET_SANITIZE "" CACHE STRING "What to pass to -fsanitize=")
 option(HET_TESTS "Build the tests and the benchmarks" ON)
+set(HET_COMPILER_FROM "" CACHE PATH "A build folder to take het-compile from; empty: build it")
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_CXX_STANDARD 20)
@@ -50,9 +51,11 @@ if(NOT HET_SANITIZE STREQUAL thread)
 endif()
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
+include(cmake/embed.cmake)
 include(cmake/precompiled.cmake)
 
 add_subdirectory(libhet)
+add_subdirectory(compiler)
 # As a part of another project, or of the wheel, het is only the library.
 if(NOT PROJECT_IS_TOP_LEVEL)
   het_precompile(standard libhet)

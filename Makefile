@@ -19,7 +19,8 @@ LAUNCHERS := $(foreach language,C CXX CUDA,-DCMAKE_$(language)_COMPILER_LAUNCHER
 
 # $(1) is a build folder, $(2) its sanitizers and $(3) what to build.
 define cmake_build
-@test -f $(1)/build.ninja || cmake -S . -B $(1) -G Ninja -DHET_SANITIZE=$(2) $(LAUNCHERS)
+@test -f $(1)/build.ninja || cmake -S . -B $(1) -G Ninja -DHET_SANITIZE=$(2) $(LAUNCHERS) \
+	$(if $(2),-DHET_COMPILER_FROM=$(abspath $(BUILD)))
 $(PHASE) "compiling $(1)" $(NINJA) -C $(1) $(3)
 endef
 

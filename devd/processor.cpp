@@ -46,8 +46,7 @@ Processor::Processor(Options options, FoundDevice found)
       budget_(options_.memory_bytes, ENOMEM, "the device", "bytes"),
       workers_(options_.workers, EAGAIN, "the device", "workers"),
       store_(daemon_, budget_, room_on(*daemon_, options_.device_bytes)), turns_(overrun) {
-    // The CPU's own engine takes no source.
-    options_.device.name = found.name == "cpu0/cpu" ? "cpu0/opencl" : found.name;
+    options_.device.name = found.name;
 }
 
 std::shared_ptr<Worker> Processor::start_worker(std::shared_ptr<Turns> gate, const Limit &limit) {

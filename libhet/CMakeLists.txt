@@ -2,7 +2,7 @@
 
 # What the library, its plug-ins and the daemons all share.
 add_library(het_base STATIC base/affinity.cpp base/error.cpp base/numa.cpp base/numa_map.cpp base/reduction.cpp
-  base/save.cpp base/section.cpp engines/access_check.cpp)
+  base/recycler.cpp base/save.cpp base/section.cpp engines/access_check.cpp)
 target_include_directories(het_base PUBLIC . include)
 target_link_libraries(het_base PUBLIC fmt::fmt Threads::Threads PRIVATE ${CMAKE_DL_LIBS})
 
@@ -27,14 +27,22 @@ if(HET_SANITIZE)
 endif()
 target_link_libraries(het_policy PUBLIC het_base)
 
+add_library(het_analysis STATIC analysis/affine.cpp analysis/arithmetic.cpp analysis/conditions.cpp
+  analysis/constraints.cpp analysis/coverage.cpp analysis/evaluator.cpp analysis/infer.cpp
+  analysis/loops.cpp analysis/reach.cpp)
+target_compile_options(het_analysis PRIVATE -fno-semantic-interposition)
+target_link_libraries(het_analysis PUBLIC het_base)
+
 pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET GLOBAL sqlite3)
 add_library(het_core STATIC
   api/boundary.cpp api/buffer.cpp api/context.cpp api/event.cpp api/graph.cpp api/job.cpp
-  api/kernel.cpp api/key.cpp
-  base/fork.cpp base/paths.cpp base/recycler.cpp
+  api/inference.cpp api/kernel.cpp api/key.cpp
+  base/fork.cpp base/paths.cpp
   engines/cpu/cores.cpp engines/cpu/device.cpp engines/cpu/native.cpp engines/cpu/pool.cpp
+  engines/cpu/code.cpp engines/cpu/pieces.cpp engines/cpu/source.cpp
   engines/cpu/pools.cpp engines/cpu/team.cpp engines/simulated/device.cpp engines/simulated/work.cpp
   graph/arg.cpp graph/boxes.cpp graph/builtins.cpp graph/dependencies.cpp graph/form.cpp
+  graph/default_range.cpp graph/inference.cpp graph/variants.cpp
   graph/forms.cpp graph/job.cpp graph/recording.cpp graph/request.cpp graph/users.cpp
   memory/arena.cpp memory/storage.cpp memory/validity.cpp
   profile/keeper.cpp profile/probes.cpp profile/store.cpp
@@ -50,8 +58,9 @@ add_library(het_core STATIC
 target_compile_definitions(het_core PRIVATE HET_VERSION="${PROJECT_VERSION}")
 target_include_directories(het_core PRIVATE ${PROJECT_SOURCE_DIR}/uapi)
 target_compile_options(het_core PRIVATE -fno-semantic-interposition)
-target_link_libraries(het_core PUBLIC het_base het_board het_energy het_model het_policy het_tiers het_trace
-  PRIVATE het_opencl_c PkgConfig::sqlite PkgConfig::xxhash ${CMAKE_DL_LIBS})
+target_link_libraries(het_core PUBLIC het_analysis het_base het_board het_energy het_model het_policy
+  het_source het_tiers het_trace
+  PRIVATE PkgConfig::sqlite PkgConfig::xxhash ${CMAKE_DL_LIBS})
 
 add_library(het SHARED $<TARGET_OBJECTS:het_core>)
 add_library(het::het ALIAS het)
@@ -82,7 +91,7 @@ add_subdirectory(energy)
 add_subdirectory(memory/tiers)
 add_subdirectory(trace)
 add_subdirectory(model)
-add_subdirectory(opencl_c)
+add_subdirectory(source)
 add_subdirectory(kernels/portable)
 add_subdirectory(engines/opencl)
 add_subdirectory(engines/accel)

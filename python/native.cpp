@@ -238,7 +238,7 @@ void bind_buffers(nb::module_ &module) {
 void bind_jobs(nb::module_ &module) {
     nb::class_<het::AnyKernel>(module, "Kernel")
         .def_static("builtin", &het::AnyKernel::builtin)
-        .def_static("opencl", &het::AnyKernel::opencl)
+        .def_static("opencl", &het::AnyKernel::opencl, WithoutGil())
         .def("params", [](const het::AnyKernel &self) {
             nb::list params;
             for (int index = 0; index < check(het_kernel_get_param(self.get(), 0, nullptr));
@@ -373,6 +373,22 @@ nb::list explain(const Context &self, const Job &job) {
     return estimates;
 }
 
+nb::tuple infer(const Context &self, const Job &job) {
+    auto inference = sized<het_inference>();
+    std::vector found(job.args.size(), sized<het_access>());
+    with_desc(self, job, [&](const het_job *desc) {
+        const int count = het_infer(self.get(), desc, &inference, found.data(), found.size());
+        found.resize(std::max(count, 0));
+        return count;
+    });
+    nb::list accesses;
+    for (const het_access &each : found) {
+        accesses.append(nb::make_tuple(each.arg, each.use, each.basis, text_of(each.footprint)));
+    }
+    return nb::make_tuple(std::vector(inference.range, inference.range + inference.dims), inference.split != HET_ALL,
+                          text_of(inference.reason), accesses);
+}
+
 void bind_context(nb::module_ &module) {
     nb::class_<Context>(module, "Context")
         .def(
@@ -392,6 +408,7 @@ void bind_context(nb::module_ &module) {
             nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
         .def("devices", list_devices)
         .def("explain", explain)
+        .def("infer", infer)
         .def("submit",
              [](Context &self, const Job &job) {
                  interrupted = false;
@@ -425,6 +442,7 @@ void bind_context(nb::module_ &module) {
 
 NB_MODULE(_het, module) {         // NOLINT: the macro's own code
     nb::set_leak_warnings(false); // Python needn't free a program's globals at exit
+    module.attr("INFER_RANGE") = HET_INFER_RANGE;
     module.def("version", het_version);
     module.def("note_interrupt", [] { interrupted = true; });
     bind_error(module);

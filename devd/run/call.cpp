@@ -2,6 +2,7 @@
 #include "run/call.hpp"
 
 #include "graph/builtins.hpp"
+#include "source/summary.hpp"
 
 #include <map>
 
@@ -34,6 +35,19 @@ Rect view_of(const Operand &operand) {
     return view.empty() ? Rect{0, 0, view.rows, view.cols} : view;
 }
 
+/// Keeps checked code inside the part of its view that the matrix holds.
+void clip(core::Binding &binding, const Rect &matrix, std::size_t element_size) {
+    core::source::Window &window = binding.window;
+    const std::uint64_t start = ((binding.view.row * matrix.cols) + binding.view.col) * element_size;
+    const auto first = static_cast<std::int64_t>(start + window.first);
+    const auto end = std::min<std::int64_t>(first + static_cast<std::int64_t>(window.bytes), static_cast<std::int64_t>(matrix.area() * element_size));
+    // Whole rows are left out, so that the window's columns stay where they are.
+    const std::uint64_t unit = window.width < window.pitch && window.width < window.bytes ? window.pitch : 1;
+    const std::uint64_t skipped = core::ceil_div(std::max<std::int64_t>(-first, 0), unit) * unit;
+    window.first += skipped;
+    window.bytes = std::max<std::int64_t>(end - first - static_cast<std::int64_t>(skipped), 0);
+}
+
 /// A stand-in for the client's buffer, which has no data: a rectangle around a matrix and its
 /// views.
 struct Frame {
@@ -42,8 +56,10 @@ struct Frame {
     std::shared_ptr<core::Buffer> buffer;
 
     void widen(const Rect &rect) {
-        const auto row = std::min(hull.row, rect.row);
-        const auto col = std::min(hull.col, rect.col);
+        // The matrix keeps its alignment in the frame, from which a kernel's is inferred.
+        constexpr std::uint64_t step = core::source::widest_alignment;
+        const auto row = std::min(hull.row, rect.row / step * step);
+        const auto col = std::min(hull.col, rect.col / step * step);
         hull = {row, col, std::max(hull.row_end(), rect.row_end()) - row,
                 std::max(hull.col_end(), rect.col_end()) - col};
     }
@@ -127,9 +143,10 @@ Rect Bound::in_matrix(std::size_t index, Rect rect) const {
 }
 
 core::Binding Bound::binding(std::size_t index) const {
-    core::Binding binding = task_.args[index].binding();
-    if (task_.args[index].buffer) {
+    core::Binding binding = task_.args[index].binding(task_.slice);
+    if (const auto &buffer = task_.args[index].buffer) {
         binding.view = in_matrix(index, binding.view);
+        clip(binding, matrices_[index], buffer->shape().element_size);
     }
     return binding;
 }

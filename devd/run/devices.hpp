@@ -23,4 +23,8 @@ FoundDevice find_device(const DeviceChoice &choice);
 /// Each processor that an engine reaches.
 std::vector<std::string> processor_names();
 
+/// A path to libhet's plug-ins that still works once a worker has become a user who can't enter the
+/// folders above them. find_device() makes the first call.
+const std::filesystem::path &plugin_folder();
+
 } // namespace het::devd

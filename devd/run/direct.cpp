@@ -3,8 +3,11 @@
 
 #include "engines/cpu/team.hpp"
 #include "graph/builtins.hpp"
-#include "opencl_c/signature.hpp"
+#include "graph/inference.hpp"
 #include "run/partial_failure.hpp"
+#include "base/paths.hpp"
+#include "source/compiler.hpp"
+#include "run/devices.hpp"
 
 namespace het::devd {
 namespace {
@@ -19,11 +22,10 @@ core::Kernel kernel_for(const Source &source) {
         kernel.cuda_source = source.text;
         kernel.uses_groups = true;
     } else {
-        kernel.opencl_source = source.text;
-        auto signature = core::opencl_c::read_signature(source.text, source.entry);
-        kernel.params = std::move(signature.params);
-        kernel.uses_groups = signature.uses_groups;
-        kernel.required_group = signature.required_group;
+        core::add_opencl_variant(kernel, std::make_shared<const core::source::SourceKernel>(
+            core::source::Compiler(plugin_folder(), core::cache_dir()),
+            core::source::Source{.text = source.text, .entry = source.entry, .may_include = false}), false);
+        kernel.opencl->require_valid();
     }
     kernel.fingerprint = core::fingerprint_of(kernel);
     return kernel;
@@ -124,23 +126,28 @@ void Direct::pull(Id matrix, const Rect &rect, const Limit & /*limit*/) {
     }
 }
 
+void Direct::compile_cuda(Compiled &made, core::Extent group) {
+    group[0] = group[0] == 0 ? usual_group : group[0];
+    std::ranges::replace(group, 0, 1);
+    const std::scoped_lock compiling(compiler_);
+    try {
+        made.forms[{group, {}, made.kernel->fingerprint}] = device_->compile(*made.kernel, group);
+    } catch (const Error &error) {
+        // Source that gets this far has compiled. Its parameters come with its first launch.
+        if (std::strstr(error.what(), "but its CUDA source takes") == nullptr) {
+            throw;
+        }
+    }
+}
+
 void Direct::compile(Id program, const Source &source, const Limit & /*limit*/) {
     Compiled made{std::make_shared<const core::Kernel>(kernel_for(source))};
     if (const auto reason = device_->refusal(*made.kernel)) {
         throw Error(ENOEXEC, "{}", *reason);
     }
-    core::Extent group =
-        source.group == core::Extent{} ? made.kernel->required_group : source.group;
-    group[0] = group[0] == 0 ? usual_group : group[0];
-    std::ranges::replace(group, 0, 1);
-    const std::scoped_lock compiling(compiler_);
-    try {
-        made.forms[{group, kinds_of(*made.kernel)}] = device_->compile(*made.kernel, group);
-    } catch (const Error &error) {
-        // CUDA source that gets this far has compiled. Its parameters come with its first launch.
-        if (!source.cuda || std::strstr(error.what(), "but its CUDA source takes") == nullptr) {
-            throw;
-        }
+    // How OpenCL C is compiled depends on a launch's arguments.
+    if (source.cuda) {
+        compile_cuda(made, source.group);
     }
     const std::scoped_lock lock(mutex_);
     programs_.try_emplace(program, std::move(made));
@@ -156,7 +163,7 @@ core::Program &Direct::program_of(const Call &call, const core::Task &task) {
     const std::scoped_lock lock(compiler_);
     auto &program = call.program == 0
                         ? builtins_[task.kernel.get()]
-                        : compiled(call.program).forms[{task.slice.group, kinds_of(*task.kernel)}];
+                        : compiled(call.program).forms[{task.slice.group, kinds_of(*task.kernel), task.kernel->fingerprint}];
     if (!program) {
         if (const auto reason = device_->refusal(*task.kernel)) {
             throw Error(ENOEXEC, "{}", *reason);

@@ -36,8 +36,8 @@ private:
         core::Memory host;
         std::unique_ptr<core::Memory> device;
     };
-    /// What a program is compiled for: a work-group, and the kinds of its parameters.
-    using Form = std::pair<core::Extent, std::vector<het_arg_kind>>;
+    /// What a program is compiled for: a work-group, the kinds of its parameters, and the fingerprint of its variant.
+    using Form = std::tuple<core::Extent, std::vector<het_arg_kind>, std::uint64_t>;
     struct Compiled {
         std::shared_ptr<const core::Kernel> kernel;
         std::map<Form, std::unique_ptr<core::Program>> forms; ///< under compiler_
@@ -45,6 +45,7 @@ private:
 
     Copies &copies(Id matrix);
     Compiled &compiled(Id program);
+    void compile_cuda(Compiled &made, core::Extent group);
     Bound bind(const Call &call);
     core::Program &program_of(const Call &call, const core::Task &task);
     template <class Issue> core::Seconds on_lane(std::mutex &lane, const Issue &issue);

@@ -31,7 +31,7 @@ constexpr rlim_t max_threads = 1024;
 /// What compilers, their linker and the GPUs' libraries need. None of them reaches a socket,
 /// another process or a file's owner and mode, or leaves the process group.
 constexpr const char *allowed_calls =
-    "access arch_prctl brk chdir clock_getres clock_gettime clock_nanosleep close close_range dup "
+    "access alarm arch_prctl brk chdir clock_getres clock_gettime clock_nanosleep close close_range dup "
     "dup2 dup3 epoll_create1 epoll_ctl epoll_pwait epoll_wait eventfd2 execve exit exit_group "
     "faccessat faccessat2 fadvise64 fallocate fdatasync flock fstat fstatfs fsync ftruncate futex "
     "get_mempolicy getcpu getcwd getdents64 getegid geteuid getgid getpgrp getpid getppid "
@@ -62,7 +62,7 @@ std::vector<fs::path> readable_paths() {
                                 "/proc/modules",
                                 "/proc/sys/vm",
                                 "/dev/urandom"};
-    paths.push_back(core::plugin_path("").parent_path());
+    paths.push_back(core::plugin_dir());
     for (const char *name : {"LD_LIBRARY_PATH", "OCL_ICD_VENDORS"}) {
         const char *value = getenv(name);
         std::istringstream list(value != nullptr ? value : "");

@@ -21,7 +21,7 @@ public:
               find_device({setup.device.data(), setup.threads, setup.share_host_memory}).device) {
         // The user that this process is about to become may not be able to read it.
         if (runner_.device().info().engine == "cuda") {
-            dlopen(core::plugin_path("cuda-kernels").c_str(), RTLD_NOW | RTLD_NODELETE);
+            dlopen((core::plugin_dir() / "het-cuda-kernels.so").c_str(), RTLD_NOW | RTLD_NODELETE);
         }
     }
 

@@ -2,6 +2,8 @@
 // Jobs and their arguments.
 #include "api/key.hpp"
 #include "engines/simulated/device.hpp"
+#include "api/inference.hpp"
+
 
 using namespace het::core;
 using namespace het::core::api;
@@ -151,6 +153,22 @@ int het_explain(het_context *context, const het_job *job, het_estimate *estimate
             write_struct(estimates, "estimates", estimate_of(verdicts[index]), index);
         }
         return verdicts.size();
+    });
+}
+
+int het_infer(het_context *context, const het_job *job, het_inference *inference,
+              het_access *accesses, size_t capacity) {
+    return guarded([&] {
+        const Task task = task_of(read_struct(job, "job"), runtime_of(context));
+        
+        write_struct(inference, "inference", inference_of(task));
+        std::size_t count = 0;
+        for (std::size_t index = 0; index < task.args.size(); ++index) {
+            if (task.args[index].buffer && count++ < capacity) {
+                write_struct(accesses, "accesses", access_of(task, index), count - 1);
+            }
+        }
+        return count;
     });
 }
 

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "api/boundary.hpp"
 #include "graph/builtins.hpp"
-#include "opencl_c/signature.hpp"
+#include "graph/inference.hpp"
+#include "source/compiler.hpp"
+#include "base/paths.hpp"
 
 #include <cmath>
 
@@ -61,31 +63,11 @@ Param param_of(const het_param &given, std::size_t index) {
     return param;
 }
 
-/// The declared parameters must be those of the source, since each variant gets the same arguments.
-void merge_signature(Kernel &kernel, bool declared) {
-    auto signature = opencl_c::read_signature(kernel.opencl_source, kernel.name);
-    kernel.uses_groups = kernel.uses_groups || signature.uses_groups;
-    kernel.required_group = signature.required_group;
-    if (!declared) {
-        kernel.params = std::move(signature.params);
-        return;
-    }
-    if (kernel.params.size() != signature.params.size()) {
-        throw Error(EINVAL, "{} has {} parameters in its source, but {} are declared", kernel.name,
-                    signature.params.size(), kernel.params.size());
-    }
-    for (std::size_t index = 0; index < kernel.params.size(); ++index) {
-        Param &param = kernel.params[index];
-        const Param &source = signature.params[index];
-        param.name = source.name;
-        if (param.kind != source.kind ||
-            (param.type != source.type && param.type != HET_OPAQUE && source.type != HET_OPAQUE &&
-             param.kind != HET_ARG_LOCAL) ||
-            (param.kind == HET_ARG_SCALAR && param.size != source.size &&
-             param.size * source.size != 0)) {
-            throw arg_error(kernel, index, "is declared with another type than in the source");
-        }
-    }
+std::shared_ptr<const source::SourceKernel> read_opencl(const het_kernel_desc &desc) {
+    const Section section(Section::library);
+    return std::make_shared<const source::SourceKernel>(
+        source::Compiler(plugin_dir(), cache_dir()),
+        source::Source{source_of(desc.opencl_source), desc.name, source_of(desc.opencl_options)});
 }
 
 Traits traits_of(const het_cost &cost) {
@@ -127,7 +109,7 @@ int het_kernel_create(const het_kernel_desc *desc, het_kernel **kernel) {
         made->describes_launches = (given.flags & HET_KERNEL_LAUNCHES) != 0;
         made->checks_accesses = (given.flags & HET_KERNEL_CHECKS) != 0;
         made->cuda_source = source_of(given.cuda_source);
-        made->opencl_source = source_of(given.opencl_source);
+        
         made->uses_groups = !made->cuda_source.empty();
         if (given.cost != nullptr) {
             made->declared = traits_of(read_struct(given.cost, "cost"));
@@ -141,8 +123,7 @@ int het_kernel_create(const het_kernel_desc *desc, het_kernel **kernel) {
             made->params.push_back(param_of(read_struct(given.params, "params", index), index));
         }
         if (given.opencl_source != nullptr) {
-            merge_signature(*made, given.params != nullptr);
-            check_param_count(made->params.size());
+            add_opencl_variant(*made, read_opencl(given), given.params != nullptr);
         }
         made->fingerprint = fingerprint_of(*made);
         *kernel = new het_kernel{std::move(made)};
@@ -167,7 +148,7 @@ int het_kernel_get_param(const het_kernel *kernel, uint32_t index, het_param *pa
             }
             const Param &found = known.params[index];
             write_struct(param, "param",
-                         {0, found.kind, found.name.c_str(), found.type, found.use, found.size,
+                         {0, found.kind, found.name.c_str(), found.type, found.never_written && known.opencl_only() ? HET_READ : found.use, found.size,
                           found.lane_type, found.lanes});
         }
         return known.params.size();

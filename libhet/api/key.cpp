@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "api/key.hpp"
 
+#include "source/compiler.hpp"
+
 #include <climits>
 
 namespace het::core::api {
@@ -33,6 +35,30 @@ bool Key::add_scalar(std::size_t index, const het_arg &arg, bool builtin) {
         put(bits);
     }
     return values_[index].scalar != nullptr;
+}
+
+/// The analysis depends on the scalars that its summary reads, and on where rows start.
+bool Key::add_analysed(const source::Summary &summary, std::span<const het_arg> args) {
+    if (size_ + summary.scalars.size() + args.size() > words_.size()) {
+        return false;
+    }
+    for (const auto &[param, offset, size] : summary.scalars) {
+        const het_arg *const arg = param < args.size() ? &args[param] : nullptr;
+        if (arg == nullptr || arg->kind != HET_ARG_SCALAR ||
+            offset + size > (arg->type == HET_OPAQUE ? arg->size : het_type_size(arg->type))) {
+            return false;
+        }
+        std::uint64_t bits = 0;
+        std::memcpy(&bits, static_cast<const std::byte *>(values_[param].scalar) + offset, size);
+        put(bits);
+    }
+    for (const Value &value : std::span(values_).first(args.size())) {
+        if (const auto &[buffer, row, col] = value.operand; buffer != nullptr) {
+            const Shape &shape = buffer->shape();
+            put((shape.cols * source::widest_alignment) + (shape.offset_of({row, col}) % source::widest_alignment));
+        }
+    }
+    return true;
 }
 
 bool Key::add_overlaps(std::size_t count) {
@@ -79,6 +105,7 @@ Key::Key(const het_job &job, const Runtime &runtime) {
             sound = add_scalar(index, arg, kernel->builtin != Builtin::none);
         }
     }
+    sound = sound && (!kernel->opencl || add_analysed(kernel->opencl->summary(), {job.args, job.arg_count}));
     size_ = sound && add_overlaps(job.arg_count) ? size_ : 0;
 }
 

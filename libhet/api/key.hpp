@@ -2,11 +2,12 @@
 #pragma once
 
 #include "api/boundary.hpp"
+#include "source/summary.hpp"
 
 namespace het::core::api {
 
 /// All of a job that its checks and its Form depend on. Jobs with one key differ at most in their
-/// buffers, their views' origins and their own kernel's scalars, which are in values().
+/// buffers, their views' origins and those scalars of their own kernel that decide no access. These are in values().
 class Key {
 public:
     /// It is empty if the job can't be read as it stands; the full checks then say why.
@@ -24,6 +25,7 @@ private:
     }
     bool add_buffer(std::size_t index, const het_arg &arg, const Runtime &runtime);
     bool add_scalar(std::size_t index, const het_arg &arg, bool builtin);
+    bool add_analysed(const source::Summary &summary, std::span<const het_arg> args);
     bool add_overlaps(std::size_t count);
 
     std::size_t size_ = 0;

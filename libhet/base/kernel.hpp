@@ -1,26 +1,23 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "base/shape.hpp"
+#include "base/param.hpp"
 #include "base/traits.hpp"
+#include "base/variant.hpp"
 
 #include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
 #include <vector>
+#include <memory>
 
 namespace het::core {
 
-struct Param {
-    std::string name;
-    het_arg_kind kind = HET_ARG_SCALAR;
-    Type type = HET_OPAQUE;      ///< of a scalar, or of a buffer's elements (float4 * gives f32)
-    Use use = HET_UPDATE;        ///< of a buffer: HET_READ if the kernel can't write to it
-    std::size_t size = 0;        ///< of a scalar; 0 if only a compiler knows
-    Type lane_type = HET_OPAQUE; ///< of a scalar that is a vector
-    unsigned lanes = 0;
-};
+namespace source {
+class SourceKernel;
+}
+class KernelVariants;
 
 /// What an engine is given for each built-in. All arguments are there, checked and in this order;
 /// `alpha` and `beta` have the kernel's type, and flags are i32. X and Y are the range, of which a
@@ -69,7 +66,11 @@ struct Kernel {
     Native cpu;
     Native cuda;
     std::string cuda_source;
-    std::string opencl_source;
+    std::shared_ptr<const source::SourceKernel> opencl;
+    /// How `opencl` is compiled. A job has a copy of the program's kernel with what suits it.
+    Variant variant;
+    /// Keeps those copies. Null in the copies, and in het's own kernels, which aren't analysed.
+    std::shared_ptr<KernelVariants> variants;
 
     /// Whether a source can see its work-groups, so that they must divide the range. If not, an
     /// engine rounds its launch up to whole groups and skips the work-items past the slice's end.
@@ -85,11 +86,12 @@ struct Kernel {
     /// Equal for kernels that compile and behave alike. Profiles are stored under it.
     std::uint64_t fingerprint = 0;
 
+    [[nodiscard]] bool has_source() const { return opencl || !cuda_source.empty(); }
     /// Its one variant is a C or C++ function, so no plug-in has anything to offer it.
     [[nodiscard]] bool cpu_only() const {
-        return builtin == Builtin::none && !fused && !cuda && cuda_source.empty() &&
-               opencl_source.empty();
+        return builtin == Builtin::none && !fused && !cuda && !has_source();
     }
+    [[nodiscard]] bool opencl_only() const { return opencl && !cpu && !cuda && cuda_source.empty(); }
 };
 
 inline bool has_known_work(const Kernel &kernel) {

@@ -50,13 +50,12 @@ fs::path cache_dir() {
 
 fs::path config_dir() { return xdg_dir("XDG_CONFIG_HOME", ".config"); }
 
-fs::path plugin_path(std::string_view name) {
-    return library_folder / "het" / fmt::format("het-{}.so", name);
-}
+fs::path plugin_dir() { return library_folder / "het"; }
 
 void *plugin_symbol(std::string_view name, const char *symbol) {
     const Section section(Section::library);
-    void *library = dlopen(plugin_path(name).c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    const fs::path file = plugin_dir() / fmt::format("het-{}.so", name);
+    void *library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     void *address = library != nullptr ? dlsym(library, symbol) : nullptr;
     if (address == nullptr) {
         throw Error(ELIBACC, "{}", dlerror());

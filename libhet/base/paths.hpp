@@ -12,7 +12,8 @@ std::filesystem::path state_dir();
 std::filesystem::path cache_dir();
 std::filesystem::path config_dir();
 
-std::filesystem::path plugin_path(std::string_view name);
+/// It also has the helper programs.
+std::filesystem::path plugin_dir();
 
 /// Loads a plug-in for good: vendors' libraries don't survive being unloaded. Throws ELIBACC.
 void *plugin_symbol(std::string_view name, const char *symbol);

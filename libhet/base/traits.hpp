@@ -3,7 +3,7 @@
 
 namespace het::core {
 
-/// What one work-item of a kernel does, as its author declares or a compiler's output shows.
+/// What one work-item of a kernel does, as its author declares or its access summary shows.
 struct Traits {
     double flops = 0;     ///< arithmetic of any type
     double bytes = 0;     ///< of global memory, read plus written

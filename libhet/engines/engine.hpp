@@ -8,6 +8,7 @@
 #include "base/shape.hpp"
 #include "base/units.hpp"
 #include "engines/refusal.hpp"
+#include "source/abi.hpp"
 
 #include <array>
 #include <cstring>
@@ -50,6 +51,8 @@ struct DeviceInfo {
     bool refuses_asynchronously = false;
     bool float64 = true;
     std::size_t alignment = 128; ///< that a kernel may expect of a buffer: OpenCL C's widest type
+    /// It can run OpenCL C on some columns of a buffer without holding the others.
+    bool repitches = false;
 };
 
 /// A rectangle of one buffer, stored densely in one memory. Commands count rows and columns from
@@ -94,6 +97,9 @@ struct Binding {
     const std::byte *value = nullptr; ///< a scalar's bytes
     std::size_t size = 0;             ///< of the scalar or the local memory
     het_arg_footprint footprint{};    ///< of a buffer
+    /// For a kernel whose variant has a window for it, or that may have to be repitched.
+    source::Window window{};
+    bool may_be_repitched = false; ///< `memory` may have fewer columns than the buffer
 
     template <class T> [[nodiscard]] T scalar() const {
         T result;
@@ -128,12 +134,6 @@ public:
     Program(const Program &) = delete;
     Program &operator=(const Program &) = delete;
     virtual ~Program() = default;
-
-    /// What the compiler's output says of a work-item, given a job's range and scalars. The
-    /// buffers' `memory` is null. It takes well under a millisecond, and commands may be running.
-    [[nodiscard]] virtual std::optional<Traits> traits(const Launch & /*job*/) const {
-        return std::nullopt;
-    }
 
     /// Throws what a launch would for its arguments alone. Their `memory` is the host's copy.
     virtual void validate(const Launch & /*job*/) const {}
@@ -193,6 +193,22 @@ public:
                           const std::function<void(std::size_t, unsigned)> &body) = 0;
     /// Calls `body` while the pool is parked, for a library that has threads of its own.
     virtual void alone(const std::function<void()> &body) = 0;
+    /// If so, a program needn't time its work to know how many cores to claim.
+    [[nodiscard]] virtual bool is_one_core() const { return false; }
+};
+
+/// The calling thread alone.
+class OneCore final : public Team {
+public:
+    unsigned claim(Seconds /*serial*/) override { return 1; }
+    void for_each(std::size_t count,
+                  const std::function<void(std::size_t, unsigned)> &body) override {
+        for (std::size_t index = 0; index < count; ++index) {
+            body(index, 0);
+        }
+    }
+    void alone(const std::function<void()> &body) override { body(); }
+    [[nodiscard]] bool is_one_core() const override { return true; }
 };
 
 /// What compile() returns on a device that isn't discrete: it computes in the host's memory.
@@ -280,6 +296,7 @@ public:
 };
 
 struct EngineOptions {
+    std::filesystem::path plugin_dir;
     std::filesystem::path cache_dir; ///< for compiled code; may not exist yet, or be read-only
     /// False: reach even the host's own cores as a discrete device, where the engine can.
     bool share_host_memory = true;

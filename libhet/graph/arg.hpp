@@ -1,11 +1,22 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "base/footprint.hpp"
 #include "graph/buffer.hpp"
 
 #include <string>
 
 namespace het::core {
+
+/// What the analysis of a kernel's OpenCL C has found of a buffer argument.
+struct Inferred {
+    /// It takes the place of the declared one.
+    Footprint footprint;
+    std::uint64_t pitch = 0;
+    std::size_t element_size = 1;
+    bool bounded = true; ///< if not, checks keep the kernel in the footprint
+    bool can_be_repitched = true;
+};
 
 /// One argument of a job.
 struct Arg {
@@ -13,11 +24,13 @@ struct Arg {
     Type type = HET_OPAQUE; ///< of the scalar or the elements
     Use use = HET_USE_DEFAULT;
     bool flat = false;
+    bool may_be_repitched = false; ///< a device may hold only the columns that a slice touches
     std::uint32_t local_bytes = 0;
     std::shared_ptr<Buffer> buffer;
     Rect view;
     het_footprint footprint{};
     std::string value; ///< a scalar's bytes; short ones need no allocation
+    std::shared_ptr<const Inferred> inferred;
 
     /// All but its memory.
     [[nodiscard]] Binding binding() const {
@@ -30,6 +43,8 @@ struct Arg {
                 .size = local_bytes,
                 .footprint = {footprint, flat ? HET_ARG_FLAT : 0}};
     }
+    /// The same with its window, for a launch of `slice`.
+    [[nodiscard]] Binding binding(const Slice &slice) const;
 
     template <class T> [[nodiscard]] T scalar() const {
         T result;
@@ -78,11 +93,20 @@ std::uint64_t touched_bytes(const Arg &arg, const Slice &slice);
 
 /// Whether what `arg` touches depends on the place along dimension `dim`.
 inline bool follows(const Arg &arg, unsigned dim) {
+    if (arg.inferred) {
+        const Footprint &footprint = arg.inferred->footprint;
+        return footprint.rows.lines[dim].step != 0 || footprint.cols.lines[dim].step != 0;
+    }
     return arg.footprint.rows.dim == HET_X + dim || arg.footprint.cols.dim == HET_X + dim;
 }
 
 /// Each device gets a copy of a reduced buffer, and they are folded under the runtime's lock.
 inline constexpr std::size_t max_reduced_bytes = 256U << 10U;
+
+/// An argument that keeps parts of `slice` along `dim` from running in different memories, or null.
+const Arg *obstacle_to_splitting(std::span<const Arg> args, const Slice &slice, unsigned dim);
+/// Whether slices along `dim` write different elements through `arg`, or each their own copy.
+bool writes_apart(const Arg &arg, unsigned dim);
 
 /// The outermost dimension along which parts of `slice` can run in different memories. One with
 /// fewer than `plenty` work-groups gives way to one with more.

@@ -34,7 +34,7 @@ void align(Box &box, const Kernel &kernel, std::size_t alignment) {
 
 } // namespace
 
-Rect box_of(const Kernel &kernel, const Arg &arg, const Slice &slice) {
+Rect box_of(const Kernel &kernel, const Arg &arg, const Slice &slice, const DeviceInfo &device) {
     const Shape &shape = arg.buffer->shape();
     const Rect &view = arg.view;
     if (kernel.fused || shape.whole().empty()) {
@@ -49,9 +49,9 @@ Rect box_of(const Kernel &kernel, const Arg &arg, const Slice &slice) {
         return {std::min(view.row, shape.rows - 1), std::min(view.col, shape.cols - 1), 1,
                 std::max<std::uint64_t>(view.cols, 1)};
     }
-    if (view.rows > 1) {
+    if (view.rows > 1 && !(arg.may_be_repitched && device.repitches)) {
         // A source is given no pitch, so it takes the buffer's for granted.
-        const bool source = !kernel.cuda_source.empty() || !kernel.opencl_source.empty();
+        const bool source = kernel.has_source();
         box.col = source ? 0 : view.col;
         box.cols = source ? shape.cols : view.cols;
     }
@@ -65,7 +65,7 @@ std::vector<Box> boxes_of(const Kernel &kernel, std::span<const Arg> args, const
         if (!arg.buffer) {
             continue;
         }
-        Box box{arg.buffer.get(), box_of(kernel, arg, slice)};
+        Box box{arg.buffer.get(), box_of(kernel, arg, slice, device)};
         const auto meets = [&](const Box &other) {
             return other.buffer == box.buffer &&
                    (other.rect == box.rect || overlap(other.rect, box.rect));

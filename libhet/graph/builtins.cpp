@@ -3,6 +3,7 @@
 
 #include "base/element.hpp"
 #include "base/text.hpp"
+#include "source/compiler.hpp"
 
 #include <xxhash.h>
 
@@ -360,7 +361,7 @@ std::uint64_t fingerprint_of(const Kernel &kernel) {
             fmt::format("{},{},{}|", static_cast<int>(param.kind), name_of(param.type), param.size);
     }
     text +=
-        fmt::format("{}|{}{}", kernel.cuda_source.size(), kernel.cuda_source, kernel.opencl_source);
+        fmt::format("{}|{}{}", kernel.cuda_source.size(), kernel.cuda_source, kernel.opencl ? kernel.opencl->identity() : "");
     return XXH3_64bits(text.data(), text.size());
 }
 

@@ -101,7 +101,10 @@ struct Form : std::enable_shared_from_this<Form> {
 
     // For trains; see runtime/express.hpp.
     std::size_t routes_seen = 0; ///< when the next four were set
-    /// Null unless only the host's cores can run it, and through its C or C++ function.
+    /// Set once the scheduler has found its OpenCL C quick on the host's cores.
+    KernelOnRoute *quick_source = nullptr;
+    HostProgram *program = nullptr; ///< for that
+    /// Null unless it has that, or only the host's cores can run it, through its C or C++ function.
     KernelOnRoute *native = nullptr;
     /// Such a job goes by train if it takes less than this on one core, or if its time isn't known
     /// and `dares`.

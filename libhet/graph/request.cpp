@@ -3,6 +3,8 @@
 
 #include "base/text.hpp"
 #include "graph/builtins.hpp"
+#include "graph/default_range.hpp"
+#include "graph/inference.hpp"
 
 namespace het::core {
 namespace {
@@ -93,12 +95,12 @@ bool volume_exceeds(const Extent &extent, std::uint64_t limit) {
 }
 
 Extent default_group(const Kernel &kernel, const Slice &slice) {
-    if (kernel.opencl_source.empty() && kernel.cuda_source.empty()) {
+    if (!kernel.has_source()) {
         return {1, 1, 1};
     }
     static constexpr std::array<Extent, 3> usual{{{256, 1, 1}, {32, 8, 1}, {32, 4, 2}}};
     Extent group = usual.at(slice.dims - 1);
-    if (kernel.uses_groups && !kernel.opencl_source.empty()) {
+    if (kernel.uses_groups && kernel.opencl) {
         std::uint64_t room = default_group_items;
         for (unsigned dim = 0; dim < slice.dims; ++dim) {
             auto &size = group.at(dim);
@@ -129,7 +131,7 @@ void set_group(const Kernel &kernel, const RangeSpec &spec, Slice &slice) {
                     kernel.required_group[0], kernel.required_group[1], kernel.required_group[2]);
     }
     for (unsigned dim = 0; dim < 3; ++dim) {
-        if (kernel.uses_groups && !kernel.opencl_source.empty() &&
+        if (kernel.uses_groups && kernel.opencl &&
             slice.range[dim] % group[dim] != 0) {
             throw Error(EINVAL,
                         "{} uses work-groups, so the range ({}) must be a multiple of the "
@@ -220,14 +222,17 @@ void shape_own_kernel(Task &task, const RangeSpec &spec) {
         check_axis(task, index, arg.footprint.cols, arg.flat ? arg.view.area() : arg.view.cols,
                    own_group);
     }
-    task.open_group = !own_group && !kernel.uses_groups && !kernel.opencl_source.empty();
+    task.open_group = !own_group && !kernel.uses_groups && kernel.opencl;
     task.work.flops = task.work.items = static_cast<double>(slice.items());
+    if (is_analysed(kernel) && slice.items() != 0) {
+        apply_inference(task);
+    }
 }
 
 void shape_builtin(Task &task, const RangeSpec &spec) {
     bind_builtin(task);
     Slice &slice = task.slice;
-    if (spec.dims != 0 && padded(spec.range, spec.dims) != slice.range) {
+    if (spec.dims != 0 && spec.dims != HET_INFER_RANGE && padded(spec.range, spec.dims) != slice.range) {
         throw Error(EINVAL, "{} takes its range from its arguments' shapes; leave it out",
                     task.kernel->name);
     }
@@ -243,7 +248,7 @@ void shape_builtin(Task &task, const RangeSpec &spec) {
 } // namespace
 
 Task make_task(std::shared_ptr<const Kernel> kernel, std::vector<Arg> args, const RangeSpec &spec) {
-    if (spec.dims > 3) {
+    if (spec.dims > 3 && spec.dims != HET_INFER_RANGE) {
         throw Error(EINVAL, "a range has at most 3 dimensions, not {}", spec.dims);
     }
     check_count(*kernel, args.size());
@@ -256,7 +261,7 @@ Task make_task(std::shared_ptr<const Kernel> kernel, std::vector<Arg> args, cons
     if (task.kernel->builtin != Builtin::none) {
         shape_builtin(task, spec);
     } else {
-        shape_own_kernel(task, spec);
+        shape_own_kernel(task, spec.dims == HET_INFER_RANGE ? with_default_range(*task.kernel, task.args, spec) : spec);
     }
     for (const Arg &arg : task.args) {
         task.work.bytes += static_cast<double>(touched_bytes(arg, task.slice)) *

@@ -25,6 +25,7 @@ struct Task {
     std::vector<Arg> args;
     Slice slice;
     policy::Work work;
+    std::optional<Traits> traits; ///< as the analysis of its OpenCL C has found them
     /// The dimension along which it can be shared between devices, if there is one.
     std::optional<unsigned> split_dim;
     bool open_group = false; ///< any group size gives the same result

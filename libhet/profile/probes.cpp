@@ -3,6 +3,7 @@
 
 #include "base/thread.hpp"
 #include "graph/builtins.hpp"
+#include "source/compiler.hpp"
 
 #include <fmt/core.h>
 
@@ -18,10 +19,7 @@ constexpr const char *name = "het_probe";
 // Each probe ends in a test that is never true, though no compiler can tell. That keeps it
 // from dropping the work. next() has a full period modulo any power of two, so a chase visits every
 // line.
-constexpr const char *source = R"(
-#ifdef cl_khr_fp64
-#pragma OPENCL EXTENSION cl_khr_fp64 : enable
-#endif
+constexpr const char *probes_source = R"(
 uint next(uint state) { return state * 1664525u + 1013904223u; }
 
 kernel void het_probe(global const float *zeros, global uint *words, uint probe, uint steps,
@@ -50,12 +48,12 @@ kernel void het_probe(global const float *zeros, global uint *words, uint probe,
     if (probe == UPDATE) {
         for (uint step = 0; step < steps; ++step) atomic_add(&words[(id + step) % 16], 1u);
     }
-#ifdef cl_khr_fp64
+#if HAS_FLOAT64
     if (probe == FLOAT64) {
         double8 v = (double8)(1, 2, 3, 4, 5, 6, 7, 8) + (double)id;
         for (uint step = 0; step < steps; ++step) v = v * 0.5 + 1.0;
         x = (float)(v.s0 + v.s1 + v.s2 + v.s3 + v.s4 + v.s5 + v.s6 + v.s7);
-        if (id == 0) words[MARK] = 1;
+        
     }
 #endif
     const uint pairs = probe == MEET ? steps / 2 : 0;
@@ -173,10 +171,10 @@ std::shared_ptr<const Kernel> finish(Kernel kernel) {
 
 } // namespace
 
-std::shared_ptr<const Kernel> source_kernel() {
-    Kernel kernel{.uses_groups = true};
+std::shared_ptr<const Kernel> source_kernel(const std::filesystem::path &plugin_dir, bool has_float64) {
+    std::string text;
     const auto define = [&](const char *macro, std::uint32_t value) {
-        kernel.opencl_source += fmt::format("#define {} {}\n", macro, value);
+        text += fmt::format("#define {} {}\n", macro, value);
     };
     define("CHASE", chase);
     define("CONVERGE", converge);
@@ -184,11 +182,12 @@ std::shared_ptr<const Kernel> source_kernel() {
     define("MEET", meet);
     define("UPDATE", update);
     define("FLOAT64", float64);
-    define("MARK", float64_mark);
+    define("HAS_FLOAT64", has_float64 ? 1 : 0);
     define("LINE", line_elements);
     define("GROUP", group_items);
-    kernel.opencl_source += source;
-    return finish(std::move(kernel));
+    return finish({.opencl = std::make_shared<const source::SourceKernel>(
+                       source::Compiler::precompiled(plugin_dir), source::Source{text + probes_source, name, "", false}),
+                   .uses_groups = true});
 }
 
 std::shared_ptr<const Kernel> native_kernel(unsigned cores) {

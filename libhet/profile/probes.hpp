@@ -8,6 +8,7 @@
 #include "base/kernel.hpp"
 
 #include <memory>
+#include <filesystem>
 
 namespace het::core::probes {
 
@@ -18,17 +19,17 @@ enum Probe : std::uint8_t {
     diverge,  ///< takes either at random
     meet,     ///< waits at a barrier
     update,   ///< adds to one of a few words
-    float64,  ///< not in the native kernel; sets words[float64_mark] if the device has the type
+    float64,  ///< not in the native kernel
 };
 
 inline constexpr std::uint32_t words = 32;
-inline constexpr std::uint32_t float64_mark = words - 1;
+
 /// From one line to the next. `last_line` is a power of two, less one.
 inline constexpr std::uint32_t line_elements = 32;
 inline constexpr std::uint32_t group_items = 128; ///< of the source
 inline constexpr double float64_flops_per_step = 16;
 
-std::shared_ptr<const Kernel> source_kernel();
+std::shared_ptr<const Kernel> source_kernel(const std::filesystem::path &plugin_dir, bool has_float64);
 
 /// For `meet`, one work-item starts `cores` threads that meet. For `update`, `words` must be
 /// reduced.

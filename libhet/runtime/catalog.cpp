@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "runtime/catalog.hpp"
 
+#include "source/compiler.hpp"
+
 namespace het::core {
 namespace {
 
@@ -24,7 +26,9 @@ KernelOnRoute::KernelOnRoute(Route &on, const Kernel &kernel)
         if (const auto reason = kernel.fused ? std::nullopt : on.device->refusal(kernel)) {
             throw Error(ENOTSUP, "{}", *reason);
         }
-        if (kernel.declared && kernel.declared->float64 && !on.info().float64) {
+        const bool float64 = (kernel.declared && kernel.declared->float64) ||
+                             (kernel.opencl_only() && kernel.opencl->signature().float64);
+        if (float64 && !on.info().float64) {
             throw Error(ENOTSUP, "the kernel needs float64, which the device lacks");
         }
     } catch (...) {
@@ -117,6 +121,39 @@ Extent KernelOnRoute::group_for(const Task &task, const Slice &slice) {
 KernelOnRoute &KernelRecord::on(Route &route, const Kernel &kernel) {
     const auto found = std::ranges::find(routes, &route, &KernelOnRoute::route);
     return found != routes.end() ? *found : routes.emplace_back(route, kernel);
+}
+
+KernelRecord &Catalog::record_of(const std::shared_ptr<const Kernel> &kernel) {
+    KernelRecord &record = records_[kernel->fingerprint];
+    const auto is_it = [&](const auto &user) { return !user.owner_before(kernel) && !kernel.owner_before(user); };
+    if (kernel->has_source() && std::ranges::none_of(record.users, is_it)) {
+        std::erase_if(record.users, std::mem_fn(&std::weak_ptr<const Kernel>::expired));
+        record.users.push_back(kernel);
+        std::erase(with_code_, &record);
+        with_code_.push_back(&record);
+        drop_unused_code();
+    }
+    return record;
+}
+
+void Catalog::drop_unused_code() {
+    constexpr std::ptrdiff_t kept = 16;
+    const auto drop_if_unused = [](KernelRecord *record) {
+        if (!std::ranges::all_of(record->users, &std::weak_ptr<const Kernel>::expired)) {
+            return false;
+        }
+        for (KernelOnRoute &each : record->routes) {
+            // A device may take long to unload it, and the caller has the runtime's lock.
+            const auto builds = std::make_shared<decltype(each.builds)>(std::exchange(each.builds, {}));
+            each.accepted = {};
+            if (each.route->discrete() && each.route->opening == Stage::over) {
+                each.route->builder.post([builds] { builds->clear(); });
+            }
+        }
+        return true;
+    };
+    const auto recent = with_code_.end() - std::min(kept, std::ssize(with_code_));
+    with_code_.erase(std::remove_if(with_code_.begin(), recent, drop_if_unused), recent);
 }
 
 policy::Prediction link_time(Route &route, std::size_t link, std::uint64_t bytes) {

@@ -70,15 +70,27 @@ struct KernelRecord {
     KernelOnRoute &on(Route &route, const Kernel &kernel);
 
     std::deque<KernelOnRoute> routes;
+    std::vector<std::weak_ptr<const Kernel>> users; ///< if it has a source
     /// By size class: on one device, and shared by several.
     std::map<int, std::array<SplitRecord, 2>> splits;
-    std::map<int, Traits> traits;    ///< from a compiler, by size class
+    
     Route *favourite = nullptr;      ///< where its latest job went
     double seconds_per_size = 1e-12; ///< there
 };
 
-/// By fingerprint.
-using Catalog = std::unordered_map<std::uint64_t, KernelRecord>;
+class Catalog {
+public:
+    /// Kernels with one fingerprint share a record, which stays where it is.
+    KernelRecord &record_of(const std::shared_ptr<const Kernel> &kernel);
+
+private:
+    /// Frees the code of sources whose kernels are gone. That of the latest few is kept, for
+    /// programs that make the same kernel again and again.
+    void drop_unused_code();
+
+    std::unordered_map<std::uint64_t, KernelRecord> records_;
+    std::vector<KernelRecord *> with_code_; ///< the latest used last
+};
 
 /// For a copy of a policy::link_kind(), or over policy::peer_link.
 policy::Prediction link_time(Route &route, std::size_t link, std::uint64_t bytes);

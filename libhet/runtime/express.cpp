@@ -64,7 +64,27 @@ bool claim_data(Job &job) {
     return at_home;
 }
 
-void call(Job &job, Checks checks) {
+void call_source(Job &job) {
+    const Form &form = *job.form;
+    const Task &task = form.pattern;
+    Few<Binding> bindings;
+    bindings.reserve(task.args.size());
+    for (const Arg &arg : task.args) {
+        bindings.push_back(arg.binding(task.slice));
+    }
+    const Operand *operand = form.operands(job).data();
+    for (const Form::Slot &slot : form.slots) {
+        bindings[slot.arg].memory = &operand->buffer->storage.host();
+        bindings[slot.arg].view = (operand++)->locate(bindings[slot.arg].view);
+    }
+    for (const Form::Scalar &scalar : form.scalars) {
+        bindings[scalar.arg].value = job.payload() + scalar.offset;
+    }
+    OneCore team;
+    form.program->run({task.kernel.get(), task.slice, bindings}, team);
+}
+
+void call_native(Job &job, Checks checks) {
     const Form &form = *job.form;
     const Task &task = form.pattern;
     std::array<het_value, HET_MAX_ARGS> values;
@@ -73,9 +93,6 @@ void call(Job &job, Checks checks) {
     }
     const Operand *operand = form.operands(job).data();
     for (const Form::Slot &slot : form.slots) {
-        if (tiers::HostPages *const pages = operand->buffer->storage.pages()) {
-            pages->note_cpu_use();
-        }
         const Memory &host = operand->buffer->storage.host();
         const Rect view = (operand++)->locate(task.args[slot.arg].view);
         values[slot.arg] = {host.address(view), view.rows, view.cols, host.shape().cols};
@@ -107,7 +124,12 @@ void Train::run_car(std::uint32_t index) {
         // A job that isn't timed is too short for its buffers to go cold.
         const tiers::CpuJob<Operand> warm(
             job.form->operands(job).first(timed ? job.form->slots.size() : 0));
-        call(job, checks_[index]);
+        for (const Operand &operand : job.form->operands(job)) {
+            if (tiers::HostPages *const pages = operand.buffer->storage.pages()) {
+                pages->note_cpu_use();
+            }
+        }
+        job.form->pattern.kernel->cpu ? call_native(job, checks_[index]) : call_source(job);
     } catch (...) {
         error_ = to_failure(current_error());
     }
@@ -131,6 +153,13 @@ void Express::classify_anew(Form &form) {
     form.routes_seen = topology_.route_count();
     form.native = nullptr;
     const Task &task = form.pattern;
+    if (form.quick_source != nullptr) {
+        form.native = form.quick_source;
+        form.busy = &form.native->route->busy[task.kernel->fingerprint];
+        form.dares = true;
+        form.short_enough = long_range;
+        return;
+    }
     if (!task.kernel || !task.kernel->cpu_only() || task.slice.items() == 0) {
         return;
     }

@@ -4,6 +4,7 @@
 #include "graph/builtins.hpp"
 #include "graph/request.hpp"
 #include "profile/probes.hpp"
+#include "base/paths.hpp"
 
 namespace het::core {
 namespace {
@@ -122,8 +123,8 @@ Arg measure_memory(const Bench &bench, bool discrete, policy::DeviceProfile &pro
 class Prober {
 public:
     Prober(const Bench &bench, const DeviceInfo &info, Arg zeros)
-        : bench_(bench), native_(info.engine == "cpu"), zeros_(std::move(zeros)),
-          kernel_(native_ ? probes::native_kernel(info.units) : probes::source_kernel()),
+        : bench_(bench), native_(info.engine == "cpu"), float64_(info.float64), zeros_(std::move(zeros)),
+          kernel_(native_ ? probes::native_kernel(info.units) : probes::source_kernel(plugin_dir(), info.float64)),
           group_(native_ ? 1 : probes::group_items),
           items_(group_ * info.units * (info.kind == HET_DEVICE_CPU && !native_ ? 2 : 8)) {}
 
@@ -140,9 +141,8 @@ public:
         } else {
             profile.barrier = step(probes::meet, items_) * (profile.lanes / items);
             profile.barrier_items = profile.lanes;
-            const Seconds time = step(probes::float64, items_);
-            if (marks_float64()) {
-                profile.float64_flops = probes::float64_flops_per_step * items / time.count();
+            if (float64_) {
+                profile.float64_flops = probes::float64_flops_per_step * items / step(probes::float64, items_).count();
             }
         }
         profile.probe_origin = HET_MEASURED;
@@ -176,15 +176,9 @@ private:
         return std::max(time - empty, time / 2) / steps;
     }
 
-    /// Whether the probe of float64 was more than an empty branch.
-    [[nodiscard]] bool marks_float64() const {
-        std::ignore = bench_.host(words_, HET_READ);
-        return reinterpret_cast<const std::uint32_t *>(
-                   words_.buffer->storage.host().address({}))[probes::float64_mark] != 0;
-    }
-
     const Bench &bench_;
     bool native_;
+    bool float64_;
     Arg zeros_;
     Arg words_ = Bench::matrix(1, probes::words, false, HET_U32);
     std::shared_ptr<const Kernel> kernel_;

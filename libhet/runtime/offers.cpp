@@ -33,7 +33,7 @@ Seconds typical_build(const Kernel &kernel, const DeviceInfo &device) {
         device.engine != "opencl") {
         return typical_wrapping;
     }
-    return device.engine == "cpu" ? typical_library_load : typical_compile;
+    return device.engine == "cpu" && !kernel.opencl ? typical_library_load : typical_compile;
 }
 
 Seconds start_time(const Offer &offer, const Kernel &kernel, bool has_choice,
@@ -146,7 +146,7 @@ std::vector<Box> boxes_for(const Task &task, const Slice &slice, const Route &ro
 }
 
 Failure refusal_by(const Program &program, const Task &task) {
-    if (task.kernel->opencl_source.empty() && task.kernel->cuda_source.empty()) {
+    if (!task.kernel->has_source()) {
         return nullptr;
     }
     Few<Binding> args;
@@ -180,6 +180,14 @@ void Offers::collect(const Job &job) {
         request.split_dim = split_dimension(request.args, request.slice, 2);
         gather(job);
     }
+    // Otherwise OpenCL C can be compiled to work on some columns alone, which is slower.
+    const auto repitchable = [](const Arg &arg) { return !arg.buffer || (arg.inferred && arg.inferred->can_be_repitched); };
+    if (offers.empty() && !request.split && request.split_dim && std::ranges::all_of(request.args, repitchable)) {
+        for (Arg &arg : request.args) {
+            arg.may_be_repitched = arg.buffer && arg.view.rows > 1;
+        }
+        gather(job);
+    }
 }
 
 void Offers::gather(const Job &job) {
@@ -191,8 +199,8 @@ void Offers::gather(const Job &job) {
             continue;
         }
         for (Route *route : processor.routes) {
-            if (request.target != nullptr && request.target->route != nullptr &&
-                request.target->route != route) {
+            const Route *const named = request.target != nullptr ? request.target->route : nullptr;
+            if (named != nullptr ? named != route : route->only_if_named && request.planned != route) {
                 continue;
             }
             KernelOnRoute &kernel = job.form->record->on(*route, *request.kernel);
@@ -316,28 +324,6 @@ void Offers::save_regret(const Job &job, const Slice &slice, const Offer &offer,
     }
 }
 
-std::optional<Traits> Offers::traits_of(const Job &job) const {
-    const Request &request = *job.request;
-    if (request.kernel->declared || request.kernel->builtin != Builtin::none) {
-        return request.kernel->declared;
-    }
-    auto &known = job.form->record->traits;
-    const int size_class = policy::History::class_of(request.work.size());
-    for (auto offer = offers.begin(); offer != offers.end() && !known.contains(size_class);
-         ++offer) {
-        std::vector<Binding> args(request.args.size());
-        std::ranges::transform(request.args, args.begin(), &Arg::binding);
-        const Program *const program = offer->build->program.get();
-        if (const auto traits = program != nullptr
-                                    ? program->traits({request.kernel.get(), request.slice, args})
-                                    : std::nullopt) {
-            known[size_class] = *traits;
-        }
-    }
-    const auto found = known.find(size_class);
-    return found != known.end() ? std::optional(found->second) : std::nullopt;
-}
-
 policy::Prediction Offers::predict_run(const Job &job, const Offer &offer) const {
     const Request &request = *job.request;
     const double size = request.work.size();
@@ -347,7 +333,7 @@ policy::Prediction Offers::predict_run(const Job &job, const Offer &offer) const
     if (kernel.tried() || builtin) {
         return kernel.predict(size, profile.run_prior(request.work, builtin));
     }
-    const auto traits = traits_of(job);
+    const auto &traits = request.kernel->declared ? request.kernel->declared : request.traits;
     policy::Work work = traits ? with_traits(request.work, *traits) : request.work;
     const auto time_on = [&](const policy::DeviceProfile &device) {
         return device.run_prior(work, false).at(work.size());

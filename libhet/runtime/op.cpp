@@ -81,7 +81,7 @@ bool Op::lacks_block() const {
 Launch Op::bind() {
     bindings.reserve(args.size());
     for (const Arg &arg : args) {
-        Binding binding = arg.binding();
+        Binding binding = arg.binding(slice);
         if (arg.buffer) {
             binding.memory =
                 blocks.empty() ? &arg.buffer->storage.host() : &blocks[bindings.size()]->memory();

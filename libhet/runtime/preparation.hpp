@@ -28,7 +28,8 @@ public:
     /// The program to run `slice` with. Where the job leaves the group size open, this sets the one
     /// that the device does best with, if it has been compiled.
     Program *program_for(const Offer &offer, const Task &task, Slice &slice) {
-        if (!task.open_group) {
+        // The CPU's code takes no notice of a group that the kernel can't see.
+        if (!task.open_group || offer.route().info().engine == "cpu") {
             return offer.build->program.get();
         }
         Task regrouped{.kernel = task.kernel, .slice = slice};

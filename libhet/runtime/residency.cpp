@@ -183,7 +183,7 @@ bool Commands::reserve(Op &launch, Clock::time_point now) {
         }
         const Mirror &mirror = arg.buffer->storage.mirror(arena);
         Block *const whole = mirror.whole();
-        return whole != nullptr ? whole : mirror.find(box_of(kernel, arg, launch.slice));
+        return whole != nullptr ? whole : mirror.find(box_of(kernel, arg, launch.slice, device));
     };
     if (!std::ranges::all_of(launch.args, [&](const Arg &arg) {
             return !arg.buffer || arg.buffer->storage.mirror(arena).whole() != nullptr;

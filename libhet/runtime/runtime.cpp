@@ -22,6 +22,7 @@ Runtime::Runtime(RuntimeOptions options)
       trace_(options_.trace_dir.empty() ? nullptr : std::make_unique<Trace>(options_.trace_dir)),
       scheduler_(topology_, commands_, *this, options_.weights, submitted_) {
     options_.engine_options.plugin_symbol = plugin_symbol;
+options_.engine_options.plugin_dir = plugin_dir();
     numa::machine(); // read now, while a fork() waits for this thread
     add_cores();
     read_energy_file();
@@ -154,7 +155,7 @@ void Runtime::adopt(Job &job) {
         job.due = Clock::now() + policy::Load::ticks(*deadline);
     }
     if (form.record == nullptr && task.kernel) {
-        form.record = &catalog_[task.kernel->fingerprint];
+        form.record = &catalog_.record_of(task.kernel);
         form.has_choice = has_choice(task.kernel.get());
     }
     if (form.has_choice) {

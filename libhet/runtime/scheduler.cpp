@@ -12,6 +12,13 @@ using policy::slicing_margin;
 constexpr Seconds small_launch{40e-6};
 constexpr unsigned repeats = 63;
 
+/// Whether the job is over on one of the host's cores before any other device could start it.
+bool is_quick_source(const Task &task, const Offer &offer, const policy::Option &option) {
+    constexpr Seconds quick{5e-6};
+    return task.kernel->opencl_only() && option.run.origin == HET_MEASURED && option.run.time < quick &&
+           offer.route().processor->pool == 0 && offer.route().info().engine == "cpu";
+}
+
 bool may_slice(const Job &job) {
     const Request &request = *job.request;
     // One that is kept to a device may still stream through it, unless the program has cut it up.
@@ -392,6 +399,11 @@ void Scheduler::assign(Job &job, std::size_t index) {
                        option.run.time < small_launch && job.due == never && !request.sequence;
     job.form->shortcut = {small ? repeats : 0,    offer.kernel,    assignment.program,
                           assignment.slice.group, option.run.time, assignment.has_choice};
+    if (Form &form = *job.form; form.quick_source == nullptr && is_quick_source(request, offer, option)) {
+        form.quick_source = offer.kernel;
+        form.program = static_cast<HostProgram *>(assignment.program);
+        form.routes_seen = 0;
+    }
     commands_.launch(job, assignment, now_);
     commands_.seal(job);
 }

@@ -120,7 +120,7 @@ std::shared_ptr<Sequence::Capture> Sequence::capture_for(DiscreteDevice &device,
     for (const Step &step : steps_) {
         auto &bindings = capture->bindings.emplace_back();
         for (const Arg &arg : step.task.args) {
-            Binding binding = arg.binding();
+            Binding binding = arg.binding(step.task.slice);
             if (arg.kind == HET_ARG_BUFFER) {
                 binding.memory = launch.bindings[step.sources[bindings.size()]].memory;
             }

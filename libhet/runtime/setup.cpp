@@ -358,7 +358,7 @@ Runtime::Trial::Trial(Runtime &runtime, const Task &task) : form_(task), job_(Jo
     job_->form = &form_;
     job_->request = std::make_unique<Request>(task);
     const Lock lock(runtime.mutex_);
-    form_.record = &runtime.catalog_[task.kernel->fingerprint];
+    form_.record = &runtime.catalog_.record_of(task.kernel);
 }
 
 /// Starts each device that can run the job and compiles for it. Returns how long each that wasn't

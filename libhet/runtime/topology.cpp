@@ -120,6 +120,7 @@ Route &Topology::add_route(Processor &processor, std::unique_ptr<Device> device)
         route.arena.capacity = route.arena.limit = std::min(info.memory_bytes, memory_limit_);
         owners_.push_back(&route);
     }
+    route.only_if_named = info.engine == "opencl" && !processor.routes.empty();
     processor.routes.push_back(&route);
     append_item(processor.engines, info.engine, ",");
     choose_energy(processor);

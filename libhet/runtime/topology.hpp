@@ -35,6 +35,9 @@ struct Route {
     std::string key; ///< in the profile store
     Arena arena;     ///< its device is null if the route works in the host's memory
 
+    /// An OpenCL driver isn't loaded unasked for a processor that another engine reaches.
+    bool only_if_named = false;
+
     Stage opening = Stage::untouched;
     Clock::time_point opening_since;
     Stage measuring = Stage::untouched;

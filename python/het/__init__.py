@@ -4,12 +4,12 @@ from . import _het
 from ._het import Error
 from .buffer import Axis, Buffer, View
 from .builtins import axpy, conv2d, gemm, potrf, reduce, softmax, syrk, trsm
-from .context import Context, Device, Estimate, Options
+from .context import Access, Context, Device, Estimate, Explanation, Options
 from .event import Event, Share
 from .graph import Graph
 from .kernel import Kernel, Local, Param
 
 __version__ = _het.version()
-__all__ = ["Axis", "Buffer", "Context", "Device", "Error", "Estimate", "Event", "Graph", "Kernel",
-           "Local", "Options", "Param", "Share", "View", "axpy", "conv2d", "gemm", "potrf",
-           "reduce", "softmax", "syrk", "trsm"]
+__all__ = ["Access", "Axis", "Buffer", "Context", "Device", "Error", "Estimate", "Event",
+           "Explanation", "Graph", "Kernel", "Local", "Options", "Param", "Share", "View", "axpy",
+           "conv2d", "gemm", "potrf", "reduce", "softmax", "syrk", "trsm"]

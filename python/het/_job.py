@@ -57,11 +57,12 @@ class Job:
         self.views = self._views(args)
         if kernel.builtin:
             self._check_axes(args)
-        sizes = _sizes(range, "range") or ([] if kernel.builtin else self._default_range())
+        sizes = _sizes(range, "range")
         groups = _sizes(group, "group")
         self._after = list(after)
         return _het.Job(
-            kernel._native, [self._arg(index, arg) for index, arg in enumerate(args)], len(sizes),
+            kernel._native, [self._arg(index, arg) for index, arg in enumerate(args)],
+            len(sizes) or _het.INFER_RANGE,
             (sizes + [0] * 3)[:3], (groups + [1] * 3)[:3] if groups else [0] * 3, device,
             number_of(goal, GOALS, "goal"), deadline, [event._native for event in self._after])
 
@@ -104,16 +105,6 @@ class Job:
             if not by_rows.get(name):
                 raise ValueError(f"{name}: '{param}' must be a matrix, but has the shape "
                                  f"{buffer.shape}; call it for each matrix or channel")
-
-    def _default_range(self) -> list[int]:
-        """The first output's columns and rows, or after each() its elements."""
-        for index, view in self.views.items():
-            if self._writes(index, view):
-                rows, cols = len(view.rows), len(view.cols)
-                if view.flat:
-                    return [-(-rows * cols // max(view.footprint[1].step, 1))]
-                return [cols] if rows == 1 else [cols, rows]
-        return []
 
     def _arg(self, index: int, arg: object) -> _het.Arg:
         param = self.kernel.params[index]

@@ -14,6 +14,7 @@ CLASSES = None, "realtime", "interactive", "batch"
 USES = None, "read", "write", "update", "sum", "min", "max"
 DIMS = None, "x", "y", "z"
 ORIGINS = "modelled", "measured", "simulated"
+BASES = "declared", "inferred", "checked"
 KINDS = "scalar", "buffer", "local"
 TYPES = None, "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64", \
     "float32", "float64"

@@ -15,7 +15,7 @@ from numpy.typing import DTypeLike
 
 from . import _het
 from ._job import Job, Range
-from ._names import CLASSES, GOALS, ORIGINS, Class, Goal, number_of
+from ._names import BASES, CLASSES, GOALS, ORIGINS, USES, Class, Goal, number_of
 from ._wrapping import Wrapper
 from .buffer import Buffer
 from .event import Event, wait_with
@@ -24,7 +24,7 @@ from .kernel import Kernel
 
 
 class Options(TypedDict, total=False):
-    """Of a job. `range` is by default the first output's columns and rows."""
+    """Of a job. By default the range is enough to go once through the first output."""
     range: Range
     group: Range
     device: str | None
@@ -58,6 +58,23 @@ class Estimate:
     reason: str
     time_origin: str
     energy_origin: str
+
+
+@dataclass(frozen=True)
+class Access:
+    """What a job does to one buffer argument. `basis` is "inferred", "checked" or "declared"."""
+    name: str
+    use: str
+    basis: str
+    footprint: str
+
+
+class Explanation(list[Estimate]):
+    """An estimate for each device, and what het has inferred of the job."""
+    range: tuple[int, ...]
+    can_split: bool
+    split_reason: str
+    accesses: list[Access]
 
 
 @atexit.register
@@ -152,11 +169,17 @@ class Context:
         self._warn()
         return event
 
-    def explain(self, kernel: Kernel, *args: object, **options: Unpack[Options]) -> list[Estimate]:
-        """Where the job would go if it were submitted now, and why: an estimate for each device."""
+    def explain(self, kernel: Kernel, *args: object, **options: Unpack[Options]) -> Explanation:
+        """Where the job would go if it were submitted now, what it would touch, and why."""
         with Job(self._wrapper, kernel) as job:
-            return [Estimate(*each[:9], ORIGINS[each[9]], ORIGINS[each[10]])
-                    for each in self._native.explain(job.describe(args, **options))]
+            native = job.describe(args, **options)
+            found = Explanation(Estimate(*each[:9], ORIGINS[each[9]], ORIGINS[each[10]])
+                                for each in self._native.explain(native))
+            sizes, found.can_split, found.split_reason, accesses = self._native.infer(native)
+        found.range = tuple(sizes)
+        found.accesses = [Access(kernel.params[arg].name, USES[use] or "", BASES[basis], footprint)
+                          for arg, use, basis, footprint in accesses]
+        return found
 
     @contextmanager
     def record(self) -> Iterator[Graph]:

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Kernels, and their scalar arguments."""
 import operator
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -31,13 +32,19 @@ class Param:
 class Kernel:
     """It belongs to no context, and is compiled for a device when that first needs it."""
 
-    def __init__(self, name: str, source: str | None = None) -> None:
-        """The kernel of that name in an OpenCL C source, or without one, the built-in."""
-        if "\0" in name + (source or ""):
-            raise ValueError("a kernel's name and source can't have a NUL in them")
+    def __init__(self, name: str, source: str | None = None,
+                 options: str | Sequence[str] = "") -> None:
+        """The kernel of that name in an OpenCL C source, or without one, the built-in.
+
+        `options` are OpenCL's build options, such as "-DTILE=16 -I include", or a list of them.
+        """
+        if not isinstance(options, str):
+            options = " ".join(re.sub(r"\W", r"\\\g<0>", word, flags=re.ASCII) for word in options)
+        if "\0" in name + (source or "") + options:
+            raise ValueError("a kernel's name, source and options can't have a NUL in them")
         self.name, self.builtin = name, source is None
         self._native = (_het.Kernel.builtin(name) if source is None
-                        else _het.Kernel.opencl(name, source))
+                        else _het.Kernel.opencl(name, source, options))
         self.params = [Param(name, KINDS[kind], TYPES[dtype], USES[use], TYPES[lane], lanes)
                        for name, kind, dtype, use, lane, lanes in self._native.params()]
 

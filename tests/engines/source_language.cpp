@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 // One OpenCL C source means the same on every engine, and a wrong one gets a clear error.
 #include "engines/fixture.hpp"
-#include "unit/nvrtc/language_samples.hpp"
-#include "unit/nvrtc/math_samples.hpp"
-#include "unit/nvrtc/slicing_samples.hpp"
+#include "engines/language_samples.hpp"
+#include "engines/math_samples.hpp"
+#include "engines/slicing_samples.hpp"
 
 namespace het::test {
 namespace {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // A kernel given as source can't tell that it was sliced, or that its buffers are views.
 #include "engines/fixture.hpp"
-#include "unit/nvrtc/slicing_samples.hpp"
+#include "engines/slicing_samples.hpp"
 
 #include <numeric>
 

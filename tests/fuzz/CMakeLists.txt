@@ -19,7 +19,7 @@ target_compile_options(het_devd_fuzzed PUBLIC ${sanitize} -O0 -gdwarf-4 -Wno-mis
 target_link_options(het_devd_fuzzed PUBLIC ${sanitize})
 target_include_directories(het_devd_fuzzed PUBLIC $<TARGET_PROPERTY:het_devd,INCLUDE_DIRECTORIES> ..)
 target_compile_definitions(het_devd_fuzzed PUBLIC $<TARGET_PROPERTY:het_devd,COMPILE_DEFINITIONS>)
-target_link_libraries(het_devd_fuzzed PUBLIC het_core het_opencl_c)
+target_link_libraries(het_devd_fuzzed PUBLIC het_core)
 set_target_properties(het_devd_fuzzed commands_fuzzer vhost_fuzzer PROPERTIES
   CXX_COMPILER_LAUNCHER ${CMAKE_CURRENT_SOURCE_DIR}/with-clang
   CXX_LINKER_LAUNCHER ${CMAKE_CURRENT_SOURCE_DIR}/with-clang

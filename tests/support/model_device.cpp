@@ -41,9 +41,7 @@ private:
 
 /// A program for the host's cores, or else a run of calls of such.
 struct ModelProgram final : Program {
-    [[nodiscard]] std::optional<Traits> traits(const Launch &job) const override {
-        return host->traits(job);
-    }
+    
     void validate(const Launch &job) const override { host->validate(job); }
     [[nodiscard]] bool fusable() const override { return fuses; }
 
@@ -93,15 +91,6 @@ struct Command final : Fence {
     Seconds elapsed{};
     std::exception_ptr error;
 };
-
-std::unique_ptr<Device> make_pocl_device() {
-    Devices devices;
-    reinterpret_cast<decltype(&het_engine_discover)>(
-        plugin_symbol("opencl", "het_engine_discover"))({}, devices);
-    std::erase_if(devices,
-                  [](const auto &device) { return device->info().kind != HET_DEVICE_CPU; });
-    return std::move(devices.at(0));
-}
 
 class ModelDevice final : public DiscreteDevice {
 public:
@@ -279,7 +268,7 @@ private:
     }
 
     std::shared_ptr<Model> model_;
-    std::unique_ptr<Device> cpu_ = model_->takes_source ? make_pocl_device() : cpu::make_device(1);
+    std::unique_ptr<Device> cpu_ = cpu::make_device(1);
     std::mutex mutex_;
     std::array<std::deque<std::shared_ptr<Command>>, 3> lanes_;
     std::vector<std::shared_ptr<Fence>> unmarked_;
@@ -300,7 +289,7 @@ std::unique_ptr<Device> make_model_device(std::shared_ptr<Model> model, std::uin
                     .polled = model->polled,
                     .allocates_at_launch = model->refuses_asynchronously,
                     .refuses_asynchronously = model->refuses_asynchronously,
-                    .alignment = model->takes_source ? 128U : model->alignment};
+                    .alignment = model->alignment, .repitches = true};
     return std::make_unique<ModelDevice>(std::move(info), std::move(model));
 }
 

@@ -21,6 +21,8 @@ public:
 struct JobOptions {
     std::string kernel;
     std::vector<std::string> args;
+    std::vector<std::string> definitions;
+    std::vector<std::string> include_dirs;
     std::string range;
     std::string group;
     std::string device;

@@ -57,6 +57,20 @@ Finding try_device(Context &context, const het_device_info &info, const std::str
     }
 }
 
+Finding check_compiler() {
+    try {
+        Context context({.struct_size = sizeof(het_context_desc), .engines = "cpu"});
+        const Buffer<int> x(context, 1);
+        context.submit(AnyKernel::opencl("k", "kernel void k(global int *x) { *x = 7; }"), 1, x);
+        if (x.read()[0] != 7) {
+            throw std::runtime_error("it gave a wrong result");
+        }
+        return {"het-compile", ok, "compiles OpenCL C"};
+    } catch (const std::exception &error) {
+        return {"het-compile", broken, error.what(), "install het again, with libclang-cpp and LLVM"};
+    }
+}
+
 /// With the engine named, libhet says why it is left out.
 void check_engine(const std::string &engine, const char *remedy, Findings &findings) {
     Context context({.struct_size = sizeof(het_context_desc), .engines = engine.c_str()});
@@ -139,7 +153,8 @@ void check_schedd(Findings &findings) {
 bool doctor(bool json) {
     Findings findings;
     check_engine("cpu", "install het again", findings);
-    check_engine("opencl", "install pocl-opencl-icd, so that OpenCL C runs on the CPU", findings);
+    findings.push_back(check_compiler());
+    check_engine("opencl", "", findings);
     check_engine("cuda",
                  has_nvidia_gpu()
                      ? "install NVIDIA's driver and CUDA 12.4 or later, and build het again"

@@ -3,6 +3,8 @@
 #include "json.hpp"
 #include "text.hpp"
 
+#include <fmt/format.h>
+
 namespace het::cli {
 namespace {
 
@@ -22,6 +24,28 @@ Row to_row(const het_estimate &estimate) {
             fmt::format("{:.3g}", estimate.cost)};
 }
 
+void print_text(const JobInference &inference) {
+    std::vector<Row> rows{{"ARGUMENT", "USE", "BASIS", "FOOTPRINT"}};
+    for (const auto &[name, access] : inference.accesses) {
+        rows.push_back({name, use_name(access.use), basis_name(access.basis), access.footprint});
+    }
+    fmt::print("\nThe range is {}, and {}.\n\n", fmt::join(std::span(inference.range).first(inference.dims), " x "),
+               inference.reason);
+    print_table(rows);
+}
+
+JobInference infer(const Job &job) {
+    JobInference inference{sized<het_inference>()};
+    std::vector accesses(job.get().arg_count, sized<het_access>());
+    accesses.resize(check(het_infer(job.context(), &job.get(), &inference, accesses.data(), accesses.size())));
+    for (const het_access &access : accesses) {
+        auto param = sized<het_param>();
+        check(het_kernel_get_param(job.get().kernel, access.arg, &param));
+        inference.accesses.emplace_back(param.name, access);
+    }
+    return inference;
+}
+
 void print_text(std::span<const het_estimate> estimates) {
     std::vector<Row> rows{{"  DEVICE", "ENGINE", "WAIT", "TRANSFER", "RUN", "ENERGY", "COST"}};
     for (const auto &estimate : estimates) {
@@ -38,12 +62,16 @@ void print_text(std::span<const het_estimate> estimates) {
 
 void explain(const JobOptions &options, bool json) {
     const Job job(options);
+    const JobInference inference = infer(job);
     std::vector estimates(list_devices(job.context()).size(), sized<het_estimate>());
     check(het_explain(job.context(), &job.get(), estimates.data(), estimates.size()));
     if (json) {
-        print_json(estimates);
+        print_json(estimates, inference);
     } else {
         print_text(estimates);
+        if (!job.builtin()) {
+            print_text(inference);
+        }
     }
     std::string reasons;
     for (const auto &estimate : estimates) {

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <filesystem>
 
 namespace het::cli {
 namespace {
@@ -27,7 +28,29 @@ std::string read_source(const std::string &path) {
     return source;
 }
 
-Owned<het_kernel> load_kernel(const std::string &word) {
+/// As one word of a string of options.
+std::string option(std::string_view name, std::string_view value) {
+    std::string word = fmt::format(" {} \"", name);
+    for (const char letter : value) {
+        word += letter == '"' || letter == '\\' ? std::string{'\\', letter} : std::string{letter};
+    }
+    return word + '"';
+}
+
+/// A file's includes are looked for beside it first.
+std::string build_options(const JobOptions &options, const std::filesystem::path &file) {
+    std::string text = option("-I", file.has_parent_path() ? file.parent_path().string() : ".");
+    for (const std::string &folder : options.include_dirs) {
+        text += option("-I", folder);
+    }
+    for (const std::string &definition : options.definitions) {
+        text += option("-D", definition);
+    }
+    return text;
+}
+
+Owned<het_kernel> load_kernel(const JobOptions &options) {
+    const std::string &word = options.kernel;
     const auto colon = word.rfind(':');
     if (word.ends_with(".cl") || word.ends_with(':')) {
         throw Error(EINVAL, "{}: name a kernel in the file, as FILE.cl:NAME", word);
@@ -41,6 +64,8 @@ Owned<het_kernel> load_kernel(const std::string &word) {
     auto desc = sized<het_kernel_desc>();
     desc.name = name.c_str();
     desc.opencl_source = source.c_str();
+    const std::string flags = build_options(options, path);
+    desc.opencl_options = flags.c_str();
     try {
         return create<het_kernel>(het_kernel_create, &desc);
     } catch (const Error &error) {
@@ -63,7 +88,7 @@ npy::Array load_array(const Argument &argument) {
 
 Job::Job(const JobOptions &options)
     : builtin_(options.kernel.find(':') == std::string::npos),
-      kernel_(load_kernel(options.kernel)) {
+      kernel_(load_kernel(options)) {
     // Mistakes in the words come out before any large file is read.
     if (options.args.size() > HET_MAX_ARGS) {
         throw Error(E2BIG, "the limit is {} arguments", HET_MAX_ARGS);
@@ -89,7 +114,7 @@ Job::Job(const JobOptions &options)
     job_.kernel = kernel_.get();
     job_.args = args_.data();
     job_.arg_count = args_.size();
-    set_range(range.empty() && !builtin_ ? default_range() : std::move(range), std::move(group));
+    set_range(range, std::move(group));
 }
 
 void Job::add(const Argument &argument) {
@@ -106,11 +131,7 @@ void Job::add(const Argument &argument) {
     desc.data = file.array.bytes().data();
     file.buffer = create<het_buffer>(het_buffer_create, context(), &desc);
     arg.value.buffer = file.buffer.get();
-    // A source may skip elements or add to them, and must then find zeros on every device.
-    if (arg.use == HET_WRITE && !builtin_) {
-        arg.use = HET_UPDATE;
     }
-}
 
 /// To het all axes but the last are rows, which is right only if rows are independent.
 void Job::check_axes(std::string_view builtin) const {
@@ -130,25 +151,15 @@ void Job::check_axes(std::string_view builtin) const {
     }
 }
 
-npy::Axes Job::default_range() const {
-    const auto output = std::ranges::find_if(files_, &File::written);
-    if (output == files_.end()) {
-        throw Error(EINVAL, "give --range, or an out: or inout: argument whose shape is the range");
-    }
-    const auto &array = output->array;
-    return array.shape().size() < 2 ? npy::Axes{array.cols()}
-                                    : npy::Axes{array.cols(), array.rows()};
-}
-
-void Job::set_range(npy::Axes range, npy::Axes group) {
+void Job::set_range(const npy::Axes &range, npy::Axes group) {
     if (!range.empty() && group.size() > range.size()) {
         throw Error(EINVAL, "--group has {} dimensions, and the range has {}", group.size(),
                     range.size());
     }
-    job_.dims = range.size();
+    job_.dims = range.empty() ? HET_INFER_RANGE : range.size();
     std::ranges::copy(range, job_.range);
     if (!group.empty()) {
-        group.resize(std::max(group.size(), range.size()), 1);
+        group.resize(std::size(job_.group), 1);
         std::ranges::copy(group, job_.group);
     }
 }

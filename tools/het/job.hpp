@@ -33,8 +33,7 @@ private:
 
     void add(const Argument &argument);
     void check_axes(std::string_view builtin) const;
-    [[nodiscard]] npy::Axes default_range() const;
-    void set_range(npy::Axes range, npy::Axes group);
+    void set_range(const npy::Axes &range, npy::Axes group);
 
     bool builtin_;
     Owned<het_kernel> kernel_;

@@ -154,14 +154,23 @@ void print_json(const RunReport &report) {
            {"placement", to_array(report.shares)}});
 }
 
-void print_json(std::span<const het_estimate> estimates) {
+void print_json(std::span<const het_estimate> estimates, const JobInference &inference) {
+    Json arguments = Json::array();
+    for (const auto &[name, access] : inference.accesses) {
+        const het_rect &all = access.touched;
+        arguments.push_back({{"name", name}, {"use", use_name(access.use)}, {"basis", basis_name(access.basis)},
+                             {"footprint", access.footprint},
+                             {"touched", {{"row", all.row}, {"col", all.col}, {"rows", all.rows}, {"cols", all.cols}}}});
+    }
     Json chosen;
     for (const auto &estimate : estimates) {
         if (estimate.chosen != 0) {
             chosen = estimate.device;
         }
     }
-    print({{"chosen", chosen}, {"devices", to_array(estimates)}});
+    print({{"chosen", chosen}, {"devices", to_array(estimates)},
+           {"range", std::vector(inference.range, inference.range + inference.dims)},
+           {"can_split", inference.split != HET_ALL}, {"split_reason", inference.reason}, {"arguments", arguments}});
 }
 
 void print_json(const core::board::Status &status) {

@@ -27,7 +27,11 @@ struct Finding {
 void print_json(std::span<const Finding> findings);
 void print_json(std::span<const het_device_info> devices);
 void print_json(const RunReport &report);
-void print_json(std::span<const het_estimate> estimates);
+struct JobInference : het_inference {
+    std::vector<std::pair<std::string, het_access>> accesses; ///< with the parameters' names
+};
+
+void print_json(std::span<const het_estimate> estimates, const JobInference &inference);
 void print_json(const core::board::Status &status);
 /// As one line on standard error, since standard output is the traced program's.
 void print_json(const TraceFolder &traces, const TraceSummary &summary, int signal);

@@ -3,26 +3,8 @@
 #include "json.hpp"
 #include "text.hpp"
 
-#include <unistd.h>
-
-#include <csignal>
-
 namespace het::cli {
 namespace {
-
-extern "C" void report_fault(int /*signal*/) {
-    constexpr std::string_view message =
-        "het: a memory fault ended the job, and no file was changed. Check that the kernel stays "
-        "inside its arrays over the whole range.\n";
-    [[maybe_unused]] const auto written = write(STDERR_FILENO, message.data(), message.size());
-    _exit(1);
-}
-
-/// On the CPU a user's source runs in this process, and nothing tells which elements it will touch.
-void catch_faults() {
-    std::signal(SIGSEGV, report_fault);
-    std::signal(SIGBUS, report_fault);
-}
 
 RunReport make_report(const het_event *event, core::Seconds elapsed) {
     RunReport report{.elapsed = elapsed, .energy_origin = origin_name(HET_MODELLED)};
@@ -57,13 +39,7 @@ void print_text(const RunReport &report) {
 void run(const JobOptions &options, bool json) {
     const Job job(options);
     const auto outputs = job.outputs();
-    if (!job.builtin()) {
-        // PoCL's compiler sets handlers of its own as it loads, which survive only one thread's
-        // fault.
-        check(het_device_list(job.context(), nullptr, 0));
-        catch_faults();
-    }
-
+    
     const auto start = core::Clock::now();
     const auto event = create<het_event>(het_submit, job.context(), &job.get());
     check(het_event_wait(event.get()));

@@ -64,4 +64,14 @@ void print_table(const std::vector<Row> &rows, std::FILE *stream) {
     fmt::print(stream, "{}", format_table(rows));
 }
 
+const char *use_name(std::uint32_t use) {
+    static constexpr std::array names{"default", "read", "write", "update", "sum", "min", "max"};
+    return names.at(use);
+}
+
+const char *basis_name(std::uint32_t basis) {
+    static constexpr std::array names{"declared", "inferred", "checked"};
+    return names.at(basis);
+}
+
 } // namespace het::cli

@@ -31,4 +31,7 @@ using Row = std::vector<std::string>;
 std::string format_table(const std::vector<Row> &rows);
 void print_table(const std::vector<Row> &rows, std::FILE *stream = stdout);
 
+const char *use_name(std::uint32_t use);
+const char *basis_name(std::uint32_t basis);
+
 } // namespace het::cli

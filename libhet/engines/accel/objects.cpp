@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "engines/accel/objects.hpp"
 
+#include "source/compiler.hpp"
+
 #include <algorithm>
 
 namespace het::core::accel {
@@ -56,7 +58,7 @@ std::optional<drm_het_language> language_for(const Node &node, const Kernel &ker
     if (!kernel.cuda_source.empty() && node.has(DRM_HET_FEATURE_CUDA)) {
         return DRM_HET_LANGUAGE_CUDA;
     }
-    if (!kernel.opencl_source.empty() && node.has(DRM_HET_FEATURE_OPENCL_C)) {
+    if (kernel.opencl && node.has(DRM_HET_FEATURE_OPENCL_C)) {
         return DRM_HET_LANGUAGE_OPENCL_C;
     }
     return std::nullopt;
@@ -65,8 +67,11 @@ std::optional<drm_het_language> language_for(const Node &node, const Kernel &ker
 DeviceProgram::DeviceProgram(Maker &maker, const Kernel &kernel, drm_het_language language,
                              const Extent &group)
     : maker_(&maker), number_(maker.new_number()) {
+    if (language != DRM_HET_LANGUAGE_CUDA) {
+        kernel.opencl->require_valid();
+    }
     const std::string &source =
-        language == DRM_HET_LANGUAGE_CUDA ? kernel.cuda_source : kernel.opencl_source;
+        language == DRM_HET_LANGUAGE_CUDA ? kernel.cuda_source : kernel.opencl->analysis().preprocessed;
     drm_het_load load{.program = number_,
                       .language = language,
                       .offset = reinterpret_cast<std::uintptr_t>(source.data()),

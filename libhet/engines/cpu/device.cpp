@@ -3,6 +3,7 @@
 
 #include "base/paths.hpp"
 #include "engines/cpu/native.hpp"
+#include "engines/cpu/source.hpp"
 
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -45,7 +46,7 @@ public:
     using Device::Device;
 
     [[nodiscard]] std::optional<std::string> refusal(const Kernel &kernel) const override {
-        if (kernel.cpu || kernel.builtin != Builtin::none) {
+        if (kernel.cpu || kernel.opencl || kernel.builtin != Builtin::none) {
             return std::nullopt;
         }
         return "the kernel has no CPU variant";
@@ -53,9 +54,12 @@ public:
 
     void open() override {}
 
-    std::unique_ptr<Program> compile(const Kernel &kernel, const Extent & /*group*/) override {
-        if (kernel.builtin == Builtin::none) {
+    std::unique_ptr<Program> compile(const Kernel &kernel, const Extent &group) override {
+        if (kernel.cpu) {
             return std::make_unique<NativeProgram>();
+        }
+        if (kernel.opencl) {
+            return compile_source(kernel, group);
         }
         std::unique_ptr<Program> program;
         reinterpret_cast<decltype(&het_cpu_builtin)>(

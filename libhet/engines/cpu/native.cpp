@@ -7,9 +7,6 @@
 namespace het::core::cpu {
 namespace {
 
-/// Enough to even out work-items of unlike cost.
-constexpr std::uint64_t pieces_per_core = 8;
-
 /// `sampled`: whether `piece` is one of those that a sample of checks is taken from.
 void call_variant(const Launch &launch, const NativeArgs &args, const Slice &piece, bool sampled) {
     const Kernel &kernel = *launch.kernel;
@@ -38,11 +35,7 @@ public:
         }
     }
 
-    void run(const Launch &launch, const Slice &piece, bool sampled) {
-        const auto start = Clock::now();
-        call_variant(launch, args_, piece, sampled);
-        busy_ += Clock::now() - start;
-    }
+    [[nodiscard]] const NativeArgs &args() const { return args_; }
 
     void fold_partials() const {
         for (const auto &[arg, data] : partials_) {
@@ -55,66 +48,33 @@ public:
         }
     }
 
-    [[nodiscard]] Seconds busy() const { return busy_; }
+    
 
 private:
     NativeArgs args_;
     std::vector<std::pair<const Binding *, std::vector<std::byte>>> partials_;
-    Seconds busy_{};
+    
 };
-
-/// The outermost dimension with `wanted` work-groups, or else the one with the most.
-unsigned dimension_to_cut(const Slice &slice, std::uint64_t wanted) {
-    unsigned best = 2;
-    for (unsigned dim = 2; dim-- > 0 && slice.groups(best) < wanted;) {
-        best = slice.groups(dim) > slice.groups(best) ? dim : best;
-    }
-    return best;
-}
-
-Seconds run_wide(const Launch &launch, Team &team, unsigned width) {
-    const Slice &slice = launch.slice;
-    const unsigned dim = dimension_to_cut(slice, width * pieces_per_core);
-    const auto step = ceil_div(slice.groups(dim), width * pieces_per_core);
-    std::vector<std::unique_ptr<Member>> members(width);
-    const std::size_t pieces = ceil_div(slice.groups(dim), step);
-    team.for_each(pieces, [&](std::size_t index, unsigned member) {
-        if (!members[member]) {
-            members[member] = std::make_unique<Member>(launch, member == 0);
-        }
-        members[member]->run(launch, slice.cut(dim, index * step, (index + 1) * step),
-                             index == 0 || index == pieces / 2 || index == pieces - 1);
-    });
-    Seconds busy{};
-    for (const auto &member : members) {
-        if (member) {
-            member->fold_partials();
-            busy += member->busy();
-        }
-    }
-    return busy;
-}
 
 } // namespace
 
 void NativeProgram::run(const Launch &launch, Team &team) {
-    const Slice &slice = launch.slice;
-    if (slice.items() <= volume(slice.group) && slice.groups(dimension_to_cut(slice, 2)) == 1) {
-        call_variant(launch, NativeArgs(launch), slice, true);
+    if (Pieces::is_one_group(launch.slice)) {
+        call_variant(launch, NativeArgs(launch), launch.slice, true);
         return;
     }
-    const auto items = static_cast<double>(slice.items());
-    const unsigned width =
-        team.claim(Seconds(items * seconds_per_item_.load(std::memory_order_relaxed)));
-    Seconds busy;
-    if (width > 1) {
-        busy = run_wide(launch, team, width);
-    } else {
-        Member member(launch, true);
-        member.run(launch, slice, true);
-        busy = member.busy();
+    std::vector<std::unique_ptr<Member>> members(pieces_.claim(launch.slice, team));
+    pieces_.run(launch.slice, team, members.size(), [&](const Slice &piece, unsigned member, bool sampled) {
+        if (!members[member]) {
+            members[member] = std::make_unique<Member>(launch, member == 0);
+        }
+        call_variant(launch, members[member]->args(), piece, sampled);
+    });
+    for (const auto &member : members) {
+        if (member) {
+            member->fold_partials();
+        }
     }
-    seconds_per_item_.store(busy.count() / items, std::memory_order_relaxed);
 }
 
 } // namespace het::core::cpu

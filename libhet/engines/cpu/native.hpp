@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "engines/engine.hpp"
-
-#include <atomic>
+#include "engines/cpu/pieces.hpp"
 
 namespace het::core::cpu {
 
@@ -13,8 +11,7 @@ public:
     void run(const Launch &launch, Team &team) override;
 
 private:
-    /// From the latest run. The first takes all the cores that it can use.
-    std::atomic<double> seconds_per_item_{1};
+    Pieces pieces_;
 };
 
 } // namespace het::core::cpu

@@ -2,7 +2,7 @@
 add_library(het_cuda_driver STATIC driver.cpp launcher.cpp pageable/block.cpp)
 target_link_libraries(het_cuda_driver PUBLIC het_base CUDA::cuda_driver)
 
-add_subdirectory(ptx)
+
 add_subdirectory(source)
 
 het_plugin(cuda callback.cpp device.cpp device_clock.cpp fences.cpp graph.cpp memory_pool.cpp

@@ -49,7 +49,7 @@ DeviceInfo describe(CUdevice device) {
                                    attribute(device, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) /
                                    8,
             .nominal_start = Seconds(0.3),
-            .polled = true};
+            .polled = true, .repitches = true};
 }
 
 /// Destroys what it holds with the context current, whichever thread does so.
@@ -74,9 +74,6 @@ class BoundProgram final : public InContext<Program, std::unique_ptr<CudaProgram
 public:
     using InContext::InContext;
 
-    [[nodiscard]] std::optional<Traits> traits(const Launch &job) const override {
-        return held()->traits(job);
-    }
     void validate(const Launch &job) const override { held()->validate(job); }
     [[nodiscard]] bool needs_own_thread() const override { return held()->needs_own_thread(); }
     [[nodiscard]] bool fusable() const override { return held()->fusable(); }
@@ -108,10 +105,7 @@ public:
     }
 
     [[nodiscard]] std::optional<std::string> refusal(const Kernel &kernel) const override {
-        if (kernel.builtin != Builtin::none || kernel.cuda) {
-            return std::nullopt;
-        }
-        return kernel.cpu_only() ? "the kernel has no CUDA variant" : source_refusal(kernel);
+        return kernel.cpu_only() ? std::optional("the kernel has no CUDA variant") : std::nullopt;
     }
 
     void open() override {
@@ -277,14 +271,16 @@ private:
     }
 
     std::unique_ptr<CudaProgram> program_for(const Kernel &kernel, const Extent &group) {
-        const Target target{attribute(device_, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+        const Target target{(10 * attribute(device_, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)) +
                             attribute(device_, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
-                            options_.cache_dir};
+                            options_.cache_dir, options_.plugin_dir};
         std::unique_ptr<CudaProgram> program;
         switch (kernel.builtin) {
         case Builtin::none:
-            return kernel.cuda ? wrap_callback(kernel, open_->violations)
-                               : compile_source(kernel, group, target);
+            if (kernel.cuda) {
+                return wrap_callback(kernel, open_->violations);
+            }
+            return (kernel.cuda_source.empty() ? compile_opencl : compile_cuda_source)(kernel, group, target);
         case Builtin::axpy:
         case Builtin::reduce:
         case Builtin::conv2d:

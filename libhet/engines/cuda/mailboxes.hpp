@@ -22,7 +22,7 @@ public:
         T *const box = spare_.back();
         spare_.pop_back();
         lock.unlock();
-        *box = {};
+        std::memset(box, 0, sizeof(T));
         return {box, [self = this->shared_from_this()](T *done) {
                     const std::scoped_lock relock(self->mutex_);
                     self->spare_.push_back(done);
@@ -31,7 +31,7 @@ public:
 
 private:
     void grow() {
-        constexpr std::size_t count = 1024;
+        constexpr std::size_t count = std::clamp<std::size_t>((64U << 10U) / sizeof(T), 1, 1024);
         void *page = nullptr;
         check(cuMemHostAlloc(&page, count * sizeof(T), CU_MEMHOSTALLOC_DEVICEMAP),
               "allocating a kernel's status");

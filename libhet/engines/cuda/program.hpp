@@ -24,18 +24,16 @@ public:
     [[nodiscard]] bool fusable() const override { return !judged(); }
 };
 
-/// What NVRTC compiles for, and where the results are kept.
+/// What code is compiled for, and where it is kept.
 struct Target {
-    int major = 0, minor = 0;
+    int capability = 0; ///< such as 90
     std::filesystem::path cache_dir;
+    std::filesystem::path plugin_dir;
 };
 
-/// Why the kernel's CUDA source, or else its OpenCL C, is known not to compile. Needs no device.
-std::optional<std::string> source_refusal(const Kernel &kernel);
+std::unique_ptr<CudaProgram> compile_cuda_source(const Kernel &kernel, const Extent &group, const Target &target);
 
-/// From the kernel's CUDA source, or else its OpenCL C.
-std::unique_ptr<CudaProgram> compile_source(const Kernel &kernel, const Extent &group,
-                                            const Target &target);
+std::unique_ptr<CudaProgram> compile_opencl(const Kernel &kernel, const Extent &group, const Target &target);
 
 /// For the built-ins that NVIDIA has no library for: axpy, reduce, conv2d, softmax and i8 gemm.
 std::unique_ptr<CudaProgram> compile_portable_builtin(const Kernel &kernel, const Target &target);

@@ -2,6 +2,7 @@
 #include "engines/opencl/context.hpp"
 
 #include "engines/opencl/command.hpp"
+#include "engines/opencl/driver.hpp"
 
 namespace het::core::opencl {
 
@@ -17,7 +18,7 @@ bool Traits::has_extension(const std::string &name) const {
 
 Context::Context(Traits traits)
     : traits_(std::move(traits)),
-      handle_(create<ContextHandle>("starting the device", clCreateContext, nullptr, 1, &traits_.id,
+      handle_(create<ContextHandle>("starting the device", functions_of(traits_.id).clCreateContext, nullptr, 1, &traits_.id,
                                     nullptr, nullptr)),
       chores_(make_queue()) {}
 

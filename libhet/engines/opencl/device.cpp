@@ -1,51 +1,87 @@
 // SPDX-License-Identifier: MIT
 #include "engines/opencl/device.hpp"
 
-#include "engines/opencl/dialect.hpp"
+#include "base/thread.hpp"
 #include "engines/opencl/program.hpp"
+#include "source/compiler.hpp"
+
+#include <sys/mman.h>
+
+#include <future>
+#include <mutex>
+
 
 namespace het::core::opencl {
 namespace {
 
-bool needs_float64(const Kernel &kernel, const Traits &traits) {
-    if (kernel.builtin != Builtin::none) {
-        return kernel.type == HET_F64;
+/// PoCL and LLVM end the process if they can't start a thread or get memory. So this first takes
+/// what they and libhet's own threads will need, and gives it back. It throws if it can't.
+void check_headroom() {
+    constexpr std::size_t address_space = std::size_t{1} << 30U;
+    constexpr unsigned setup_threads = 8;
+    std::vector<std::jthread> threads;
+    std::promise<void> release; // destroyed before the threads are joined, which ends their wait
+    const std::shared_future<void> released = release.get_future();
+    while (threads.size() < (2 * std::thread::hardware_concurrency()) + setup_threads) {
+        threads.push_back(start_thread("het-headroom", [released] { released.wait(); }));
     }
-    return entry_for(kernel, traits).find([](const opencl_c::Token &token) {
-        return opencl_c::builtin_type(token.text).value_or(opencl_c::TypeName{}).scalar == HET_F64;
-    }) != nullptr;
+    void *const pages = mmap(nullptr, address_space, PROT_READ | PROT_WRITE,
+                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (pages == MAP_FAILED) {
+        throw Error(ENOMEM, "its compiler needs 1 GiB of address space, which the process lacks");
+    }
+    munmap(pages, address_space);
+}
+
+cl_device_id load_device(const Listed &listed) {
+    // A driver sets itself up in its first calls, and not all do so safely in parallel.
+    static std::mutex mutex;
+    static bool started = false;
+    const std::scoped_lock lock(mutex);
+    if (!started) {
+        check_headroom();
+        started = true;
+    }
+    const auto devices = devices_of(listed.driver);
+    if (listed.index >= devices.size() ||
+        query<std::string>(clGetDeviceInfo, devices[listed.index], CL_DEVICE_NAME) != listed.info.description) {
+        throw Error(ENODEV, "{} no longer has the device", listed.driver);
+    }
+    return devices[listed.index];
 }
 
 /// All that doesn't depend on whose memory the device computes in.
 template <class Base> class Compiler : public Base {
 public:
-    Compiler(DeviceInfo info, Traits traits) : Base(std::move(info)), traits_(std::move(traits)) {}
+    Compiler(const Listed &listed, const EngineOptions &options)
+        : Base(listed.info), listed_(listed), plugin_dir_(options.plugin_dir) {}
 
     [[nodiscard]] std::optional<std::string> refusal(const Kernel &kernel) const override {
-        if (kernel.builtin == Builtin::none && kernel.opencl_source.empty()) {
+        if (kernel.builtin == Builtin::none && !kernel.opencl) {
             return "the kernel has no OpenCL C variant";
         }
-        try {
-            if (!traits_.has_extension("cl_khr_fp64") && needs_float64(kernel, traits_)) {
-                return "the device has no float64";
-            }
-        } catch (const Error &error) {
-            return error.what();
+        if (!listed_.info.float64 && (kernel.opencl ? kernel.opencl->signature().float64 : kernel.type == HET_F64)) {
+            return "the device has no float64";
         }
         return std::nullopt;
     }
 
-    void open() override { context_ = std::make_unique<Context>(traits_); }
+    void open() override {
+        Traits traits(load_device(listed_));
+        traits.in_place = !std::is_same_v<Base, DiscreteDevice>;
+        context_ = std::make_unique<Context>(traits);
+    }
 
     std::unique_ptr<Program> compile(const Kernel &kernel, const Extent &group) override {
-        return compile_program(*context_, kernel, group);
+        return compile_program(*context_, kernel, group, plugin_dir_);
     }
 
 protected:
     [[nodiscard]] const Context &context() const { return *context_; }
 
 private:
-    Traits traits_;
+    Listed listed_;
+    std::filesystem::path plugin_dir_;
     std::unique_ptr<Context> context_;
 };
 
@@ -115,11 +151,11 @@ private:
 
 } // namespace
 
-std::unique_ptr<Device> make_device(DeviceInfo info, const Traits &traits) {
-    if (traits.in_place) {
-        return std::make_unique<Compiler<Device>>(std::move(info), traits);
+std::unique_ptr<Device> make_device(const Listed &listed, const EngineOptions &options) {
+    if (listed.is_cpu && options.share_host_memory) {
+        return std::make_unique<Compiler<Device>>(listed, options);
     }
-    return std::make_unique<Discrete>(std::move(info), traits);
+    return std::make_unique<Discrete>(listed, options);
 }
 
 } // namespace het::core::opencl

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "engines/opencl/context.hpp"
+#include "engines/opencl/driver.hpp"
 
 namespace het::core::opencl {
 
-/// A DiscreteDevice, unless it works in place.
-std::unique_ptr<Device> make_device(DeviceInfo info, const Traits &traits);
+/// Its driver is loaded only when it is opened.
+std::unique_ptr<Device> make_device(const Listed &listed, const EngineOptions &options);
 
 } // namespace het::core::opencl

@@ -27,6 +27,6 @@ private:
 };
 
 std::unique_ptr<OpenClProgram> compile_program(const Context &context, const Kernel &kernel,
-                                               const Extent &group);
+                                               const Extent &group, const std::filesystem::path &plugin_dir);
 
 } // namespace het::core::opencl

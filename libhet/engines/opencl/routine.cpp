@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "engines/opencl/routine.hpp"
 
-#include "engines/opencl/dialect.hpp"
+
 
 namespace het::core::opencl {
 namespace {
@@ -39,23 +39,14 @@ std::string without_file_names(std::string log) {
 } // namespace
 
 Routine::Routine(const Context &context, const Kernel &kernel, const Extent &group)
-    : context_(&context), group_(group) {
-    const opencl_c::Entry entry = entry_for(kernel, context.traits());
-    contract_ = opencl_c::contract_of(entry, group);
-    contract_.in_host_memory = context.traits().in_place;
-    bool lacks_sizes = std::ranges::any_of(entry.parameters, [](const auto &parameter) {
-        return parameter.param.kind == HET_ARG_BUFFER && parameter.type.is_record;
-    });
-    for (auto &slot : contract_.slots) {
-        lacks_sizes = lacks_sizes || (slot.kind == HET_ARG_SCALAR && slot.size == 0);
-        slot.alignment = context.traits().is_cpu ? 1 : slot.alignment;
+    : context_(&context), group_(group), contract_(source::contract_of(*kernel.opencl)) {
+    const bool in_place = contract_.in_host_memory = context.traits().in_place;
+    for (std::size_t index = 0; index < contract_.slots.size(); ++index) {
+        const Param &param = kernel.opencl->signature().params[index];
+        contract_.slots[index].alignment = in_place && param.points_to_vectors ? 1 : param.alignment;
     }
-    build(text_for(entry, context.traits(), lacks_sizes));
-    kernel_ = create<KernelHandle>("finding the kernel", clCreateKernel, program_.get(),
-                                   opencl_c::sliced_name(entry).c_str());
-    if (lacks_sizes) {
-        read_sizes();
-    }
+    build(kernel.opencl->device_source(in_place));
+    kernel_ = create<KernelHandle>("finding the kernel", clCreateKernel, program_.get(), source::device_entry);
     read_limits();
     warm_up();
 }
@@ -79,28 +70,6 @@ void Routine::build(const std::string &text) {
                                                           traits.id, CL_PROGRAM_BUILD_LOG)));
     }
     check(result, "compiling");
-}
-
-/// Not every driver checks the size of a struct argument, and none tells it, or the alignment of a
-/// struct in a buffer.
-void Routine::read_sizes() {
-    std::vector<cl_ulong> sizes(contract_.slots.size());
-    const auto buffer = context_->allocate({HET_U64, sizeof(cl_ulong), 1, sizes.size()});
-    const auto kernel =
-        create<KernelHandle>("finding the kernel", clCreateKernel, program_.get(), sizes_kernel);
-    set_buffer(kernel.get(), 0, Buffer::of(*buffer));
-    Command command(context_->chores());
-    add_launch(command, kernel.get(), {1, 1, 1}, {1, 1, 1});
-    command.add("reading sizes", clEnqueueReadBuffer, Buffer::of(*buffer), CL_FALSE, 0,
-                buffer->shape().bytes(), sizes.data());
-    command.finish();
-    for (std::size_t i = 0; i < sizes.size(); ++i) {
-        if (auto &slot = contract_.slots[i]; slot.kind == HET_ARG_SCALAR) {
-            slot.size = sizes[i];
-        } else {
-            slot.alignment = std::max<std::size_t>(slot.alignment, sizes[i]);
-        }
-    }
 }
 
 void Routine::read_limits() {
@@ -142,21 +111,25 @@ void Routine::warm_up() {
 void Routine::enqueue(const Launch &launch, Command &command) {
     contract_.check(launch);
     bind(launch.args);
-    opencl_c::for_each_grid(launch.slice, [&](const Slice &part) {
-        dispatch(opencl_c::slice_arguments(part), {part.groups(0), part.groups(1), part.groups(2)},
-                 command);
+    source::for_each_grid(launch.slice, [&](const Slice &part) {
+        SliceArguments words{};
+        std::ranges::copy(part.range, &words[source::range_word]);
+        std::ranges::copy(part.begin, &words[source::begin_word]);
+        std::ranges::copy(part.end, &words[source::end_word]);
+        words.back() = part.dims;
+        dispatch(words, {part.groups(0), part.groups(1), part.groups(2)}, command);
     });
 }
 
 void Routine::bind(std::span<const Binding> args) {
     cl_kernel kernel = kernel_.get();
-    cl_uint index = std::tuple_size_v<opencl_c::SliceArguments>;
+    cl_uint index = std::tuple_size_v<SliceArguments>;
     for (std::size_t i = 0; i < args.size(); ++i) {
         const Binding &arg = args[i];
         if (contract_.slots[i].kind == HET_ARG_SCALAR) {
             set_argument(kernel, index++, arg.size, arg.value);
         } else if (contract_.slots[i].kind == HET_ARG_LOCAL) {
-            set_argument(kernel, index++, opencl_c::Contract::local_size(arg), nullptr);
+            set_argument(kernel, index++, source::Contract::local_size(arg), nullptr);
         } else if (context_->traits().in_place) {
             set_number(kernel, index++,
                        arg.memory ? reinterpret_cast<std::uintptr_t>(arg.data<void>()) : 0);
@@ -167,7 +140,7 @@ void Routine::bind(std::span<const Binding> args) {
     }
 }
 
-void Routine::dispatch(const opencl_c::SliceArguments &slice, const Extent &groups,
+void Routine::dispatch(const SliceArguments &slice, const Extent &groups,
                        Command &command) {
     for (cl_uint i = 0; i < slice.size(); ++i) {
         set_number(kernel_.get(), i, slice.at(i));

@@ -3,8 +3,7 @@
 
 #include "engines/opencl/command.hpp"
 #include "engines/opencl/context.hpp"
-#include "opencl_c/contract.hpp"
-#include "opencl_c/slicing.hpp"
+#include "source/contract.hpp"
 
 namespace het::core::opencl {
 
@@ -17,16 +16,18 @@ public:
     void enqueue(const Launch &launch, Command &command);
 
 private:
+    /// The range, the slice's begin and end, and the number of dimensions. All zero: do nothing.
+    using SliceArguments = std::array<std::uint64_t, 10>;
+
     void build(const std::string &text);
-    void read_sizes();
     void read_limits();
     void warm_up();
     void bind(std::span<const Binding> args);
-    void dispatch(const opencl_c::SliceArguments &slice, const Extent &groups, Command &command);
+    void dispatch(const SliceArguments &slice, const Extent &groups, Command &command);
 
     const Context *context_;
     Extent group_;
-    opencl_c::Contract contract_;
+    source::Contract contract_;
     ProgramHandle program_;
     KernelHandle kernel_;
 };

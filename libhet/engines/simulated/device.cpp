@@ -16,18 +16,6 @@
 namespace het::core::simulated {
 namespace {
 
-class OneCore final : public Team {
-public:
-    unsigned claim(Seconds /*serial*/) override { return 1; }
-    void for_each(std::size_t count,
-                  const std::function<void(std::size_t, unsigned)> &body) override {
-        for (std::size_t index = 0; index < count; ++index) {
-            body(index, 0);
-        }
-    }
-    void alone(const std::function<void()> &body) override { body(); }
-};
-
 class Block final : public Memory {
 public:
     Block(const Shape &shape, std::vector<std::byte> bytes)
@@ -72,7 +60,7 @@ DeviceInfo info_of(const model::Platform &platform, const model::Device &device,
                 std::min(platform.memories[device.memory].bytes, most_bytes)),
             .units = device.units,
             .nominal_start = {},
-            .alignment = alignof(std::max_align_t)};
+            .alignment = alignof(std::max_align_t), .repitches = true};
 }
 
 Stated stated_of(const model::Platform &platform, const model::Device &device) {

@@ -78,8 +78,22 @@ struct Range {
     Range(Sizes... extents)
         : dims(sizeof...(Sizes)), sizes{static_cast<std::uint64_t>(extents)...} {}
 
+    /// The one that a kernel's OpenCL C and its arguments imply.
+    ///
+    ///     context.submit(scale, het::Range::inferred(), 2.0F, x);
+    static Range inferred() {
+        Range range;
+        range.dims = HET_INFER_RANGE;
+        return range;
+    }
+
     std::uint32_t dims = 0;
     std::array<std::uint64_t, 3> sizes{};
+};
+
+/// See het_infer().
+struct Inference : het_inference {
+    std::vector<het_access> accesses;
 };
 
 namespace detail {
@@ -183,7 +197,20 @@ public:
         return result;
     }
 
-    /// A `weight` of 0 stays as it is; see het_context_set_class().
+    /// What the job would touch, and whether devices could share it.
+    ///
+    ///     std::cout << context.infer(blur, {.range = n}, in, out).reason;
+    template <class... Args>
+    Inference infer(const AnyKernel &kernel, const Job &job, const Args &...args) {
+        const std::array<het_arg, sizeof...(Args)> list{detail::to_arg(args)...};
+        const het_job desc = describe(kernel, job, list.data(), list.size());
+        Inference result{detail::sized<het_inference>(), std::vector(list.size(), detail::sized<het_access>())};
+        result.accesses.resize(static_cast<std::size_t>(
+            check(het_infer(get(), &desc, &result, result.accesses.data(), list.size()))));
+        return result;
+    }
+
+/// A `weight` of 0 stays as it is; see het_context_set_class().
     ///
     ///     context.set_class(HET_CLASS_BATCH, 25);
     void set_class(het_class work_class, unsigned weight = 0) const {

@@ -355,11 +355,15 @@ typedef struct het_kernel_desc {
     const char *opencl_source;
     void *user;
     void (*release)(void *user); /* called once the kernel and its jobs are gone */
-    const het_cost *cost;        /* NULL: read from the compiler's output, where there is one */
+    const het_cost *cost;        /* NULL: inferred from the OpenCL C, where there is any */
     uint64_t flags;              /* HET_KERNEL_ flags */
+    const char *opencl_options;  /* as for clBuildProgram(), such as "-DTILE=16 -I include" */
 } het_kernel_desc;
 
-/* Needs at least one variant. Sources are compiled when a device first needs them. */
+/*
+ * Needs at least one variant. OpenCL C is read now, with the files that it includes; an error in a
+ * function's body fails the kernel's jobs. Code is made when a device first needs it.
+ */
 int het_kernel_create(const het_kernel_desc *desc, het_kernel **kernel);
 
 /* "gemm", "axpy", "reduce", "conv2d", "softmax", "potrf", "trsm" or "syrk", in any letter case. */
@@ -437,6 +441,9 @@ typedef struct het_arg {
     het_rect view;
     het_footprint footprint;
 } het_arg;
+
+/* As a job's `dims`: take the range from what the kernel's OpenCL C touches, or fail with -EINVAL. */
+#define HET_INFER_RANGE UINT32_MAX
 
 typedef struct het_job {
     uint32_t struct_size;
@@ -552,6 +559,40 @@ typedef struct het_estimate {
  * many there are: one for each device.
  */
 int het_explain(het_context *context, const het_job *job, het_estimate *estimates, size_t capacity);
+
+/* The range that a job has, and whether devices can share it. */
+typedef struct het_inference {
+    uint32_t struct_size;
+    uint32_t dims;
+    uint64_t range[3], group[3];
+    uint32_t split; /* enum het_dim; HET_ALL if it can't be split */
+    uint32_t reserved;
+    char reason[256];
+} het_inference;
+
+/* Why het takes a kernel to stay in a footprint. */
+enum het_basis {
+    HET_DECLARED, /* the job says so, or it is a built-in's */
+    HET_INFERRED, /* the analysis of its OpenCL C has proved it */
+    HET_CHECKED,  /* its code tests each access that couldn't be bounded */
+};
+
+/* What a job does to one buffer argument. */
+typedef struct het_access {
+    uint32_t struct_size;
+    uint32_t arg;        /* counted from 0 */
+    uint32_t use;        /* enum het_use */
+    uint32_t basis;      /* enum het_basis */
+    het_rect touched;    /* the least rectangle of the buffer around all that the job touches */
+    char footprint[256]; /* in words, unless it is declared */
+} het_access;
+
+/*
+ * Says what het makes of a job's range and arguments, and starts no device. Stores up to `capacity`
+ * accesses and returns how many there are: one for each buffer argument.
+ */
+int het_infer(het_context *context, const het_job *job, het_inference *inference,
+              het_access *accesses, size_t capacity);
 
 /* ---- Graphs: recorded once, planned as a whole, replayed often ---- */
 

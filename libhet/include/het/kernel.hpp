@@ -128,11 +128,12 @@ public:
         return AnyKernel(found);
     }
 
-    ///     auto blur = het::AnyKernel::opencl("blur", source);
-    static AnyKernel opencl(const std::string &name, const std::string &source) {
+    ///     auto blur = het::AnyKernel::opencl("blur", source, "-DRADIUS=2 -I include");
+    static AnyKernel opencl(const std::string &name, const std::string &source, const std::string &options = "") {
         auto desc = detail::sized<het_kernel_desc>();
         desc.name = name.c_str();
         desc.opencl_source = source.c_str();
+        desc.opencl_options = options.c_str();
         return AnyKernel(desc);
     }
 
@@ -152,8 +153,8 @@ public:
     /// Fills in the parameters of `desc`, which gives the name and the variants.
     explicit Kernel(het_kernel_desc desc) : kernel_(with_params(desc)) {}
 
-    static Kernel opencl(const std::string &name, const std::string &source) {
-        return from_source(name, source, &het_kernel_desc::opencl_source);
+    static Kernel opencl(const std::string &name, const std::string &source, const std::string &options = "") {
+        return from_source(name, source, &het_kernel_desc::opencl_source, options.c_str());
     }
     static Kernel cuda(const std::string &name, const std::string &source) {
         return from_source(name, source, &het_kernel_desc::cuda_source);
@@ -163,10 +164,11 @@ public:
 
 private:
     static Kernel from_source(const std::string &name, const std::string &source,
-                              const char *het_kernel_desc::*variant) {
+                              const char *het_kernel_desc::*variant, const char *options = nullptr) {
         auto desc = detail::sized<het_kernel_desc>();
         desc.name = name.c_str();
         desc.*variant = source.c_str();
+        desc.opencl_options = options;
         return Kernel(desc);
     }
 

@@ -16,6 +16,10 @@ typedef uint Cell;
 #define PER_CELL 4
 #define LANE(cell, i) ((int)((cell) << (24 - 8 * (i))) >> 24)
 
+#ifdef PACKED_DOT
+__attribute__((overloadable)) int dot_4x8packed_ss_int(uint a, uint b);
+#endif
+
 static Cell product(Cell a, Cell b) {
 #ifdef PACKED_DOT
     return dot_4x8packed_ss_int(a, b);

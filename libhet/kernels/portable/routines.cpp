@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "kernels/portable/routines.hpp"
 
-#include "opencl_c/types.hpp"
+#include "base/error.hpp"
+#include "source/compiler.hpp"
 
 namespace het::core::portable {
 namespace {
@@ -79,7 +80,7 @@ std::string definitions(Routine routine, Type type, const Hardware &hardware) {
     const auto define = [&](std::string_view name, const auto &value) {
         text += fmt::format("#define {} {}\n", name, value);
     };
-    define("T", opencl_c::scalar_name(type));
+    define("T", type == HET_I8 ? "char" : type == HET_F32 ? "float" : "double");
     define("GROUP", group_size);
     define("NARROW_GROUP", narrow_group_size);
     define("AXPY_SPAN", axpy_span);
@@ -101,16 +102,18 @@ std::string definitions(Routine routine, Type type, const Hardware &hardware) {
 } // namespace
 
 std::vector<std::pair<Routine, Kernel>> routines_for(const Kernel &builtin,
-                                                     const Hardware &hardware) {
+                                                     const Hardware &hardware, const std::filesystem::path &plugin_dir) {
     auto needs = needs_of(builtin);
     if (hardware.is_gpu && needs.back() == Routine::gemm) {
         needs.push_back(Routine::wide_gemm);
     }
     std::vector<std::pair<Routine, Kernel>> routines;
     for (const Routine routine : needs) {
-        const Source source = source_of(routine);
-        Kernel kernel{.name = source.entry};
-        kernel.opencl_source = definitions(routine, builtin.type, hardware) + source.text;
+        const auto [entry, text] = source_of(routine);
+        Kernel kernel{.name = entry};
+        kernel.opencl = std::make_shared<const source::SourceKernel>(
+            source::Compiler::precompiled(plugin_dir),
+            source::Source{definitions(routine, builtin.type, hardware) + text, entry, "", false});
         routines.emplace_back(routine, std::move(kernel));
     }
     return routines;

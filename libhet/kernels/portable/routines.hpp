@@ -4,6 +4,8 @@
 
 #include "base/kernel.hpp"
 
+#include <filesystem>
+
 namespace het::core::portable {
 
 enum class Routine : std::uint8_t {
@@ -38,8 +40,11 @@ struct Hardware {
     bool has_packed_dot = false; ///< the compiler knows dot_4x8packed_ss_int()
 };
 
-/// All that a plan for `builtin` may launch, each as a kernel with only a name and a source.
+/// `capability` is such as 90. The instruction for the packed dot product isn't in the older PTX.
+constexpr Hardware cuda_hardware(int capability, unsigned units) { return {true, units, capability >= 70}; }
+
+/// All that a plan for `builtin` may launch, each as a kernel with only a name and its OpenCL C.
 std::vector<std::pair<Routine, Kernel>> routines_for(const Kernel &builtin,
-                                                     const Hardware &hardware);
+                                                     const Hardware &hardware, const std::filesystem::path &plugin_dir);
 
 } // namespace het::core::portable

@@ -114,7 +114,7 @@ TEST_F(Placement, AJobRunsWhereItsOutputIsWanted) {
     rig.engines = {"cpu"};
     second->seconds_per_item = 2e-4;
     first->link_bytes_per_s = second->link_bytes_per_s = 4e3;
-    first->takes_source = second->takes_source = true;
+    first->alignment = second->alignment = 128;
     open_all();
     const auto fill =
         AnyKernel::opencl("fill", "kernel void fill(global int *x) { x[get_global_id(0)] = 1; }");

@@ -2,7 +2,7 @@
 #include "engines/cuda/source/module.hpp"
 
 #include "engines/cuda/driver.hpp"
-#include "opencl_c/slicing.hpp"
+#include "source/words.hpp"
 
 namespace het::core::cuda {
 namespace {
@@ -14,15 +14,30 @@ constexpr std::uint64_t max_block_depth = 64;
 
 } // namespace
 
-Module::Module(const Cubin &cubin, opencl_c::Contract contract, const Extent &group,
+void check_group(const std::string &kernel, const Extent &group, std::uint64_t most) {
+    if (volume(group) > most || group[2] > max_block_depth) {
+        throw Error(EINVAL,
+                    "kernel '{}' has work-groups of {}x{}x{}; the device allows {} work-items, "
+                    "and {} along z",
+                    kernel, group[0], group[1], group[2], most, max_block_depth);
+    }
+}
+
+Module::Module(const std::string &image, const char *entry, source::Contract contract, const Extent &group,
                std::size_t hidden)
     : contract_(std::move(contract)), hidden_(hidden) {
+    std::array<char, 2048> log{};
+    std::array options{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+    std::array<void *, 2> values{log.data(), std::bit_cast<void *>(log.size() - 1)};
     CUmodule module = nullptr;
-    check(cuModuleLoadData(&module, cubin.image.data()), "loading a kernel");
+    const CUresult result = cuModuleLoadDataEx(&module, image.c_str(), options.size(), options.data(), values.data());
+    if (result == CUDA_ERROR_INVALID_PTX) {
+        throw Error(ENOEXEC, "kernel '{}' doesn't compile for CUDA:\n{}", contract_.kernel, log.data());
+    }
+    check(result, "loading a kernel");
     module_.reset(module);
-    check(cuModuleGetFunction(&function_, module, cubin.symbol.c_str()), "finding the kernel");
+    check(cuModuleGetFunction(&function_, module, entry), "finding the kernel");
     read_parameters();
-    read_alignments();
     read_limits(group);
 }
 
@@ -51,11 +66,11 @@ void Module::read_parameters() {
 }
 
 /// A misaligned access is a fault that ends the whole process's use of CUDA.
-void Module::read_alignments() {
+void Module::require_alignments(const char *symbol) {
     constexpr const char *what = "reading a kernel's alignments";
     std::vector<std::uint32_t> alignments(hidden_ + contract_.slots.size() + 1);
     const Stream stream = make_stream();
-    check(cuMemcpyDtoHAsync(alignments.data(), address_of(alignments_symbol),
+    check(cuMemcpyDtoHAsync(alignments.data(), address_of(symbol),
                             alignments.size() * sizeof alignments[0], stream.get()),
           what);
     check(cuStreamSynchronize(stream.get()), what);
@@ -77,12 +92,7 @@ void Module::read_limits(const Extent &group) {
     check(
         cuDeviceGetAttribute(&total, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, device),
         what);
-    if (volume(group) > static_cast<std::uint64_t>(threads) || group[2] > max_block_depth) {
-        throw Error(EINVAL,
-                    "kernel '{}' has work-groups of {}x{}x{}; the device allows {} work-items, "
-                    "and {} along z",
-                    contract_.kernel, group[0], group[1], group[2], threads, max_block_depth);
-    }
+    check_group(contract_.kernel, group, threads);
     check(cuFuncSetAttribute(function_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                              total - declared),
           "allowing a kernel all shared memory");
@@ -98,7 +108,7 @@ CUdeviceptr Module::address_of(const char *symbol) const {
 void Module::submit(const Launch &launch, Launcher &launcher,
                     const std::function<std::span<std::uint64_t>(const Slice &)> &prepare) const {
     contract_.check(launch);
-    std::array<void *, HET_MAX_ARGS + std::tuple_size_v<opencl_c::SliceArguments>> parameters{};
+    std::array<void *, HET_MAX_ARGS + source::max_words> parameters;
     std::array<std::byte *, HET_MAX_ARGS> addresses{};
     std::array<LocalOffset, HET_MAX_ARGS> offsets{};
     LocalOffset local_bytes = 0;
@@ -110,13 +120,13 @@ void Module::submit(const Launch &launch, Launcher &launcher,
             parameter = static_cast<void *>(&addresses.at(i));
         } else if (contract_.slots[i].kind == HET_ARG_LOCAL) {
             offsets.at(i) = local_bytes;
-            local_bytes += static_cast<LocalOffset>(opencl_c::Contract::local_size(arg));
+            local_bytes += static_cast<LocalOffset>(source::Contract::local_size(arg));
             parameter = &offsets.at(i);
         } else {
             parameter = const_cast<std::byte *>(arg.value); // the driver only copies from it
         }
     }
-    opencl_c::for_each_grid(launch.slice, [&](const Slice &part) {
+    source::for_each_grid(launch.slice, [&](const Slice &part) {
         std::ranges::transform(prepare(part), parameters.begin(),
                                [](std::uint64_t &value) { return &value; });
         const auto blocks = [&](unsigned dim) { return static_cast<unsigned>(part.groups(dim)); };

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "engines/cuda/launcher.hpp"
-#include "engines/cuda/source/unit.hpp"
-#include "opencl_c/contract.hpp"
+#include "source/contract.hpp"
 
 namespace het::core::cuda {
 
@@ -12,10 +11,12 @@ class Module {
 public:
     /// The function takes `hidden` arguments of 64 bits, and then those of the contract, in which
     /// this fills in what only the compiler knows. Throws ENOEXEC if it takes others.
-    Module(const Cubin &cubin, opencl_c::Contract contract, const Extent &group,
+    Module(const std::string &image, const char *entry, source::Contract contract, const Extent &group,
            std::size_t hidden);
 
     [[nodiscard]] CUdeviceptr address_of(const char *symbol) const;
+    /// Refuses launches whose views lack the alignments that this array of the module has.
+    void require_alignments(const char *symbol);
 
     void validate(const Launch &launch) const { contract_.check(launch); }
 
@@ -30,13 +31,16 @@ private:
     };
 
     void read_parameters();
-    void read_alignments();
+    
     void read_limits(const Extent &group);
 
-    opencl_c::Contract contract_;
+    source::Contract contract_;
     std::size_t hidden_;
     std::unique_ptr<std::remove_pointer_t<CUmodule>, Unload> module_;
     CUfunction function_ = nullptr;
 };
+
+/// Throws EINVAL if CUDA, or a kernel that allows `most` work-items, can't have such groups.
+void check_group(const std::string &kernel, const Extent &group, std::uint64_t most = 1024);
 
 } // namespace het::core::cuda

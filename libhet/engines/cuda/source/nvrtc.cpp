@@ -2,7 +2,8 @@
 #include "engines/cuda/source/nvrtc.hpp"
 
 #include "base/error.hpp"
-#include "engines/cuda/source/cache.hpp"
+#include "source/archive.hpp"
+#include "source/cache.hpp"
 
 #include <nvrtc.h>
 
@@ -52,12 +53,10 @@ Cubin compile(const CompilationUnit &unit, const std::vector<std::string> &optio
     check_nvrtc(result);
     const char *symbol = nullptr;
     check_nvrtc(nvrtcGetLoweredName(program, unit.entry.c_str(), &symbol));
-    std::string ptx = output_of(program, nvrtcGetPTXSize, nvrtcGetPTX);
-    ptx.resize(std::min(ptx.find('\0'), ptx.size()));
     std::size_t size = 0;
     check_nvrtc(nvrtcGetCUBINSize(program, &size));
-    std::string image = size != 0 ? output_of(program, nvrtcGetCUBINSize, nvrtcGetCUBIN) : ptx;
-    return {symbol, std::move(image), std::move(ptx)};
+    return {symbol, size != 0 ? output_of(program, nvrtcGetCUBINSize, nvrtcGetCUBIN)
+                              : output_of(program, nvrtcGetPTXSize, nvrtcGetPTX)};
 }
 
 /// For a GPU that NVRTC doesn't know, the driver compiles the PTX of the nearest older one.
@@ -85,16 +84,17 @@ Cubin compile_unit(const CompilationUnit &unit, int architecture,
     int major = 0;
     int minor = 0;
     check_nvrtc(nvrtcVersion(&major, &minor));
-    std::string key = fmt::format("{}.{}\n{}\n", major, minor, unit.entry);
+    std::string key = fmt::format("NVRTC {}.{}\n{}\n", major, minor, unit.entry);
     for (const std::string &option : options) {
         key += option + ' ';
     }
-    const CacheEntry entry(cache_dir, key + '\n' + unit.text);
-    if (auto cubin = entry.load()) {
-        return std::move(*cubin);
+    key += '\n' + unit.text;
+    const source::Cache cache = source::Cache::in(cache_dir);
+    if (const auto bytes = cache.load(key)) {
+        return source::decode<Cubin>(*bytes);
     }
     Cubin cubin = compile(unit, options);
-    entry.store(cubin);
+    cache.store(key, source::encode(cubin));
     return cubin;
 }
 

@@ -3,6 +3,7 @@
 
 #include <string>
 #include <vector>
+#include <tuple>
 
 namespace het::core::cuda {
 
@@ -36,7 +37,8 @@ extern "C" { __device__ __het_probe::List<decltype(&)" +
 struct Cubin {
     std::string symbol; ///< of the entry
     std::string image;  ///< machine code, or PTX for a GPU that NVRTC doesn't know
-    std::string ptx;    ///< what the image was assembled from
+    
+    auto fields() { return std::tie(symbol, image); }
 };
 
 } // namespace het::core::cuda

@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: MIT
+#include "cpu/codegen.hpp"
+
+#include "cpu/entry.hpp"
+#include "cpu/frame.hpp"
+#include "cpu/image.hpp"
+#include "cpu/vectorize.hpp"
+#include "ir/accesses.hpp"
+#include "ir/passes.hpp"
+
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/LowerAtomic.h>
+
+namespace het::compiler {
+namespace cpu {
+namespace {
+
+using namespace llvm; // NOLINT(google-build-using-namespace)
+
+constexpr std::uint64_t max_scratch_bytes = 1U << 30U;
+
+Target target_of(const Request &request) {
+    const bool avx512 = request.target == "x86-64-v4";
+    const bool avx2 = avx512 || request.target == "x86-64-v3";
+    return {avx512 ? 512U : avx2 ? 256U : 128U, avx2, avx512, request.variant.large};
+}
+
+/// With AVX2 that is two registers, so that a loop's latency is shared by twice the work.
+unsigned lanes_for(const Request &request, const Target &target) {
+    const unsigned most = target.has_gather ? 16 : 8;
+    return request.uses_groups ? std::min<std::uint64_t>(most, PowerOf2Ceil(request.group[0])) : most;
+}
+
+void describe_target(Function &function, const Target &target) {
+    function.setDoesNotThrow();
+    function.addFnAttr("no-builtins");
+    function.addFnAttr("probe-stack", "inline-asm");
+    for (const char *width : {"prefer-vector-width", "min-legal-vector-width"}) {
+        function.addFnAttr(width, std::to_string(target.register_bits));
+    }
+}
+
+/// Replaces the primitives that need no more than an instruction or two.
+void lower_simple_primitives(Function &function) {
+    for (CallInst *call : all_of_kind<CallInst>(function)) {
+        IRBuilder<> builder(call);
+        StringRef name = callee_name(*call);
+        if (name == primitive::fence) {
+            replace_and_erase(*call, builder.CreateFence(AtomicOrdering::AcquireRelease));
+        } else if (!name.consume_front(primitive::math)) {
+            continue;
+        } else if (name.starts_with("rsqrt")) {
+            replace_and_erase(*call, builder.CreateFDiv(ConstantFP::get(call->getType(), 1),
+                                                        builder.CreateUnaryIntrinsic(Intrinsic::sqrt, call->getArgOperand(0))));
+        } else if (name == "fast_fdividef") {
+            replace_and_erase(*call, builder.CreateFDiv(call->getArgOperand(0), call->getArgOperand(1)));
+        } else if (name.consume_front("fast_")) {
+            call->setCalledFunction(function.getParent()->getOrInsertFunction(
+                (primitive::math + name).str(), call->getFunctionType(),
+                call->getCalledFunction()->getAttributes()));
+        }
+    }
+}
+
+/// Gives the function the parameters of a chunk. A struct argument is read where the host has it.
+Function &as_chunk(Function &item) {
+    IRBuilder<> builder(item.getContext());
+    SmallVector<Type *> types(item.getFunctionType()->params());
+    types.append({builder.getInt32Ty(), builder.getPtrTy(), builder.getPtrTy(local_space)});
+    Function &chunk = *Function::Create(FunctionType::get(builder.getVoidTy(), types, false),
+                                        GlobalValue::ExternalLinkage, "scalar_chunk", item.getParent());
+    chunk.setAttributes(item.getAttributes());
+    chunk.splice(chunk.end(), &item);
+    for (Argument &param : item.args()) {
+        chunk.getArg(param.getArgNo())->removeAttr(Attribute::ByVal);
+        chunk.getArg(param.getArgNo())->removeAttr(Attribute::Alignment);
+        param.replaceAllUsesWith(chunk.getArg(param.getArgNo()));
+    }
+    ChunkParams(chunk).frame->addAttr(Attribute::NoAlias);
+    item.eraseFromParent();
+    return chunk;
+}
+
+void lower_requirements(Function &chunk) {
+    for (CallInst *call : calls_to(chunk, primitive::require)) {
+        IRBuilder<> builder(call);
+        Instruction *const end = SplitBlockAndInsertIfThen(builder.CreateNot(call->getArgOperand(0)), call, true);
+        builder.SetInsertPoint(end);
+        builder.CreateStore(call->getArgOperand(1), call->getArgOperand(2), /*isVolatile=*/true);
+        replace_and_erase(*end, builder.CreateRetVoid());
+        call->eraseFromParent();
+    }
+}
+
+/// The host's arrays are aligned only for their elements, and one thread has a group to itself.
+void relax_accesses(Function &function) {
+    for (const MemoryAccess &access : memory_accesses(function)) {
+        access.set_alignment(Align(1));
+        auto *const update = dyn_cast<AtomicRMWInst>(access.instruction);
+        if (update != nullptr && update->getPointerAddressSpace() == local_space) {
+            lowerAtomicRMWInst(update);
+        }
+    }
+}
+
+} // namespace
+} // namespace cpu
+
+CpuCode compile_for_cpu(const Request &request) {
+    using namespace cpu; // NOLINT(google-build-using-namespace)
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+
+    llvm::LLVMContext context;
+    const WorkItem item = specialize(request, context);
+    llvm::Module &module = *item.module;
+    const Target target = target_of(request);
+    const auto machine = set_target(module, "x86_64-unknown-linux-gnu", request.target,
+                                    target.has_gather ? "+fast-gather" : "");
+    describe_target(*item.function, target);
+    lower_simple_primitives(*item.function);
+    simplify(*item.function, *machine);
+
+    llvm::Function *chunk = &as_chunk(*item.function);
+    Layout layout{.has_barriers = !calls_to(*chunk, primitive::barrier).empty(),
+                  .local_bytes = lay_out_local_memory(*chunk)};
+    const unsigned lanes = lanes_for(request, target);
+    if (llvm::Function *const vector = lanes > 1 ? vectorize(*chunk, lanes, target) : nullptr) {
+        std::exchange(chunk, vector)->eraseFromParent();
+        layout.lanes = lanes;
+    }
+    lower_requirements(*chunk);
+    if (layout.has_barriers) {
+        if (request.group[0] % layout.lanes == 0) {
+            ChunkParams(*chunk).count->replaceAllUsesWith(
+                llvm::ConstantInt::get(ChunkParams(*chunk).count->getType(), layout.lanes));
+        }
+        run_passes(*chunk, "early-cse,instcombine,simplifycfg,adce", machine.get());
+        split_at_barriers(*chunk);
+    }
+    layout.frame_bytes = lay_out_frame(*chunk, layout.has_barriers);
+    const std::uint64_t scratch_bytes = layout.local_bytes + (layout.frames(request.group) * layout.frame_bytes);
+    if (scratch_bytes > max_scratch_bytes) {
+        throw Error(EINVAL, "a work-group of kernel '{}' needs {} bytes of private and local memory; the "
+                    "device allows {}", request.source.entry, scratch_bytes, max_scratch_bytes);
+    }
+
+    llvm::Function &entry = build_entry(*chunk, request, layout);
+    describe_target(entry, target);
+    inline_all_calls(entry);
+    chunk->eraseFromParent();
+    relax_accesses(entry);
+    run_passes(entry, "sroa,early-cse<memssa>,instcombine,simplifycfg,loop-mssa(licm),adce", machine.get());
+    relax_accesses(entry);
+    for (llvm::Function &function : module) {
+        if (function.getName().starts_with(primitive::math)) {
+            function.setName(function.getName().drop_front(primitive::math.size()).str());
+        }
+    }
+    CpuCode code = link_image(emit(module, *machine, Output::object));
+    code.scratch_bytes = scratch_bytes;
+    code.lanes = layout.lanes;
+    return code;
+}
+
+} // namespace het::compiler

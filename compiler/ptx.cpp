@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: MIT
+#include "ptx.hpp"
+
+#include "ir/accesses.hpp"
+#include "ir/passes.hpp"
+#include "ir/specialize.hpp"
+
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/IR/MDBuilder.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+
+namespace het::compiler {
+namespace {
+
+using namespace llvm; // NOLINT(google-build-using-namespace)
+
+constexpr std::array thread_ids{Intrinsic::nvvm_read_ptx_sreg_tid_x, Intrinsic::nvvm_read_ptx_sreg_tid_y,
+                                Intrinsic::nvvm_read_ptx_sreg_tid_z};
+constexpr std::array block_ids{Intrinsic::nvvm_read_ptx_sreg_ctaid_x,
+                               Intrinsic::nvvm_read_ptx_sreg_ctaid_y,
+                               Intrinsic::nvvm_read_ptx_sreg_ctaid_z};
+
+bool is_local(const Argument &param) {
+    return param.getType()->isPointerTy() && param.getType()->getPointerAddressSpace() == local_space;
+}
+
+/// PTX's constant memory is for small tables and not for buffers. So each `constant` pointer holds
+/// an address in global memory, and is cast where it is used.
+void move_constants_to_global_memory(Function &function, bool unchanging) {
+    Module &module = *function.getParent();
+    IntegerType *const number = Type::getInt64Ty(module.getContext());
+    for (GlobalVariable &variable : make_early_inc_range(module.globals())) {
+        if (variable.getAddressSpace() == constant_space) {
+            auto *const moved = new GlobalVariable(
+                module, variable.getValueType(), true, GlobalValue::InternalLinkage,
+                variable.getInitializer(), "table", nullptr, GlobalValue::NotThreadLocal, global_space);
+            moved->setAlignment(variable.getAlign());
+            variable.replaceAllUsesWith(ConstantExpr::getIntToPtr(
+                ConstantExpr::getPtrToInt(moved, number), variable.getType()));
+            variable.eraseFromParent();
+        }
+    }
+    for (const MemoryAccess &access : memory_accesses(function)) {
+        if (access.pointer()->getType()->getPointerAddressSpace() == constant_space) {
+            IRBuilder<> builder(access.instruction);
+            access.instruction->setOperand(
+                access.pointer_index, builder.CreateIntToPtr(builder.CreatePtrToInt(access.pointer(), number),
+                                                             builder.getPtrTy(global_space)));
+            if (unchanging && isa<LoadInst>(access.instruction)) {
+                access.instruction->setMetadata(LLVMContext::MD_invariant_load,
+                                                MDNode::get(module.getContext(), {}));
+            }
+        }
+    }
+}
+
+void lower_require(CallInst &call) {
+    IRBuilder<> builder(&call);
+    constexpr unsigned rarely = 1U << 20U;
+    Instruction *const end =
+        SplitBlockAndInsertIfThen(builder.CreateNot(call.getArgOperand(0)), &call, true,
+                                  MDBuilder(call.getContext()).createBranchWeights(1, rarely));
+    builder.SetInsertPoint(end);
+    builder.CreateStore(call.getArgOperand(1), call.getArgOperand(2), /*isVolatile=*/true);
+    builder.CreateRetVoid(); // a barrier doesn't wait for threads that have ended
+    end->eraseFromParent();
+    call.eraseFromParent();
+}
+
+void lower_primitives(Function &function) {
+    for (CallInst *call : all_of_kind<CallInst>(function)) {
+        IRBuilder<> builder(call);
+        const StringRef name = callee_name(*call);
+        if (name == primitive::barrier || name == primitive::fence) {
+            replace_and_erase(*call, builder.CreateIntrinsic(name == primitive::barrier
+                                                                 ? Intrinsic::nvvm_barrier0
+                                                                 : Intrinsic::nvvm_membar_gl,
+                                                             {}, {}));
+        } else if (name == primitive::dot4) {
+            call->setCalledOperand(
+                InlineAsm::get(call->getFunctionType(), "dp4a.s32.s32 $0, $1, $2, 0;", "=r,r,r", false));
+        } else if (name == primitive::require) {
+            lower_require(*call);
+        }
+    }
+}
+
+void link_libdevice(Module &module) {
+    bool needed = false;
+    for (Function &function : module) {
+        if (StringRef name = function.getName(); name.consume_front(primitive::math)) {
+            function.setName("__nv_" + name.str());
+            needed = true;
+        }
+    }
+    if (needed) {
+        link_library(module, "libdevice.bc");
+    }
+    for (Function &function : module) {
+        if (!function.isDeclaration()) {
+            function.setLinkage(GlobalValue::InternalLinkage);
+        }
+    }
+}
+
+class EntryBuilder {
+public:
+    EntryBuilder(const WorkItem &item, const Request &request)
+        : item_(item), request_(request), builder_(item.module->getContext()) {
+        std::vector<Type *> types;
+        for (const Argument &param : drop_begin(item.function->args(), WorkItem::first_word)) {
+            types.push_back(is_local(param) ? builder_.getInt32Ty() : param.getType());
+        }
+        entry_ = Function::Create(FunctionType::get(builder_.getVoidTy(), types, false),
+                                  GlobalValue::ExternalLinkage, device_entry, *item.module);
+        entry_->setDoesNotThrow();
+        entry_->setConvergent();
+    }
+
+    void run() {
+        builder_.SetInsertPoint(BasicBlock::Create(builder_.getContext(), "", entry_));
+        std::vector<Value *> arguments(WorkItem::first_word, ConstantInt::get(item_.id_type, 0));
+        Value *inside = builder_.getTrue();
+        for (unsigned dim = 0; dim < request_.variant.dims; ++dim) {
+            inside = builder_.CreateAnd(set_ids(dim, arguments), inside);
+        }
+        for (Argument &param : entry_->args()) {
+            arguments.push_back(pass_on(param));
+        }
+        builder_.SetInsertPoint(SplitBlockAndInsertIfThen(inside, builder_.CreateRetVoid(), false));
+        builder_.CreateCall(item_.function, arguments)->setAttributes(item_.function->getAttributes());
+
+        annotate("kernel", 1);
+        for (unsigned dim = 0; dim < 3; ++dim) {
+            annotate(fmt::format("reqntid{}", "xyz"[dim]), request_.group.at(dim));
+        }
+    }
+
+private:
+    /// Returns whether the work-item is in the slice along that dimension.
+    Value *set_ids(unsigned dim, std::vector<Value *> &arguments) {
+        const auto read = [&](Intrinsic::ID special_register, std::uint64_t limit) {
+            CallInst *const value = builder_.CreateIntrinsic(special_register, {}, {});
+            value->setMetadata(LLVMContext::MD_range, MDBuilder(builder_.getContext())
+                                                          .createRange(APInt(32, 0), APInt(32, limit)));
+            return builder_.CreateZExt(value, item_.id_type);
+        };
+        const auto word = [&](unsigned first) {
+            return builder_.CreateTrunc(entry_->getArg(first + dim), item_.id_type);
+        };
+        const auto add = [&](Value *left, Value *right) {
+            return builder_.CreateAdd(left, right, "", true, true);
+        };
+        Value *const size = ConstantInt::get(item_.id_type, request_.group.at(dim));
+        Value *const thread = read(thread_ids.at(dim), request_.group.at(dim));
+        Value *const block = read(block_ids.at(dim), INT32_MAX);
+        if (request_.uses_groups) {
+            arguments[WorkItem::first_id + dim] = thread;
+            arguments[WorkItem::first_group_id + dim] =
+                add(builder_.CreateUDiv(word(begin_word), size), block);
+            return builder_.getTrue();
+        }
+        Value *const id =
+            add(add(builder_.CreateMul(block, size, "", true, true), thread), word(begin_word));
+        arguments[WorkItem::first_id + dim] = id;
+        return builder_.CreateICmpULT(id, word(end_word));
+    }
+
+    Value *pass_on(Argument &param) {
+        const unsigned index = WorkItem::first_word + param.getArgNo();
+        if (!is_local(*item_.function->getArg(index))) {
+            AttrBuilder attributes(builder_.getContext(),
+                                   item_.function->getAttributes().getParamAttrs(index));
+            param.addAttrs(attributes);
+            return &param;
+        }
+        if (shared_ == nullptr) {
+            shared_ = new GlobalVariable(*item_.module, ArrayType::get(builder_.getInt8Ty(), 0), false,
+                                         GlobalValue::ExternalLinkage, nullptr, "__het_shared",
+                                         nullptr, GlobalValue::NotThreadLocal, local_space);
+            shared_->setAlignment(Align(local_alignment));
+        }
+        return builder_.CreateGEP(builder_.getInt8Ty(), shared_, &param);
+    }
+
+    void annotate(const std::string &key, std::uint64_t value) {
+        LLVMContext &context = builder_.getContext();
+        item_.module->getOrInsertNamedMetadata("nvvm.annotations")
+            ->addOperand(MDNode::get(context, {ValueAsMetadata::get(entry_), MDString::get(context, key),
+                                               ValueAsMetadata::get(builder_.getInt32(value))}));
+    }
+
+    const WorkItem &item_;
+    const Request &request_;
+    IRBuilder<> builder_;
+    Function *entry_;
+    GlobalVariable *shared_ = nullptr;
+};
+
+} // namespace
+
+std::string compile_to_ptx(const Request &request) {
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+
+    LLVMContext context;
+    const WorkItem item = specialize(request, context);
+    Module &module = *item.module;
+    const auto machine = set_target(module, "nvptx64-nvidia-cuda", request.target, "+ptx70");
+    run_passes(module, "instsimplify"); // it reads constant tables while they can be recognised
+    move_constants_to_global_memory(*item.function, !request.variant.overlapping);
+    lower_primitives(*item.function);
+    link_libdevice(module);
+    EntryBuilder(item, request).run();
+    inline_all_calls(*module.getFunction(device_entry));
+    run_passes(module, "globaldce,default<O3>", machine.get());
+    return emit(module, *machine, Output::assembly);
+}
+
+} // namespace het::compiler

@@ -1,0 +1,11 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "engines/engine.hpp"
+
+namespace het::core::cpu {
+
+/// The kernel's OpenCL C, as machine code for the host's cores.
+std::unique_ptr<HostProgram> compile_source(const Kernel &kernel, const Extent &group);
+
+} // namespace het::core::cpu
