@@ -6,6 +6,7 @@
 #include "harness.hpp"
 #include "sharing/sharing.hpp"
 #include "sim/sim.hpp"
+#include "source/source.hpp"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -31,6 +32,10 @@ constexpr std::array benchmarks{
 #ifdef HET_BENCH_CUDA
     Benchmark{"kernels", "gpu", bench::gpu_kernels},
 #endif
+    Benchmark{"source", "cpu", bench::source::speed_on_cpu},
+    Benchmark{"source", "gpu", bench::source::speed_on_gpu},
+    Benchmark{"source", "overheads", bench::source::overheads},
+    Benchmark{"source", "first", bench::source::first_result},
     Benchmark{"placement", "gemm", bench::gemm_placement},
     Benchmark{"placement", "energy", bench::gpu_energy},
     Benchmark{"placement", "", bench::placement_suite},
@@ -84,10 +89,11 @@ void write_json(const bench::Report &report, const std::string &file) {
 
 int run(const std::string &file, std::string_view area, const std::string &filter) {
     if (!area.empty() && std::ranges::count(benchmarks, area, &Benchmark::area) == 0) {
-        fmt::print(stderr,
-                   "het-bench: there are no benchmarks in the area '{}'; try kernels, placement, "
-                   "graph, driver, sharing, gpt2 or sim\n",
-                   area);
+        fmt::print(
+            stderr,
+            "het-bench: there are no benchmarks in the area '{}'; try kernels, source, placement, "
+            "graph, driver, sharing, gpt2 or sim\n",
+            area);
         return 2;
     }
     // Each benchmark starts with no profiles, and the user's own are left alone.

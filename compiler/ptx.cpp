@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include "ptx.hpp"
 
-#include "ir/accesses.hpp"
 #include "ir/passes.hpp"
 #include "ir/specialize.hpp"
 
+#include <llvm/AsmParser/Parser.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/MDBuilder.h>
+#include <llvm/Support/SourceMgr.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
@@ -16,57 +17,38 @@ namespace {
 
 using namespace llvm; // NOLINT(google-build-using-namespace)
 
-constexpr std::array thread_ids{Intrinsic::nvvm_read_ptx_sreg_tid_x, Intrinsic::nvvm_read_ptx_sreg_tid_y,
+constexpr std::array thread_ids{Intrinsic::nvvm_read_ptx_sreg_tid_x,
+                                Intrinsic::nvvm_read_ptx_sreg_tid_y,
                                 Intrinsic::nvvm_read_ptx_sreg_tid_z};
 constexpr std::array block_ids{Intrinsic::nvvm_read_ptx_sreg_ctaid_x,
                                Intrinsic::nvvm_read_ptx_sreg_ctaid_y,
                                Intrinsic::nvvm_read_ptx_sreg_ctaid_z};
 
 bool is_local(const Argument &param) {
-    return param.getType()->isPointerTy() && param.getType()->getPointerAddressSpace() == local_space;
+    return param.getType()->isPointerTy() &&
+           param.getType()->getPointerAddressSpace() == local_space;
 }
 
-/// PTX's constant memory is for small tables and not for buffers. So each `constant` pointer holds
-/// an address in global memory, and is cast where it is used.
-void move_constants_to_global_memory(Function &function, bool unchanging) {
-    Module &module = *function.getParent();
-    IntegerType *const number = Type::getInt64Ty(module.getContext());
-    for (GlobalVariable &variable : make_early_inc_range(module.globals())) {
-        if (variable.getAddressSpace() == constant_space) {
-            auto *const moved = new GlobalVariable(
-                module, variable.getValueType(), true, GlobalValue::InternalLinkage,
-                variable.getInitializer(), "table", nullptr, GlobalValue::NotThreadLocal, global_space);
-            moved->setAlignment(variable.getAlign());
-            variable.replaceAllUsesWith(ConstantExpr::getIntToPtr(
-                ConstantExpr::getPtrToInt(moved, number), variable.getType()));
-            variable.eraseFromParent();
+/// PTX's constant memory is for small tables and not for buffers, so all that is `constant` goes to
+/// global memory. LLVM can change a type everywhere only in the text of a module.
+void move_constants_to_global_memory(WorkItem &item) {
+    const std::string from = fmt::format("addrspace({})", +constant_space);
+    std::string text;
+    raw_string_ostream(text) << *item.module;
+    if (text.find(from) == std::string::npos) {
+        return;
+    }
+    bool quoted = false;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        quoted = quoted != (text[at] == '"');
+        if (!quoted && text.compare(at, from.size(), from) == 0) {
+            text.replace(at, from.size(), fmt::format("addrspace({})", +global_space));
         }
     }
-    for (const MemoryAccess &access : memory_accesses(function)) {
-        if (access.pointer()->getType()->getPointerAddressSpace() == constant_space) {
-            IRBuilder<> builder(access.instruction);
-            access.instruction->setOperand(
-                access.pointer_index, builder.CreateIntToPtr(builder.CreatePtrToInt(access.pointer(), number),
-                                                             builder.getPtrTy(global_space)));
-            if (unchanging && isa<LoadInst>(access.instruction)) {
-                access.instruction->setMetadata(LLVMContext::MD_invariant_load,
-                                                MDNode::get(module.getContext(), {}));
-            }
-        }
-    }
-}
-
-void lower_require(CallInst &call) {
-    IRBuilder<> builder(&call);
-    constexpr unsigned rarely = 1U << 20U;
-    Instruction *const end =
-        SplitBlockAndInsertIfThen(builder.CreateNot(call.getArgOperand(0)), &call, true,
-                                  MDBuilder(call.getContext()).createBranchWeights(1, rarely));
-    builder.SetInsertPoint(end);
-    builder.CreateStore(call.getArgOperand(1), call.getArgOperand(2), /*isVolatile=*/true);
-    builder.CreateRetVoid(); // a barrier doesn't wait for threads that have ended
-    end->eraseFromParent();
-    call.eraseFromParent();
+    const std::string name = item.function->getName().str();
+    SMDiagnostic error;
+    item.module = parseAssemblyString(text, error, item.module->getContext());
+    item.function = item.module->getFunction(name);
 }
 
 void lower_primitives(Function &function) {
@@ -79,12 +61,11 @@ void lower_primitives(Function &function) {
                                                                  : Intrinsic::nvvm_membar_gl,
                                                              {}, {}));
         } else if (name == primitive::dot4) {
-            call->setCalledOperand(
-                InlineAsm::get(call->getFunctionType(), "dp4a.s32.s32 $0, $1, $2, 0;", "=r,r,r", false));
-        } else if (name == primitive::require) {
-            lower_require(*call);
+            call->setCalledOperand(InlineAsm::get(call->getFunctionType(),
+                                                  "dp4a.s32.s32 $0, $1, $2, 0;", "=r,r,r", false));
         }
     }
+    lower_requirements(function);
 }
 
 void link_libdevice(Module &module) {
@@ -130,7 +111,8 @@ public:
             arguments.push_back(pass_on(param));
         }
         builder_.SetInsertPoint(SplitBlockAndInsertIfThen(inside, builder_.CreateRetVoid(), false));
-        builder_.CreateCall(item_.function, arguments)->setAttributes(item_.function->getAttributes());
+        builder_.CreateCall(item_.function, arguments)
+            ->setAttributes(item_.function->getAttributes());
 
         annotate("kernel", 1);
         for (unsigned dim = 0; dim < 3; ++dim) {
@@ -143,8 +125,9 @@ private:
     Value *set_ids(unsigned dim, std::vector<Value *> &arguments) {
         const auto read = [&](Intrinsic::ID special_register, std::uint64_t limit) {
             CallInst *const value = builder_.CreateIntrinsic(special_register, {}, {});
-            value->setMetadata(LLVMContext::MD_range, MDBuilder(builder_.getContext())
-                                                          .createRange(APInt(32, 0), APInt(32, limit)));
+            value->setMetadata(
+                LLVMContext::MD_range,
+                MDBuilder(builder_.getContext()).createRange(APInt(32, 0), APInt(32, limit)));
             return builder_.CreateZExt(value, item_.id_type);
         };
         const auto word = [&](unsigned first) {
@@ -177,9 +160,10 @@ private:
             return &param;
         }
         if (shared_ == nullptr) {
-            shared_ = new GlobalVariable(*item_.module, ArrayType::get(builder_.getInt8Ty(), 0), false,
-                                         GlobalValue::ExternalLinkage, nullptr, "__het_shared",
-                                         nullptr, GlobalValue::NotThreadLocal, local_space);
+            shared_ =
+                new GlobalVariable(*item_.module, ArrayType::get(builder_.getInt8Ty(), 0), false,
+                                   GlobalValue::ExternalLinkage, nullptr, "__het_shared", nullptr,
+                                   GlobalValue::NotThreadLocal, local_space);
             shared_->setAlignment(Align(local_alignment));
         }
         return builder_.CreateGEP(builder_.getInt8Ty(), shared_, &param);
@@ -188,8 +172,9 @@ private:
     void annotate(const std::string &key, std::uint64_t value) {
         LLVMContext &context = builder_.getContext();
         item_.module->getOrInsertNamedMetadata("nvvm.annotations")
-            ->addOperand(MDNode::get(context, {ValueAsMetadata::get(entry_), MDString::get(context, key),
-                                               ValueAsMetadata::get(builder_.getInt32(value))}));
+            ->addOperand(
+                MDNode::get(context, {ValueAsMetadata::get(entry_), MDString::get(context, key),
+                                      ValueAsMetadata::get(builder_.getInt32(value))}));
     }
 
     const WorkItem &item_;
@@ -208,11 +193,10 @@ std::string compile_to_ptx(const Request &request) {
     LLVMInitializeNVPTXAsmPrinter();
 
     LLVMContext context;
-    const WorkItem item = specialize(request, context);
+    WorkItem item = specialize(request, context);
+    move_constants_to_global_memory(item);
     Module &module = *item.module;
     const auto machine = set_target(module, "nvptx64-nvidia-cuda", request.target, "+ptx70");
-    run_passes(module, "instsimplify"); // it reads constant tables while they can be recognised
-    move_constants_to_global_memory(*item.function, !request.variant.overlapping);
     lower_primitives(*item.function);
     link_libdevice(module);
     EntryBuilder(item, request).run();

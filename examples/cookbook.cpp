@@ -30,7 +30,7 @@ void from_opencl(het::Context &context, het::Buffer<float> &x, unsigned n) {
     auto scale = het::AnyKernel::opencl("scale", R"(
         kernel void scale(float factor, global float *x) { x[get_global_id(0)] *= factor; }
     )");
-    context.submit(scale, n, 2.0F, x.each());
+    context.submit(scale, n, 2.0F, x);
 }
 
 void from_cuda(het::Context &context, het::Buffer<float> &x, unsigned n) {

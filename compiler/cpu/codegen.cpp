@@ -9,7 +9,7 @@
 #include "ir/passes.hpp"
 
 #include <llvm/Support/TargetSelect.h>
-#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+
 #include <llvm/Transforms/Utils/LowerAtomic.h>
 
 namespace het::compiler {
@@ -29,7 +29,8 @@ Target target_of(const Request &request) {
 /// With AVX2 that is two registers, so that a loop's latency is shared by twice the work.
 unsigned lanes_for(const Request &request, const Target &target) {
     const unsigned most = target.has_gather ? 16 : 8;
-    return request.uses_groups ? std::min<std::uint64_t>(most, PowerOf2Ceil(request.group[0])) : most;
+    return request.uses_groups ? std::min<std::uint64_t>(most, PowerOf2Ceil(request.group[0]))
+                               : most;
 }
 
 void describe_target(Function &function, const Target &target) {
@@ -51,10 +52,13 @@ void lower_simple_primitives(Function &function) {
         } else if (!name.consume_front(primitive::math)) {
             continue;
         } else if (name.starts_with("rsqrt")) {
-            replace_and_erase(*call, builder.CreateFDiv(ConstantFP::get(call->getType(), 1),
-                                                        builder.CreateUnaryIntrinsic(Intrinsic::sqrt, call->getArgOperand(0))));
+            replace_and_erase(
+                *call, builder.CreateFDiv(
+                           ConstantFP::get(call->getType(), 1),
+                           builder.CreateUnaryIntrinsic(Intrinsic::sqrt, call->getArgOperand(0))));
         } else if (name == "fast_fdividef") {
-            replace_and_erase(*call, builder.CreateFDiv(call->getArgOperand(0), call->getArgOperand(1)));
+            replace_and_erase(*call,
+                              builder.CreateFDiv(call->getArgOperand(0), call->getArgOperand(1)));
         } else if (name.consume_front("fast_")) {
             call->setCalledFunction(function.getParent()->getOrInsertFunction(
                 (primitive::math + name).str(), call->getFunctionType(),
@@ -68,8 +72,9 @@ Function &as_chunk(Function &item) {
     IRBuilder<> builder(item.getContext());
     SmallVector<Type *> types(item.getFunctionType()->params());
     types.append({builder.getInt32Ty(), builder.getPtrTy(), builder.getPtrTy(local_space)});
-    Function &chunk = *Function::Create(FunctionType::get(builder.getVoidTy(), types, false),
-                                        GlobalValue::ExternalLinkage, "scalar_chunk", item.getParent());
+    Function &chunk =
+        *Function::Create(FunctionType::get(builder.getVoidTy(), types, false),
+                          GlobalValue::ExternalLinkage, "scalar_chunk", item.getParent());
     chunk.setAttributes(item.getAttributes());
     chunk.splice(chunk.end(), &item);
     for (Argument &param : item.args()) {
@@ -80,17 +85,6 @@ Function &as_chunk(Function &item) {
     ChunkParams(chunk).frame->addAttr(Attribute::NoAlias);
     item.eraseFromParent();
     return chunk;
-}
-
-void lower_requirements(Function &chunk) {
-    for (CallInst *call : calls_to(chunk, primitive::require)) {
-        IRBuilder<> builder(call);
-        Instruction *const end = SplitBlockAndInsertIfThen(builder.CreateNot(call->getArgOperand(0)), call, true);
-        builder.SetInsertPoint(end);
-        builder.CreateStore(call->getArgOperand(1), call->getArgOperand(2), /*isVolatile=*/true);
-        replace_and_erase(*end, builder.CreateRetVoid());
-        call->eraseFromParent();
-    }
 }
 
 /// The host's arrays are aligned only for their elements, and one thread has a group to itself.
@@ -127,10 +121,9 @@ CpuCode compile_for_cpu(const Request &request) {
     llvm::Function *chunk = &as_chunk(*item.function);
     Layout layout{.has_barriers = !calls_to(*chunk, primitive::barrier).empty(),
                   .local_bytes = lay_out_local_memory(*chunk)};
-    const unsigned lanes = lanes_for(request, target);
-    if (llvm::Function *const vector = lanes > 1 ? vectorize(*chunk, lanes, target) : nullptr) {
-        std::exchange(chunk, vector)->eraseFromParent();
-        layout.lanes = lanes;
+    if (const auto vector = vectorize(*chunk, lanes_for(request, target), target)) {
+        std::exchange(chunk, vector->function)->eraseFromParent();
+        layout.lanes = vector->lanes;
     }
     lower_requirements(*chunk);
     if (layout.has_barriers) {
@@ -142,10 +135,13 @@ CpuCode compile_for_cpu(const Request &request) {
         split_at_barriers(*chunk);
     }
     layout.frame_bytes = lay_out_frame(*chunk, layout.has_barriers);
-    const std::uint64_t scratch_bytes = layout.local_bytes + (layout.frames(request.group) * layout.frame_bytes);
+    const std::uint64_t scratch_bytes =
+        layout.local_bytes + (layout.frames(request.group) * layout.frame_bytes);
     if (scratch_bytes > max_scratch_bytes) {
-        throw Error(EINVAL, "a work-group of kernel '{}' needs {} bytes of private and local memory; the "
-                    "device allows {}", request.source.entry, scratch_bytes, max_scratch_bytes);
+        throw Error(EINVAL,
+                    "a work-group of kernel '{}' needs {} bytes of private and local memory; the "
+                    "device allows {}",
+                    request.source.entry, scratch_bytes, max_scratch_bytes);
     }
 
     llvm::Function &entry = build_entry(*chunk, request, layout);
@@ -153,7 +149,8 @@ CpuCode compile_for_cpu(const Request &request) {
     inline_all_calls(entry);
     chunk->eraseFromParent();
     relax_accesses(entry);
-    run_passes(entry, "sroa,early-cse<memssa>,instcombine,simplifycfg,loop-mssa(licm),adce", machine.get());
+    run_passes(entry, "sroa,early-cse<memssa>,instcombine,simplifycfg,loop-mssa(licm),adce,sink",
+               machine.get());
     relax_accesses(entry);
     for (llvm::Function &function : module) {
         if (function.getName().starts_with(primitive::math)) {

@@ -20,9 +20,10 @@ using Arrival = SmallVector<Wide>;
 
 class Vectorizer {
 public:
-    Vectorizer(Function &scalar, const Shapes &shapes, Function &chunk, unsigned lanes, const Target &target)
-        : scalar_(scalar), shapes_(shapes), chunk_(chunk), lanes_(lanes), builder_(chunk.getContext()),
-          widener_(shapes, builder_, lanes, target) {}
+    Vectorizer(Function &scalar, const Shapes &shapes, Function &chunk, unsigned lanes,
+               const Target &target)
+        : scalar_(scalar), shapes_(shapes), chunk_(chunk), lanes_(lanes),
+          builder_(chunk.getContext()), widener_(shapes, builder_, lanes, target) {}
 
     void run() {
         builder_.SetInsertPoint(new_block());
@@ -105,7 +106,8 @@ private:
         return arrival;
     }
 
-    Arrival write_side(const BranchInst &branch, unsigned side, const BasicBlock &join, Value *mask) {
+    Arrival write_side(const BranchInst &branch, unsigned side, const BasicBlock &join,
+                       Value *mask) {
         BasicBlock &first = *branch.getSuccessor(side);
         return follow(&first, arrive(*branch.getParent(), first), &join, mask);
     }
@@ -156,15 +158,16 @@ private:
                 sides.at(side) = write_side(branch, side, join, mask);
                 continue;
             }
-            Value *const taking =
-                builder_.CreateLogicalAnd(mask, side == 0 ? condition : builder_.CreateNot(condition));
+            Value *const taking = builder_.CreateLogicalAnd(
+                mask, side == 0 ? condition : builder_.CreateNot(condition));
             sides.at(side) = choose(widener_.any(taking), [&](unsigned skipped) {
                 return skipped != 0 ? Arrival() : write_side(branch, side, join, taking);
             });
         }
         return combine(sides[0], sides[1], [&](Value *first, Value *second) {
-            return first == nullptr || second == nullptr ? (first != nullptr ? first : second)
-                                                         : builder_.CreateSelect(condition, first, second);
+            return first == nullptr || second == nullptr
+                       ? (first != nullptr ? first : second)
+                       : builder_.CreateSelect(condition, first, second);
         });
     }
 
@@ -174,8 +177,9 @@ private:
         for (const PHINode &phi : block.phis()) {
             const Shape::Kind kind = shapes_.of(&phi).kind;
             phis.push_back({kind <= Shape::linear ? builder_.CreatePHI(phi.getType(), 2) : nullptr,
-                            kind >= Shape::linear ? builder_.CreatePHI(widener_.vector_of(phi.getType()), 2)
-                                                  : nullptr});
+                            kind >= Shape::linear
+                                ? builder_.CreatePHI(widener_.vector_of(phi.getType()), 2)
+                                : nullptr});
         }
         return phis;
     }
@@ -183,7 +187,8 @@ private:
     static void add_incoming(const Arrival &phis, Arrival values, BasicBlock *from) {
         values.resize(phis.size());
         combine(phis, values, [&](Value *phi, Value *value) {
-            cast<PHINode>(phi)->addIncoming(value != nullptr ? value : UndefValue::get(phi->getType()), from);
+            cast<PHINode>(phi)->addIncoming(
+                value != nullptr ? value : UndefValue::get(phi->getType()), from);
             return phi;
         });
     }
@@ -256,14 +261,16 @@ double total_cost(Function &function, function_ref<double(Instruction &)> cost_o
                               : name.starts_with(primitive::math) ? math_function
                                                                   : 1;
         if (!isa<PHINode, GetElementPtrInst, CastInst>(instruction)) {
-            total += weight * cost_of(instruction) * std::pow(8, loops.getLoopDepth(instruction.getParent()));
+            total += weight * cost_of(instruction) *
+                     std::pow(8, loops.getLoopDepth(instruction.getParent()));
         }
     }
     return total;
 }
 
 /// Kernels that are written with vectors, and stream through them, gain nothing from lanes.
-bool pays(Function &scalar, Function &prepared, const Shapes &shapes, unsigned lanes, const Target &target) {
+bool pays(Function &scalar, Function &prepared, const Shapes &shapes, unsigned lanes,
+          const Target &target) {
     const double registers = std::max(32.0 * lanes / target.register_bits, 1.0);
     const auto in_lanes = [&](Instruction &instruction) -> double {
         if (shapes.of(&instruction).kind <= Shape::linear) {
@@ -273,34 +280,64 @@ bool pays(Function &scalar, Function &prepared, const Shapes &shapes, unsigned l
             return registers;
         }
         const Pattern pattern = pattern_of(MemoryAccess(instruction), shapes, target);
-        if (!instruction.isAtomic() && (pattern == Pattern::consecutive || pattern == Pattern::mostly_consecutive)) {
+        if (!instruction.isAtomic() &&
+            (pattern == Pattern::consecutive || pattern == Pattern::mostly_consecutive)) {
             return registers * (pattern == Pattern::consecutive ? 1 : 4);
         }
         return (isa<LoadInst>(instruction) && target.has_gather ? 3.0 : 6.0) * lanes;
     };
-    return total_cost(prepared, in_lanes) < total_cost(scalar, [&](Instruction &) { return lanes; });
+    return total_cost(prepared, in_lanes) <
+           total_cost(scalar, [&](Instruction &) { return lanes; });
 }
+
+bool is_loaded_by_lane(const Value *value, const Shapes &shapes, unsigned depth = 8) {
+    const auto *const instruction = dyn_cast<Instruction>(value);
+    return instruction != nullptr && depth != 0 && !shapes.is_uniform(value) &&
+           (isa<LoadInst>(value) ||
+            any_of(instruction->operand_values(), [&](const Value *operand) {
+                return is_loaded_by_lane(operand, shapes, depth - 1);
+            }));
+}
+
+/// Whether a loop has each lane go along a row of its own. If the rows' length is a power of two,
+/// they all compete for one set of the cache.
+bool walks_rows(Function &prepared, const Shapes &shapes, const Target &target) {
+    return any_of(memory_accesses(prepared), [&](const MemoryAccess &access) {
+        return shapes.loops().getLoopFor(access.instruction->getParent()) != nullptr &&
+               access.pointer()->getType()->getPointerAddressSpace() == global_space &&
+               pattern_of(access, shapes, target) == Pattern::scattered &&
+               !is_loaded_by_lane(access.pointer(), shapes);
+    });
+}
+
+struct Erase {
+    void operator()(Function *function) const { function->eraseFromParent(); }
+};
 
 } // namespace
 
-Function *vectorize(Function &scalar, unsigned lanes, const Target &target) {
-    ValueToValueMapTy copies;
-    Function *const prepared = CloneFunction(&scalar, copies);
-    Function *chunk = Function::Create(scalar.getFunctionType(), GlobalValue::ExternalLinkage, "chunk",
-                                       scalar.getParent());
-    chunk->setAttributes(scalar.getAttributes());
-    try {
-        prepare_for_lanes(*prepared, lanes, target);
-        const Shapes shapes(*prepared);
-        if (!pays(scalar, *prepared, shapes, lanes, target)) {
-            throw NotVectorizable();
-        }
-        Vectorizer(*prepared, shapes, *chunk, lanes, target).run();
-    } catch (const NotVectorizable &) {
-        std::exchange(chunk, nullptr)->eraseFromParent();
+std::optional<Vectorized> vectorize(Function &scalar, unsigned lanes, const Target &target) try {
+    constexpr unsigned cache_ways = 8;
+    if (lanes == 1) {
+        return std::nullopt;
     }
-    prepared->eraseFromParent();
-    return chunk;
+    ValueToValueMapTy copies;
+    const std::unique_ptr<Function, Erase> prepared(CloneFunction(&scalar, copies));
+    prepare_for_lanes(*prepared, lanes, target);
+    const Shapes shapes(*prepared);
+    if (lanes > cache_ways && walks_rows(*prepared, shapes, target)) {
+        return vectorize(scalar, cache_ways, target);
+    }
+    if (!pays(scalar, *prepared, shapes, lanes, target)) {
+        return std::nullopt;
+    }
+    std::unique_ptr<Function, Erase> chunk(Function::Create(
+        scalar.getFunctionType(), GlobalValue::ExternalLinkage, "chunk", scalar.getParent()));
+    chunk->setAttributes(scalar.getAttributes());
+    Vectorizer(*prepared, shapes, *chunk, lanes, target).run();
+    return Vectorized{chunk.release(), lanes};
+} catch (const NotVectorizable &) {
+    return std::nullopt;
 }
 
 } // namespace het::compiler::cpu

@@ -5,8 +5,13 @@
 
 namespace het::compiler::cpu {
 
-/// Whole-function vectorisation. Returns a function with the parameters of `scalar` that runs up to
-/// `lanes` work-items, or null if that can't be made or would be slower.
-llvm::Function *vectorize(llvm::Function &scalar, unsigned lanes, const Target &target);
+struct Vectorized {
+    llvm::Function *function; ///< with the parameters of the scalar one
+    unsigned lanes;
+};
+
+/// Whole-function vectorisation, for at most `lanes` work-items. Nothing if it can't be done, or if
+/// the result would be slower.
+std::optional<Vectorized> vectorize(llvm::Function &scalar, unsigned lanes, const Target &target);
 
 } // namespace het::compiler::cpu

@@ -12,8 +12,8 @@ namespace {
 using namespace llvm; // NOLINT(google-build-using-namespace)
 
 /// glibc's libmvec has vector forms of these, for float too.
-constexpr std::array vector_math{"acos", "acosh", "asin",  "asinh", "atan", "atan2", "atanh",
-                                 "cbrt", "cos",   "cosh",  "erf",   "erfc", "exp",   "exp10",
+constexpr std::array vector_math{"acos", "acosh", "asin",  "asinh", "atan",  "atan2", "atanh",
+                                 "cbrt", "cos",   "cosh",  "erf",   "erfc",  "exp",   "exp10",
                                  "exp2", "expm1", "hypot", "log",   "log10", "log1p", "log2",
                                  "pow",  "sin",   "sinh",  "tan",   "tanh"};
 
@@ -43,7 +43,9 @@ Value *Widener::scalar(Value *original) const {
 }
 
 Value *Widener::vector(Value *original) {
-    if (!VectorType::isValidElementType(original->getType())) { throw NotVectorizable(); }
+    if (!VectorType::isValidElementType(original->getType())) {
+        throw NotVectorizable();
+    }
     Value *const known = values_.lookup(original).vector;
     return known != nullptr ? known : builder_.CreateVectorSplat(lanes_, scalar(original));
 }
@@ -63,13 +65,16 @@ Type *Widener::vector_of(Type *type) const {
     return FixedVectorType::get(type, lanes_);
 }
 
-Value *Widener::bits_of(Value *mask) { return builder_.CreateBitCast(mask, builder_.getIntNTy(lanes_)); }
+Value *Widener::bits_of(Value *mask) {
+    return builder_.CreateBitCast(mask, builder_.getIntNTy(lanes_));
+}
 
 Value *Widener::any(Value *mask) { return builder_.CreateIsNotNull(bits_of(mask)); }
 
 Value *Widener::first_lane(Value *mask) {
-    return builder_.CreateBinaryIntrinsic(
-        Intrinsic::cttz, builder_.CreateZExt(bits_of(mask), builder_.getInt32Ty()), builder_.getTrue());
+    return builder_.CreateBinaryIntrinsic(Intrinsic::cttz,
+                                          builder_.CreateZExt(bits_of(mask), builder_.getInt32Ty()),
+                                          builder_.getTrue());
 }
 
 Value *Widener::branch(Value *condition, function_ref<Value *()> if_true,
@@ -99,7 +104,8 @@ void Widener::widen(Instruction &instruction, Value *mask) {
     if (callee_name(instruction) == primitive::require) {
         require(cast<CallInst>(instruction), mask);
     } else if (callee_name(instruction) == lane_primitive) {
-        define(instruction, {ConstantInt::get(instruction.getType(), 0), lane_numbers(instruction.getType())});
+        define(instruction,
+               {ConstantInt::get(instruction.getType(), 0), lane_numbers(instruction.getType())});
     } else if (kind == Shape::uniform) {
         define(instruction, {builder_.Insert(copy(instruction))});
     } else {
@@ -120,7 +126,8 @@ Instruction *Widener::copy(Instruction &instruction) {
 /// Lane 0 may be inactive, so that what holds for the instruction needn't hold for it.
 Value *Widener::lane_zero(Instruction &instruction) {
     if (instruction.getOpcode() == Instruction::Or) {
-        return builder_.CreateAdd(scalar(instruction.getOperand(0)), scalar(instruction.getOperand(1)));
+        return builder_.CreateAdd(scalar(instruction.getOperand(0)),
+                                  scalar(instruction.getOperand(1)));
     }
     Instruction *const result = builder_.Insert(copy(instruction));
     result->dropPoisonGeneratingFlags();
@@ -138,13 +145,16 @@ Value *Widener::vector_form(Instruction &instruction, Value *mask) {
         return call(*called, mask);
     }
     // These may have scalar operands beside vectors.
-    const auto mixed = [this](Value *each) { return shapes_.is_uniform(each) ? scalar(each) : vector(each); };
+    const auto mixed = [this](Value *each) {
+        return shapes_.is_uniform(each) ? scalar(each) : vector(each);
+    };
     if (auto *const address = dyn_cast<GetElementPtrInst>(&instruction)) {
         const SmallVector<Value *> indices(map_range(address->indices(), mixed));
-        return builder_.CreateGEP(address->getSourceElementType(), mixed(address->getPointerOperand()),
-                                  indices);
+        return builder_.CreateGEP(address->getSourceElementType(),
+                                  mixed(address->getPointerOperand()), indices);
     }
-    if (!isa<BinaryOperator, UnaryOperator, CastInst, CmpInst, SelectInst, FreezeInst>(instruction)) {
+    if (!isa<BinaryOperator, UnaryOperator, CastInst, CmpInst, SelectInst, FreezeInst>(
+            instruction)) {
         return lane_by_lane(instruction, mask);
     }
     const SmallVector<Value *> operands(
@@ -176,8 +186,9 @@ Value *Widener::divide(BinaryOperator &division, Value *mask) {
                                    vector_of(builder_.getDoubleTy()));
     };
     Value *const numerator = real(dividend);
-    Value *const quotient = builder_.CreateCast(is_signed ? Instruction::FPToSI : Instruction::FPToUI,
-                                                builder_.CreateFDiv(numerator, real(divisor)), type);
+    Value *const quotient =
+        builder_.CreateCast(is_signed ? Instruction::FPToSI : Instruction::FPToUI,
+                            builder_.CreateFDiv(numerator, real(divisor)), type);
     return operation == Instruction::SDiv || operation == Instruction::UDiv
                ? quotient
                : builder_.CreateSub(dividend, builder_.CreateMul(quotient, divisor));
@@ -214,12 +225,16 @@ Value *Widener::math(CallInst &call, Value *mask) {
     Type *const part = FixedVectorType::get(type, count);
     // The names of the x86-64 vector function ABI.
     FunctionCallee function = call.getModule()->getOrInsertFunction(
-        fmt::format("_ZGV{}N{}{}_{}", bits == 512 ? 'e' : bits == 256 ? 'd' : 'b', count,
-                    std::string(call.arg_size(), 'v'), name.str()),
+        fmt::format("_ZGV{}N{}{}_{}",
+                    bits == 512   ? 'e'
+                    : bits == 256 ? 'd'
+                                  : 'b',
+                    count, std::string(call.arg_size(), 'v'), name.str()),
         FunctionType::get(part, SmallVector<Type *>(call.arg_size(), part), false),
         AttributeList().addFnAttributes(
             call.getContext(),
-            AttrBuilder(call.getContext(), call.getCalledFunction()->getAttributes().getFnAttrs())));
+            AttrBuilder(call.getContext(),
+                        call.getCalledFunction()->getAttributes().getFnAttrs())));
     // What inactive lanes hold could send the library down its slow path.
     const SmallVector<Value *> whole(map_range(call.args(), [&](Value *each) {
         return builder_.CreateSelect(mask, vector(each), ConstantFP::get(vector_of(type), 0.5));
@@ -236,28 +251,44 @@ Value *Widener::math(CallInst &call, Value *mask) {
 
 /// The whole chunk stops if one of its lanes fails.
 void Widener::require(CallInst &call, Value *mask) {
-    Value *const condition = call.getArgOperand(0);
     if (shapes_.is_uniform(&call)) {
         builder_.Insert(copy(call));
         return;
     }
-    Value *const failing = builder_.CreateLogicalAnd(mask, builder_.CreateNot(vector(condition)));
-    branch(
-        builder_.CreateNot(any(failing)), [] { return nullptr; },
-        [&] {
+    Value *const number = call.getArgOperand(0);
+    Value *const limit = call.getArgOperand(1);
+    const auto nothing = []() -> Value * { return nullptr; };
+    const auto test_each_lane = [&] {
+        Value *const numbers = vector(number);
+        Value *const failing =
+            builder_.CreateLogicalAnd(mask, builder_.CreateICmpUGE(numbers, vector(limit)));
+        return branch(builder_.CreateNot(any(failing)), nothing, [&] {
             Value *const violation =
-                builder_.CreateExtractElement(vector(call.getArgOperand(1)), first_lane(failing));
+                builder_.CreateExtractElement(vector(call.getArgOperand(2)), first_lane(failing));
             builder_.CreateCall(call.getCalledFunction(),
-                                {builder_.getFalse(), violation, scalar(call.getArgOperand(2))});
+                                {builder_.getInt32(0), builder_.getInt32(0), violation,
+                                 scalar(call.getArgOperand(3))});
             return nullptr;
         });
+    };
+    const Shape shape = shapes_.of(number);
+    if (shape.kind != Shape::linear || !shapes_.is_uniform(limit) || shape.stride < 0 ||
+        shape.stride > INT32_MAX / lanes_) {
+        test_each_lane();
+        return;
+    }
+    // Mostly the first lane and the last are both inside, active or not.
+    Value *const room = builder_.CreateBinaryIntrinsic(
+        Intrinsic::usub_sat, scalar(limit), builder_.getInt32(shape.stride * (lanes_ - 1)));
+    branch(builder_.CreateICmpULT(scalar(number), room), nothing, test_each_lane);
 }
 
 /// A loop over the active lanes. Operands and results pass through arrays on the stack.
 Value *Widener::lane_by_lane(Instruction &instruction, Value *mask) {
     Function &function = *builder_.GetInsertBlock()->getParent();
     const auto array_for = [&](Type *type) {
-        if (type->isIntegerTy() && (type->getIntegerBitWidth() < 8 || !isPowerOf2_32(type->getIntegerBitWidth()))) {
+        if (type->isIntegerTy() &&
+            (type->getIntegerBitWidth() < 8 || !isPowerOf2_32(type->getIntegerBitWidth()))) {
             throw NotVectorizable(); // a vector of these is packed, unlike an array
         }
         return new AllocaInst(vector_of(type), 0, "", &function.getEntryBlock().front());
@@ -267,7 +298,8 @@ Value *Widener::lane_by_lane(Instruction &instruction, Value *mask) {
     SmallVector<AllocaInst *> operands(instruction.getNumOperands());
     for (Use &operand : instruction.operands()) {
         if (!shapes_.is_uniform(operand)) {
-            builder_.CreateStore(vector(operand), operands[operand.getOperandNo()] = array_for(operand->getType()));
+            builder_.CreateStore(vector(operand),
+                                 operands[operand.getOperandNo()] = array_for(operand->getType()));
         }
     }
 
@@ -282,7 +314,8 @@ Value *Widener::lane_by_lane(Instruction &instruction, Value *mask) {
     Instruction *const one = copy(instruction);
     for (Use &operand : one->operands()) {
         if (AllocaInst *const array = operands[operand.getOperandNo()]) {
-            operand = builder_.CreateLoad(operand->getType(), builder_.CreateGEP(operand->getType(), array, lane));
+            operand = builder_.CreateLoad(operand->getType(),
+                                          builder_.CreateGEP(operand->getType(), array, lane));
         }
     }
     builder_.Insert(one);
@@ -308,8 +341,9 @@ Value *Widener::access_memory(const MemoryAccess &access, Value *mask) {
     }
     // Each lane says where lane 0 would have to be.
     Type *const type = vector_of(offset->getType());
-    Value *const starts = builder_.CreateSub(
-        vector(offset), builder_.CreateMul(lane_numbers(offset->getType()), ConstantInt::get(type, access.size)));
+    Value *const starts =
+        builder_.CreateSub(vector(offset), builder_.CreateMul(lane_numbers(offset->getType()),
+                                                              ConstantInt::get(type, access.size)));
     Value *const start = builder_.CreateExtractElement(starts, first_lane(mask));
     Value *const differing = builder_.CreateLogicalAnd(
         mask, builder_.CreateICmpNE(starts, builder_.CreateVectorSplat(lanes_, start)));
@@ -321,7 +355,8 @@ Value *Widener::access_memory(const MemoryAccess &access, Value *mask) {
 Value *Widener::consecutive(const MemoryAccess &access, Value *offset, Value *mask) {
     Type *const type = vector_of(access.type);
     Value *const address = builder_.CreateGEP(
-        builder_.getInt8Ty(), scalar(cast<GetElementPtrInst>(access.pointer())->getPointerOperand()), offset);
+        builder_.getInt8Ty(),
+        scalar(cast<GetElementPtrInst>(access.pointer())->getPointerOperand()), offset);
     Value *const stored =
         isa<StoreInst>(access.instruction) ? vector(access.instruction->getOperand(0)) : nullptr;
     const bool can_mask = target_.has_mask_registers || (target_.has_gather && access.size >= 4);
@@ -330,7 +365,8 @@ Value *Widener::consecutive(const MemoryAccess &access, Value *offset, Value *ma
             return lane_by_lane(*access.instruction, mask);
         }
         if (stored == nullptr) {
-            return builder_.CreateMaskedLoad(type, address, Align(1), mask, Constant::getNullValue(type));
+            return builder_.CreateMaskedLoad(type, address, Align(1), mask,
+                                             Constant::getNullValue(type));
         }
         builder_.CreateMaskedStore(stored, address, Align(1), mask);
         return nullptr;
@@ -351,7 +387,8 @@ Value *Widener::consecutive(const MemoryAccess &access, Value *offset, Value *ma
 
 Value *Widener::scattered(const MemoryAccess &access, Value *mask) {
     const bool loads = isa<LoadInst>(access.instruction);
-    if ((access.size != 4 && access.size != 8) || lanes_ < 4 || shapes_.is_uniform(access.pointer()) ||
+    if ((access.size != 4 && access.size != 8) || lanes_ < 4 ||
+        shapes_.is_uniform(access.pointer()) ||
         !(loads ? target_.has_gather : target_.has_mask_registers)) {
         return lane_by_lane(*access.instruction, mask);
     }

@@ -93,6 +93,14 @@ void add_uses(clang::Stmt *statement, llvm::SetVector<clang::Decl *> &used) {
     }
 }
 
+bool has_private_pointer(const clang::FunctionDecl &kernel) {
+    return llvm::any_of(kernel.parameters(), [](const clang::ParmVarDecl *parameter) {
+        return parameter->getType()->isPointerType() &&
+               parameter->getType()->getPointeeType().getAddressSpace() ==
+                   clang::LangAS::opencl_private;
+    });
+}
+
 class Parse final : public clang::ASTFrontendAction {
 public:
     Parse(const Source &source, const ErrorLog &log,
@@ -151,12 +159,15 @@ private:
         std::vector<clang::SourceRange> unused;
         for (clang::Decl *declaration : declarations()) {
             if (declaration->hasBody() && !unit.used.contains(declaration) &&
-                (!declaration->isInvalidDecl() || declaration->hasAttr<clang::OpenCLKernelAttr>())) {
+                (!declaration->isInvalidDecl() ||
+                 declaration->hasAttr<clang::OpenCLKernelAttr>())) {
                 unused.push_back(declaration->getSourceRange());
             }
         }
         unit.errors = log_of(unused);
-        if (unit.kernel->isInvalidDecl()) {
+        if (unit.kernel->isInvalidDecl() ||
+            llvm::any_of(unit.kernel->parameters(), std::mem_fn(&clang::Decl::isInvalidDecl)) ||
+            has_private_pointer(*unit.kernel)) {
             throw Error(ENOEXEC, "kernel '{}' doesn't compile:\n{}", source_.entry, unit.errors);
         }
     }
@@ -232,14 +243,17 @@ private:
 };
 
 /// Spells out what -cl-single-precision-constant means, for a compiler that isn't given the option.
-std::string with_single_precision_literals(const std::string &text, const clang::LangOptions &language) {
-    static const llvm::Regex without_suffix("^(0x.*p[-+]?[0-9]+|[0-9]*(\\.[0-9]*(e[-+]?[0-9]+)?|e[-+]?[0-9]+))$",
-                                            llvm::Regex::IgnoreCase);
+std::string with_single_precision_literals(const std::string &text,
+                                           const clang::LangOptions &language) {
+    static const llvm::Regex without_suffix(
+        "^(0x.*p[-+]?[0-9]+|[0-9]*(\\.[0-9]*(e[-+]?[0-9]+)?|e[-+]?[0-9]+))$",
+        llvm::Regex::IgnoreCase);
     clang::Lexer lexer({}, language, text.data(), text.data(), text.data() + text.size());
     std::string result;
     const char *copied = text.data();
     for (clang::Token token{}; !token.is(clang::tok::eof); lexer.LexFromRawLexer(token)) {
-        if (token.is(clang::tok::numeric_constant) && without_suffix.match({token.getLiteralData(), token.getLength()})) {
+        if (token.is(clang::tok::numeric_constant) &&
+            without_suffix.match({token.getLiteralData(), token.getLength()})) {
             result.append(copied, lexer.getBufferLocation()).push_back('f');
             copied = lexer.getBufferLocation();
         }
@@ -281,8 +295,8 @@ std::string preprocess(const Source &source, std::vector<Dependency> &dependenci
     Preprocess action;
     execute(action, source, "-imacros", dependencies, log);
     // What comes before the user's first line is the base header's.
-    return action.text.substr(
-        action.text.find(fmt::format("\n#line 1 \"{}\"\n", source_name), 1) + 1);
+    return action.text.substr(action.text.find(fmt::format("\n#line 1 \"{}\"\n", source_name), 1) +
+                              1);
 }
 
 } // namespace het::compiler

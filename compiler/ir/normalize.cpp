@@ -21,8 +21,12 @@ bool is_missing(const Function &function) {
 
 /// Refuses what would let a kernel get past the analysis.
 void refuse_foreign_code(Function &function) {
+    constexpr std::array harmless{Intrinsic::memcpy, Intrinsic::memmove, Intrinsic::memset,
+                                  Intrinsic::assume};
+    const bool has_effects = function.isIntrinsic() && !function.doesNotAccessMemory() &&
+                             !is_contained(harmless, function.getIntrinsicID());
     if (function.isDeclaration() && !function.use_empty() &&
-        (function.getName().starts_with("__het_") || function.isTargetIntrinsic())) {
+        (function.getName().starts_with("__het_") || function.isTargetIntrinsic() || has_effects)) {
         throw KernelError(fmt::format("'{}' is no function of OpenCL C", function.getName().str()));
     }
     for (const CallInst *call : all_of_kind<CallInst>(function)) {
@@ -62,8 +66,8 @@ Function &wrap_kernel(Module &module, const std::string &entry) {
     std::vector<Value *> arguments;
     for (Argument &argument : wrapper.args()) {
         Argument &original = *kernel->getArg(argument.getArgNo());
-        argument.addAttrs(AttrBuilder(module.getContext(), kernel->getAttributes().getParamAttrs(
-                                                               argument.getArgNo()))
+        argument.addAttrs(AttrBuilder(module.getContext(),
+                                      kernel->getAttributes().getParamAttrs(argument.getArgNo()))
                               .removeAttribute(Attribute::NoUndef));
         if (!argument.hasByValAttr()) {
             argument.removeAttr(Attribute::Alignment);
@@ -77,7 +81,8 @@ Function &wrap_kernel(Module &module, const std::string &entry) {
     return wrapper;
 }
 
-/// Each library may use those after it. Most kernels need only one, and libclc takes longest to open.
+/// Each library may use those after it. Most kernels need only one, and libclc takes longest to
+/// open.
 void link_builtins(Module &module) {
     const auto lacks = [&](StringRef part) {
         return any_of(module, [&](const Function &function) {
@@ -94,8 +99,8 @@ void link_builtins(Module &module) {
     }
     for (Function &function : module) {
         if (is_missing(function)) {
-            throw KernelError(fmt::format("the function {} is not defined",
-                                          demangle(function.getName().str())));
+            throw KernelError(
+                fmt::format("the function {} is not defined", demangle(function.getName().str())));
         }
         // `restrict` says nothing about other work-items, which LLVM would take it to.
         for (Argument &argument : function.args()) {
@@ -140,7 +145,8 @@ void avoid_poison(Function &function) {
             make_division_safe(cast<BinaryOperator>(*instruction));
         } else if (isa<FPToSIInst, FPToUIInst>(instruction)) {
             auto *const frozen = new FreezeInst(instruction, "", instruction->getNextNode());
-            instruction->replaceUsesWithIf(frozen, [&](Use &use) { return use.getUser() != frozen; });
+            instruction->replaceUsesWithIf(frozen,
+                                           [&](Use &use) { return use.getUser() != frozen; });
         } else if (isa<AssumeInst, NoAliasScopeDeclInst>(instruction) ||
                    instruction->isLifetimeStartOrEnd()) {
             instruction->eraseFromParent();
@@ -175,10 +181,12 @@ void expand(MemIntrinsic &call) {
     IRBuilder<> builder(head);
     PHINode *const offset = builder.CreatePHI(builder.getInt64Ty(), 2);
     builder.CreateCondBr(
-        builder.CreateICmpULT(offset, builder.CreateZExt(call.getLength(), offset->getType())), body,
-        after);
+        builder.CreateICmpULT(offset, builder.CreateZExt(call.getLength(), offset->getType())),
+        body, after);
     builder.SetInsertPoint(body);
-    const auto at = [&](Value *base) { return builder.CreateGEP(builder.getInt8Ty(), base, offset); };
+    const auto at = [&](Value *base) {
+        return builder.CreateGEP(builder.getInt8Ty(), base, offset);
+    };
     IntegerType *const type = builder.getIntNTy(8 * unit.value());
     Value *const value =
         copy != nullptr
@@ -204,6 +212,10 @@ Function &normalize(Module &module, const std::string &entry, std::vector<Format
     function.setAttributes(function.getAttributes().removeFnAttributes(module.getContext()));
     function.addFnAttr(Attribute::NoUnwind);
     function.addFnAttr(Attribute::Convergent);
+    function.addFnAttr(Attribute::NullPointerIsValid);
+    for (UnreachableInst *end : all_of_kind<UnreachableInst>(function)) {
+        replace_and_erase(*end, ReturnInst::Create(module.getContext(), nullptr, end));
+    }
     run_passes(module, "globaldce,function(sroa)");
     define_undefined(function);
     run_passes(module, "early-cse,simplifycfg,sroa,instsimplify,adce");

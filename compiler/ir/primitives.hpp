@@ -29,8 +29,8 @@ inline constexpr llvm::StringLiteral dot4 = "__het_dot4";
 inline constexpr llvm::StringLiteral math = "__het_math_";
 /// Takes the words of a record for the Report.
 inline constexpr llvm::StringLiteral print = "__het_print";
-/// Takes a condition, a violation and the Report. If the condition is false, it stores the
-/// violation and the work-item goes no further.
+/// Takes a number and a limit of 32 bits, a violation and the Report. Unless the number is below
+/// the limit, it stores the violation and the work-item goes no further.
 inline constexpr llvm::StringLiteral require = "__het_require";
 } // namespace primitive
 

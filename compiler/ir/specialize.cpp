@@ -4,8 +4,12 @@
 #include "ir/accesses.hpp"
 #include "ir/printf.hpp"
 
+#include <llvm/ADT/MapVector.h>
 #include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/IR/MDBuilder.h>
+#include <llvm/IR/PatternMatch.h>
 #include <llvm/Support/ModRef.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 namespace het::compiler {
 namespace {
@@ -34,10 +38,10 @@ public:
         builder_.SetInsertPoint(&*item_.function->getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
         report_ = builder_.CreateIntToPtr(word(report_word), builder_.getPtrTy(global_space));
         relax_assumptions();
+        lower_work_item_functions();
         for (std::size_t index = 0; index < variant_.accesses.size(); ++index) {
             adapt(table, index);
         }
-        lower_work_item_functions();
         expand_prints(*item_.function, report_);
         kernel.eraseFromParent();
         return std::move(item_);
@@ -74,10 +78,12 @@ private:
     /// To LLVM, `noalias` also means that no other work-item writes the memory meanwhile. So memory
     /// that is written has it only if the kernel never waits for others.
     void describe_aliasing(const AccessTable &table) {
-        const bool synchronises = any_of(instructions(*item_.function), [](const Instruction &each) {
-            return each.isAtomic() || each.isVolatile() || callee_name(each) == primitive::barrier ||
-                   callee_name(each) == primitive::fence;
-        });
+        const bool synchronises =
+            any_of(instructions(*item_.function), [](const Instruction &each) {
+                return each.isAtomic() || each.isVolatile() ||
+                       callee_name(each) == primitive::barrier ||
+                       callee_name(each) == primitive::fence;
+            });
         for (ObjectId id = 0; id < params_; ++id) {
             auto &param = *cast<Argument>(objects_[id]);
             if (!param.getType()->isPointerTy() || param.hasByValAttr()) {
@@ -143,8 +149,9 @@ private:
 
     /// Whether `size` bytes from `offset` lie within the first `length`.
     Value *fits(Value *offset, std::uint64_t size, Value *length) {
-        return builder_.CreateICmpULT(offset, builder_.CreateBinaryIntrinsic(
-                                                  Intrinsic::usub_sat, length, builder_.getInt64(size - 1)));
+        return builder_.CreateICmpULT(offset,
+                                      builder_.CreateBinaryIntrinsic(Intrinsic::usub_sat, length,
+                                                                     builder_.getInt64(size - 1)));
     }
 
     Value *is_inside(const AccessTable &table, const MemoryAccess &access, ObjectId object,
@@ -161,7 +168,8 @@ private:
             return builder_.getFalse();
         }
         offset = builder_.CreateSub(offset, window_word(object, offsetof(Window, first)));
-        Value *const inside = fits(offset, access.size, window_word(object, offsetof(Window, bytes)));
+        Value *const inside =
+            fits(offset, access.size, window_word(object, offsetof(Window, bytes)));
         if (!by_columns) {
             return inside;
         }
@@ -171,27 +179,87 @@ private:
             inside, fits(column, access.size, window_word(object, offsetof(Window, width))));
     }
 
-    void check(const AccessTable &table, std::size_t index, bool by_columns) {
+    /// The access is allowed if the first is below the second.
+    using Test = std::array<Value *, 2>;
+
+    Test general_test(const AccessTable &table, std::size_t index, bool by_columns) {
         const AccessTable::Entry &access = table.entries()[index];
         Value *allowed = builder_.getFalse();
         for (const ObjectId object : access.objects) {
             allowed = builder_.CreateOr(is_inside(table, access, object, by_columns), allowed);
         }
-        Value *offset = access.objects.empty() ? builder_.getInt64(0)
-                                               : offset_in(access.objects.front(), access.pointer());
         if (access.instruction->isAtomic() && variant_.accesses[index].alignment != 0) {
             Value *const address = builder_.CreatePtrToInt(access.pointer(), builder_.getInt64Ty());
             allowed = builder_.CreateAnd(
                 allowed, builder_.CreateIsNull(builder_.CreateAnd(address, access.size - 1)));
         }
-        Value *const violation = builder_.CreateOr(builder_.CreateShl(offset, violation_shift), index + 1);
+        return {builder_.CreateZExt(builder_.CreateNot(allowed), builder_.getInt32Ty()),
+                builder_.getInt32(1)};
+    }
+
+    /// For `argument[index]` with an index of 32 bits, this compares the index itself, with limits
+    /// that are the same for all work-items. Vector code then needs only half the registers, or
+    /// none.
+    std::optional<Test> test_of_index(const AccessTable::Entry &access) {
+        using namespace PatternMatch; // NOLINT(google-build-using-namespace)
+        MapVector<Value *, APInt> indices;
+        APInt fixed(64, 0);
+        Value *base = access.pointer();
+        for (GEPOperator *step = nullptr; (step = dyn_cast<GEPOperator>(base)) != nullptr;
+             base = step->getPointerOperand()) {
+            step->collectOffset(item_.module->getDataLayout(), 64, indices, fixed);
+        }
+        const ObjectId object = access.objects.size() == 1 ? access.objects.front() : params_;
+        Value *narrow = nullptr;
+        if (variant_.large || object >= params_ || base != objects_[object] ||
+            indices.size() != 1 || access.instruction->isAtomic() ||
+            (variant_.read_only >> object & 1U) != 0 || !fixed.isSignedIntN(31) ||
+            !indices.front().second.isIntN(20) || !indices.front().second.isPowerOf2() ||
+            !match(indices.front().first, m_ZExtOrSExt(m_Value(narrow))) ||
+            !narrow->getType()->isIntegerTy(32)) {
+            return std::nullopt;
+        }
+        const APInt &scale = indices.front().second;
+        const auto bounded = [&](Intrinsic::ID extreme, Value *value, std::int64_t limit) {
+            return builder_.CreateBinaryIntrinsic(extreme, value, builder_.getInt64(limit));
+        };
+        Value *const start = builder_.CreateSub(window_word(object, offsetof(Window, first)),
+                                                builder_.getInt(fixed));
+        Value *const last = builder_.CreateAdd(
+            start, builder_.CreateSub(window_word(object, offsetof(Window, bytes)),
+                                      builder_.getInt64(access.size)));
+        Value *const low =
+            bounded(Intrinsic::smax,
+                    builder_.CreateAShr(builder_.CreateAdd(start, builder_.getInt(scale - 1)),
+                                        scale.logBase2()),
+                    isa<SExtInst>(indices.front().first) ? INT32_MIN : 0);
+        Value *const high = bounded(Intrinsic::smin, builder_.CreateAShr(last, scale.logBase2()),
+                                    isa<SExtInst>(indices.front().first) ? INT32_MAX : UINT32_MAX);
+        Value *const count =
+            bounded(Intrinsic::smax,
+                    builder_.CreateAdd(builder_.CreateSub(high, low), builder_.getInt64(1)), 0);
+        return Test{builder_.CreateSub(narrow, builder_.CreateTrunc(low, narrow->getType())),
+                    builder_.CreateTrunc(count, narrow->getType())};
+    }
+
+    void check(const AccessTable &table, std::size_t index, bool by_columns) {
+        const AccessTable::Entry &access = table.entries()[index];
+        const auto quick = by_columns || request_.product != Product::cpu_code
+                               ? std::nullopt
+                               : test_of_index(access);
+        const auto [number, limit] = quick ? *quick : general_test(table, index, by_columns);
+        Value *const offset = access.objects.empty()
+                                  ? builder_.getInt64(0)
+                                  : offset_in(access.objects.front(), access.pointer());
+        Value *const violation =
+            builder_.CreateOr(builder_.CreateShl(offset, violation_shift), index + 1);
         FunctionCallee require = item_.module->getOrInsertFunction(
-            primitive::require, builder_.getVoidTy(), builder_.getInt1Ty(), builder_.getInt64Ty(),
-            report_->getType());
+            primitive::require, builder_.getVoidTy(), number->getType(), limit->getType(),
+            violation->getType(), report_->getType());
         auto &declaration = cast<Function>(*require.getCallee());
         declaration.setMemoryEffects(MemoryEffects::inaccessibleMemOnly());
         declaration.setDoesNotThrow();
-        builder_.CreateCall(require, {allowed, violation, report_});
+        builder_.CreateCall(require, {number, limit, violation, report_});
     }
 
     /// The source computes addresses with the buffer's pitch. This takes out what the rows before
@@ -200,10 +268,11 @@ private:
         const ObjectId object = access.objects[0];
         Value *const pitch = window_word(object, offsetof(Window, pitch));
         Value *const row = divide(Instruction::UDiv, offset_in(object, access.pointer()), pitch);
-        Value *const gap = builder_.CreateSub(window_word(object, offsetof(Window, stored_pitch)), pitch);
-        access.instruction->setOperand(
-            access.pointer_index,
-            builder_.CreateGEP(builder_.getInt8Ty(), access.pointer(), builder_.CreateMul(row, gap)));
+        Value *const gap =
+            builder_.CreateSub(window_word(object, offsetof(Window, stored_pitch)), pitch);
+        access.instruction->setOperand(access.pointer_index,
+                                       builder_.CreateGEP(builder_.getInt8Ty(), access.pointer(),
+                                                          builder_.CreateMul(row, gap)));
     }
 
     /// Null for any other call.
@@ -219,7 +288,8 @@ private:
             return dimension_of(call) < variant_.dims ? word(range_word + dimension_of(call))
                                                       : builder_.getInt64(1);
         }
-        if (name != primitive::global_id && name != primitive::local_id && name != primitive::group_id) {
+        if (name != primitive::global_id && name != primitive::local_id &&
+            name != primitive::group_id) {
             return nullptr;
         }
         const unsigned dim = dimension_of(call);
@@ -256,6 +326,21 @@ private:
 };
 
 } // namespace
+
+void lower_requirements(Function &function) {
+    constexpr unsigned rarely = 1U << 20U;
+    for (CallInst *call : calls_to(function, primitive::require)) {
+        IRBuilder<> builder(call);
+        Instruction *const end = SplitBlockAndInsertIfThen(
+            builder.CreateICmpUGE(call->getArgOperand(0), call->getArgOperand(1)), call, true,
+            MDBuilder(call->getContext()).createBranchWeights(1, rarely));
+        builder.SetInsertPoint(end);
+        builder.CreateStore(call->getArgOperand(2), call->getArgOperand(3), /*isVolatile=*/true);
+        replace_and_erase(
+            *end, builder.CreateRetVoid()); // no barrier waits for work-items that have ended
+        call->eraseFromParent();
+    }
+}
 
 WorkItem specialize(const Request &request, LLVMContext &context) {
     return Specializer(request, context).run();

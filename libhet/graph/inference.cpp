@@ -18,8 +18,8 @@ constexpr std::uint64_t large_count = (std::uint64_t{1} << 31U) - (std::uint64_t
 
 bool agrees(const Param &declared, const Param &source) {
     return declared.kind == source.kind &&
-           (declared.type == source.type || declared.type == HET_OPAQUE || source.type == HET_OPAQUE ||
-            declared.kind == HET_ARG_LOCAL) &&
+           (declared.type == source.type || declared.type == HET_OPAQUE ||
+            source.type == HET_OPAQUE || declared.kind == HET_ARG_LOCAL) &&
            (declared.kind != HET_ARG_SCALAR || declared.size == source.size || declared.size == 0);
 }
 
@@ -27,7 +27,8 @@ ViewShape view_shape_of(const Arg &arg) {
     if (!arg.buffer) {
         return {1, arg.local_bytes, arg.local_bytes};
     }
-    return {arg.view.rows, arg.view.cols, arg.buffer->shape().cols, arg.buffer->shape().element_size};
+    return {arg.view.rows, arg.view.cols, arg.buffer->shape().cols,
+            arg.buffer->shape().element_size};
 }
 
 /// HET_UPDATE unless those atomics are one of het's reductions on elements of that type.
@@ -48,12 +49,14 @@ Use reduction_of(AccessKind kind, Type type) {
     return HET_UPDATE;
 }
 
-bool writes_all_of(const Footprint &footprint, const ArgumentFindings &found, const ViewShape &view) {
+bool writes_all_of(const Footprint &footprint, const ArgumentFindings &found,
+                   const ViewShape &view) {
     const analysis::Integer size = view.element_size;
     const analysis::Integer pitch = view.pitch * size;
     const Span rows = footprint.flat ? Span{0, 0} : footprint.rows;
     return analysis::covers(found.sure_writes, (rows.first * pitch) + (footprint.cols.first * size),
-                            (footprint.cols.last - footprint.cols.first + 1) * size, rows.last - rows.first + 1, pitch);
+                            (footprint.cols.last - footprint.cols.first + 1) * size,
+                            rows.last - rows.first + 1, pitch);
 }
 
 class Inference {
@@ -61,8 +64,10 @@ public:
     explicit Inference(Task &task)
         : task_(task), kernel_(*task.kernel), per_group_(kernel_.opencl->signature().uses_groups),
           findings_(analyse(kernel_, task.args, task.slice)),
-          variant_{.accesses = std::move(findings_.accesses), .dims = task.slice.dims,
-                   .overlapping = false, .overflows = findings_.may_overflow,
+          variant_{.accesses = std::move(findings_.accesses),
+                   .dims = task.slice.dims,
+                   .overlapping = false,
+                   .overflows = findings_.may_overflow,
                    .large = std::ranges::max(task.slice.range) >= large_count} {}
 
     void run() {
@@ -93,39 +98,48 @@ private:
         });
     }
 
-    /// What is declared counts for accesses that can't be bounded, and for the kernel's other variants.
-    [[nodiscard]] Footprint footprint_of(const Arg &arg, const ArgumentFindings &found, const ViewShape &view) const {
+    /// What is declared counts for accesses that can't be bounded, and for the kernel's other
+    /// variants.
+    [[nodiscard]] Footprint footprint_of(const Arg &arg, const ArgumentFindings &found,
+                                         const ViewShape &view) const {
         if (arg.view.empty()) {
             return {.flat = true};
         }
         std::optional<Reach> reach = found.reach;
         if (found.unbounded || !kernel_.opencl_only()) {
-            const Reach declared = analysis::reach_of(arg.footprint, arg.flat, view, task_.slice, per_group_);
+            const Reach declared =
+                analysis::reach_of(arg.footprint, arg.flat, view, task_.slice, per_group_);
             reach = reach ? analysis::either(*reach, declared) : declared;
         }
         if (!reach) {
             return {.flat = true};
         }
         const auto footprint = analysis::footprint_of(*reach, per_group_);
-        return footprint ? *footprint
-                         : analysis::footprint_of(analysis::reach_of({}, false, view, task_.slice, per_group_), per_group_).value();
+        return footprint
+                   ? *footprint
+                   : analysis::footprint_of(
+                         analysis::reach_of({}, false, view, task_.slice, per_group_), per_group_)
+                         .value();
     }
 
-    [[nodiscard]] Use use_of(const Arg &arg, const ArgumentFindings &found, const Footprint &footprint,
-                             const ViewShape &view) const {
+    [[nodiscard]] Use use_of(const Arg &arg, const ArgumentFindings &found,
+                             const Footprint &footprint, const ViewShape &view) const {
         if (arg.use == HET_READ || (!found.written && kernel_.opencl_only())) {
             return HET_READ;
         }
-        const Use reduction = found.reduction ? reduction_of(*found.reduction, arg.type) : HET_UPDATE;
+        const Use reduction =
+            found.reduction ? reduction_of(*found.reduction, arg.type) : HET_UPDATE;
         if (reduces(arg.use)) {
             return found.stored || (found.reduction && reduction != arg.use) ? HET_UPDATE : arg.use;
         }
         if (!kernel_.opencl_only() && arg.use != HET_WRITE) {
             return arg.use;
         }
-        const auto is_disjoint = [](const Span &span) { return std::ranges::any_of(span.lines, &Span::Line::is_disjoint); };
-        if (reduces(reduction) && kernel_.opencl_only() && !is_disjoint(footprint.rows) && !is_disjoint(footprint.cols) &&
-            !overlaps_another(arg)) {
+        const auto is_disjoint = [](const Span &span) {
+            return std::ranges::any_of(span.lines, &Span::Line::is_disjoint);
+        };
+        if (reduces(reduction) && kernel_.opencl_only() && !is_disjoint(footprint.rows) &&
+            !is_disjoint(footprint.cols) && !overlaps_another(arg)) {
             return reduction;
         }
         return !found.read && writes_all_of(footprint, found, view) ? HET_WRITE : HET_UPDATE;
@@ -135,12 +149,19 @@ private:
         Arg &arg = task_.args[index];
         const ArgumentFindings &found = findings_.arguments[index];
         const ViewShape view = view_shape_of(arg);
+        if (arg.use == HET_READ && !found.sure_writes.empty()) {
+            throw arg_error(kernel_, index,
+                            "is written by the kernel, so it can't be only an input");
+        }
         Footprint footprint = footprint_of(arg, found, view);
-        arg.use = kernel_.params[index].never_written && kernel_.opencl_only() ? HET_READ : use_of(arg, found, footprint, view);
+        arg.use = kernel_.params[index].never_written && kernel_.opencl_only()
+                      ? HET_READ
+                      : use_of(arg, found, footprint, view);
         if (reduces(arg.use)) {
             footprint.rows.lines = footprint.cols.lines = {}; // each slice has a copy of all of it
         }
-        inferred_[index] = {footprint, view.pitch, view.element_size, true, !found.shared_access && kernel_.opencl_only()};
+        inferred_[index] = {footprint, view.pitch, view.element_size, true,
+                            !found.shared_access && kernel_.opencl_only()};
         variant_.read_only |= std::uint64_t{found.written && arg.use == HET_READ} << index;
         variant_.large |= view.rows * view.pitch * view.element_size >= large_count;
     }
@@ -155,7 +176,8 @@ private:
 
     void choose_check(const source::Access &access, AccessMode &mode) {
         const auto is_param = [&](source::ObjectId object) { return object < task_.args.size(); };
-        if (access.kind != AccessKind::read && std::ranges::any_of(access.objects, [&](source::ObjectId object) {
+        if (access.kind != AccessKind::read &&
+            std::ranges::any_of(access.objects, [&](source::ObjectId object) {
                 return is_param(object) && (variant_.read_only >> object & 1U) != 0;
             })) {
             mode.check = AccessMode::Check::range;
@@ -178,7 +200,8 @@ private:
 
 } // namespace
 
-void add_opencl_variant(Kernel &kernel, std::shared_ptr<const source::SourceKernel> opencl, bool declared) {
+void add_opencl_variant(Kernel &kernel, std::shared_ptr<const source::SourceKernel> opencl,
+                        bool declared) {
     const source::Signature &signature = opencl->signature();
     kernel.opencl = std::move(opencl);
     kernel.variants = std::make_shared<KernelVariants>();
@@ -202,15 +225,19 @@ void add_opencl_variant(Kernel &kernel, std::shared_ptr<const source::SourceKern
     }
 }
 
-bool is_analysed(const Kernel &kernel) { return kernel.variants && kernel.opencl->analysis().error.empty(); }
+bool is_analysed(const Kernel &kernel) {
+    return kernel.variants && kernel.opencl->analysis().error.empty();
+}
 
 analysis::Findings analyse(const Kernel &kernel, std::span<const Arg> args, const Slice &slice) {
     std::vector<analysis::Argument> arguments;
     arguments.reserve(args.size());
     for (const Arg &arg : args) {
-        arguments.push_back({view_shape_of(arg), arg.buffer ? arg.buffer->shape().offset_of(arg.view) : 0, arg.value});
+        arguments.push_back({view_shape_of(arg),
+                             arg.buffer ? arg.buffer->shape().offset_of(arg.view) : 0, arg.value});
     }
-    return analysis::infer(kernel.opencl->summary(), slice, kernel.opencl->signature().uses_groups, arguments);
+    return analysis::infer(kernel.opencl->summary(), slice, kernel.opencl->signature().uses_groups,
+                           arguments);
 }
 
 void apply_inference(Task &task) { Inference(task).run(); }

@@ -68,10 +68,18 @@ void NativeEngine::SetUp() {
     Engine::SetUp();
 }
 
+void OwnCompiler::SetUp() {
+    if (is("opencl")) {
+        GTEST_SKIP() << "an OpenCL device has its vendor's compiler";
+    }
+    Engine::SetUp();
+}
+
 Context &reference_context() { return contexts.of(targets.front()); }
 
 INSTANTIATE_TEST_SUITE_P(All, Engine, all_targets(), label_of);
 INSTANTIATE_TEST_SUITE_P(All, SourceEngine, all_targets(), label_of);
+INSTANTIATE_TEST_SUITE_P(All, OwnCompiler, all_targets(), label_of);
 INSTANTIATE_TEST_SUITE_P(All, NativeEngine, all_targets(), label_of);
 INSTANTIATE_TEST_SUITE_P(All, TightEngine, all_targets(), label_of);
 

@@ -37,11 +37,6 @@ protected:
     }
 
     [[nodiscard]] static bool is(std::string_view engine) { return GetParam().engine == engine; }
-    /// The processor behind an accel node, by its name on het-devd's side.
-    [[nodiscard]] bool served_by(const std::string &name) const {
-        return std::string_view(device_.info().description).ends_with("(" + name + " of het-devd)");
-    }
-    [[nodiscard]] bool compiles_for_cuda() const { return is("cuda") || served_by("gpu0"); }
     [[nodiscard]] static bool runs_functors() { return is("cpu") || is("cuda"); }
 
 private:
@@ -51,6 +46,12 @@ private:
 
 /// For kernels in OpenCL C.
 class SourceEngine : public Engine {};
+
+/// For what only het's own compiler does, such as checking accesses. It skips on OpenCL devices.
+class OwnCompiler : public Engine {
+protected:
+    void SetUp() override;
+};
 
 /// For functors. It skips where an engine has no variant of them.
 class NativeEngine : public Engine {
@@ -66,7 +67,7 @@ protected:
     void SetUp() override { reach(limit); }
 };
 
-/// A context with the host's cores, which run OpenCL C through PoCL, to compare with.
+/// A context with the host's cores, and with PoCL as cpu0/opencl, to compare with.
 Context &reference_context();
 
 } // namespace het::test

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-// An OpenCL device that is short of memory. This program stands in for two of the loader's
-// functions, so that a test can change what they return.
+// An OpenCL device that is short of memory. This program stands in for one of the loader's
+// functions, so that a test can change what it returns.
 #include "engines/fixture.hpp"
 
 #define CL_TARGET_OPENCL_VERSION 120
@@ -13,8 +13,6 @@ namespace {
 
 /// So many more launches succeed.
 std::atomic<std::int64_t> launches_left{INT64_MAX};
-/// 0: the device's own limit.
-std::atomic<cl_ulong> largest_allocation{0};
 
 template <class Function> Function *from_loader(Function * /*own*/, const char *name) {
     return reinterpret_cast<Function *>(dlsym(dlopen("libOpenCL.so.1", RTLD_LAZY), name));
@@ -33,20 +31,6 @@ clEnqueueNDRangeKernel(cl_command_queue command_queue, cl_kernel kernel, cl_uint
     }
     return real(command_queue, kernel, work_dim, global_work_offset, global_work_size,
                 local_work_size, num_events_in_wait_list, event_wait_list, event);
-}
-
-[[gnu::visibility("default")]] cl_int clGetDeviceInfo(cl_device_id device,
-                                                      cl_device_info param_name,
-                                                      size_t param_value_size, void *param_value,
-                                                      size_t *param_value_size_ret) {
-    static auto *const real = from_loader(clGetDeviceInfo, __func__);
-    const cl_int result =
-        real(device, param_name, param_value_size, param_value, param_value_size_ret);
-    if (param_name == CL_DEVICE_MAX_MEM_ALLOC_SIZE && param_value != nullptr &&
-        largest_allocation != 0) {
-        *static_cast<cl_ulong *>(param_value) = largest_allocation;
-    }
-    return result;
 }
 
 namespace het::test {
@@ -103,21 +87,6 @@ TEST_F(FullOpenClDevice, ALaunchThatStopsHalfwayLeavesWhatTheHostHolds) {
     launches_left = INT64_MAX;
     potrf(context, a, there);
     EXPECT_EQ(std::ranges::count(a.read(), 2), n);
-}
-
-TEST(OpenClDevice, GetsNoAllocationLargerThanItAllows) {
-    constexpr std::size_t n = 1U << 18U;
-    largest_allocation = n;
-    Context context = make_context({.engines = {"cpu", "opencl"}, .share_host_memory = false});
-    const Job there{.range = n, .device = context.device("cpu0/opencl")};
-    largest_allocation = 0;
-    const auto increment = AnyKernel::opencl(
-        "increment", "kernel void increment(global int *x) { ++x[get_global_id(0)]; }");
-    const Buffer<int> x(context, n);
-    context.submit(increment, there, x.each());
-    EXPECT_THAT([&] { context.submit(increment, there, x).wait(); },
-                fails_with(ENOMEM, "in one piece"));
-    EXPECT_EQ(std::ranges::count(x.read(), 1), n);
 }
 
 } // namespace

@@ -30,7 +30,7 @@ TEST_P(NativeEngine, AMissingHaloFailsTheJobAndTheReplay) {
     het_context_wait(context().get());
 }
 
-TEST_P(SourceEngine, AMisalignedViewOfStructsIsRefused) {
+TEST_P(SourceEngine, AMisalignedViewOfStructsWorksOrIsRefused) {
     const auto step = AnyKernel::opencl("step", R"(
         typedef struct { float4 place, speed; } Body;
         kernel void step(global Body *bodies) {
@@ -44,8 +44,14 @@ TEST_P(SourceEngine, AMisalignedViewOfStructsIsRefused) {
             .wait();
     };
     run_from(8);
-    EXPECT_THAT([&] { run_from(1); }, fails_with(EINVAL, "multiple of 16 bytes"));
     EXPECT_EQ(std::ranges::count(x.read(), 2), 4 * 64);
+    std::ranges::fill(x.write(), 1);
+    if (is("opencl")) {
+        EXPECT_THAT([&] { run_from(1); }, fails_with(EINVAL, "multiple of 16 bytes"));
+    } else {
+        run_from(1);
+    }
+    EXPECT_EQ(std::ranges::count(x.read(), 2), is("opencl") ? 0 : 4 * 64);
     het_context_wait(context().get());
 }
 

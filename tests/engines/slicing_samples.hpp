@@ -64,9 +64,6 @@ kernel void scalars(char a, record b, ushort c, float4 d, long e, global double 
 }
 )";
 
-inline constexpr std::array opencl_kernel_names{"items", "groups", "count",  "mirror",
-                                                "add",   "twice",  "scalars"};
-
 inline constexpr const char *cuda_kernels = R"(
 template <class V> __device__ unsigned long pack(V v) { return (v.z * 1000UL + v.y) * 1000 + v.x; }
 

@@ -164,7 +164,7 @@ TEST_P(SourceEngine, TakesVectorsAtAnyAddressOrSaysWhyNot) {
             .submit(kernel, here({.range = 8}), x.tile(0, 1, 1, 128), y.tile(0, 1, 1, 64))
             .wait();
     };
-    if (device().info().kind == HET_DEVICE_CPU || served_by("cpu0")) {
+    if (!is("opencl") || !GetParam().discrete) {
         shifted();
         EXPECT_EQ(y.read()[63], 512);
     } else {

@@ -9,8 +9,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstdio>
+#include <fstream>
 #include <functional>
+#include <iostream>
 #include <map>
 #include <mutex>
 #include <set>
@@ -71,6 +74,45 @@ void exit_with_source(int count) {
         work.context.submit(kernel, side * side, work.c);
     }
     std::exit(0);
+}
+
+/// Prints what OpenCL C, and a look at all devices, have left in the process.
+void leave_no_trace(int count) {
+    const auto handlers = [] {
+        std::vector<void (*)(int)> all;
+        for (int number = 1; number < NSIG; ++number) {
+            struct sigaction action{};
+            sigaction(number, nullptr, &action);
+            all.push_back(action.sa_handler);
+        }
+        return all;
+    };
+    het::Context context;
+    const het::Buffer<int> x(context, 1);
+    std::ignore = context.devices();
+    const auto before = handlers();
+    for (int index = 1; index <= count; ++index) {
+        context
+            .submit(het::AnyKernel::opencl("k", "kernel void k(global int *x) { *x += N; }",
+                                           "-DN=" + std::to_string(index)),
+                    1, x)
+            .wait();
+    }
+    std::cout << (handlers() != before ? "handlers\n" : "")
+              << (x.read()[0] != count * (count + 1) / 2 ? "wrong\n" : "");
+    std::size_t code_bytes = 0;
+    std::ifstream maps("/proc/self/maps");
+    for (std::string line; std::getline(maps, line);) {
+        if (line.find("LLVM") != std::string::npos || line.find("pocl") != std::string::npos) {
+            std::cout << line << '\n';
+        }
+        if (line.find("r-xp 00000000 00:00 0") != std::string::npos &&
+            line.find('[') == std::string::npos) {
+            code_bytes += std::stoul(line.substr(line.find('-') + 1), nullptr, 16) -
+                          std::stoul(line, nullptr, 16);
+        }
+    }
+    std::cout << code_bytes / sysconf(_SC_PAGESIZE) << " pages of code\n";
 }
 
 void exit_with_functors(int count) {
@@ -167,6 +209,7 @@ int main(int count, char **words) try {
         {"static", finish_in_a_static_destructor},
         {"fork", fork_during_work},
         {"threads", many_threads},
+        {"source", leave_no_trace},
         {"openmp", beside_openmp}};
     modes.at(words[1])(count > 2 ? std::stoi(words[2]) : 1);
 } catch (const het::Error &error) {

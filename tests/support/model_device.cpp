@@ -41,7 +41,7 @@ private:
 
 /// A program for the host's cores, or else a run of calls of such.
 struct ModelProgram final : Program {
-    
+
     void validate(const Launch &job) const override { host->validate(job); }
     [[nodiscard]] bool fusable() const override { return fuses; }
 
@@ -98,7 +98,8 @@ public:
         : DiscreteDevice(std::move(info)), model_(std::move(model)) {}
 
     [[nodiscard]] std::optional<std::string> refusal(const Kernel &kernel) const override {
-        return cpu_->refusal(kernel);
+        return kernel.opencl_only() && !model_->takes_source ? "it takes no source"
+                                                             : cpu_->refusal(kernel);
     }
 
     void open() override {
@@ -289,7 +290,8 @@ std::unique_ptr<Device> make_model_device(std::shared_ptr<Model> model, std::uin
                     .polled = model->polled,
                     .allocates_at_launch = model->refuses_asynchronously,
                     .refuses_asynchronously = model->refuses_asynchronously,
-                    .alignment = model->alignment, .repitches = true};
+                    .alignment = model->takes_source ? 128U : model->alignment,
+                    .repitches = true};
     return std::make_unique<ModelDevice>(std::move(info), std::move(model));
 }
 

@@ -18,12 +18,13 @@ struct Model {
     het_device_kind kind = HET_DEVICE_ACCELERATOR;
     unsigned units = 1;
     bool polled = false;
-    bool has_peers = false;    ///< it copies directly from other modelled devices
-    bool fuses = false;        ///< it takes quiet launches, and runs of launches as one
+    bool has_peers = false; ///< it copies directly from other modelled devices
+    bool fuses = false;     ///< it takes quiet launches, and runs of launches as one
+    bool takes_source = false;
     bool refuses_asynchronously = false;
     bool tells_free_memory = false;
     std::uint64_t largest_allocation = UINT64_MAX;
-    std::size_t alignment = 1;
+    std::size_t alignment = 1;    ///< unless it takes source
     std::uint64_t best_group = 0; ///< with which it is twice as fast
     std::atomic<double> seconds_per_item{1e-9};
     std::atomic<double> link_bytes_per_s{1e10};

@@ -43,7 +43,7 @@ MISTAKES = {
     f"k.cl:full {OUT} f32:1": "full.*fill",
     f"k.cl:fill {OUT} i32:1": "value.*f32",
     "k.cl:fill inout:double.npy f32:1": "target.*f32",
-    "k.cl:fill in:old.npy f32:1": "--range",
+    "k.cl:fill in:old.npy f32:1": "target.*only an input",
     f"k.cl:fill {OUT} f32:1 --range 0": "--range 0",
     f"k.cl:fill {OUT} f32:1 --range 1,1,1,1": "one to three",
     f"k.cl:fill {OUT} f32:1 --range 4 --group 2,2": "--group has 2 dimensions",
@@ -92,7 +92,7 @@ def test_failed_work(het):
 
 def test_a_kernel_that_overruns_its_array(het):
     done = het("run", "k.cl:fill", OUT, "f32:1", "--range", 2048, "--device", "cpu0", status=1)
-    assert "memory fault" in done.stderr
+    assert "of argument 1 ('target'), which is outside its 4x4 view" in done.stderr
 
 
 def test_a_write_that_fails_half_way(het):

@@ -18,7 +18,8 @@ def test_what_is_optional_is_only_absent(het, monkeypatch):
     found = findings(het)
     assert found["cpu0/cpu"]["state"] == "ok"
     assert found["opencl"]["state"] == found["het-schedd"]["state"] == "absent"
-    assert "to mend: install pocl-opencl-icd" in het("doctor").stdout
+    assert found["het-compile"]["state"] == "ok"
+    assert "to mend: to share devices" in het("doctor").stdout
 
 
 def test_it_finds_the_daemon(het, start):

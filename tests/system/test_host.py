@@ -28,6 +28,10 @@ def test_a_failure_that_nobody_has_seen_is_shown_at_exit(host):
     assert "not positive definite" in host("exit-failure").stderr
 
 
+def test_opencl_c_loads_no_compiler_and_frees_the_code_of_dropped_kernels(host):
+    assert host("source", 24).stdout == "16 pages of code\n"
+
+
 def test_a_static_destructor_still_gets_its_results(host):
     done = host("static", 2000)
     assert (done.stdout, done.stderr) == ("checked\n", "")

@@ -473,3 +473,19 @@ def test_beside_pytorch_training_with_cuda_graphs(site):
         pytest.skip("HET_TORCH_PYTHON doesn't name a Python that has PyTorch and a GPU")
     assert "right on both sides" in run(python, Path(__file__).with_name("beside_pytorch.py"),
                                         env={"PYTHONPATH": site})
+
+
+def test_options_and_what_explain_infers(het, context):
+    kernel = het.Kernel("shift", """kernel void shift(global float *x, global float *y) {
+        y[get_global_id(0)] = x[get_global_id(0) + sizeof(TEXT)]; }""", ['-DTEXT="a \'b"'])
+    x, y = np.arange(1005, dtype=np.float32), np.zeros(1000, np.float32)
+    x.flags.writeable = False
+    found = context.explain(kernel, x, y)
+    assert (found.range, found.can_split) == ((1000,), True)
+    assert found.accesses == [
+        het.Access("x", "read", "inferred", "elements x + 5 for each work-item"),
+        het.Access("y", "write", "inferred", "elements x for each work-item")]
+    context.submit(kernel, x, y)
+    assert (y == x[5:]).all()
+    with pytest.raises(het.Error, match="needs a range"):
+        context.submit(kernel, x[1:], y)

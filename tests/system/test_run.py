@@ -139,6 +139,43 @@ def test_the_default_range_is_columns_then_rows(het):
     assert_array_equal(np.load("o.npy"), 100 * np.arange(3)[:, None] + np.arange(7))
 
 
+def test_a_vector_kernel_goes_through_all_of_a_matrix(het):
+    x, y = save_random("x", "f32", 50, 40), save_random("y", "f32", 50, 40)
+    Path("saxpy.cl").write_text(SAXPY)
+    het("run", "saxpy.cl:saxpy", "f32:2", "in:x.npy", "inout:y.npy")
+    assert_saved("y.npy", "f32", y + 2 * x)
+
+
+def test_macros_includes_and_printf(het):
+    for name, text in {"my kernels/near.h": "#define NEAR 1", "far away/far.h": "#define FAR 20",
+                       "my kernels/k.cl": '#include "near.h"\n#include <far.h>\n'
+                       'kernel void k(int n) { printf("%d %s\\n", n + NEAR + FAR + ON, TEXT); }',
+                       }.items():
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(text)
+    done = het("run", "-D", 'TEXT="a \\"b\\""', "-DON", "my kernels/k.cl:k", "-I", "far away",
+               "i32:300")
+    assert done.stdout.startswith('322 a "b"\n')
+
+
+def test_explain_shows_what_is_inferred(het):
+    save_random("x", "f32", 1000)
+    Path("k.cl").write_text("""kernel void k(global float *x, global float *y) {
+        int i = get_global_id(0); y[i] = x[max(i - 1, 0)] + x[(int)x[i]]; y[i / 2] = 0; }""")
+    text = het("explain", "k.cl:k", "in:x.npy", "out:y.npy:f32:1000").stdout
+    assert "The range is 1000, and it can't be split: what different work-groups touch of 'y'" in text
+    assert re.search(r"^x +read +checked +elements 0 to 999", text, re.M)
+    assert re.search(r"^y +update +inferred", text, re.M)
+
+
+def test_a_long_chain_of_else_if(het):
+    np.save("y.npy", np.array([7999, 0], np.float32))
+    chain = "".join(f"if (y[0] == {i}) y[1] = {i}; else " for i in range(8000))
+    Path("k.cl").write_text(f"kernel void k(global float *y) {{ {chain}; }}")
+    het("run", "k.cl:k", "inout:y.npy")
+    assert_array_equal(np.load("y.npy"), [7999, 7999])
+
+
 def test_groups_and_local_memory(het):
     Path("k.cl").write_text("""__kernel void flip(__global float *x, __local float *t) {
         t[get_local_id(0)] = x[get_global_id(0)];

@@ -30,7 +30,7 @@ kernel void act(global volatile float *x, float how) {
     }
     x[get_global_id(0)] += how;
 })";
-constexpr float hang = -1, crash = -2;
+constexpr float hang = -1, stray = -2;
 
 /// The /proc folder of each worker of this process.
 std::vector<fs::path> workers() {
@@ -125,18 +125,29 @@ TEST_F(Workers, SourceIsRefusedWithTheReasonAndWorkersAreCounted) {
     EXPECT_THAT(driver.text, HasSubstr("nonsense"));
     EXPECT_EQ(driver.wait(act(a, 1)), ENOENT);
 
-    EXPECT_EQ(load(b, "no kernel"), ENOENT);
+    EXPECT_EQ(load(b, "// no kernel"), ENOENT);
     EXPECT_EQ(load({.context = 3}), EAGAIN);
     EXPECT_EQ(driver.run(b, HET_OP_CLOSE), 0);
-    EXPECT_EQ(load({.context = 3}, "no kernel"), ENOENT);
+    EXPECT_EQ(load({.context = 3}, "// no kernel"), ENOENT);
+}
+
+TEST_F(Workers, SourceIncludesNoFileOfTheHost) {
+    EXPECT_EQ(load(a, "kernel void act() {}\n#include \"/usr/include/sysexits.h\""), ENOEXEC);
+    EXPECT_THAT(driver.text, HasSubstr("file not found"));
 }
 
 TEST_F(Workers, ACrashOrAnEndlessLoopFailsAlone) {
     prepare(a);
+    const pid_t worker_of_a = std::stoi(workers().at(0).filename());
     prepare(b);
     ASSERT_EQ(driver.wait(act(a, 1)), 0);
-    EXPECT_EQ(driver.wait(act(a, crash)), EFAULT);
+    EXPECT_EQ(driver.wait(act(a, stray)), EFAULT);
+    EXPECT_THAT(driver.text, HasSubstr("outside its 1x4096 view"));
+    const auto [crashing, next] = hang_and_wait_behind(a);
+    kill(worker_of_a, SIGSEGV);
+    EXPECT_EQ(driver.wait(crashing), EFAULT);
     EXPECT_THAT(driver.text, HasSubstr("crashed"));
+    EXPECT_EQ(driver.wait(next), 0) << driver.text;
     EXPECT_EQ(driver.wait(act(b, 3)), 0);
     ASSERT_EQ(driver.wait(act(a, 1)), 0) << driver.text;
 

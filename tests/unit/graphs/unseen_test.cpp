@@ -7,8 +7,9 @@ namespace {
 
 class Unseen : public GraphTest {
 protected:
-    /// No device of these contexts takes source, so its jobs are refused.
-    AnyKernel refused = AnyKernel::opencl("k", "kernel void k(global int *x) { x[0] = 9; }");
+    /// No device of these contexts takes CUDA source, so its jobs are refused.
+    AnyKernel refused =
+        Kernel<InOut<int>>::cuda("k", "__global__ void k(int *x) { x[0] = 9; }").untyped();
     Kernel<InOut<int>> broken = cpu_kernel("broken", [](Item, InOut<int> x) {
         x[0] = -1;
         throw Error(EDOM, "half done");

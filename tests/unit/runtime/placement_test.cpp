@@ -114,11 +114,12 @@ TEST_F(Placement, AJobRunsWhereItsOutputIsWanted) {
     rig.engines = {"cpu"};
     second->seconds_per_item = 2e-4;
     first->link_bytes_per_s = second->link_bytes_per_s = 4e3;
-    first->alignment = second->alignment = 128;
+    first->takes_source = second->takes_source = true;
     open_all();
     const auto fill =
         AnyKernel::opencl("fill", "kernel void fill(global int *x) { x[get_global_id(0)] = 1; }");
-    const auto use = AnyKernel::opencl("use", "kernel void use(global const int *x) {}");
+    const auto use = AnyKernel::opencl(
+        "use", "kernel void use(global const volatile int *x) { x[get_global_id(0)]; }");
     for (const char *consumer : {"model0", "model1"}) {
         const Buffer<int> x(context(), items);
         for (int run = 0; run < 5; ++run) {
@@ -206,7 +207,7 @@ TEST_F(Placement, WhatIsLearnedIsKept) {
 
 TEST_F(Placement, ADeviceWithoutAVariantIsNotEligibleAndExplainSaysSo) {
     rig.engines = {"cpu"};
-    const auto source_only = AnyKernel::opencl("nothing", "kernel void nothing() {}");
+    const auto source_only = Kernel<>::cuda("nothing", "__global__ void nothing() {}").untyped();
     for (const het_estimate &estimate : context().explain(source_only, {})) {
         EXPECT_FALSE(estimate.eligible);
         EXPECT_THAT(estimate.reason, testing::HasSubstr("no CPU variant"));

@@ -184,7 +184,7 @@ kernel void telling(global const uint *in, global uint *out, int pitch, int rows
 })";
 
 int Slices::compare_splits_with_serial_runs() {
-    first->alignment = second->alignment = 128;
+    first->takes_source = second->takes_source = true;
     const auto telling = AnyKernel::opencl("telling", telling_source);
     std::mt19937 random(3); // NOLINT(*-random-generator-seed)
     int shared = 0;
@@ -237,7 +237,7 @@ TEST_F(Slices, SoDoesOneWithTheHostsCores) {
 
 TEST_F(Slices, AGroupSizeThatIsLeftOpenIsLearned) {
     rig.engines = {"opencl"};
-    first->alignment = 128;
+    first->takes_source = true;
     first->seconds_per_item = 1e-3;
     first->best_group = 64;
     const auto mark =
