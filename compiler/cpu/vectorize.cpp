@@ -5,6 +5,7 @@
 
 #include "cpu/prepare.hpp"
 #include "cpu/widen.hpp"
+#include "ir/passes.hpp"
 
 #include <llvm/Transforms/Utils/Cloning.h>
 
@@ -318,7 +319,7 @@ struct Erase {
 
 std::optional<Vectorized> vectorize(Function &scalar, unsigned lanes, const Target &target) try {
     constexpr unsigned cache_ways = 8;
-    if (lanes == 1) {
+    if (lanes == 1 || is_huge(scalar)) {
         return std::nullopt;
     }
     ValueToValueMapTy copies;

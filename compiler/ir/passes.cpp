@@ -21,6 +21,7 @@ namespace het::compiler {
 namespace {
 
 constexpr std::size_t max_instructions = 2'000'000;
+constexpr std::size_t max_optimized_blocks = 3000;
 
 class Pipeline {
 public:
@@ -102,7 +103,14 @@ void run_passes(llvm::Function &function, llvm::StringRef pipeline, llvm::Target
     manager.run(function, passes.functions);
 }
 
+bool is_huge(const llvm::Function &function) {
+    return function.size() > max_optimized_blocks;
+}
+
 void simplify(llvm::Function &function, llvm::TargetMachine &machine) {
+    if (is_huge(function)) {
+        return;
+    }
     Pipeline passes(*function.getParent(), &machine);
     passes.builder
         .buildFunctionSimplificationPipeline(llvm::OptimizationLevel::O2, llvm::ThinOrFullLTOPhase::None)
@@ -130,11 +138,17 @@ std::unique_ptr<llvm::TargetMachine> set_target(llvm::Module &module, const std:
 
 std::string emit(llvm::Module &module, llvm::TargetMachine &machine, Output output) {
 #if LLVM_VERSION_MAJOR >= 18
-    const auto type = output == Output::object ? llvm::CodeGenFileType::ObjectFile
+        const auto type = output == Output::object ? llvm::CodeGenFileType::ObjectFile
                                                : llvm::CodeGenFileType::AssemblyFile;
+    const auto fastest = llvm::CodeGenOptLevel::None;
 #else
     const auto type = output == Output::object ? llvm::CGFT_ObjectFile : llvm::CGFT_AssemblyFile;
+    const auto fastest = llvm::CodeGenOpt::None;
 #endif
+    if (llvm::any_of(module, is_huge)) {
+        machine.setOptLevel(fastest);
+    }
+
     verify(module);
     llvm::SmallString<0> bytes;
     llvm::raw_svector_ostream stream(bytes);

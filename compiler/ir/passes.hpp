@@ -15,6 +15,10 @@ void run_passes(llvm::Module &module, llvm::StringRef pipeline,
 void run_passes(llvm::Function &function, llvm::StringRef pipeline,
                 llvm::TargetMachine *machine = nullptr);
 
+/// Whether a function has so many branches that it is left unoptimised: the time that LLVM's
+/// optimisations take grows with the square of their number.
+bool is_huge(const llvm::Function &function);
+
 /// LLVM's usual simplifications at -O2, without those that vectorise or that unroll in part.
 void simplify(llvm::Function &function, llvm::TargetMachine &machine);
 
