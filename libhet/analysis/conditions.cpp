@@ -12,7 +12,12 @@ using source::RegionId;
 
 void Evaluator::add_condition(const Affine &form) {
     conditions_.push_back(form);
-    arithmetic_.facts.assume(form);
+    // The newest symbol may stand for a limit that the kernel has clamped.
+    if (!form.terms().empty() && form.terms().back().symbol >= id_symbols) {
+        arithmetic_.facts.assume_transitively(form, form.terms().back().symbol);
+    } else {
+        arithmetic_.facts.assume(form);
+    }
 }
 
 bool Evaluator::is_possible(NodeId node, bool truth) {
@@ -24,7 +29,8 @@ bool Evaluator::is_possible(NodeId node, bool truth) {
 /// Evaluates what a condition is made of, so that the scopes that try it needn't each do so.
 void Evaluator::evaluate_inputs(NodeId id) {
     const Node &node = summary_.nodes[id];
-    const bool is_test = node.operation >= Operation::bit_and && node.operation <= Operation::sle && node.bits == 1;
+    const bool is_test =
+        node.operation >= Operation::bit_and && node.operation <= Operation::sle && node.bits == 1;
     const Step step(*this);
     if (!step || binding_of_[id] != none) {
         return;
@@ -105,7 +111,8 @@ bool Evaluator::assume_comparison(const Node &node, bool truth) {
         return assume(node.operands[0], differs);
     }
     const bool is_unsigned = node.operation == Operation::ult || node.operation == Operation::ule;
-    const Interval range = is_unsigned ? unsigned_range(right_node.bits) : signed_range(right_node.bits);
+    const Interval range =
+        is_unsigned ? unsigned_range(right_node.bits) : signed_range(right_node.bits);
     const Affine left = arithmetic_.wrap(value(node.operands[0]), range);
     const Affine right = arithmetic_.wrap(value(node.operands[1]), range);
     if (equality) {
@@ -123,7 +130,8 @@ bool Evaluator::assume_difference(const Affine &difference, bool nonzero) {
         return true;
     }
     // In a guess at a loop's length, the difference is taken to move towards zero and stop there.
-    const Integer trend = arithmetic_.never_wraps ? difference.factor_of(*arithmetic_.never_wraps) : 0;
+    const Integer trend =
+        arithmetic_.never_wraps ? difference.factor_of(*arithmetic_.never_wraps) : 0;
     const Interval range = facts().bounds(difference);
     if (trend == 0 && range.low < 0 && range.high > 0) {
         return false;
@@ -205,8 +213,9 @@ Affine Evaluator::choose(const Node &node) {
         }
         range = hull(range, values);
         step = alignment_of(form, step);
-        const Affine outer = form.transform(
-            [&](const Affine::Term &term) { return scope.outlives(term.symbol) ? term.factor : 0; });
+        const Affine outer = form.transform([&](const Affine::Term &term) {
+            return scope.outlives(term.symbol) ? term.factor : 0;
+        });
         if (!base && !outer.terms().empty()) {
             base = outer;
         }
@@ -217,7 +226,8 @@ Affine Evaluator::choose(const Node &node) {
         }
     }
     const auto multiple_in = [&](const Interval &values) {
-        return step * arithmetic_.symbol_in({-floor_div(-values.low, step), floor_div(values.high, step)});
+        return step *
+               arithmetic_.symbol_in({-floor_div(-values.low, step), floor_div(values.high, step)});
     };
     if (range.empty() || !signed_range(100).contains(range)) {
         return arithmetic_.unknown(node.bits);

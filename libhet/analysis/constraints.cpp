@@ -78,7 +78,9 @@ Integer Constraints::upper_bound(Affine form) const {
                 }
                 const Integer common = gcd(magnitude(theirs), magnitude(mine));
                 const Integer times = common == 1 ? magnitude(theirs) : magnitude(theirs) / common;
-                Affine sum = combine(times, form, common == 1 ? magnitude(mine) : magnitude(mine) / common, inequality);
+                Affine sum =
+                    combine(times, form, common == 1 ? magnitude(mine) : magnitude(mine) / common,
+                            inequality);
                 bool overflowed = false;
                 const Integer sum_scale = product(scale, times, overflowed);
                 if (const Integer high = box_bounds(sum).high;
@@ -112,10 +114,12 @@ bool Constraints::narrow(const Affine &inequality) {
     for (const auto &[symbol, factor] : inequality.terms()) {
         Interval &range = ranges_[symbol];
         bool overflowed = false;
-        if (!contradictory_ && slack < huge && product(magnitude(factor), range.width(), overflowed) > slack) {
+        if (!contradictory_ && slack < huge &&
+            product(magnitude(factor), range.width(), overflowed) > slack) {
             const Integer room = floor_div(slack, magnitude(factor));
             changes_.emplace_back(symbol, range);
-            range = factor > 0 ? Interval{range.high - room, range.high} : Interval{range.low, range.low + room};
+            range = factor > 0 ? Interval{range.high - room, range.high}
+                               : Interval{range.low, range.low + room};
             changed = true;
         }
     }
@@ -137,6 +141,18 @@ void Constraints::assume(const Affine &form) {
     for (unsigned round = 0; round < narrowing_rounds && std::exchange(changed, false); ++round) {
         for (const Affine &other : inequalities_) {
             changed = narrow(other) || changed;
+        }
+    }
+}
+
+void Constraints::assume_transitively(const Affine &form, Symbol symbol) {
+    const Integer mine = form.factor_of(symbol);
+    const std::size_t known = inequalities_.size();
+    assume(form);
+    for (std::size_t index = 0; index < known && mine != 0; ++index) {
+        const Integer theirs = inequalities_[index].factor_of(symbol);
+        if (theirs != 0 && (theirs > 0) != (mine > 0)) {
+            assume(combine(magnitude(theirs), form, magnitude(mine), inequalities_[index]));
         }
     }
 }

@@ -19,6 +19,9 @@ public:
 
     /// From now on `form` is at least 0.
     void assume(const Affine &form);
+    /// Also adds its sums with earlier inequalities in which `symbol` cancels: with `a >= s`
+    /// and `s >= b`, that is `a >= b`.
+    void assume_transitively(const Affine &form, Symbol symbol);
     void assume_within(const Affine &form, const Interval &range);
     void assume_false() { contradictory_ = true; }
     /// Whether it has been found that no values satisfy all assumptions.

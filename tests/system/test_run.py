@@ -165,7 +165,7 @@ def test_explain_shows_what_is_inferred(het):
     text = het("explain", "k.cl:k", "in:x.npy", "out:y.npy:f32:1000").stdout
     assert "The range is 1000, and it can't be split: what different work-groups touch of 'y'" in text
     assert re.search(r"^x +read +checked +elements 0 to 999", text, re.M)
-    assert re.search(r"^y +update +inferred", text, re.M)
+    assert re.search(r"^y +write +inferred", text, re.M)
 
 
 def test_a_long_chain_of_else_if(het):

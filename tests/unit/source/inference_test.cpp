@@ -50,6 +50,15 @@ TEST_F(Footprints, FollowGuardsClampsAndLoops) {
     EXPECT_EQ(input("if (n < 0) y[i] = x[y[i]];"), "read nothing");
 }
 
+TEST_F(Footprints, FollowLimitsThatAGroupComputesForItsTile) {
+    EXPECT_EQ(input("int t = get_local_id(0), first = 28 * get_group_id(0) - 2;"
+                    "int low = first < 0 ? -first : 0, high = first + 31 > 499 ? 499 - first : 31;"
+                    "for (int k = 0; k < 2; ++k)"
+                    "    if (t > k && t >= low && t <= high) y[i] += x[500 * k + first + t];",
+                    {.range = 18 * 32, .group = 32}),
+              "read elements 28x - 1 to 28x + 529");
+}
+
 TEST_F(Footprints, AllowForWrapAround) {
     EXPECT_EQ(input("y[i] = x[i - 1u];"), "checked read elements 0 to 999");
     EXPECT_EQ(input("y[i] = x[(char)i];"), "checked read elements 0 to 999");
