@@ -48,7 +48,8 @@ Analysis analyze(const Source &source) {
     try {
         analyze_module(*run_front_end(source, context, analysis), source.entry, analysis);
     } catch (const KernelError &error) {
-        analysis.error = fmt::format("kernel '{}' doesn't compile:\n{}", source.entry, error.what());
+        analysis.error =
+            fmt::format("kernel '{}' doesn't compile:\n{}", source.entry, error.what());
     }
     return analysis;
 }

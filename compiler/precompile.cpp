@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 // Usage: het-precompile FOLDER
 // Asks for all that libhet can ask of its own kernels, which leaves the results in FOLDER.
+#include "base/error.hpp"
 #include "kernels/portable/routines.hpp"
 #include "profile/probes.hpp"
 #include "source/compiler.hpp"
-#include "base/error.hpp"
 
 #include <span>
 
@@ -25,8 +25,10 @@ void compile_builtin(const Kernel &builtin, bool for_cuda, const std::filesystem
         }
     }
     for (const int capability : std::span(source::ptx_capabilities).first(for_cuda ? 2 : 0)) {
-        for (const auto &[routine, kernel] : portable::routines_for(builtin, portable::cuda_hardware(capability, 1), folder)) {
-            std::ignore = kernel.opencl->ptx(kernel.variant, portable::group_of(routine), capability);
+        for (const auto &[routine, kernel] :
+             portable::routines_for(builtin, portable::cuda_hardware(capability, 1), folder)) {
+            std::ignore =
+                kernel.opencl->ptx(kernel.variant, portable::group_of(routine), capability);
         }
     }
 }
@@ -34,7 +36,8 @@ void compile_builtin(const Kernel &builtin, bool for_cuda, const std::filesystem
 void compile_all(const std::filesystem::path &folder) {
     const bool has_cuda = exists(folder / "libdevice.bc");
     for (const Type type : {HET_F32, HET_F64}) {
-        for (const Builtin builtin : {Builtin::axpy, Builtin::reduce, Builtin::conv2d, Builtin::softmax}) {
+        for (const Builtin builtin :
+             {Builtin::axpy, Builtin::reduce, Builtin::conv2d, Builtin::softmax}) {
             compile_builtin({.builtin = builtin, .type = type}, has_cuda, folder);
         }
         // It uses the routines of all that NVIDIA has a library for.

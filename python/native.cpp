@@ -385,8 +385,8 @@ nb::tuple infer(const Context &self, const Job &job) {
     for (const het_access &each : found) {
         accesses.append(nb::make_tuple(each.arg, each.use, each.basis, text_of(each.footprint)));
     }
-    return nb::make_tuple(std::vector(inference.range, inference.range + inference.dims), inference.split != HET_ALL,
-                          text_of(inference.reason), accesses);
+    return nb::make_tuple(std::vector(inference.range, inference.range + inference.dims),
+                          inference.split != HET_ALL, text_of(inference.reason), accesses);
 }
 
 void bind_context(nb::module_ &module) {

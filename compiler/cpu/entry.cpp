@@ -13,9 +13,10 @@ public:
     EntryBuilder(Function &chunk, const Request &request, const Layout &layout)
         : chunk_(chunk), request_(request), layout_(layout), builder_(chunk.getContext()),
           id_type_(chunk.getArg(WorkItem::first_id)->getType()),
-          entry_(*Function::Create(
-              FunctionType::get(builder_.getVoidTy(), SmallVector<Type *>(3, builder_.getPtrTy()), false),
-              GlobalValue::ExternalLinkage, device_entry, chunk.getParent())),
+          entry_(*Function::Create(FunctionType::get(builder_.getVoidTy(),
+                                                     SmallVector<Type *>(3, builder_.getPtrTy()),
+                                                     false),
+                                   GlobalValue::ExternalLinkage, device_entry, chunk.getParent())),
           arguments_(chunk.arg_size(), ConstantInt::get(id_type_, 0)) {}
 
     Function &run() {
@@ -37,8 +38,12 @@ public:
 
 private:
     BasicBlock *new_block() { return BasicBlock::Create(builder_.getContext(), "", &entry_); }
-    [[nodiscard]] Constant *number(std::uint64_t value) const { return ConstantInt::get(id_type_, value); }
-    Value *bound(unsigned word) { return builder_.CreateTrunc(arguments_[WorkItem::first_word + word], id_type_); }
+    [[nodiscard]] Constant *number(std::uint64_t value) const {
+        return ConstantInt::get(id_type_, value);
+    }
+    Value *bound(unsigned word) {
+        return builder_.CreateTrunc(arguments_[WorkItem::first_word + word], id_type_);
+    }
     Value *&argument_for(const Argument *param) { return arguments_[param->getArgNo()]; }
 
     void load_arguments() {
@@ -47,8 +52,9 @@ private:
         for (unsigned index = WorkItem::first_word; index < own.count->getArgNo(); ++index) {
             const unsigned place = index - WorkItem::first_word;
             Type *const type = chunk_.getArg(index)->getType();
-            Value *address = builder_.CreateConstGEP1_32(
-                builder_.getInt64Ty(), entry_.getArg(place < words ? 0 : 1), place < words ? place : place - words);
+            Value *address = builder_.CreateConstGEP1_32(builder_.getInt64Ty(),
+                                                         entry_.getArg(place < words ? 0 : 1),
+                                                         place < words ? place : place - words);
             if (place >= words && !type->isPointerTy()) {
                 address = builder_.CreateLoad(builder_.getPtrTy(), address);
             }
@@ -61,7 +67,8 @@ private:
     Value *frame(Value *index) {
         return builder_.CreateGEP(
             builder_.getInt8Ty(), entry_.getArg(2),
-            builder_.CreateAdd(builder_.CreateMul(index, number(layout_.frame_bytes)), number(layout_.local_bytes)));
+            builder_.CreateAdd(builder_.CreateMul(index, number(layout_.frame_bytes)),
+                               number(layout_.local_bytes)));
     }
 
     /// The body runs at least once.
@@ -80,8 +87,8 @@ private:
         builder_.SetInsertPoint(after);
     }
 
-    void each_chunk(unsigned dims, const std::array<Value *, 3> &begin, const std::array<Value *, 3> &end,
-                    function_ref<void()> body) {
+    void each_chunk(unsigned dims, const std::array<Value *, 3> &begin,
+                    const std::array<Value *, 3> &end, function_ref<void()> body) {
         const unsigned dim = dims - 1;
         loop(begin.at(dim), end.at(dim), dim == 0 ? layout_.lanes : 1, [&](Value *id) {
             arguments_[WorkItem::first_id + dim] = id;
@@ -91,9 +98,11 @@ private:
             }
             Value *count = number(layout_.lanes);
             if (!request_.uses_groups || request_.group[0] % layout_.lanes != 0) {
-                count = builder_.CreateBinaryIntrinsic(Intrinsic::smin, builder_.CreateSub(end[0], id), count);
+                count = builder_.CreateBinaryIntrinsic(Intrinsic::smin,
+                                                       builder_.CreateSub(end[0], id), count);
             }
-            argument_for(ChunkParams(chunk_).count) = builder_.CreateTrunc(count, builder_.getInt32Ty());
+            argument_for(ChunkParams(chunk_).count) =
+                builder_.CreateTrunc(count, builder_.getInt32Ty());
             body();
         });
     }
@@ -128,8 +137,9 @@ private:
             each_chunk(3, zeros, sizes, [this] { call_chunk(frame(number(0))); });
             return;
         }
-        loop(number(0), number(layout_.frames(group)), 1,
-             [this](Value *index) { builder_.CreateStore(builder_.getInt32(at_start), frame(index)); });
+        loop(number(0), number(layout_.frames(group)), 1, [this](Value *index) {
+            builder_.CreateStore(builder_.getInt32(at_start), frame(index));
+        });
         IRBuilder<> at_entry(&entry_.getEntryBlock().front());
         Value *const next_frame = at_entry.CreateAlloca(builder_.getPtrTy());
         Value *const all_states = at_entry.CreateAlloca(builder_.getInt32Ty());
@@ -138,16 +148,20 @@ private:
         builder_.SetInsertPoint(round);
         builder_.CreateStore(frame(number(0)), next_frame);
         builder_.CreateStore(builder_.getInt32(finished), all_states);
-        const auto read = [this](Value *address) { return builder_.CreateLoad(builder_.getInt32Ty(), address); };
+        const auto read = [this](Value *address) {
+            return builder_.CreateLoad(builder_.getInt32Ty(), address);
+        };
         each_chunk(3, zeros, sizes, [&] {
             Value *const current = builder_.CreateLoad(builder_.getPtrTy(), next_frame);
             call_chunk(current);
             builder_.CreateStore(builder_.CreateAnd(read(all_states), read(current)), all_states);
-            builder_.CreateStore(builder_.CreateConstGEP1_64(builder_.getInt8Ty(), current, layout_.frame_bytes),
-                                 next_frame);
+            builder_.CreateStore(
+                builder_.CreateConstGEP1_64(builder_.getInt8Ty(), current, layout_.frame_bytes),
+                next_frame);
         });
         BasicBlock *const after = new_block();
-        builder_.CreateCondBr(builder_.CreateICmpEQ(read(all_states), builder_.getInt32(finished)), after, round);
+        builder_.CreateCondBr(builder_.CreateICmpEQ(read(all_states), builder_.getInt32(finished)),
+                              after, round);
         builder_.SetInsertPoint(after);
     }
 

@@ -16,13 +16,15 @@ constexpr std::uint64_t most_on_stack = 8U << 10U;
 bool refers_to_local_memory(const Value *value) {
     const auto *const expression = dyn_cast<ConstantExpr>(value);
     const auto *const variable = dyn_cast<GlobalVariable>(value);
-    return expression != nullptr ? any_of(expression->operand_values(), refers_to_local_memory)
-                                 : variable != nullptr && variable->getAddressSpace() == local_space;
+    return expression != nullptr
+               ? any_of(expression->operand_values(), refers_to_local_memory)
+               : variable != nullptr && variable->getAddressSpace() == local_space;
 }
 
 /// A constant can't refer to an instruction, so those that use local variables become instructions.
 void expand_constants(Function &function) {
-    for (std::vector<Instruction *> pending = all_of_kind<Instruction>(function); !pending.empty();) {
+    for (std::vector<Instruction *> pending = all_of_kind<Instruction>(function);
+         !pending.empty();) {
         Instruction *const user = pending.back();
         pending.pop_back();
         for (Use &operand : user->operands()) {
@@ -67,9 +69,10 @@ std::uint64_t lay_out_local_memory(Function &chunk) {
         if (variable.getAddressSpace() == local_space) {
             IRBuilder<> builder(&chunk.getEntryBlock().front());
             variable.removeDeadConstantUsers();
-            variable.replaceAllUsesWith(
-                builder.CreateConstGEP1_64(builder.getInt8Ty(), ChunkParams(chunk).local_memory, size));
-            size += alignTo(module.getDataLayout().getTypeAllocSize(variable.getValueType()), local_alignment);
+            variable.replaceAllUsesWith(builder.CreateConstGEP1_64(
+                builder.getInt8Ty(), ChunkParams(chunk).local_memory, size));
+            size += alignTo(module.getDataLayout().getTypeAllocSize(variable.getValueType()),
+                            local_alignment);
             variable.eraseFromParent();
         }
     }
@@ -97,7 +100,8 @@ void split_at_barriers(Function &chunk) {
     BasicBlock *const done = BasicBlock::Create(chunk.getContext(), "", &chunk);
     ReturnInst::Create(chunk.getContext(), done);
     IRBuilder<> builder(BasicBlock::Create(chunk.getContext(), "", &chunk, start));
-    SwitchInst *const dispatch = builder.CreateSwitch(builder.CreateLoad(builder.getInt32Ty(), state), done);
+    SwitchInst *const dispatch =
+        builder.CreateSwitch(builder.CreateLoad(builder.getInt32Ty(), state), done);
     for (AllocaInst *variable : all_of_kind<AllocaInst>(chunk)) {
         variable->moveBefore(dispatch);
     }
@@ -126,8 +130,8 @@ std::uint64_t lay_out_frame(Function &chunk, bool has_barriers) {
     }
     for (const auto &[variable, offset] : offsets) {
         IRBuilder<> builder(variable);
-        replace_and_erase(*variable,
-                          builder.CreateConstGEP1_64(builder.getInt8Ty(), ChunkParams(chunk).frame, offset));
+        replace_and_erase(*variable, builder.CreateConstGEP1_64(builder.getInt8Ty(),
+                                                                ChunkParams(chunk).frame, offset));
     }
     return alignTo(size, cache_line);
 }

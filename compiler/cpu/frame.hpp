@@ -6,7 +6,8 @@
 
 namespace het::compiler::cpu {
 
-/// The first 32 bits of a frame say where the chunk goes on. It is `at_start` before the first call.
+/// The first 32 bits of a frame say where the chunk goes on. It is `at_start` before the first
+/// call.
 enum ChunkState : std::int8_t { finished = -1, at_start = 0 };
 
 /// Moves the `local` variables to ChunkParams::local_memory, and returns their size.

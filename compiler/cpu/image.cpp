@@ -66,14 +66,17 @@ private:
 
     void relocate(const object::ELFRelocationRef &relocation, std::uint64_t section_start) {
         const std::uint64_t place = section_start + relocation.getOffset();
-        const std::uint64_t target = address_of(*relocation.getSymbol()) + cantFail(relocation.getAddend());
+        const std::uint64_t target =
+            address_of(*relocation.getSymbol()) + cantFail(relocation.getAddend());
         if (relocation.getType() == ELF::R_X86_64_64) {
             write(place, target);
             code_.relocations.push_back({place, ""});
-        } else if (relocation.getType() == ELF::R_X86_64_PC32 || relocation.getType() == ELF::R_X86_64_PLT32) {
+        } else if (relocation.getType() == ELF::R_X86_64_PC32 ||
+                   relocation.getType() == ELF::R_X86_64_PLT32) {
             write(place, static_cast<std::uint32_t>(target - place));
         } else {
-            throw Error(ENOEXEC, "het-compile can't link a relocation of type {}", relocation.getType());
+            throw Error(ENOEXEC, "het-compile can't link a relocation of type {}",
+                        relocation.getType());
         }
     }
 

@@ -30,22 +30,25 @@ void expand_cast(BitCastInst &cast) {
     const unsigned to_bits = cast.getDestTy()->getScalarSizeInBits();
     const auto source = [&](unsigned bit) {
         Value *const whole = cast.getOperand(0);
-        return builder.CreateBitCast(
-            whole->getType()->isVectorTy() ? builder.CreateExtractElement(whole, bit / from_bits) : whole,
-            builder.getIntNTy(from_bits));
+        return builder.CreateBitCast(whole->getType()->isVectorTy()
+                                         ? builder.CreateExtractElement(whole, bit / from_bits)
+                                         : whole,
+                                     builder.getIntNTy(from_bits));
     };
     Value *result = PoisonValue::get(cast.getDestTy());
     for (unsigned index = 0; index < elements_of(*cast.getDestTy()); ++index) {
         const unsigned first = index * to_bits;
-        Value *element = builder.CreateZExtOrTrunc(builder.CreateLShr(source(first), first % from_bits),
-                                                   builder.getIntNTy(to_bits));
+        Value *element = builder.CreateZExtOrTrunc(
+            builder.CreateLShr(source(first), first % from_bits), builder.getIntNTy(to_bits));
         for (unsigned bit = from_bits; bit < to_bits; bit += from_bits) {
             element = builder.CreateOr(
-                element, builder.CreateShl(builder.CreateZExt(source(first + bit), element->getType()), bit));
+                element, builder.CreateShl(
+                             builder.CreateZExt(source(first + bit), element->getType()), bit));
         }
         element = builder.CreateBitCast(element, cast.getDestTy()->getScalarType());
-        result = result->getType()->isVectorTy() ? builder.CreateInsertElement(result, element, index)
-                                                 : element;
+        result = result->getType()->isVectorTy()
+                     ? builder.CreateInsertElement(result, element, index)
+                     : element;
     }
     replace_and_erase(cast, result);
 }
@@ -115,13 +118,15 @@ private:
                 builder_.CreateMul(offset, number(unit == access.size ? lanes_ : 1)),
                 builder_.CreateMul(builder_.CreateCall(lane), number(unit)));
         }
-        auto *const pointer =
-            GetElementPtrInst::Create(builder_.getInt8Ty(), &object, offset, "", access.instruction);
+        auto *const pointer = GetElementPtrInst::Create(builder_.getInt8Ty(), &object, offset, "",
+                                                        access.instruction);
         pointer->setMetadata(offset_mark, MDNode::get(function_.getContext(), {}));
         access.instruction->setOperand(access.pointer_index, pointer);
     }
 
-    [[nodiscard]] Constant *number(std::uint64_t value) const { return ConstantInt::get(type_, value); }
+    [[nodiscard]] Constant *number(std::uint64_t value) const {
+        return ConstantInt::get(type_, value);
+    }
 
     Value *offset_in_object(Value *pointer) {
         if (isa<Argument, AllocaInst, GlobalVariable>(pointer)) {
@@ -161,8 +166,9 @@ private:
             builder_.SetInsertPoint(instruction);
         }
         for (const auto &[index, scale] : indices) {
-            sum = builder_.CreateAdd(sum, builder_.CreateMul(builder_.CreateSExtOrTrunc(index, type_),
-                                                             number(scale.getZExtValue())));
+            sum =
+                builder_.CreateAdd(sum, builder_.CreateMul(builder_.CreateSExtOrTrunc(index, type_),
+                                                           number(scale.getZExtValue())));
         }
         return builder_.CreateAdd(sum, number(fixed.getZExtValue()));
     }
@@ -188,7 +194,8 @@ void structurize(Function &function) {
         replace_and_erase(*end, ReturnInst::Create(function.getContext(), nullptr, end));
     }
     const DominatorTree dominators(function);
-    if (any_of(LoopInfo(dominators).getLoopsInPreorder(), std::mem_fn(&llvm::Loop::hasNoExitBlocks))) {
+    if (any_of(LoopInfo(dominators).getLoopsInPreorder(),
+               std::mem_fn(&llvm::Loop::hasNoExitBlocks))) {
         throw NotVectorizable();
     }
     run_passes(function,
@@ -215,7 +222,8 @@ void prepare_for_lanes(Function &function, unsigned lanes, const Target &target)
 
 Value *offset_of(Value &pointer) {
     auto *const indexed = dyn_cast<GetElementPtrInst>(&pointer);
-    return indexed != nullptr && indexed->hasMetadata(offset_mark) ? indexed->getOperand(1) : nullptr;
+    return indexed != nullptr && indexed->hasMetadata(offset_mark) ? indexed->getOperand(1)
+                                                                   : nullptr;
 }
 
 } // namespace het::compiler::cpu

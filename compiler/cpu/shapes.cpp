@@ -75,7 +75,8 @@ Shape Shapes::compute(const Instruction &instruction) const {
     if (isa<AtomicRMWInst>(instruction)) {
         return varying;
     }
-    if (all_of(instruction.operand_values(), [this](const Value *each) { return is_uniform(each); })) {
+    if (all_of(instruction.operand_values(),
+               [this](const Value *each) { return is_uniform(each); })) {
         return {Shape::uniform};
     }
     if (!instruction.getType()->isIntegerTy()) {
@@ -103,9 +104,10 @@ Shape Shapes::of_phi(const PHINode &phi) const {
     }
     // If lanes come by several paths but only one brings a value, no lane needs to choose. At a
     // loop's exit, which has one path, they come from different iterations.
-    const auto defined = count_if(phi.incoming_values(), [](const Value *each) { return !isa<UndefValue>(each); });
-    const bool chosen_by_lane =
-        divergent_joins_.contains(phi.getParent()) && (defined > 1 || phi.getNumIncomingValues() == 1);
+    const auto defined =
+        count_if(phi.incoming_values(), [](const Value *each) { return !isa<UndefValue>(each); });
+    const bool chosen_by_lane = divergent_joins_.contains(phi.getParent()) &&
+                                (defined > 1 || phi.getNumIncomingValues() == 1);
     return chosen_by_lane ? at_best_mostly(shape) : shape;
 }
 
@@ -150,8 +152,9 @@ Shape Shapes::of_arithmetic(const BinaryOperator &operation) const {
     default:
         break;
     }
-    return kind == Shape::varying || left.stride != 0 || right.stride != 0 ? varying
-                                                                           : Shape{Shape::mostly_linear};
+    return kind == Shape::varying || left.stride != 0 || right.stride != 0
+               ? varying
+               : Shape{Shape::mostly_linear};
 }
 
 } // namespace het::compiler::cpu

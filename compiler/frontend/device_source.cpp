@@ -19,8 +19,9 @@ constexpr std::array slice_fields{"range_x", "range_y", "range_z", "begin_x", "b
 
 /// The work-item functions whose answer would otherwise depend on the slice, and get_local_size(),
 /// which on PoCL isn't 1 past the third dimension.
-constexpr std::array redefined{"get_work_dim",   "get_global_size",   "get_global_id", "get_group_id",
-                               "get_num_groups", "get_global_offset", "get_local_size"};
+constexpr std::array redefined{"get_work_dim",  "get_global_size", "get_global_id",
+                               "get_group_id",  "get_num_groups",  "get_global_offset",
+                               "get_local_size"};
 
 /// The slice has no arrays, so that compilers keep it in registers.
 constexpr const char *redefinitions = R"(
@@ -77,9 +78,8 @@ public:
 
     std::string run() {
         for (clang::Decl *each : unit_.clang.getASTContext().getTranslationUnitDecl()->decls()) {
-            if (!each->isImplicit() &&
-                files_.getFileID(files_.getExpansionLoc(each->getLocation())) ==
-                    files_.getMainFileID()) {
+            if (!each->isImplicit() && files_.getFileID(files_.getExpansionLoc(
+                                           each->getLocation())) == files_.getMainFileID()) {
                 rewrite(*each);
             }
         }
@@ -106,8 +106,10 @@ public:
 
     /// The host's memory is aligned only for its elements, but a CPU's compiler would use
     /// instructions that fault unless a vector is aligned to its size.
-    bool VisitPointerTypeLoc(clang::PointerTypeLoc pointer) { // NOLINT(readability-identifier-naming)
-        const auto name = pointer.getPointeeLoc().getUnqualifiedLoc().getAsAdjusted<clang::TypedefTypeLoc>();
+    bool
+    VisitPointerTypeLoc(clang::PointerTypeLoc pointer) { // NOLINT(readability-identifier-naming)
+        const auto name =
+            pointer.getPointeeLoc().getUnqualifiedLoc().getAsAdjusted<clang::TypedefTypeLoc>();
         const clang::QualType pointee = pointer.getPointeeLoc().getType();
         const bool in_buffer = pointee.getAddressSpace() == clang::LangAS::opencl_global ||
                                pointee.getAddressSpace() == clang::LangAS::opencl_constant;
@@ -154,7 +156,8 @@ private:
                    unit_.used.contains(function->getDefinition())) {
             TraverseDecl(function);
             add_slice_parameter(*function);
-        } else if (function != nullptr || (variable != nullptr && variable->getType()->isSamplerT())) {
+        } else if (function != nullptr ||
+                   (variable != nullptr && variable->getType()->isSamplerT())) {
             clang::SourceRange range = declaration.getSourceRange();
             for (const clang::Attr *attribute : declaration.attrs()) {
                 if (!attribute->isInherited() && attribute->getLocation().isValid() &&
@@ -199,14 +202,15 @@ private:
 
     static bool is_buffer(const clang::ParmVarDecl &parameter) {
         return parameter.getType()->isPointerType() &&
-               parameter.getType()->getPointeeType().getAddressSpace() != clang::LangAS::opencl_local;
+               parameter.getType()->getPointeeType().getAddressSpace() !=
+                   clang::LangAS::opencl_local;
     }
 
     void rewrite_kernel(clang::FunctionDecl &kernel) {
         std::string parameters = each_field("ulong __het_");
-        std::string prologue = fmt::format("const __het_slice_t __het_slice = {{{}}}; {}",
-                                           each_field("__het_"),
-                                           uses_groups_ ? skip_empty_slice : skip_past_the_end);
+        std::string prologue =
+            fmt::format("const __het_slice_t __het_slice = {{{}}}; {}", each_field("__het_"),
+                        uses_groups_ ? skip_empty_slice : skip_past_the_end);
         for (const clang::ParmVarDecl *parameter : kernel.parameters()) {
             if (!is_buffer(*parameter)) {
                 parameters += ", " + declaration_of(*parameter);

@@ -9,12 +9,9 @@
 namespace het::compiler {
 namespace {
 
-constexpr std::array passed_on{"-cl-single-precision-constant",
-                               "-cl-mad-enable",
-                               "-cl-no-signed-zeros",
-                               "-cl-finite-math-only",
-                               "-cl-unsafe-math-optimizations",
-                               "-cl-fast-relaxed-math"};
+constexpr std::array passed_on{"-cl-single-precision-constant", "-cl-mad-enable",
+                               "-cl-no-signed-zeros",           "-cl-finite-math-only",
+                               "-cl-unsafe-math-optimizations", "-cl-fast-relaxed-math"};
 
 /// These allow what het never does, or ask for what it always does.
 constexpr std::array without_effect{"-cl-std=CL1.0",
@@ -31,12 +28,26 @@ constexpr std::array without_effect{"-cl-std=CL1.0",
 
 std::vector<std::string> clang_arguments(const std::string &options) {
     // libclc is compiled for this triple. Each back end changes it later.
-    std::vector<std::string> arguments{
-        "-triple", "nvptx64-unknown-nvidiacl", "-x", "cl", "-cl-std=CL1.2", HET_OPENCL_EXTENSIONS,
-        "-fdeclare-opencl-builtins", "-O2", "-ffp-contract=on", "-relaxed-aliasing",
-        "-disable-lifetime-markers", "-fno-builtin", "-nostdsysteminc", "-nobuiltininc",
-        "-Wno-int-conversion", "-Wno-implicit-int", "-D__OPENCL_VERSION__=120", "-U__NVPTX__",
-        "-U__PTX__", "-U__CUDA_ARCH__"};
+    std::vector<std::string> arguments{"-triple",
+                                       "nvptx64-unknown-nvidiacl",
+                                       "-x",
+                                       "cl",
+                                       "-cl-std=CL1.2",
+                                       HET_OPENCL_EXTENSIONS,
+                                       "-fdeclare-opencl-builtins",
+                                       "-O2",
+                                       "-ffp-contract=on",
+                                       "-relaxed-aliasing",
+                                       "-disable-lifetime-markers",
+                                       "-fno-builtin",
+                                       "-nostdsysteminc",
+                                       "-nobuiltininc",
+                                       "-Wno-int-conversion",
+                                       "-Wno-implicit-int",
+                                       "-D__OPENCL_VERSION__=120",
+                                       "-U__NVPTX__",
+                                       "-U__PTX__",
+                                       "-U__CUDA_ARCH__"};
 
     llvm::BumpPtrAllocator memory;
     llvm::StringSaver saver(memory);

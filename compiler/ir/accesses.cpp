@@ -97,8 +97,8 @@ AccessTable::AccessTable(Function &kernel) : layout_(kernel.getParent()->getData
         Entry &entry = entries_.emplace_back(Entry{access});
         entry.traced = all_of(origins, [&](Value *each) { return is_contained(objects_, each); });
         for (ObjectId id = 0; id < objects_.size(); ++id) {
-            const bool may_be = objects_[id]->getType() == access.pointer()->getType() &&
-                                !is_trusted(objects_[id]);
+            const bool may_be =
+                objects_[id]->getType() == access.pointer()->getType() && !is_trusted(objects_[id]);
             if (is_contained(origins, objects_[id]) || (!entry.traced && may_be)) {
                 entry.objects.push_back(id);
             }
@@ -117,8 +117,9 @@ Array AccessTable::array(ObjectId object) const {
                                      : cast<GlobalVariable>(value)->getValueType();
     // Clang puts the function's name before that of a static variable, and LLVM adds suffixes.
     const StringRef name = value->getName();
-    Array array{(variable != nullptr ? name.split('.').first : name.substr(name.rfind('.') + 1)).str(),
-                layout_.getTypeAllocSize(type)};
+    Array array{
+        (variable != nullptr ? name.split('.').first : name.substr(name.rfind('.') + 1)).str(),
+        layout_.getTypeAllocSize(type)};
     while (type->isArrayTy()) {
         type = type->getArrayElementType();
     }

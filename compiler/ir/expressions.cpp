@@ -31,7 +31,9 @@ Operation operation_of(unsigned opcode) {
 
 /// 0 for a type that nodes can't have.
 unsigned bits_of(const Type &type) {
-    const unsigned bits = type.isPointerTy() ? 64 : type.isIntegerTy() ? type.getIntegerBitWidth() : 0;
+    const unsigned bits = type.isPointerTy()   ? 64
+                          : type.isIntegerTy() ? type.getIntegerBitWidth()
+                                               : 0;
     return bits <= 64 ? bits : 0;
 }
 
@@ -82,7 +84,8 @@ NodeId Expressions::describe(Value &value, unsigned bits) {
         return constant(number->getSExtValue(), bits);
     }
     if (isa<Argument, AllocaInst, GlobalVariable>(value)) {
-        return value.getType()->isPointerTy() ? constant(0) : scalar(cast<Argument>(value), 0, bits);
+        return value.getType()->isPointerTy() ? constant(0)
+                                              : scalar(cast<Argument>(value), 0, bits);
     }
     if (auto *const pointer = dyn_cast<GEPOperator>(&value)) {
         return offset(*pointer);
@@ -105,7 +108,8 @@ NodeId Expressions::describe(Value &value, unsigned bits) {
         APInt at(64, 0);
         const auto *const base = dyn_cast<Argument>(
             load->getPointerOperand()->stripAndAccumulateConstantOffsets(layout_, at, true));
-        const bool field = base != nullptr && base->hasByValAttr() && value.getType()->isIntegerTy();
+        const bool field =
+            base != nullptr && base->hasByValAttr() && value.getType()->isIntegerTy();
         return field && bits % 8 == 0 ? scalar(*base, at.getZExtValue(), bits) : none;
     }
     auto *const instruction = dyn_cast<Instruction>(&value);
@@ -151,7 +155,8 @@ NodeId Expressions::comparison(CmpInst::Predicate predicate, Value *left, Value 
             !isa<Argument, AllocaInst, GlobalVariable>(origins.front())) {
             return none;
         }
-        predicate = CmpInst::isUnsigned(predicate) ? CmpInst::getSignedPredicate(predicate) : predicate;
+        predicate =
+            CmpInst::isUnsigned(predicate) ? CmpInst::getSignedPredicate(predicate) : predicate;
     }
     if (ICmpInst::isGT(predicate) || ICmpInst::isGE(predicate)) {
         predicate = CmpInst::getSwappedPredicate(predicate);
@@ -188,8 +193,8 @@ NodeId Expressions::call(CallInst &call, unsigned bits) {
         const NodeId value = of(call.getArgOperand(0));
         const NodeId zero = constant(0, bits);
         return add(Operation::select, bits,
-                   {binary(Operation::slt, 1, value, zero), binary(Operation::sub, bits, zero, value),
-                    value});
+                   {binary(Operation::slt, 1, value, zero),
+                    binary(Operation::sub, bits, zero, value), value});
     }
     const Operation operation = StringSwitch<Operation>(callee_name(call))
                                     .Case(primitive::global_id, Operation::global_id)

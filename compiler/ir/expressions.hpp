@@ -18,8 +18,8 @@ public:
     NodeId of(llvm::Value *value);
     /// `none` if `of()` hasn't been asked about it.
     [[nodiscard]] NodeId find(llvm::Value *value) const;
-    NodeId add(Operation operation, unsigned bits, std::array<NodeId, 3> operands = {none, none, none},
-               std::int64_t value = 0);
+    NodeId add(Operation operation, unsigned bits,
+               std::array<NodeId, 3> operands = {none, none, none}, std::int64_t value = 0);
 
 private:
     NodeId describe(llvm::Value &value, unsigned bits);

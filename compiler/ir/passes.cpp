@@ -103,9 +103,7 @@ void run_passes(llvm::Function &function, llvm::StringRef pipeline, llvm::Target
     manager.run(function, passes.functions);
 }
 
-bool is_huge(const llvm::Function &function) {
-    return function.size() > max_optimized_blocks;
-}
+bool is_huge(const llvm::Function &function) { return function.size() > max_optimized_blocks; }
 
 void simplify(llvm::Function &function, llvm::TargetMachine &machine) {
     if (is_huge(function)) {
@@ -113,7 +111,8 @@ void simplify(llvm::Function &function, llvm::TargetMachine &machine) {
     }
     Pipeline passes(*function.getParent(), &machine);
     passes.builder
-        .buildFunctionSimplificationPipeline(llvm::OptimizationLevel::O2, llvm::ThinOrFullLTOPhase::None)
+        .buildFunctionSimplificationPipeline(llvm::OptimizationLevel::O2,
+                                             llvm::ThinOrFullLTOPhase::None)
         .run(function, passes.functions);
 }
 
@@ -138,7 +137,7 @@ std::unique_ptr<llvm::TargetMachine> set_target(llvm::Module &module, const std:
 
 std::string emit(llvm::Module &module, llvm::TargetMachine &machine, Output output) {
 #if LLVM_VERSION_MAJOR >= 18
-        const auto type = output == Output::object ? llvm::CodeGenFileType::ObjectFile
+    const auto type = output == Output::object ? llvm::CodeGenFileType::ObjectFile
                                                : llvm::CodeGenFileType::AssemblyFile;
     const auto fastest = llvm::CodeGenOptLevel::None;
 #else

@@ -27,7 +27,8 @@ void scalarize(llvm::Function &function);
 
 /// The target must have been initialised. It becomes that of `module` too.
 std::unique_ptr<llvm::TargetMachine> set_target(llvm::Module &module, const std::string &triple,
-                                                const std::string &cpu, const std::string &features);
+                                                const std::string &cpu,
+                                                const std::string &features);
 
 enum class Output : std::uint8_t { assembly, object };
 std::string emit(llvm::Module &module, llvm::TargetMachine &machine, Output output);

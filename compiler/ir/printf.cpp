@@ -81,7 +81,10 @@ private:
         if (!StringRef("diouxXc").contains(letter) || !type->isIntegerTy()) {
             fail("doesn't match the type of an argument");
         }
-        const unsigned bits = length == "hh" ? 8 : length == "h" ? 16 : length.starts_with("l") ? 64 : 32;
+        const unsigned bits = length == "hh"            ? 8
+                              : length == "h"           ? 16
+                              : length.starts_with("l") ? 64
+                                                        : 32;
         const bool is_signed = letter == 'd' || letter == 'i';
         return builder_.CreateIntCast(
             builder_.CreateIntCast(value, builder_.getIntNTy(bits), is_signed),

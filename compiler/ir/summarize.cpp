@@ -81,7 +81,8 @@ public:
         }
         add_accesses();
         // Describing a phi can find more of them.
-        for (std::size_t index = 0; index < phis_.size(); ++index) { // NOLINT(modernize-loop-convert)
+        for (std::size_t index = 0; index < phis_.size();
+             ++index) { // NOLINT(modernize-loop-convert)
             describe_phi(*phis_[index].first, phis_[index].second);
         }
         return std::move(summary_);
@@ -108,9 +109,10 @@ private:
             ConstantInt *const only = choice->findCaseDest(const_cast<BasicBlock *>(&to));
             node = only == nullptr || only->getBitWidth() > 64
                        ? expressions_.add(Operation::unknown, 1)
-                       : expressions_.add(Operation::eq, 1,
-                                          {expressions_.of(conditions_[region] = choice->getCondition()),
-                                           expressions_.of(only), none});
+                       : expressions_.add(
+                             Operation::eq, 1,
+                             {expressions_.of(conditions_[region] = choice->getCondition()),
+                              expressions_.of(only), none});
         }
         summary_.regions[region].condition = node;
         summary_.regions[region].truth = truth;
@@ -126,7 +128,8 @@ private:
         const bool tested = dominator != nullptr && block.getUniquePredecessor() == dominator &&
                             dominator->getUniqueSuccessor() == nullptr;
         RegionId id = parent;
-        if (dominator == nullptr || tested || loops_.getLoopFor(&block) != loops_.getLoopFor(dominator)) {
+        if (dominator == nullptr || tested ||
+            loops_.getLoopFor(&block) != loops_.getLoopFor(dominator)) {
             id = add_region(parent, &block);
             summary_.regions[id].loop_depth = loops_.getLoopDepth(&block);
         }
@@ -158,8 +161,9 @@ private:
 
     void describe_loop(const llvm::Loop &loop) {
         BasicBlock &header = *loop.getHeader();
-        const RegionId back_edge = loop.isLoopSimplifyForm() ? edge_region(*loop.getLoopLatch(), header)
-                                                             : regions_[&header];
+        const RegionId back_edge = loop.isLoopSimplifyForm()
+                                       ? edge_region(*loop.getLoopLatch(), header)
+                                       : regions_[&header];
         summary_.regions[regions_[&header]].loop = summary_.loops.size();
         summary_.loops.push_back(
             {back_edge, loop.getExitingBlock() == &header && loop.getLoopLatch() != &header, {}});
@@ -176,7 +180,8 @@ private:
             summary_.regions[region].accesses.push_back(summary_.accesses.size());
             summary_.accesses.push_back(
                 {entry.objects,
-                 entry.traced ? expressions_.of(entry.pointer()) : expressions_.add(Operation::unknown, 64),
+                 entry.traced ? expressions_.of(entry.pointer())
+                              : expressions_.add(Operation::unknown, 64),
                  static_cast<std::uint32_t>(entry.size),
                  static_cast<std::uint32_t>(
                      std::min<std::uint64_t>(entry.alignment.value(), widest_alignment)),
@@ -189,8 +194,10 @@ private:
         const llvm::Loop *const loop = loops_.getLoopFor(&block);
         if (loop != nullptr && loop->getHeader() == &block) {
             if (loop->isLoopSimplifyForm()) {
-                const NodeId first = expressions_.of(phi.getIncomingValueForBlock(loop->getLoopPreheader()));
-                const NodeId next = expressions_.of(phi.getIncomingValueForBlock(loop->getLoopLatch()));
+                const NodeId first =
+                    expressions_.of(phi.getIncomingValueForBlock(loop->getLoopPreheader()));
+                const NodeId next =
+                    expressions_.of(phi.getIncomingValueForBlock(loop->getLoopLatch()));
                 summary_.nodes[node].operation = Operation::recurrence;
                 summary_.nodes[node].operands = {first, next, none};
                 summary_.loops[summary_.regions[regions_[&block]].loop].recurrences.push_back(node);

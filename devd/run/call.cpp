@@ -38,11 +38,15 @@ Rect view_of(const Operand &operand) {
 /// Keeps checked code inside the part of its view that the matrix holds.
 void clip(core::Binding &binding, const Rect &matrix, std::size_t element_size) {
     core::source::Window &window = binding.window;
-    const std::uint64_t start = ((binding.view.row * matrix.cols) + binding.view.col) * element_size;
+    const std::uint64_t start =
+        ((binding.view.row * matrix.cols) + binding.view.col) * element_size;
     const auto first = static_cast<std::int64_t>(start + window.first);
-    const auto end = std::min<std::int64_t>(first + static_cast<std::int64_t>(window.bytes), static_cast<std::int64_t>(matrix.area() * element_size));
+    const auto end =
+        std::min<std::int64_t>(first + static_cast<std::int64_t>(window.bytes),
+                               static_cast<std::int64_t>(matrix.area() * element_size));
     // Whole rows are left out, so that the window's columns stay where they are.
-    const std::uint64_t unit = window.width < window.pitch && window.width < window.bytes ? window.pitch : 1;
+    const std::uint64_t unit =
+        window.width < window.pitch && window.width < window.bytes ? window.pitch : 1;
     const std::uint64_t skipped = core::ceil_div(std::max<std::int64_t>(-first, 0), unit) * unit;
     window.first += skipped;
     window.bytes = std::max<std::int64_t>(end - first - static_cast<std::int64_t>(skipped), 0);

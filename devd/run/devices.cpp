@@ -30,7 +30,8 @@ core::Devices devices_of(std::string_view engine, const DeviceChoice &choice) {
     }
     try {
         reinterpret_cast<decltype(&het_engine_discover)>(core::plugin_symbol(
-            engine, "het_engine_discover"))({.plugin_dir = plugin_folder(), .cache_dir = core::cache_dir(),
+            engine, "het_engine_discover"))({.plugin_dir = plugin_folder(),
+                                             .cache_dir = core::cache_dir(),
                                              .share_host_memory = choice.share_host_memory,
                                              .plugin_symbol = core::plugin_symbol},
                                             devices);
@@ -77,8 +78,8 @@ template <class See> void each_device(const DeviceChoice &choice, bool only_core
 } // namespace
 
 const std::filesystem::path &plugin_folder() {
-    static const std::filesystem::path path =
-        fmt::format("/proc/self/fd/{}", open(core::plugin_dir().c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+    static const std::filesystem::path path = fmt::format(
+        "/proc/self/fd/{}", open(core::plugin_dir().c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
     return path;
 }
 

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "run/direct.hpp"
 
+#include "base/paths.hpp"
 #include "engines/cpu/team.hpp"
 #include "graph/builtins.hpp"
 #include "graph/inference.hpp"
-#include "run/partial_failure.hpp"
-#include "base/paths.hpp"
-#include "source/compiler.hpp"
 #include "run/devices.hpp"
+#include "run/partial_failure.hpp"
+#include "source/compiler.hpp"
 
 namespace het::devd {
 namespace {
@@ -22,9 +22,13 @@ core::Kernel kernel_for(const Source &source) {
         kernel.cuda_source = source.text;
         kernel.uses_groups = true;
     } else {
-        core::add_opencl_variant(kernel, std::make_shared<const core::source::SourceKernel>(
-            core::source::Compiler(plugin_folder(), core::cache_dir()),
-            core::source::Source{.text = source.text, .entry = source.entry, .may_include = false}), false);
+        core::add_opencl_variant(kernel,
+                                 std::make_shared<const core::source::SourceKernel>(
+                                     core::source::Compiler(plugin_folder(), core::cache_dir()),
+                                     core::source::Source{.text = source.text,
+                                                          .entry = source.entry,
+                                                          .may_include = false}),
+                                 false);
         kernel.opencl->require_valid();
     }
     kernel.fingerprint = core::fingerprint_of(kernel);
@@ -161,9 +165,11 @@ Bound Direct::bind(const Call &call) {
 
 core::Program &Direct::program_of(const Call &call, const core::Task &task) {
     const std::scoped_lock lock(compiler_);
-    auto &program = call.program == 0
-                        ? builtins_[task.kernel.get()]
-                        : compiled(call.program).forms[{task.slice.group, kinds_of(*task.kernel), task.kernel->fingerprint}];
+    auto &program =
+        call.program == 0
+            ? builtins_[task.kernel.get()]
+            : compiled(call.program)
+                  .forms[{task.slice.group, kinds_of(*task.kernel), task.kernel->fingerprint}];
     if (!program) {
         if (const auto reason = device_->refusal(*task.kernel)) {
             throw Error(ENOEXEC, "{}", *reason);

@@ -36,7 +36,8 @@ private:
         core::Memory host;
         std::unique_ptr<core::Memory> device;
     };
-    /// What a program is compiled for: a work-group, the kinds of its parameters, and the fingerprint of its variant.
+    /// What a program is compiled for: a work-group, the kinds of its parameters, and the
+    /// fingerprint of its variant.
     using Form = std::tuple<core::Extent, std::vector<het_arg_kind>, std::uint64_t>;
     struct Compiled {
         std::shared_ptr<const core::Kernel> kernel;

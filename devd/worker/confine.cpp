@@ -31,7 +31,8 @@ constexpr rlim_t max_threads = 1024;
 /// What compilers, their linker and the GPUs' libraries need. None of them reaches a socket,
 /// another process or a file's owner and mode, or leaves the process group.
 constexpr const char *allowed_calls =
-    "access alarm arch_prctl brk chdir clock_getres clock_gettime clock_nanosleep close close_range dup "
+    "access alarm arch_prctl brk chdir clock_getres clock_gettime clock_nanosleep close "
+    "close_range dup "
     "dup2 dup3 epoll_create1 epoll_ctl epoll_pwait epoll_wait eventfd2 execve exit exit_group "
     "faccessat faccessat2 fadvise64 fallocate fdatasync flock fstat fstatfs fsync ftruncate futex "
     "get_mempolicy getcpu getcwd getdents64 getegid geteuid getgid getpgrp getpid getppid "

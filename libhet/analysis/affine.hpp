@@ -105,7 +105,9 @@ inline Integer product(Integer a, Integer b, bool &overflowed) {
     const auto is_short = [](Integer value) { return value == static_cast<std::int32_t>(value); };
     Integer result = 0;
     if (is_short(a) && is_short(b)) {
-        return static_cast<std::int64_t>(a) * static_cast<std::int64_t>(b); // NOLINT(bugprone-implicit-widening-of-multiplication-result)
+        return static_cast<std::int64_t>(a) *
+               static_cast<std::int64_t>(
+                   b); // NOLINT(bugprone-implicit-widening-of-multiplication-result)
     }
     if (__builtin_mul_overflow(a, b, &result) || result > huge || result < -huge) {
         overflowed = true;

@@ -53,7 +53,8 @@ Affine Arithmetic::quotient(const Affine &dividend, Integer divisor) {
     if (range.low <= -huge || range.high >= huge) {
         return symbol_in({});
     }
-    const Affine part = symbol_in({floor_div(range.low, divisor), floor_div(std::max(range.low, range.high), divisor)});
+    const Affine part = symbol_in(
+        {floor_div(range.low, divisor), floor_div(std::max(range.low, range.high), divisor)});
     if (!part.terms().empty()) {
         facts.assume_within(rest - (divisor * part), {0, divisor - 1});
     }
@@ -87,7 +88,8 @@ Affine Arithmetic::multiply(const Affine &left, const Affine &right, unsigned bi
     }
     const Interval a = facts.bounds(left);
     const Interval b = facts.bounds(right);
-    bool overflowed = left.overflowed() || right.overflowed() || !signed_range(66).contains(hull(a, b));
+    bool overflowed =
+        left.overflowed() || right.overflowed() || !signed_range(66).contains(hull(a, b));
     const auto [low, high] =
         std::minmax({product(a.low, b.low, overflowed), product(a.low, b.high, overflowed),
                      product(a.high, b.low, overflowed), product(a.high, b.high, overflowed)});
@@ -96,12 +98,13 @@ Affine Arithmetic::multiply(const Affine &left, const Affine &right, unsigned bi
 }
 
 /// The operands are in their range already. The quotient is rounded towards zero.
-Affine Arithmetic::divide(const Affine &dividend, const Affine &divisor, bool remainder, unsigned bits) {
+Affine Arithmetic::divide(const Affine &dividend, const Affine &divisor, bool remainder,
+                          unsigned bits) {
     const Interval top = facts.bounds(dividend);
     const Interval bottom = facts.bounds(divisor);
     if (bottom.single() && bottom.low > 0 && (top.low >= 0 || top.high <= 0)) {
-        const Affine result =
-            top.low >= 0 ? quotient(dividend, bottom.low) : -1 * quotient(-1 * dividend, bottom.low);
+        const Affine result = top.low >= 0 ? quotient(dividend, bottom.low)
+                                           : -1 * quotient(-1 * dividend, bottom.low);
         return remainder ? dividend - (bottom.low * result) : result;
     }
     if (bottom.low <= 0 || !signed_range(bits + 1).contains(hull(top, bottom))) {
@@ -109,7 +112,8 @@ Affine Arithmetic::divide(const Affine &dividend, const Affine &divisor, bool re
     }
     const Interval towards_zero = hull(top, {0, 0});
     if (remainder) {
-        return symbol_in({std::max(towards_zero.low, 1 - bottom.high), std::min(towards_zero.high, bottom.high - 1)});
+        return symbol_in({std::max(towards_zero.low, 1 - bottom.high),
+                          std::min(towards_zero.high, bottom.high - 1)});
     }
     return symbol_in({towards_zero.low / bottom.low, towards_zero.high / bottom.low});
 }
@@ -135,13 +139,15 @@ Affine Arithmetic::bitwise_and(const Affine &left, const Affine &right, unsigned
     const Affine second = as_unsigned(right, bits);
     const Integer step = std::max(alignment_of(first, source::widest_alignment),
                                   alignment_of(second, source::widest_alignment));
-    Affine result = step * symbol_in({0, std::min(facts.bounds(first).high, facts.bounds(second).high) / step});
+    Affine result =
+        step * symbol_in({0, std::min(facts.bounds(first).high, facts.bounds(second).high) / step});
     facts.assume(first - result);
     facts.assume(second - result);
     return result;
 }
 
-Affine Arithmetic::bitwise_or(const Affine &left, const Affine &right, bool exclusive, unsigned bits) {
+Affine Arithmetic::bitwise_or(const Affine &left, const Affine &right, bool exclusive,
+                              unsigned bits) {
     if (exclusive && right.reduced(bits) == Affine(-1)) {
         return -1 - left;
     }
@@ -161,7 +167,8 @@ Affine Arithmetic::bitwise_or(const Affine &left, const Affine &right, bool excl
     return upper_bits + symbol_in({0, block - 1});
 }
 
-Affine Arithmetic::apply(Operation operation, const Affine &left, const Affine &right, unsigned bits) {
+Affine Arithmetic::apply(Operation operation, const Affine &left, const Affine &right,
+                         unsigned bits) {
     switch (operation) {
     case Operation::add:
         return left + right;
@@ -170,17 +177,22 @@ Affine Arithmetic::apply(Operation operation, const Affine &left, const Affine &
     case Operation::mul:
         return multiply(left, right, bits);
     case Operation::shl:
-        if (const Interval places = facts.bounds(right); Interval{0, bits - 1}.contains(places) && !places.empty()) {
-            return multiply(left, symbol_in({power_of_two(static_cast<unsigned>(places.low)),
-                                             power_of_two(static_cast<unsigned>(places.high))}), bits);
+        if (const Interval places = facts.bounds(right);
+            Interval{0, bits - 1}.contains(places) && !places.empty()) {
+            return multiply(left,
+                            symbol_in({power_of_two(static_cast<unsigned>(places.low)),
+                                       power_of_two(static_cast<unsigned>(places.high))}),
+                            bits);
         }
         return symbol_in(signed_range(bits + 2));
     case Operation::udiv:
     case Operation::urem:
-        return divide(as_unsigned(left, bits), as_unsigned(right, bits), operation == Operation::urem, bits);
+        return divide(as_unsigned(left, bits), as_unsigned(right, bits),
+                      operation == Operation::urem, bits);
     case Operation::sdiv:
     case Operation::srem:
-        return divide(as_signed(left, bits), as_signed(right, bits), operation == Operation::srem, bits);
+        return divide(as_signed(left, bits), as_signed(right, bits), operation == Operation::srem,
+                      bits);
     case Operation::lshr:
         return shift_right(as_unsigned(left, bits), right, bits);
     case Operation::ashr:

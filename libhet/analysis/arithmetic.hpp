@@ -28,10 +28,13 @@ public:
     /// The one of the form's values modulo the size of `range` that is in it.
     Affine wrap(const Affine &form, const Interval &range);
     Affine as_signed(const Affine &form, unsigned bits) { return wrap(form, signed_range(bits)); }
-    Affine as_unsigned(const Affine &form, unsigned bits) { return wrap(form, unsigned_range(bits)); }
+    Affine as_unsigned(const Affine &form, unsigned bits) {
+        return wrap(form, unsigned_range(bits));
+    }
 
     /// For the operations from `add` to `bit_xor`.
-    Affine apply(source::Operation operation, const Affine &left, const Affine &right, unsigned bits);
+    Affine apply(source::Operation operation, const Affine &left, const Affine &right,
+                 unsigned bits);
 
     [[nodiscard]] std::optional<Integer> constant_of(const Affine &form) const;
     [[nodiscard]] bool is_within(const Affine &form, const Interval &range) const {

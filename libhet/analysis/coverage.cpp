@@ -24,10 +24,12 @@ Integer Lattice::last() const {
 }
 
 std::optional<Lattice> lattice_of(const Affine &offset, const Evaluator &evaluator,
-                                  std::span<const Affine> conditions, std::span<const Symbol> iterations) {
+                                  std::span<const Affine> conditions,
+                                  std::span<const Symbol> iterations) {
     const Constraints &facts = evaluator.facts();
     const auto is_index = [&](const Affine::Term &term) {
-        return term.symbol < Evaluator::id_symbols || std::ranges::count(iterations, term.symbol) != 0;
+        return term.symbol < Evaluator::id_symbols ||
+               std::ranges::count(iterations, term.symbol) != 0;
     };
     std::vector<Affine> forms{offset};
     forms.insert(forms.end(), conditions.begin(), conditions.end());
@@ -41,12 +43,15 @@ std::optional<Lattice> lattice_of(const Affine &offset, const Evaluator &evaluat
     for (Symbol symbol = 0; symbol < symbols; ++symbol) {
         Interval range = facts.range_of(symbol);
         // A test of the global id cuts the last group short, which is no box in both ids.
-        if (const unsigned dim = symbol - Evaluator::local_id(0); dim < 3 && evaluator.group_size(dim) > 1) {
+        if (const unsigned dim = symbol - Evaluator::local_id(0);
+            dim < 3 && evaluator.group_size(dim) > 1) {
             const Integer size = evaluator.group_size(dim);
             auto joined = forms;
-            if (std::ranges::all_of(joined, [&](Affine &form) { return join_ids(form, dim, size); })) {
+            if (std::ranges::all_of(joined,
+                                    [&](Affine &form) { return join_ids(form, dim, size); })) {
                 forms = std::move(joined);
-                range = facts.bounds(Affine::of(Evaluator::group_id(dim), size) + Affine::of(symbol));
+                range =
+                    facts.bounds(Affine::of(Evaluator::group_id(dim), size) + Affine::of(symbol));
             }
         }
         box.add_symbol(range);
@@ -65,7 +70,8 @@ std::optional<Lattice> lattice_of(const Affine &offset, const Evaluator &evaluat
     return lattice;
 }
 
-bool covers(std::vector<SureWrite> writes, Integer first, Integer width, Integer rows, Integer pitch) {
+bool covers(std::vector<SureWrite> writes, Integer first, Integer width, Integer rows,
+            Integer pitch) {
     std::ranges::sort(writes, {}, [](const SureWrite &write) { return write.places.first; });
     if (writes.empty() || writes.front().places.first != first) {
         return false;

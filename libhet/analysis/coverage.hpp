@@ -24,7 +24,8 @@ struct Lattice {
 /// For an access that runs whenever `conditions` are at least 0, for all values of the ids and of
 /// `iterations`. Nothing unless those values form a box.
 std::optional<Lattice> lattice_of(const Affine &offset, const Evaluator &evaluator,
-                                  std::span<const Affine> conditions, std::span<const Symbol> iterations);
+                                  std::span<const Affine> conditions,
+                                  std::span<const Symbol> iterations);
 
 /// A store that surely runs, and how many bytes it writes.
 struct SureWrite {
@@ -33,6 +34,7 @@ struct SureWrite {
 };
 
 /// Whether the writes leave no gap in `rows` runs of `width` bytes, from `first` on, `pitch` apart.
-bool covers(std::vector<SureWrite> writes, Integer first, Integer width, Integer rows, Integer pitch);
+bool covers(std::vector<SureWrite> writes, Integer first, Integer width, Integer rows,
+            Integer pitch);
 
 } // namespace het::core::analysis

@@ -24,8 +24,8 @@ Evaluator::Evaluator(const source::Summary &summary, const Slice &slice, bool us
 }
 
 Evaluator::Scope::Scope(Evaluator &evaluator)
-    : evaluator_(evaluator), mark_(evaluator.arithmetic_.mark()), values_(evaluator.bindings_.size()),
-      conditions_(evaluator.conditions_.size()) {}
+    : evaluator_(evaluator), mark_(evaluator.arithmetic_.mark()),
+      values_(evaluator.bindings_.size()), conditions_(evaluator.conditions_.size()) {}
 
 Evaluator::Scope::~Scope() {
     for (auto &bindings = evaluator_.bindings_; bindings.size() > values_; bindings.pop_back()) {
@@ -59,9 +59,13 @@ Affine Evaluator::value(NodeId node) {
     }
     if (binding_of_[node] == none) {
         const Step step(*this);
-        const bool is_test = described.operation >= Operation::eq && described.operation <= Operation::sle;
-        Affine form = !step ? arithmetic_.unknown(described.bits) : is_test ? truth_value(node) : compute(described);
-        bind(node, form.overflowed() ? arithmetic_.unknown(described.bits) : form.reduced(described.bits));
+        const bool is_test =
+            described.operation >= Operation::eq && described.operation <= Operation::sle;
+        Affine form = !step     ? arithmetic_.unknown(described.bits)
+                      : is_test ? truth_value(node)
+                                : compute(described);
+        bind(node, form.overflowed() ? arithmetic_.unknown(described.bits)
+                                     : form.reduced(described.bits));
     }
     return bindings_[binding_of_[node]].form;
 }
@@ -116,8 +120,8 @@ Affine Evaluator::operation(const Node &node) {
     Affine result = arithmetic_.apply(node.operation, left, right, node.bits);
     if (node.no_signed_wrap && trials_ == 0 && !may_overflow_ && !facts().contradictory()) {
         const Interval range = signed_range(node.bits);
-        may_overflow_ = !arithmetic_.is_within(result, range) || !arithmetic_.is_within(left, range) ||
-                        !arithmetic_.is_within(right, range);
+        may_overflow_ = !arithmetic_.is_within(result, range) ||
+                        !arithmetic_.is_within(left, range) || !arithmetic_.is_within(right, range);
     }
     return result;
 }

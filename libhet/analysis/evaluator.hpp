@@ -30,7 +30,9 @@ public:
         ~Scope();
 
         /// Whether the symbol is older than the scope.
-        [[nodiscard]] bool outlives(Symbol symbol) const { return symbol < mark_.constraints.symbols; }
+        [[nodiscard]] bool outlives(Symbol symbol) const {
+            return symbol < mark_.constraints.symbols;
+        }
 
     private:
         Evaluator &evaluator_;
@@ -54,7 +56,9 @@ public:
     static constexpr Symbol group_id(unsigned dim) { return dim; }
     static constexpr Symbol local_id(unsigned dim) { return 3 + dim; }
     static constexpr Symbol id_symbols = 6;
-    [[nodiscard]] Integer group_size(unsigned dim) const { return uses_groups_ ? slice_.group[dim] : 1; }
+    [[nodiscard]] Integer group_size(unsigned dim) const {
+        return uses_groups_ ? slice_.group[dim] : 1;
+    }
 
     [[nodiscard]] Arithmetic &arithmetic() { return arithmetic_; }
     [[nodiscard]] const Constraints &facts() const { return arithmetic_.facts; }

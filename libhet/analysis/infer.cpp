@@ -26,12 +26,13 @@ struct Path {
     std::vector<Affine> conditions;
     std::vector<Symbol> iterations; ///< of the enclosing loops
     std::vector<double> lengths;    ///< of those
-    std::size_t whole_loops = 0; ///< how many of those, from the outermost, can't end early
+    std::size_t whole_loops = 0;    ///< how many of those, from the outermost, can't end early
 };
 
 class Walk {
 public:
-    Walk(const source::Summary &summary, const Slice &slice, bool uses_groups, std::span<const Argument> arguments)
+    Walk(const source::Summary &summary, const Slice &slice, bool uses_groups,
+         std::span<const Argument> arguments)
         : summary_(summary), arguments_(arguments), scalars_(scalars_of(arguments)),
           evaluator_(summary, slice, uses_groups, scalars_), accessed_(arguments.size()) {
         findings_.arguments.resize(arguments.size());
@@ -85,8 +86,10 @@ private:
         }
     }
 
-    void follow_branch(const Region &region, bool exact, std::span<const Affine> conditions, Path &path) {
-        const bool in_loop_test = region.parent != source::none && summary_.regions[region.parent].loop != source::none;
+    void follow_branch(const Region &region, bool exact, std::span<const Affine> conditions,
+                       Path &path) {
+        const bool in_loop_test =
+            region.parent != source::none && summary_.regions[region.parent].loop != source::none;
         if (region.reached == Region::Reached::always) {
             return;
         }
@@ -94,10 +97,12 @@ private:
         path.conditions.insert(path.conditions.end(), conditions.begin(), conditions.end());
         const auto depends_on_data = [&](const Affine &form) {
             return std::ranges::any_of(form.terms(), [&](const Affine::Term &term) {
-                return term.symbol >= Evaluator::id_symbols && std::ranges::count(path.iterations, term.symbol) == 0;
+                return term.symbol >= Evaluator::id_symbols &&
+                       std::ranges::count(path.iterations, term.symbol) == 0;
             });
         };
-        if (region.condition != source::none && (!exact || std::ranges::any_of(conditions, depends_on_data))) {
+        if (region.condition != source::none &&
+            (!exact || std::ranges::any_of(conditions, depends_on_data))) {
             path.share *= in_loop_test ? 1 : 0.5;
             findings_.traits.branches += weight_of(path);
             findings_.traits.nesting = std::max(findings_.traits.nesting, ++path.nesting);
@@ -118,7 +123,8 @@ private:
         const bool believed = entry.bounded && last < longest_believed_loop;
         findings_.traits.exact = findings_.traits.exact && believed;
         path.iterations.push_back(*entry.iteration);
-        path.lengths.push_back(believed ? static_cast<double>(tested_first ? last : last + 1) : guessed_iterations);
+        path.lengths.push_back(believed ? static_cast<double>(tested_first ? last : last + 1)
+                                        : guessed_iterations);
         path.whole_loops += path.whole_loops == outer && tested_first && entry.bounded ? 1 : 0;
     }
 
@@ -157,10 +163,11 @@ private:
     /// `sure` is null unless the region surely runs.
     void visit_access(std::uint32_t index, const Path *sure) {
         const Access &access = summary_.accesses[index];
-        const Affine offset = evaluator_.arithmetic().as_signed(evaluator_.value(access.offset), 64);
-        const bool in_whole_loops =
-            sure != nullptr && sure->whole_loops == sure->iterations.size();
-        judge(index, offset, in_whole_loops && access.always && access.objects.size() == 1 ? sure : nullptr);
+        const Affine offset =
+            evaluator_.arithmetic().as_signed(evaluator_.value(access.offset), 64);
+        const bool in_whole_loops = sure != nullptr && sure->whole_loops == sure->iterations.size();
+        judge(index, offset,
+              in_whole_loops && access.always && access.objects.size() == 1 ? sure : nullptr);
     }
 
     void judge(std::uint32_t index, const Affine &offset, const Path *sure) {
@@ -174,23 +181,26 @@ private:
                 continue;
             }
             const source::Array &array = summary_.arrays[object - arguments_.size()];
-            safe = safe && (access.kind == AccessKind::read || !array.constant) &&
-                   evaluator_.arithmetic().is_within(offset, {0, Integer{array.bytes} - access.size});
+            safe =
+                safe && (access.kind == AccessKind::read || !array.constant) &&
+                evaluator_.arithmetic().is_within(offset, {0, Integer{array.bytes} - access.size});
         }
         AccessMode &mode = findings_.accesses[index];
         mode.alignment = alignment < access.alignment ? static_cast<std::uint8_t>(alignment) : 0;
         // An atomic can't be made from smaller accesses, so its alignment is checked.
         const bool may_be_misaligned = mode.alignment != 0 && access.kind >= AccessKind::update;
-        mode.check = safe && !may_be_misaligned ? AccessMode::Check::none : AccessMode::Check::range;
+        mode.check =
+            safe && !may_be_misaligned ? AccessMode::Check::none : AccessMode::Check::range;
     }
 
     /// Returns whether it stays in the view.
-    bool note_access(const Access &access, const Affine &offset, source::ObjectId object, const Path *sure) {
+    bool note_access(const Access &access, const Affine &offset, source::ObjectId object,
+                     const Path *sure) {
         const ViewShape &view = arguments_[object].view;
         ArgumentFindings &found = findings_.arguments[object];
         found.read = found.read || access.kind != AccessKind::write;
         found.written = found.written || access.kind != AccessKind::read;
-found.stored = found.stored || access.kind == AccessKind::write;
+        found.stored = found.stored || access.kind == AccessKind::write;
         found.shared_access = found.shared_access || access.objects.size() > 1;
         const bool folds = access.kind >= AccessKind::sum && access.size == view.element_size &&
                            alignment_of(offset, access.size) == access.size;
@@ -208,9 +218,13 @@ found.stored = found.stored || access.kind == AccessKind::write;
                                 ? lattice_of(offset, evaluator_, sure->conditions, sure->iterations)
                                 : std::nullopt;
         if (!reach) {
-            const Integer end = view.rows == 0 ? 0 : ((Integer{view.rows - 1} * view.pitch) + view.cols) * view.element_size;
+            const Integer end =
+                view.rows == 0
+                    ? 0
+                    : ((Integer{view.rows - 1} * view.pitch) + view.cols) * view.element_size;
             found.unbounded = true;
-            found.overruns = found.overruns || (places && (places->first < 0 || places->last() + access.size > end));
+            found.overruns = found.overruns ||
+                             (places && (places->first < 0 || places->last() + access.size > end));
             return false;
         }
         found.reach = found.reach ? either(*found.reach, *reach) : *reach;
@@ -225,7 +239,7 @@ found.stored = found.stored || access.kind == AccessKind::write;
     std::vector<std::string_view> scalars_;
     Evaluator evaluator_;
     Findings findings_;
-    std::vector<bool> accessed_;    ///< by argument
+    std::vector<bool> accessed_; ///< by argument
 };
 
 } // namespace

@@ -25,16 +25,18 @@ std::vector<std::optional<Integer>> Evaluator::steps_of(const source::Loop &loop
     std::vector<std::optional<Integer>> steps;
     for (const NodeId node : loop.recurrences) {
         const source::Node &variable = summary_.nodes[node];
-        const Affine step = facts().simplified(value(variable.operands[1]) - value(node)).reduced(variable.bits);
-        steps.push_back(step.terms().empty() && !step.overflowed() ? std::optional(step.constant()) : std::nullopt);
+        const Affine step =
+            facts().simplified(value(variable.operands[1]) - value(node)).reduced(variable.bits);
+        steps.push_back(step.terms().empty() && !step.overflowed() ? std::optional(step.constant())
+                                                                   : std::nullopt);
     }
     return steps;
 }
 
 /// Guesses the last iteration as if nothing wrapped, and then proves that none can follow it.
 /// `bind_at` gives the variables their values in an iteration.
-std::optional<Integer> Evaluator::last_iteration(RegionId header,
-                                                 const std::function<void(const Affine &)> &bind_at) {
+std::optional<Integer>
+Evaluator::last_iteration(RegionId header, const std::function<void(const Affine &)> &bind_at) {
     const auto go_round = [&](const Affine &iteration) {
         bind_at(iteration);
         enter_path(header, summary_.loops[summary_.regions[header].loop].back_edge, false);
@@ -97,7 +99,8 @@ void Evaluator::enter_loop(RegionId header, Entry &entry) {
     bind_at(Affine::of(*entry.iteration));
     for (std::size_t index = 0; index < steps.size(); ++index) {
         if (!steps[index]) {
-            bind(loop.recurrences[index], bound_by_induction(header, loop.recurrences[index], firsts[index]));
+            bind(loop.recurrences[index],
+                 bound_by_induction(header, loop.recurrences[index], firsts[index]));
         }
     }
     --trials_;

@@ -9,10 +9,12 @@ constexpr Integer largest = power_of_two(60);
 
 Span::Line constant_line(const Span &span) { return {0, span.first, span.last}; }
 
-Span::Line line_or_constant(Integer step, const Interval &offsets, const Interval &groups, const Span &span) {
+Span::Line line_or_constant(Integer step, const Interval &offsets, const Interval &groups,
+                            const Span &span) {
     bool overflowed = false;
     const bool fits = Interval{-largest, largest}.contains(offsets) && !offsets.empty() &&
-                      product(magnitude(step), groups.high + 1, overflowed) < largest && !overflowed;
+                      product(magnitude(step), groups.high + 1, overflowed) < largest &&
+                      !overflowed;
     if (step == 0 || !fits) {
         return constant_line(span);
     }
@@ -35,15 +37,16 @@ PartialSpan span_of(const Affine &form, const Interval &range, Integer size, Int
         result.span.lines[dim] =
             factor == 0 || factor % unit != 0
                 ? constant_line(result.span)
-                : line_or_constant(factor / unit, in_elements(facts.bounds(form - Affine::of(group, factor))),
+                : line_or_constant(factor / unit,
+                                   in_elements(facts.bounds(form - Affine::of(group, factor))),
                                    result.groups[dim], result.span);
     }
     return result;
 }
 
 /// Writes the offset as `row * pitch + column`, if the column stays in the view's.
-std::optional<std::array<PartialSpan, 2>> rows_and_cols(const Affine &offset, Integer size, const ViewShape &view,
-                                                        const Constraints &facts) {
+std::optional<std::array<PartialSpan, 2>>
+rows_and_cols(const Affine &offset, Integer size, const ViewShape &view, const Constraints &facts) {
     const Integer element = view.element_size;
     const Integer pitch = view.pitch * element;
     // A factor may be a little less than some rows, as for a diagonal that leans back.
@@ -58,7 +61,8 @@ std::optional<std::array<PartialSpan, 2>> rows_and_cols(const Affine &offset, In
         if (columns.high + size > view.cols * element) {
             continue;
         }
-        if (const Interval rows = facts.bounds(row); Interval{0, Integer{view.rows} - 1}.contains(rows)) {
+        if (const Interval rows = facts.bounds(row);
+            Interval{0, Integer{view.rows} - 1}.contains(rows)) {
             return std::array{span_of(row, rows, 1, 1, facts),
                               span_of(offset - (pitch * row), columns, size, element, facts)};
         }
@@ -68,7 +72,8 @@ std::optional<std::array<PartialSpan, 2>> rows_and_cols(const Affine &offset, In
 
 /// The offsets of a line, if it had another step.
 Interval offsets_with_step(const Span::Line &line, const Interval &groups, Integer step) {
-    const auto [low, high] = std::minmax({(line.step - step) * groups.low, (line.step - step) * groups.high});
+    const auto [low, high] =
+        std::minmax({(line.step - step) * groups.low, (line.step - step) * groups.high});
     return {line.low + low, line.high + high};
 }
 
@@ -77,7 +82,8 @@ Interval offsets_with_step(const Span::Line &line, const Interval &groups, Integ
 PartialSpan either(const PartialSpan &a, const PartialSpan &b) {
     PartialSpan both{{std::min(a.span.first, b.span.first), std::max(a.span.last, b.span.last)}};
     for (unsigned dim = 0; dim < 3; ++dim) {
-        const Integer step = (a.groups[dim].width() >= b.groups[dim].width() ? a : b).span.lines[dim].step;
+        const Integer step =
+            (a.groups[dim].width() >= b.groups[dim].width() ? a : b).span.lines[dim].step;
         const Interval offsets = hull(offsets_with_step(a.span.lines[dim], a.groups[dim], step),
                                       offsets_with_step(b.span.lines[dim], b.groups[dim], step));
         both.groups[dim] = hull(a.groups[dim], b.groups[dim]);
@@ -86,18 +92,23 @@ PartialSpan either(const PartialSpan &a, const PartialSpan &b) {
     return both;
 }
 
-PartialSpan span_of(const het_axis &axis, std::uint64_t extent, const Slice &slice, bool per_group) {
+PartialSpan span_of(const het_axis &axis, std::uint64_t extent, const Slice &slice,
+                    bool per_group) {
     PartialSpan result{{0, static_cast<std::int64_t>(extent) - 1}};
     for (unsigned dim = 0; dim < 3; ++dim) {
         const Integer unit = per_group ? slice.group[dim] : 1;
-        const Interval groups = result.groups[dim] = {slice.begin[dim] / unit, (slice.end[dim] - 1) / unit};
+        const Interval groups =
+            result.groups[dim] = {slice.begin[dim] / unit, (slice.end[dim] - 1) / unit};
         const bool follows = axis.dim == HET_X + dim && (axis.per_group == 0 || per_group);
-        const Integer step = follows ? std::max<std::uint64_t>(axis.step, 1) * (axis.per_group != 0 ? 1 : unit) : 0;
-        const Span::Line line = result.span.lines[dim] =
-            line_or_constant(step, {-Integer{axis.halo}, step - 1 + axis.halo}, groups, result.span);
+        const Integer step =
+            follows ? std::max<std::uint64_t>(axis.step, 1) * (axis.per_group != 0 ? 1 : unit) : 0;
+        const Span::Line line = result.span.lines[dim] = line_or_constant(
+            step, {-Integer{axis.halo}, step - 1 + axis.halo}, groups, result.span);
         if (line.step != 0) {
-            result.span.first = static_cast<std::int64_t>(std::max<Integer>((step * groups.low) + line.low, 0));
-            result.span.last = static_cast<std::int64_t>(std::min<Integer>((step * groups.high) + line.high, result.span.last));
+            result.span.first =
+                static_cast<std::int64_t>(std::max<Integer>((step * groups.low) + line.low, 0));
+            result.span.last = static_cast<std::int64_t>(
+                std::min<Integer>((step * groups.high) + line.high, result.span.last));
         }
     }
     return result;
@@ -105,7 +116,8 @@ PartialSpan span_of(const het_axis &axis, std::uint64_t extent, const Slice &sli
 
 Span without_gaps(Span span) {
     for (Span::Line &line : span.lines) {
-        if (line.step == 0 || (line.high - line.low >= span.last - span.first && !line.is_disjoint())) {
+        if (line.step == 0 ||
+            (line.high - line.low >= span.last - span.first && !line.is_disjoint())) {
             line = constant_line(span);
         }
         line.high = std::max(line.high, line.low + std::abs(line.step) - 1);
@@ -123,7 +135,8 @@ std::optional<Reach> reach_of(const Affine &offset, Integer size, const ViewShap
     }
     const Integer element = view.element_size;
     const Interval range = facts.bounds(offset);
-    if (range.low < 0 || range.high + size > ((Integer{view.rows - 1} * view.pitch) + view.cols) * element) {
+    if (range.low < 0 ||
+        range.high + size > ((Integer{view.rows - 1} * view.pitch) + view.cols) * element) {
         return std::nullopt;
     }
     Reach reach;
@@ -145,8 +158,10 @@ Reach reach_of(const het_footprint &declared, bool flat, const ViewShape &view, 
     }
     reach.rows_and_cols = {span_of(flat ? het_axis{} : declared.rows, view.rows, slice, per_group),
                            span_of(flat ? het_axis{} : declared.cols, view.cols, slice, per_group)};
-    if (het_axis whole_rows = declared.rows; !view.has_gaps() && declared.cols.dim == HET_ALL &&
-        std::max<std::uint64_t>(whole_rows.step, whole_rows.halo) * Integer{view.cols} <= UINT32_MAX) {
+    if (het_axis whole_rows = declared.rows;
+        !view.has_gaps() && declared.cols.dim == HET_ALL &&
+        std::max<std::uint64_t>(whole_rows.step, whole_rows.halo) * Integer{view.cols} <=
+            UINT32_MAX) {
         whole_rows.step = std::max<std::uint64_t>(whole_rows.step, 1) * view.cols;
         whole_rows.halo *= view.cols;
         reach.flat = span_of(whole_rows, view.rows * view.cols, slice, per_group);
@@ -168,11 +183,12 @@ Reach either(const Reach &a, const Reach &b) {
 
 std::optional<Footprint> footprint_of(const Reach &reach, bool per_group) {
     if (!reach.rows_and_cols) {
-        return reach.flat ? std::optional(Footprint{{}, without_gaps(reach.flat->span), true, per_group})
-                          : std::nullopt;
+        return reach.flat
+                   ? std::optional(Footprint{{}, without_gaps(reach.flat->span), true, per_group})
+                   : std::nullopt;
     }
-    Footprint footprint{without_gaps((*reach.rows_and_cols)[0].span), without_gaps((*reach.rows_and_cols)[1].span),
-                        false, per_group};
+    Footprint footprint{without_gaps((*reach.rows_and_cols)[0].span),
+                        without_gaps((*reach.rows_and_cols)[1].span), false, per_group};
     // With both axes on one dimension, the slices' rectangles wouldn't add up to the job's.
     for (unsigned dim = 0; dim < 3; ++dim) {
         if (footprint.rows.lines[dim].step != 0) {

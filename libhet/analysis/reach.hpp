@@ -28,11 +28,13 @@ struct Reach {
     std::optional<std::array<PartialSpan, 2>> rows_and_cols;
 };
 
-/// For an access of `size` bytes in the evaluator's current region. Nothing if it may leave the view.
+/// For an access of `size` bytes in the evaluator's current region. Nothing if it may leave the
+/// view.
 std::optional<Reach> reach_of(const Affine &offset, Integer size, const ViewShape &view,
                               const Evaluator &evaluator);
 
-/// Of a footprint that the program has declared for a job. Groups are counted as the evaluator does.
+/// Of a footprint that the program has declared for a job. Groups are counted as the evaluator
+/// does.
 Reach reach_of(const het_footprint &declared, bool flat, const ViewShape &view, const Slice &slice,
                bool per_group);
 

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "api/inference.hpp"
 
-
-
 namespace het::core::api {
 namespace {
 
@@ -11,14 +9,17 @@ constexpr std::string_view dimension_names = "xyz";
 /// Such as "4x - 1".
 std::string linear_text(std::int64_t step, char variable, std::int64_t offset) {
     const std::string factor = step == 1 ? "" : step == -1 ? "-" : std::to_string(step);
-    return fmt::format("{}{}{}", factor, variable,
-                       offset == 0 ? "" : fmt::format(" {} {}", offset < 0 ? '-' : '+', std::abs(offset)));
+    return fmt::format(
+        "{}{}{}", factor, variable,
+        offset == 0 ? "" : fmt::format(" {} {}", offset < 0 ? '-' : '+', std::abs(offset)));
 }
 
 std::string span_text(const Span &span) {
-    const auto *const line = std::ranges::max_element(span.lines, {}, [](const Span::Line &each) { return std::abs(each.step); });
+    const auto *const line = std::ranges::max_element(
+        span.lines, {}, [](const Span::Line &each) { return std::abs(each.step); });
     if (line->step == 0) {
-        return span.first == span.last ? std::to_string(span.first) : fmt::format("{} to {}", span.first, span.last);
+        return span.first == span.last ? std::to_string(span.first)
+                                       : fmt::format("{} to {}", span.first, span.last);
     }
     const char variable = dimension_names[line - span.lines.begin()];
     return linear_text(line->step, variable, line->low) +
@@ -29,8 +30,10 @@ std::string footprint_text(const Footprint &footprint) {
     if (footprint.cols.first > footprint.cols.last) {
         return "nothing";
     }
-    const std::string places = footprint.flat ? "elements " + span_text(footprint.cols)
-                                              : fmt::format("rows {}, columns {}", span_text(footprint.rows), span_text(footprint.cols));
+    const std::string places = footprint.flat
+                                   ? "elements " + span_text(footprint.cols)
+                                   : fmt::format("rows {}, columns {}", span_text(footprint.rows),
+                                                 span_text(footprint.cols));
     return fmt::format("{} for each work-{}", places, footprint.per_group ? "group" : "item");
 }
 
@@ -40,7 +43,8 @@ std::string why_unsplit(const Task &task) {
     while (dim > 0 && slice.groups(dim) <= 1) {
         --dim;
     }
-    const Arg *const obstacle = slice.groups(dim) > 1 ? obstacle_to_splitting(task.args, slice, dim) : nullptr;
+    const Arg *const obstacle =
+        slice.groups(dim) > 1 ? obstacle_to_splitting(task.args, slice, dim) : nullptr;
     if (obstacle == nullptr) {
         return "it has only one work-group";
     }
@@ -52,18 +56,23 @@ std::string why_unsplit(const Task &task) {
         return fmt::format("'{}' is reduced, and has over {} bytes", name, max_reduced_bytes);
     }
     return obstacle->inferred && obstacle->inferred->bounded
-               ? fmt::format("what different work-groups touch of '{}' overlaps, and it is written", name)
-               : fmt::format("'{}' is written, and nothing keeps the work-groups apart in it; declare its footprint", name);
+               ? fmt::format("what different work-groups touch of '{}' overlaps, and it is written",
+                             name)
+               : fmt::format("'{}' is written, and nothing keeps the work-groups apart in it; "
+                             "declare its footprint",
+                             name);
 }
 
 } // namespace
 
 het_inference inference_of(const Task &task) {
-    het_inference result{.dims = task.slice.dims, .split = task.split_dim ? HET_X + *task.split_dim : unsigned{HET_ALL}};
+    het_inference result{.dims = task.slice.dims,
+                         .split = task.split_dim ? HET_X + *task.split_dim : unsigned{HET_ALL}};
     std::ranges::copy(task.slice.range, result.range);
     std::ranges::copy(task.slice.group, result.group);
-    const std::string text = task.split_dim ? fmt::format("it can be split along {}", dimension_names[*task.split_dim])
-                                            : "it can't be split: " + why_unsplit(task);
+    const std::string text =
+        task.split_dim ? fmt::format("it can be split along {}", dimension_names[*task.split_dim])
+                       : "it can't be split: " + why_unsplit(task);
     text.copy(result.reason, sizeof result.reason - 1);
     return result;
 }
@@ -76,7 +85,9 @@ het_access access_of(const Task &task, std::size_t index) {
     }
     het_access result{.arg = static_cast<std::uint32_t>(index),
                       .use = arg.use,
-                      .basis = !arg.inferred ? HET_DECLARED : arg.inferred->bounded ? HET_INFERRED : HET_CHECKED,
+                      .basis = !arg.inferred           ? HET_DECLARED
+                               : arg.inferred->bounded ? HET_INFERRED
+                                                       : HET_CHECKED,
                       .touched = {all.row, all.col, all.rows, all.cols}};
     const std::string text = arg.inferred ? footprint_text(arg.inferred->footprint) : "";
     text.copy(result.footprint, sizeof result.footprint - 1);

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: MIT
 // Jobs and their arguments.
+#include "api/inference.hpp"
 #include "api/key.hpp"
 #include "engines/simulated/device.hpp"
-#include "api/inference.hpp"
-
 
 using namespace het::core;
 using namespace het::core::api;
@@ -160,7 +159,7 @@ int het_infer(het_context *context, const het_job *job, het_inference *inference
               het_access *accesses, size_t capacity) {
     return guarded([&] {
         const Task task = task_of(read_struct(job, "job"), runtime_of(context));
-        
+
         write_struct(inference, "inference", inference_of(task));
         std::size_t count = 0;
         for (std::size_t index = 0; index < task.args.size(); ++index) {

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "api/boundary.hpp"
+#include "base/paths.hpp"
 #include "graph/builtins.hpp"
 #include "graph/inference.hpp"
 #include "source/compiler.hpp"
-#include "base/paths.hpp"
 
 #include <cmath>
 
@@ -109,7 +109,7 @@ int het_kernel_create(const het_kernel_desc *desc, het_kernel **kernel) {
         made->describes_launches = (given.flags & HET_KERNEL_LAUNCHES) != 0;
         made->checks_accesses = (given.flags & HET_KERNEL_CHECKS) != 0;
         made->cuda_source = source_of(given.cuda_source);
-        
+
         made->uses_groups = !made->cuda_source.empty();
         if (given.cost != nullptr) {
             made->declared = traits_of(read_struct(given.cost, "cost"));
@@ -148,8 +148,9 @@ int het_kernel_get_param(const het_kernel *kernel, uint32_t index, het_param *pa
             }
             const Param &found = known.params[index];
             write_struct(param, "param",
-                         {0, found.kind, found.name.c_str(), found.type, found.never_written && known.opencl_only() ? HET_READ : found.use, found.size,
-                          found.lane_type, found.lanes});
+                         {0, found.kind, found.name.c_str(), found.type,
+                          found.never_written && known.opencl_only() ? HET_READ : found.use,
+                          found.size, found.lane_type, found.lanes});
         }
         return known.params.size();
     });

@@ -55,7 +55,8 @@ bool Key::add_analysed(const source::Summary &summary, std::span<const het_arg> 
     for (const Value &value : std::span(values_).first(args.size())) {
         if (const auto &[buffer, row, col] = value.operand; buffer != nullptr) {
             const Shape &shape = buffer->shape();
-            put((shape.cols * source::widest_alignment) + (shape.offset_of({row, col}) % source::widest_alignment));
+            put((shape.cols * source::widest_alignment) +
+                (shape.offset_of({row, col}) % source::widest_alignment));
         }
     }
     return true;
@@ -105,7 +106,8 @@ Key::Key(const het_job &job, const Runtime &runtime) {
             sound = add_scalar(index, arg, kernel->builtin != Builtin::none);
         }
     }
-    sound = sound && (!kernel->opencl || add_analysed(kernel->opencl->summary(), {job.args, job.arg_count}));
+    sound = sound &&
+            (!kernel->opencl || add_analysed(kernel->opencl->summary(), {job.args, job.arg_count}));
     size_ = sound && add_overlaps(job.arg_count) ? size_ : 0;
 }
 

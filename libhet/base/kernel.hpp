@@ -7,10 +7,10 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
-#include <memory>
 
 namespace het::core {
 
@@ -91,7 +91,9 @@ struct Kernel {
     [[nodiscard]] bool cpu_only() const {
         return builtin == Builtin::none && !fused && !cuda && !has_source();
     }
-    [[nodiscard]] bool opencl_only() const { return opencl && !cpu && !cuda && cuda_source.empty(); }
+    [[nodiscard]] bool opencl_only() const {
+        return opencl && !cpu && !cuda && cuda_source.empty();
+    }
 };
 
 inline bool has_known_work(const Kernel &kernel) {

@@ -21,7 +21,8 @@ struct AccessMode {
     friend auto operator<=>(const AccessMode &, const AccessMode &) = default;
 };
 
-/// What code that is compiled from OpenCL C may assume about a job. The defaults suit any job of a trusted kernel.
+/// What code that is compiled from OpenCL C may assume about a job. The defaults suit any job of a
+/// trusted kernel.
 struct Variant {
     std::vector<AccessMode> accesses; ///< in the summary's order; empty: all as the source has them
     std::uint64_t windowed = 0;       ///< a bit for each parameter that is passed with a Window

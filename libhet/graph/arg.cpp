@@ -31,13 +31,16 @@ Interval interval_of(const Span &span, const Slice &slice, bool per_group) {
     for (unsigned dim = 0; dim < slice.dims; ++dim) {
         if (const Span::Line &line = span.lines[dim]; line.step != 0) {
             const auto unit = per_group ? slice.group[dim] : 1;
-            const auto [low, high] = std::minmax({line.step * static_cast<std::int64_t>(slice.begin[dim] / unit),
-                                                  line.step * static_cast<std::int64_t>((slice.end[dim] - 1) / unit)});
+            const auto [low, high] =
+                std::minmax({line.step * static_cast<std::int64_t>(slice.begin[dim] / unit),
+                             line.step * static_cast<std::int64_t>((slice.end[dim] - 1) / unit)});
             first = std::max(first, low + line.low);
             last = std::min(last, high + line.high);
         }
     }
-    return first <= last ? Interval{static_cast<std::uint64_t>(first), static_cast<std::uint64_t>(last) + 1} : Interval{0, 0};
+    return first <= last
+               ? Interval{static_cast<std::uint64_t>(first), static_cast<std::uint64_t>(last) + 1}
+               : Interval{0, 0};
 }
 
 /// What a slice touches of a view.
@@ -49,11 +52,13 @@ struct Extents {
 Extents extents_of(const Arg &arg, const Slice &slice) {
     if (arg.inferred) {
         const Footprint &footprint = arg.inferred->footprint;
-        return {footprint.flat ? Interval{0, 1} : interval_of(footprint.rows, slice, footprint.per_group),
+        return {footprint.flat ? Interval{0, 1}
+                               : interval_of(footprint.rows, slice, footprint.per_group),
                 interval_of(footprint.cols, slice, footprint.per_group), footprint.flat};
     }
     return {interval_of(arg.footprint.rows, slice, arg.flat ? 1 : arg.view.rows),
-            interval_of(arg.footprint.cols, slice, arg.flat ? arg.view.area() : arg.view.cols), arg.flat};
+            interval_of(arg.footprint.cols, slice, arg.flat ? arg.view.area() : arg.view.cols),
+            arg.flat};
 }
 
 bool collide(const Arg &a, const Arg &b, const Slice &slice) {
@@ -72,7 +77,8 @@ bool touch_alike(const Arg &a, const Arg &b) {
         return false;
     }
     return a.inferred ? a.inferred->footprint == b.inferred->footprint
-                      : a.flat == b.flat && std::memcmp(&a.footprint, &b.footprint, sizeof a.footprint) == 0;
+                      : a.flat == b.flat &&
+                            std::memcmp(&a.footprint, &b.footprint, sizeof a.footprint) == 0;
 }
 
 } // namespace
@@ -124,8 +130,9 @@ std::optional<unsigned> split_dimension(std::span<const Arg> args, const Slice &
                                         std::uint64_t plenty) {
     std::optional<unsigned> best;
     for (unsigned dim = slice.dims; dim-- > 0 && (!best || slice.groups(*best) < plenty);) {
-        if (slice.groups(dim) > (best ? slice.groups(*best) : 1) && obstacle_to_splitting(args, slice, dim) == nullptr) {
-best = dim;
+        if (slice.groups(dim) > (best ? slice.groups(*best) : 1) &&
+            obstacle_to_splitting(args, slice, dim) == nullptr) {
+            best = dim;
         }
     }
     return best;

@@ -360,8 +360,8 @@ std::uint64_t fingerprint_of(const Kernel &kernel) {
         text +=
             fmt::format("{},{},{}|", static_cast<int>(param.kind), name_of(param.type), param.size);
     }
-    text +=
-        fmt::format("{}|{}{}", kernel.cuda_source.size(), kernel.cuda_source, kernel.opencl ? kernel.opencl->identity() : "");
+    text += fmt::format("{}|{}{}", kernel.cuda_source.size(), kernel.cuda_source,
+                        kernel.opencl ? kernel.opencl->identity() : "");
     return XXH3_64bits(text.data(), text.size());
 }
 

@@ -9,7 +9,8 @@ namespace het::core {
 
 /// Gives a kernel its OpenCL C, and has its jobs analysed. If `declared`, the kernel has its
 /// parameters already, and they must be those of the source. If not, it gets the source's.
-void add_opencl_variant(Kernel &kernel, std::shared_ptr<const source::SourceKernel> opencl, bool declared);
+void add_opencl_variant(Kernel &kernel, std::shared_ptr<const source::SourceKernel> opencl,
+                        bool declared);
 
 /// Whether its jobs are analysed: it is a program's own, and its OpenCL C compiles.
 bool is_analysed(const Kernel &kernel);

@@ -131,8 +131,7 @@ void set_group(const Kernel &kernel, const RangeSpec &spec, Slice &slice) {
                     kernel.required_group[0], kernel.required_group[1], kernel.required_group[2]);
     }
     for (unsigned dim = 0; dim < 3; ++dim) {
-        if (kernel.uses_groups && kernel.opencl &&
-            slice.range[dim] % group[dim] != 0) {
+        if (kernel.uses_groups && kernel.opencl && slice.range[dim] % group[dim] != 0) {
             throw Error(EINVAL,
                         "{} uses work-groups, so the range ({}) must be a multiple of the "
                         "group ({})",
@@ -232,7 +231,8 @@ void shape_own_kernel(Task &task, const RangeSpec &spec) {
 void shape_builtin(Task &task, const RangeSpec &spec) {
     bind_builtin(task);
     Slice &slice = task.slice;
-    if (spec.dims != 0 && spec.dims != HET_INFER_RANGE && padded(spec.range, spec.dims) != slice.range) {
+    if (spec.dims != 0 && spec.dims != HET_INFER_RANGE &&
+        padded(spec.range, spec.dims) != slice.range) {
         throw Error(EINVAL, "{} takes its range from its arguments' shapes; leave it out",
                     task.kernel->name);
     }
@@ -261,7 +261,9 @@ Task make_task(std::shared_ptr<const Kernel> kernel, std::vector<Arg> args, cons
     if (task.kernel->builtin != Builtin::none) {
         shape_builtin(task, spec);
     } else {
-        shape_own_kernel(task, spec.dims == HET_INFER_RANGE ? with_default_range(*task.kernel, task.args, spec) : spec);
+        shape_own_kernel(task, spec.dims == HET_INFER_RANGE
+                                   ? with_default_range(*task.kernel, task.args, spec)
+                                   : spec);
     }
     for (const Arg &arg : task.args) {
         task.work.bytes += static_cast<double>(touched_bytes(arg, task.slice)) *

@@ -15,7 +15,8 @@ KernelVariants::~KernelVariants() {
     }
 }
 
-std::shared_ptr<const Kernel> KernelVariants::find(const std::shared_ptr<const Kernel> &original, Variant variant) {
+std::shared_ptr<const Kernel> KernelVariants::find(const std::shared_ptr<const Kernel> &original,
+                                                   Variant variant) {
     Entry *entry = first_;
     while (entry != nullptr && entry->kernel.variant != variant) {
         entry = entry->next;
@@ -25,7 +26,8 @@ std::shared_ptr<const Kernel> KernelVariants::find(const std::shared_ptr<const K
         entry = new Entry{*original, first_};
         entry->kernel.variant = std::move(variant);
         entry->kernel.variants = nullptr;
-        entry->kernel.fingerprint = XXH3_64bits_withSeed(bytes.data(), bytes.size(), original->fingerprint);
+        entry->kernel.fingerprint =
+            XXH3_64bits_withSeed(bytes.data(), bytes.size(), original->fingerprint);
         while (!first_.compare_exchange_weak(entry->next, entry)) {
         }
     }

@@ -17,7 +17,8 @@ public:
     ~KernelVariants();
 
     /// `original` has this as its `variants`. The result keeps it alive.
-    std::shared_ptr<const Kernel> find(const std::shared_ptr<const Kernel> &original, Variant variant);
+    std::shared_ptr<const Kernel> find(const std::shared_ptr<const Kernel> &original,
+                                       Variant variant);
 
 private:
     struct Entry {

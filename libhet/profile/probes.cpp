@@ -171,7 +171,8 @@ std::shared_ptr<const Kernel> finish(Kernel kernel) {
 
 } // namespace
 
-std::shared_ptr<const Kernel> source_kernel(const std::filesystem::path &plugin_dir, bool has_float64) {
+std::shared_ptr<const Kernel> source_kernel(const std::filesystem::path &plugin_dir,
+                                            bool has_float64) {
     std::string text;
     const auto define = [&](const char *macro, std::uint32_t value) {
         text += fmt::format("#define {} {}\n", macro, value);
@@ -186,7 +187,8 @@ std::shared_ptr<const Kernel> source_kernel(const std::filesystem::path &plugin_
     define("LINE", line_elements);
     define("GROUP", group_items);
     return finish({.opencl = std::make_shared<const source::SourceKernel>(
-                       source::Compiler::precompiled(plugin_dir), source::Source{text + probes_source, name, "", false}),
+                       source::Compiler::precompiled(plugin_dir),
+                       source::Source{text + probes_source, name, "", false}),
                    .uses_groups = true});
 }
 

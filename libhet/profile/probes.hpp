@@ -7,8 +7,8 @@
 
 #include "base/kernel.hpp"
 
-#include <memory>
 #include <filesystem>
+#include <memory>
 
 namespace het::core::probes {
 
@@ -29,7 +29,8 @@ inline constexpr std::uint32_t line_elements = 32;
 inline constexpr std::uint32_t group_items = 128; ///< of the source
 inline constexpr double float64_flops_per_step = 16;
 
-std::shared_ptr<const Kernel> source_kernel(const std::filesystem::path &plugin_dir, bool has_float64);
+std::shared_ptr<const Kernel> source_kernel(const std::filesystem::path &plugin_dir,
+                                            bool has_float64);
 
 /// For `meet`, one work-item starts `cores` threads that meet. For `update`, `words` must be
 /// reduced.

@@ -125,7 +125,9 @@ KernelOnRoute &KernelRecord::on(Route &route, const Kernel &kernel) {
 
 KernelRecord &Catalog::record_of(const std::shared_ptr<const Kernel> &kernel) {
     KernelRecord &record = records_[kernel->fingerprint];
-    const auto is_it = [&](const auto &user) { return !user.owner_before(kernel) && !kernel.owner_before(user); };
+    const auto is_it = [&](const auto &user) {
+        return !user.owner_before(kernel) && !kernel.owner_before(user);
+    };
     if (kernel->has_source() && std::ranges::none_of(record.users, is_it)) {
         std::erase_if(record.users, std::mem_fn(&std::weak_ptr<const Kernel>::expired));
         record.users.push_back(kernel);
@@ -144,7 +146,8 @@ void Catalog::drop_unused_code() {
         }
         for (KernelOnRoute &each : record->routes) {
             // A device may take long to unload it, and the caller has the runtime's lock.
-            const auto builds = std::make_shared<decltype(each.builds)>(std::exchange(each.builds, {}));
+            const auto builds =
+                std::make_shared<decltype(each.builds)>(std::exchange(each.builds, {}));
             each.accepted = {};
             if (each.route->discrete() && each.route->opening == Stage::over) {
                 each.route->builder.post([builds] { builds->clear(); });

@@ -73,7 +73,7 @@ struct KernelRecord {
     std::vector<std::weak_ptr<const Kernel>> users; ///< if it has a source
     /// By size class: on one device, and shared by several.
     std::map<int, std::array<SplitRecord, 2>> splits;
-    
+
     Route *favourite = nullptr;      ///< where its latest job went
     double seconds_per_size = 1e-12; ///< there
 };

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "runtime/measure.hpp"
 
+#include "base/paths.hpp"
 #include "graph/builtins.hpp"
 #include "graph/request.hpp"
 #include "profile/probes.hpp"
-#include "base/paths.hpp"
 
 namespace het::core {
 namespace {
@@ -123,8 +123,10 @@ Arg measure_memory(const Bench &bench, bool discrete, policy::DeviceProfile &pro
 class Prober {
 public:
     Prober(const Bench &bench, const DeviceInfo &info, Arg zeros)
-        : bench_(bench), native_(info.engine == "cpu"), float64_(info.float64), zeros_(std::move(zeros)),
-          kernel_(native_ ? probes::native_kernel(info.units) : probes::source_kernel(plugin_dir(), info.float64)),
+        : bench_(bench), native_(info.engine == "cpu"), float64_(info.float64),
+          zeros_(std::move(zeros)),
+          kernel_(native_ ? probes::native_kernel(info.units)
+                          : probes::source_kernel(plugin_dir(), info.float64)),
           group_(native_ ? 1 : probes::group_items),
           items_(group_ * info.units * (info.kind == HET_DEVICE_CPU && !native_ ? 2 : 8)) {}
 
@@ -142,7 +144,8 @@ public:
             profile.barrier = step(probes::meet, items_) * (profile.lanes / items);
             profile.barrier_items = profile.lanes;
             if (float64_) {
-                profile.float64_flops = probes::float64_flops_per_step * items / step(probes::float64, items_).count();
+                profile.float64_flops =
+                    probes::float64_flops_per_step * items / step(probes::float64, items_).count();
             }
         }
         profile.probe_origin = HET_MEASURED;

@@ -181,8 +181,11 @@ void Offers::collect(const Job &job) {
         gather(job);
     }
     // Otherwise OpenCL C can be compiled to work on some columns alone, which is slower.
-    const auto repitchable = [](const Arg &arg) { return !arg.buffer || (arg.inferred && arg.inferred->can_be_repitched); };
-    if (offers.empty() && !request.split && request.split_dim && std::ranges::all_of(request.args, repitchable)) {
+    const auto repitchable = [](const Arg &arg) {
+        return !arg.buffer || (arg.inferred && arg.inferred->can_be_repitched);
+    };
+    if (offers.empty() && !request.split && request.split_dim &&
+        std::ranges::all_of(request.args, repitchable)) {
         for (Arg &arg : request.args) {
             arg.may_be_repitched = arg.buffer && arg.view.rows > 1;
         }
@@ -200,7 +203,8 @@ void Offers::gather(const Job &job) {
         }
         for (Route *route : processor.routes) {
             const Route *const named = request.target != nullptr ? request.target->route : nullptr;
-            if (named != nullptr ? named != route : route->only_if_named && request.planned != route) {
+            if (named != nullptr ? named != route
+                                 : route->only_if_named && request.planned != route) {
                 continue;
             }
             KernelOnRoute &kernel = job.form->record->on(*route, *request.kernel);

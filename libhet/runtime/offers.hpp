@@ -69,7 +69,7 @@ private:
     Move fetch_of(const Arg &arg, const Slice &slice, const Route &route);
     void price_transfers(const Job &job, const Slice &slice, const Route &route,
                          policy::Option &option);
-    
+
     [[nodiscard]] policy::Prediction predict_run(const Job &job, const Offer &offer) const;
 
     Topology &topology_;

@@ -22,7 +22,7 @@ Runtime::Runtime(RuntimeOptions options)
       trace_(options_.trace_dir.empty() ? nullptr : std::make_unique<Trace>(options_.trace_dir)),
       scheduler_(topology_, commands_, *this, options_.weights, submitted_) {
     options_.engine_options.plugin_symbol = plugin_symbol;
-options_.engine_options.plugin_dir = plugin_dir();
+    options_.engine_options.plugin_dir = plugin_dir();
     numa::machine(); // read now, while a fork() waits for this thread
     add_cores();
     read_energy_file();

@@ -15,8 +15,9 @@ constexpr unsigned repeats = 63;
 /// Whether the job is over on one of the host's cores before any other device could start it.
 bool is_quick_source(const Task &task, const Offer &offer, const policy::Option &option) {
     constexpr Seconds quick{5e-6};
-    return task.kernel->opencl_only() && option.run.origin == HET_MEASURED && option.run.time < quick &&
-           offer.route().processor->pool == 0 && offer.route().info().engine == "cpu";
+    return task.kernel->opencl_only() && option.run.origin == HET_MEASURED &&
+           option.run.time < quick && offer.route().processor->pool == 0 &&
+           offer.route().info().engine == "cpu";
 }
 
 bool may_slice(const Job &job) {
@@ -399,7 +400,8 @@ void Scheduler::assign(Job &job, std::size_t index) {
                        option.run.time < small_launch && job.due == never && !request.sequence;
     job.form->shortcut = {small ? repeats : 0,    offer.kernel,    assignment.program,
                           assignment.slice.group, option.run.time, assignment.has_choice};
-    if (Form &form = *job.form; form.quick_source == nullptr && is_quick_source(request, offer, option)) {
+    if (Form &form = *job.form;
+        form.quick_source == nullptr && is_quick_source(request, offer, option)) {
         form.quick_source = offer.kernel;
         form.program = static_cast<HostProgram *>(assignment.program);
         form.routes_seen = 0;

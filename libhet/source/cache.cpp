@@ -68,7 +68,8 @@ std::string state_of(const fs::path &path) {
     if (fs::is_directory(path, error)) {
         return "folder";
     }
-    return fs::file_size(path, error) <= HET_MAX_SOURCE_BYTES ? digest(contents_of(path)) : "absent";
+    return fs::file_size(path, error) <= HET_MAX_SOURCE_BYTES ? digest(contents_of(path))
+                                                              : "absent";
 }
 
 fs::path Cache::path_of(std::string_view key) const {

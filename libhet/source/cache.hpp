@@ -10,7 +10,8 @@ namespace het::core::source {
 /// 32 hexadecimal digits.
 std::string digest(std::string_view bytes);
 
-/// What a compiler would find at `path`: a digest of a file's contents, or a word for anything else.
+/// What a compiler would find at `path`: a digest of a file's contents, or a word for anything
+/// else.
 std::string state_of(const std::filesystem::path &path);
 
 /// Compiled code in a folder that processes share. Whatever is wrong with the folder or with a file
@@ -25,7 +26,8 @@ public:
 
     /// The one that all compilers share, in het's cache folder, which may be empty.
     static Cache in(const std::filesystem::path &cache_dir) {
-        return Cache(cache_dir.empty() ? cache_dir : std::filesystem::absolute(cache_dir) / "kernels");
+        return Cache(cache_dir.empty() ? cache_dir
+                                       : std::filesystem::absolute(cache_dir) / "kernels");
     }
 
     /// `key` is all that the value depends on.

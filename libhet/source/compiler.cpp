@@ -34,9 +34,7 @@ const char *cpu_target() {
 
 Compiler::Compiler(const std::filesystem::path &folder, const std::filesystem::path &cache_dir,
                    const Limits &limits)
-    : program_(folder / "het-compile"),
-      cache_(Cache::in(cache_dir)),
-      limits_(limits) {
+    : program_(folder / "het-compile"), cache_(Cache::in(cache_dir)), limits_(limits) {
     // The build writes a digest of the helper and its libraries there.
     version_ = state_of(folder / "het-compile.version");
 }
@@ -85,7 +83,8 @@ CpuCode SourceKernel::cpu_code(const Variant &variant, const Extent &group) cons
                                           {.entry = name_},
                                           analysis_.bitcode,
                                           variant,
-                                          signature().uses_groups ? group : Extent{1, 1, 1}, signature().uses_groups,
+                                          signature().uses_groups ? group : Extent{1, 1, 1},
+                                          signature().uses_groups,
                                           cpu_target()}));
 }
 
@@ -96,7 +95,8 @@ std::string SourceKernel::ptx(const Variant &variant, const Extent &group, int c
                           {.entry = name_},
                           analysis_.bitcode,
                           variant,
-                          group, signature().uses_groups,
+                          group,
+                          signature().uses_groups,
                           fmt::format("sm_{}", target)});
 }
 

@@ -47,7 +47,8 @@ public:
 
     [[nodiscard]] CpuCode cpu_code(const Variant &variant, const Extent &group) const;
     /// `capability` is the GPU's, such as 90.
-    [[nodiscard]] std::string ptx(const Variant &variant, const Extent &group, int capability) const;
+    [[nodiscard]] std::string ptx(const Variant &variant, const Extent &group,
+                                  int capability) const;
     [[nodiscard]] std::string device_source(bool takes_host_addresses) const;
 
 private:

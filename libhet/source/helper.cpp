@@ -110,16 +110,20 @@ Error failure_of(const std::filesystem::path &program, int status, std::string_v
         return {ETIME, "{} ran out of time", name};
     }
     const char *const cause = status > first_signal ? sigdescr_np(status - first_signal) : nullptr;
-    return {ENOEXEC, "{} crashed ({}){}{}", name,
+    return {ENOEXEC,
+            "{} crashed ({}){}{}",
+            name,
             cause != nullptr ? cause : fmt::format("exit status {}", status),
-            output.empty() ? "" : ":\n", output};
+            output.empty() ? "" : ":\n",
+            output};
 }
 
 } // namespace
 
 std::string run_helper(const std::filesystem::path &program, std::string_view request) {
     const MemoryFile input, output;
-    Invocation invocation{program.parent_path(), helper_folder / program.filename(), request, input.fd(), output.fd()};
+    Invocation invocation{program.parent_path(), helper_folder / program.filename(), request,
+                          input.fd(), output.fd()};
     std::vector<std::max_align_t> stack((256U << 10U) / sizeof(std::max_align_t));
     const int supervisor =
         __clone(supervise, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK, &invocation);

@@ -44,7 +44,9 @@ struct Request {
     std::string target;
     Limits limits;
 
-    auto fields() { return std::tie(product, source, bitcode, variant, group, uses_groups, target, limits); }
+    auto fields() {
+        return std::tie(product, source, bitcode, variant, group, uses_groups, target, limits);
+    }
 };
 
 struct Signature {
@@ -93,7 +95,8 @@ struct Analysis {
 
 /// Machine code and its constants, which run at any address that is aligned to a page.
 struct CpuCode {
-    /// The loader adds an address to the 64 bits at `offset`: that of `symbol`, or else the image's.
+    /// The loader adds an address to the 64 bits at `offset`: that of `symbol`, or else the
+    /// image's.
     struct Relocation {
         std::uint64_t offset = 0;
         std::string symbol;

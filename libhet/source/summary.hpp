@@ -123,7 +123,16 @@ struct Region {
 };
 
 /// The last five are atomic updates whose result the kernel doesn't use.
-enum class AccessKind : std::uint8_t { read, write, update, sum, min, max, unsigned_min, unsigned_max };
+enum class AccessKind : std::uint8_t {
+    read,
+    write,
+    update,
+    sum,
+    min,
+    max,
+    unsigned_min,
+    unsigned_max
+};
 
 struct Access {
     std::vector<ObjectId> objects; ///< it is to one of these

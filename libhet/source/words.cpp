@@ -38,9 +38,11 @@ std::optional<Variant> repitched_variant(const Launch &launch) {
     const auto &accesses = launch.kernel->opencl->summary().accesses;
     for (std::size_t index = 0; index < accesses.size(); ++index) {
         const auto &objects = accesses[index].objects;
-        if (objects.size() == 1 && objects[0] < launch.args.size() && launch.args[objects[0]].memory != nullptr) {
+        if (objects.size() == 1 && objects[0] < launch.args.size() &&
+            launch.args[objects[0]].memory != nullptr) {
             // A row that has lost columns is aligned only for its elements.
-            const std::size_t element = launch.args[objects[0]].memory->shape().element_size | widest_alignment;
+            const std::size_t element =
+                launch.args[objects[0]].memory->shape().element_size | widest_alignment;
             const auto most = static_cast<std::uint8_t>(element & -element);
             std::uint8_t &alignment = variant.accesses[index].alignment;
             alignment = alignment != 0 ? std::min(alignment, most) : most;

@@ -67,7 +67,8 @@ Finding check_compiler() {
         }
         return {"het-compile", ok, "compiles OpenCL C"};
     } catch (const std::exception &error) {
-        return {"het-compile", broken, error.what(), "install het again, with libclang-cpp and LLVM"};
+        return {"het-compile", broken, error.what(),
+                "install het again, with libclang-cpp and LLVM"};
     }
 }
 

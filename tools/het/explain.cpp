@@ -29,7 +29,8 @@ void print_text(const JobInference &inference) {
     for (const auto &[name, access] : inference.accesses) {
         rows.push_back({name, use_name(access.use), basis_name(access.basis), access.footprint});
     }
-    fmt::print("\nThe range is {}, and {}.\n\n", fmt::join(std::span(inference.range).first(inference.dims), " x "),
+    fmt::print("\nThe range is {}, and {}.\n\n",
+               fmt::join(std::span(inference.range).first(inference.dims), " x "),
                inference.reason);
     print_table(rows);
 }
@@ -37,7 +38,8 @@ void print_text(const JobInference &inference) {
 JobInference infer(const Job &job) {
     JobInference inference{sized<het_inference>()};
     std::vector accesses(job.get().arg_count, sized<het_access>());
-    accesses.resize(check(het_infer(job.context(), &job.get(), &inference, accesses.data(), accesses.size())));
+    accesses.resize(
+        check(het_infer(job.context(), &job.get(), &inference, accesses.data(), accesses.size())));
     for (const het_access &access : accesses) {
         auto param = sized<het_param>();
         check(het_kernel_get_param(job.get().kernel, access.arg, &param));

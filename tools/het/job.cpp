@@ -5,8 +5,8 @@
 #include "npy/read.hpp"
 
 #include <algorithm>
-#include <fstream>
 #include <filesystem>
+#include <fstream>
 
 namespace het::cli {
 namespace {
@@ -87,8 +87,7 @@ npy::Array load_array(const Argument &argument) {
 } // namespace
 
 Job::Job(const JobOptions &options)
-    : builtin_(options.kernel.find(':') == std::string::npos),
-      kernel_(load_kernel(options)) {
+    : builtin_(options.kernel.find(':') == std::string::npos), kernel_(load_kernel(options)) {
     // Mistakes in the words come out before any large file is read.
     if (options.args.size() > HET_MAX_ARGS) {
         throw Error(E2BIG, "the limit is {} arguments", HET_MAX_ARGS);
@@ -131,7 +130,7 @@ void Job::add(const Argument &argument) {
     desc.data = file.array.bytes().data();
     file.buffer = create<het_buffer>(het_buffer_create, context(), &desc);
     arg.value.buffer = file.buffer.get();
-    }
+}
 
 /// To het all axes but the last are rows, which is right only if rows are independent.
 void Job::check_axes(std::string_view builtin) const {

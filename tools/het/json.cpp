@@ -158,9 +158,13 @@ void print_json(std::span<const het_estimate> estimates, const JobInference &inf
     Json arguments = Json::array();
     for (const auto &[name, access] : inference.accesses) {
         const het_rect &all = access.touched;
-        arguments.push_back({{"name", name}, {"use", use_name(access.use)}, {"basis", basis_name(access.basis)},
-                             {"footprint", access.footprint},
-                             {"touched", {{"row", all.row}, {"col", all.col}, {"rows", all.rows}, {"cols", all.cols}}}});
+        arguments.push_back(
+            {{"name", name},
+             {"use", use_name(access.use)},
+             {"basis", basis_name(access.basis)},
+             {"footprint", access.footprint},
+             {"touched",
+              {{"row", all.row}, {"col", all.col}, {"rows", all.rows}, {"cols", all.cols}}}});
     }
     Json chosen;
     for (const auto &estimate : estimates) {
@@ -168,9 +172,12 @@ void print_json(std::span<const het_estimate> estimates, const JobInference &inf
             chosen = estimate.device;
         }
     }
-    print({{"chosen", chosen}, {"devices", to_array(estimates)},
+    print({{"chosen", chosen},
+           {"devices", to_array(estimates)},
            {"range", std::vector(inference.range, inference.range + inference.dims)},
-           {"can_split", inference.split != HET_ALL}, {"split_reason", inference.reason}, {"arguments", arguments}});
+           {"can_split", inference.split != HET_ALL},
+           {"split_reason", inference.reason},
+           {"arguments", arguments}});
 }
 
 void print_json(const core::board::Status &status) {

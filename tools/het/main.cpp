@@ -39,9 +39,14 @@ void add_job_options(CLI::App &command, het::cli::JobOptions &job) {
     };
     add("KERNEL", job.kernel, "", "A built-in, or FILE.cl:NAME")->required();
     command.add_option("ARG", job.args, "The kernel's arguments")->type_name("");
-    command.add_option("-D", job.definitions, "Define a macro in the source")->type_name("NAME[=VALUE]")->allow_extra_args(false);
-    command.add_option("-I", job.include_dirs, "Look for included files here too")->type_name("FOLDER")->allow_extra_args(false);
-    add("--range", job.range, "N[,N[,N]]", "Work-items; by default enough to go through the first output");
+    command.add_option("-D", job.definitions, "Define a macro in the source")
+        ->type_name("NAME[=VALUE]")
+        ->allow_extra_args(false);
+    command.add_option("-I", job.include_dirs, "Look for included files here too")
+        ->type_name("FOLDER")
+        ->allow_extra_args(false);
+    add("--range", job.range, "N[,N[,N]]",
+        "Work-items; by default enough to go through the first output");
     add("--group", job.group, "N[,N[,N]]", "Work-items in a work-group; by default het chooses");
     add("--device", job.device, "NAME", "Use only this one of `het devices`");
     add("--goal", job.goal, "time|energy|balanced",

@@ -39,7 +39,7 @@ void print_text(const RunReport &report) {
 void run(const JobOptions &options, bool json) {
     const Job job(options);
     const auto outputs = job.outputs();
-    
+
     const auto start = core::Clock::now();
     const auto event = create<het_event>(het_submit, job.context(), &job.get());
     check(het_event_wait(event.get()));

@@ -70,8 +70,9 @@ DeviceProgram::DeviceProgram(Maker &maker, const Kernel &kernel, drm_het_languag
     if (language != DRM_HET_LANGUAGE_CUDA) {
         kernel.opencl->require_valid();
     }
-    const std::string &source =
-        language == DRM_HET_LANGUAGE_CUDA ? kernel.cuda_source : kernel.opencl->analysis().preprocessed;
+    const std::string &source = language == DRM_HET_LANGUAGE_CUDA
+                                    ? kernel.cuda_source
+                                    : kernel.opencl->analysis().preprocessed;
     drm_het_load load{.program = number_,
                       .language = language,
                       .offset = reinterpret_cast<std::uintptr_t>(source.data()),

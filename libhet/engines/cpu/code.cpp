@@ -19,7 +19,8 @@ void *find_function(const std::string &name) {
             return address;
         }
     }
-    throw Error(ELIBACC, "the kernel needs {}, which this C library lacks; glibc has it from 2.35 on", name);
+    throw Error(ELIBACC,
+                "the kernel needs {}, which this C library lacks; glibc has it from 2.35 on", name);
 }
 
 [[noreturn]] void fail_to_map() {
@@ -32,7 +33,8 @@ void LoadedCode::Unmap::operator()(char *pages) const { munmap(pages, bytes); }
 
 LoadedCode::LoadedCode(const source::CpuCode &code)
     : scratch_bytes(code.scratch_bytes), lanes(code.lanes), pages_(nullptr, {code.image.size()}) {
-    void *const pages = mmap(nullptr, code.image.size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *const pages = mmap(nullptr, code.image.size(), PROT_READ | PROT_WRITE,
+                             MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED) {
         fail_to_map();
     }

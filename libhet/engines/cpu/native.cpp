@@ -48,12 +48,9 @@ public:
         }
     }
 
-    
-
 private:
     NativeArgs args_;
     std::vector<std::pair<const Binding *, std::vector<std::byte>>> partials_;
-    
 };
 
 } // namespace
@@ -64,12 +61,13 @@ void NativeProgram::run(const Launch &launch, Team &team) {
         return;
     }
     std::vector<std::unique_ptr<Member>> members(pieces_.claim(launch.slice, team));
-    pieces_.run(launch.slice, team, members.size(), [&](const Slice &piece, unsigned member, bool sampled) {
-        if (!members[member]) {
-            members[member] = std::make_unique<Member>(launch, member == 0);
-        }
-        call_variant(launch, members[member]->args(), piece, sampled);
-    });
+    pieces_.run(launch.slice, team, members.size(),
+                [&](const Slice &piece, unsigned member, bool sampled) {
+                    if (!members[member]) {
+                        members[member] = std::make_unique<Member>(launch, member == 0);
+                    }
+                    call_variant(launch, members[member]->args(), piece, sampled);
+                });
     for (const auto &member : members) {
         if (member) {
             member->fold_partials();

@@ -19,7 +19,8 @@ unsigned dimension_to_cut(const Slice &slice, std::uint64_t wanted) {
 } // namespace
 
 unsigned Pieces::claim(const Slice &slice, Team &team) const {
-    return team.claim(Seconds(static_cast<double>(slice.items()) * seconds_per_item_.load(std::memory_order_relaxed)));
+    return team.claim(Seconds(static_cast<double>(slice.items()) *
+                              seconds_per_item_.load(std::memory_order_relaxed)));
 }
 
 void Pieces::run(const Slice &slice, Team &team, unsigned width, const Body &body) {
@@ -35,7 +36,8 @@ void Pieces::run(const Slice &slice, Team &team, unsigned width, const Body &bod
         busy.fetch_add((Clock::now() - start).count(), std::memory_order_relaxed);
     };
     team.for_each(pieces, std::cref(run_piece));
-    seconds_per_item_.store(Seconds(Clock::duration(busy)).count() / static_cast<double>(slice.items()),
+    seconds_per_item_.store(Seconds(Clock::duration(busy)).count() /
+                                static_cast<double>(slice.items()),
                             std::memory_order_relaxed);
 }
 

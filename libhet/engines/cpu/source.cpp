@@ -18,20 +18,25 @@ constexpr std::size_t max_local_bytes = 64U << 20U;
 /// What one core needs to run pieces of a launch.
 class Caller {
 public:
-    Caller(const LoadedCode &code, const Variant &variant, const Launch &launch, source::Report &report)
+    Caller(const LoadedCode &code, const Variant &variant, const Launch &launch,
+           source::Report &report)
         : code_(code), words_(variant, launch.args, &report) {
-        const auto is_local = [](const Binding &arg) { return arg.memory == nullptr && arg.value == nullptr; };
+        const auto is_local = [](const Binding &arg) {
+            return arg.memory == nullptr && arg.value == nullptr;
+        };
         std::size_t bytes = ceil_div(code.scratch_bytes, sizeof(Line)) * sizeof(Line);
         std::size_t next = bytes;
         for (const Binding &arg : launch.args) {
             bytes += is_local(arg) ? source::Contract::local_size(arg) : 0;
         }
         if (bytes != 0) {
-            scratch_ = std::make_unique_for_overwrite<Line[]>(bytes / sizeof(Line)); // NOLINT(*-avoid-c-arrays)
+            scratch_ = std::make_unique_for_overwrite<Line[]>(
+                bytes / sizeof(Line)); // NOLINT(*-avoid-c-arrays)
         }
         std::ranges::transform(launch.args, args_.begin(), [&](const Binding &arg) -> void * {
             if (is_local(arg)) {
-                return &scratch_[std::exchange(next, next + source::Contract::local_size(arg)) / sizeof(Line)];
+                return &scratch_[std::exchange(next, next + source::Contract::local_size(arg)) /
+                                 sizeof(Line)];
             }
             return arg.memory != nullptr ? arg.data<void>() : const_cast<std::byte *>(arg.value);
         });
@@ -56,7 +61,8 @@ private:
 class SourceProgram final : public HostProgram {
 public:
     SourceProgram(const Kernel &kernel, const Extent &group)
-        : contract_(source::contract_of(*kernel.opencl)), code_(kernel.opencl->cpu_code(kernel.variant, group)) {
+        : contract_(source::contract_of(*kernel.opencl)),
+          code_(kernel.opencl->cpu_code(kernel.variant, group)) {
         contract_.local_bytes = max_local_bytes;
     }
 
@@ -64,7 +70,8 @@ public:
 
     void run(const Launch &launch, Team &team) override {
         source::Report small{};
-        const auto large = source::prints(*launch.kernel) ? std::make_unique<source::PrintReport>() : nullptr;
+        const auto large =
+            source::prints(*launch.kernel) ? std::make_unique<source::PrintReport>() : nullptr;
         source::Report &report = large ? *large : small;
         if (const auto variant = source::repitched_variant(launch)) {
             std::call_once(repitched_once_, [&] {
@@ -88,12 +95,14 @@ private:
             return;
         }
         std::vector<std::unique_ptr<Caller>> callers(pieces_.claim(slice, team));
-        pieces_.run(slice, team, callers.size(), [&](const Slice &piece, unsigned member, bool /*sampled*/) {
-            if (!callers[member]) {
-                callers[member] = std::make_unique<Caller>(code, variant, launch, report);
-            }
-            callers[member]->run(piece);
-        });
+        pieces_.run(slice, team, callers.size(),
+                    [&](const Slice &piece, unsigned member, bool /*sampled*/) {
+                        if (!callers[member]) {
+                            callers[member] =
+                                std::make_unique<Caller>(code, variant, launch, report);
+                        }
+                        callers[member]->run(piece);
+                    });
     }
 
     source::Contract contract_;

@@ -49,7 +49,8 @@ DeviceInfo describe(CUdevice device) {
                                    attribute(device, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) /
                                    8,
             .nominal_start = Seconds(0.3),
-            .polled = true, .repitches = true};
+            .polled = true,
+            .repitches = true};
 }
 
 /// Destroys what it holds with the context current, whichever thread does so.
@@ -271,16 +272,18 @@ private:
     }
 
     std::unique_ptr<CudaProgram> program_for(const Kernel &kernel, const Extent &group) {
-        const Target target{(10 * attribute(device_, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)) +
-                            attribute(device_, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
-                            options_.cache_dir, options_.plugin_dir};
+        const Target target{
+            (10 * attribute(device_, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)) +
+                attribute(device_, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+            options_.cache_dir, options_.plugin_dir};
         std::unique_ptr<CudaProgram> program;
         switch (kernel.builtin) {
         case Builtin::none:
             if (kernel.cuda) {
                 return wrap_callback(kernel, open_->violations);
             }
-            return (kernel.cuda_source.empty() ? compile_opencl : compile_cuda_source)(kernel, group, target);
+            return (kernel.cuda_source.empty() ? compile_opencl
+                                               : compile_cuda_source)(kernel, group, target);
         case Builtin::axpy:
         case Builtin::reduce:
         case Builtin::conv2d:

@@ -31,9 +31,11 @@ struct Target {
     std::filesystem::path plugin_dir;
 };
 
-std::unique_ptr<CudaProgram> compile_cuda_source(const Kernel &kernel, const Extent &group, const Target &target);
+std::unique_ptr<CudaProgram> compile_cuda_source(const Kernel &kernel, const Extent &group,
+                                                 const Target &target);
 
-std::unique_ptr<CudaProgram> compile_opencl(const Kernel &kernel, const Extent &group, const Target &target);
+std::unique_ptr<CudaProgram> compile_opencl(const Kernel &kernel, const Extent &group,
+                                            const Target &target);
 
 /// For the built-ins that NVIDIA has no library for: axpy, reduce, conv2d, softmax and i8 gemm.
 std::unique_ptr<CudaProgram> compile_portable_builtin(const Kernel &kernel, const Target &target);

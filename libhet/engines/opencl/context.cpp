@@ -18,8 +18,8 @@ bool Traits::has_extension(const std::string &name) const {
 
 Context::Context(Traits traits)
     : traits_(std::move(traits)),
-      handle_(create<ContextHandle>("starting the device", functions_of(traits_.id).clCreateContext, nullptr, 1, &traits_.id,
-                                    nullptr, nullptr)),
+      handle_(create<ContextHandle>("starting the device", functions_of(traits_.id).clCreateContext,
+                                    nullptr, 1, &traits_.id, nullptr, nullptr)),
       chores_(make_queue()) {}
 
 QueueHandle Context::make_queue() const {

@@ -10,7 +10,6 @@
 #include <future>
 #include <mutex>
 
-
 namespace het::core::opencl {
 namespace {
 
@@ -44,7 +43,8 @@ cl_device_id load_device(const Listed &listed) {
     }
     const auto devices = devices_of(listed.driver);
     if (listed.index >= devices.size() ||
-        query<std::string>(clGetDeviceInfo, devices[listed.index], CL_DEVICE_NAME) != listed.info.description) {
+        query<std::string>(clGetDeviceInfo, devices[listed.index], CL_DEVICE_NAME) !=
+            listed.info.description) {
         throw Error(ENODEV, "{} no longer has the device", listed.driver);
     }
     return devices[listed.index];
@@ -60,7 +60,8 @@ public:
         if (kernel.builtin == Builtin::none && !kernel.opencl) {
             return "the kernel has no OpenCL C variant";
         }
-        if (!listed_.info.float64 && (kernel.opencl ? kernel.opencl->signature().float64 : kernel.type == HET_F64)) {
+        if (!listed_.info.float64 &&
+            (kernel.opencl ? kernel.opencl->signature().float64 : kernel.type == HET_F64)) {
             return "the device has no float64";
         }
         return std::nullopt;

@@ -15,7 +15,8 @@ std::vector<Listed> listed_by(const std::string &driver, const EngineOptions &op
     static auto &replies = *new std::map<std::string, std::string>; // a context may outlive main()
     const std::scoped_lock lock(mutex);
     if (!replies.contains(driver)) {
-        replies.emplace(driver, source::run_helper(options.plugin_dir / "het-opencl-devices", driver));
+        replies.emplace(driver,
+                        source::run_helper(options.plugin_dir / "het-opencl-devices", driver));
     }
     return source::decode<std::vector<Listed>>(replies[driver]);
 }

@@ -74,15 +74,18 @@ std::vector<cl_device_id> devices_of(const std::string &driver) {
     if (library == nullptr) {
         throw Error(ELIBACC, "{}", dlerror());
     }
-    const auto find = reinterpret_cast<void *(*)(const char *)>(dlsym(library, "clGetExtensionFunctionAddress"));
+    const auto find =
+        reinterpret_cast<void *(*)(const char *)>(dlsym(library, "clGetExtensionFunctionAddress"));
     void *const platforms = find != nullptr ? find("clIcdGetPlatformIDsKHR") : nullptr;
     if (platforms == nullptr) {
         throw Error(ELIBBAD, "{} is no OpenCL driver", driver);
     }
     std::vector<cl_device_id> devices;
-    for (cl_platform_id platform :
-         list<cl_platform_id>(CL_PLATFORM_NOT_FOUND_KHR, reinterpret_cast<clIcdGetPlatformIDsKHR_fn>(platforms))) {
-        std::ranges::copy_if(list<cl_device_id>(CL_DEVICE_NOT_FOUND, functions_of(platform).clGetDeviceIDs, platform, CL_DEVICE_TYPE_ALL),
+    for (cl_platform_id platform : list<cl_platform_id>(
+             CL_PLATFORM_NOT_FOUND_KHR, reinterpret_cast<clIcdGetPlatformIDsKHR_fn>(platforms))) {
+        std::ranges::copy_if(list<cl_device_id>(CL_DEVICE_NOT_FOUND,
+                                                functions_of(platform).clGetDeviceIDs, platform,
+                                                CL_DEVICE_TYPE_ALL),
                              std::back_inserter(devices), is_usable);
     }
     return devices;

@@ -11,15 +11,16 @@ namespace het::core::opencl {
 
 /// A device as the helper het-opencl-devices has found it.
 struct Listed {
-    std::string driver; ///< its library
+    std::string driver;    ///< its library
     std::size_t index = 0; ///< in devices_of()
     DeviceInfo info;
     bool is_cpu = false;
 
     auto fields() {
-        return std::tie(driver, index, is_cpu, info.engine, info.description, info.driver, info.kind, info.uuid,
-                        info.memory_bytes, info.largest_allocation, info.units, info.vector_bits, info.cache_bytes,
-                        info.nominal_flops, info.nominal_bytes_per_s, info.nominal_start, info.allocates_at_launch,
+        return std::tie(driver, index, is_cpu, info.engine, info.description, info.driver,
+                        info.kind, info.uuid, info.memory_bytes, info.largest_allocation,
+                        info.units, info.vector_bits, info.cache_bytes, info.nominal_flops,
+                        info.nominal_bytes_per_s, info.nominal_start, info.allocates_at_launch,
                         info.float64);
     }
 };

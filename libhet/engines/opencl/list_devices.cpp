@@ -59,7 +59,8 @@ std::string list_devices(std::string_view driver) {
     std::vector<Listed> listed;
     for (cl_device_id id : devices_of(std::string(driver))) {
         const Traits traits(id);
-        listed.push_back({std::string(driver), listed.size(), describe(traits, listed.size()), traits.is_cpu});
+        listed.push_back(
+            {std::string(driver), listed.size(), describe(traits, listed.size()), traits.is_cpu});
     }
     return source::encode(listed);
 }

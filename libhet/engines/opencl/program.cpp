@@ -25,11 +25,13 @@ private:
 
 class BuiltinProgram : public OpenClProgram {
 public:
-    BuiltinProgram(const Context &context, const Kernel &kernel, const std::filesystem::path &plugin_dir)
+    BuiltinProgram(const Context &context, const Kernel &kernel,
+                   const std::filesystem::path &plugin_dir)
         : OpenClProgram(context),
           hardware_{!context.traits().is_cpu,
                     context.traits().get<cl_uint>(CL_DEVICE_MAX_COMPUTE_UNITS)} {
-        for (const auto &[routine, source] : portable::routines_for(kernel, hardware_, plugin_dir)) {
+        for (const auto &[routine, source] :
+             portable::routines_for(kernel, hardware_, plugin_dir)) {
             routines_.try_emplace(routine, context, source, portable::group_of(routine));
         }
         const Shape shape = portable::scratch_shape(kernel);
@@ -77,7 +79,8 @@ void OpenClProgram::run(const Launch &launch, Team &team) {
 }
 
 std::unique_ptr<OpenClProgram> compile_program(const Context &context, const Kernel &kernel,
-                                               const Extent &group, const std::filesystem::path &plugin_dir) {
+                                               const Extent &group,
+                                               const std::filesystem::path &plugin_dir) {
     if (kernel.builtin != Builtin::none) {
         return std::make_unique<BuiltinProgram>(context, kernel, plugin_dir);
     }

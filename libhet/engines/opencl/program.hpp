@@ -27,6 +27,7 @@ private:
 };
 
 std::unique_ptr<OpenClProgram> compile_program(const Context &context, const Kernel &kernel,
-                                               const Extent &group, const std::filesystem::path &plugin_dir);
+                                               const Extent &group,
+                                               const std::filesystem::path &plugin_dir);
 
 } // namespace het::core::opencl

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "engines/opencl/routine.hpp"
 
-
-
 namespace het::core::opencl {
 namespace {
 
@@ -43,10 +41,12 @@ Routine::Routine(const Context &context, const Kernel &kernel, const Extent &gro
     const bool in_place = contract_.in_host_memory = context.traits().in_place;
     for (std::size_t index = 0; index < contract_.slots.size(); ++index) {
         const Param &param = kernel.opencl->signature().params[index];
-        contract_.slots[index].alignment = in_place && param.points_to_vectors ? 1 : param.alignment;
+        contract_.slots[index].alignment =
+            in_place && param.points_to_vectors ? 1 : param.alignment;
     }
     build(kernel.opencl->device_source(in_place));
-    kernel_ = create<KernelHandle>("finding the kernel", clCreateKernel, program_.get(), source::device_entry);
+    kernel_ = create<KernelHandle>("finding the kernel", clCreateKernel, program_.get(),
+                                   source::device_entry);
     read_limits();
     warm_up();
 }
@@ -140,8 +140,7 @@ void Routine::bind(std::span<const Binding> args) {
     }
 }
 
-void Routine::dispatch(const SliceArguments &slice, const Extent &groups,
-                       Command &command) {
+void Routine::dispatch(const SliceArguments &slice, const Extent &groups, Command &command) {
     for (cl_uint i = 0; i < slice.size(); ++i) {
         set_number(kernel_.get(), i, slice.at(i));
     }

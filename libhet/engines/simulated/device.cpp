@@ -60,7 +60,8 @@ DeviceInfo info_of(const model::Platform &platform, const model::Device &device,
                 std::min(platform.memories[device.memory].bytes, most_bytes)),
             .units = device.units,
             .nominal_start = {},
-            .alignment = alignof(std::max_align_t), .repitches = true};
+            .alignment = alignof(std::max_align_t),
+            .repitches = true};
 }
 
 Stated stated_of(const model::Platform &platform, const model::Device &device) {

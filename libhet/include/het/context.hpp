@@ -204,13 +204,14 @@ public:
     Inference infer(const AnyKernel &kernel, const Job &job, const Args &...args) {
         const std::array<het_arg, sizeof...(Args)> list{detail::to_arg(args)...};
         const het_job desc = describe(kernel, job, list.data(), list.size());
-        Inference result{detail::sized<het_inference>(), std::vector(list.size(), detail::sized<het_access>())};
+        Inference result{detail::sized<het_inference>(),
+                         std::vector(list.size(), detail::sized<het_access>())};
         result.accesses.resize(static_cast<std::size_t>(
             check(het_infer(get(), &desc, &result, result.accesses.data(), list.size()))));
         return result;
     }
 
-/// A `weight` of 0 stays as it is; see het_context_set_class().
+    /// A `weight` of 0 stays as it is; see het_context_set_class().
     ///
     ///     context.set_class(HET_CLASS_BATCH, 25);
     void set_class(het_class work_class, unsigned weight = 0) const {

@@ -442,7 +442,8 @@ typedef struct het_arg {
     het_footprint footprint;
 } het_arg;
 
-/* As a job's `dims`: take the range from what the kernel's OpenCL C touches, or fail with -EINVAL. */
+/* As a job's `dims`: take the range from what the kernel's OpenCL C touches, or fail with -EINVAL.
+ */
 #define HET_INFER_RANGE UINT32_MAX
 
 typedef struct het_job {

@@ -129,7 +129,8 @@ public:
     }
 
     ///     auto blur = het::AnyKernel::opencl("blur", source, "-DRADIUS=2 -I include");
-    static AnyKernel opencl(const std::string &name, const std::string &source, const std::string &options = "") {
+    static AnyKernel opencl(const std::string &name, const std::string &source,
+                            const std::string &options = "") {
         auto desc = detail::sized<het_kernel_desc>();
         desc.name = name.c_str();
         desc.opencl_source = source.c_str();
@@ -153,7 +154,8 @@ public:
     /// Fills in the parameters of `desc`, which gives the name and the variants.
     explicit Kernel(het_kernel_desc desc) : kernel_(with_params(desc)) {}
 
-    static Kernel opencl(const std::string &name, const std::string &source, const std::string &options = "") {
+    static Kernel opencl(const std::string &name, const std::string &source,
+                         const std::string &options = "") {
         return from_source(name, source, &het_kernel_desc::opencl_source, options.c_str());
     }
     static Kernel cuda(const std::string &name, const std::string &source) {
@@ -164,7 +166,8 @@ public:
 
 private:
     static Kernel from_source(const std::string &name, const std::string &source,
-                              const char *het_kernel_desc::*variant, const char *options = nullptr) {
+                              const char *het_kernel_desc::*variant,
+                              const char *options = nullptr) {
         auto desc = detail::sized<het_kernel_desc>();
         desc.name = name.c_str();
         desc.*variant = source.c_str();

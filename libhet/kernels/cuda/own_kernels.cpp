@@ -10,8 +10,7 @@ OwnKernels::OwnKernels(const char *entry, std::string_view source, Type type,
     const std::string text =
         fmt::format("using T = {};\nconstexpr int threads = {};\n{}",
                     type == HET_F32 ? "float" : "double", block_threads, source);
-    const Cubin cubin = compile_unit({entry, text, entry, {}}, target.capability,
-                                     target.cache_dir);
+    const Cubin cubin = compile_unit({entry, text, entry, {}}, target.capability, target.cache_dir);
     CUmodule module = nullptr;
     check(cuModuleLoadData(&module, cubin.image.data()), "loading a kernel");
     module_.reset(module);

@@ -25,7 +25,8 @@ template <class Sum> struct Product {
 /// columns. Transposing them first costs a twentieth at most.
 class Transposer {
 public:
-    Transposer(bool float32, const Target &target) : pays_(float32 && target.capability / 10 == 9) {}
+    Transposer(bool float32, const Target &target)
+        : pays_(float32 && target.capability / 10 == 9) {}
 
     /// Whether by_columns() is worth using for a product of this size, and has room for it.
     bool suits(const Matrix &c, std::uint64_t depth) {

@@ -102,7 +102,8 @@ std::string definitions(Routine routine, Type type, const Hardware &hardware) {
 } // namespace
 
 std::vector<std::pair<Routine, Kernel>> routines_for(const Kernel &builtin,
-                                                     const Hardware &hardware, const std::filesystem::path &plugin_dir) {
+                                                     const Hardware &hardware,
+                                                     const std::filesystem::path &plugin_dir) {
     auto needs = needs_of(builtin);
     if (hardware.is_gpu && needs.back() == Routine::gemm) {
         needs.push_back(Routine::wide_gemm);

@@ -41,10 +41,13 @@ struct Hardware {
 };
 
 /// `capability` is such as 90. The instruction for the packed dot product isn't in the older PTX.
-constexpr Hardware cuda_hardware(int capability, unsigned units) { return {true, units, capability >= 70}; }
+constexpr Hardware cuda_hardware(int capability, unsigned units) {
+    return {true, units, capability >= 70};
+}
 
 /// All that a plan for `builtin` may launch, each as a kernel with only a name and its OpenCL C.
 std::vector<std::pair<Routine, Kernel>> routines_for(const Kernel &builtin,
-                                                     const Hardware &hardware, const std::filesystem::path &plugin_dir);
+                                                     const Hardware &hardware,
+                                                     const std::filesystem::path &plugin_dir);
 
 } // namespace het::core::portable

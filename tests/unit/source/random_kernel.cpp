@@ -29,10 +29,12 @@ Expression number(int value) {
 }
 
 Expression variable(unsigned index) {
-    return {fmt::format("v{}", index), [index](Machine &machine) { return machine.variables.at(index); }};
+    return {fmt::format("v{}", index),
+            [index](Machine &machine) { return machine.variables.at(index); }};
 }
 
-Expression apply(const char *format, Operation operation, const Expression &a, const Expression &b) {
+Expression apply(const char *format, Operation operation, const Expression &a,
+                 const Expression &b) {
     return {fmt::format(fmt::runtime(format), a.text, b.text), [=](Machine &machine) {
                 const std::int64_t left = a.value(machine);
                 const std::int64_t result = operation(left, b.value(machine));
@@ -66,9 +68,12 @@ constexpr std::array<Operator, 17> operators{{
     {"({} * {})", [](auto x, auto y) { return x * y; }},
     {"({} / {})", [](auto x, auto y) { return y == 0 ? x : x / y; }},
     {"({} % {})", [](auto x, auto y) { return y == 0 ? 0 : x % y; }},
-    {"(int)((uint){} / (uint){})", [](auto x, auto y) { return y == 0 ? x : wrapped(bits(x) / bits(y)); }},
-    {"(int)((uint){} % (uint){})", [](auto x, auto y) { return y == 0 ? 0 : wrapped(bits(x) % bits(y)); }},
-    {"(int)((uint){} * 0x9e3779b9u + (uint){})", [](auto x, auto y) { return wrapped((bits(x) * 0x9e3779b9UL) + y); }},
+    {"(int)((uint){} / (uint){})",
+     [](auto x, auto y) { return y == 0 ? x : wrapped(bits(x) / bits(y)); }},
+    {"(int)((uint){} % (uint){})",
+     [](auto x, auto y) { return y == 0 ? 0 : wrapped(bits(x) % bits(y)); }},
+    {"(int)((uint){} * 0x9e3779b9u + (uint){})",
+     [](auto x, auto y) { return wrapped((bits(x) * 0x9e3779b9UL) + y); }},
     {"({} >> {})", [](auto x, auto y) { return x >> (y & 31); }},
     {"(int)((uint){} << {})", [](auto x, auto y) { return wrapped(bits(x) << (y & 31)); }},
     {"({} & {})", [](auto x, auto y) { return x & y; }},
@@ -77,7 +82,8 @@ constexpr std::array<Operator, 17> operators{{
     {"min({}, {})", [](auto x, auto y) { return std::min(x, y); }},
     {"max({}, {})", [](auto x, auto y) { return std::max(x, y); }},
     {"(int)(uchar)({} + {})", [](auto x, auto y) { return (x + y) & 255; }},
-    {"(int)(char)({} - {})", [](auto x, auto y) -> std::int64_t { return static_cast<std::int8_t>(x - y); }},
+    {"(int)(char)({} - {})",
+     [](auto x, auto y) -> std::int64_t { return static_cast<std::int8_t>(x - y); }},
 }};
 
 constexpr std::array<Operator, 6> comparisons{{
@@ -95,20 +101,26 @@ Statement sequence(const std::vector<Statement> &parts) {
         text += part.text;
     }
     return {text, [parts](Machine &machine) {
-                for (auto part = parts.begin(); part != parts.end() && machine.jump == Jump::none; ++part) {
+                for (auto part = parts.begin(); part != parts.end() && machine.jump == Jump::none;
+                     ++part) {
                     part->run(machine);
                 }
             }};
 }
 
 Statement assign(unsigned index, const Expression &value, const char *type = "") {
-    return {fmt::format("{}v{} = {};\n", type, index, value.text),
-            [=](Machine &machine) { machine.variables.at(index) = static_cast<int>(value.value(machine)); }};
+    return {fmt::format("{}v{} = {};\n", type, index, value.text), [=](Machine &machine) {
+                machine.variables.at(index) = static_cast<int>(value.value(machine));
+            }};
 }
 
-Statement branch(const Expression &condition, const Statement &taken, const Statement &otherwise = sequence({})) {
-    return {fmt::format("if ({}) {{\n{}}} else {{\n{}}}\n", condition.text, taken.text, otherwise.text),
-            [=](Machine &machine) { (condition.value(machine) != 0 ? taken : otherwise).run(machine); }};
+Statement branch(const Expression &condition, const Statement &taken,
+                 const Statement &otherwise = sequence({})) {
+    return {
+        fmt::format("if ({}) {{\n{}}} else {{\n{}}}\n", condition.text, taken.text, otherwise.text),
+        [=](Machine &machine) {
+            (condition.value(machine) != 0 ? taken : otherwise).run(machine);
+        }};
 }
 
 Statement jump(const char *word, Jump kind) {
@@ -124,18 +136,24 @@ int *reach(Machine &machine, const Machine::Access &access) {
 /// v0 and v1 are the global ids, and v2 gathers what the work-item reads.
 class Generator {
 public:
-    explicit Generator(unsigned seed) : random_(seed), dims(1 + below(2)), uses_groups_(below(4) == 0) {}
+    explicit Generator(unsigned seed)
+        : random_(seed), dims(1 + below(2)), uses_groups_(below(4) == 0) {}
 
     Statement kernel() {
         std::vector<Statement> parts;
         for (unsigned dim = 0; dim < 2; ++dim) {
-            const char *const id = uses_groups_ ? "get_group_id({0}) * get_local_size({0}) + get_local_id({0})"
-                                                : "get_global_id({0})";
-            parts.push_back(assign(dim, {fmt::format(fmt::runtime(id), dim), [dim](Machine &machine) { return machine.id.at(dim); }}, "int "));
+            const char *const id =
+                uses_groups_ ? "get_group_id({0}) * get_local_size({0}) + get_local_id({0})"
+                             : "get_global_id({0})";
+            parts.push_back(assign(dim,
+                                   {fmt::format(fmt::runtime(id), dim),
+                                    [dim](Machine &machine) { return machine.id.at(dim); }},
+                                   "int "));
         }
         parts.push_back(assign(sum, number(1), "uint "));
         if (below(2) == 0) {
-            parts.push_back(branch(less(variable(0), scalar()), sequence({}), jump("return", Jump::out_of_kernel)));
+            parts.push_back(branch(less(variable(0), scalar()), sequence({}),
+                                   jump("return", Jump::out_of_kernel)));
         }
         parts.push_back(block(0));
         parts.push_back(store(own_place()));
@@ -156,7 +174,8 @@ private:
 
     Expression scalar(unsigned index = 3) {
         index = index < 3 ? index : below(2);
-        return {std::string(1, "nmw"[index]), [index](Machine &machine) { return machine.scalars.at(index); }};
+        return {std::string(1, "nmw"[index]),
+                [index](Machine &machine) { return machine.scalars.at(index); }};
     }
 
     Expression any_variable() {
@@ -167,13 +186,15 @@ private:
     Expression leaf() {
         const unsigned choice = below(8);
         if (choice == 0 && uses_groups_) {
-            return {"(int)get_local_id(0)", [](Machine &machine) { return machine.id[0] % machine.group_size[0]; }};
+            return {"(int)get_local_id(0)",
+                    [](Machine &machine) { return machine.id[0] % machine.group_size[0]; }};
         }
         return choice < 4 ? any_variable() : choice < 6 ? small() : scalar();
     }
 
     Expression element(Machine::Array array, const Expression &index) {
-        return {fmt::format("{}[{}]", std::array{"x", "table", "y"}.at(array), index.text), [=](Machine &machine) {
+        return {fmt::format("{}[{}]", std::array{"x", "table", "y"}.at(array), index.text),
+                [=](Machine &machine) {
                     const int *const found = reach(machine, {array, index.value(machine), false});
                     return found != nullptr ? *found : 0;
                 }};
@@ -192,7 +213,9 @@ private:
         if (choice == 4) {
             const Expression test = condition();
             return {fmt::format("({} ? {} : {})", test.text, a.text, b.text),
-                    [=](Machine &machine) { return (test.value(machine) != 0 ? a : b).value(machine); }};
+                    [=](Machine &machine) {
+                        return (test.value(machine) != 0 ? a : b).value(machine);
+                    }};
         }
         const auto [format, operation] = operators.at(below(choice < 7 ? 3 : operators.size()));
         return apply(format, operation, a, b);
@@ -207,9 +230,11 @@ private:
         }
         const bool both = below(2) == 0;
         const Expression second = condition();
-        return {fmt::format("({} {} {})", first.text, both ? "&&" : "||", second.text), [=](Machine &machine) {
-                    return (first.value(machine) != 0) == both ? second.value(machine) : both ? 0 : 1;
-                }};
+        return {
+            fmt::format("({} {} {})", first.text, both ? "&&" : "||", second.text),
+            [=](Machine &machine) {
+                return (first.value(machine) != 0) == both ? second.value(machine) : both ? 0 : 1;
+            }};
     }
 
     Expression own_place() {
@@ -224,26 +249,31 @@ private:
         const Expression base = choice == 0 ? any_variable() * scalar(2) : own_place();
         Expression place = choice < 3 ? base + leaf() : choice < 5 ? expression() : base;
         if (below(3) == 0) {
-            const Expression positive = apply(operators[14].format, operators[14].operation, place, number(0));
+            const Expression positive =
+                apply(operators[14].format, operators[14].operation, place, number(0));
             place = apply(operators[13].format, operators[13].operation, positive, scalar());
         }
         if (below(4) != 0) {
             return place;
         }
-        return {"(uint)" + place.text, [place](Machine &machine) { return bits(place.value(machine)); }};
+        return {"(uint)" + place.text,
+                [place](Machine &machine) { return bits(place.value(machine)); }};
     }
 
     Statement store(const Expression &place) {
         return {fmt::format("y[{}] = v{};\n", place.text, sum), [place](Machine &machine) {
-                    if (int *const found = reach(machine, {Machine::y, place.value(machine), true})) {
+                    if (int *const found =
+                            reach(machine, {Machine::y, place.value(machine), true})) {
                         *found = machine.variables[sum];
                     }
                 }};
     }
 
     static Statement gather(const Expression &value) {
-        return assign(sum, {fmt::format("v{} * 3 + {}", sum, value.text),
-                            [value](Machine &machine) { return (bits(machine.variables[sum]) * 3) + value.value(machine); }});
+        return assign(sum,
+                      {fmt::format("v{} * 3 + {}", sum, value.text), [value](Machine &machine) {
+                           return (bits(machine.variables[sum]) * 3) + value.value(machine);
+                       }});
     }
 
     /// Usually under a test that keeps it in a small range.
@@ -251,21 +281,34 @@ private:
         const Expression place = index();
         const Statement access = gather(element(below(8) == 0 ? Machine::y : Machine::x, place));
         const auto [format, operation] = comparisons.back();
-        return below(2) == 0 ? access : branch(apply(format, operation, {place.text, [place](Machine &machine) { return wrapped(place.value(machine)); }}, scalar()), access);
+        return below(2) == 0 ? access
+                             : branch(apply(format, operation,
+                                            {place.text,
+                                             [place](Machine &machine) {
+                                                 return wrapped(place.value(machine));
+                                             }},
+                                            scalar()),
+                                      access);
     }
 
     Statement use_private_array() {
         const Expression to = expression(1);
         const Expression from = expression(1);
         return sequence({{fmt::format("own[{} & 7] = v{};\n", to.text, sum),
-                          [to](Machine &machine) { machine.own.at(to.value(machine) & 7) = machine.variables[sum]; }},
-                         gather({fmt::format("own[{} & 7]", from.text),
-                                 [from](Machine &machine) { return machine.own.at(from.value(machine) & 7); }})});
+                          [to](Machine &machine) {
+                              machine.own.at(to.value(machine) & 7) = machine.variables[sum];
+                          }},
+                         gather({fmt::format("own[{} & 7]", from.text), [from](Machine &machine) {
+                                     return machine.own.at(from.value(machine) & 7);
+                                 }})});
     }
 
     Statement loop(unsigned depth) {
         const auto limited = [](const Expression &value) {
-            return apply("clamp({}, -3, {})", [](auto x, auto y) { return std::clamp<std::int64_t>(x, -3, y); }, value, number(40));
+            return apply(
+                "clamp({}, -3, {})",
+                [](auto x, auto y) { return std::clamp<std::int64_t>(x, -3, y); }, value,
+                number(40));
         };
         const Expression limit = below(2) == 0 ? scalar() : limited(expression(1));
         Expression first = below(2) == 0 ? number(0) : limited(leaf());
@@ -298,16 +341,23 @@ private:
         counters_ &= ~(1U << counter);
         --variables_;
         const std::string text =
-            tests_first ? fmt::format("for (int v{0} = {1}; {2}; v{0} = {3}) {{\n{4}}}\n", counter, first.text, test.text, next.text, body.text)
-                        : fmt::format("{{ int v{0} = {1}; do {{\n{4}}} while (v{0} = {3}, {2}); }}\n", counter, first.text, test.text, next.text, body.text);
+            tests_first
+                ? fmt::format("for (int v{0} = {1}; {2}; v{0} = {3}) {{\n{4}}}\n", counter,
+                              first.text, test.text, next.text, body.text)
+                : fmt::format("{{ int v{0} = {1}; do {{\n{4}}} while (v{0} = {3}, {2}); }}\n",
+                              counter, first.text, test.text, next.text, body.text);
         return {text, [=](Machine &machine) {
                     constexpr int most_iterations = 1000;
                     machine.variables.at(counter) = static_cast<int>(first.value(machine));
-                    for (int count = 0; ((count == 0 && !tests_first) || test.value(machine) != 0) && machine.jump == Jump::none; ++count) {
+                    for (int count = 0;
+                         ((count == 0 && !tests_first) || test.value(machine) != 0) &&
+                         machine.jump == Jump::none;
+                         ++count) {
                         body.run(machine);
                         machine.overflowed |= count == most_iterations;
                         if (machine.jump >= Jump::out_of_loop || machine.overflowed) {
-                            machine.jump = machine.jump == Jump::out_of_loop ? Jump::none : machine.jump;
+                            machine.jump =
+                                machine.jump == Jump::out_of_loop ? Jump::none : machine.jump;
                             return;
                         }
                         machine.jump = Jump::none;
@@ -318,7 +368,8 @@ private:
 
     Statement statement(unsigned depth) {
         const unsigned choice = below(depth < 3 ? 16 : 10);
-        if (const unsigned target = sum + 1 + below(2); choice < 3 && target < variables_ && (counters_ >> target & 1U) == 0) {
+        if (const unsigned target = sum + 1 + below(2);
+            choice < 3 && target < variables_ && (counters_ >> target & 1U) == 0) {
             return assign(target, below(2) == 0 ? expression() : variable(target) + small());
         }
         if (choice < 7) {
@@ -329,7 +380,8 @@ private:
         }
         if (choice < 10) {
             const unsigned kind = loops_ != 0 ? below(3) : 2;
-            return branch(condition(), jump(std::array{"continue", "break", "return"}.at(kind), static_cast<Jump>(kind + 1)));
+            return branch(condition(), jump(std::array{"continue", "break", "return"}.at(kind),
+                                            static_cast<Jump>(kind + 1)));
         }
         if (choice < 13) {
             const Expression test = condition();
@@ -365,8 +417,10 @@ RandomKernel::RandomKernel(unsigned seed) {
     Generator generator(seed);
     const Statement body = generator.kernel();
     dims = generator.dims;
-    source = "kernel void k(int n, int m, int w, global const KEPT int *x, global const KEPT int *table, global KEPT int *y) {\n"
-             "int own[8] = {0};\n" + body.text + "}\n";
+    source = "kernel void k(int n, int m, int w, global const KEPT int *x, global const KEPT int "
+             "*table, global KEPT int *y) {\n"
+             "int own[8] = {0};\n" +
+             body.text + "}\n";
     run = body.run;
 }
 

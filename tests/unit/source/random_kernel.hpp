@@ -12,7 +12,8 @@ namespace het::test {
 
 /// One work-item's run. The kernel is
 ///
-///     kernel void k(int n, int m, int w, global const int *x, global const int *table, global int *y)
+///     kernel void k(int n, int m, int w, global const int *x, global const int *table, global int
+///     *y)
 struct Machine {
     enum Array : std::uint8_t { x, table, y };
     struct Access {

@@ -19,7 +19,9 @@ class CudaSourceProgram final : public KernelProgram {
 public:
     CudaSourceProgram(const Kernel &kernel, const Extent &group, const Cubin &cubin)
         : module_(cubin.image, cubin.symbol.c_str(), declared_contract(kernel), group, 0),
-          grid_(module_.address_of(grid_symbol)) { module_.require_alignments(alignments_symbol); }
+          grid_(module_.address_of(grid_symbol)) {
+        module_.require_alignments(alignments_symbol);
+    }
 
     void validate(const Launch &job) const override { module_.validate(job); }
 
@@ -51,7 +53,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<CudaProgram> compile_cuda_source(const Kernel &kernel, const Extent &group, const Target &target) {
+std::unique_ptr<CudaProgram> compile_cuda_source(const Kernel &kernel, const Extent &group,
+                                                 const Target &target) {
     return std::make_unique<CudaSourceProgram>(
         kernel, group, compile_unit(wrap_cuda_source(kernel), target.capability, target.cache_dir));
 }

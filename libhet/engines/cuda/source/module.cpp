@@ -23,16 +23,18 @@ void check_group(const std::string &kernel, const Extent &group, std::uint64_t m
     }
 }
 
-Module::Module(const std::string &image, const char *entry, source::Contract contract, const Extent &group,
-               std::size_t hidden)
+Module::Module(const std::string &image, const char *entry, source::Contract contract,
+               const Extent &group, std::size_t hidden)
     : contract_(std::move(contract)), hidden_(hidden) {
     std::array<char, 2048> log{};
     std::array options{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
     std::array<void *, 2> values{log.data(), std::bit_cast<void *>(log.size() - 1)};
     CUmodule module = nullptr;
-    const CUresult result = cuModuleLoadDataEx(&module, image.c_str(), options.size(), options.data(), values.data());
+    const CUresult result =
+        cuModuleLoadDataEx(&module, image.c_str(), options.size(), options.data(), values.data());
     if (result == CUDA_ERROR_INVALID_PTX) {
-        throw Error(ENOEXEC, "kernel '{}' doesn't compile for CUDA:\n{}", contract_.kernel, log.data());
+        throw Error(ENOEXEC, "kernel '{}' doesn't compile for CUDA:\n{}", contract_.kernel,
+                    log.data());
     }
     check(result, "loading a kernel");
     module_.reset(module);

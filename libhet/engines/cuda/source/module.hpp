@@ -11,8 +11,8 @@ class Module {
 public:
     /// The function takes `hidden` arguments of 64 bits, and then those of the contract, in which
     /// this fills in what only the compiler knows. Throws ENOEXEC if it takes others.
-    Module(const std::string &image, const char *entry, source::Contract contract, const Extent &group,
-           std::size_t hidden);
+    Module(const std::string &image, const char *entry, source::Contract contract,
+           const Extent &group, std::size_t hidden);
 
     [[nodiscard]] CUdeviceptr address_of(const char *symbol) const;
     /// Refuses launches whose views lack the alignments that this array of the module has.
@@ -31,7 +31,7 @@ private:
     };
 
     void read_parameters();
-    
+
     void read_limits(const Extent &group);
 
     source::Contract contract_;

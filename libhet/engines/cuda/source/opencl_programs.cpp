@@ -16,7 +16,8 @@ namespace {
 class PtxModule {
 public:
     PtxModule(const Kernel &kernel, const Variant &variant, const Extent &group, int capability)
-        : variant_(variant), module_(kernel.opencl->ptx(variant, group, capability), source::device_entry,
+        : variant_(variant),
+          module_(kernel.opencl->ptx(variant, group, capability), source::device_entry,
                   source::contract_of(*kernel.opencl), group, source::word_count(variant)) {}
 
     void validate(const Launch &job) const { module_.validate(job); }
@@ -52,7 +53,8 @@ public:
         const auto report = judged() ? take_report_() : nullptr;
         const auto variant = source::repitched_variant(launch);
         if (variant && !repitched_) {
-            repitched_ = std::make_unique<PtxModule>(*launch.kernel, *variant, launch.slice.group, capability_);
+            repitched_ = std::make_unique<PtxModule>(*launch.kernel, *variant, launch.slice.group,
+                                                     capability_);
         }
         (variant ? *repitched_ : module_).submit(launch, launcher, report.get());
         if (!report) {
@@ -85,8 +87,10 @@ public:
         check(cuDeviceGetAttribute(&units, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device),
               "counting multiprocessors");
         hardware_ = portable::cuda_hardware(target.capability, units);
-        for (const auto &[routine, source] : portable::routines_for(kernel, hardware_, target.plugin_dir)) {
-            routines_.try_emplace(routine, source, source.variant, portable::group_of(routine), target.capability);
+        for (const auto &[routine, source] :
+             portable::routines_for(kernel, hardware_, target.plugin_dir)) {
+            routines_.try_emplace(routine, source, source.variant, portable::group_of(routine),
+                                  target.capability);
         }
     }
 
@@ -107,7 +111,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<CudaProgram> compile_opencl(const Kernel &kernel, const Extent &group, const Target &target) {
+std::unique_ptr<CudaProgram> compile_opencl(const Kernel &kernel, const Extent &group,
+                                            const Target &target) {
     check_group(kernel.name, group);
     return std::make_unique<OpenClProgram>(kernel, group, target.capability);
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <string>
-#include <vector>
 #include <tuple>
+#include <vector>
 
 namespace het::core::cuda {
 
@@ -37,7 +37,7 @@ extern "C" { __device__ __het_probe::List<decltype(&)" +
 struct Cubin {
     std::string symbol; ///< of the entry
     std::string image;  ///< machine code, or PTX for a GPU that NVRTC doesn't know
-    
+
     auto fields() { return std::tie(symbol, image); }
 };
 
