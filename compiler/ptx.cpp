@@ -2,6 +2,7 @@
 #include "ptx.hpp"
 
 #include "ir/passes.hpp"
+#include "ir/requirements.hpp"
 #include "ir/specialize.hpp"
 
 #include <llvm/AsmParser/Parser.h>
@@ -65,7 +66,6 @@ void lower_primitives(Function &function) {
                                                   "dp4a.s32.s32 $0, $1, $2, 0;", "=r,r,r", false));
         }
     }
-    lower_requirements(function);
 }
 
 void link_libdevice(Module &module) {
@@ -198,10 +198,19 @@ std::string compile_to_ptx(const Request &request) {
     Module &module = *item.module;
     const auto machine = set_target(module, "nvptx64-nvidia-cuda", request.target, "+ptx70");
     lower_primitives(*item.function);
+    const bool checked = !calls_to(*item.function, primitive::require).empty();
+    if (checked) {
+        simplify(*item.function, *machine);
+        hoist_requirements(*item.function);
+        lower_requirements(*item.function);
+    }
+
     link_libdevice(module);
     EntryBuilder(item, request).run();
     inline_all_calls(*module.getFunction(device_entry));
-    run_passes(module, "globaldce,default<O3>", machine.get());
+    // Loads that have sunk below the last of several checks wait for memory together.
+    run_passes(module, checked ? "globaldce,default<O3>,sink" : "globaldce,default<O3>",
+               machine.get());
     return emit(module, *machine, Output::assembly);
 }
 

@@ -7,6 +7,7 @@
 #include "cpu/vectorize.hpp"
 #include "ir/accesses.hpp"
 #include "ir/passes.hpp"
+#include "ir/requirements.hpp"
 
 #include <llvm/Support/TargetSelect.h>
 
@@ -117,6 +118,7 @@ CpuCode compile_for_cpu(const Request &request) {
     describe_target(*item.function, target);
     lower_simple_primitives(*item.function);
     simplify(*item.function, *machine);
+    hoist_requirements(*item.function);
 
     llvm::Function *chunk = &as_chunk(*item.function);
     Layout layout{.has_barriers = !calls_to(*chunk, primitive::barrier).empty(),

@@ -6,10 +6,8 @@
 
 #include <llvm/ADT/MapVector.h>
 #include <llvm/Bitcode/BitcodeReader.h>
-#include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Support/ModRef.h>
-#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 namespace het::compiler {
 namespace {
@@ -198,8 +196,8 @@ private:
     }
 
     /// For `argument[index]` with an index of 32 bits, this compares the index itself, with limits
-    /// that are the same for all work-items. Vector code then needs only half the registers, or
-    /// none.
+    /// that are the same for all work-items. That takes half the registers, and can
+    /// be moved out of loops.
     std::optional<Test> test_of_index(const AccessTable::Entry &access) {
         using namespace PatternMatch; // NOLINT(google-build-using-namespace)
         MapVector<Value *, APInt> indices;
@@ -244,9 +242,7 @@ private:
 
     void check(const AccessTable &table, std::size_t index, bool by_columns) {
         const AccessTable::Entry &access = table.entries()[index];
-        const auto quick = by_columns || request_.product != Product::cpu_code
-                               ? std::nullopt
-                               : test_of_index(access);
+        const auto quick = by_columns ? std::nullopt : test_of_index(access);
         const auto [number, limit] = quick ? *quick : general_test(table, index, by_columns);
         Value *const offset = access.objects.empty()
                                   ? builder_.getInt64(0)
@@ -326,21 +322,6 @@ private:
 };
 
 } // namespace
-
-void lower_requirements(Function &function) {
-    constexpr unsigned rarely = 1U << 20U;
-    for (CallInst *call : calls_to(function, primitive::require)) {
-        IRBuilder<> builder(call);
-        Instruction *const end = SplitBlockAndInsertIfThen(
-            builder.CreateICmpUGE(call->getArgOperand(0), call->getArgOperand(1)), call, true,
-            MDBuilder(call->getContext()).createBranchWeights(1, rarely));
-        builder.SetInsertPoint(end);
-        builder.CreateStore(call->getArgOperand(2), call->getArgOperand(3), /*isVolatile=*/true);
-        replace_and_erase(
-            *end, builder.CreateRetVoid()); // no barrier waits for work-items that have ended
-        call->eraseFromParent();
-    }
-}
 
 WorkItem specialize(const Request &request, LLVMContext &context) {
     return Specializer(request, context).run();

@@ -20,7 +20,4 @@ struct WorkItem {
 /// Of the primitives, only barrier, fence, dot4, math and require are left in it.
 WorkItem specialize(const Request &request, llvm::LLVMContext &context);
 
-/// Replaces each call of primitive::require with a test and a return.
-void lower_requirements(llvm::Function &function);
-
 } // namespace het::compiler

@@ -50,6 +50,30 @@ TEST_P(OwnCompiler, StopsAnAccessOutsideItsObject) {
     }
 }
 
+TEST_P(OwnCompiler, StopsALoopOnlyIfItLeavesItsView) {
+    // The table has the first index, the step, the number of iterations and where to break.
+    const auto sum = [&](const char *inside, std::vector<int> table) {
+        table.resize(100, 1);
+        const Buffer t(context(), table);
+        const Buffer<int> y(context(), 40);
+        const auto kernel =
+            with_table(std::string("int sum = 0; for (int k = 0; k < t[2]; ++k) {") + inside +
+                       "sum += t[t[0] + k * t[1]]; } y[i] = sum;");
+        context().submit(kernel, here({.range = 40}), t, y, Local{4}).wait();
+        return y.read()[39];
+    };
+    EXPECT_EQ(sum("", {4, 1, 96}), 96);
+    EXPECT_EQ(sum("", {99, -5, 20}), 20);
+    EXPECT_EQ(sum("", {-7, 1, 0}), 0);
+    EXPECT_EQ(sum("if (k == t[3]) break;", {4, 1, 999, 96}), 96);
+    EXPECT_EQ(sum("if (k >= t[3]) continue;", {4, 1, 999, 96}), 96);
+    EXPECT_THAT([&] { sum("", {4, 1, 97}); }, fails_with(EFAULT, "reads element 100 of"));
+    EXPECT_THAT([&] { sum("", {99, -5, 21}); }, fails_with(EFAULT, "reads element -1 of"));
+    EXPECT_THAT([&] { sum("", {-1, 1, 9}); }, fails_with(EFAULT, "reads element -1 of"));
+    // The last index wraps round to the first.
+    EXPECT_THAT([&] { sum("", {4, 1 << 30, 5}); }, fails_with(EFAULT, "reads element"));
+}
+
 TEST_P(OwnCompiler, StopsAnAccessBetweenTheRowsOfAView) {
     std::vector table{1, 8, 11, 4};
     const Buffer t(context(), table);

@@ -29,7 +29,10 @@ def test_a_gpu_that_is_newer_than_nvrtc_runs_ptx(het):
 
 def test_a_gpu_that_is_older_than_nvrtc_says_so(het, monkeypatch):
     monkeypatch.setenv("NVRTC_ARCHITECTURE", "990")
-    assert "compiles for sm_990 and later" in het(*JOB, status=2).stderr
+    het(*JOB)  # OpenCL C doesn't need NVRTC
+    np.save("a.npy", np.eye(300, dtype=np.float32))
+    said = het("run", "potrf", "inout:a.npy", "--device", "gpu0/cuda", status=2).stderr
+    assert "compiles for sm_990 and later" in said
 
 
 def test_an_older_driver_is_named(het, monkeypatch):

@@ -163,7 +163,7 @@ def test_explain_shows_what_is_inferred(het):
     Path("k.cl").write_text("""kernel void k(global float *x, global float *y) {
         int i = get_global_id(0); y[i] = x[max(i - 1, 0)] + x[(int)x[i]]; y[i / 2] = 0; }""")
     text = het("explain", "k.cl:k", "in:x.npy", "out:y.npy:f32:1000").stdout
-    assert "The range is 1000, and it can't be split: what different work-groups touch of 'y'" in text
+    assert "is 1000, and it can't be split: what different work-groups touch of 'y'" in text
     assert re.search(r"^x +read +checked +elements 0 to 999", text, re.M)
     assert re.search(r"^y +write +inferred", text, re.M)
 
