@@ -56,7 +56,8 @@ void footprints(Report &report) {
             std::ignore = y.read();
         };
     };
-    const het::View<float> plain_x = x, plain_y = y;
+    const het::View<float> plain_x = x;
+    const het::View<float> plain_y = y;
     add_ratio(report, "inferred footprints: time over declared",
               race({from_and_to_host(plain_x, plain_y),
                     from_and_to_host(x.each(1, 1), y.each().as(HET_WRITE))},
@@ -65,9 +66,10 @@ void footprints(Report &report) {
 }
 
 void tiny_jobs(Report &report) {
-    constexpr int jobs = 1000, size = 64;
+    constexpr int jobs = 1000;
+    constexpr int size = 64;
     het::Context context;
-    const het::Buffer<int> x(context, 2 * size);
+    const het::Buffer<int> x(context, size);
     const auto native = het::cpu_kernel("add", [](het::Item i, int n, het::InOut<int> y) {
         y[i] += std::cmp_less(std::size_t{i}, n) ? 1 : 0;
     });

@@ -106,7 +106,8 @@ void first_result(Report &report) {
     const auto on_het = [&](const std::string &source) {
         return seconds_of([&] {
             het::Context context;
-            const het::Buffer<float> x(context, small.reals), y(context, small.outputs);
+            const het::Buffer<float> x(context, small.reals);
+            const het::Buffer<float> y(context, small.outputs);
             const het::Buffer<int> index(context, 1);
             context.submit(het::AnyKernel::opencl(small.name, source), small.range, small.n, x,
                            index, y);

@@ -13,7 +13,8 @@ struct Workload {
     int n;
     het::Range range;
     std::size_t reals, indices, outputs;
-    het::Range group{}; ///< only if it has barriers
+    /// Only if it has barriers.
+    het::Range group{}; // NOLINT(readability-redundant-member-init): it may be left out
 
     /// The first is `n`, and the others are below that.
     [[nodiscard]] std::vector<int> make_indices() const;

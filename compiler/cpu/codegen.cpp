@@ -24,7 +24,8 @@ constexpr std::uint64_t max_scratch_bytes = 1U << 30U;
 Target target_of(const Request &request) {
     const bool avx512 = request.target == "x86-64-v4";
     const bool avx2 = avx512 || request.target == "x86-64-v3";
-    return {avx512 ? 512U : avx2 ? 256U : 128U, avx2, avx512, request.variant.large};
+    const unsigned narrower = avx2 ? 256 : 128;
+    return {avx512 ? 512 : narrower, avx2, avx512, request.variant.large};
 }
 
 /// With AVX2 that is two registers, so that a loop's latency is shared by twice the work.

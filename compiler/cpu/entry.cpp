@@ -25,7 +25,8 @@ public:
         if (request_.uses_groups) {
             each_group(request_.variant.dims);
         } else {
-            std::array<Value *, 3> begin{}, end{};
+            std::array<Value *, 3> begin{};
+            std::array<Value *, 3> end{};
             for (unsigned dim = 0; dim < 3; ++dim) {
                 begin.at(dim) = bound(begin_word + dim);
                 end.at(dim) = bound(end_word + dim);

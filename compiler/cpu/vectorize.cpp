@@ -166,9 +166,10 @@ private:
             });
         }
         return combine(sides[0], sides[1], [&](Value *first, Value *second) {
-            return first == nullptr || second == nullptr
-                       ? (first != nullptr ? first : second)
-                       : builder_.CreateSelect(condition, first, second);
+            if (first == nullptr || second == nullptr) {
+                return first != nullptr ? first : second;
+            }
+            return builder_.CreateSelect(condition, first, second);
         });
     }
 
@@ -256,11 +257,11 @@ double total_cost(Function &function, function_ref<double(Instruction &)> cost_o
     const LoopInfo loops(dominators);
     double total = 0;
     for (Instruction &instruction : instructions(function)) {
-        constexpr double barrier = 20, math_function = 40;
+        constexpr double barrier = 20;
+        constexpr double math_function = 40;
         const StringRef name = callee_name(instruction);
-        const double weight = name == primitive::barrier          ? barrier
-                              : name.starts_with(primitive::math) ? math_function
-                                                                  : 1;
+        const double otherwise = name.starts_with(primitive::math) ? math_function : 1;
+        const double weight = name == primitive::barrier ? barrier : otherwise;
         if (!isa<PHINode, GetElementPtrInst, CastInst>(instruction)) {
             total += weight * cost_of(instruction) *
                      std::pow(8, loops.getLoopDepth(instruction.getParent()));

@@ -25,7 +25,7 @@ Pattern pattern_of(const MemoryAccess &access, const Shapes &shapes, const Targe
     }
     const Value *const offset = offset_of(*access.pointer());
     const Shape shape = offset != nullptr ? shapes.of(offset) : Shape{Shape::varying};
-    if (shape.stride != static_cast<std::int64_t>(access.size) ||
+    if (std::cmp_not_equal(shape.stride, access.size) ||
         access.type->getPrimitiveSizeInBits() != 8 * access.size) {
         return Pattern::scattered;
     }
@@ -114,7 +114,7 @@ void Widener::widen(Instruction &instruction, Value *mask) {
     }
 }
 
-Instruction *Widener::copy(Instruction &instruction) {
+Instruction *Widener::copy(Instruction &instruction) const {
     Instruction *const result = instruction.clone();
     result->dropUnknownNonDebugMetadata();
     for (Use &operand : result->operands()) {
@@ -224,12 +224,10 @@ Value *Widener::math(CallInst &call, Value *mask) {
     }
     Type *const part = FixedVectorType::get(type, count);
     // The names of the x86-64 vector function ABI.
+    const char instruction_set = std::array{'b', 'd', 'e'}.at(bits / 256); // SSE, AVX2, AVX-512
     FunctionCallee function = call.getModule()->getOrInsertFunction(
-        fmt::format("_ZGV{}N{}{}_{}",
-                    bits == 512   ? 'e'
-                    : bits == 256 ? 'd'
-                                  : 'b',
-                    count, std::string(call.arg_size(), 'v'), name.str()),
+        fmt::format("_ZGV{}N{}{}_{}", instruction_set, count, std::string(call.arg_size(), 'v'),
+                    name.str()),
         FunctionType::get(part, SmallVector<Type *>(call.arg_size(), part), false),
         AttributeList().addFnAttributes(
             call.getContext(),
@@ -273,7 +271,7 @@ void Widener::require(CallInst &call, Value *mask) {
     };
     const Shape shape = shapes_.of(number);
     if (shape.kind != Shape::linear || !shapes_.is_uniform(limit) || shape.stride < 0 ||
-        shape.stride > INT32_MAX / lanes_) {
+        std::cmp_greater(shape.stride, INT32_MAX / lanes_)) {
         test_each_lane();
         return;
     }

@@ -43,7 +43,7 @@ public:
 private:
     llvm::Value *bits_of(llvm::Value *mask);
     llvm::Value *first_lane(llvm::Value *mask);
-    llvm::Instruction *copy(llvm::Instruction &instruction);
+    llvm::Instruction *copy(llvm::Instruction &instruction) const;
     llvm::Value *lane_zero(llvm::Instruction &instruction);
     llvm::Value *vector_form(llvm::Instruction &instruction, llvm::Value *mask);
     llvm::Value *divide(llvm::BinaryOperator &division, llvm::Value *mask);

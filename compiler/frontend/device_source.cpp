@@ -100,7 +100,8 @@ public:
         }
         const auto open = clang::Lexer::findNextToken(
             files_.getSpellingLoc(call->getCallee()->getEndLoc()), files_, edits_.getLangOpts());
-        insert(open->getEndLoc(), call->getNumArgs() == 0 ? "__het_slice" : "__het_slice, ");
+        // NOLINTNEXTLINE(bugprone-unchecked-optional-access): a call has a bracket
+        insert(open.value().getEndLoc(), call->getNumArgs() == 0 ? "__het_slice" : "__het_slice, ");
         return true;
     }
 
@@ -150,7 +151,7 @@ private:
     void rewrite(clang::Decl &declaration) {
         auto *const function = llvm::dyn_cast<clang::FunctionDecl>(&declaration);
         auto *const variable = llvm::dyn_cast<clang::VarDecl>(&declaration);
-        if (function == unit_.kernel) {
+        if (function != nullptr && function == unit_.kernel) {
             rewrite_kernel(*function);
         } else if (function != nullptr && function->getDefinition() != unit_.kernel &&
                    unit_.used.contains(function->getDefinition())) {

@@ -61,7 +61,7 @@ llvm::IntrusiveRefCntPtr<vfs::FileSystem> files_for(const Source &source,
         both->pushOverlay(own);
         all = both;
     } else {
-        own->setCurrentWorkingDirectory("/");
+        llvm::cantFail(llvm::errorCodeToError(own->setCurrentWorkingDirectory("/")));
     }
     own->addFile(base_header, 0, llvm::MemoryBuffer::getMemBuffer(base_header_text));
     own->addFile(source_name, 0, llvm::MemoryBuffer::getMemBufferCopy(source.text));

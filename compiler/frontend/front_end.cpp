@@ -14,7 +14,8 @@ core::Type number_type(clang::QualType type, const clang::ASTContext &ast) {
     if (!type->isBuiltinType() || type->isVoidType() || type->isBooleanType()) {
         return HET_OPAQUE;
     }
-    const char family = type->isFloatingType() ? 'f' : type->isSignedIntegerType() ? 'i' : 'u';
+    const char integer = type->isSignedIntegerType() ? 'i' : 'u';
+    const char family = type->isFloatingType() ? 'f' : integer;
     const std::string name = fmt::format("{}{}", family, ast.getTypeSize(type));
     const auto *const known = std::ranges::find(core::types, name, &core::TypeInfo::name);
     return known != core::types.end() ? static_cast<core::Type>(known - core::types.begin())

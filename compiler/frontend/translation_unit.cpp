@@ -117,7 +117,7 @@ public:
         }
     }
 
-private:
+protected:
     std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance &clang,
                                                           llvm::StringRef /*file*/) override {
         clang.getPreprocessor().setTokenWatcher([count = std::size_t{0}](const auto &) mutable {
@@ -142,6 +142,7 @@ private:
         }
     }
 
+private:
     [[nodiscard]] auto declarations() const {
         return getCompilerInstance().getASTContext().getTranslationUnitDecl()->decls();
     }
@@ -265,7 +266,7 @@ class Preprocess final : public clang::PreprocessorFrontendAction {
 public:
     std::string text;
 
-private:
+protected:
     void ExecuteAction() override {
         clang::Preprocessor &preprocessor = getCompilerInstance().getPreprocessor();
         preprocessor.addPPCallbacks(std::make_unique<KeepBuiltinMacros>(preprocessor));

@@ -31,10 +31,10 @@ Operation operation_of(unsigned opcode) {
 
 /// 0 for a type that nodes can't have.
 unsigned bits_of(const Type &type) {
-    const unsigned bits = type.isPointerTy()   ? 64
-                          : type.isIntegerTy() ? type.getIntegerBitWidth()
-                                               : 0;
-    return bits <= 64 ? bits : 0;
+    if (type.isPointerTy()) {
+        return 64;
+    }
+    return type.isIntegerTy() && type.getIntegerBitWidth() <= 64 ? type.getIntegerBitWidth() : 0;
 }
 
 } // namespace
@@ -113,7 +113,10 @@ NodeId Expressions::describe(Value &value, unsigned bits) {
         return field && bits % 8 == 0 ? scalar(*base, at.getZExtValue(), bits) : none;
     }
     auto *const instruction = dyn_cast<Instruction>(&value);
-    const Operation operation = operation_of(instruction != nullptr ? instruction->getOpcode() : 0);
+    if (instruction == nullptr) {
+        return none;
+    }
+    const Operation operation = operation_of(instruction->getOpcode());
     if (operation == Operation::unknown || bits_of(*instruction->getOperand(0)->getType()) == 0) {
         return none;
     }

@@ -72,7 +72,8 @@ void inline_below(llvm::CallBase &call, std::vector<const llvm::Function *> &cal
         throw KernelError(fmt::format("'{}' is recursive, which OpenCL C doesn't allow",
                                       callee->getName().rsplit('.').first.str()));
     }
-    if ((size += callee->getInstructionCount()) > max_instructions) {
+    size += callee->getInstructionCount();
+    if (size > max_instructions) {
         throw KernelError(fmt::format("with its calls inlined it has over {} instructions, which "
                                       "is the limit",
                                       max_instructions));

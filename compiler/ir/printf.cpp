@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "ir/printf.hpp"
 
+#include <llvm/ADT/StringSwitch.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Support/Regex.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
@@ -81,10 +82,9 @@ private:
         if (!StringRef("diouxXc").contains(letter) || !type->isIntegerTy()) {
             fail("doesn't match the type of an argument");
         }
-        const unsigned bits = length == "hh"            ? 8
-                              : length == "h"           ? 16
-                              : length.starts_with("l") ? 64
-                                                        : 32;
+        const unsigned bits =
+            StringSwitch<unsigned>(length).Case("hh", 8).Case("h", 16).StartsWith("l", 64).Default(
+                32);
         const bool is_signed = letter == 'd' || letter == 'i';
         return builder_.CreateIntCast(
             builder_.CreateIntCast(value, builder_.getIntNTy(bits), is_signed),

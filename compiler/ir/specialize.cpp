@@ -105,7 +105,7 @@ private:
         }
     }
 
-    void relax_assumptions() {
+    void relax_assumptions() const {
         for (Instruction &instruction : instructions(*item_.function)) {
             if (variant_.overflows) {
                 instruction.dropPoisonGeneratingFlags();

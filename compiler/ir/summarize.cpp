@@ -21,11 +21,12 @@ using Region = core::source::Region;
 constexpr unsigned math_function_cost = 15;
 
 AccessKind kind_of(const Instruction &access) {
+    if (isa<LoadInst>(access)) {
+        return AccessKind::read;
+    }
     const auto *const update = dyn_cast<AtomicRMWInst>(&access);
     if (update == nullptr || !update->use_empty()) {
-        return isa<LoadInst>(access)    ? AccessKind::read
-               : isa<StoreInst>(access) ? AccessKind::write
-                                        : AccessKind::update;
+        return isa<StoreInst>(access) ? AccessKind::write : AccessKind::update;
     }
     switch (update->getOperation()) {
     case AtomicRMWInst::Add:
@@ -81,8 +82,8 @@ public:
         }
         add_accesses();
         // Describing a phi can find more of them.
-        for (std::size_t index = 0; index < phis_.size();
-             ++index) { // NOLINT(modernize-loop-convert)
+        // NOLINTNEXTLINE(modernize-loop-convert)
+        for (std::size_t index = 0; index < phis_.size(); ++index) {
             describe_phi(*phis_[index].first, phis_[index].second);
         }
         return std::move(summary_);
@@ -138,10 +139,11 @@ private:
             if (tested) {
                 set_condition(id, *dominator, block);
             }
-            summary_.regions[id].reached = always_runs_in(parent, block) ? Region::Reached::always
-                                           : tested && always_runs_in(parent, *dominator)
-                                               ? Region::Reached::by_condition
-                                               : Region::Reached::maybe;
+            const auto unless_always = tested && always_runs_in(parent, *dominator)
+                                           ? Region::Reached::by_condition
+                                           : Region::Reached::maybe;
+            summary_.regions[id].reached =
+                always_runs_in(parent, block) ? Region::Reached::always : unless_always;
         }
         regions_[&block] = id;
         for (Instruction &instruction : block) {

@@ -105,9 +105,8 @@ inline Integer product(Integer a, Integer b, bool &overflowed) {
     const auto is_short = [](Integer value) { return value == static_cast<std::int32_t>(value); };
     Integer result = 0;
     if (is_short(a) && is_short(b)) {
-        return static_cast<std::int64_t>(a) *
-               static_cast<std::int64_t>(
-                   b); // NOLINT(bugprone-implicit-widening-of-multiplication-result)
+        const std::int64_t narrow = static_cast<std::int64_t>(a) * static_cast<std::int64_t>(b);
+        return narrow;
     }
     if (__builtin_mul_overflow(a, b, &result) || result > huge || result < -huge) {
         overflowed = true;

@@ -119,7 +119,7 @@ Affine Arithmetic::divide(const Affine &dividend, const Affine &divisor, bool re
 }
 
 Affine Arithmetic::shift_right(const Affine &value, const Affine &count, unsigned bits) {
-    if (const auto places = constant_of(count); places && *places >= 0 && *places < bits) {
+    if (const auto places = constant_of(count); places && *places >= 0 && *places < Integer{bits}) {
         return quotient(value, power_of_two(static_cast<unsigned>(*places)));
     }
     return symbol_in(hull(facts.bounds(value), {0, 0}));

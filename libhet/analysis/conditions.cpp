@@ -136,7 +136,8 @@ bool Evaluator::assume_difference(const Affine &difference, bool nonzero) {
     if (trend == 0 && range.low < 0 && range.high > 0) {
         return false;
     }
-    add_condition(((trend != 0 ? trend < 0 : range.low >= 0) ? difference : -1 * difference) - 1);
+    const bool positive = trend != 0 ? trend < 0 : range.low >= 0;
+    add_condition((positive ? difference : -1 * difference) - 1);
     return true;
 }
 

@@ -18,6 +18,11 @@ Integer gcd(Integer a, Integer b) {
     return a;
 }
 
+std::pair<Integer, Integer> in_lowest_terms(Integer a, Integer b) {
+    const Integer common = gcd(a, b);
+    return common == 1 ? std::pair(a, b) : std::pair(a / common, b / common); // division is slow
+}
+
 /// The same inequality over the integers, with its factors as small as they can be.
 Affine tightened(const Affine &inequality) {
     Integer common = 0;
@@ -76,11 +81,9 @@ Integer Constraints::upper_bound(Affine form) const {
                 if (mine == 0 || (mine > 0) == (theirs > 0) || ranges_[symbol].single()) {
                     continue;
                 }
-                const Integer common = gcd(magnitude(theirs), magnitude(mine));
-                const Integer times = common == 1 ? magnitude(theirs) : magnitude(theirs) / common;
-                Affine sum =
-                    combine(times, form, common == 1 ? magnitude(mine) : magnitude(mine) / common,
-                            inequality);
+                const auto [times, their_times] =
+                    in_lowest_terms(magnitude(theirs), magnitude(mine));
+                Affine sum = combine(times, form, their_times, inequality);
                 bool overflowed = false;
                 const Integer sum_scale = product(scale, times, overflowed);
                 if (const Integer high = box_bounds(sum).high;

@@ -61,9 +61,8 @@ Affine Evaluator::value(NodeId node) {
         const Step step(*this);
         const bool is_test =
             described.operation >= Operation::eq && described.operation <= Operation::sle;
-        Affine form = !step     ? arithmetic_.unknown(described.bits)
-                      : is_test ? truth_value(node)
-                                : compute(described);
+        const auto evaluate = [&] { return is_test ? truth_value(node) : compute(described); };
+        const Affine form = !step ? arithmetic_.unknown(described.bits) : evaluate();
         bind(node, form.overflowed() ? arithmetic_.unknown(described.bits)
                                      : form.reduced(described.bits));
     }

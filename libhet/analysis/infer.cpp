@@ -123,8 +123,8 @@ private:
         const bool believed = entry.bounded && last < longest_believed_loop;
         findings_.traits.exact = findings_.traits.exact && believed;
         path.iterations.push_back(*entry.iteration);
-        path.lengths.push_back(believed ? static_cast<double>(tested_first ? last : last + 1)
-                                        : guessed_iterations);
+        const Integer length = tested_first ? last : last + 1;
+        path.lengths.push_back(believed ? static_cast<double>(length) : guessed_iterations);
         path.whole_loops += path.whole_loops == outer && tested_first && entry.bounded ? 1 : 0;
     }
 
@@ -186,7 +186,8 @@ private:
                 evaluator_.arithmetic().is_within(offset, {0, Integer{array.bytes} - access.size});
         }
         AccessMode &mode = findings_.accesses[index];
-        mode.alignment = alignment < access.alignment ? static_cast<std::uint8_t>(alignment) : 0;
+        mode.alignment =
+            alignment < Integer{access.alignment} ? static_cast<std::uint8_t>(alignment) : 0;
         // An atomic can't be made from smaller accesses, so its alignment is checked.
         const bool may_be_misaligned = mode.alignment != 0 && access.kind >= AccessKind::update;
         mode.check =

@@ -8,7 +8,10 @@ constexpr std::string_view dimension_names = "xyz";
 
 /// Such as "4x - 1".
 std::string linear_text(std::int64_t step, char variable, std::int64_t offset) {
-    const std::string factor = step == 1 ? "" : step == -1 ? "-" : std::to_string(step);
+    std::string factor = std::to_string(step);
+    if (std::abs(step) == 1) {
+        factor.pop_back();
+    }
     return fmt::format(
         "{}{}{}", factor, variable,
         offset == 0 ? "" : fmt::format(" {} {}", offset < 0 ? '-' : '+', std::abs(offset)));
@@ -83,11 +86,11 @@ het_access access_of(const Task &task, std::size_t index) {
     for (const Rect &rect : touched(arg, task.slice)) {
         all = hull(all, rect);
     }
+    const auto basis_of_inferred =
+        arg.inferred && arg.inferred->bounded ? HET_INFERRED : HET_CHECKED;
     het_access result{.arg = static_cast<std::uint32_t>(index),
                       .use = arg.use,
-                      .basis = !arg.inferred           ? HET_DECLARED
-                               : arg.inferred->bounded ? HET_INFERRED
-                                                       : HET_CHECKED,
+                      .basis = arg.inferred ? basis_of_inferred : HET_DECLARED,
                       .touched = {all.row, all.col, all.rows, all.cols}};
     const std::string text = arg.inferred ? footprint_text(arg.inferred->footprint) : "";
     text.copy(result.footprint, sizeof result.footprint - 1);

@@ -114,12 +114,12 @@ private:
         if (!reach) {
             return {.flat = true};
         }
-        const auto footprint = analysis::footprint_of(*reach, per_group_);
-        return footprint
-                   ? *footprint
-                   : analysis::footprint_of(
-                         analysis::reach_of({}, false, view, task_.slice, per_group_), per_group_)
-                         .value();
+        if (const auto footprint = analysis::footprint_of(*reach, per_group_)) {
+            return *footprint;
+        }
+        const Reach whole = analysis::reach_of({}, false, view, task_.slice, per_group_);
+        // NOLINTNEXTLINE(bugprone-unchecked-optional-access): a whole view always has one
+        return analysis::footprint_of(whole, per_group_).value();
     }
 
     [[nodiscard]] Use use_of(const Arg &arg, const ArgumentFindings &found,

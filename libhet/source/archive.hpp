@@ -53,7 +53,7 @@ template <class T> void decode(std::string_view &bytes, T &value) {
     if constexpr (Record<T>) {
         std::apply([&](auto &...field) { (decode(bytes, field), ...); }, value.fields());
     } else if constexpr (std::is_trivially_copyable_v<T>) {
-        std::memcpy(&value, take(bytes, sizeof value).data(), sizeof value);
+        take(bytes, sizeof value).copy(reinterpret_cast<char *>(&value), sizeof value);
     } else {
         std::size_t count = 0;
         decode(bytes, count);

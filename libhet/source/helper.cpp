@@ -121,7 +121,8 @@ Error failure_of(const std::filesystem::path &program, int status, std::string_v
 } // namespace
 
 std::string run_helper(const std::filesystem::path &program, std::string_view request) {
-    const MemoryFile input, output;
+    const MemoryFile input;
+    const MemoryFile output;
     Invocation invocation{program.parent_path(), helper_folder / program.filename(), request,
                           input.fd(), output.fd()};
     std::vector<std::max_align_t> stack((256U << 10U) / sizeof(std::max_align_t));

@@ -74,10 +74,11 @@ std::string describe_place(const Launch &launch, ObjectId object, std::int64_t o
     const auto place = static_cast<std::uint64_t>(index);
     const bool in_view =
         index >= 0 && place / pitch < arg.view.rows && place % pitch < arg.view.cols;
+    const char *const inside = writes && !core::writes(arg.use)
+                                   ? "is passed only to be read"
+                                   : "is outside its footprint, or misaligned";
     const std::string why =
-        !in_view ? fmt::format("is outside its {}x{} view", arg.view.rows, arg.view.cols)
-        : writes && !core::writes(arg.use) ? "is passed only to be read"
-                                           : "is outside its footprint, or misaligned";
+        in_view ? inside : fmt::format("is outside its {}x{} view", arg.view.rows, arg.view.cols);
     return fmt::format("element {} of {}, which {}", index, name, why);
 }
 

@@ -7,7 +7,8 @@ namespace het::core::source {
 namespace {
 
 bool is_repitched(const Binding &arg) {
-    return arg.may_be_repitched && arg.memory->shape().pitch_bytes() != arg.window.pitch;
+    return arg.memory != nullptr && arg.may_be_repitched &&
+           arg.memory->shape().pitch_bytes() != arg.window.pitch;
 }
 
 } // namespace

@@ -122,7 +122,8 @@ TEST_P(SourceEngine, HasTheFunctionsThatNoOtherLanguageHas) {
             x[6] = add_sat((char)100, (char)(25 * x[0])) + convert_int_rtp(0.25f * x[3]);
             x[7] = rootn(27.0f * x[3], 3) + ilogb(1024.0f * x[3]) + 0.5f;
         })");
-    std::vector table{0, 70}, values{1, 2, 3, 4, 0, 0, 0, 0};
+    std::vector table{0, 70};
+    std::vector values{1, 2, 3, 4, 0, 0, 0, 0};
     const Buffer x(context(), values);
     context().submit(kernel, here({.range = 1, .group = 1}), Buffer(context(), table), x,
                      Buffer<std::uint16_t>(context(), 2));

@@ -94,7 +94,8 @@ TEST_P(OwnCompiler, StopsAWriteToWhatIsPassedToBeRead) {
     if (is("accel")) {
         GTEST_SKIP() << "an accel device writes only its own copy";
     }
-    const Buffer<int> t(context(), 4), y(context(), 4);
+    const Buffer<int> t(context(), 4);
+    const Buffer<int> y(context(), 4);
     const auto run = [&](const char *body) {
         context().submit(with_table(body), here({.range = 4}), t, y.as(HET_READ), Local{4}).wait();
     };

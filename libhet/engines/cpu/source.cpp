@@ -30,8 +30,8 @@ public:
             bytes += is_local(arg) ? source::Contract::local_size(arg) : 0;
         }
         if (bytes != 0) {
-            scratch_ = std::make_unique_for_overwrite<Line[]>(
-                bytes / sizeof(Line)); // NOLINT(*-avoid-c-arrays)
+            // NOLINTNEXTLINE(*-avoid-c-arrays)
+            scratch_ = std::make_unique_for_overwrite<Line[]>(bytes / sizeof(Line));
         }
         std::ranges::transform(launch.args, args_.begin(), [&](const Binding &arg) -> void * {
             if (is_local(arg)) {
@@ -75,9 +75,10 @@ public:
         source::Report &report = large ? *large : small;
         if (const auto variant = source::repitched_variant(launch)) {
             std::call_once(repitched_once_, [&] {
-                repitched_.emplace(launch.kernel->opencl->cpu_code(*variant, launch.slice.group));
+                repitched_ = std::make_unique<LoadedCode>(
+                    launch.kernel->opencl->cpu_code(*variant, launch.slice.group));
             });
-            run_with(repitched_.value(), *variant, launch, team, report);
+            run_with(*repitched_, *variant, launch, team, report);
         } else {
             run_with(code_, launch.kernel->variant, launch, team, report);
         }
@@ -108,7 +109,7 @@ private:
     source::Contract contract_;
     LoadedCode code_;
     std::once_flag repitched_once_;
-    std::optional<LoadedCode> repitched_;
+    std::unique_ptr<LoadedCode> repitched_;
     Pieces pieces_;
 };
 

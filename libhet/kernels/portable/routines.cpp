@@ -80,7 +80,8 @@ std::string definitions(Routine routine, Type type, const Hardware &hardware) {
     const auto define = [&](std::string_view name, const auto &value) {
         text += fmt::format("#define {} {}\n", name, value);
     };
-    define("T", type == HET_I8 ? "char" : type == HET_F32 ? "float" : "double");
+    const char *const real = type == HET_F32 ? "float" : "double";
+    define("T", type == HET_I8 ? "char" : real);
     define("GROUP", group_size);
     define("NARROW_GROUP", narrow_group_size);
     define("AXPY_SPAN", axpy_span);

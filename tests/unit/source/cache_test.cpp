@@ -35,7 +35,8 @@ TEST_F(CacheTest, WorksWithoutAPlaceToWrite) {
 }
 
 TEST_F(CacheTest, StaysWithinItsCapacityAndKeepsWhatIsUsed) {
-    constexpr std::size_t entry = 10'000, capacity = 64 * entry;
+    constexpr std::size_t entry = 10'000;
+    constexpr std::size_t capacity = 64 * entry;
     const Cache cache(folder, capacity);
     cache.store("used", std::string(entry, 'u'));
     for (int index = 0; index < 300; ++index) {

@@ -134,7 +134,8 @@ protected:
 
     void expect_same_on_model(const std::string &body, const Range &range, const View<int> &input) {
         const auto kernel = kernel_of(body);
-        const Buffer<int> expected(context, n, n), found(context, n, n);
+        const Buffer<int> expected(context, n, n);
+        const Buffer<int> found(context, n, n);
         context.submit(kernel, {.range = range, .device = context.device("cpu0")}, n, input,
                        expected);
         context

@@ -189,10 +189,13 @@ private:
             return {"(int)get_local_id(0)",
                     [](Machine &machine) { return machine.id[0] % machine.group_size[0]; }};
         }
-        return choice < 4 ? any_variable() : choice < 6 ? small() : scalar();
+        if (choice < 4) {
+            return any_variable();
+        }
+        return choice < 6 ? small() : scalar();
     }
 
-    Expression element(Machine::Array array, const Expression &index) {
+    static Expression element(Machine::Array array, const Expression &index) {
         return {fmt::format("{}[{}]", std::array{"x", "table", "y"}.at(array), index.text),
                 [=](Machine &machine) {
                     const int *const found = reach(machine, {array, index.value(machine), false});
@@ -230,11 +233,11 @@ private:
         }
         const bool both = below(2) == 0;
         const Expression second = condition();
-        return {
-            fmt::format("({} {} {})", first.text, both ? "&&" : "||", second.text),
-            [=](Machine &machine) {
-                return (first.value(machine) != 0) == both ? second.value(machine) : both ? 0 : 1;
-            }};
+        return {fmt::format("({} {} {})", first.text, both ? "&&" : "||", second.text),
+                [=](Machine &machine) {
+                    return (first.value(machine) != 0) == both ? second.value(machine)
+                                                               : static_cast<int>(!both);
+                }};
     }
 
     Expression own_place() {
@@ -247,7 +250,10 @@ private:
     Expression index() {
         const unsigned choice = below(8);
         const Expression base = choice == 0 ? any_variable() * scalar(2) : own_place();
-        Expression place = choice < 3 ? base + leaf() : choice < 5 ? expression() : base;
+        Expression place = base;
+        if (choice < 5) {
+            place = choice < 3 ? base + leaf() : expression();
+        }
         if (below(3) == 0) {
             const Expression positive =
                 apply(operators[14].format, operators[14].operation, place, number(0));
@@ -260,7 +266,7 @@ private:
                 [place](Machine &machine) { return bits(place.value(machine)); }};
     }
 
-    Statement store(const Expression &place) {
+    static Statement store(const Expression &place) {
         return {fmt::format("y[{}] = v{};\n", place.text, sum), [place](Machine &machine) {
                     if (int *const found =
                             reach(machine, {Machine::y, place.value(machine), true})) {
