@@ -14,18 +14,6 @@ namespace {
 
 using namespace core;
 
-class OneCore final : public Team {
-public:
-    unsigned claim(Seconds /*serial*/) override { return 1; }
-    void for_each(std::size_t count,
-                  const std::function<void(std::size_t, unsigned)> &body) override {
-        for (std::size_t index = 0; index < count; ++index) {
-            body(index, 0);
-        }
-    }
-    void alone(const std::function<void()> &body) override { body(); }
-};
-
 class ModelMemory final : public Memory {
 public:
     ModelMemory(const Shape &shape, std::vector<std::byte> bytes, Model &model)
