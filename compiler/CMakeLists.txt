@@ -6,11 +6,12 @@ set(libraries builtins.bc half.bc libclc.bc)
 
 # No sanitizer works across LLVM's own libraries, so such builds use the plain build's compiler.
 if(HET_COMPILER_FROM)
-  file(MAKE_DIRECTORY ${folder})
-  foreach(file het-compile het-compile.version precompiled)
-    file(CREATE_LINK ${HET_COMPILER_FROM}/lib/het/${file} ${folder}/${file} SYMBOLIC)
-  endforeach()
-  add_custom_target(het_compiler)
+  # They are copies, since a confined worker of het-devd can't follow a link out of its folder.
+  set(from ${HET_COMPILER_FROM}/lib/het)
+  file(GLOB files ${from}/*.bc ${from}/het-compile*)
+  add_custom_target(het_compiler
+    COMMAND ${CMAKE_COMMAND} -E copy_directory ${from}/precompiled ${folder}/precompiled
+    COMMAND ${CMAKE_COMMAND} -E copy_if_different ${files} ${folder})
   add_dependencies(het_plugins het_compiler)
   return()
 endif()

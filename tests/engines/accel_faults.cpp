@@ -118,7 +118,7 @@ kernel void fill(global float *x, local float *near) { *near = 5; *x = *near; })
     EXPECT_EQ(x.read()[0], 5);
 }
 
-TEST_F(Accel, AKernelThatCrashesFailsAlone) {
+TEST_F(Accel, AKernelWithAWildPointerFailsAlone) {
     Context context = make_context({.engines = {"cpu", "accel"}});
     const Job there{.range = 1, .device = context.device("accel0")};
     const auto kernel = AnyKernel::opencl("act", R"(
@@ -126,9 +126,9 @@ kernel void act(global float *x, ulong wild) { *(wild ? (global float *)wild : x
     const Buffer<float> kept(context, 1);
     const Buffer<float> spoiled(context, 1);
     context.submit(kernel, there, kept, std::uint64_t{0});
-    const Event crash = context.submit(kernel, there, spoiled, std::uint64_t{8});
+    const Event stray = context.submit(kernel, there, spoiled, std::uint64_t{8});
     context.submit(kernel, there, kept, std::uint64_t{0});
-    EXPECT_THAT([&] { crash.wait(); }, fails_with(EFAULT, "crashed"));
+    EXPECT_THAT([&] { stray.wait(); }, fails_with(EFAULT, "outside its 1x1 view"));
     EXPECT_EQ(kept.read()[0], 2);
 }
 
