@@ -134,7 +134,8 @@ CpuCode compile_for_cpu(const Request &request) {
             ChunkParams(*chunk).count->replaceAllUsesWith(
                 llvm::ConstantInt::get(ChunkParams(*chunk).count->getType(), layout.lanes));
         }
-        run_passes(*chunk, "early-cse,instcombine,simplifycfg,adce", machine.get());
+        run_passes(*chunk, fmt::format("early-cse,{},simplifycfg,adce", instcombine),
+                   machine.get());
         split_at_barriers(*chunk);
     }
     layout.frame_bytes = lay_out_frame(*chunk, layout.has_barriers);
@@ -152,8 +153,10 @@ CpuCode compile_for_cpu(const Request &request) {
     inline_all_calls(entry);
     chunk->eraseFromParent();
     relax_accesses(entry);
-    run_passes(entry, "sroa,early-cse<memssa>,instcombine,simplifycfg,loop-mssa(licm),adce,sink",
-               machine.get());
+    run_passes(
+        entry,
+        fmt::format("sroa,early-cse<memssa>,{},simplifycfg,loop-mssa(licm),adce,sink", instcombine),
+        machine.get());
     relax_accesses(entry);
     for (llvm::Function &function : module) {
         if (function.getName().starts_with(primitive::math)) {

@@ -8,6 +8,10 @@
 
 namespace het::compiler {
 
+/// The name of that pass. From LLVM 18, the plain name makes it abort if it leaves work undone.
+inline constexpr const char *instcombine =
+    LLVM_VERSION_MAJOR >= 18 ? "instcombine<no-verify-fixpoint>" : "instcombine";
+
 /// Runs a pipeline, in the notation of LLVM's `opt -passes`. Without a `machine`,
 /// it makes no assumption about the target.
 void run_passes(llvm::Module &module, llvm::StringRef pipeline,

@@ -154,7 +154,7 @@ void hoist_requirements(Function &function) {
             hoister.hoist(*call);
         }
     }
-    run_passes(function, "instcombine,simplifycfg,adce");
+    run_passes(function, fmt::format("{},simplifycfg,adce", instcombine));
 }
 
 void lower_requirements(Function &function) {
