@@ -8,7 +8,7 @@ add_library(het_devd STATIC
   vhost/channel.cpp vhost/epoch.cpp vhost/guest_memory.cpp vhost/listener.cpp vhost/ring.cpp
   vhost/session.cpp vhost/windows.cpp worker/confine.cpp worker/serve.cpp worker/worker.cpp)
 target_include_directories(het_devd PUBLIC . ${PROJECT_SOURCE_DIR}/uapi)
-target_link_libraries(het_devd PUBLIC het_core PRIVATE  PkgConfig::seccomp)
+target_link_libraries(het_devd PUBLIC het_core PRIVATE PkgConfig::seccomp)
 # The legacy helpers of linux/virtio_ring.h are not C++.
 target_compile_definitions(het_devd PUBLIC VIRTIO_RING_NO_LEGACY)
 

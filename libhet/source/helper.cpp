@@ -30,6 +30,10 @@ struct Trailer {
 /// As in a shell's exit statuses.
 constexpr int not_started = 127, first_signal = 128;
 
+int exit_status_of(int wait_status) {
+    return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : first_signal + WTERMSIG(wait_status);
+}
+
 class MemoryFile {
 public:
     MemoryFile() : fd_(memfd_create("het-helper", MFD_CLOEXEC)) {
@@ -96,7 +100,7 @@ int supervise(void *argument) {
     }
     int status = 0;
     waitpid(helper, &status, 0);
-    return WIFEXITED(status) ? WEXITSTATUS(status) : first_signal + WTERMSIG(status);
+    return exit_status_of(status);
 }
 
 Error failure_of(const std::filesystem::path &program, int status, std::string_view output) {
@@ -133,7 +137,7 @@ std::string run_helper(const std::filesystem::path &program, std::string_view re
         throw std::system_error(errno, std::generic_category(), "can't start " + program.string());
     }
     const std::string bytes = read_all(output.fd());
-    status = WIFEXITED(status) ? WEXITSTATUS(status) : first_signal + WTERMSIG(status);
+    status = exit_status_of(status);
     if (status != 0 || bytes.size() < sizeof(Trailer)) {
         throw failure_of(program, status, bytes);
     }
