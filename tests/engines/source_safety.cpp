@@ -145,14 +145,16 @@ TEST_P(OwnCompiler, ComputesWithHalves) {
 }
 
 TEST_P(OwnCompiler, Prints) {
-    if (is("accel")) {
-        GTEST_SKIP() << "an accel device has no way back for text";
-    }
     const auto kernel = AnyKernel::opencl("k", R"(kernel void k(float x) {
         const int i = get_global_id(0);
         if (i == 5) printf("%3d|%-4s|%.2f|%v2hlf|%#v4hhx|%c|%lu|100%%\n", -i, x > 0 ? "yes" : "no", x, (float2)(x, 2),
                            (uchar4)(1, 2, 3, 255), 'a' + i, 1UL << 40);
     })");
+    if (is("accel")) {
+        EXPECT_THAT([&] { context().submit(kernel, here({.range = 40}), 1.5F).wait(); },
+                    testing::ThrowsMessage<Error>(testing::HasSubstr("calls printf")));
+        return;
+    }
     testing::internal::CaptureStdout();
     context().submit(kernel, here({.range = 40}), 1.5F).wait();
     EXPECT_EQ(testing::internal::GetCapturedStdout(),

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The accel engine: each /dev/accel node of het.ko as a discrete device.
 #include "engines/accel/copier.hpp"
+#include "source/report.hpp"
 
 #include <algorithm>
 #include <set>
@@ -35,6 +36,9 @@ public:
         }
         if (!language_for(node_, kernel)) {
             return "the kernel has no source in a language that the device takes";
+        }
+        if (language_for(node_, kernel) != DRM_HET_LANGUAGE_CUDA && source::prints(kernel)) {
+            return "the kernel calls printf, whose text an accel device can't return";
         }
         if (kernel.name.size() >= sizeof drm_het_load::entry) {
             return "the kernel's name is too long for an accel device";
