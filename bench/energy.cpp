@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "energy.hpp"
 
-#include "energy/counter.hpp"
+#include "device/energy/counter.hpp"
 
 #include <fmt/core.h>
 

@@ -2,8 +2,8 @@
 // Usage: het-precompile FOLDER
 // Asks for all that libhet can ask of its own kernels, which leaves the results in FOLDER.
 #include "base/error.hpp"
+#include "device/probes.hpp"
 #include "kernels/portable/routines.hpp"
-#include "profile/probes.hpp"
 #include "source/compiler.hpp"
 
 #include <span>

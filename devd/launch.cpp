@@ -182,7 +182,7 @@ void Launcher::run_plan(const Plan &plan, Pace &pace) {
 
 void Launcher::run_builtin() {
     const Bound bound(call_, builtin_of(call_), [&](Id id) { return matrices_.at(id)->shape; });
-    const core::Task &task = bound.task();
+    const core::JobDesc &task = bound.task();
     auto use = uses_.begin();
     for (const core::Arg &arg : task.args) {
         if (arg.buffer) {

@@ -40,21 +40,21 @@ add_library(het_core STATIC
   base/fork.cpp base/paths.cpp
   engines/cpu/cores.cpp engines/cpu/device.cpp engines/cpu/native.cpp engines/cpu/pool.cpp
   engines/cpu/code.cpp engines/cpu/pieces.cpp engines/cpu/source.cpp
-  engines/cpu/pools.cpp engines/cpu/team.cpp engines/simulated/device.cpp engines/simulated/work.cpp
-  graph/arg.cpp graph/boxes.cpp graph/builtins.cpp graph/dependencies.cpp graph/form.cpp
-  graph/default_range.cpp graph/inference.cpp graph/variants.cpp
-  graph/forms.cpp graph/job.cpp graph/recording.cpp graph/request.cpp graph/users.cpp
+  engines/cpu/pools.cpp engines/cpu/team.cpp model/simulated_device.cpp model/simulated_work.cpp
+  graph/arg.cpp memory/boxes.cpp graph/builtins.cpp graph/dependencies.cpp graph/launch_template.cpp
+  graph/default_range.cpp graph/inference.cpp hal/variants.cpp
+  graph/template_cache.cpp graph/job.cpp graph/recording.cpp graph/job_desc.cpp graph/users.cpp
   memory/arena.cpp memory/storage.cpp memory/validity.cpp
-  profile/keeper.cpp profile/probes.cpp profile/store.cpp
-  runtime/catalog.cpp runtime/chores.cpp runtime/commands.cpp runtime/describe.cpp
-  runtime/explain.cpp runtime/express.cpp runtime/failure_log.cpp runtime/forecast.cpp runtime/lane.cpp
-  runtime/learning.cpp runtime/measure.cpp runtime/offers.cpp runtime/op.cpp runtime/plan.cpp
-  runtime/progress.cpp runtime/queue.cpp runtime/recorder.cpp runtime/replay.cpp
-  runtime/residency.cpp runtime/runners.cpp runtime/runtime.cpp runtime/scheduler.cpp
-  runtime/sequence.cpp runtime/setup.cpp runtime/slicer.cpp runtime/tallies.cpp runtime/tentative.cpp
-  runtime/topology.cpp
-  runtime/waiting.cpp runtime/watchers.cpp runtime/export.cpp runtime/follow.cpp runtime/gate.cpp
-  runtime/journal.cpp runtime/lane_pieces.cpp runtime/leased.cpp runtime/sharing.cpp)
+  device/store/profile_store.cpp device/probes.cpp device/store/profile_file.cpp
+  device/kernel_catalog.cpp base/work_queue.cpp exec/transfers.cpp context/device_directory.cpp
+  exec/explainer.cpp exec/batch_queue.cpp graph/failure_log.cpp memory/eviction_policy.cpp exec/device_queue.cpp
+  device/energy_sources.cpp device/calibration.cpp device/pricing.cpp exec/command.cpp replay/replay_plan.cpp replay/plan_input.cpp
+  exec/command_graph.cpp sched/ready_queue.cpp replay/recorder.cpp replay/replayer.cpp
+  exec/residency.cpp exec/batch_executor.cpp context/runtime.cpp sched/scheduler.cpp
+  exec/fused_launch.cpp device/setup.cpp sched/splitter.cpp observe/usage_counters.cpp exec/tentative_launch.cpp
+  device/topology.cpp
+  exec/waiter.cpp exec/event_descriptors.cpp context/platform_export.cpp replay/plan_file.cpp sharing/lease_gate.cpp
+  observe/workload_writer.cpp exec/device_queue_slices.cpp exec/cpu_executor.cpp sharing/lease_client.cpp)
 target_compile_definitions(het_core PRIVATE HET_VERSION="${PROJECT_VERSION}")
 target_include_directories(het_core PRIVATE ${PROJECT_SOURCE_DIR}/uapi)
 target_compile_options(het_core PRIVATE -fno-semantic-interposition)
@@ -86,10 +86,10 @@ het_plugin(hwloc engines/cpu/layout.cpp)
 target_link_libraries(het-hwloc PRIVATE PkgConfig::hwloc)
 
 add_subdirectory(kernels/cpu)
-add_subdirectory(board)
-add_subdirectory(energy)
+add_subdirectory(sharing)
+add_subdirectory(device/energy)
 add_subdirectory(memory/tiers)
-add_subdirectory(trace)
+add_subdirectory(observe/trace)
 add_subdirectory(model)
 add_subdirectory(source)
 add_subdirectory(kernels/portable)

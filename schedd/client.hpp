@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "board/descriptor.hpp"
-#include "board/pages.hpp"
+#include "base/descriptor.hpp"
 #include "credentials.hpp"
 #include "policy/sharing.hpp"
+#include "sharing/pages.hpp"
 
 namespace het::schedd {
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "credentials.hpp"
 
-#include "board/descriptor.hpp"
+#include "base/descriptor.hpp"
 
 #include <linux/capability.h>
 #include <sys/socket.h>

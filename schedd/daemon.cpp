@@ -2,13 +2,13 @@
 #include "daemon.hpp"
 
 #include "base/urgency.hpp"
-#include "door.hpp"
 #include "driver.hpp"
 #include "frequencies.hpp"
 #include "log.hpp"
 #include "machine.hpp"
 #include "metrics.hpp"
 #include "monitor.hpp"
+#include "server.hpp"
 
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -70,7 +70,7 @@ public:
                 next = machine_.decide(Clock::now()); // a budget may now hold work back
             }
             publish_policy();
-            signal = door_.wait(std::min(next, next_account()));
+            signal = server_.wait(std::min(next, next_account()));
         }
         log(Level::info, "stopping");
     }
@@ -88,7 +88,7 @@ private:
             metrics_ =
                 config.metrics_port != 0 ? std::make_unique<Metrics>(config.metrics_port) : nullptr;
         }
-        door_.allow(config.realtime_group);
+        server_.allow(config.realtime_group);
         lowers_frequencies_ = config.lower_cpu_frequencies;
         machine_.configure(config);
     }
@@ -143,10 +143,10 @@ private:
     Monitor monitor_{options_.probe, std::getenv("HET_RUNTIME_DIR") == nullptr};
     Sensors sensors_{options_.system_root};
     Machine machine_{core_count(), set_driver_share};
-    Door door_{claim_,
-               taken_signals(),
-               {[this](Client &client) { machine_.add(client); },
-                [this](Client &client) { machine_.remove(client); }}};
+    Server server_{claim_,
+                   taken_signals(),
+                   {[this](Client &client) { machine_.add(client); },
+                    [this](Client &client) { machine_.remove(client); }}};
     std::unique_ptr<Metrics> metrics_;
     std::unique_ptr<board::Writer> writer_;
     board::Status status_; ///< as published

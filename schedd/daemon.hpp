@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "board/config.hpp"
+#include "sharing/config.hpp"
 
 namespace het::schedd {
 

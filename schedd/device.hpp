@@ -3,7 +3,7 @@
 
 #include "client.hpp"
 #include "observation.hpp"
-#include "policy/thrift.hpp"
+#include "policy/power_cap.hpp"
 #include "sensors.hpp"
 
 #include <list>

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "driver.hpp"
 
+#include "base/descriptor.hpp"
 #include "base/sysfs.hpp"
-#include "board/descriptor.hpp"
 #include "log.hpp"
 
 #include <het_accel.h>

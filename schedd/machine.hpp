@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "board/config.hpp"
 #include "device.hpp"
+#include "sharing/config.hpp"
 
 #include <functional>
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "board/status.hpp"
+#include "sharing/status.hpp"
 
 #include <memory>
 

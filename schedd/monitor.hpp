@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "board/snapshot.hpp"
 #include "bpf/probe.hpp"
 #include "observation.hpp"
+#include "sharing/snapshot.hpp"
 
 #include <mutex>
 #include <thread>

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "energy/counter.hpp"
+#include "device/energy/counter.hpp"
 
 #include <sys/types.h>
 

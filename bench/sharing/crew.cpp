@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "crew.hpp"
 
-#include "board/status.hpp"
+#include "sharing/status.hpp"
 
 #include <spawn.h>
 #include <sys/socket.h>

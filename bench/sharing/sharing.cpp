@@ -4,7 +4,7 @@
 #include "sharing.hpp"
 
 #include "crew.hpp"
-#include "energy/counter.hpp"
+#include "device/energy/counter.hpp"
 
 #include <array>
 #include <thread>

@@ -3,7 +3,7 @@
 // exports the platform. The size between is then predicted, and only after that is it run.
 #include "../graph/kernels.hpp"
 #include "base/save.hpp"
-#include "energy/counter.hpp"
+#include "device/energy/counter.hpp"
 #include "examples/cholesky.hpp"
 #include "input/load.hpp"
 #include "report/summary.hpp"

@@ -2,7 +2,7 @@
 // A launch as plain data, which reads the same in the daemon and in a worker.
 #pragma once
 
-#include "graph/request.hpp"
+#include "graph/job_desc.hpp"
 
 namespace het::devd {
 
@@ -43,7 +43,7 @@ public:
     Bound(const Call &call, std::shared_ptr<const core::Kernel> kernel,
           const std::function<Shape(Id)> &shape_of);
 
-    [[nodiscard]] const core::Task &task() const { return task_; }
+    [[nodiscard]] const core::JobDesc &task() const { return task_; }
     /// Argument `index` but for its memory.
     [[nodiscard]] core::Binding binding(std::size_t index) const;
     /// The elements of its matrix that a built-in touches through argument `index`.
@@ -53,7 +53,7 @@ private:
     /// `rect` of the task's argument, counted from its matrix's origin.
     [[nodiscard]] Rect in_matrix(std::size_t index, Rect rect) const;
 
-    core::Task task_;
+    core::JobDesc task_;
     std::vector<Rect> matrices_; ///< for each operand, where its matrix lies in the task's buffer
 };
 

@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "engines/cpu/cores.hpp"
 #include "engines/cpu/device.hpp"
-#include "engines/simulated/device.hpp"
+#include "model/simulated_device.hpp"
 
 #include <fcntl.h>
 

@@ -2,7 +2,7 @@
 // libhet's engines, without its runtime: the daemon never chooses where a job goes.
 #pragma once
 
-#include "engines/engine.hpp"
+#include "hal/engine.hpp"
 
 namespace het::devd {
 

@@ -163,7 +163,7 @@ Bound Direct::bind(const Call &call) {
             [&](Id id) { return copies(id).host.shape(); }};
 }
 
-core::Program &Direct::program_of(const Call &call, const core::Task &task) {
+core::Program &Direct::program_of(const Call &call, const core::JobDesc &task) {
     const std::scoped_lock lock(compiler_);
     auto &program =
         call.program == 0
@@ -185,7 +185,7 @@ core::Slice Direct::plan(const Call &call, const Limit & /*limit*/) {
 
 core::Seconds Direct::run(const Call &call, const Limit & /*limit*/) {
     const Bound bound = bind(call);
-    const core::Task &task = bound.task();
+    const core::JobDesc &task = bound.task();
     if (task.slice.items() == 0) {
         return {};
     }

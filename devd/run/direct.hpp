@@ -48,7 +48,7 @@ private:
     Compiled &compiled(Id program);
     void compile_cuda(Compiled &made, core::Extent group);
     Bound bind(const Call &call);
-    core::Program &program_of(const Call &call, const core::Task &task);
+    core::Program &program_of(const Call &call, const core::JobDesc &task);
     template <class Issue> core::Seconds on_lane(std::mutex &lane, const Issue &issue);
 
     std::unique_ptr<core::Device> device_;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "engines/refusal.hpp"
+#include "hal/refusal.hpp"
 
 namespace het::devd {
 

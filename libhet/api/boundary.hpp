@@ -2,7 +2,7 @@
 // What all of the C interface shares: its handles, its errors and its sized structs.
 #pragma once
 
-#include "runtime/runtime.hpp"
+#include "context/runtime.hpp"
 
 struct het_context {
     std::shared_ptr<het::core::Runtime> runtime;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "api/boundary.hpp"
-#include "graph/request.hpp"
+#include "graph/job_desc.hpp"
 
 using namespace het::core;
 using namespace het::core::api;

@@ -4,9 +4,9 @@
 #include "base/paths.hpp"
 #include "base/save.hpp"
 #include "base/text.hpp"
-#include "board/wishes.hpp"
 #include "engines/cpu/cores.hpp"
-#include "engines/simulated/device.hpp"
+#include "model/simulated_device.hpp"
+#include "sharing/policy_overrides.hpp"
 
 #include <sstream>
 
@@ -76,17 +76,18 @@ std::optional<unsigned> weight_of(std::uint32_t weight) {
 
 /// What `het exec` has set comes before what the program asks for.
 void choose_policy(const het_context_desc &given, RuntimeOptions &options) {
-    const char *const text = secure_getenv(board::wishes_variable);
-    const board::Wishes wishes = board::parse_wishes(text != nullptr ? text : "");
+    const char *const text = secure_getenv(board::overrides_variable);
+    const board::PolicyOverrides overrides = board::parse_overrides(text != nullptr ? text : "");
     const auto weights = weights_of(given.goal, given.time_weight, given.energy_weight);
     const auto deadline = deadline_of(given.deadline_s);
-    options.weights = wishes.goal ? wishes.goal : weights;
-    options.deadline = wishes.deadline ? wishes.deadline : deadline;
-    options.imposed_class = wishes.priority;
-    options.imposed_weight = wishes.weight;
+    options.weights = overrides.goal ? overrides.goal : weights;
+    options.deadline = overrides.deadline ? overrides.deadline : deadline;
+    options.imposed_class = overrides.priority;
+    options.imposed_weight = overrides.weight;
     const policy::Terms usual;
-    options.terms = {wishes.priority.value_or(class_of(given.work_class).value_or(usual.priority)),
-                     wishes.weight.value_or(weight_of(given.weight).value_or(usual.weight))};
+    options.terms = {
+        overrides.priority.value_or(class_of(given.work_class).value_or(usual.priority)),
+        overrides.weight.value_or(weight_of(given.weight).value_or(usual.weight))};
 }
 
 int wait_all(Runtime &runtime, Clock::time_point limit) {
@@ -124,9 +125,8 @@ int het_context_create(const het_context_desc *desc, het_context **context) {
         }
         options.trace_dir = given_or(given.trace_dir, "HET_TRACE_DIR");
         options.record_dir = given_or(given.record_dir, "HET_RECORD_DIR");
-        if (const std::string request = given_or(given.simulate, "HET_SIMULATE");
-            !request.empty()) {
-            options.more_devices = simulated::devices_of(request);
+        if (const std::string detail = given_or(given.simulate, "HET_SIMULATE"); !detail.empty()) {
+            options.more_devices = simulated::devices_of(detail);
         }
         options.energy_file = energy_file();
         options.system_root = "/";

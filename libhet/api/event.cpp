@@ -76,7 +76,7 @@ int het_event_fd(het_event *event) {
         if (job.recorded) {
             return result_of(job);
         }
-        return job.done() ? Watchers::signalled() : job.runtime->watchers().watch(job);
+        return job.done() ? EventDescriptors::signalled() : job.runtime->watchers().watch(job);
     });
 }
 
@@ -113,14 +113,14 @@ int het_event_shares(const het_event *event, het_share *shares, size_t capacity)
         if (!job.withdrawn && job.shares) {
             known = *job.shares;
         } else if (!job.withdrawn && job.seconds >= 0) {
-            known = {job.runtime->share_in_train(job)};
+            known = {job.runtime->share_in_batch(job)};
         }
         for (std::size_t index = 0; index < std::min(capacity, known.size()); ++index) {
             const Share &share = known[index];
             write_struct(shares, "shares",
                          {.energy_origin = share.energy_origin,
-                          .device = share.route->processor->name.c_str(),
-                          .engine = share.route->info().engine.c_str(),
+                          .device = share.backend->processor->name.c_str(),
+                          .engine = share.backend->info().engine.c_str(),
                           .share = share.fraction,
                           .seconds = share.run.count(),
                           .joules = share.joules.value,

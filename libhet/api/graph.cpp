@@ -98,14 +98,15 @@ int het_graph_get_info(het_graph *graph, het_graph_info *info) {
         write_struct(info, "info",
                      {.jobs = static_cast<std::uint32_t>(known.recording.nodes().size()),
                       .launches = static_cast<std::uint32_t>(known.plan.steps().size()),
-                      .devices = static_cast<std::uint32_t>(known.plan.routes().size()),
+                      .devices = static_cast<std::uint32_t>(known.plan.backends().size()),
                       .makespan_s = known.plan.makespan().count()});
     });
 }
 
 int het_graph_save(het_graph *graph, const char *path) {
     return guarded([&] {
-        save_text(&required(path, "path"), Journal::text_of(graph_of(graph).graph.recording));
+        save_text(&required(path, "path"),
+                  WorkloadWriter::text_of(graph_of(graph).graph.recording));
     });
 }
 

@@ -40,7 +40,7 @@ std::string footprint_text(const Footprint &footprint) {
     return fmt::format("{} for each work-{}", places, footprint.per_group ? "group" : "item");
 }
 
-std::string why_unsplit(const Task &task) {
+std::string why_unsplit(const JobDesc &task) {
     const Slice &slice = task.slice;
     unsigned dim = slice.dims - 1;
     while (dim > 0 && slice.groups(dim) <= 1) {
@@ -68,7 +68,7 @@ std::string why_unsplit(const Task &task) {
 
 } // namespace
 
-het_inference inference_of(const Task &task) {
+het_inference inference_of(const JobDesc &task) {
     het_inference result{.dims = task.slice.dims,
                          .split = task.split_dim ? HET_X + *task.split_dim : unsigned{HET_ALL}};
     std::ranges::copy(task.slice.range, result.range);
@@ -80,7 +80,7 @@ het_inference inference_of(const Task &task) {
     return result;
 }
 
-het_access access_of(const Task &task, std::size_t index) {
+het_access access_of(const JobDesc &task, std::size_t index) {
     const Arg &arg = task.args[index];
     Rect all;
     for (const Rect &rect : touched(arg, task.slice)) {

@@ -2,12 +2,12 @@
 // What het_infer() says of a job.
 #pragma once
 
-#include "graph/request.hpp"
+#include "graph/job_desc.hpp"
 
 namespace het::core::api {
 
-het_inference inference_of(const Task &task);
+het_inference inference_of(const JobDesc &task);
 /// Argument `index` is a buffer.
-het_access access_of(const Task &task, std::size_t index);
+het_access access_of(const JobDesc &task, std::size_t index);
 
 } // namespace het::core::api

@@ -2,7 +2,7 @@
 // Jobs and their arguments.
 #include "api/inference.hpp"
 #include "api/key.hpp"
-#include "engines/simulated/device.hpp"
+#include "model/simulated_device.hpp"
 
 using namespace het::core;
 using namespace het::core::api;
@@ -61,7 +61,7 @@ void read_arg(const het_arg &given, const Runtime &runtime, Arg &arg) {
     }
 }
 
-Task task_of(const het_job &job, const Runtime &runtime) {
+JobDesc task_of(const het_job &job, const Runtime &runtime) {
     const auto &kernel = required(job.kernel, "kernel").kernel;
     if (job.arg_count > HET_MAX_ARGS) {
         throw Error(E2BIG, "a job may have at most {} arguments, not {}", HET_MAX_ARGS,
@@ -77,9 +77,9 @@ Task task_of(const het_job &job, const Runtime &runtime) {
                         error.what());
         }
     }
-    Task task = make_task(kernel, std::move(args),
-                          {job.dims, std::to_array(job.range), std::to_array(job.group),
-                           std::to_array(job.part_begin), std::to_array(job.part_end)});
+    JobDesc task = make_task(kernel, std::move(args),
+                             {job.dims, std::to_array(job.range), std::to_array(job.group),
+                              std::to_array(job.part_begin), std::to_array(job.part_end)});
     task.weights = weights_of(job.goal, job.time_weight, job.energy_weight);
     task.deadline = deadline_of(job.deadline_s);
     if (job.device != nullptr) {
@@ -91,22 +91,22 @@ Task task_of(const het_job &job, const Runtime &runtime) {
     return task;
 }
 
-het_estimate estimate_of(const Verdict &verdict) {
-    het_estimate result{.eligible = verdict.eligible ? std::uint16_t{1} : std::uint16_t{0},
-                        .chosen = verdict.chosen ? std::uint16_t{1} : std::uint16_t{0},
-                        .device = verdict.route->processor->name.c_str(),
-                        .engine = verdict.route->info().engine.c_str(),
-                        .wait_s = verdict.estimate.wait.count(),
-                        .transfer_s = verdict.estimate.transfer.count(),
-                        .run_s = verdict.estimate.run.count(),
-                        .joules = verdict.estimate.joules.value,
-                        .cost = verdict.estimate.cost,
-                        .share = verdict.share,
-                        .transfer_bytes = verdict.option.bytes,
-                        .time_origin =
-                            simulated::origin_on(verdict.route->info(), verdict.option.run.origin),
-                        .energy_origin = verdict.energy_origin};
-    verdict.reason.copy(result.reason, sizeof result.reason - 1);
+het_estimate estimate_of(const Explanation &explanation) {
+    het_estimate result{.eligible = explanation.eligible ? std::uint16_t{1} : std::uint16_t{0},
+                        .chosen = explanation.chosen ? std::uint16_t{1} : std::uint16_t{0},
+                        .device = explanation.backend->processor->name.c_str(),
+                        .engine = explanation.backend->info().engine.c_str(),
+                        .wait_s = explanation.estimate.wait.count(),
+                        .transfer_s = explanation.estimate.transfer.count(),
+                        .run_s = explanation.estimate.run.count(),
+                        .joules = explanation.estimate.joules.value,
+                        .cost = explanation.estimate.cost,
+                        .share = explanation.share,
+                        .transfer_bytes = explanation.option.bytes,
+                        .time_origin = simulated::origin_on(explanation.backend->info(),
+                                                            explanation.option.run.origin),
+                        .energy_origin = explanation.energy_origin};
+    explanation.reason.copy(result.reason, sizeof result.reason - 1);
     return result;
 }
 
@@ -147,18 +147,18 @@ int het_explain(het_context *context, const het_job *job, het_estimate *estimate
                 size_t capacity) {
     return guarded([&] {
         Runtime &runtime = runtime_of(context);
-        const auto verdicts = runtime.explain(task_of(read_struct(job, "job"), runtime));
-        for (std::size_t index = 0; index < std::min(capacity, verdicts.size()); ++index) {
-            write_struct(estimates, "estimates", estimate_of(verdicts[index]), index);
+        const auto explanations = runtime.explain(task_of(read_struct(job, "job"), runtime));
+        for (std::size_t index = 0; index < std::min(capacity, explanations.size()); ++index) {
+            write_struct(estimates, "estimates", estimate_of(explanations[index]), index);
         }
-        return verdicts.size();
+        return explanations.size();
     });
 }
 
 int het_infer(het_context *context, const het_job *job, het_inference *inference,
               het_access *accesses, size_t capacity) {
     return guarded([&] {
-        const Task task = task_of(read_struct(job, "job"), runtime_of(context));
+        const JobDesc task = task_of(read_struct(job, "job"), runtime_of(context));
 
         write_struct(inference, "inference", inference_of(task));
         std::size_t count = 0;

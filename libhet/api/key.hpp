@@ -6,9 +6,9 @@
 
 namespace het::core::api {
 
-/// All of a job that its checks and its Form depend on. Jobs with one key differ at most in their
-/// buffers, their views' origins and those scalars of their own kernel that decide no access. These
-/// are in values().
+/// All of a job that its checks and its LaunchTemplate depend on. Jobs with one key differ at most
+/// in their buffers, their views' origins and those scalars of their own kernel that decide no
+/// access. These are in values().
 class Key {
 public:
     /// It is empty if the job can't be read as it stands; the full checks then say why.

@@ -3,7 +3,7 @@
 
 #include "graph/users.hpp"
 #include "memory/storage.hpp"
-#include "policy/habits.hpp"
+#include "policy/access_stats.hpp"
 
 namespace het::core {
 
@@ -24,10 +24,10 @@ struct Buffer : std::enable_shared_from_this<Buffer> {
     Storage storage;
     Validity validity;
     UserMap users;
-    policy::Habits habits;
+    policy::AccessStats stats;
 
     /// Evictions that are writing to the host's copy. No job orders them, so writers wait for them.
-    std::vector<std::pair<Rect, std::shared_ptr<Arrival>>> spills;
+    std::vector<std::pair<Rect, std::shared_ptr<CommandStatus>>> spills;
 
     std::size_t operands = 0;           ///< of unfinished jobs
     std::shared_ptr<Buffer> self;       ///< while there are any

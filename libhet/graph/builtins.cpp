@@ -23,7 +23,7 @@ std::string shape_text(const Rect &view) { return fmt::format("{}x{}", view.rows
 /// A built-in's task while it is being checked and filled in.
 class Binder {
 public:
-    explicit Binder(Task &task) : task_(task), given_(task.args.size()) {
+    explicit Binder(JobDesc &task) : task_(task), given_(task.args.size()) {
         task.args.resize(task.kernel->params.size());
     }
 
@@ -135,7 +135,7 @@ private:
                          [&]<class T>(T) { return static_cast<double>(arg.scalar<T>()); });
     }
 
-    Task &task_;
+    JobDesc &task_;
     std::size_t given_;
 };
 
@@ -327,7 +327,7 @@ std::shared_ptr<const Kernel> find_builtin(std::string_view name) {
 
 std::size_t required_args(Builtin builtin) { return table().at(builtin).required; }
 
-void bind_builtin(Task &task) {
+void bind_builtin(JobDesc &task) {
     const Entry &entry = table().at(task.kernel->builtin);
     Binder job(task);
     const Type type = job.type(entry.typed_by);

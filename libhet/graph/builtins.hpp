@@ -2,7 +2,7 @@
 // The built-in kernels' parameters, shapes and footprints. Engines hold their code.
 #pragma once
 
-#include "graph/request.hpp"
+#include "graph/job_desc.hpp"
 
 namespace het::core {
 
@@ -14,7 +14,7 @@ std::size_t required_args(Builtin builtin);
 
 /// Checks types and shapes. Then sets the kernel for the type, the missing arguments, the uses and
 /// footprints, the range and the work.
-void bind_builtin(Task &task);
+void bind_builtin(JobDesc &task);
 
 /// EINVAL: "KERNEL: argument N ('NAME') PROBLEM".
 Error arg_error(const Kernel &kernel, std::size_t index, std::string_view problem);

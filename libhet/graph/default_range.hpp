@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "graph/request.hpp"
+#include "graph/job_desc.hpp"
 
 namespace het::core {
 

@@ -17,7 +17,7 @@ void pass_failure(const Job &from, Job &to, Carry carry) {
         return;
     }
     // A replay has failed if one of its jobs has, and is cancelled if they only were.
-    const bool own = to.ends_replay && !to.request->members.empty() && !from.cancelled;
+    const bool own = to.ends_replay && !to.detail->members.empty() && !from.cancelled;
     if (to.ends_replay ? !to.failure || (own && to.cancelled) : !to.cancelled) {
         to.failure = from.failure;
         to.cancelled = !own;
@@ -25,11 +25,11 @@ void pass_failure(const Job &from, Job &to, Carry carry) {
 }
 
 void pass_launches(const Job &from, Job &to) {
-    if (!from.request || from.request->launches.empty()) {
+    if (!from.detail || from.detail->launches.empty()) {
         return;
     }
-    const Request &earlier = *from.request;
-    Request &later = expand(to);
+    const JobDetail &earlier = *from.detail;
+    JobDetail &later = expand(to);
     later.follows.insert(later.follows.end(), earlier.launches.begin(), earlier.launches.end());
     later.expected_finish = std::max(later.expected_finish, earlier.expected_finish);
 }
@@ -124,7 +124,7 @@ void link(Job &job, std::span<Job *const> after, std::vector<std::uint64_t> *ear
         linker.follow(*each, Carry::failure);
     }
     // Plain writes come last, so none hides the job that another argument reads from.
-    job.form->each_rect(job, [&](Buffer &buffer, const Rect &rect, Use use) {
+    job.templ->each_rect(job, [&](Buffer &buffer, const Rect &rect, Use use) {
         linker.access(buffer.users, rect, use);
     });
     // This job's cancellation must be reported, even if its cause already has been.

@@ -2,7 +2,7 @@
 // The order between jobs. The caller holds the runtime's lock.
 #pragma once
 
-#include "graph/form.hpp"
+#include "graph/launch_template.hpp"
 
 namespace het::core {
 

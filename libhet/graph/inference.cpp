@@ -2,7 +2,7 @@
 #include "graph/inference.hpp"
 
 #include "graph/builtins.hpp"
-#include "graph/variants.hpp"
+#include "hal/variants.hpp"
 #include "source/compiler.hpp"
 
 namespace het::core {
@@ -61,7 +61,7 @@ bool writes_all_of(const Footprint &footprint, const ArgumentFindings &found,
 
 class Inference {
 public:
-    explicit Inference(Task &task)
+    explicit Inference(JobDesc &task)
         : task_(task), kernel_(*task.kernel), per_group_(kernel_.opencl->signature().uses_groups),
           findings_(analyse(kernel_, task.args, task.slice)),
           variant_{.accesses = std::move(findings_.accesses),
@@ -190,7 +190,7 @@ private:
         }
     }
 
-    Task &task_;
+    JobDesc &task_;
     const Kernel &kernel_;
     bool per_group_;
     analysis::Findings findings_;
@@ -240,6 +240,6 @@ analysis::Findings analyse(const Kernel &kernel, std::span<const Arg> args, cons
                            arguments);
 }
 
-void apply_inference(Task &task) { Inference(task).run(); }
+void apply_inference(JobDesc &task) { Inference(task).run(); }
 
 } // namespace het::core

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analysis/infer.hpp"
-#include "graph/request.hpp"
+#include "graph/job_desc.hpp"
 
 namespace het::core {
 
@@ -19,6 +19,6 @@ analysis::Findings analyse(const Kernel &kernel, std::span<const Arg> args, cons
 
 /// Sets the arguments' uses and inferred footprints, the task's traits, and the variant of its
 /// kernel that is safe for it. The slice isn't empty.
-void apply_inference(Task &task);
+void apply_inference(JobDesc &task);
 
 } // namespace het::core

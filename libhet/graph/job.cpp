@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "graph/job.hpp"
 
-#include "graph/request.hpp"
+#include "graph/job_desc.hpp"
 
 namespace het::core {
 

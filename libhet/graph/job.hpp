@@ -12,15 +12,15 @@
 
 namespace het::core {
 
-struct Form;
+struct LaunchTemplate;
 struct Job;
-struct Request;
-struct Route;
+struct JobDetail;
+struct DeviceBackend;
 class Runtime;
 
-/// What one route did of a job.
+/// What one backend did of a job.
 struct Share {
-    const Route *route = nullptr;
+    const DeviceBackend *backend = nullptr;
     double fraction = 0;
     Seconds run{}, transfer{};
     Joules joules;
@@ -93,8 +93,8 @@ private:
 };
 
 /// A submitted job, kept small since a million may be pending: what it shares with its like is in
-/// its Form, and its own operands follow it in memory. The runtime's lock protects it until it is
-/// done; after that, what the program can see of it doesn't change.
+/// its LaunchTemplate, and its own operands follow it in memory. The runtime's lock protects it
+/// until it is done; after that, what the program can see of it doesn't change.
 struct alignas(16) Job {
     /// Bits of `state`.
     static constexpr std::uint32_t is_done = 1, is_slept_on = 2, is_watched = 4;
@@ -120,7 +120,8 @@ struct alignas(16) Job {
     Futex state{0};
     std::uint32_t blockers = 0;   ///< predecessors that aren't yet released
     std::uint32_t unfinished = 0; ///< predecessors and commands
-    std::uint32_t aboard = 0;     ///< of its blockers, those in the train that is being made up
+    std::uint32_t blockers_in_batch =
+        0; ///< of its blockers, those in the batch that is being made up
     Lineage lineage;
     bool host_access = false; ///< it has no kernel: the host wants its one argument, if it has one
     bool ends_replay = false; ///< it is done when all jobs of a replay are; a promise has none
@@ -134,16 +135,16 @@ struct alignas(16) Job {
     /// If it fails, its outputs can't be read: it has started, or they were invalid before.
     bool invalidates_outputs = false;
 
-    Form *form = nullptr; ///< until it has finished
+    LaunchTemplate *templ = nullptr; ///< until it has finished
     Edges successors;
     Failure failure;
-    std::unique_ptr<Request> request; ///< once it is needed; see expand()
+    std::unique_ptr<JobDetail> detail; ///< once it is needed; see expand()
 
     Runtime *runtime = nullptr;
     std::uint64_t serial = 0;
     Clock::time_point due = never;
-    std::unique_ptr<std::vector<Share>> shares; ///< null if it ran in a train, or not at all
-    float seconds = -1;      ///< in a train; or as predicted, while it waits for its one device
+    std::unique_ptr<std::vector<Share>> shares; ///< null if it ran in a batch, or not at all
+    float seconds = -1;      ///< in a batch; or as predicted, while it waits for its one device
     float path = 0;          ///< seconds from its start to the end of the graph, at the least
     std::uint32_t walk = 0;  ///< the latest that came by, to find `path`
     std::uint32_t bytes = 0; ///< with the payload

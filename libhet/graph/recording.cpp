@@ -47,7 +47,7 @@ void Recording::touch(Node &node, std::size_t buffer, const Rect &rect, Use use)
     }
 }
 
-void Recording::add(Task task, std::vector<std::size_t> after) {
+void Recording::add(JobDesc task, std::vector<std::size_t> after) {
     if (nodes_.size() == HET_MAX_RECORDED) {
         throw Error(E2BIG, "a graph may have at most {} jobs", HET_MAX_RECORDED);
     }

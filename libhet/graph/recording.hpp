@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "graph/request.hpp"
+#include "graph/job_desc.hpp"
 
 #include <unordered_map>
 
@@ -21,7 +21,7 @@ public:
         std::uint64_t bytes = 0;
     };
     struct Node {
-        Task task;
+        JobDesc task;
         std::vector<std::size_t> after; ///< as the program gave it
         std::vector<Input> inputs;      ///< one for each node that it must follow
         std::vector<Part> taken;        ///< that it is the first to read, and no node wrote
@@ -29,7 +29,7 @@ public:
     };
 
     /// Throws E2BIG past HET_MAX_RECORDED.
-    void add(Task task, std::vector<std::size_t> after);
+    void add(JobDesc task, std::vector<std::size_t> after);
     /// After the last add().
     void close();
 

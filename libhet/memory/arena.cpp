@@ -20,9 +20,9 @@ void Arena::leave(Block &block) {
     planned -= block.bytes();
 }
 
-std::vector<std::shared_ptr<Arrival>> Arena::obstacles() {
+std::vector<std::shared_ptr<CommandStatus>> Arena::obstacles() {
     std::erase_if(leaving, [](const Leaving &each) { return each.gone->done; });
-    std::vector<std::shared_ptr<Arrival>> result;
+    std::vector<std::shared_ptr<CommandStatus>> result;
     std::uint64_t held = planned;
     for (const Leaving &each : std::views::reverse(leaving)) {
         if (held += each.bytes; held > capacity) {

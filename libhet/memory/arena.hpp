@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/mutex.hpp"
-#include "engines/engine.hpp"
+#include "hal/engine.hpp"
 #include "memory/validity.hpp"
 
 #include <deque>
@@ -19,7 +19,7 @@ class Arena {
 public:
     /// A block that has been evicted, but that commands still use.
     struct Leaving {
-        std::shared_ptr<Arrival> gone;
+        std::shared_ptr<CommandStatus> gone;
         std::uint64_t bytes;
     };
 
@@ -39,7 +39,7 @@ public:
     void leave(Block &block);
 
     /// What must have gone before all that is planned fits.
-    [[nodiscard]] std::vector<std::shared_ptr<Arrival>> obstacles();
+    [[nodiscard]] std::vector<std::shared_ptr<CommandStatus>> obstacles();
 
     /// Others have the memory beyond `bytes`. That is believed for a while, and then tried again.
     void shrink_to(std::uint64_t bytes);

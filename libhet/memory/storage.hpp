@@ -11,7 +11,7 @@ class Tiers;
 }
 
 struct Buffer;
-struct Op;
+struct Command;
 class Mirror;
 
 /// The shape of the memory for a rectangle. A kernel needs a pointer even to one without elements.
@@ -51,12 +51,13 @@ public:
     /// Each element's address is aligned as it would be in a copy of the whole buffer.
     bool aligned = false;
 
-    std::size_t index = 0;                           ///< in its arena
-    unsigned users = 0;                              ///< commands that aren't done
-    std::vector<std::shared_ptr<Arrival>> obstacles; ///< its memory is to be had once they are done
-    Op *departure = nullptr;    ///< once it is evicted: is done when there are no users left
-    std::uint64_t last_use = 0; ///< rises with time
-    std::uint64_t next_use = 0; ///< no job with a lower serial that isn't placed needs it
+    std::size_t index = 0; ///< in its arena
+    unsigned users = 0;    ///< commands that aren't done
+    std::vector<std::shared_ptr<CommandStatus>>
+        obstacles;                ///< its memory is to be had once they are done
+    Command *departure = nullptr; ///< once it is evicted: is done when there are no users left
+    std::uint64_t last_use = 0;   ///< rises with time
+    std::uint64_t next_use = 0;   ///< no job with a lower serial that isn't placed needs it
 
 private:
     enum class State : std::uint8_t { unallocated, allocated, out_of_memory };

@@ -115,7 +115,7 @@ std::vector<Validity::Gap> Validity::missing(const Rect &rect, MemoryId memory,
 }
 
 void Validity::arrivals(const Rect &rect, MemoryId memory,
-                        std::vector<std::shared_ptr<Arrival>> &into) const {
+                        std::vector<std::shared_ptr<CommandStatus>> &into) const {
     cells_.visit(rect, [&](const Rect &, const Cell &cell) {
         for (const auto &[where, arrival] : cell.coming) {
             if (where == memory && (!arrival->done || arrival->lost) &&
@@ -137,7 +137,8 @@ void Validity::forget_arrivals() {
     });
 }
 
-void Validity::copied(const Rect &rect, MemoryId memory, const std::shared_ptr<Arrival> &arrival) {
+void Validity::copied(const Rect &rect, MemoryId memory,
+                      const std::shared_ptr<CommandStatus> &arrival) {
     forget_arrivals();
     cells_.update(rect, [&](Cell &cell) {
         const auto sound = cell.sound_holders();
@@ -149,7 +150,8 @@ void Validity::copied(const Rect &rect, MemoryId memory, const std::shared_ptr<A
     });
 }
 
-void Validity::written(const Rect &rect, MemoryId memory, const std::shared_ptr<Arrival> &arrival) {
+void Validity::written(const Rect &rect, MemoryId memory,
+                       const std::shared_ptr<CommandStatus> &arrival) {
     forget_arrivals();
     cells_.update(rect, [&](Cell &cell) {
         cell.holders = bit(memory);

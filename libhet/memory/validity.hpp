@@ -13,7 +13,7 @@ inline constexpr MemoryId host_memory = 0;
 inline constexpr MemoryId max_memories = 64;
 
 /// The copy or launch that brings some elements into a memory.
-struct Arrival {
+struct CommandStatus {
     bool done = false;
     bool lost = false; ///< a copy that failed: the elements aren't there after all
 };
@@ -36,7 +36,7 @@ public:
 
     /// Appends the commands that a reader of `rect` in `memory` must still wait for.
     void arrivals(const Rect &rect, MemoryId memory,
-                  std::vector<std::shared_ptr<Arrival>> &into) const;
+                  std::vector<std::shared_ptr<CommandStatus>> &into) const;
 
     /// Whether `memory` has all of `rect`, or will without another copy.
     [[nodiscard]] bool holds(const Rect &rect, MemoryId memory) const;
@@ -52,15 +52,15 @@ public:
     /// `memory` no longer holds `rect`. Another does.
     void dropped(const Rect &rect, MemoryId memory);
 
-    void copied(const Rect &rect, MemoryId memory, const std::shared_ptr<Arrival> &arrival);
+    void copied(const Rect &rect, MemoryId memory, const std::shared_ptr<CommandStatus> &arrival);
 
     /// `memory` becomes the only holder. Null: no reader is placed until the write is done.
-    void written(const Rect &rect, MemoryId memory, const std::shared_ptr<Arrival> &arrival);
+    void written(const Rect &rect, MemoryId memory, const std::shared_ptr<CommandStatus> &arrival);
 
 private:
     struct Cell {
         std::uint64_t holders = 0;
-        std::vector<std::pair<MemoryId, std::shared_ptr<Arrival>>> coming;
+        std::vector<std::pair<MemoryId, std::shared_ptr<CommandStatus>>> coming;
 
         /// Without those whose copy failed, unless that leaves none: readers then get its error.
         [[nodiscard]] std::uint64_t sound_holders() const;

@@ -17,8 +17,8 @@ unsigned trial_runs(const Option &option, const Estimate &estimate, const Estima
     return static_cast<unsigned>(std::clamp(Seconds(8e-3) / estimate.finish(), 1.0, most));
 }
 
-double cost_of(const Machine &machine, Seconds time, Joules joules) {
-    return (machine.weights.time * time.count()) + (machine.weights.energy * joules.value);
+double cost_of(const Objective &objective, Seconds time, Joules joules) {
+    return (objective.weights.time * time.count()) + (objective.weights.energy * joules.value);
 }
 
 Watts above_idle(const EnergyModel &model, std::size_t state) {
@@ -59,11 +59,11 @@ Estimate estimate_in(const Option &option, std::size_t state) {
 }
 
 /// Finishing after `due` keeps the machine up for longer.
-Estimate priced(const Machine &machine, Seconds due, Estimate estimate) {
-    estimate.joules += machine.idle * longer(estimate.finish() - due, {});
-    estimate.cost = cost_of(machine, estimate.finish(), estimate.joules);
-    if (machine.deadline) {
-        estimate.late = estimate.finish() > *machine.deadline;
+Estimate priced(const Objective &objective, Seconds due, Estimate estimate) {
+    estimate.joules += objective.idle * longer(estimate.finish() - due, {});
+    estimate.cost = cost_of(objective, estimate.finish(), estimate.joules);
+    if (objective.deadline) {
+        estimate.late = estimate.finish() > *objective.deadline;
         estimate.cost = estimate.late ? estimate.finish().count() : estimate.joules.value;
     }
     return estimate;
@@ -77,18 +77,18 @@ bool better(const Estimate &a, const Estimate &b) {
 }
 
 /// The cost of the job on an option that is started and idle.
-double service_cost(const Machine &machine, const Option &option, Seconds transfer, Seconds run,
+double service_cost(const Objective &objective, const Option &option, Seconds transfer, Seconds run,
                     std::uint64_t bytes) {
-    return cost_of_delay(machine, option.dispatch + transfer + run) +
-           cost_of(machine, {}, energy_of(option, run, bytes));
+    return cost_of_delay(objective, option.dispatch + transfer + run) +
+           cost_of(objective, {}, energy_of(option, run, bytes));
 }
 
-void add_regrets(const Machine &machine, std::span<const Option> options,
+void add_regrets(const Objective &objective, std::span<const Option> options,
                  std::span<Estimate> estimates, std::size_t best) {
     const Option &winner = options[best];
     const double paid =
-        service_cost(machine, winner, estimates[best].transfer, winner.run.time, winner.bytes);
-    const double second = cost_of_delay(machine, Seconds(1));
+        service_cost(objective, winner, estimates[best].transfer, winner.run.time, winner.bytes);
+    const double second = cost_of_delay(objective, Seconds(1));
     for (std::size_t index = 0; index < options.size(); ++index) {
         const Option &option = options[index];
         Estimate &estimate = estimates[index];
@@ -98,15 +98,15 @@ void add_regrets(const Machine &machine, std::span<const Option> options,
         // An option loses nothing while it is busier than the winner.
         const bool started = option.start == Seconds{};
         const double busy =
-            cost_of_delay(machine, std::max(option.queue - winner.queue, Seconds{}));
+            cost_of_delay(objective, std::max(option.queue - winner.queue, Seconds{}));
         const Seconds fetch =
             started ? std::max(option.fetch.least - option.prepaid, Seconds{}) : Seconds{};
-        const double hoped = service_cost(machine, option, fetch + option.write_back.least,
+        const double hoped = service_cost(objective, option, fetch + option.write_back.least,
                                           option.run.least, started ? option.bytes : 0);
         estimate.regret = std::max(paid - hoped - busy, 0.0) + (started ? upkeep * paid : 0);
 
         const double resident =
-            service_cost(machine, option, option.write_back.time, option.run.time, 0);
+            service_cost(objective, option, option.write_back.time, option.run.time, 0);
         if (second > 0) {
             estimate.data_regret = Seconds(std::max(paid - resident - busy, 0.0) / second);
         }
@@ -123,46 +123,48 @@ Seconds finish_of(const Option &option) {
     return estimate_in(option, fastest_state(option)).finish();
 }
 
-double cost_of_delay(const Machine &machine, Seconds delay) {
-    return cost_of(machine, delay, machine.idle * delay);
+double cost_of_delay(const Objective &objective, Seconds delay) {
+    return cost_of(objective, delay, objective.idle * delay);
 }
 
-std::size_t weigh(const Machine &machine, std::span<const Option> options,
+std::size_t weigh(const Objective &objective, std::span<const Option> options,
                   std::span<Estimate> estimates) {
     Seconds soonest = Seconds::max();
     for (std::size_t index = 0; index < options.size(); ++index) {
         estimates[index] = estimate_in(options[index], fastest_state(options[index]));
         soonest = std::min(soonest, estimates[index].finish());
     }
-    const Seconds due = std::max({soonest, machine.horizon, machine.deadline.value_or(Seconds{})});
+    const Seconds due =
+        std::max({soonest, objective.horizon, objective.deadline.value_or(Seconds{})});
     std::size_t best = 0;
     for (std::size_t index = 0; index < options.size(); ++index) {
         const Option &option = options[index];
-        Estimate &estimate = estimates[index] = priced(machine, due, estimates[index]);
+        Estimate &estimate = estimates[index] = priced(objective, due, estimates[index]);
         for (std::size_t state = 0; state < fastest_state(option) && option.energy->settable;
              ++state) {
-            estimate = std::min(estimate, priced(machine, due, estimate_in(option, state)), better);
+            estimate =
+                std::min(estimate, priced(objective, due, estimate_in(option, state)), better);
         }
         best = better(estimate, estimates[best]) ? index : best;
     }
     return best;
 }
 
-std::size_t cheapest(const Machine &machine, std::span<const Option> options,
+std::size_t cheapest(const Objective &objective, std::span<const Option> options,
                      std::span<Estimate> estimates) {
-    const std::size_t best = weigh(machine, options, estimates);
+    const std::size_t best = weigh(objective, options, estimates);
     // A job with a deadline is no time for experiments.
-    if (!machine.deadline) {
-        add_regrets(machine, options, estimates, best);
+    if (!objective.deadline) {
+        add_regrets(objective, options, estimates, best);
     }
     return best;
 }
 
-std::size_t spare_successors(const Machine &machine, std::span<const Option> options,
+std::size_t spare_successors(const Objective &objective, std::span<const Option> options,
                              std::size_t chosen) {
     constexpr double least_share = 0.1;
     constexpr double patience = 4; // in the slow option's run times
-    if (machine.weights.time == 0 || machine.deadline) {
+    if (objective.weights.time == 0 || objective.deadline) {
         return chosen;
     }
     const auto pace = [](const Option &option) {
@@ -184,18 +186,18 @@ std::size_t pick(std::span<const Option> options, std::span<const Estimate> esti
     std::size_t due = best;
     for (std::size_t index = 0; index < options.size(); ++index) {
         const Option &option = options[index];
-        if (option.curiosity == nullptr || option.start != Seconds{} ||
+        if (option.exploration == nullptr || option.start != Seconds{} ||
             estimates[index].regret == 0) {
             continue;
         }
-        const Curiosity &curiosity = *option.curiosity;
+        const ExplorationBudget &exploration = *option.exploration;
         const unsigned runs = trial_runs(option, estimates[index], estimates[best]);
-        if (curiosity.runs > 0 && curiosity.runs < runs) {
+        if (exploration.runs > 0 && exploration.runs < runs) {
             return index;
         }
         // The first trials are had on credit, since they are the likeliest to pay.
-        const unsigned charged = std::min(runs, 1U << std::min(curiosity.trials, 8U));
-        if (curiosity.credit > (estimates[index].cost - estimates[best].cost) * charged) {
+        const unsigned charged = std::min(runs, 1U << std::min(exploration.trials, 8U));
+        if (exploration.credit > (estimates[index].cost - estimates[best].cost) * charged) {
             due = index;
         }
     }
@@ -205,18 +207,18 @@ std::size_t pick(std::span<const Option> options, std::span<const Estimate> esti
 void note_choice(std::span<const Option> options, std::span<const Estimate> estimates,
                  std::size_t best, std::size_t chosen) {
     for (std::size_t index = 0; index < options.size(); ++index) {
-        Curiosity *const curiosity = options[index].curiosity;
-        if (curiosity == nullptr || options[index].start != Seconds{}) {
+        ExplorationBudget *const exploration = options[index].exploration;
+        if (exploration == nullptr || options[index].start != Seconds{}) {
             continue;
         }
         if (index != chosen) {
-            curiosity->credit += estimates[index].regret;
-            curiosity->trials += std::exchange(curiosity->runs, 0) != 0 ? 1 : 0;
+            exploration->credit += estimates[index].regret;
+            exploration->trials += std::exchange(exploration->runs, 0) != 0 ? 1 : 0;
         } else if (chosen == best) {
-            *curiosity = {};
+            *exploration = {};
         } else {
-            curiosity->credit = 0;
-            ++curiosity->runs;
+            exploration->credit = 0;
+            ++exploration->runs;
         }
     }
 }

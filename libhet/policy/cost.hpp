@@ -10,7 +10,7 @@
 
 namespace het::core::policy {
 
-struct Machine {
+struct Objective {
     Weights weights;
     Watts idle;
     Seconds horizon{}; ///< until the work already placed is done: finishing sooner saves no energy
@@ -19,7 +19,7 @@ struct Machine {
 
 /// What has been put by for trying an option that loses. A wrong prediction is found out that way,
 /// and finding out costs no more than the prediction may have lost.
-struct Curiosity {
+struct ExplorationBudget {
     double credit = 0;   ///< in cost
     unsigned runs = 0;   ///< of the trial under way
     unsigned trials = 0; ///< in vain, since the option last won
@@ -34,7 +34,7 @@ struct Option {
     Seconds dispatch{};
     Prediction fetch;                    ///< of the inputs, which goes on during `queue`
     Seconds shared_fetch{};              ///< of `fetch`: what any slice of the job would need
-    Seconds prepaid{};                   ///< of `fetch`; see Habits
+    Seconds prepaid{};                   ///< of `fetch`; see AccessStats
     Prediction write_back;               ///< of the outputs, to where they are wanted next
     Prediction run;                      ///< in the device's fastest state
     std::uint64_t bytes = 0;             ///< moved
@@ -42,7 +42,7 @@ struct Option {
     const EnergyModel *energy = nullptr; ///< null: it takes `joules`
     std::optional<Watts> added_power;    ///< of this kernel in the fastest state, if known
     Joules joules;
-    Curiosity *curiosity = nullptr;
+    ExplorationBudget *exploration = nullptr;
     bool warms_up =
         false; ///< it takes milliseconds of use to get to its speed, as the host's cores do
 };
@@ -69,27 +69,27 @@ Joules energy_of(const Option &option, Seconds run, std::uint64_t bytes);
 Seconds finish_of(const Option &option);
 
 /// The cost of some seconds in which the machine only waits.
-double cost_of_delay(const Machine &machine, Seconds delay);
+double cost_of_delay(const Objective &objective, Seconds delay);
 
 /// Fills in an estimate for each option in its best state, and returns the index of the cheapest.
 /// Under a deadline that is the one with least energy that meets it, or else the fastest.
-std::size_t weigh(const Machine &machine, std::span<const Option> options,
+std::size_t weigh(const Objective &objective, std::span<const Option> options,
                   std::span<Estimate> estimates);
 
 /// The same, and it fills in the regrets, for one whose predictions may be wrong.
-std::size_t cheapest(const Machine &machine, std::span<const Option> options,
+std::size_t cheapest(const Objective &objective, std::span<const Option> options,
                      std::span<Estimate> estimates);
 
 /// For a job that others wait for, in a queue: the option to take in place of `chosen`, if that is
 /// so much slower that it would gain next to nothing and hold those others up.
-std::size_t spare_successors(const Machine &machine, std::span<const Option> options,
+std::size_t spare_successors(const Objective &objective, std::span<const Option> options,
                              std::size_t chosen);
 
 /// The option to take: `best`, unless another is due for a trial.
 std::size_t pick(std::span<const Option> options, std::span<const Estimate> estimates,
                  std::size_t best);
 
-/// Once the job has gone to `chosen`: brings each started option's curiosity up to date.
+/// Once the job has gone to `chosen`: brings each started option's exploration budget up to date.
 void note_choice(std::span<const Option> options, std::span<const Estimate> estimates,
                  std::size_t best, std::size_t chosen);
 

@@ -16,60 +16,64 @@ constexpr double least_gain = 0.04;
 constexpr double cautious_part = 1.0 / 64;
 
 /// How many slices make overlap and overhead cheapest together.
-double slice_count(const Bid &bid, double share) {
-    const Seconds hidden = (bid.run + bid.fetch + bid.write_back - bid.pace()) * share;
-    const double most = std::max(share / std::max(bid.least, 1e-9), 1.0);
+double slice_count(const SliceCost &cost, double share) {
+    const Seconds hidden = (cost.run + cost.fetch + cost.write_back - cost.pace()) * share;
+    const double most = std::max(share / std::max(cost.least, 1e-9), 1.0);
     return std::clamp(std::round(std::sqrt(std::max(hidden / slice_overhead, 0.0))), 1.0,
                       std::min(most, 24.0));
 }
 
-Seconds finish_of(const Bid &bid, double share) {
-    const double count = slice_count(bid, share);
-    Bid part = bid;
-    part.run *= std::max(share, bid.least);
+Seconds finish_of(const SliceCost &cost, double share) {
+    const double count = slice_count(cost, share);
+    SliceCost part = cost;
+    part.run *= std::max(share, cost.least);
     part.fetch *= share;
     part.write_back *= share;
     const Seconds hidden = part.run + part.fetch + part.write_back - part.pace();
-    return bid.ready + bid.fixed + part.pace() + (hidden / count) + (slice_overhead * (count - 1));
+    return cost.ready + cost.fixed + part.pace() + (hidden / count) +
+           (slice_overhead * (count - 1));
 }
 
 /// Fills the `members` up to one level of time, like water.
-Plan level(const Machine &machine, std::span<const Bid> bids, double rest,
-           std::vector<std::size_t> members) {
-    const auto begin = [&](std::size_t index) { return bids[index].ready + bids[index].fixed; };
+SplitPlan level(const Objective &objective, std::span<const SliceCost> costs, double rest,
+                std::vector<std::size_t> members) {
+    const auto begin = [&](std::size_t index) { return costs[index].ready + costs[index].fixed; };
     std::ranges::sort(members, {}, begin);
     double speed = 0;
     double head_start = 0;
     std::size_t count = 0;
     Seconds time = Seconds::max();
     for (; count < members.size() && begin(members[count]) < time; ++count) {
-        speed += 1 / bids[members[count]].pace().count();
-        head_start += begin(members[count]) / bids[members[count]].pace();
+        speed += 1 / costs[members[count]].pace().count();
+        head_start += begin(members[count]) / costs[members[count]].pace();
         time = Seconds((rest + head_start) / speed);
     }
-    Plan plan{.shares = std::vector<double>(bids.size()), .devices = static_cast<unsigned>(count)};
+    SplitPlan plan{.shares = std::vector<double>(costs.size()),
+                   .devices = static_cast<unsigned>(count)};
     for (const std::size_t index : std::span(members).first(count)) {
-        const double share = count == 1 ? rest : (time - begin(index)) / bids[index].pace();
+        const double share = count == 1 ? rest : (time - begin(index)) / costs[index].pace();
         plan.shares[index] = share;
-        plan.finish = std::max(plan.finish, finish_of(bids[index], share));
-        plan.joules += bids[index].joules * share;
+        plan.finish = std::max(plan.finish, finish_of(costs[index], share));
+        plan.joules += costs[index].joules * share;
     }
-    plan.cost = cost_of_delay(machine, plan.finish) + (machine.weights.energy * plan.joules.value);
+    plan.cost =
+        cost_of_delay(objective, plan.finish) + (objective.weights.energy * plan.joules.value);
     return plan;
 }
 
 /// Adds the device that helps most, again and again, up to `most` of them.
-Plan grow(const Machine &machine, std::span<const Bid> bids, double rest, std::size_t most) {
+SplitPlan grow(const Objective &objective, std::span<const SliceCost> costs, double rest,
+               std::size_t most) {
     std::vector<std::size_t> members;
-    std::vector<std::size_t> others(bids.size());
+    std::vector<std::size_t> others(costs.size());
     std::iota(others.begin(), others.end(), 0);
-    Plan best;
+    SplitPlan best;
     while (!others.empty() && members.size() < most) {
-        Plan next;
+        SplitPlan next;
         std::size_t joiner = 0;
         for (const std::size_t index : others) {
             members.push_back(index);
-            Plan plan = level(machine, bids, rest, members);
+            SplitPlan plan = level(objective, costs, rest, members);
             members.pop_back();
             if (next.devices == 0 ||
                 std::pair(plan.cost, plan.finish) < std::pair(next.cost, next.finish)) {
@@ -89,54 +93,56 @@ Plan grow(const Machine &machine, std::span<const Bid> bids, double rest, std::s
 
 } // namespace
 
-Seconds Bid::pace() const {
+Seconds SliceCost::pace() const {
     // Links carry both ways at once, but not each at its full rate.
     const Seconds link = std::max(fetch, write_back) + (std::min(fetch, write_back) / 2);
     return std::max({run, link, Seconds(1e-9)});
 }
 
-Plan share_out(const Machine &machine, std::span<const Bid> bids, double rest) {
-    return grow(machine, bids, rest, bids.size());
+SplitPlan share_out(const Objective &objective, std::span<const SliceCost> costs, double rest) {
+    return grow(objective, costs, rest, costs.size());
 }
 
-Plan give_to_one(const Machine &machine, std::span<const Bid> bids, double rest) {
-    return grow(machine, bids, rest, 1);
+SplitPlan give_to_one(const Objective &objective, std::span<const SliceCost> costs, double rest) {
+    return grow(objective, costs, rest, 1);
 }
 
-bool gains_from_overlap(const Bid &bid, double share) { return slice_count(bid, share) > 1; }
+bool gains_from_overlap(const SliceCost &cost, double share) {
+    return slice_count(cost, share) > 1;
+}
 
-std::vector<Plan> plans_for(const Machine &machine, std::span<const Bid> bids) {
-    std::vector<Plan> result;
-    auto one = give_to_one(machine, bids, 1);
-    if (gains_from_overlap(bids[static_cast<std::size_t>(std::ranges::max_element(one.shares) -
-                                                         one.shares.begin())],
+std::vector<SplitPlan> plans_for(const Objective &objective, std::span<const SliceCost> costs) {
+    std::vector<SplitPlan> result;
+    auto one = give_to_one(objective, costs, 1);
+    if (gains_from_overlap(costs[static_cast<std::size_t>(std::ranges::max_element(one.shares) -
+                                                          one.shares.begin())],
                            1)) {
         result.push_back(std::move(one));
     }
-    if (auto shared = share_out(machine, bids, 1); shared.devices > 1) {
+    if (auto shared = share_out(objective, costs, 1); shared.devices > 1) {
         result.push_back(std::move(shared));
     }
     return result;
 }
 
-double next_slice(const Plan &plan, std::span<const Bid> bids, std::size_t index) {
-    const Bid &bid = bids[index];
+double next_slice(const SplitPlan &plan, std::span<const SliceCost> costs, std::size_t index) {
+    const SliceCost &cost = costs[index];
     const double share = plan.shares[index];
-    const bool sure = bid.confidence == History::full_confidence;
+    const bool sure = cost.confidence == History::full_confidence;
     const double rest = std::accumulate(plan.shares.begin(), plan.shares.end(), 0.0);
     // By the share of the whole job, so that slices don't dwindle as it goes on.
-    double slice = share / rest / slice_count(bid, share / rest);
+    double slice = share / rest / slice_count(cost, share / rest);
     if (plan.devices > 1) {
         slice = std::min(slice, share * (sure ? 0.7 : 0.5)); // the rest evens out the finish
     }
     if (!sure) {
         // Only the run is in doubt: copies are known from other kernels.
-        slice = std::min(slice, share / rest * cautious_part * (1U << bid.confidence) *
-                                    (bid.pace() / bid.run));
+        slice = std::min(slice, share / rest * cautious_part * (1U << cost.confidence) *
+                                    (cost.pace() / cost.run));
     }
-    slice = std::max(slice, bid.shortest / bid.pace());
-    if (bid.least > 0) {
-        slice = bid.least * std::max(std::round(slice / bid.least), 1.0); // in whole waves
+    slice = std::max(slice, cost.shortest / cost.pace());
+    if (cost.least > 0) {
+        slice = cost.least * std::max(std::round(slice / cost.least), 1.0); // in whole waves
     }
     return slice > share * 0.75 ? share : slice;
 }

@@ -10,7 +10,7 @@
 namespace het::core::policy {
 
 /// What one device would make of a job. Fractions are of the whole job.
-struct Bid {
+struct SliceCost {
     Seconds ready{}; ///< until it is started and has done what it holds
     Seconds fixed{}; ///< once: dispatch, and the inputs that all slices share
     /// For the whole job; a slice takes its fraction of each.
@@ -24,8 +24,8 @@ struct Bid {
     [[nodiscard]] Seconds pace() const;
 };
 
-struct Plan {
-    std::vector<double> shares; ///< for each bid; they add up to what is left of the job
+struct SplitPlan {
+    std::vector<double> shares; ///< for each device; they add up to what is left of the job
     Seconds finish{};
     Joules joules;
     double cost = 0;
@@ -34,19 +34,19 @@ struct Plan {
 
 /// Shares out the fraction `rest` so that all devices finish together. One that would add next to
 /// nothing, or cost more energy than it saves time, gets none.
-Plan share_out(const Machine &machine, std::span<const Bid> bids, double rest);
+SplitPlan share_out(const Objective &objective, std::span<const SliceCost> costs, double rest);
 
 /// The same for the best device alone, whose copies then overlap its launches.
-Plan give_to_one(const Machine &machine, std::span<const Bid> bids, double rest);
+SplitPlan give_to_one(const Objective &objective, std::span<const SliceCost> costs, double rest);
 
 /// Whether a device's copies would overlap its launches if its share were cut up.
-bool gains_from_overlap(const Bid &bid, double share);
+bool gains_from_overlap(const SliceCost &cost, double share);
 
 /// For a whole job: streaming it through one device, and sharing it, where each is of any use.
-std::vector<Plan> plans_for(const Machine &machine, std::span<const Bid> bids);
+std::vector<SplitPlan> plans_for(const Objective &objective, std::span<const SliceCost> costs);
 
 /// The fraction that the device at `index` should take now.
-double next_slice(const Plan &plan, std::span<const Bid> bids, std::size_t index);
+double next_slice(const SplitPlan &plan, std::span<const SliceCost> costs, std::size_t index);
 
 /// Below this, a job isn't worth the overhead of slices.
 inline constexpr Seconds worth_slicing{150e-6};

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
-#include "board/session.hpp"
-#include "board/wishes.hpp"
 #include "commands.hpp"
+#include "sharing/policy_overrides.hpp"
+#include "sharing/session.hpp"
 
 #include <csignal>
 #include <cstdio>
@@ -12,7 +12,7 @@ namespace {
 namespace board = core::board;
 
 /// Says now what the program would only be told in a warning that it may never read.
-void check_daemon(const board::Wishes &wishes) {
+void check_daemon(const board::PolicyOverrides &overrides) {
     using core::policy::Class;
     std::unique_ptr<board::Session> session;
     try {
@@ -23,7 +23,7 @@ void check_daemon(const board::Wishes &wishes) {
                    error.what());
         return;
     }
-    if (wishes.priority == Class::realtime &&
+    if (overrides.priority == Class::realtime &&
         session->leases().best_class.get() != rank_of(Class::realtime)) {
         throw Error(EPERM, "{}", board::realtime_refusal);
     }
@@ -35,21 +35,21 @@ void exec(const ExecOptions &options, std::vector<std::string> command) {
     if (command.empty()) {
         throw Error(EINVAL, "name a program: het exec [OPTION...] -- PROGRAM ARG...");
     }
-    const char *const outer = std::getenv(board::wishes_variable);
+    const char *const outer = std::getenv(board::overrides_variable);
     std::string text = outer != nullptr ? outer : "";
-    board::Wishes wishes = board::parse_wishes(text);
+    board::PolicyOverrides overrides = board::parse_overrides(text);
     for (const auto &[key, value] :
          {std::pair{"class", options.priority}, std::pair{"weight", options.weight},
           std::pair{"goal", options.goal}, std::pair{"deadline", options.deadline}}) {
         if (!value.empty()) {
-            wishes.set(key, value);
+            overrides.set(key, value);
             text += fmt::format("{}{}={}", text.empty() ? "" : ",", key, value);
         }
     }
-    if (wishes.priority || wishes.weight) {
-        check_daemon(wishes);
+    if (overrides.priority || overrides.weight) {
+        check_daemon(overrides);
     }
-    setenv(board::wishes_variable, text.c_str(), 1);
+    setenv(board::overrides_variable, text.c_str(), 1);
     std::signal(SIGXFSZ, SIG_DFL); // main() ignores it
 
     std::vector<char *> argv(command.size() + 1);

@@ -2,8 +2,8 @@
 // Each command's result as JSON, on standard output. The keys are a contract: only add to them.
 #pragma once
 
-#include "board/status.hpp"
 #include "merge.hpp"
+#include "sharing/status.hpp"
 
 #include <span>
 #include <string_view>

@@ -77,14 +77,15 @@ void add_sim_options(CLI::App &command, het::cli::SimOptions &sim) {
         ->type_name("N");
 }
 
-void add_exec_options(CLI::App &command, het::cli::ExecOptions &wishes) {
+void add_exec_options(CLI::App &command, het::cli::ExecOptions &overrides) {
     const auto add = [&](const char *name, std::string &value, const char *type, const char *help) {
         command.add_option(name, value, help)->type_name(type)->check(given);
     };
-    add("--class", wishes.priority, "realtime|interactive|batch", "Who goes first on a device");
-    add("--weight", wishes.weight, "1..10000", "Its share within the class, where others have 100");
-    add("--goal", wishes.goal, "time|energy|balanced", "What its jobs minimise");
-    add("--deadline", wishes.deadline, "SECONDS", "For each job, from its submission");
+    add("--class", overrides.priority, "realtime|interactive|batch", "Who goes first on a device");
+    add("--weight", overrides.weight, "1..10000",
+        "Its share within the class, where others have 100");
+    add("--goal", overrides.goal, "time|energy|balanced", "What its jobs minimise");
+    add("--deadline", overrides.deadline, "SECONDS", "For each job, from its submission");
     command.footer("The program comes last: het exec --class batch -- PROGRAM ARG...\nIt takes the "
                    "place of this process, and its children inherit the settings.");
 }
@@ -179,12 +180,12 @@ int main(int argc, char **argv) {
     add("doctor", "Say what is missing here, and how to mend it",
         [&] { exit_status = doctor(json) ? 0 : 1; });
 
-    ExecOptions wishes;
+    ExecOptions overrides;
     add_exec_options(
         *app.add_subcommand("exec", "Run a program in a class, or with a goal")->callback([&] {
-            exec(wishes, program);
+            exec(overrides, program);
         }),
-        wishes);
+        overrides);
 
     try {
         app.parse(argc, argv);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "status.hpp"
-#include "board/layout.hpp"
 #include "commands.hpp"
 #include "json.hpp"
+#include "sharing/layout.hpp"
 #include "text.hpp"
 
 #include <fmt/format.h>

@@ -5,8 +5,8 @@
 #include "commands.hpp"
 #include "json.hpp"
 #include "merge.hpp"
+#include "observe/trace/quote.hpp"
 #include "text.hpp"
-#include "trace/quote.hpp"
 
 #include <unistd.h>
 

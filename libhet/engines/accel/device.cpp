@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The accel engine: each /dev/accel node of het.ko as a discrete device.
 #include "engines/accel/copier.hpp"
-#include "source/report.hpp"
+#include "engines/source/report.hpp"
 
 #include <algorithm>
 #include <set>

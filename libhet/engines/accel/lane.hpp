@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engines/accel/ring.hpp"
-#include "engines/engine.hpp"
+#include "hal/engine.hpp"
 
 #include <deque>
 #include <mutex>

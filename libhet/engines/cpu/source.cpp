@@ -3,9 +3,9 @@
 
 #include "engines/cpu/code.hpp"
 #include "engines/cpu/pieces.hpp"
-#include "source/contract.hpp"
-#include "source/report.hpp"
-#include "source/words.hpp"
+#include "engines/source/contract.hpp"
+#include "engines/source/report.hpp"
+#include "engines/source/words.hpp"
 
 #include <mutex>
 

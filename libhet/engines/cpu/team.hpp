@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engines/cpu/pools.hpp"
-#include "engines/engine.hpp"
+#include "hal/engine.hpp"
 
 namespace het::core::cpu {
 

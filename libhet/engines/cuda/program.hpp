@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "engines/engine.hpp"
+#include "hal/engine.hpp"
 
 #include <cuda.h>
 

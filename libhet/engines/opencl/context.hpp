@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "engines/engine.hpp"
 #include "engines/opencl/api.hpp"
+#include "hal/engine.hpp"
 
 namespace het::core::opencl {
 

@@ -2,8 +2,8 @@
 // OpenCL's loader would load every installed driver. These calls load only the one that is wanted.
 #pragma once
 
-#include "engines/engine.hpp"
 #include "engines/opencl/api.hpp"
+#include "hal/engine.hpp"
 
 #include <CL/cl_icd.h>
 

@@ -3,7 +3,7 @@
 
 #include "engines/opencl/command.hpp"
 #include "engines/opencl/context.hpp"
-#include "source/contract.hpp"
+#include "engines/source/contract.hpp"
 
 namespace het::core::opencl {
 

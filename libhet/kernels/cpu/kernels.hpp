@@ -2,7 +2,7 @@
 // The built-ins on the host's cores. Their arguments are described at `enum class Builtin`.
 #pragma once
 
-#include "engines/engine.hpp"
+#include "hal/engine.hpp"
 
 namespace het::core::cpu {
 

@@ -2,7 +2,7 @@
 // A built-in as a series of launches of routines, the same for every engine that runs OpenCL C.
 #pragma once
 
-#include "engines/engine.hpp"
+#include "hal/engine.hpp"
 #include "kernels/portable/routines.hpp"
 
 namespace het::core::portable {

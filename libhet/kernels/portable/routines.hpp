@@ -2,7 +2,7 @@
 // The OpenCL C kernels of which the portable built-ins are made.
 #pragma once
 
-#include "base/kernel.hpp"
+#include "hal/kernel.hpp"
 
 #include <filesystem>
 

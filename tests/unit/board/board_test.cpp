@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
-#include "board/reader.hpp"
-#include "board/status.hpp"
-#include "board/writer.hpp"
+#include "sharing/reader.hpp"
+#include "sharing/status.hpp"
+#include "sharing/writer.hpp"
 #include "unit/board/scratch.hpp"
 
 #include <sys/stat.h>

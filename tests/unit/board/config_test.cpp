@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-#include "board/config.hpp"
-#include "board/layout.hpp"
+#include "sharing/config.hpp"
+#include "sharing/layout.hpp"
 #include "unit/board/scratch.hpp"
 
 namespace het::core::board {

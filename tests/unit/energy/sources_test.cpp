@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-#include "energy/kernel_model.hpp"
-#include "energy/meter.hpp"
+#include "device/energy/kernel_model.hpp"
+#include "device/energy/meter.hpp"
 #include "tree.hpp"
 
 namespace het::core::energy {
@@ -157,7 +157,7 @@ TEST(Meter, SleepsWhileTheDeviceIsIdleAndReportsALostCounter) {
     EXPECT_EQ(readings, 3);
     readings = -1;
     working = true;
-    meter.rouse();
+    meter.wake();
     EXPECT_TRUE(reaches(failures, 1));
 }
 

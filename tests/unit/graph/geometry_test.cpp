@@ -74,7 +74,7 @@ TEST_P(Seeded, GapsAreExactlyWhatAMemoryLacks) {
         }
         for (const auto &gap : validity.missing(rect, memory)) {
             ASSERT_EQ(intersection(gap.rect, rect), gap.rect);
-            validity.copied(gap.rect, memory, std::make_shared<Arrival>());
+            validity.copied(gap.rect, memory, std::make_shared<CommandStatus>());
             each_element(holders, gap.rect, [&](std::uint64_t &bits) {
                 ASSERT_EQ(bits & (1U << memory), 0U);
                 ASSERT_NE(bits & (1U << gap.source), 0U);
@@ -97,7 +97,7 @@ TEST(Validity, ATileIsOneGapHoweverItsNeighboursCutItsRows) {
 
 TEST(Validity, ACopyThatFailedIsMissingAgain) {
     Validity validity({HET_U8, 1, 1, 8}, false);
-    const auto copy = std::make_shared<Arrival>();
+    const auto copy = std::make_shared<CommandStatus>();
     validity.copied({0, 0, 1, 8}, 1, copy);
     EXPECT_TRUE(validity.missing({0, 0, 1, 8}, 1).empty());
     *copy = {.done = true, .lost = true};

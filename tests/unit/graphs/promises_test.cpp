@@ -18,7 +18,7 @@ TEST_F(Promises, JobsWaitUntilAnotherThreadKeepsIt) {
         EXPECT_FALSE(waiting.wait_for(5ms));
         EXPECT_FALSE(context().wait_for(0ms));
         EXPECT_FALSE(promise.event().cancel());
-        const std::jthread keeper([&] { promise.keep(); });
+        const std::jthread store([&] { promise.keep(); });
         EXPECT_EQ(x.read()[0], 1);
         EXPECT_EQ(result_of(promise.event()), 0);
     }

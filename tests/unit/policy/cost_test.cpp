@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
+#include "policy/access_stats.hpp"
 #include "policy/cost.hpp"
-#include "policy/habits.hpp"
 #include "policy/load.hpp"
 
 #include <gmock/gmock.h>
@@ -59,7 +59,7 @@ protected:
         options[1].energy = &frugal;
     }
 
-    std::size_t best(Machine machine = {}) { return cheapest(machine, options, estimates); }
+    std::size_t best(Objective objective = {}) { return cheapest(objective, options, estimates); }
 
     EnergyModel hungry{{100}, {{.power = {400}}}};
     EnergyModel frugal{{5}, {{.power = {15}}}};
@@ -106,8 +106,8 @@ TEST_F(Choice, InputsArriveWhileTheJobIsQueued) {
 
 TEST_F(Choice, ADoubtedOptionIsTriedOnceItMayHaveLostWhatATryCosts) {
     options[1].run.least = 750ms;
-    Curiosity curiosity;
-    options[1].curiosity = &curiosity;
+    ExplorationBudget exploration;
+    options[1].exploration = &exploration;
     std::string choices;
     const auto run = [&] {
         const std::size_t chosen = pick(options, estimates, best());
@@ -122,7 +122,7 @@ TEST_F(Choice, ADoubtedOptionIsTriedOnceItMayHaveLostWhatATryCosts) {
     // A short job is tried several times in a row, and each vain trial makes the next dearer.
     options[0].run = {1ms, 1ms};
     options[1].run = {2ms, 10us};
-    curiosity = {};
+    exploration = {};
     for (choices.clear(); choices.size() < 12;) {
         run();
     }
@@ -147,14 +147,14 @@ TEST(Cost, AVerySlowDeviceGetsNoJobThatOthersWaitFor) {
     EXPECT_EQ(for_slow(), 1U);
 }
 
-TEST(Habits, ChargeEachWriteItsShareOfTheWriteBack) {
-    Habits habits;
-    EXPECT_EQ(habits.write_back_share(1), 1);
+TEST(AccessStats, ChargeEachWriteItsShareOfTheWriteBack) {
+    AccessStats stats;
+    EXPECT_EQ(stats.write_back_share(1), 1);
     for (int half = 0; half < 8; ++half) {
-        habits.job_wrote(0.5);
+        stats.job_wrote(0.5);
     }
-    habits.host_read();
-    EXPECT_EQ(habits.write_back_share(1), 0.25);
+    stats.host_read();
+    EXPECT_EQ(stats.write_back_share(1), 0.25);
 }
 
 TEST(Load, CountsOnlyThePartOfTheDeviceThatJobsTake) {

@@ -12,46 +12,47 @@ using namespace std::chrono_literals;
 using testing::DoubleNear;
 using testing::ElementsAre;
 
-TEST(Plan, SharesByMeritSoThatAllFinishTogether) {
-    const std::array<Bid, 2> bids{{{.run = 3s}, {.ready = 200ms, .run = 1s}}};
-    const Plan plan = share_out({}, bids, 1);
+TEST(SplitPlan, SharesByMeritSoThatAllFinishTogether) {
+    const std::array<SliceCost, 2> costs{{{.run = 3s}, {.ready = 200ms, .run = 1s}}};
+    const SplitPlan plan = share_out({}, costs, 1);
     EXPECT_THAT(plan.shares, ElementsAre(DoubleNear(0.3, 1e-9), DoubleNear(0.7, 1e-9)));
     EXPECT_NEAR(plan.finish.count(), 0.9, 1e-9);
 }
 
-TEST(Plan, LeavesOutADeviceThatIsTooSlowTooLateOrTooWide) {
-    for (const Bid &other : {Bid{.run = 100s},
-                             {.ready = 2s, .run = 1s},
-                             {.fixed = 2s, .run = 1s},
-                             {.run = 2s, .least = 0.6}}) {
-        const std::array bids{Bid{.run = 1s}, other};
-        EXPECT_THAT(share_out({}, bids, 1).shares, ElementsAre(1, 0));
+TEST(SplitPlan, LeavesOutADeviceThatIsTooSlowTooLateOrTooWide) {
+    for (const SliceCost &other : {SliceCost{.run = 100s},
+                                   {.ready = 2s, .run = 1s},
+                                   {.fixed = 2s, .run = 1s},
+                                   {.run = 2s, .least = 0.6}}) {
+        const std::array costs{SliceCost{.run = 1s}, other};
+        EXPECT_THAT(share_out({}, costs, 1).shares, ElementsAre(1, 0));
     }
 }
 
-TEST(Plan, LeavesOutADeviceWhoseEnergyIsNotWorthTheTime) {
-    const std::array<Bid, 2> bids{{{.run = 1s, .joules = {300}}, {.run = 1s, .joules = {10}}}};
-    EXPECT_THAT(share_out({{1, 0}, {30}}, bids, 1).shares, ElementsAre(0.5, 0.5));
-    EXPECT_THAT(share_out({{0, 1}, {30}}, bids, 1).shares, ElementsAre(0, 1));
+TEST(SplitPlan, LeavesOutADeviceWhoseEnergyIsNotWorthTheTime) {
+    const std::array<SliceCost, 2> costs{
+        {{.run = 1s, .joules = {300}}, {.run = 1s, .joules = {10}}}};
+    EXPECT_THAT(share_out({{1, 0}, {30}}, costs, 1).shares, ElementsAre(0.5, 0.5));
+    EXPECT_THAT(share_out({{0, 1}, {30}}, costs, 1).shares, ElementsAre(0, 1));
 }
 
-TEST(Plan, CutsOneDevicesShareOnlyToHideItsCopies) {
-    const std::array resident{Bid{.run = 10ms, .confidence = History::full_confidence}};
+TEST(SplitPlan, CutsOneDevicesShareOnlyToHideItsCopies) {
+    const std::array resident{SliceCost{.run = 10ms, .confidence = History::full_confidence}};
     EXPECT_EQ(next_slice(share_out({}, resident, 1), resident, 0), 1);
 
     auto streamed = resident;
     streamed[0].fetch = streamed[0].write_back = 5ms;
-    const Plan plan = share_out({}, streamed, 1);
+    const SplitPlan plan = share_out({}, streamed, 1);
     EXPECT_LT(plan.finish, 11ms);
     EXPECT_LT(next_slice(plan, streamed, 0), 0.1);
 }
 
-TEST(Plan, SlicesDoubleAsConfidenceGrowsAndHalveWhenItFalls) {
+TEST(SplitPlan, SlicesDoubleAsConfidenceGrowsAndHalveWhenItFalls) {
     History history;
     const auto after = [&](Seconds sample) {
         history.observe(1, sample);
-        const std::array bids{Bid{.run = 1s, .confidence = history.confidence(1)}};
-        return next_slice(share_out({}, bids, 1), bids, 0);
+        const std::array costs{SliceCost{.run = 1s, .confidence = history.confidence(1)}};
+        return next_slice(share_out({}, costs, 1), costs, 0);
     };
     for (const double slice : {1.0 / 64, 1.0 / 32, 1.0 / 16, 1.0 / 8, 1.0}) {
         EXPECT_EQ(after(1s), slice);
@@ -70,14 +71,14 @@ protected:
         while (shares.size() < slices) {
             const std::size_t device = free_at_[1] < free_at_[0] ? 1 : 0;
             const Seconds now = free_at_.at(device);
-            std::array<Bid, 2> bids;
+            std::array<SliceCost, 2> costs;
             for (std::size_t index = 0; index < 2; ++index) {
-                bids.at(index) = {.ready = std::min<Seconds>(free_at_.at(index) - now, 50ms),
-                                  .run = paces_.at(index).predict(1, {1s}).time,
-                                  .confidence = paces_.at(index).confidence(1)};
+                costs.at(index) = {.ready = std::min<Seconds>(free_at_.at(index) - now, 50ms),
+                                   .run = paces_.at(index).predict(1, {1s}).time,
+                                   .confidence = paces_.at(index).confidence(1)};
             }
             // The job is endless, so that the devices' merit is all that changes.
-            const Plan plan = share_out({}, bids, 1);
+            const SplitPlan plan = share_out({}, costs, 1);
             if (plan.shares[device] == 0) {
                 ADD_FAILURE() << "device " << device << " was left idle";
                 break;
@@ -86,7 +87,7 @@ protected:
             if (device == 1) {
                 shares.push_back(plan.shares[1]);
             }
-            free_at_.at(device) += pace * next_slice(plan, bids, device);
+            free_at_.at(device) += pace * next_slice(plan, costs, device);
             paces_.at(device).observe(1, pace);
         }
         return shares;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "profile/keeper.hpp"
+#include "device/store/profile_store.hpp"
 
 #include "base/error.hpp"
 #include "engines/cpu/device.hpp"
@@ -44,10 +44,10 @@ int status_of(pid_t child) {
 
 class Store : public testing::Test {
 protected:
-    static Knowledge one_sample(const std::string &device, double size, Seconds time) {
-        Knowledge knowledge;
-        knowledge[device].histories[~0ULL].observe(size, time);
-        return knowledge;
+    static ProfileData one_sample(const std::string &device, double size, Seconds time) {
+        ProfileData profiles;
+        profiles[device].histories[~0ULL].observe(size, time);
+        return profiles;
     }
 
     double stored_time(const std::string &device, double size) {
@@ -62,7 +62,7 @@ protected:
                 point.rates.begin() + static_cast<std::ptrdiff_t>(point.count)};
     }
 
-    Keeper keeper() {
+    ProfileStore open_store() {
         return {file, [this](std::string text) { warnings.push_back(std::move(text)); }};
     }
 
@@ -85,13 +85,13 @@ TEST_F(Store, AMissingOneIsEmptyAndIsNotMade) {
 
 TEST_F(Store, KeepsProfilesAndHistoriesUnderAnyName) {
     const std::string device = "it's \"odd\"; DROP TABLE samples";
-    auto knowledge = one_sample(device, 1000, 3ms);
-    knowledge[device].profile = {.flops = 7e12,
-                                 .divergence = 3,
-                                 .start = 1s,
-                                 .least_run = 2us,
-                                 .probe_origin = HET_MEASURED};
-    save_profiles(file, knowledge);
+    auto profiles = one_sample(device, 1000, 3ms);
+    profiles[device].profile = {.flops = 7e12,
+                                .divergence = 3,
+                                .start = 1s,
+                                .least_run = 2us,
+                                .probe_origin = HET_MEASURED};
+    save_profiles(file, profiles);
     const auto profile = load_profiles(file)[device].profile.value_or(policy::DeviceProfile{});
     EXPECT_EQ(profile.flops, 7e12);
     EXPECT_EQ(profile.divergence, 3);
@@ -114,9 +114,9 @@ TEST_F(Store, TwoProgramsKeepWhatEachLearned) {
 }
 
 TEST_F(Store, NonsenseInItIsLeftOut) {
-    auto knowledge = one_sample("d", 10, 1ms);
-    knowledge["d"].profile = {.start = 1s, .least_run = 2us};
-    save_profiles(file, knowledge);
+    auto profiles = one_sample("d", 10, 1ms);
+    profiles["d"].profile = {.start = 1s, .least_run = 2us};
+    save_profiles(file, profiles);
     tamper(
         "UPDATE samples SET seconds = -1; UPDATE properties SET value = 'x' WHERE name = 'flops'");
     EXPECT_EQ(stored_time("d", 10), 0);
@@ -152,13 +152,13 @@ TEST_F(Store, ThatOfTheFirstReleaseOpensWhole) {
     create_directories(file.parent_path());
     copy_file(sample, file);
     permissions(file, std::filesystem::perms::owner_write, std::filesystem::perm_options::add);
-    const Knowledge before = load_profiles(file);
+    const ProfileData before = load_profiles(file);
     ASSERT_EQ(before.size(), 2); // the cores, and PoCL on them
     const auto &[key, learned] = *before.begin();
     EXPECT_TRUE(learned.profile && !learned.histories.empty());
     EXPECT_THAT(key, testing::HasSubstr("|" + cpu::make_device(2)->info().driver + "|"));
 
-    keeper().save(one_sample("new", 10, 1ms));
+    open_store().save(one_sample("new", 10, 1ms));
     EXPECT_THAT(warnings, testing::IsEmpty());
     const Learned after = load_profiles(file).at(key);
     EXPECT_TRUE(after.profile);
@@ -171,10 +171,10 @@ TEST_F(Store, ThatOfTheFirstReleaseOpensWhole) {
 
 TEST_F(Store, ASampleIsStoredOnceHoweverOftenItsClassIsSaved) {
     save_profiles(file, one_sample("d", 3, 3s));
-    auto knowledge = load_profiles(file);
+    auto profiles = load_profiles(file);
     for (const Seconds time : {3s, 6s}) {
-        knowledge["d"].histories[~0ULL].observe(3, time);
-        save_profiles(file, knowledge);
+        profiles["d"].histories[~0ULL].observe(3, time);
+        save_profiles(file, profiles);
     }
     EXPECT_THAT(stored_samples("d", 3), ElementsAre(2, 1, 1));
 }
@@ -184,13 +184,13 @@ TEST_F(Store, ProcessesThatLearnAtOnceAllKeepTheirSamples) {
     std::vector<pid_t> children;
     for (const int writer : {1, 2, 3, 4}) {
         children.push_back(spawn([&] {
-            auto store = keeper();
-            auto knowledge = store.load();
+            auto store = open_store();
+            auto profiles = store.load();
             for (int round = 0; round < rounds; ++round) {
                 const double size = 1U << round;
-                knowledge["d"].histories[~0ULL].observe(size, Seconds(writer * size));
-                store.save(knowledge);
-                knowledge["d"].histories[~0ULL].settle();
+                profiles["d"].histories[~0ULL].observe(size, Seconds(writer * size));
+                store.save(profiles);
+                profiles["d"].histories[~0ULL].settle();
             }
             return warnings.empty();
         }));
@@ -206,12 +206,12 @@ TEST_F(Store, ProcessesThatLearnAtOnceAllKeepTheirSamples) {
 TEST_F(Store, AKilledWriterLeavesEachSaveWholeOrUndone) {
     constexpr std::size_t devices = 300;
     const auto all_with = [&](double flops) {
-        Knowledge knowledge;
+        ProfileData profiles;
         for (std::size_t device = 0; device < devices; ++device) {
-            knowledge[std::to_string(device)].profile = {
+            profiles[std::to_string(device)].profile = {
                 .flops = flops, .start = 1s, .least_run = 1s};
         }
-        return knowledge;
+        return profiles;
     };
     const auto flops_of = [](const auto &entry) {
         return entry.second.profile.value_or(policy::DeviceProfile{.flops = 0}).flops;
@@ -235,7 +235,7 @@ TEST_F(Store, AKilledWriterLeavesEachSaveWholeOrUndone) {
         ASSERT_EQ(status_of(writer), SIGKILL);
         killed_midway += exists(journal) ? 1 : 0;
 
-        const Knowledge after = keeper().load();
+        const ProfileData after = open_store().load();
         ASSERT_EQ(after.size(), devices);
         const double flops = flops_of(*after.begin());
         EXPECT_GE(flops, 1);
@@ -248,11 +248,11 @@ TEST_F(Store, AKilledWriterLeavesEachSaveWholeOrUndone) {
 TEST_F(Store, ADamagedOneIsSetAsideAndLearningResumes) {
     save_profiles(file, one_sample("d", 10, 1ms));
     resize_file(file, 5000);
-    EXPECT_TRUE(keeper().load().empty());
+    EXPECT_TRUE(open_store().load().empty());
     EXPECT_THAT(warnings, ElementsAre(HasSubstr("it is now " + file.string() + ".damaged")));
 
     std::ofstream(file) << std::string(700, 'x');
-    keeper().save(one_sample("d", 10, 2ms));
+    open_store().save(one_sample("d", 10, 2ms));
     EXPECT_EQ(warnings.size(), 2U);
     EXPECT_DOUBLE_EQ(stored_time("d", 10), 2e-3);
     EXPECT_EQ(std::filesystem::file_size(file.string() + ".damaged"), 5000U);
@@ -270,7 +270,7 @@ TEST_F(Store, AReadOnlyOneIsStillReadAndWarnsOnceAtTheStart) {
                   if (geteuid() == 0 && setuid(nobody) != 0) {
                       return false;
                   }
-                  auto store = keeper();
+                  auto store = open_store();
                   const bool read_and_warned = store.load().contains("d") && warnings.size() == 1;
                   store.save(one_sample("d", 10, 9ms));
                   return read_and_warned &&
@@ -286,7 +286,7 @@ TEST_F(Store, WithNoRoomToWriteItWarnsOnceAtTheStartAndLosesNothing) {
                   const rlimit nothing{};
                   std::signal(SIGXFSZ, SIG_IGN);
                   setrlimit(RLIMIT_FSIZE, &nothing);
-                  auto store = keeper();
+                  auto store = open_store();
                   const bool read_and_warned = store.load().contains("d") && warnings.size() == 1;
                   store.save(one_sample("d", 10, 9ms));
                   return read_and_warned &&
@@ -297,13 +297,13 @@ TEST_F(Store, WithNoRoomToWriteItWarnsOnceAtTheStartAndLosesNothing) {
 }
 
 TEST_F(Store, ALongRunDoesNotPushOutTheWindowsAtRest) {
-    Knowledge knowledge;
-    auto &windows = knowledge["d"].windows;
+    ProfileData profiles;
+    auto &windows = profiles["d"].windows;
     windows.push_back({{50}, 1s});
     for (int joules = 1; joules <= 200; ++joules) {
         windows.push_back({{1.0 * joules}, 1s, {{~0ULL, 900ms}}});
     }
-    save_profiles(file, knowledge);
+    save_profiles(file, profiles);
     windows = load_profiles(file)["d"].windows;
     ASSERT_EQ(windows.size(), 1 + policy::working_windows_kept);
     EXPECT_EQ(windows.front().joules.value, 50);

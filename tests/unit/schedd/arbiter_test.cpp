@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The sharing policy, on a simulated clock.
+#include "policy/power_cap.hpp"
 #include "policy/sharing.hpp"
-#include "policy/thrift.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-#include "board/layout.hpp"
 #include "schedd/monitor.hpp"
+#include "sharing/layout.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "board/session.hpp"
-#include "schedd/door.hpp"
 #include "schedd/machine.hpp"
+#include "schedd/server.hpp"
+#include "sharing/session.hpp"
 #include "unit/runtime/rig.hpp"
 
 #include <csignal>
@@ -30,7 +30,8 @@ inline sigset_t no_signals() {
     return none;
 }
 
-/// The daemon's door and machine on a thread, with four cores. It lets nobody in for having waited.
+/// The daemon's server and machine on a thread, with four cores. It lets nobody in for having
+/// waited.
 class Served : public test::WithModels {
 protected:
     static constexpr unsigned cores = 4;
@@ -41,7 +42,7 @@ protected:
         board::Config config;
         config.rules.patience = 1h;
         config.realtime_group = getegid();
-        door_.allow(config.realtime_group);
+        server_.allow(config.realtime_group);
         machine_.configure(config);
         thread_ = std::jthread([this](const std::stop_token &stop) { serve(stop); });
     }
@@ -117,7 +118,7 @@ protected:
 private:
     void serve(const std::stop_token &stop) {
         for (auto next = Clock::now(); !stop.stop_requested();) {
-            door_.wait(std::min(next, Clock::now() + 5ms));
+            server_.wait(std::min(next, Clock::now() + 5ms));
             const std::scoped_lock lock(mutex_);
             for (const Rival &rival : rivals_) {
                 if (rival.answers) {
@@ -141,10 +142,11 @@ private:
                      }};
     board::Claim claim_{scratch.path()};
     board::Writer writer_{claim_, {}};
-    Door door_{claim_,
-               no_signals(),
-               {[this](Client &client) { with_machine([&](Machine &m) { m.add(client); }); },
-                [this](Client &client) { with_machine([&](Machine &m) { m.remove(client); }); }}};
+    Server server_{
+        claim_,
+        no_signals(),
+        {[this](Client &client) { with_machine([&](Machine &m) { m.add(client); }); },
+         [this](Client &client) { with_machine([&](Machine &m) { m.remove(client); }); }}};
     std::jthread thread_;
 };
 

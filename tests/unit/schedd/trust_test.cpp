@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Clients that misbehave.
-#include "board/wishes.hpp"
+#include "sharing/policy_overrides.hpp"
 #include "unit/schedd/served.hpp"
 
 #include <sys/socket.h>
@@ -82,7 +82,7 @@ protected:
     test::Scratch scratch;
     board::Claim claim{scratch.path()};
     std::size_t arrived = 0;
-    Door door{claim, no_signals(), {[this](Client &) { ++arrived; }, [](Client &) {}}};
+    Server server{claim, no_signals(), {[this](Client &) { ++arrived; }, [](Client &) {}}};
 };
 
 TEST_F(BareDoor, Admits32InAPeriodAndNoMore) {
@@ -91,7 +91,7 @@ TEST_F(BareDoor, Admits32InAPeriodAndNoMore) {
     while (clients.size() < 100) {
         clients.push_back(knock(scratch.path()));
         do {
-            door.wait(Clock::now());
+            server.wait(Clock::now());
         } while (clients.size() > 32 && arrived < clients.size() && Clock::now() < start + 60s);
         ASSERT_EQ(arrived, clients.size());
     }
@@ -102,13 +102,13 @@ TEST_F(BareDoor, IsDeafToAFloodOfRings) {
     std::unique_ptr<board::Session> session;
     {
         const std::jthread client([&] { session = board::Session::open(scratch.path(), 60s); });
-        door.wait(Clock::now() + 60s);
+        server.wait(Clock::now() + 60s);
     }
     const auto start = Clock::now();
     constexpr int rings = 2000;
     for (int ring = 0; ring < rings; ++ring) {
         session->ring();
-        door.wait(Clock::now() + 60s);
+        server.wait(Clock::now() + 60s);
     }
     EXPECT_GE(Clock::now() - start, 80ms) << "it heard more than 400 in 20 ms";
 }
@@ -120,16 +120,16 @@ TEST(Credentials, RealtimeNeedsTheGroupOrTheCapability) {
     EXPECT_TRUE(Credentials{.sys_nice = true}.may_be_realtime(std::nullopt));
 }
 
-TEST(Wishes, AreReadInAnyLetterCaseOrRefusedByName) {
-    const auto wishes =
-        board::parse_wishes("class=realtime, Class = BATCH,weight=25,,deadline=0.5\r");
-    EXPECT_EQ(wishes.priority, policy::Class::batch);
-    EXPECT_EQ(wishes.weight, 25);
-    EXPECT_EQ(wishes.deadline, 0.5s);
-    EXPECT_FALSE(wishes.goal);
+TEST(PolicyOverrides, AreReadInAnyLetterCaseOrRefusedByName) {
+    const auto overrides =
+        board::parse_overrides("class=realtime, Class = BATCH,weight=25,,deadline=0.5\r");
+    EXPECT_EQ(overrides.priority, policy::Class::batch);
+    EXPECT_EQ(overrides.weight, 25);
+    EXPECT_EQ(overrides.deadline, 0.5s);
+    EXPECT_FALSE(overrides.goal);
     for (const char *text : {"class", "class=fast", "weight=0", "weight=10001", "weight=1.5",
                              "weight=-1", "deadline=nan", "deadline=inf", "goal=", "colour=red"}) {
-        EXPECT_THAT([&] { board::parse_wishes(text); },
+        EXPECT_THAT([&] { board::parse_overrides(text); },
                     testing::ThrowsMessage<core::Error>(testing::HasSubstr(std::string(text, 4))));
     }
 }

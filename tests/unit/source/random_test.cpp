@@ -93,7 +93,7 @@ struct Trace {
     bool leaves_a_view = false, races = false, undefined = false;
 };
 
-core::Task task_for(const AnyKernel &kernel, unsigned dims, const Problem &problem) {
+core::JobDesc task_for(const AnyKernel &kernel, unsigned dims, const Problem &problem) {
     std::vector<core::Arg> args(3);
     for (std::size_t index = 0; index < 3; ++index) {
         args[index].set(HET_I32, problem.scalars.at(index));
@@ -119,7 +119,7 @@ bool is_touched(const core::Arg &arg, const core::Slice &slice, std::size_t plac
     });
 }
 
-void expect_covered(const core::Task &task, const Problem &problem, const Trace &trace) {
+void expect_covered(const core::JobDesc &task, const Problem &problem, const Trace &trace) {
     for (const auto &[id, access, place] : trace.entries) {
         const core::Arg &arg = task.args[3 + access.array];
         const auto group_of = [&, &id = id](unsigned dim) {
@@ -148,7 +148,7 @@ protected:
     }
 
     /// The host's cores run all of it, or else its second half and a modelled device the first.
-    std::vector<int> execute(const AnyKernel &kernel, const core::Task &task,
+    std::vector<int> execute(const AnyKernel &kernel, const core::JobDesc &task,
                              const Problem &problem, bool in_slices) {
         std::vector<Buffer<int>> buffers;
         for (const std::vector<int> &array : problem.arrays) {
@@ -202,7 +202,7 @@ protected:
                             seed, job, problem.scalars[0], problem.scalars[1], problem.scalars[2],
                             problem.range[0], problem.range[1], problem.group[0], problem.group[1],
                             problem.view.rows, problem.view.cols));
-            const core::Task task = task_for(kernel, generated.dims, problem);
+            const core::JobDesc task = task_for(kernel, generated.dims, problem);
             expect_covered(task_for(with_all_reads, generated.dims, problem), problem, trace);
             splittable += task.split_dim ? 1 : 0;
             only_written += task.args.back().use == HET_WRITE ? 1 : 0;
@@ -217,7 +217,7 @@ protected:
     }
 
     /// A read whose value is never used may have been compiled away.
-    void expect_stopped(const AnyKernel &kernel, const core::Task &task, const Problem &problem,
+    void expect_stopped(const AnyKernel &kernel, const core::JobDesc &task, const Problem &problem,
                         const Trace &trace) {
         try {
             execute(kernel, task, problem, false);

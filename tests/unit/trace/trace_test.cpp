@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "base/error.hpp"
 #include "base/sysfs.hpp"
+#include "observe/trace/trace.hpp"
 #include "support/context.hpp"
-#include "trace/trace.hpp"
 
 #include <nlohmann/json.hpp>
 

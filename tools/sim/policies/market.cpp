@@ -149,9 +149,9 @@ void Market::price_shortlist(Id job, std::span<const Seconds> held) {
     }
 }
 
-policy::Machine Market::machine(Id job) const {
+policy::Objective Market::objective(Id job) const {
     const auto now = clock();
-    policy::Machine result{weights_, idle_};
+    policy::Objective result{weights_, idle_};
     const Seconds due = workload_.jobs[job].due;
     const bool energy_counts = weights_.energy > 0 || due.count() != model::unlimited;
     for (const policy::Load &load : std::span(loads_).first(energy_counts ? loads_.size() : 0)) {

@@ -19,7 +19,7 @@ public:
     /// Does both, but where only time counts, without the offers that would lose with free copies.
     /// That saves most of the pricing on a large machine.
     void price_shortlist(Id job, std::span<const Seconds> held);
-    [[nodiscard]] policy::Machine machine(Id job) const;
+    [[nodiscard]] policy::Objective objective(Id job) const;
 
     /// After the engine has got a piece: counts it as load, until it has run.
     void book(Id device, Seconds delay, Seconds run, double occupancy);

@@ -125,7 +125,7 @@ private:
                 line_times_[device] =
                     line.empty() ? Seconds{} : line_times_[device] - market_.offers.front().time;
                 market_.price(job);
-                assign(job, compare(market_.machine(job)));
+                assign(job, compare(market_.objective(job)));
             }
         }
     }
@@ -151,24 +151,24 @@ private:
         }
     }
 
-    std::size_t compare(const policy::Machine &machine) {
+    std::size_t compare(const policy::Objective &objective) {
         estimates_.resize(market_.options.size());
-        return policy::weigh(machine, market_.options, estimates_);
+        return policy::weigh(objective, market_.options, estimates_);
     }
 
     /// Returns whether slices beat the best `whole` option, and have been begun.
-    bool slice(Id job, const policy::Machine &machine, std::size_t whole) {
+    bool slice(Id job, const policy::Objective &objective, std::size_t whole) {
         if (queue_.size() > 1 || !may_slice(job) ||
             estimates_[whole].transfer + estimates_[whole].run <= policy::worth_slicing) {
             return false;
         }
         Slices slices(scenario_, engine_, market_, job);
-        const std::vector<policy::Plan> plans = slices.plans();
-        for (const policy::Plan &plan : plans) {
+        const std::vector<policy::SplitPlan> plans = slices.plans();
+        for (const policy::SplitPlan &plan : plans) {
             market_.options.push_back({.run = {plan.finish * policy::slicing_margin},
                                        .joules = plan.joules * policy::slicing_margin});
         }
-        const std::size_t best = compare(machine);
+        const std::size_t best = compare(objective);
         if (best < market_.offers.size()) {
             market_.options.resize(market_.offers.size());
             return false;
@@ -185,12 +185,12 @@ private:
             market_.collect(job);
             market_.price(job, held_);
         }
-        const policy::Machine machine = market_.machine(job);
-        std::size_t best = compare(machine);
+        const policy::Objective objective = market_.objective(job);
+        std::size_t best = compare(objective);
         if (queue_.size() > 1 && !workload_.successors[job].empty()) {
-            best = policy::spare_successors(machine, market_.options, best);
+            best = policy::spare_successors(objective, market_.options, best);
         }
-        if (slice(job, machine, best)) {
+        if (slice(job, objective, best)) {
             return true;
         }
         if (const Id device = market_.offers[best].device; !market_.has_room(device)) {

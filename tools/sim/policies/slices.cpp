@@ -17,7 +17,7 @@ void Slices::make_bids() {
         const model::Device &device = platform_.devices[market_.offers[index].device];
         const policy::Option &option = market_.options[index];
         const bool cores = device.kind == model::Kind::cpu;
-        policy::Bid &bid = bids_.emplace_back();
+        policy::SliceCost &bid = bids_.emplace_back();
         bid.run = timings_[index].total();
         bid.fetch = option.fetch.time - option.shared_fetch;
         bid.write_back = option.write_back.time;
@@ -37,12 +37,12 @@ void Slices::make_bids() {
     }
 }
 
-std::vector<policy::Plan> Slices::plans() {
+std::vector<policy::SplitPlan> Slices::plans() {
     make_bids();
-    return policy::plans_for(market_.machine(job_), bids_);
+    return policy::plans_for(market_.objective(job_), bids_);
 }
 
-void Slices::begin(const policy::Plan &plan) {
+void Slices::begin(const policy::SplitPlan &plan) {
     on_one_device_ = plan.devices == 1;
     feed();
 }
@@ -67,8 +67,8 @@ bool Slices::feed_one() {
     market_.collect(job_);
     market_.price(job_);
     make_bids();
-    const policy::Plan plan = (on_one_device_ ? policy::give_to_one : policy::share_out)(
-        market_.machine(job_), bids_, rest_);
+    const policy::SplitPlan plan = (on_one_device_ ? policy::give_to_one : policy::share_out)(
+        market_.objective(job_), bids_, rest_);
     const auto cores = [&](std::size_t index) {
         return platform_.devices[market_.offers[index].device].kind == model::Kind::cpu;
     };
@@ -84,7 +84,7 @@ bool Slices::feed_one() {
     if (!hungriest) {
         return false;
     }
-    const policy::Bid &bid = bids_[*hungriest];
+    const policy::SliceCost &bid = bids_[*hungriest];
     const Id device = market_.offers[*hungriest].device;
     double fraction =
         std::max({policy::next_slice(plan, bids_, *hungriest), 1 / task_.work.items, 1e-6});

@@ -12,8 +12,8 @@ public:
 
     /// For the job as the market has priced it: through one device, and shared, where each is of
     /// use.
-    std::vector<policy::Plan> plans();
-    void begin(const policy::Plan &plan);
+    std::vector<policy::SplitPlan> plans();
+    void begin(const policy::SplitPlan &plan);
 
     /// The outputs of one of its pieces are home.
     void returned(Id piece);
@@ -36,7 +36,7 @@ private:
     Market &market_;
     Id job_;
     std::vector<Worker> workers_; ///< by offer, as are the next two
-    std::vector<policy::Bid> bids_;
+    std::vector<policy::SliceCost> bids_;
     std::vector<model::Timing> timings_;
     double rest_ = 1;
     bool on_one_device_ = false;

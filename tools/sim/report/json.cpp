@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The summary and the trace. The keys are a contract: only add to them.
+#include "observe/trace/quote.hpp"
 #include "report/summary.hpp"
-#include "trace/quote.hpp"
 
 #include <fmt/core.h>
 

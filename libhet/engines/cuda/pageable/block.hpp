@@ -2,7 +2,7 @@
 // The geometry of copies, in bytes.
 #pragma once
 
-#include "engines/engine.hpp"
+#include "hal/engine.hpp"
 
 namespace het::core::cuda {
 

@@ -2,8 +2,8 @@
 // A CUDA source variant, made so that it can't tell a slice from the whole range.
 #pragma once
 
-#include "base/kernel.hpp"
 #include "engines/cuda/source/unit.hpp"
+#include "hal/kernel.hpp"
 
 namespace het::core::cuda {
 

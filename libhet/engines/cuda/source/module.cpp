@@ -2,7 +2,7 @@
 #include "engines/cuda/source/module.hpp"
 
 #include "engines/cuda/driver.hpp"
-#include "source/words.hpp"
+#include "engines/source/words.hpp"
 
 namespace het::core::cuda {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engines/cuda/launcher.hpp"
-#include "source/contract.hpp"
+#include "engines/source/contract.hpp"
 
 namespace het::core::cuda {
 

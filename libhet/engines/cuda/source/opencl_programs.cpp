@@ -3,9 +3,9 @@
 #include "engines/cuda/driver.hpp"
 #include "engines/cuda/mailboxes.hpp"
 #include "engines/cuda/source/module.hpp"
+#include "engines/source/report.hpp"
+#include "engines/source/words.hpp"
 #include "kernels/portable/plan.hpp"
-#include "source/report.hpp"
-#include "source/words.hpp"
 
 #include <map>
 

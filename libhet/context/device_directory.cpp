@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: MIT
+// What a program is told of a device.
+#include "base/numa.hpp"
+#include "base/paths.hpp"
+#include "base/sysfs.hpp"
+#include "context/runtime.hpp"
+#include "model/simulated_device.hpp"
+
+namespace het::core {
+namespace {
+
+void describe_hardware(const DeviceBackend &backend, het_device_info &info) {
+    const DeviceInfo &known = backend.info();
+    info.kind = known.kind;
+    info.name = backend.processor->name.c_str();
+    info.engine = known.engine.c_str();
+    info.engines = backend.processor->engines.c_str();
+    info.description = known.description.c_str();
+    std::ranges::copy(known.uuid, info.uuid);
+    info.memory_bytes = known.memory_bytes;
+    info.units = known.units;
+    info.vector_bits = known.vector_bits;
+    std::ranges::copy(known.cache_bytes, info.cache_bytes);
+    const std::filesystem::path bus = "/sys/bus/pci/devices";
+    info.numa_node = read_value<int>(bus / known.pci_address / "numa_node")
+                         .value_or(numa::machine().of_accel(known.name));
+}
+
+void describe_profile(const DeviceBackend &backend, het_device_info &info) {
+    using policy::Direction;
+    const policy::DeviceProfile &profile = backend.profile;
+    const auto link = [&](Direction direction, bool pinned) {
+        return backend.discrete() ? profile.link_bytes_per_s.at(link_kind(direction, pinned)) : 0;
+    };
+    info.profile_origin = simulated::origin_on(backend.info(), profile.origin);
+    info.flops = profile.flops;
+    info.memory_bytes_per_s = profile.bytes_per_s;
+    info.dispatch_s = (profile.dispatch + profile.least_run).count();
+    info.upload_bytes_per_s = link(Direction::upload, false);
+    info.download_bytes_per_s = link(Direction::download, false);
+    info.pinned_upload_bytes_per_s = link(Direction::upload, true);
+    info.pinned_download_bytes_per_s = link(Direction::download, true);
+    info.start_s = profile.start.count();
+    info.probe_origin = simulated::origin_on(backend.info(), profile.probe_origin);
+    info.float64_flops = backend.info().float64 ? profile.float64_flops : 0;
+    info.memory_latency_s = profile.memory_latency.count();
+    info.divergence = profile.divergence;
+    info.barrier_s = profile.barrier.count();
+    info.atomic_s = profile.atomic.count();
+}
+
+void describe_energy(const Processor &processor, het_device_info &info) {
+    const policy::EnergyModel &model = processor.energy;
+    const auto &fit = processor.power.fit;
+    info.idle_watts = model.idle.value;
+    info.busy_watts = model.states.back().power.value;
+    info.energy_origin = model.origin;
+    info.energy_source = processor.power.source;
+    info.joules_per_byte = model.joules_per_byte;
+    info.per_byte_origin = (fit && fit->joules_per_byte) || model.origin == HET_SIMULATED
+                               ? model.origin
+                               : HET_MODELLED;
+}
+
+} // namespace
+
+void Runtime::describe(const Target &target, het_device_info &info) {
+    Lock lock(mutex_);
+    await_discovery(lock);
+    scheduler_.follow_board(Clock::now());
+    Processor &processor = *target.processor;
+    const DeviceBackend &backend = *target.first_backend();
+    describe_profile(backend, info);
+    describe_energy(processor, info);
+    lock.unlock();
+
+    describe_hardware(backend, info);
+    if (const cpu::Cluster *cluster = processor.cluster) {
+        std::call_once(processor.surveyed, [&] {
+            try {
+                reinterpret_cast<decltype(&het_hwloc_surroundings)>(plugin_symbol(
+                    "hwloc", "het_hwloc_surroundings"))(cluster->cpus, processor.surroundings);
+            } catch (...) {
+                warn(fmt::format("{}'s caches are unknown: {}", processor.name,
+                                 current_error().what()));
+            }
+        });
+        info.capacity = cluster->capacity;
+        info.numa_node = processor.surroundings.numa_node;
+        std::ranges::copy(processor.surroundings.cache_bytes, info.cache_bytes);
+    }
+}
+
+} // namespace het::core

@@ -1,9 +1,0 @@
-// SPDX-License-Identifier: MIT
-#include "energy/file.hpp"
-
-#include "board/config.hpp"
-
-void het_config_load(const std::string &file, het::core::board::Snapshot &snapshot) {
-    const het::core::board::Snapshot &loaded = het::core::board::load_config(file);
-    snapshot = loaded;
-}

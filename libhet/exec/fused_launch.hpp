@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "exec/command.hpp"
+
+namespace het::core {
+
+/// Jobs of a recorded graph that one device runs one after another, as one job.
+class Sequence {
+public:
+    struct Member {
+        const JobDesc *task;
+        Program *program;
+    };
+
+    /// A task that does all of `members`, and touches what they do.
+    static JobDesc fuse(std::span<const Member> members);
+
+    /// The tasks that it was made of, for a job of the fused one with these arguments.
+    [[nodiscard]] std::vector<JobDesc> members(std::span<const Arg> args) const;
+
+    [[nodiscard]] bool needs_own_thread() const { return needs_own_thread_; }
+
+    /// On the device's queue of launches, for a launch of that task that has been bound. `keep` is
+    /// set to what must live until it has finished.
+    std::shared_ptr<Fence> issue(DiscreteDevice &device, const Command &launch,
+                                 std::shared_ptr<void> &keep);
+
+private:
+    /// A member without its buffers, which a replay may swap.
+    struct Step {
+        JobDesc task;
+        Program *program;
+        std::vector<std::size_t> sources; ///< by argument: one of the fused task's with its buffer
+    };
+    /// The steps, bound to one set of blocks.
+    struct Capture {
+        std::vector<std::uint64_t> block_ids;
+        std::vector<std::vector<Binding>> bindings;
+        std::vector<Call> calls;
+        std::unique_ptr<Program> program; ///< null if the device couldn't make one
+    };
+
+    std::shared_ptr<Capture> capture_for(DiscreteDevice &device, const Command &launch);
+
+    std::vector<Step> steps_;
+    bool needs_own_thread_ = false;
+    std::size_t buffers_ = 0;                        ///< the fused task's first arguments
+    std::vector<std::shared_ptr<Capture>> captures_; ///< the latest first
+};
+
+} // namespace het::core

@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: MIT
+// What jobs have in common: all of a task but its buffers, its views' origins and its scalars.
+#pragma once
+
+#include "graph/job_desc.hpp"
+
+#include <bit>
+
+namespace het::core {
+
+struct KernelOnBackend;
+struct KernelRecord;
+
+/// A buffer argument in a job's payload.
+struct Operand {
+    Buffer *buffer;
+    std::uint64_t row, col; ///< of the view
+
+    /// `rect` is counted from the view's origin.
+    [[nodiscard]] Rect locate(const Rect &rect) const {
+        return {row + rect.row, col + rect.col, rect.rows, rect.cols};
+    }
+};
+
+/// What one argument puts in a job's payload.
+struct Value {
+    Operand operand;
+    const void *scalar;
+};
+
+std::vector<Value> values_of(std::span<const Arg> args);
+
+/// What is to be dropped once the runtime's lock is: that may free memory or call the program.
+using Garbage = ShortList<std::shared_ptr<const void>>;
+
+/// The runtime's lock protects it. While it has jobs, its layout and pattern don't change.
+struct LaunchTemplate : std::enable_shared_from_this<LaunchTemplate> {
+    /// Describes an operand.
+    struct Slot {
+        std::size_t arg;
+        Use use;
+        Rects touched; ///< from the view's origin
+    };
+    struct Scalar {
+        std::size_t arg, offset, size;
+    };
+    /// The latest decision, which holds for a while if the data stays put.
+    struct Shortcut {
+        unsigned left = 0; ///< jobs that may take it
+        KernelOnBackend *kernel = nullptr;
+        Program *program = nullptr;
+        Extent group{};
+        Seconds run{};
+        bool has_choice = false; ///< another device could have run that job
+    };
+
+    /// A built-in's scalars stay in the template, since its checks and footprints depend on them.
+    explicit LaunchTemplate(const JobDesc &task);
+
+    /// `values` has an entry for each argument that the program gave.
+    JobRef make_job(std::span<const Value> values);
+
+    /// The job keeps this template, its kernel and its buffers alive until let_go().
+    void hold(Job &job);
+    void let_go(Job &job, Garbage &garbage);
+
+    /// For the next job. A sample is checked until one job has passed, and ever more rarely after
+    /// that.
+    Checks next_checks(bool all) {
+        if (!pattern.kernel->checks_accesses || (!all && !worth_sampling_)) {
+            return Checks::none;
+        }
+        ++launches_;
+        const bool due = std::has_single_bit(launches_) && std::countr_zero(launches_) % 3 == 0;
+        if (all) {
+            return Checks::all;
+        }
+        return due || !passed ? Checks::sample : Checks::none;
+    }
+
+    [[nodiscard]] std::span<Operand> operands(Job &job) const {
+        return {reinterpret_cast<Operand *>(job.payload()), slots.size()};
+    }
+
+    /// Calls `see(buffer, rect, use)` for all that the job touches; what it only writes comes last.
+    template <class See> void each_rect(Job &job, const See &see) const {
+        const Operand *operand = operands(job).data();
+        for (const Slot &slot : slots) {
+            for (const Rect &rect : slot.touched) {
+                see(*operand->buffer, operand->locate(rect), slot.use);
+            }
+            ++operand;
+        }
+    }
+
+    std::vector<Slot> slots;
+    std::vector<Scalar> scalars;
+    std::size_t payload = 0;
+    /// A batch reads the above without the lock, while a submitter counts here.
+    alignas(64) std::size_t jobs = 0;
+
+    // For batches; see exec/batch_queue.hpp.
+    std::size_t backends_seen = 0; ///< when the next four were set
+    /// Set once the scheduler has found its OpenCL C quick on the host's cores.
+    KernelOnBackend *quick_source = nullptr;
+    HostProgram *program = nullptr; ///< for that
+    /// Null unless it has that, or only the host's cores can run it, through its C or C++ function.
+    KernelOnBackend *native = nullptr;
+    /// Such a job goes by batch if it takes less than this on one core, or if its time isn't known
+    /// and `batch_if_unknown`.
+    float short_enough = 0;
+    bool batch_if_unknown = false;
+    Seconds *busy = nullptr; ///< its kernel's time on those cores
+    float seconds = -1;      ///< on one core, lately; negative: unknown
+    std::uint32_t runs = 0;
+    std::uint32_t samples = 0;
+    std::uint32_t suspect = 0; ///< so many more jobs are timed, since one took long
+
+    bool passed = false; ///< its latest job ended without a failure
+    KernelRecord *record = nullptr;
+    bool has_choice = false; ///< so that its profile is of use
+    Shortcut shortcut;
+
+    /// Its buffers are null, and so is its kernel while it has no jobs.
+    JobDesc pattern;
+
+private:
+    /// A lone work-item without footprints is a host function, which may be long.
+    bool worth_sampling_;
+    std::uint64_t launches_ = 0;
+    std::weak_ptr<const Kernel> kernel_;
+    std::shared_ptr<LaunchTemplate> self_; ///< while it has jobs
+};
+
+/// The job's detail, which is made from its template and payload on the first call.
+JobDetail &expand(Job &job);
+
+/// Whether it is a fused job whose members have been submitted in its place.
+inline bool ran_one_by_one(const Job &job) { return job.detail && !job.detail->unfused.empty(); }
+
+/// Drops a detail that holds nothing but what expand() can make again.
+void shrink(Job &job);
+
+} // namespace het::core

@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "base/futex.hpp"
+#include "policy/terms.hpp"
+
+#include <optional>
+#include <set>
+
+namespace het::core {
+
+namespace board {
+class Session;
+struct Backlog;
+struct Lease;
+} // namespace board
+
+/// What stands between a context's launches and one processor: het-schedd's lease on it. Without a
+/// daemon it is always open, and asking costs one load.
+class LeaseGate {
+public:
+    /// The processor's place in the pages of one connection. It outlives the context's threads.
+    struct Seat {
+        const board::Session *session = nullptr;
+        const board::Lease *lease = nullptr;
+        board::Backlog *backlog = nullptr;
+        unsigned units = 1; ///< that the context could fill
+    };
+
+    /// Counts as running while it lives.
+    class Pass {
+    public:
+        Pass() = default;
+        Pass(Pass &&other) noexcept { *this = std::move(other); }
+        Pass &operator=(Pass &&other) noexcept {
+            std::swap(seat_, other.seat_);
+            std::swap(units_, other.units_);
+            return *this;
+        }
+        ~Pass() {
+            if (seat_ != nullptr) {
+                count(-units_);
+            }
+        }
+
+        /// How many units it may fill; 0 without a daemon.
+        [[nodiscard]] unsigned units() const { return units_; }
+        /// For a job that waits, and when it goes on.
+        void pause() const { count(-units_); }
+        void resume() const { count(units_); }
+
+    private:
+        friend class LeaseGate;
+
+        void count(int change) const;
+
+        const Seat *seat_ = nullptr;
+        int units_ = 0;
+    };
+
+    // Any thread may call these.
+
+    [[nodiscard]] bool joined() const { return seat() != nullptr; }
+    /// Whether launches must be held or cut, now or soon.
+    [[nodiscard]] bool paced() const { return joined() && restricted(); }
+    /// Whether nothing at all may be launched.
+    [[nodiscard]] bool closed() const { return joined() && room() == 0; }
+    /// The longest that a launch should take; 0: any time.
+    [[nodiscard]] Seconds slice() const;
+    [[nodiscard]] policy::Outlook outlook(Clock::time_point now) const;
+
+    /// For a launch that goes ahead whatever else runs.
+    [[nodiscard]] Pass pass() const;
+    /// For up to `wanted` units, if the lease has any to spare.
+    [[nodiscard]] std::optional<Pass> try_pass(unsigned wanted) const;
+    /// Sleeps until that may be worth trying again.
+    void await() const;
+
+    // The runtime's lock protects the rest.
+
+    /// Null leaves the daemon.
+    void take(const Seat *seat) { seat_.store(seat, std::memory_order_release); }
+
+    /// A launch has been handed to its queue or pool, and has ended.
+    void begin(unsigned units, Clock::time_point due);
+    void end(unsigned units, Clock::time_point due);
+    void count(std::uint64_t launches, Seconds busy) {
+        launches_ += launches;
+        busy_ += busy;
+    }
+    /// Tells the daemon what has changed. `batches` are running or called for.
+    void report(unsigned batches, Seconds backlog);
+
+    bool present = false; ///< the program means to use the processor
+    unsigned waiting = 0; ///< launches and batches whose job waits for another
+
+private:
+    static constexpr unsigned no_limit = 1U << 20U;
+
+    [[nodiscard]] const Seat *seat() const { return seat_.load(std::memory_order_acquire); }
+    [[nodiscard]] bool restricted() const;
+    [[nodiscard]] unsigned room() const;
+
+    std::atomic<const Seat *> seat_{nullptr};
+    std::atomic<Clock::time_point> handover_ends_; ///< at the latest
+    unsigned begun_ = 0;
+    unsigned units_ = 0;
+    std::multiset<Clock::time_point> dues_;
+    std::uint64_t launches_ = 0;
+    Seconds busy_{};
+};
+
+} // namespace het::core

@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "base/descriptor.hpp"
+#include "sharing/pages.hpp"
+
+#include <functional>
+
+namespace het::core::board {
+
+inline constexpr const char *realtime_refusal =
+    "the class realtime needs CAP_SYS_NICE, or the group that het-schedd has as realtime_group";
+
+/// A client's connection to het-schedd. Any thread may use it.
+class Session {
+public:
+    /// Throws an Error if no daemon in `dir` takes the client within `patience`. Each time that
+    /// passes, `waits_on` may renew it: the client keeps its place in the daemon's queue, which
+    /// would fill with dead connections if it hung up and came back.
+    static std::unique_ptr<Session> open(const std::filesystem::path &dir,
+                                         std::chrono::milliseconds patience,
+                                         const std::function<bool()> &waits_on = {});
+
+    [[nodiscard]] Report &report() const { return *report_; }
+    [[nodiscard]] const Leases &leases() const { return *leases_; }
+
+    /// Has the daemon read the report. It never blocks.
+    void ring() const;
+    /// Whether the daemon still has its end open.
+    [[nodiscard]] bool connected() const;
+    /// The pages stay readable, and ringing stays harmless.
+    void hang_up() const;
+
+private:
+    Session(Descriptor socket, Descriptor doorbell, Mapped<Report> report,
+            Mapped<const Leases> leases);
+
+    Descriptor socket_;
+    Descriptor doorbell_;
+    Mapped<Report> report_;
+    Mapped<const Leases> leases_;
+};
+
+} // namespace het::core::board

@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: MIT
+// Who is using which device, for people to see. These records lie on the board as they are, so they
+// have no padding, and a change to them needs a new version of it.
+#pragma once
+
+#include "policy/terms.hpp"
+#include "sharing/snapshot.hpp"
+
+namespace het::core::board {
+
+inline constexpr std::size_t max_program_uses = 1024;
+
+using Name = std::array<char, max_name + 1>; ///< ends with a NUL
+
+/// Cuts `text` to fit, and puts '?' for all but printable ASCII.
+inline Name to_name(std::string_view text) {
+    Name name{};
+    std::ranges::transform(text.substr(0, max_name), name.begin(),
+                           [](char c) { return c >= ' ' && c <= '~' ? c : '?'; });
+    return name;
+}
+
+/// Without its NUL a name comes out too long to be valid.
+inline std::string_view text_of(const Name &name) {
+    return {name.begin(), std::ranges::find(name, '\0')};
+}
+
+// Parts run from 0 to 1, and are means over about the last second. A negative figure is unknown.
+
+struct MachineUse {
+    double celsius = -1; ///< of the hottest thermal zone
+    double pressure = 0; ///< how far the weights have moved towards saving energy
+    std::uint32_t on_battery = 0;
+    std::uint32_t clients = 0; ///< contexts that are connected
+
+    friend bool operator==(const MachineUse &, const MachineUse &) = default;
+};
+
+struct DeviceUse {
+    Name name{};
+    std::array<std::uint8_t, 16> uuid{};
+    std::uint32_t kind = 0; ///< enum het_device_kind
+    std::uint32_t power_origin = HET_MODELLED;
+    double watts = -1;
+    double budget_watts = -1;
+    double duty = 1;    ///< the part of the time in which the budget allows work
+    double busy = 0;    ///< the part that het's programs have taken
+    double foreign = 0; ///< and others
+    double backlog_s = 0;
+    double busy_s = 0; ///< in all, as is the next
+    std::uint64_t launches = 0;
+
+    friend bool operator==(const DeviceUse &, const DeviceUse &) = default;
+};
+
+enum class ProgramState : std::uint8_t { idle, running, held, unresponsive };
+inline constexpr std::array<std::string_view, 4> state_names{"idle", "running", "held",
+                                                             "unresponsive"};
+
+/// One context on one device. A context that has used none yet has one with no `device`.
+struct ProgramUse {
+    Name name{};
+    Name device{};
+    std::uint64_t client = 0; ///< counts connections
+    std::uint32_t pid = 0, uid = 0;
+    std::uint16_t priority = 0; ///< policy::Class
+    std::uint16_t state = 0;    ///< ProgramState
+    std::uint32_t weight = 0;
+    double share = 0;   ///< the part of the device that it has taken
+    double watts = -1;  ///< its part of the device's
+    double slice_s = 0; ///< what its launches are cut to; 0: they aren't
+    double backlog_s = 0;
+    double busy_s = 0; ///< in all, as are the next two
+    double held_s = 0;
+    std::uint64_t launches = 0;
+
+    friend bool operator==(const ProgramUse &, const ProgramUse &) = default;
+};
+
+struct Usage {
+    MachineUse machine;
+    std::vector<DeviceUse> devices;
+    std::vector<ProgramUse> programs; ///< the oldest, if there are more than the board holds
+
+    friend bool operator==(const Usage &, const Usage &) = default;
+};
+
+} // namespace het::core::board

@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: MIT
+#include "server.hpp"
+
+#include "log.hpp"
+
+#include <sys/epoll.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include <span>
+
+namespace het::schedd {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto throttle_period = 20ms;
+/// In a period. A program that waits for each of its 100 µs jobs stays within this.
+constexpr unsigned most_rings = 400;
+constexpr unsigned most_arrivals = 32;
+/// Leases and the heartbeat wait meanwhile.
+constexpr auto longest_admission = 100ms;
+
+board::Descriptor listen_in(const std::filesystem::path &dir) {
+    const board::Descriptor folder(dir, O_PATH | O_DIRECTORY);
+    auto socket = board::take_or_throw(
+        ::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "make", "a socket");
+    const sockaddr_un address = board::socket_address(folder.get());
+    unlinkat(folder.get(), board::socket_name, 0); // a killed daemon's
+    if (bind(socket.get(), reinterpret_cast<const sockaddr *>(&address), sizeof address) != 0 ||
+        fchmodat(folder.get(), board::socket_name, 0666, 0) != 0 ||
+        listen(socket.get(), SOMAXCONN) != 0) {
+        throw board::file_error("listen on", dir / board::socket_name);
+    }
+    return socket;
+}
+
+} // namespace
+
+Server::Server(const board::Claim &claim, const sigset_t &signals, Hooks hooks)
+    : path_(claim.dir() / board::socket_name), hooks_(std::move(hooks)),
+      poller_(board::take_or_throw(epoll_create1(EPOLL_CLOEXEC), "make", "an epoll")),
+      signals_(board::take_or_throw(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "make",
+                                    "a signalfd")),
+      listener_(listen_in(claim.dir())) {
+    watch(EPOLL_CTL_ADD, signals_.get(), EPOLLIN, 0, signal);
+    watch(EPOLL_CTL_ADD, listener_.get(), EPOLLIN, 0, listener);
+}
+
+Server::~Server() {
+    unlink(path_.c_str());
+    while (!connections_.empty()) {
+        drop(connections_.begin()->first);
+    }
+}
+
+void Server::watch(int operation, int fd, std::uint32_t events, std::uint64_t id, Source source) {
+    epoll_event event{events, {.u64 = (id * sources) + source}};
+    if (epoll_ctl(poller_.get(), operation, fd, &event) != 0) {
+        throw board::file_error("watch", "a descriptor");
+    }
+}
+
+void Server::allow(std::optional<gid_t> realtime_group) {
+    realtime_group_ = realtime_group;
+    for (auto &[id, connection] : connections_) {
+        connection.client->allow(realtime_group);
+    }
+}
+
+void Server::admit(board::Descriptor socket) {
+    auto who = Credentials::of_peer(socket.get());
+    const auto same_user = [&](const auto &each) {
+        return each.second.client->credentials.uid == who.uid;
+    };
+    if (connections_.size() >= max_clients ||
+        std::cmp_greater_equal(std::ranges::count_if(connections_, same_user),
+                               max_clients_a_user)) {
+        Client::turn_away(socket);
+        throw core::Error(EUSERS, "user {} is past the limit of {} in all, or {} for each user",
+                          who.uid, max_clients, max_clients_a_user);
+    }
+    // A child may keep the socket open, but not the contexts of its parent.
+    board::Descriptor process(static_cast<int>(syscall(SYS_pidfd_open, who.pid, 0)));
+    const std::uint64_t id = ++last_id_;
+    Connection &connection =
+        connections_
+            .emplace(id, Connection{std::make_unique<Client>(std::move(socket), std::move(who), id,
+                                                             realtime_group_),
+                                    std::move(process)})
+            .first->second;
+    hooks_.arrived(*connection.client);
+    try {
+        // A client has nothing to send, so one that does is dropped as one that hangs up.
+        watch(EPOLL_CTL_ADD, connection.client->socket(), EPOLLIN, id, hangup);
+        watch(EPOLL_CTL_ADD, connection.client->doorbell(), EPOLLIN | EPOLLET, id, bell);
+        if (connection.process.get() >= 0) {
+            watch(EPOLL_CTL_ADD, connection.process.get(), EPOLLIN, id, hangup);
+        }
+    } catch (const core::Error &) {
+        drop(id);
+        throw;
+    }
+}
+
+/// Returns false if nobody was waiting.
+bool Server::accept_one() {
+    try {
+        admit(board::take_or_throw(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC),
+                                   "accept", "a connection"));
+    } catch (const core::Error &error) {
+        if (error.code() == EAGAIN) {
+            return false;
+        }
+        if (const auto now = Clock::now(); error.code() != EPIPE && now >= next_complaint_) {
+            next_complaint_ = now + 1min;
+            log(Level::warning, fmt::format("refusing a client: {}", error.what()));
+        }
+    }
+    throttle(arrivals_, 0, most_arrivals);
+    return true;
+}
+
+/// Many at a time: those outside run unshared, and can leave the daemon few rounds.
+void Server::accept_waiting() {
+    const auto limit = Clock::now() + longest_admission;
+    while (accept_one() && arrivals_.count < most_arrivals && Clock::now() < limit) {
+    }
+}
+
+void Server::drop(std::uint64_t id) {
+    const auto found = connections_.find(id);
+    if (found == connections_.end()) {
+        return;
+    }
+    Client &client = *found->second.client;
+    hooks_.leaving(client);
+    // The client has this one open too, so closing it would leave it in the set.
+    epoll_ctl(poller_.get(), EPOLL_CTL_DEL, client.doorbell(), nullptr);
+    connections_.erase(found);
+}
+
+void Server::hear(std::uint64_t id, bool on) {
+    const std::uint32_t events = on ? std::uint32_t{EPOLLIN} : 0;
+    if (id == 0) {
+        watch(EPOLL_CTL_MOD, listener_.get(), events, 0, listener);
+    } else if (const auto found = connections_.find(id); found != connections_.end()) {
+        watch(EPOLL_CTL_MOD, found->second.client->doorbell(), events | EPOLLET, id, bell);
+    }
+}
+
+void Server::throttle(Throttle &throttle, std::uint64_t id, unsigned most) {
+    if (const auto now = Clock::now(); now >= throttle.period_ends) {
+        throttle = {0, now + throttle_period};
+    }
+    if (++throttle.count == most) {
+        hear(id, false);
+        deaf_.emplace(throttle.period_ends, id);
+    }
+}
+
+int Server::wait(Clock::time_point until) {
+    const auto now = Clock::now();
+    for (; !deaf_.empty() && deaf_.begin()->first <= now; deaf_.erase(deaf_.begin())) {
+        hear(deaf_.begin()->second, true);
+    }
+    until = deaf_.empty() ? until : std::min(until, deaf_.begin()->first);
+    const auto left = std::chrono::nanoseconds(std::max(until, now) - now).count();
+    const timespec patience{left / std::nano::den, left % std::nano::den};
+    std::array<epoll_event, 64> events;
+    const int count = epoll_pwait2(poller_.get(), events.data(), events.size(), &patience, nullptr);
+    if (count < 0 && errno != EINTR) {
+        throw board::file_error("wait for", "clients");
+    }
+    signalfd_siginfo caught{};
+    for (const epoll_event &event : std::span(events).first(std::max(count, 0))) {
+        const std::uint64_t id = event.data.u64 / sources;
+        const auto source = event.data.u64 % sources;
+        if (source == hangup) {
+            drop(id);
+        } else if (source == listener) {
+            accept_waiting();
+        } else if (source == signal) {
+            std::ignore = read(signals_.get(), &caught, sizeof caught);
+        } else if (const auto found = connections_.find(id); found != connections_.end()) {
+            throttle(found->second.rings, id, most_rings);
+        }
+    }
+    return static_cast<int>(caught.ssi_signo);
+}
+
+} // namespace het::schedd
