@@ -20,7 +20,8 @@ endfunction()
 
 # The decisions, which the simulator links too.
 add_library(het_policy STATIC policy/cost.cpp policy/heft.cpp policy/history.cpp
-  policy/list_schedule.cpp policy/power_fit.cpp policy/refine.cpp policy/sharing.cpp policy/split.cpp)
+  policy/list_schedule.cpp policy/power_fit.cpp policy/refine.cpp policy/sharing.cpp policy/split.cpp
+  sched/choices.cpp sched/scheduler.cpp sched/splitter.cpp)
 target_compile_options(het_policy PRIVATE -fno-semantic-interposition)
 if(HET_SANITIZE)
   target_compile_options(het_policy PRIVATE -O1) # its tests plan large graphs
@@ -34,27 +35,14 @@ target_compile_options(het_analysis PRIVATE -fno-semantic-interposition)
 target_link_libraries(het_analysis PUBLIC het_base)
 
 pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET GLOBAL sqlite3)
-add_library(het_core STATIC
-  api/boundary.cpp api/buffer.cpp api/context.cpp api/event.cpp api/graph.cpp api/job.cpp
-  api/inference.cpp api/kernel.cpp api/key.cpp
-  base/fork.cpp base/paths.cpp
+file(GLOB layers CONFIGURE_DEPENDS api/*.cpp context/*.cpp device/*.cpp device/store/*.cpp exec/*.cpp
+  graph/*.cpp memory/*.cpp observe/*.cpp replay/*.cpp)
+add_library(het_core STATIC ${layers}
+  base/fork.cpp base/paths.cpp base/work_queue.cpp hal/variants.cpp
   engines/cpu/cores.cpp engines/cpu/device.cpp engines/cpu/native.cpp engines/cpu/pool.cpp
   engines/cpu/code.cpp engines/cpu/pieces.cpp engines/cpu/source.cpp
   engines/cpu/pools.cpp engines/cpu/team.cpp model/simulated_device.cpp model/simulated_work.cpp
-  graph/arg.cpp memory/boxes.cpp graph/builtins.cpp graph/dependencies.cpp graph/launch_template.cpp
-  graph/default_range.cpp graph/inference.cpp hal/variants.cpp
-  graph/template_cache.cpp graph/job.cpp graph/recording.cpp graph/job_desc.cpp graph/users.cpp
-  memory/arena.cpp memory/storage.cpp memory/validity.cpp
-  device/store/profile_store.cpp device/probes.cpp device/store/profile_file.cpp
-  device/kernel_catalog.cpp base/work_queue.cpp exec/transfers.cpp context/device_directory.cpp
-  exec/explainer.cpp exec/batch_queue.cpp graph/failure_log.cpp memory/eviction_policy.cpp exec/device_queue.cpp
-  device/energy_sources.cpp device/calibration.cpp device/pricing.cpp exec/command.cpp replay/replay_plan.cpp replay/plan_input.cpp
-  exec/command_graph.cpp sched/ready_queue.cpp replay/recorder.cpp replay/replayer.cpp
-  exec/residency.cpp exec/batch_executor.cpp context/runtime.cpp sched/scheduler.cpp
-  exec/fused_launch.cpp device/setup.cpp sched/splitter.cpp observe/usage_counters.cpp exec/tentative_launch.cpp
-  device/topology.cpp
-  exec/waiter.cpp exec/event_descriptors.cpp context/platform_export.cpp replay/plan_file.cpp sharing/lease_gate.cpp
-  observe/workload_writer.cpp exec/device_queue_slices.cpp exec/cpu_executor.cpp sharing/lease_client.cpp)
+  sharing/lease_client.cpp sharing/lease_gate.cpp)
 target_compile_definitions(het_core PRIVATE HET_VERSION="${PROJECT_VERSION}")
 target_include_directories(het_core PRIVATE ${PROJECT_SOURCE_DIR}/uapi)
 target_compile_options(het_core PRIVATE -fno-semantic-interposition)

@@ -89,10 +89,8 @@ std::map<Id, Frame> frames_of(const Call &call, const std::function<Shape(Id)> &
             .first->second.widen(view);
     }
     for (auto &[id, frame] : frames) {
-        static std::byte no_data;
         frame.buffer = std::make_shared<core::Buffer>(
-            Shape{frame.matrix.type, frame.matrix.element_size, frame.hull.rows, frame.hull.cols},
-            &no_data, false);
+            Shape{frame.matrix.type, frame.matrix.element_size, frame.hull.rows, frame.hull.cols});
     }
     return frames;
 }

@@ -80,10 +80,10 @@ Jobs jobs_of(het_event *const *after, std::uint64_t count) {
 
 void check_live(std::span<Job *const> after, const Runtime &runtime) {
     for (std::size_t index = 0; index < after.size(); ++index) {
-        if (after[index]->runtime != &runtime) {
+        if (after[index]->owner != &runtime) {
             throw Error(EINVAL, "event {} of 'after' {}", index + 1,
-                        after[index]->recorded ? "was only recorded"
-                                               : "belongs to another context");
+                        after[index]->kind == JobKind::recorded ? "was only recorded"
+                                                                : "belongs to another context");
         }
     }
 }

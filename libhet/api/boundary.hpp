@@ -11,7 +11,7 @@ struct het_context {
 /// It keeps the runtime alive, so that handles can be released in any order.
 struct het_buffer {
     std::shared_ptr<het::core::Runtime> runtime;
-    std::shared_ptr<het::core::Buffer> buffer;
+    std::shared_ptr<het::core::StoredBuffer> buffer;
 };
 
 struct het_kernel {
@@ -61,10 +61,10 @@ inline Runtime &runtime_of(het_context *context) {
     return runtime;
 }
 
-inline Target &target_of(het_device *device) {
-    Target &target = required(reinterpret_cast<Target *>(device), "device");
-    target.runtime->lineage.check();
-    return target;
+inline DeviceHandle &device_of(het_device *device) {
+    DeviceHandle &handle = required(reinterpret_cast<DeviceHandle *>(device), "device");
+    handle.owner->lineage.check();
+    return handle;
 }
 
 inline const Job &job_of(const het_event *event) {
@@ -75,6 +75,11 @@ inline const Job &job_of(const het_event *event) {
 
 inline Job &job_of(het_event *event) {
     return const_cast<Job &>(job_of(static_cast<const het_event *>(event)));
+}
+
+/// Of a device, or of a job that wasn't only recorded.
+template <class Owned> Runtime &owner_of(const Owned &owned) {
+    return static_cast<Runtime &>(*owned.owner);
 }
 
 Jobs jobs_of(het_event *const *after, std::uint64_t count);

@@ -32,12 +32,13 @@ JobRef acquire(het_buffer *buffer, const het_rect *rect, std::uint32_t use) {
     if (use != HET_READ && use != HET_WRITE && use != HET_UPDATE) {
         throw Error(EINVAL, "the host's use must be HET_READ, HET_WRITE or HET_UPDATE");
     }
-    if (handle.runtime->recorder().active()) {
+    if (handle.runtime->recorder.active()) {
         throw Error(EINVAL, "a buffer can't be acquired while this thread is recording");
     }
     const Rect wanted = rect != nullptr ? Rect{rect->row, rect->col, rect->rows, rect->cols}
                                         : handle.buffer->shape().whole();
-    return handle.runtime->submit(make_host_task(handle.buffer, wanted, static_cast<Use>(use)));
+    return handle.runtime->submitter.submit(
+        make_host_task(handle.buffer, wanted, static_cast<Use>(use)));
 }
 
 /// `conclude` gets the finished job that has brought a wrapping buffer's elements to the host.
@@ -51,9 +52,9 @@ int release(het_buffer *buffer, int (*conclude)(const Job &)) {
     }
     return guarded([&] {
         handle->buffer->unwrapped = true;
-        const JobRef job = handle->runtime->submit(
+        const JobRef job = handle->runtime->submitter.submit(
             make_host_task(handle->buffer, handle->buffer->shape().whole(), HET_UPDATE));
-        handle->runtime->wait(*job);
+        handle->runtime->waiter.wait(*job);
         // The caller may free its memory next, so it must not stay pinned for a moment longer.
         handle->buffer->storage.unpin();
         return conclude(*job);
@@ -70,9 +71,9 @@ int het_buffer_create(het_context *context, const het_buffer_desc *desc, het_buf
         if ((given.flags & ~HET_BUFFER_PINNED) != 0) {
             throw Error(EINVAL, "unknown buffer flags {:#x}", given.flags);
         }
-        auto created =
-            std::make_shared<Buffer>(shape_of(given), given.data, given.flags == HET_BUFFER_PINNED);
-        created->storage.place_by(context->runtime->tiers());
+        auto created = std::make_shared<StoredBuffer>(shape_of(given), given.data,
+                                                      given.flags == HET_BUFFER_PINNED);
+        created->storage.place_by(context->runtime->tiers);
         *buffer = new het_buffer{context->runtime, std::move(created)};
     });
 }
@@ -87,7 +88,7 @@ int het_buffer_drop(het_buffer *buffer) {
 
 int het_buffer_get_desc(const het_buffer *buffer, het_buffer_desc *desc) {
     return guarded([&] {
-        const Buffer &known = *required(buffer, "buffer").buffer;
+        const StoredBuffer &known = *required(buffer, "buffer").buffer;
         const Shape &shape = known.shape();
         write_struct(desc, "desc",
                      {.type = shape.type,
@@ -106,7 +107,7 @@ void *het_buffer_data(const het_buffer *buffer) {
 int het_buffer_acquire(het_buffer *buffer, const het_rect *rect, uint32_t use) {
     return guarded([&] {
         const JobRef job = acquire(buffer, rect, use);
-        job->runtime->wait(*job);
+        owner_of(*job).waiter.wait(*job);
         return result_of(*job);
     });
 }

@@ -4,6 +4,7 @@
 #include "base/paths.hpp"
 #include "base/save.hpp"
 #include "base/text.hpp"
+#include "context/platform_export.hpp"
 #include "engines/cpu/cores.hpp"
 #include "model/simulated_device.hpp"
 #include "sharing/policy_overrides.hpp"
@@ -82,8 +83,8 @@ void choose_policy(const het_context_desc &given, RuntimeOptions &options) {
     const auto deadline = deadline_of(given.deadline_s);
     options.weights = overrides.goal ? overrides.goal : weights;
     options.deadline = overrides.deadline ? overrides.deadline : deadline;
-    options.imposed_class = overrides.priority;
-    options.imposed_weight = overrides.weight;
+    options.class_is_imposed = overrides.priority.has_value();
+    options.weight_is_imposed = overrides.weight.has_value();
     const policy::Terms usual;
     options.terms = {
         overrides.priority.value_or(class_of(given.work_class).value_or(usual.priority)),
@@ -91,10 +92,10 @@ void choose_policy(const het_context_desc &given, RuntimeOptions &options) {
 }
 
 int wait_all(Runtime &runtime, Clock::time_point limit) {
-    if (!runtime.wait_all(limit)) {
+    if (!runtime.waiter.wait_all(limit)) {
         return HET_PENDING;
     }
-    const auto failure = runtime.take_failure();
+    const auto failure = runtime.submitter.take_failure();
     return failure ? report(*failure) : 0;
 }
 
@@ -142,7 +143,14 @@ void het_context_release(het_context *context) {
 }
 
 int het_context_set_class(het_context *context, uint32_t work_class, uint32_t weight) {
-    return guarded([&] { runtime_of(context).set_terms(class_of(work_class), weight_of(weight)); });
+    return guarded([&] {
+        Runtime &runtime = runtime_of(context);
+        const auto priority = class_of(work_class);
+        const auto share = weight_of(weight);
+        // What `het exec` has set is in the terms already, and stays.
+        runtime.leases.set_terms(runtime.options.class_is_imposed ? std::nullopt : priority,
+                                 runtime.options.weight_is_imposed ? std::nullopt : share);
+    });
 }
 
 int het_context_wait(het_context *context) {
@@ -156,7 +164,7 @@ int het_context_wait_for(het_context *context, double seconds) {
 const char *het_context_warning(het_context *context) {
     const char *text = nullptr;
     guarded([&] {
-        if (auto warning = runtime_of(context).take_warning()) {
+        if (auto warning = runtime_of(context).warnings.take()) {
             text = (last_warning() = std::move(*warning)).c_str();
         }
     });
@@ -165,41 +173,39 @@ const char *het_context_warning(het_context *context) {
 
 int het_device_list(het_context *context, het_device **devices, size_t capacity) {
     return guarded([&] {
-        const auto targets = runtime_of(context).devices();
-        for (std::size_t index = 0; index < std::min(capacity, targets.size()); ++index) {
-            (&required(devices, "devices"))[index] = reinterpret_cast<het_device *>(targets[index]);
+        const auto handles = runtime_of(context).devices.list();
+        for (std::size_t index = 0; index < std::min(capacity, handles.size()); ++index) {
+            (&required(devices, "devices"))[index] = reinterpret_cast<het_device *>(handles[index]);
         }
-        return targets.size();
+        return handles.size();
     });
 }
 
 int het_device_find(het_context *context, const char *name, het_device **device) {
     return guarded([&] {
         required(device, "device") = nullptr;
-        Target &target = runtime_of(context).find_device(&required(name, "name"));
+        DeviceHandle &target = runtime_of(context).devices.find(&required(name, "name"));
         *device = reinterpret_cast<het_device *>(&target);
     });
 }
 
 int het_device_get_info(het_device *device, het_device_info *info) {
     return guarded([&] {
-        het_device_info result{};
-        target_of(device).runtime->describe(target_of(device), result);
-        write_struct(info, "info", result);
+        write_struct(info, "info", owner_of(device_of(device)).devices.describe(device_of(device)));
     });
 }
 
 int het_device_open(het_device *device) {
-    return guarded([&] { target_of(device).runtime->open(target_of(device)); });
+    return guarded([&] { owner_of(device_of(device)).devices.open(device_of(device)); });
 }
 
 int het_platform_save(het_context *context, const char *path) {
     return guarded([&] {
         const char *const file = &required(path, "path");
-        save_text(file, runtime_of(context).platform_text());
+        save_text(file, platform_text(runtime_of(context)));
     });
 }
 
 int het_device_measure(het_device *device) {
-    return guarded([&] { target_of(device).runtime->open(target_of(device), true); });
+    return guarded([&] { owner_of(device_of(device)).devices.open(device_of(device), true); });
 }

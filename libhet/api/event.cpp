@@ -14,11 +14,11 @@ int het_promise_create(het_context *context, het_promise **promise, het_event **
         const EventOut out(event);
         required(promise, "promise") = nullptr;
         Runtime &runtime = runtime_of(context);
-        if (runtime.recorder().active()) {
+        if (runtime.recorder.active()) {
             throw Error(EINVAL, "a promise can't be recorded");
         }
         auto made = std::make_unique<het_promise>(het_promise{context->runtime});
-        made->job = runtime.promise();
+        made->job = runtime.submitter.promise();
         out.set(made->job);
         *promise = made.release();
     });
@@ -32,8 +32,8 @@ int het_promise_keep(het_promise *promise, int result, const char *message) {
             throw Error(EINVAL, "a promise's result is 0 or a negative errno, not {}", result);
         }
         const char *const text = message != nullptr ? message : "a promise was broken";
-        promise->runtime->keep(*promise->job,
-                               result == 0 ? nullptr : to_failure({-result, "{}", text}));
+        promise->runtime->submitter.keep(*promise->job,
+                                         result == 0 ? nullptr : to_failure({-result, "{}", text}));
         delete promise;
     });
 }
@@ -42,7 +42,7 @@ int het_event_wait(het_event *event) {
     return guarded([&] {
         Job &job = job_of(event);
         if (!job.done()) {
-            job.runtime->wait(job);
+            owner_of(job).waiter.wait(job);
         }
         return result_of(job);
     });
@@ -52,7 +52,7 @@ int het_event_wait_for(het_event *event, double seconds) {
     return guarded([&] {
         Job &job = job_of(event);
         const auto limit = limit_after(seconds);
-        return job.done() || job.runtime->wait(job, limit) ? result_of(job) : HET_PENDING;
+        return job.done() || owner_of(job).waiter.wait(job, limit) ? result_of(job) : HET_PENDING;
     });
 }
 
@@ -66,27 +66,28 @@ int het_event_status(const het_event *event) {
 int het_event_done(het_event *event, double seconds) {
     return guarded([&] {
         Job &job = job_of(event);
-        return job.done() || (seconds != 0 && job.runtime->wait(job, limit_after(seconds)));
+        return job.done() || (seconds != 0 && owner_of(job).waiter.wait(job, limit_after(seconds)));
     });
 }
 
 int het_event_fd(het_event *event) {
     return guarded([&] {
         Job &job = job_of(event);
-        if (job.recorded) {
+        if (job.kind == JobKind::recorded) {
             return result_of(job);
         }
-        return job.done() ? EventDescriptors::signalled() : job.runtime->watchers().watch(job);
+        return job.done() ? EventDescriptors::signalled()
+                          : owner_of(job).events.descriptors.watch(job);
     });
 }
 
 int het_event_cancel(het_event *event) {
     return guarded([&] {
         Job &job = job_of(event);
-        if (job.recorded) {
+        if (job.kind == JobKind::recorded) {
             return result_of(job);
         }
-        if (job.done() || !job.runtime->cancel(job)) {
+        if (job.done() || !owner_of(job).submitter.cancel(job)) {
             throw Error(EBUSY, "it is too late to cancel the job");
         }
         return 0;
@@ -106,21 +107,16 @@ int het_event_shares(const het_event *event, het_share *shares, size_t capacity)
         if (!job.done()) {
             throw Error(EBUSY, "the job hasn't finished");
         }
-        if (job.recorded) {
+        if (job.kind == JobKind::recorded) {
             throw Error(*job.failure);
         }
-        std::vector<Share> known;
-        if (!job.withdrawn && job.shares) {
-            known = *job.shares;
-        } else if (!job.withdrawn && job.seconds >= 0) {
-            known = {job.runtime->share_in_batch(job)};
-        }
+        const std::vector<Share> known = owner_of(job).submitter.shares_of(job);
         for (std::size_t index = 0; index < std::min(capacity, known.size()); ++index) {
             const Share &share = known[index];
             write_struct(shares, "shares",
                          {.energy_origin = share.energy_origin,
-                          .device = share.backend->processor->name.c_str(),
-                          .engine = share.backend->info().engine.c_str(),
+                          .device = share.device,
+                          .engine = share.engine,
                           .share = share.fraction,
                           .seconds = share.run.count(),
                           .joules = share.joules.value,

@@ -2,6 +2,7 @@
 // Recording graphs and replaying them.
 #include "api/boundary.hpp"
 #include "base/save.hpp"
+#include "replay/plan_file.hpp"
 
 #include <set>
 
@@ -62,7 +63,7 @@ std::vector<Buffer *> buffers_for(const het_graph &graph, const het_replay &repl
 } // namespace
 
 int het_record_begin(het_context *context) {
-    return guarded([&] { runtime_of(context).recorder().begin(); });
+    return guarded([&] { runtime_of(context).recorder.begin(); });
 }
 
 int het_record_end(het_context *context, het_graph **graph) {
@@ -70,7 +71,7 @@ int het_record_end(het_context *context, het_graph **graph) {
         if (graph != nullptr) {
             *graph = nullptr;
         }
-        Recording recording = runtime_of(context).recorder().end();
+        Recording recording = runtime_of(context).recorder.end();
         if (graph != nullptr) {
             *graph = new het_graph{context->runtime, Graph(std::move(recording))};
         }
@@ -81,13 +82,13 @@ int het_graph_replay(het_graph *graph, const het_replay *replay, het_event **eve
     return guarded([&] {
         const EventOut out(event);
         Runtime &runtime = *graph_of(graph).runtime;
-        if (runtime.recorder().active()) {
+        if (runtime.recorder.active()) {
             throw Error(EINVAL, "a replay can't be recorded");
         }
         const auto given = replay != nullptr ? read_struct(replay, "replay") : het_replay{};
         const Jobs after = jobs_of(given.after, given.after_count);
         check_live(after, runtime);
-        out.set(runtime.replay(graph->graph, buffers_for(*graph, given), after));
+        out.set(runtime.replayer.replay(graph->graph, buffers_for(*graph, given), after));
     });
 }
 
@@ -113,8 +114,11 @@ int het_graph_save(het_graph *graph, const char *path) {
 int het_graph_follow(het_graph *graph, const char *path) {
     return guarded([&] {
         Graph &known = graph_of(graph).graph;
+        const auto processor_named = [&](std::string_view name) {
+            return graph->runtime->devices.find(name).backend->processor->index;
+        };
         auto plan = path != nullptr
-                        ? std::optional(graph->runtime->read_plan(known.recording, path))
+                        ? std::optional(read_plan(known.recording, path, processor_named))
                         : std::nullopt;
         const std::scoped_lock lock(known.mutex);
         known.plan.impose(std::move(plan));

@@ -83,8 +83,8 @@ JobDesc task_of(const het_job &job, const Runtime &runtime) {
     task.weights = weights_of(job.goal, job.time_weight, job.energy_weight);
     task.deadline = deadline_of(job.deadline_s);
     if (job.device != nullptr) {
-        task.target = &target_of(job.device);
-        if (task.target->runtime != &runtime) {
+        task.affinity = device_of(job.device).affinity();
+        if (device_of(job.device).owner != &runtime) {
             throw Error(EINVAL, "the device belongs to another context");
         }
     }
@@ -124,8 +124,8 @@ int het_submit(het_context *context, const het_job *job, het_event **event) {
         const auto given = read_struct(job, "job");
         const Jobs after =
             given.after_count != 0 ? jobs_of(given.after, given.after_count) : Jobs();
-        if (runtime.recorder().active()) {
-            out.set(runtime.recorder().add(task_of(given, runtime), after));
+        if (runtime.recorder.active()) {
+            out.set(runtime.recorder.add(task_of(given, runtime), after));
             return;
         }
         if (!after.empty()) {
@@ -133,12 +133,12 @@ int het_submit(het_context *context, const het_job *job, het_event **event) {
         }
         const Key key(given, runtime);
         if (key.text().empty()) {
-            out.set(runtime.submit(task_of(given, runtime), after));
-        } else if (JobRef like = runtime.submit_like(key.text(), key.values(), after)) {
+            out.set(runtime.submitter.submit(task_of(given, runtime), after));
+        } else if (JobRef like = runtime.submitter.submit_like(key.text(), key.values(), after)) {
             out.set(std::move(like));
         } else {
-            out.set(runtime.submit_and_keep(task_of(given, runtime), after, key.text(),
-                                            given.kernel->kernel));
+            out.set(runtime.submitter.submit_and_keep(task_of(given, runtime), after, key.text(),
+                                                      given.kernel->kernel));
         }
     });
 }
@@ -147,7 +147,8 @@ int het_explain(het_context *context, const het_job *job, het_estimate *estimate
                 size_t capacity) {
     return guarded([&] {
         Runtime &runtime = runtime_of(context);
-        const auto explanations = runtime.explain(task_of(read_struct(job, "job"), runtime));
+        const auto explanations =
+            runtime.explainer.explain(task_of(read_struct(job, "job"), runtime));
         for (std::size_t index = 0; index < std::min(capacity, explanations.size()); ++index) {
             write_struct(estimates, "estimates", estimate_of(explanations[index]), index);
         }

@@ -98,6 +98,12 @@ struct Shape {
     friend bool operator==(const Shape &, const Shape &) = default;
 };
 
+/// The shape of the memory for a rectangle. A kernel needs a pointer even to one without elements.
+constexpr Shape shape_for(const Shape &buffer, const Rect &rect) {
+    return {buffer.type, buffer.element_size, std::max<std::uint64_t>(rect.rows, 1),
+            std::max<std::uint64_t>(rect.cols, 1)};
+}
+
 /// Work-items along x, y and z. Unused dimensions are 1.
 using Extent = std::array<std::uint64_t, 3>;
 

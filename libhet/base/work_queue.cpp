@@ -14,16 +14,16 @@ void WorkQueue::start() {
     }
 }
 
-void WorkQueue::post(std::function<void()> work) {
+void WorkQueue::post(std::function<void()> task) {
     start();
     const std::scoped_lock lock(mutex_);
     if (!stopping_) {
-        queue_.push_back(std::move(work));
+        queue_.push_back(std::move(task));
         changed_.notify_one();
     }
 }
 
-void WorkQueue::post(std::function<void()> work, WorkQueue &fallback) {
+void WorkQueue::post(std::function<void()> task, WorkQueue &fallback) {
     try {
         if (!delegates_) {
             start();
@@ -31,7 +31,7 @@ void WorkQueue::post(std::function<void()> work, WorkQueue &fallback) {
     } catch (const std::system_error &) {
         delegates_ = true;
     }
-    (delegates_ ? fallback : *this).post(std::move(work));
+    (delegates_ ? fallback : *this).post(std::move(task));
 }
 
 void WorkQueue::stop() {
@@ -50,10 +50,10 @@ void WorkQueue::work() {
         if (stopping_) {
             return;
         }
-        auto work = std::move(queue_.front());
+        auto task = std::move(queue_.front());
         queue_.pop_front();
         lock.unlock();
-        std::exchange(work, nullptr)();
+        std::exchange(task, nullptr)();
         lock.lock();
     }
 }

@@ -10,7 +10,7 @@
 
 namespace het::core {
 
-/// Slow work that is done in the background, one piece after another. The thread starts on demand.
+/// Slow work that is done in the background, one task after another. The thread starts on demand.
 class WorkQueue {
 public:
     WorkQueue() = default;
@@ -19,12 +19,12 @@ public:
     /// Starts the thread now. At the limit of threads, this and post() throw std::system_error.
     void start();
 
-    /// `work` must not throw.
-    void post(std::function<void()> work);
+    /// `task` must not throw.
+    void post(std::function<void()> task);
 
-    /// If no thread can be started, this and all later work go to `fallback`, which has one.
-    void post(std::function<void()> work, WorkQueue &fallback);
-    /// Lets the current work end, and drops all others for good.
+    /// If no thread can be started, this and all later tasks go to `fallback`, which has one.
+    void post(std::function<void()> task, WorkQueue &fallback);
+    /// Lets the current task end, and drops all others for good.
     void stop();
 
 private:

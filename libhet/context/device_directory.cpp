@@ -1,10 +1,16 @@
 // SPDX-License-Identifier: MIT
-// What a program is told of a device.
+#include "context/device_directory.hpp"
+
 #include "base/numa.hpp"
 #include "base/paths.hpp"
 #include "base/sysfs.hpp"
-#include "context/runtime.hpp"
+#include "base/text.hpp"
 #include "model/simulated_device.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <mutex>
+#include <string>
 
 namespace het::core {
 namespace {
@@ -28,7 +34,7 @@ void describe_hardware(const DeviceBackend &backend, het_device_info &info) {
 
 void describe_profile(const DeviceBackend &backend, het_device_info &info) {
     using policy::Direction;
-    const policy::DeviceProfile &profile = backend.profile;
+    const policy::DeviceProfile &profile = backend.model.profile;
     const auto link = [&](Direction direction, bool pinned) {
         return backend.discrete() ? profile.link_bytes_per_s.at(link_kind(direction, pinned)) : 0;
     };
@@ -64,31 +70,81 @@ void describe_energy(const Processor &processor, het_device_info &info) {
 
 } // namespace
 
-void Runtime::describe(const Target &target, het_device_info &info) {
-    Lock lock(mutex_);
-    await_discovery(lock);
-    scheduler_.follow_board(Clock::now());
-    Processor &processor = *target.processor;
-    const DeviceBackend &backend = *target.first_backend();
-    describe_profile(backend, info);
-    describe_energy(processor, info);
-    lock.unlock();
+std::vector<DeviceHandle *> DeviceDirectory::list() {
+    Locked locked(lock_);
+    parts_.discovery.finish(locked);
+    std::vector<DeviceHandle *> handles;
+    for (Processor &processor : parts_.topology.processors()) {
+        handles.push_back(&processor.handle);
+    }
+    return handles;
+}
 
-    describe_hardware(backend, info);
+DeviceHandle &DeviceDirectory::find(std::string_view name) {
+    const std::string wanted = lower_case(name);
+    Locked locked(lock_);
+    Topology &topology = parts_.topology;
+    if (topology.find(wanted) == nullptr) {
+        parts_.discovery.finish(locked);
+    }
+    if (DeviceHandle *const handle = topology.find(wanted)) {
+        return *handle;
+    }
+    std::string names;
+    for (const Processor &processor : topology.processors()) {
+        append_item(names, fmt::format("{} ({})", processor.name, processor.engines));
+    }
+    throw Error(ENOENT, "unknown device '{}'; there {}{}", name,
+                names.empty() ? "is none" : "are: " + names, topology.left_out);
+}
+
+void DeviceDirectory::open(const DeviceHandle &device, bool anew) {
+    setup_thread_.start();
+    profiles_.load();
+    DeviceBackend &backend = *device.backend;
+    const BlockingWait blocking(pools_.own());
+    Locked locked(lock_);
+    if (anew && backend.calibration == Stage::over) {
+        backend.calibration = Stage::untouched;
+    }
+    backend.processor->gate.present = true;
+    parts_.demand.report();
+    parts_.setup.open(backend);
+    parts_.setup.calibrate(backend);
+    locked.wait(
+        [&] { return backend.opening == Stage::over && backend.calibration == Stage::over; });
+    if (backend.broken) {
+        throw Error(backend.broken->code(), "{}: {}", backend.processor->name,
+                    backend.broken->what());
+    }
+}
+
+het_device_info DeviceDirectory::describe(const DeviceHandle &device) {
+    het_device_info info{};
+    Processor &processor = *device.backend->processor;
+    board_.refresh();
+    {
+        Locked locked(lock_);
+        parts_.discovery.finish(locked);
+        describe_profile(*device.backend, info);
+        describe_energy(processor, info);
+    }
+    describe_hardware(*device.backend, info);
     if (const cpu::Cluster *cluster = processor.cluster) {
         std::call_once(processor.surveyed, [&] {
             try {
                 reinterpret_cast<decltype(&het_hwloc_surroundings)>(plugin_symbol(
                     "hwloc", "het_hwloc_surroundings"))(cluster->cpus, processor.surroundings);
             } catch (...) {
-                warn(fmt::format("{}'s caches are unknown: {}", processor.name,
-                                 current_error().what()));
+                warnings_.add(fmt::format("{}'s caches are unknown: {}", processor.name,
+                                          current_error().what()));
             }
         });
         info.capacity = cluster->capacity;
         info.numa_node = processor.surroundings.numa_node;
         std::ranges::copy(processor.surroundings.cache_bytes, info.cache_bytes);
     }
+    return info;
 }
 
 } // namespace het::core

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
-// The context's machine as a platform for `het sim`.
-#include "context/runtime.hpp"
-#include "graph/builtins.hpp"
+#include "context/platform_export.hpp"
+
 #include "observe/trace/quote.hpp"
 
 #include <fmt/format.h>
@@ -23,14 +22,14 @@ void put(std::string &text, std::string_view key, double value, std::string_view
 }
 
 std::string link_text(DeviceBackend &backend, double both_ways) {
-    const policy::DeviceProfile &profile = backend.profile;
+    const policy::DeviceProfile &profile = backend.model.profile;
     const Processor &processor = *backend.processor;
     const auto speeds = [&](bool pinned) {
         const auto speed = [&](Direction direction) {
             constexpr std::uint64_t sample = 64U << 20U;
             // Jobs' copies may have had the link to share, or have been pinned after a while.
             const std::size_t kind = link_kind(direction, pinned);
-            return std::max(sample / link_time(backend, kind, sample).time.count(),
+            return std::max(sample / backend.model.predict_copy(kind, sample).time.count(),
                             profile.link_bytes_per_s.at(kind));
         };
         return fmt::format(R"(["{:.6g} B/s", "{:.6g} B/s"] # {})", speed(Direction::upload),
@@ -64,7 +63,7 @@ std::string curve_text(std::string_view key, const policy::History &history) {
 /// Nothing tells which is which, so each history is written both ways.
 std::string kernels_text(const DeviceBackend &backend) {
     std::map<std::uint64_t, std::array<std::string, 2>> curves;
-    for (const auto &[subject, history] : backend.histories) {
+    for (const auto &[subject, history] : backend.model.histories) {
         if (!policy::is_copy(subject) && !history.empty()) {
             curves[subject][0] = curve_text("whole", history);
             curves[~subject][1] = curve_text("sliced", history);
@@ -73,8 +72,8 @@ std::string kernels_text(const DeviceBackend &backend) {
     std::string text;
     for (const auto &[fingerprint, both] : curves) {
         text += fmt::format("\n[[device.measured]]\nprofile = \"{:016x}\"\n", fingerprint);
-        if (const auto power = backend.added_power.find(fingerprint);
-            power != backend.added_power.end()) {
+        if (const auto power = backend.model.added_power.find(fingerprint);
+            power != backend.model.added_power.end()) {
             put(text, "added_power", power->second.value, "W", HET_MEASURED);
         }
         text += both[0] + both[1];
@@ -83,7 +82,7 @@ std::string kernels_text(const DeviceBackend &backend) {
 }
 
 std::string device_text(const DeviceBackend &backend) {
-    const policy::DeviceProfile &profile = backend.profile;
+    const policy::DeviceProfile &profile = backend.model.profile;
     const Processor &processor = *backend.processor;
     const bool cores = processor.cluster != nullptr;
     std::string text =
@@ -110,58 +109,28 @@ std::string device_text(const DeviceBackend &backend) {
 
 } // namespace
 
-/// One pinned buffer goes up while another comes down. The best of a few tries counts.
-double Runtime::measure_both_ways(const Target &target) {
-    const Shape shape{
-        HET_F32, sizeof(float), 1,
-        std::min<std::uint64_t>(16U << 20U, target.first_backend()->info().memory_bytes / 64)};
-    const auto vector = [&](const Shape &of) {
-        return Arg{.kind = HET_ARG_BUFFER,
-                   .type = HET_F32,
-                   .buffer = std::make_shared<Buffer>(of, nullptr, true),
-                   .view = of.whole()};
-    };
-    const Arg rising = vector(shape);
-    const Arg falling = vector(shape);
-    const Arg sum = vector({HET_F32, sizeof(float), 1, 1});
-    Arg one;
-    one.set(HET_F32, 1.0F);
-    const auto launch = [&](const char *kernel, std::vector<Arg> args) {
-        JobDesc task = make_task(find_builtin(kernel), std::move(args), {});
-        task.target = &target;
-        return submit(task, {}, true);
-    };
-    const auto host = [&](const Arg &arg, Use use) {
-        return submit(make_host_task(arg.buffer, arg.view, use), {}, true);
-    };
-    Seconds least = Seconds::max();
-    for (int round = 0; round < 6; ++round) {
-        wait(*launch("axpy", {one, rising, falling}));
-        wait(*host(rising, HET_UPDATE));
-        const auto start = Clock::now();
-        const std::array jobs{launch("reduce", {rising, sum}), host(falling, HET_READ)};
-        for (const JobRef &job : jobs) {
-            wait(*job);
-        }
-        if (jobs[0]->failure || jobs[1]->failure) {
-            return 0;
-        }
-        least = std::min<Seconds>(least, Clock::now() - start);
-    }
-    return 2 * static_cast<double>(shape.bytes()) / least.count();
-}
-
-std::string Runtime::platform_text() {
+std::string platform_text(Runtime &runtime) {
     std::vector<std::pair<DeviceBackend *, double>> backends;
-    for (const Target *target : devices()) {
-        open(*target);
-        DeviceBackend *const backend = target->first_backend();
-        backends.emplace_back(backend, backend->discrete() ? measure_both_ways(*target) : 0);
+    for (const DeviceHandle *device : runtime.devices.list()) {
+        const auto run = [&](std::vector<JobDesc> tasks) {
+            std::vector<JobRef> jobs;
+            for (JobDesc &task : tasks) {
+                task.affinity = device->affinity();
+                jobs.push_back(runtime.submitter.submit(task, {}, /*internal=*/true));
+            }
+            return std::ranges::count_if(jobs, [&](const JobRef &job) {
+                       return runtime.waiter.wait(*job) && job->failure;
+                   }) == 0;
+        };
+        runtime.devices.open(*device);
+        DeviceBackend *const backend = device->backend;
+        backends.emplace_back(backend,
+                              backend->discrete() ? measure_both_ways(backend->info(), run) : 0);
     }
-    const Lock lock(mutex_);
+    const Locked locked(runtime.lock);
     std::string text =
         "# A platform for `het sim`, from `het profile --export`.\nname = \"exported\"\n";
-    put(text, "idle_power", topology_.machine_idle().value, "W", HET_MODELLED);
+    put(text, "idle_power", runtime.topology.machine_idle().value, "W", HET_MODELLED);
     text += "\n[[memory]]\nname = \"host\"\n";
     for (const auto &[backend, both_ways] : backends) {
         text += backend->discrete() ? link_text(*backend, both_ways) : "";

@@ -4,7 +4,7 @@
 #include "base/paths.hpp"
 #include "device/probes.hpp"
 #include "graph/builtins.hpp"
-#include "graph/job_desc.hpp"
+#include "memory/storage.hpp"
 
 namespace het::core {
 namespace {
@@ -25,7 +25,7 @@ public:
         const Shape shape{type, static_cast<std::uint32_t>(size_of(type)), rows, cols};
         return {.kind = HET_ARG_BUFFER,
                 .type = type,
-                .buffer = std::make_shared<Buffer>(shape, nullptr, pinned),
+                .buffer = std::make_shared<StoredBuffer>(shape, nullptr, pinned),
                 .view = shape.whole()};
     }
 
@@ -37,7 +37,7 @@ public:
     void fill(const Arg &arg) const {
         std::ignore = host(arg, HET_WRITE);
         constexpr std::byte normal_in_any_type{0x3f};
-        std::fill_n(arg.buffer->storage.host().address({}), arg.buffer->shape().bytes(),
+        std::fill_n(stored(arg).storage.host().address({}), arg.buffer->shape().bytes(),
                     normal_in_any_type);
     }
 
@@ -123,7 +123,7 @@ Arg measure_memory(const Bench &bench, bool discrete, policy::DeviceProfile &pro
 class Prober {
 public:
     Prober(const Bench &bench, const DeviceInfo &info, Arg zeros)
-        : bench_(bench), native_(info.engine == "cpu"), float64_(info.float64),
+        : bench_(bench), native_(info.is_host_pool), float64_(info.float64),
           zeros_(std::move(zeros)),
           kernel_(native_ ? probes::native_kernel(info.units)
                           : probes::source_kernel(plugin_dir(), info.float64)),
@@ -243,6 +243,27 @@ policy::DeviceProfile measure_device(const Device &device, policy::DeviceProfile
     profile.start = std::max(profile.start, Seconds(1e-9));
     profile.origin = HET_MEASURED;
     return profile;
+}
+
+double measure_both_ways(const DeviceInfo &device, const RunTogether &run) {
+    const auto count = std::min<std::uint64_t>(16U << 20U, device.memory_bytes / 64);
+    const Arg rising = Bench::matrix(1, count, true);
+    const Arg falling = Bench::matrix(1, count, true);
+    const Arg sum = Bench::matrix(1, 1, true);
+    Arg one;
+    one.set(HET_F32, 1.0F);
+    Seconds least = Seconds::max();
+    for (int round = 0; round < 6; ++round) {
+        run({make_task(find_builtin("axpy"), {one, rising, falling}, {})});
+        run({make_host_task(rising.buffer, rising.view, HET_UPDATE)});
+        const auto start = Clock::now();
+        if (!run({make_task(find_builtin("reduce"), {rising, sum}, {}),
+                  make_host_task(falling.buffer, falling.view, HET_READ)})) {
+            return 0;
+        }
+        least = std::min<Seconds>(least, Clock::now() - start);
+    }
+    return 2.0 * sizeof(float) * static_cast<double>(count) / least.count();
 }
 
 } // namespace het::core

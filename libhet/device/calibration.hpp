@@ -16,4 +16,10 @@ using RunTask = std::function<Share(JobDesc)>;
 policy::DeviceProfile measure_device(const Device &device, policy::DeviceProfile profile,
                                      const RunTask &run);
 
+/// Submits jobs for the device under test, waits for all, and returns whether none has failed.
+using RunTogether = std::function<bool(std::vector<JobDesc>)>;
+
+/// The bytes a second of one pinned buffer going up while another comes down, or 0 if that fails.
+double measure_both_ways(const DeviceInfo &device, const RunTogether &run);
+
 } // namespace het::core

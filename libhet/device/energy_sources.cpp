@@ -1,17 +1,23 @@
 // SPDX-License-Identifier: MIT
-// What a context learns beyond single jobs: the store, and the sources of energy models.
+#include "device/energy_sources.hpp"
+
 #include "base/paths.hpp"
-#include "context/runtime.hpp"
+#include "base/section.hpp"
 #include "device/energy/file.hpp"
 #include "device/energy/kernel_model.hpp"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+#include <vector>
 
 namespace het::core {
 namespace {
 
 energy::Activity activity_of(const Processor &processor) {
-    energy::Activity activity{.working = processor.load.count() != 0};
+    energy::Activity activity{.working = processor.gate.has_launches()};
     for (const DeviceBackend *backend : processor.backends) {
-        for (const auto &[subject, time] : backend->busy) {
+        for (const auto &[subject, time] : backend->model.busy) {
             activity.busy[subject] += time;
         }
         for (const policy::Load &link : backend->links) {
@@ -23,74 +29,67 @@ energy::Activity activity_of(const Processor &processor) {
 
 } // namespace
 
-void Runtime::recall() {
-    std::call_once(recall_once_, [this] {
-        if (options_.store.empty()) {
-            return;
-        }
-        auto profiles = store_.load();
-        const Lock lock(mutex_);
-        stored_ = std::move(profiles);
-        topology_.learn(stored_);
-        next_save_ = Clock::now() + policy::Load::ticks(options_.save_every);
-        recalled_ = true;
-    });
-}
-
-void Runtime::save_when_due() {
-    const auto now = Clock::now();
-    if (now < next_save_) {
-        return;
-    }
-    next_save_ = now + policy::Load::ticks(options_.save_every);
-    try {
-        saver_.post([this] { save(); });
-    } catch (const std::system_error &) { // NOLINT(bugprone-empty-catch)
-        // At the limit of threads it waits for the next time, or for the end.
-    }
-}
-
-void Runtime::save() {
-    if (!recalled_) {
-        return;
-    }
-    const std::scoped_lock saving(save_mutex_);
-    Lock lock(mutex_);
-    const ProfileData news = topology_.take_news();
-    lock.unlock();
-    if (!news.empty()) {
-        store_.save(news);
-    }
-}
-
-void Runtime::read_energy_file() {
-    if (options_.energy_file.empty()) {
+EnergySources::EnergySources(const RuntimeOptions &options, ContextLock &lock, Topology &topology,
+                             Warnings &warnings)
+    : options_(options), lock_(lock), topology_(topology), warnings_(warnings) {
+    if (options.energy_file.empty()) {
         return;
     }
     try {
         board::Snapshot file;
         reinterpret_cast<decltype(&het_config_load)>(plugin_symbol("config", "het_config_load"))(
-            options_.energy_file, file);
-        topology_.configure(std::move(file));
+            options.energy_file, file);
+        topology.configure(std::move(file));
     } catch (...) {
-        warn(fmt::format("going on without the file of energy models: {}", current_error().what()));
+        warnings.add(
+            fmt::format("going on without the file of energy models: {}", current_error().what()));
     }
 }
 
-void Runtime::read_kernel_model(Processor &processor) {
+void EnergySources::read_kernel_models() {
+    std::vector<Processor *> unread;
+    for (const Locked locked(lock_); processors_read_ < topology_.processors().size();) {
+        unread.push_back(&topology_.processors()[processors_read_++]);
+    }
     const auto &root = options_.system_root;
-    if (root.empty()) {
-        return;
+    for (Processor *processor : root.empty() ? std::span<Processor *>() : unread) {
+        const cpu::Cluster *const cluster = processor->cluster;
+        auto model =
+            cluster != nullptr && !cluster->cpus.empty()
+                ? energy::kernel_cpu_model(root, cluster->cpus.front(), cluster->threads)
+                : energy::kernel_device_model(root, processor->handle.backend->info().pci_address);
+        const Locked locked(lock_);
+        processor->power.from_kernel = std::move(model);
+        topology_.choose_energy(*processor);
     }
-    const cpu::Cluster *cluster = processor.cluster;
-    processor.power.from_kernel =
-        cluster != nullptr && !cluster->cpus.empty()
-            ? energy::kernel_cpu_model(root, cluster->cpus.front(), cluster->threads)
-            : energy::kernel_device_model(root, processor.backends.front()->info().pci_address);
-    topology_.choose_energy(processor);
 }
 
-void Runtime::start_meter(Processor &processor) {
+void EnergySources::fit() {
+    for (;;) {
+        Processor *processor = nullptr;
+        std::vector<policy::Window> windows;
+        policy::DeviceProfile profile;
+        {
+            const Locked locked(lock_);
+            const auto found = std::ranges::find_if(topology_.processors(), [](Processor &each) {
+                return std::exchange(each.power.needs_fit, false);
+            });
+            if (found == topology_.processors().end()) {
+                return;
+            }
+            processor = &*found;
+            windows = processor->power.windows;
+            profile = processor->backends.front()->model.profile;
+        }
+        if (auto fit = policy::fit_power(windows, profile)) {
+            const Locked locked(lock_);
+            processor->power.fit = std::move(fit);
+            topology_.choose_energy(*processor);
+        }
+    }
+}
+
+void EnergySources::start_meter(Processor &processor) {
     const DeviceInfo &info = processor.backends.front()->info();
     // RAPL can't tell the clusters of a package apart.
     const bool has_counter = info.kind == HET_DEVICE_GPU ||
@@ -105,36 +104,26 @@ void Runtime::start_meter(Processor &processor) {
                                            : energy::open_nvml(info.uuid);
     };
     const auto activity = [this, &processor] {
-        const Lock lock(mutex_);
+        const Locked locked(lock_);
         return activity_of(processor);
     };
-    const auto trouble = [&processor](const Error &error) {
-        return fmt::format("{}'s energy is not being measured: {}", processor.name, error.what());
+    const auto measured = [this, &power = processor.power](const policy::Window &window) {
+        {
+            const Locked locked(lock_);
+            policy::keep_window(power.unsaved, window);
+            policy::keep_window(power.windows, window);
+            power.needs_fit = true;
+        }
+        fit();
+    };
+    const auto failed = [this, &processor](const Error &error) {
+        warnings_.add(
+            fmt::format("{}'s energy is not being measured: {}", processor.name, error.what()));
     };
     try {
-        processor.meter.start({open, activity,
-                               [this, &processor](policy::Window window) {
-                                   take_window(processor, std::move(window));
-                               },
-                               [this, trouble](const Error &error) { warn(trouble(error)); }});
+        processor.meter.start({open, activity, measured, failed});
     } catch (...) {
-        warnings_.push_back(trouble(current_error()));
-    }
-}
-
-void Runtime::take_window(Processor &processor, policy::Window window) {
-    PowerRecord &power = processor.power;
-    Lock lock(mutex_);
-    policy::keep_window(power.unsaved, window);
-    policy::keep_window(power.windows, std::move(window));
-    const auto windows = power.windows;
-    const policy::DeviceProfile profile = processor.backends.front()->profile;
-    lock.unlock();
-    auto fit = policy::fit_power(windows, profile);
-    lock.lock();
-    if (fit) {
-        power.fit = std::move(fit);
-        topology_.choose_energy(processor);
+        failed(current_error());
     }
 }
 

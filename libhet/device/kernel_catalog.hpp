@@ -1,17 +1,19 @@
 // SPDX-License-Identifier: MIT
-// What a context knows of each kernel on each backend. The runtime's lock protects it.
+// What a context keeps for each kernel on each backend. The context's lock protects it.
 #pragma once
 
 #include "device/topology.hpp"
-#include "exec/tentative_launch.hpp"
-#include "policy/split.hpp"
+#include "graph/launch_template.hpp"
+#include "sched/split.hpp"
 
-#include <set>
+#include <array>
+#include <deque>
+#include <map>
+#include <memory>
 #include <unordered_map>
+#include <vector>
 
 namespace het::core {
-
-using policy::host_slice_overhead;
 
 /// A kernel compiled for one backend and group size.
 struct Build {
@@ -26,59 +28,75 @@ struct Build {
     std::uint64_t next_serial = 0; ///< of the first job that was submitted after it had ended
 };
 
+/// The kinds of launches of one kernel that one device has accepted lately, as hashes.
+class AcceptedLaunches {
+public:
+    [[nodiscard]] bool has(std::uint64_t kind) const { return kinds_[slot(kind)] == kind; }
+    void add(std::uint64_t kind) { kinds_[slot(kind)] = kind; }
+
+private:
+    static constexpr unsigned slot_bits = 7;
+    static std::size_t slot(std::uint64_t kind) { return kind >> (64 - slot_bits); }
+
+    std::array<std::uint64_t, 1U << slot_bits> kinds_{};
+};
+
 struct KernelOnBackend {
     /// Asks the device about the kernel.
     KernelOnBackend(DeviceBackend &on, const Kernel &kernel);
 
-    /// Takes in the time of a launch.
-    void learn(const JobDesc &task, const Command &launch, Seconds elapsed);
-
-    /// For a whole job, from whichever history is nearer.
-    [[nodiscard]] policy::Prediction predict(double size, const policy::Prior &prior) const;
-    [[nodiscard]] bool tried() const { return !paces.empty() || !history.empty(); }
-    [[nodiscard]] std::optional<Watts> added_power() const;
-
-    /// The group size that has done best for a job that leaves it open, or one that is due a trial.
-    Extent group_for(const JobDesc &task, const Slice &slice);
-
     DeviceBackend *backend;
-    std::uint64_t fingerprint;
     Failure refusal;
     AcceptedLaunches accepted;
-    std::map<Extent, Build> builds;
-    /// Of jobs that ran in one piece.
-    policy::History &history;
-    /// Of all launches, each scaled up to its whole job. They are kept apart because a slice shares
-    /// the machine with the other devices' slices.
-    policy::History &paces;
-    double occupancy = 1;                                 ///< of its latest whole job
+    std::map<Extent, Build> builds; ///< by group size
+    KernelModel model;
     std::map<int, policy::ExplorationBudget> exploration; ///< by size class
-    std::map<int, Seconds> longest_slice;                 ///< by size class
-    std::set<int> excused; ///< size classes in which a launch has stalled
-
-private:
-    policy::History &history_with(const Extent &group);
-};
-
-/// What is known of running a kernel in slices, at one size.
-struct SplitRecord {
-    policy::History bias; ///< true time over planned time, filed as seconds under size 1
-    policy::ExplorationBudget exploration;
 };
 
 struct KernelRecord {
     KernelOnBackend &on(DeviceBackend &backend, const Kernel &kernel);
+    /// The least that KernelModel::rough_time() gives on a backend that the job may use.
+    [[nodiscard]] Seconds rough_time(const JobDesc &task) const;
 
     std::deque<KernelOnBackend> backends;
     std::vector<std::weak_ptr<const Kernel>> users; ///< if it has a source
     /// By size class: on one device, and shared by several.
-    std::map<int, std::array<SplitRecord, 2>> splits;
-
-    DeviceBackend *favourite = nullptr; ///< where its latest job went
-    double seconds_per_size = 1e-12;    ///< there
+    std::map<int, std::array<sched::SplitHistory, 2>> splits;
+    DeviceBackend *latest = nullptr; ///< that the scheduler chose for it
 };
 
-class Catalog {
+/// What each LaunchTemplate of a context is: it also remembers where its jobs went.
+struct PlacedTemplate : LaunchTemplate {
+    using LaunchTemplate::LaunchTemplate;
+
+    bool has_choice = false; ///< its kernel can run on several devices, so its profile is of use
+    bool batchable = false;
+    /// Such a job is batched if it takes less than `longest_batched` on one core, or if its time
+    /// isn't known and `batch_if_unknown`.
+    bool batch_if_unknown = false;
+    float longest_batched = 0;
+    std::uint32_t backends_seen = 0; ///< when those three were set
+    CoreTime core_time;
+    KernelRecord *record = nullptr;
+    KernelOnBackend *on_cores = nullptr; ///< once it has been batchable
+    /// Set once the scheduler has found its OpenCL C quick on the host's cores.
+    HostProgram *quick_source = nullptr;
+
+    /// The latest decision, which holds for a while if the data stays put.
+    struct Previous {
+        unsigned repeats_left = 0;
+        KernelOnBackend *kernel = nullptr;
+        Program *program = nullptr;
+        Extent group{};
+        bool had_choice = false; ///< another device could have run that job
+    } previous;
+};
+
+inline PlacedTemplate &template_of(const Job &job) {
+    return static_cast<PlacedTemplate &>(*job.templ);
+}
+
+class KernelCatalog {
 public:
     /// Kernels with one fingerprint share a record, which stays where it is.
     KernelRecord &record_of(const std::shared_ptr<const Kernel> &kernel);
@@ -91,11 +109,5 @@ private:
     std::unordered_map<std::uint64_t, KernelRecord> records_;
     std::vector<KernelRecord *> with_code_; ///< the latest used last
 };
-
-/// For a copy of a policy::link_kind(), or over policy::peer_link.
-policy::Prediction link_time(DeviceBackend &backend, std::size_t link, std::uint64_t bytes);
-
-/// Whether a copy between two memories takes two steps.
-bool goes_through_host(Topology &topology, MemoryId from, MemoryId to);
 
 } // namespace het::core

@@ -47,8 +47,8 @@ std::optional<policy::EnergyModel> entry_for(const Processor &processor,
 }
 
 bool takes_a_profile(const DeviceBackend &backend) {
-    return backend.measuring == Stage::untouched ||
-           (backend.measuring == Stage::over && backend.profile_is_the_boards);
+    return backend.calibration == Stage::untouched ||
+           (backend.calibration == Stage::over && backend.profile_is_the_boards);
 }
 
 const board::MachineProfile *profile_for(const DeviceBackend &backend,
@@ -69,14 +69,13 @@ Processor &Topology::new_processor(const DeviceInfo &info) {
     Processor &processor = processors_.emplace_back();
     processor.name = std::move(name);
     processor.index = processors_.size() - 1;
-    processor.target = {runtime_, &processor};
     return processor;
 }
 
 void Topology::add(std::unique_ptr<Device> device) {
     auto *const discrete = dynamic_cast<DiscreteDevice *>(device.get());
     const DeviceInfo &info = device->info();
-    if (discrete != nullptr && owners_.size() == max_memories) {
+    if (discrete != nullptr && by_memory_.size() == max_memories) {
         throw Error(E2BIG,
                     "{} is left out: a context has at most {} devices with a memory of their own",
                     info.description, max_memories - 1);
@@ -102,27 +101,30 @@ DeviceBackend &Topology::add_backend(Processor &processor, std::unique_ptr<Devic
     auto *const discrete = dynamic_cast<DiscreteDevice *>(device.get());
     const DeviceInfo &info = device->info();
     DeviceBackend &backend = backends_.emplace_back();
-    ++backend_count_;
+    backend.id = backend_count_++;
     backend.device = std::move(device);
     backend.processor = &processor;
-    backend.target = {runtime_, &processor, &backend};
+    backend.handle = {owner_, &backend};
+    backend.model.discrete = discrete != nullptr;
     backend.key =
         fmt::format("{}|{}|{}|{}|{:02x}{}", info.engine, info.description, info.driver, info.units,
                     fmt::join(info.uuid, ""), discrete != nullptr ? "|discrete" : "");
-    backend.profile = nominal_profile(info, discrete != nullptr);
+    backend.model.profile = nominal_profile(info, discrete != nullptr);
     if (const simulated::Stated *stated = simulated::stated_by(*backend.device)) {
-        backend.profile = stated->profile;
-        backend.measuring = Stage::over;
+        backend.model.profile = stated->profile;
+        backend.calibration = Stage::over;
     }
     if (discrete != nullptr) {
-        backend.arena.id = static_cast<MemoryId>(owners_.size());
+        backend.arena.id = static_cast<MemoryId>(by_memory_.size());
         backend.arena.device = discrete;
+        backend.arena.backend = backend.id;
         backend.arena.lock = lock_;
         backend.arena.capacity = backend.arena.limit = std::min(info.memory_bytes, memory_limit_);
-        owners_.push_back(&backend);
+        by_memory_.push_back(&backend);
     }
-    backend.only_if_named = info.engine == "opencl" && !processor.backends.empty();
+    backend.only_if_named = info.is_last_resort && !processor.backends.empty();
     processor.backends.push_back(&backend);
+    processor.handle = {owner_, processor.backends.front(), true};
     append_item(processor.engines, info.engine, ",");
     choose_energy(processor);
     return backend;
@@ -136,17 +138,16 @@ void Topology::learn(ProfileData &profiles) {
         }
         if (const auto &profile = entry.mapped().profile; profile && takes_a_profile(backend)) {
             backend.profile_is_the_boards = false;
-            backend.profile = *profile;
-            backend.measuring = Stage::over;
+            backend.model.profile = *profile;
+            backend.calibration = Stage::over;
         }
         for (const auto &[subject, history] : entry.mapped().histories) {
-            backend.histories[subject].inherit(history);
+            backend.model.histories[subject].inherit(history);
         }
         if (const auto &windows = entry.mapped().windows; !windows.empty()) {
             PowerRecord &power = backend.processor->power;
             power.windows.insert(power.windows.begin(), windows.begin(), windows.end());
-            power.fit = policy::fit_power(power.windows, backend.profile);
-            choose_energy(*backend.processor);
+            power.needs_fit = true;
         }
     }
 }
@@ -154,7 +155,7 @@ void Topology::learn(ProfileData &profiles) {
 ProfileData Topology::take_news() {
     ProfileData news;
     for (DeviceBackend &backend : backends_) {
-        for (auto &[subject, history] : backend.histories) {
+        for (auto &[subject, history] : backend.model.histories) {
             if (std::ranges::any_of(history.classes() | std::views::values,
                                     &policy::History::SizeClass::changed)) {
                 news[backend.key].histories.emplace(subject, history);
@@ -162,10 +163,10 @@ ProfileData Topology::take_news() {
             }
         }
         if (std::exchange(backend.profile_unsaved, false)) {
-            news[backend.key].profile = backend.profile;
+            news[backend.key].profile = backend.model.profile;
         }
         if (std::exchange(backend.start_unsaved, false)) {
-            news[backend.key].start = backend.profile.start;
+            news[backend.key].start = backend.model.profile.start;
         }
     }
     for (Processor &processor : processors_) {
@@ -180,9 +181,9 @@ void Topology::follow(const board::Snapshot &board) {
     board_ = board;
     for (DeviceBackend &backend : backends_) {
         if (const auto *known = profile_for(backend, board_); known && takes_a_profile(backend)) {
-            backend.profile = known->profile;
+            backend.model.profile = known->profile;
             backend.profile_is_the_boards = true;
-            backend.measuring = Stage::over;
+            backend.calibration = Stage::over;
         }
     }
     for (Processor &processor : processors_) {
@@ -221,7 +222,7 @@ void Topology::choose_energy(Processor &processor) {
     }
     processor.energy.origin = simulated::origin_on(first.info(), processor.energy.origin);
     for (DeviceBackend *backend : processor.backends) {
-        backend->added_power = added;
+        backend->model.added_power = added;
     }
 }
 
@@ -229,15 +230,15 @@ Watts Topology::machine_idle() const {
     return board_.machine_idle.value_or(file_.machine_idle.value_or(policy::default_machine_idle));
 }
 
-Target *Topology::find(std::string_view name) {
+DeviceHandle *Topology::find(std::string_view name) {
     for (DeviceBackend &backend : backends_) {
         const std::string &processor = backend.processor->name;
         if (name == processor) {
-            return &backend.processor->target;
+            return &backend.processor->handle;
         }
         if (name == processor + '/' + backend.info().engine ||
             (!name.empty() && name == backend.info().name)) {
-            return &backend.target;
+            return &backend.handle;
         }
     }
     return nullptr;

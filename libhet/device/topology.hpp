@@ -1,37 +1,41 @@
 // SPDX-License-Identifier: MIT
-// The processors of a context, and the engines' backends to them. The runtime's lock protects what
-// can change; a backend's device, key and arena, and a processor's name, don't.
+// The processors of a context, and the backends through which engines reach them. The context's
+// lock protects what can change; a backend's device, key and arena, and a processor's name, don't.
 #pragma once
 
 #include "base/work_queue.hpp"
 #include "device/energy/meter.hpp"
+#include "device/performance_model.hpp"
 #include "device/store/profile_file.hpp"
 #include "engines/cpu/cluster.hpp"
-#include "exec/device_queue.hpp"
+#include "memory/arena.hpp"
 #include "policy/load.hpp"
-#include "sharing/reader.hpp"
+#include "sharing/lease_gate.hpp"
+#include "sharing/snapshot.hpp"
 
 namespace het::core {
 
+struct DeviceBackend;
 struct Processor;
 
-/// Where a job may run.
-struct Target {
-    Runtime *runtime = nullptr;
-    Processor *processor = nullptr;
-    DeviceBackend *backend = nullptr; ///< null: through any engine
+/// What a het_device points to.
+struct DeviceHandle {
+    Owner *owner = nullptr;
+    DeviceBackend *backend = nullptr;
+    bool any_engine = false; ///< it stands for the whole processor, which prefers `backend`
 
-    [[nodiscard]] DeviceBackend *first_backend() const;
+    [[nodiscard]] Affinity affinity() const;
 };
 
-/// A step of making ready that runs in the background.
+/// How far a step of setup has come in the background.
 enum class Stage : std::uint8_t { untouched, under_way, over };
 
-/// One engine's way to one processor.
+/// One processor as one engine reaches it.
 struct DeviceBackend {
     std::unique_ptr<Device> device;
     Processor *processor = nullptr;
-    Target target;
+    BackendId id = 0;
+    DeviceHandle handle;
     std::string key; ///< in the profile store
     Arena arena;     ///< its device is null if the backend works in the host's memory
 
@@ -40,24 +44,18 @@ struct DeviceBackend {
 
     Stage opening = Stage::untouched;
     Clock::time_point opening_since;
-    Stage measuring = Stage::untouched;
+    Stage calibration = Stage::untouched;
     Failure broken;          ///< it didn't open, or was lost
     double start_credit = 0; ///< what jobs have lost because it wasn't open, in cost
 
-    policy::DeviceProfile profile;
+    PerformanceModel model;
     bool profile_is_the_boards = false;
     bool profile_unsaved = false;
     bool start_unsaved = false;
-    std::map<std::uint64_t, policy::History> histories; ///< as in Learned
-    /// By the same keys as `histories`: how long the device has been busy with each kernel or kind
-    /// of copy, in all and counted as commands end; and where known, what each draws above idle.
-    std::map<std::uint64_t, Seconds> busy;
-    std::map<std::uint64_t, Watts> added_power;
     std::array<policy::Load, 2> links; ///< by Direction
 
-    std::array<std::unique_ptr<DeviceQueue>, 3> lanes; ///< by Command::Kind, once open
     WorkQueue builder;
-    WorkQueue measurer;
+    WorkQueue calibrator;
 
     [[nodiscard]] const DeviceInfo &info() const { return device->info(); }
     [[nodiscard]] bool discrete() const { return arena.device != nullptr; }
@@ -72,6 +70,7 @@ struct PowerRecord {
     std::vector<policy::Window> windows; ///< oldest first
     std::vector<policy::Window> unsaved;
     std::optional<policy::PowerFit> fit;
+    bool needs_fit = false;         ///< `windows` has changed since
     const char *source = "default"; ///< of the model in use; see het_device_info
     bool metered = false;           ///< its meter has been started
 };
@@ -81,9 +80,8 @@ struct Processor {
     std::size_t index = 0;
     std::vector<DeviceBackend *> backends; ///< the preferred one first
     std::string engines;                   ///< their names, fixed once all engines have been asked
-    Target target;
+    DeviceHandle handle;
     policy::EnergyModel energy;
-    policy::Load load;
     LeaseGate gate;
 
     const cpu::Cluster *cluster = nullptr; ///< if it is some of the host's cores
@@ -95,21 +93,16 @@ struct Processor {
     energy::Meter meter;
 };
 
-inline DeviceBackend *Target::first_backend() const {
-    return backend != nullptr ? backend : processor->backends.front();
-}
-
-/// Where the program or a plan has put the task, if either has.
-inline const DeviceBackend *bound_backend(const JobDesc &task) {
-    return task.target != nullptr ? task.target->first_backend() : task.planned;
+inline Affinity DeviceHandle::affinity() const {
+    return {backend->processor->index, backend->id, any_engine};
 }
 
 class Topology {
 public:
-    /// `lock` is the runtime's. No device holds more than `memory_limit` bytes.
-    explicit Topology(Runtime *runtime, Mutex *lock = nullptr,
+    /// No device holds more than `memory_limit` bytes.
+    explicit Topology(Owner *owner, ContextLock *lock = nullptr,
                       std::uint64_t memory_limit = UINT64_MAX)
-        : runtime_(runtime), lock_(lock), memory_limit_(memory_limit) {}
+        : owner_(owner), lock_(lock), memory_limit_(memory_limit) {}
 
     /// A backend to a new processor, or to the first that has the device's UUID.
     void add(std::unique_ptr<Device> device);
@@ -133,13 +126,18 @@ public:
     [[nodiscard]] Watts machine_idle() const;
 
     /// "NAME" or "NAME/ENGINE", in lower case.
-    [[nodiscard]] Target *find(std::string_view name);
+    [[nodiscard]] DeviceHandle *find(std::string_view name);
 
     [[nodiscard]] std::deque<Processor> &processors() { return processors_; }
     [[nodiscard]] std::deque<DeviceBackend> &backends() { return backends_; }
     [[nodiscard]] std::size_t backend_count() const { return backend_count_; }
-    [[nodiscard]] bool any_discrete() const { return owners_.size() > 1; }
-    [[nodiscard]] DeviceBackend &owner(MemoryId memory) { return *owners_.at(memory); }
+    [[nodiscard]] bool any_discrete() const { return by_memory_.size() > 1; }
+    [[nodiscard]] DeviceBackend &backend_of(MemoryId memory) { return *by_memory_.at(memory); }
+    /// Whether a copy between two memories takes two steps.
+    [[nodiscard]] bool goes_through_host(MemoryId from, MemoryId to) {
+        return from != host_memory && to != host_memory &&
+               !backend_of(to).arena.device->reaches(*backend_of(from).arena.device);
+    }
 
     /// For the end of a message: a line for each engine that failed to start.
     std::string left_out;
@@ -148,15 +146,15 @@ private:
     Processor &new_processor(const DeviceInfo &info);
     DeviceBackend &add_backend(Processor &processor, std::unique_ptr<Device> device);
 
-    Runtime *runtime_;
-    Mutex *lock_;
+    Owner *owner_;
+    ContextLock *lock_;
     std::uint64_t memory_limit_;
     std::size_t backend_count_ = 0;
     board::Snapshot board_;
     board::Snapshot file_;
     std::deque<Processor> processors_;
     std::deque<DeviceBackend> backends_;
-    std::vector<DeviceBackend *> owners_{nullptr}; ///< by MemoryId
+    std::vector<DeviceBackend *> by_memory_{nullptr};
 };
 
 } // namespace het::core

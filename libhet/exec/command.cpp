@@ -2,7 +2,6 @@
 #include "exec/command.hpp"
 
 #include "device/headroom.hpp"
-#include "device/topology.hpp"
 #include "exec/fused_launch.hpp"
 
 namespace het::core {
@@ -13,8 +12,8 @@ std::shared_ptr<Fence> issue_launch(Command &command, DiscreteDevice &device) {
         throw LaunchRefused({ENOMEM, "too little of the device's memory is free to load code"});
     }
     try {
-        if (JobDetail &detail = *command.job->detail; detail.sequence) {
-            return detail.sequence->issue(device, command, detail.capture);
+        if (JobDetail &detail = *command.job->detail; detail.fused) {
+            return static_cast<FusedLaunch &>(*detail.fused).issue(device, command, detail.capture);
         }
         return command.quiet ? device.launch_quietly(*command.program, command.bound, command.after)
                              : device.launch(*command.program, command.bound, command.after);
@@ -69,8 +68,8 @@ bool Command::needs_own_thread() const {
     if (kind != launch) {
         return false;
     }
-    const auto &sequence = job->detail->sequence;
-    return sequence ? sequence->needs_own_thread() : program->needs_own_thread();
+    const auto *const fused = static_cast<const FusedLaunch *>(job->detail->fused.get());
+    return fused != nullptr ? fused->needs_own_thread() : program->needs_own_thread();
 }
 
 bool Command::lacks_block() const {
@@ -84,7 +83,7 @@ Launch Command::bind() {
         Binding binding = arg.binding(slice);
         if (arg.buffer) {
             binding.memory =
-                blocks.empty() ? &arg.buffer->storage.host() : &blocks[bindings.size()]->memory();
+                blocks.empty() ? &stored(arg).storage.host() : &blocks[bindings.size()]->memory();
         }
         bindings.push_back(binding);
     }

@@ -1,42 +1,30 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "exec/tentative_launch.hpp"
-#include "graph/dependencies.hpp"
+#include "exec/completion.hpp"
+#include "memory/storage.hpp"
 #include "sched/time_slicer.hpp"
 
 namespace het::core {
 
-class DeviceQueue;
-
-/// When a command ran, for the trace.
-struct Stamp {
-    Clock::time_point begin, end;
-    int thread = 0; ///< on the host's cores
-};
-
-/// How a command ended.
-struct Outcome {
-    std::optional<Seconds> elapsed; ///< nothing if it wasn't timed
-    Failure error;
-    double occupancy = 1;
-    bool stalled = false;
-    Stamp stamp;
-    bool refused = false; ///< the error was LaunchRefused
-
-    /// Of the exception that is being handled.
-    static Outcome of_exception();
-
-    /// Of a launch in pieces.
-    [[nodiscard]] Outcome followed_by(const Outcome &next) const;
+/// The way to undo a launch that its device may yet refuse; see exec/tentative_launch.hpp.
+class Rollback {
+public:
+    virtual ~Rollback() = default;
+    /// For a launch that is about to be done. Returns true if it must wait for its outputs' old
+    /// values first.
+    virtual bool begin() = 0;
+    /// Whether begin() has found that the launch must be taken back.
+    [[nodiscard]] virtual bool needed() const = 0;
+    /// Once the device has accepted the launch, or the launch is done.
+    virtual void conclude() = 0;
 };
 
 /// One command: a copy, a slice of a job, or only a point in the order.
 ///
 /// The runtime's lock protects it, but whoever runs a started command reads what it is to do.
 struct Command : CommandStatus {
-    /// The first three are also a discrete device's lanes.
-    enum Kind : std::uint8_t { upload, launch, download, marker };
+    using enum CommandKind;
     enum State : std::uint8_t {
         waiting,
         started, ///< handed to a queue or the pool
@@ -51,10 +39,10 @@ struct Command : CommandStatus {
         restore, ///< it uploads them, for a launch that is taken back
     };
 
-    Kind kind = marker;
+    CommandKind kind = marker;
     State state = waiting;
     Purpose purpose = Purpose::job;
-    bool of_slice = false;   ///< the slicer judges its time and its failure
+    bool of_slice = false;   ///< its SplitExecutor judges its time and its failure
     bool quiet = false;      ///< a launch that needs neither a time nor a fence of its own
     bool taken_back = false; ///< a tentative launch that is done, and has changed nothing
     /// A tentative launch that couldn't be undone if it failed halfway, and that has somewhere else
@@ -86,8 +74,8 @@ struct Command : CommandStatus {
     double fraction = 1;  ///< of its job
     double occupancy = 1; ///< of its device, as predicted
     unsigned units = 0;   ///< the same, as its gate counts it, once it is started
-    Grain grain;
-    std::unique_ptr<Tentative> tentative; ///< null once the device has accepted it
+    sched::Grain grain;
+    std::unique_ptr<Rollback> tentative; ///< null once the device has accepted it
 
     // A copy.
     Storage *storage = nullptr;
@@ -103,12 +91,18 @@ struct Command : CommandStatus {
     }
     [[nodiscard]] bool from_peer() const { return kind == upload && blocks.size() > 1; }
     /// Whether its device ran it to the end.
-    [[nodiscard]] bool worked() const {
-        return outcome.elapsed || (state == ran && !outcome.error);
-    }
+    [[nodiscard]] bool worked() const { return state == ran && !outcome.error; }
 
     /// What its backend's histories have a copy's time under.
     [[nodiscard]] std::size_t link() const;
+    [[nodiscard]] policy::Load &link_load() const {
+        return backend->link(kind == upload ? policy::Direction::upload
+                                            : policy::Direction::download);
+    }
+    /// Makes it wait for another command.
+    void follow(const std::shared_ptr<CommandStatus> &other) {
+        needs.push_back(std::static_pointer_cast<Command>(other));
+    }
     /// Whether issuing it takes only microseconds.
     [[nodiscard]] bool quick() const;
     [[nodiscard]] bool needs_own_thread() const;
@@ -124,17 +118,6 @@ struct Command : CommandStatus {
     std::shared_ptr<Fence> issue(DiscreteDevice &device);
 };
 
-/// What a change under the lock leaves to be done once the lock is dropped.
-struct Deferred {
-    ShortList<Command *> for_pools;
-    ShortList<DeviceQueue *> to_wake;
-    unsigned workers = 0; ///< to be called for batches
-    Garbage garbage;
-    ShortList<Job *> to_announce;
-
-    [[nodiscard]] bool empty() const {
-        return for_pools.empty() && to_wake.empty() && workers == 0 && to_announce.empty();
-    }
-};
+using CommandList = std::vector<std::shared_ptr<Command>>;
 
 } // namespace het::core

@@ -1,107 +1,30 @@
 // SPDX-License-Identifier: MIT
-// A command's way from being made to being done, and what is learned from it.
-#include "exec/transfers.hpp"
+#include "exec/command_graph.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <ranges>
+#include <utility>
 
 namespace het::core {
 namespace {
 
-Share &share_of(Job &job, const DeviceBackend *backend) {
-    if (!job.shares) {
-        job.shares = std::make_unique<std::vector<Share>>();
-    }
-    const auto found = std::ranges::find(*job.shares, backend, &Share::backend);
-    return found != job.shares->end() ? *found : job.shares->emplace_back(Share{backend});
-}
-
-void account_copy(const Command &command, Seconds elapsed, Share &share) {
-    DeviceBackend &backend = *command.backend;
-    // A slice's copies share the link with each other, and would make it look slow.
-    if (!command.of_slice) {
-        backend.histories[command.link()].observe(static_cast<double>(command.bytes()), elapsed);
-    }
-    backend.busy[command.link()] += elapsed;
-    share.transfer += elapsed;
-    share.bytes_moved += command.bytes();
-    share.joules += policy::energy_of({.energy = &backend.processor->energy}, {}, command.bytes());
-}
-
-void account_launch(const Command &command, Seconds elapsed, Share &share) {
-    Job &job = *command.job;
-    KernelOnBackend &kernel = *command.kernel;
-    const double occupancy = command.outcome.occupancy;
-    if (!job.failure && command.outcome.elapsed && command.checks != Checks::all) {
-        kernel.learn(*job.detail, command, elapsed);
-        if (!command.backend->discrete()) {
-            job.templ->seconds = static_cast<float>(
-                elapsed.count() * occupancy * command.backend->info().units / command.fraction);
-        }
-    }
-    command.backend->busy[kernel.fingerprint] += elapsed * occupancy;
-    command.backend->processor->gate.count(1, elapsed * occupancy);
-    share.fraction += command.fraction;
-    share.run += elapsed;
-    share.joules += policy::energy_of({.occupancy = occupancy,
-                                       .energy = &command.backend->processor->energy,
-                                       .added_power = kernel.added_power()},
-                                      elapsed, 0);
-}
-
-/// Takes a command off its device's load, and learns from it.
-void account(const Command &command, Clock::time_point now) {
-    DeviceBackend &backend = *command.backend;
-    if (command.kind == Command::launch) {
-        backend.processor->load.remove(now, command.predicted, command.occupancy);
-    } else {
-        backend
-            .link(command.kind == Command::upload ? policy::Direction::upload
-                                                  : policy::Direction::download)
-            .remove(now, command.predicted);
-    }
-    if (command.worked()) {
-        Share &share = share_of(*command.job,
-                                command.on_behalf_of != nullptr ? command.on_behalf_of : &backend);
-        share.energy_origin = share.backend->processor->energy.origin;
-        (command.kind == Command::launch ? account_launch : account_copy)(
-            command, command.outcome.elapsed.value_or(command.predicted), share);
-    }
-}
-
-void trace(Trace &into, const Command &command, Clock::time_point now) {
-    static constexpr std::array queues{"upload", "compute", "download"};
-    const Kernel *const kernel = command.job->templ->pattern.kernel.get();
-    const Stamp &stamp = command.outcome.stamp;
-    const bool stamped = stamp.end != Clock::time_point{};
-    into.add({.device = command.backend->processor->name,
-              .queue = command.backend->discrete() ? queues.at(command.kind) : "",
-              .thread = stamp.thread,
-              .name = kernel != nullptr ? std::string_view(kernel->name) : "acquire",
-              .job = command.job->serial,
-              .begin = stamped ? stamp.begin : now,
-              .end = stamped ? stamp.end : now,
-              .bytes = command.bytes(),
-              .evicts = command.purpose == Command::Purpose::eviction,
-              .failed = command.outcome.error != nullptr});
-}
-
-/// The part of a launch that is worth a piece of its own.
-Grain grain_of(const Command &command) {
+/// The part of a launch that is worth a time slice of its own.
+sched::Grain grain_of(const Command &command) {
     const JobDetail &detail = *command.job->detail;
-    if (!detail.split_dim || detail.sequence || command.job->internal) {
+    if (!detail.split_dim || detail.fused || command.job->internal) {
         return {};
     }
     const unsigned dim = *detail.split_dim;
     const auto row = static_cast<double>(command.slice.cut(dim, 0, 1).items());
-    double groups = std::clamp(std::ceil(command.backend->profile.lanes / row), 1.0, 1e9);
+    double groups = std::clamp(std::ceil(command.backend->model.profile.lanes / row), 1.0, 1e9);
     if (detail.kernel->builtin != Builtin::none) {
         // Libraries work in tiles.
         const double tile = command.backend->discrete() ? 128 : 16;
         groups = std::ceil(groups / tile) * tile;
     }
     return {static_cast<std::uint32_t>(groups), static_cast<std::uint8_t>(dim),
-            command.kernel->tried()};
+            command.kernel->model.timed()};
 }
 
 void enter_gate(Command &command) {
@@ -141,30 +64,59 @@ bool changes_outputs(const Command &command) {
     if (command.kind != Command::launch) {
         return command.purpose == Command::Purpose::restore && command.outcome.error;
     }
-    // The device still has the outputs' old values: make_tentative() covers the other cases.
+    // The device still has the outputs' old values: TentativeLaunch covers the other cases.
     if (command.outcome.refused && command.backend->info().allocates_at_launch) {
         return false;
     }
     return !command.backend->discrete() || command.blocks.size() == command.args.size();
 }
 
+/// The rollback is destroyed, so the launch is no longer tentative.
+void conclude(Command &launch) { std::exchange(launch.tentative, nullptr)->conclude(); }
+
 } // namespace
 
-void Commands::wake_waiters(Command &command) {
-    to_step_.insert(to_step_.end(), command.waiters.begin(), command.waiters.end());
+std::shared_ptr<Command> CommandGraph::add(Job &job, CommandKind kind, DeviceBackend *backend,
+                                           bool held) {
+    auto command = std::allocate_shared<Command>(recycler::Allocator<Command>());
+    command->kind = kind;
+    command->backend = backend;
+    command->job = &job;
+    command->self = command;
+    ++job.unfinished;
+    if (!held) {
+        examine(*command);
+    }
+    return command;
+}
+
+void CommandGraph::use(Command &command, Block *block) {
+    command.blocks.push_back(block);
+    if (block == nullptr) {
+        return;
+    }
+    ++block->users;
+    std::erase_if(block->obstacles, [](const auto &each) { return each->done; });
+    for (const auto &obstacle : block->obstacles) {
+        command.follow(obstacle);
+    }
+}
+
+void CommandGraph::wake_waiters(Command &command) {
+    to_examine_.insert(to_examine_.end(), command.waiters.begin(), command.waiters.end());
     command.waiters.clear();
 }
 
-void Commands::issued(Command &command, std::shared_ptr<Fence> fence) {
+void CommandGraph::issued(Command &command, std::shared_ptr<Fence> fence) {
     command.state = Command::issued;
     command.fence = std::move(fence);
     if (command.tentative && !command.backend->info().refuses_asynchronously) {
-        accept(command);
+        conclude(command);
     }
     wake_waiters(command);
 }
 
-void Commands::ran(Command &command, const Outcome &outcome) {
+void CommandGraph::ran(Command &command, const Outcome &outcome) {
     command.state = Command::ran;
     command.fence.reset();
     command.after.clear();
@@ -175,33 +127,30 @@ void Commands::ran(Command &command, const Outcome &outcome) {
     if (outcome.error && outcome.error->code() == ENODEV && command.backend->discrete()) {
         command.backend->broken = outcome.error;
     }
-    to_step_.push_back(&command);
+    examine(command);
 }
 
-void Commands::start(Command &command, Deferred &deferred) {
+void CommandGraph::start(Command &command, Deferred &deferred) {
+    DeviceBackend &backend = *command.backend;
     command.state = Command::started;
     if (command.kind == Command::launch) {
         enter_gate(command);
     }
-    if (!command.backend->discrete()) {
-        deferred.for_pools.push_back(&command);
-        return;
-    }
-    for (const auto &need : command.needs) {
-        if (need->kind != command.kind) {
-            command.after.push_back(need->fence);
+    backend.processor->meter.wake();
+    if (backend.discrete()) {
+        for (const auto &need : command.needs) {
+            if (need->kind != command.kind) {
+                command.after.push_back(need->fence);
+            }
         }
+        wake_waiters(command);
     }
-    DeviceQueue *const queue = command.backend->lanes.at(command.kind).get();
-    command.backend->processor->meter.wake();
-    queue->push(command);
-    if (std::ranges::count(deferred.to_wake, queue) == 0) {
-        deferred.to_wake.push_back(queue);
-    }
-    wake_waiters(command);
+    executors_.at(backend.arena.id)
+        .at(static_cast<std::size_t>(command.kind))
+        ->push(command, deferred);
 }
 
-void Commands::step(Command &command, Deferred &deferred) {
+void CommandGraph::step(Command &command, Deferred &deferred) {
     Failure &error = command.outcome.error;
     std::erase_if(command.needs, [&](const auto &need) {
         if (need->lost && !error) {
@@ -220,99 +169,79 @@ void Commands::step(Command &command, Deferred &deferred) {
         (*blocker)->waiters.push_back(&command);
     } else if (runs) {
         start(command, deferred);
-    } else if (!command.tentative || !begin_taking_back(command)) {
+    } else if (!command.tentative || !command.tentative->begin()) {
         complete(command);
     }
 }
 
-void Commands::complete(Command &command) {
+/// Takes a copy or a launch off its load, and reports it if it ran.
+void CommandGraph::account(const Command &command) {
+    const bool copies = command.kind != Command::launch;
+    now_ = now_ ? *now_ : now();
+    (copies ? command.link_load() : loads_[command.backend->processor->index])
+        .remove(*now_, command.predicted, command.occupancy);
+    if (command.state != Command::ran) {
+        return;
+    }
+    accounting_.record({.job = *command.job,
+                        .backend = *command.backend,
+                        .outcome = command.outcome,
+                        .time = command.outcome.elapsed.value_or(command.predicted),
+                        .kind = command.kind,
+                        .of_slice = command.of_slice,
+                        .kernel = command.kernel,
+                        .checks = command.checks,
+                        .fraction = command.fraction,
+                        .group = command.slice.group,
+                        .on_behalf_of = command.on_behalf_of,
+                        .bytes = command.bytes(),
+                        .link = copies ? command.link() : 0,
+                        .evicts = command.purpose == Command::Purpose::eviction});
+}
+
+void CommandGraph::complete(Command &command) {
     const auto keep = std::move(command.self);
     Job &job = *command.job;
     const Failure &error = command.outcome.error;
-    command.taken_back = command.tentative && command.tentative->undo != Tentative::Undo::none;
+    command.taken_back = command.tentative && command.tentative->needed();
     command.done = true;
     command.lost = error && command.kind != Command::launch &&
                    (command.kind != Command::marker || command.purpose != Command::Purpose::backup);
     if (command.kind != Command::marker) {
-        now_ = now_ ? *now_ : Clock::now();
-        if (UsageCounters::watched() && command.state == Command::ran) {
-            counters_.count(command, *now_);
-        }
-        account(command, *now_);
-        if (trace_ != nullptr && command.state == Command::ran) {
-            trace(*trace_, command, *now_);
-        }
+        account(command);
     } else if (command.action && !error) {
         command.action();
     }
     if (error && !job.failure && fails_its_job(command)) {
         job.failure = error;
     }
-    if (command.taken_back) {
-        take_back(command, now_.value_or(Clock::time_point{}));
-    } else if (changes_outputs(command)) {
+    if (!command.taken_back && changes_outputs(command)) {
         job.invalidates_outputs = true;
     }
     if (command.tentative) {
-        accept(command);
+        conclude(command);
     }
     for (Block *block : command.blocks) {
         if (block != nullptr && --block->users == 0 && block->departure != nullptr) {
-            to_step_.push_back(block->departure);
+            examine(static_cast<Command &>(*block->departure));
         }
     }
     command.job = nullptr;
-    count_down(job);
+    jobs_.count_down(job);
     wake_waiters(command);
 }
 
-void Commands::finish(Job &job, Deferred &deferred, Jobs &ready) {
-    job.finished = true;
-    if (job.detail) {
-        job.detail->launches.clear();
-    }
-    if (ran_one_by_one(job)) {
-        const auto &members = job.detail->unfused;
-        job.cancelled = job.cancelled && job.failure != members.back()->failure;
-        job.invalidates_outputs = job.invalidates_outputs || !members.front()->failure;
-    }
-    if (!job.released) {
-        release(job, ready);
-    }
-    retire(job, settled_);
-    if (job.failure && !job.internal) {
-        failures_.add(job);
-    }
-    job.templ->passed = !job.failure;
-    job.templ->let_go(job, deferred.garbage);
-    deferred.to_announce.push_back(&job);
-}
-
-bool Commands::advance(Deferred &deferred, Jobs &ready) {
-    const auto announced = deferred.to_announce.size();
-    const auto release_sealed = [&] {
-        for (Job *job : to_release_) {
-            release(*job, ready);
-        }
-        to_release_.clear();
-    };
-    release_sealed();
+bool CommandGraph::advance(Deferred &deferred) {
+    const auto before = deferred.finished.size();
     // Jobs come first, so that a failure has reached a command before the command is started.
-    for (std::size_t next = 0; !settled_.empty() || next < to_step_.size();) {
-        if (settled_.empty()) {
-            step(*to_step_[next++], deferred);
-            release_sealed();
-            continue;
-        }
-        Job &job = *settled_.back();
-        settled_.pop_back();
-        finish(job, deferred, ready);
+    jobs_.finish_ended(deferred.finished, deferred.garbage);
+    for (std::size_t next = 0; next < to_examine_.size();) {
+        step(*to_examine_[next++], deferred);
+        jobs_.finish_ended(deferred.finished, deferred.garbage);
     }
-    to_step_.clear();
-    ready.insert(ready.end(), to_place_again_.begin(), to_place_again_.end());
-    to_place_again_.clear();
+    to_examine_.clear();
     now_.reset();
-    return deferred.to_announce.size() != announced;
+    return deferred.finished.size() != before;
 }
 
 } // namespace het::core

@@ -1,57 +1,66 @@
 // SPDX-License-Identifier: MIT
-// RunningJob jobs within het-schedd's leases, and telling it of them.
-#include "context/runtime.hpp"
+#include "exec/cpu_executor.hpp"
+
+#include "base/section.hpp"
 #include "engines/cpu/team.hpp"
 #include "exec/running_job.hpp"
+#include "memory/tiers/cpu_job.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <optional>
 
 namespace het::core {
 
-void Runtime::report_demand() {
-    for (Processor &processor : topology_.processors()) {
-        const bool has_trains = processor.cluster != nullptr && processor.pool == 0;
-        processor.gate.report(has_trains ? idle_workers_ + batches_running_ : 0,
-                              processor.load.pending() + scheduler_.lined_up_for(processor));
+void CpuExecutor::push(Command &command, Deferred &deferred) {
+    // It goes before the device queues, whose waking may issue commands and so take longer.
+    if (deferred.cpu_launches.empty()) {
+        deferred.to_wake.insert(deferred.to_wake.begin(), this);
     }
+    deferred.cpu_launches.push_back(&command);
 }
 
-void Runtime::follow_leases() {
+void CpuExecutor::wake(Deferred &deferred) {
+    for (Command *command : deferred.cpu_launches) {
+        cpu::Pool &pool = pools_[command->backend->processor->pool];
+        pool.launches.fetch_add(1, std::memory_order_relaxed);
+        pool.push([this, command] { run(*command); });
+    }
+    deferred.cpu_launches.clear();
+}
+
+void CpuExecutor::run(Command &command) {
+    cpu::Pool &pool = pools_[command.backend->processor->pool];
+    Outcome outcome;
+    const auto begin = traced_ ? Clock::now() : Clock::time_point();
+    try {
+        // A built-in on PoCL waits for the pool, whose other tasks an exit may be holding.
+        const bool builtin = command.job->detail->kernel->builtin != Builtin::none &&
+                             command.backend->processor->backends.front() == command.backend;
+        const Section section(builtin ? Section::command : Section::user);
+        const tiers::CpuJob<Arg> warm(command.args);
+        outcome = command.backend->processor->gate.joined()
+                      ? run_in_time_slices(command, command.bind())
+                      : run_once(command, command.bind(), {});
+    } catch (...) {
+        outcome.error = to_failure(current_error());
+    }
+    if (traced_) {
+        outcome.stamp = {begin, Clock::now(), gettid()};
+    }
+    pool.launches.fetch_sub(1, std::memory_order_relaxed);
     Deferred deferred;
-    Lock lock(mutex_);
-    for (DeviceBackend &backend : topology_.backends()) {
-        if (DeviceQueue *const queue = backend.lanes[Command::launch].get();
-            queue != nullptr && queue->busy()) {
-            deferred.to_wake.push_back(queue);
-        }
-    }
-    // Jobs that wait for a device that is now held may do better on another.
-    settle(deferred, true);
-    lock.unlock();
-    run_deferred(deferred);
+    listener_.ran(std::array{&command}, outcome, deferred);
+    listener_.run_deferred(deferred);
 }
 
-void Runtime::set_terms(std::optional<policy::Class> priority, std::optional<unsigned> weight) {
-    const Lock lock(mutex_);
-    const policy::Terms &now = leases_.terms();
-    leases_.set_terms({options_.imposed_class.value_or(priority.value_or(now.priority)),
-                       options_.imposed_weight.value_or(weight.value_or(now.weight))});
-}
-
-LeaseGate::Pass Runtime::pass_to_cores(const Processor &cores, unsigned wanted) {
-    for (;;) {
-        if (auto pass = cores.gate.try_pass(wanted)) {
-            return std::move(*pass);
-        }
-        // A launch that has the lease may be waiting to have the pool to itself.
-        const cpu::Pool::Absence absence((*pools_)[cores.pool]);
-        cores.gate.await();
-    }
-}
-
-Outcome Runtime::run_piece(Command &command, const Launch &launch, const LeaseGate::Pass &pass) {
+Outcome CpuExecutor::run_once(Command &command, const Launch &launch, const LeaseGate::Pass &pass) {
     Processor &cores = *command.backend->processor;
-    cpu::Pool &pool = (*pools_)[cores.pool];
-    const RunningJob running(*this, command.job, nullptr, cores.gate, pass);
-    cpu::PoolTeam team(pool, pool.launches.load(std::memory_order_relaxed), pools_.get());
+    cpu::Pool &pool = pools_[cores.pool];
+    const RunningJob running(demand_, command.job, nullptr, cores.gate, pass);
+    cpu::PoolTeam team(pool, pool.launches.load(std::memory_order_relaxed), &pools_);
     team.spare_a_core(command.spares_a_core);
     if (pass.units() != 0 && pass.units() < command.units) {
         team.keep_to(pass.units());
@@ -60,54 +69,23 @@ Outcome Runtime::run_piece(Command &command, const Launch &launch, const LeaseGa
     return {.elapsed = team.elapsed(), .occupancy = team.occupancy()};
 }
 
-Outcome Runtime::run_in_pieces(Command &command, Launch launch) {
-    // Waking the cores and gathering them again should stay a small part of a piece.
-    constexpr Seconds shortest = 4 * host_slice_overhead;
+Outcome CpuExecutor::run_in_time_slices(Command &command, Launch launch) {
+    // Waking the cores and gathering them again should stay a small part of a slice.
+    constexpr Seconds shortest = 4 * tuning::host_slice_overhead;
     const Processor &cores = *command.backend->processor;
     std::optional<Outcome> outcome;
-    for (TimeSlicer slicer(command.slice, command.grain, command.predicted); !slicer.done();) {
-        const LeaseGate::Pass pass = pass_to_cores(cores, command.units);
+    for (sched::TimeSlicer slicer(command.slice, command.grain, command.predicted);
+         !slicer.done();) {
+        const LeaseGate::Pass pass = pass_to_cores(cores.gate, pools_[cores.pool], command.units);
         const Seconds slice = cores.gate.slice();
-        const auto piece = slicer.next(slice > Seconds{} ? std::max(slice, shortest) : slice);
-        launch.slice = piece.slice;
+        const auto next = slicer.next(slice > Seconds{} ? std::max(slice, shortest) : slice);
+        launch.slice = next.slice;
         const auto start = Clock::now();
-        const Outcome part = run_piece(command, launch, pass);
-        slicer.took(piece, Clock::now() - start);
+        const Outcome part = run_once(command, launch, pass);
+        slicer.took(next, Clock::now() - start);
         outcome = outcome ? outcome->followed_by(part) : part;
     }
     return outcome.value_or(Outcome{});
-}
-
-Runtime::PriorityInheritance::PriorityInheritance(Runtime &awaited)
-    : job_(RunningJob::innermost()), borrower_(awaited) {
-    if (job_ == nullptr || !job_->gate.joined()) {
-        job_ = nullptr;
-        return;
-    }
-    job_->pass.pause();
-    Lock lock(job_->runtime.mutex_);
-    ++job_->gate.waiting;
-    job_->runtime.report_demand();
-    priority_ = job_->runtime.leases_.priority();
-    lock.unlock();
-    if (&borrower_ != &job_->runtime) {
-        const Lock other(borrower_.mutex_);
-        borrower_.leases_.borrow(priority_, 1);
-    }
-}
-
-Runtime::PriorityInheritance::~PriorityInheritance() {
-    if (job_ == nullptr) {
-        return;
-    }
-    if (&borrower_ != &job_->runtime) {
-        const Lock other(borrower_.mutex_);
-        borrower_.leases_.borrow(priority_, -1);
-    }
-    job_->pass.resume();
-    const Lock lock(job_->runtime.mutex_);
-    --job_->gate.waiting;
-    job_->runtime.report_demand();
 }
 
 } // namespace het::core

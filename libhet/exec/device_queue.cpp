@@ -8,27 +8,28 @@
 namespace het::core {
 namespace {
 
-using namespace std::chrono_literals;
-
-constexpr auto shortest_nap = 20us;
-constexpr auto longest_nap = 400us;
-/// How long an idle queue keeps napping, so that a program in a loop never has to wake it.
-constexpr auto linger = 3ms;
 /// On a device that isn't polled: how long a new command may wait behind a wait for an older one.
-constexpr auto blocking_wait = 1ms;
-constexpr auto between_looks = 40us;
-/// A stream of quiet launches is over when none has come for this long.
-constexpr auto stream_gap = 15us;
-/// A program in a loop gets its freed memory again without the driver's help.
-constexpr auto keep_freed_memory = 1s;
-/// Of quiet launches behind one fence.
-constexpr std::size_t longest_run = 32;
+constexpr auto blocking_wait = std::chrono::milliseconds(1);
+
+/// Stands in for a time slice that couldn't be issued, so that its launch ends after the earlier
+/// ones. It is made while the exception is being handled.
+class Unissued final : public Fence {
+public:
+    std::optional<Seconds> wait(std::chrono::nanoseconds /*patience*/) override {
+        std::rethrow_exception(error_);
+    }
+
+private:
+    std::exception_ptr error_ = std::current_exception();
+};
 
 } // namespace
 
+using namespace std::chrono_literals;
+
 DeviceQueue::DeviceQueue(DiscreteDevice &device, Listener &listener, bool traced,
                          const LeaseGate *gate)
-    : device_(device), listener_(listener), traced_(traced), gate_(gate),
+    : device_(device), listener_(listener), traced_(traced), leased_(gate),
       thread_(start_thread("het-lane", [this] { work(); })) {}
 
 void DeviceQueue::stop() {
@@ -41,21 +42,24 @@ void DeviceQueue::stop() {
 }
 
 void DeviceQueue::wake_thread() {
-    if ((napping_ && may_issue()) ||
+    if ((polling_ && may_issue()) ||
         (asleep_ && ((!queued_.empty() && !issuing_) || !in_flight_.empty()))) {
-        napping_ = asleep_ = false;
+        polling_ = asleep_ = false;
         changed_.notify_one();
     }
 }
 
 void DeviceQueue::trim_later() {
     const Lock lock(mutex_);
-    if (std::exchange(trim_at_, Clock::now() + keep_freed_memory) == never && asleep_) {
+    if (std::exchange(trim_at_, Clock::now() + tuning::keep_freed_memory) == never && asleep_) {
         changed_.notify_one();
     }
 }
 
-void DeviceQueue::push(Command &command) {
+void DeviceQueue::push(Command &command, Deferred &deferred) {
+    if (std::ranges::count(deferred.to_wake, this) == 0) {
+        deferred.to_wake.push_back(this);
+    }
     const Lock lock(mutex_);
     ++load_;
     queued_.push_back(&command);
@@ -70,34 +74,35 @@ void DeviceQueue::wake(Deferred &deferred) {
     }
     // That thread then has no time for their results.
     if (device_.info().polled && streaming_ && in_flight_.size() > 2) {
-        look(lock, deferred);
+        poll(lock, deferred);
     }
     wake_thread();
 }
 
 /// For a thread other than the queue's.
-bool DeviceQueue::look(Lock &lock, Deferred &deferred) {
+bool DeviceQueue::poll(Lock &lock, Deferred &deferred) {
     const bool sparing = streaming_ && !queued_.empty();
-    if (sparing && Clock::now() < next_look_.load(std::memory_order_relaxed)) {
+    if (sparing && Clock::now() < next_poll_.load(std::memory_order_relaxed)) {
         return false;
     }
     // The newest flight has only just been issued.
     const bool found = (!sparing || in_flight_.size() > 1) && reap_one(lock, 0ns, deferred);
     if (sparing && !found) {
-        next_look_.store(Clock::now() + between_looks, std::memory_order_relaxed);
+        next_poll_.store(Clock::now() + tuning::poll_pause_while_streaming,
+                         std::memory_order_relaxed);
     }
     return found;
 }
 
 bool DeviceQueue::help(Deferred &deferred) {
-    if (!busy() || Clock::now() < next_look_.load(std::memory_order_relaxed)) {
+    if (!busy() || Clock::now() < next_poll_.load(std::memory_order_relaxed)) {
         return false;
     }
     Lock lock(mutex_, std::try_to_lock);
     if (!lock.owns_lock()) {
         return false;
     }
-    if (!look(lock, deferred) && (streaming_ || !issue_some(lock, deferred, Caller::other))) {
+    if (!poll(lock, deferred) && (streaming_ || !issue_some(lock, deferred, Caller::other))) {
         return false;
     }
     wake_thread();
@@ -117,7 +122,7 @@ void DeviceQueue::fail(std::span<Command *const> commands, Deferred &deferred) {
 }
 
 /// Puts one fence behind the launches that have none.
-void DeviceQueue::close(ShortList<Command *> &quiet, Deferred &deferred) {
+void DeviceQueue::fence_quiet(ShortList<Command *> &quiet, Deferred &deferred) {
     if (quiet.empty()) {
         return;
     }
@@ -131,7 +136,7 @@ void DeviceQueue::close(ShortList<Command *> &quiet, Deferred &deferred) {
     submit(std::move(submission), deferred);
 }
 
-/// One command or piece, or a run of quiet launches.
+/// One command or time slice, or a run of quiet launches.
 bool DeviceQueue::issue_some(Lock &lock, Deferred &deferred, Caller caller) {
     const auto allowed = [&] {
         return caller == Caller::own_thread || !queued_.front()->needs_own_thread();
@@ -140,8 +145,8 @@ bool DeviceQueue::issue_some(Lock &lock, Deferred &deferred, Caller caller) {
         return false;
     }
     issuing_ = true;
-    if (paced()) {
-        issue_piece(lock, deferred);
+    if (leased_.paced()) {
+        issue_time_slice(lock, deferred);
         issuing_ = false;
         return true;
     }
@@ -158,23 +163,56 @@ bool DeviceQueue::issue_some(Lock &lock, Deferred &deferred, Caller caller) {
                 quiet.push_back(command);
             }
         } catch (...) {
-            close(quiet, deferred);
+            fence_quiet(quiet, deferred);
             fail({&command, 1}, deferred);
         }
         if (fence) {
-            close(quiet, deferred);
+            fence_quiet(quiet, deferred);
             submit({{command}, std::move(fence)}, deferred);
         }
         lock.lock();
-    } while (!quiet.empty() && quiet.size() < longest_run && !queued_.empty() &&
+    } while (!quiet.empty() && quiet.size() < tuning::launches_per_fence && !queued_.empty() &&
              queued_.front()->quiet && allowed());
     if (!quiet.empty()) {
         lock.unlock();
-        close(quiet, deferred);
+        fence_quiet(quiet, deferred);
         lock.lock();
     }
     issuing_ = false;
     return true;
+}
+
+void DeviceQueue::issue_time_slice(Lock &lock, Deferred &deferred) {
+    Command &command = *queued_.front();
+    const auto slice = leased_.next(command);
+    command.quiet = false;
+    lock.unlock();
+    Submission submission{.slice = slice};
+    try {
+        const Section section(Section::command);
+        if (slice->first && slice->last) {
+            submission.fence = command.issue(device_);
+        } else {
+            slice->launch = slice->first ? command.bound = command.bind() : command.bound;
+            slice->launch.slice = slice->part.slice;
+            submission.fence = device_.launch(*command.program, slice->launch,
+                                              slice->first ? command.after : After());
+        }
+        if (slice->last) {
+            submission.commands = {&command};
+            listener_.issued(submission.commands, submission.fence, deferred);
+        }
+    } catch (...) {
+        submission.commands = {&command};
+        submission.fence = std::make_shared<Unissued>();
+    }
+    lock.lock();
+    if (!submission.commands.empty()) {
+        leased_.end_launch();
+        queued_.pop_front();
+        has_queued_.store(!queued_.empty(), std::memory_order_relaxed);
+    }
+    in_flight_.push_back(std::move(submission));
 }
 
 bool DeviceQueue::reap_one(Lock &lock, std::chrono::nanoseconds patience, Deferred &deferred) {
@@ -204,8 +242,9 @@ bool DeviceQueue::reap_one(Lock &lock, std::chrono::nanoseconds patience, Deferr
             outcome.elapsed.reset();
         }
         submission.fence.reset();
-        if (submission.piece) {
-            finish_slice(*submission.piece, outcome);
+        if (submission.slice) {
+            const Lock again(mutex_);
+            outcome = leased_.finish(*submission.slice, outcome);
         }
         if (!submission.commands.empty()) {
             load_ -= submission.commands.size();
@@ -255,10 +294,12 @@ void DeviceQueue::work() {
     for (auto active = Clock::now(); !stopping_;) {
         const bool blocks = !polled && !may_issue() && !in_flight_.empty();
         // A stream of launches comes first. The scheduler's window bounds how long it goes on.
-        streaming_ = !paced() && (streaming_ || (!queued_.empty() && queued_.front()->quiet));
+        streaming_ =
+            !leased_.paced() && (streaming_ || (!queued_.empty() && queued_.front()->quiet));
         if (streaming_ && queued_.empty()) {
             lock.unlock();
-            spin_until(stream_gap, [this] { return has_queued_.load(std::memory_order_relaxed); });
+            spin_until(tuning::stream_gap,
+                       [this] { return has_queued_.load(std::memory_order_relaxed); });
             lock.lock();
             streaming_ = !queued_.empty();
             continue;
@@ -276,11 +317,12 @@ void DeviceQueue::work() {
             continue;
         }
         const auto quiet = Clock::now() - active;
-        if (busy() || (polled && quiet < linger)) {
-            napping_ = true;
+        if (busy() || (polled && quiet < tuning::queue_linger)) {
+            polling_ = true;
             changed_.wait_for(lock,
-                              std::clamp<Clock::duration>(quiet / 16, shortest_nap, longest_nap));
-            napping_ = false;
+                              std::clamp<Clock::duration>(quiet / 16, tuning::shortest_poll_pause,
+                                                          tuning::longest_poll_pause));
+            polling_ = false;
         } else {
             sleep(lock);
             active = Clock::now();

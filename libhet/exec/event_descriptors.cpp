@@ -27,7 +27,7 @@ int EventDescriptors::watch(Job &job) {
     auto own = std::make_unique<board::Descriptor>(new_descriptor(0));
     const std::scoped_lock lock(mutex_);
     const int theirs = checked(fcntl(own->get(), F_DUPFD_CLOEXEC, 0));
-    if ((job.state.fetch_or(Job::is_watched) & Job::is_done) != 0) {
+    if ((job.event.fetch_or(Job::is_watched) & Job::is_done) != 0) {
         eventfd_write(theirs, 1);
     } else {
         descriptors_.emplace(&job, std::move(own));

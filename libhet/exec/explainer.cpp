@@ -1,7 +1,14 @@
 // SPDX-License-Identifier: MIT
-// The scheduler's account of where a job would go.
+#include "exec/explainer.hpp"
+
 #include "base/text.hpp"
-#include "sched/scheduler.hpp"
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <ranges>
+#include <span>
+#include <utility>
 
 namespace het::core {
 namespace {
@@ -40,14 +47,15 @@ std::string reason_for(const policy::Objective &objective, const Explanation &ex
                        main_difference(objective, explanation, winner));
 }
 
-/// One for each processor, with the reason that holds unless it makes an candidate.
+/// One for each processor, with the reason that holds unless it is a candidate.
 std::vector<Explanation> all_ineligible(Topology &topology, std::span<const Refusal> refusals) {
     std::vector<Explanation> explanations;
     for (const Processor &processor : topology.processors()) {
         explanations.push_back(
             {.backend = processor.backends.front(), .energy_origin = processor.energy.origin});
     }
-    for (const auto &[backend, error] : refusals) {
+    for (const auto &[id, error] : refusals) {
+        const DeviceBackend *const backend = &topology.backends()[id];
         append_item(explanations[backend->processor->index].reason,
                     fmt::format("{}: {}", backend->info().engine, error->what()), "; ");
     }
@@ -61,64 +69,99 @@ std::vector<Explanation> all_ineligible(Topology &topology, std::span<const Refu
 
 } // namespace
 
-std::vector<std::pair<Candidate, policy::Option>> Scheduler::estimates(const Job &job) {
-    follow_board(Clock::now());
-    pricing_.collect(job);
-    pricing_.price(job, job.detail->slice, now_, {}, true);
-    std::vector<std::pair<Candidate, policy::Option>> result;
-    result.reserve(pricing_.candidates.size());
-    for (std::size_t index = 0; index < pricing_.candidates.size(); ++index) {
-        result.emplace_back(pricing_.candidates[index], pricing_.options[index]);
+/// A job that is only priced, and is in no graph.
+class Explainer::Trial {
+public:
+    explicit Trial(const JobDesc &task) : templ(task) {
+        job->templ = &templ;
+        job->detail = std::make_unique<JobDetail>(task);
     }
-    return result;
+
+    PlacedTemplate templ;
+    JobRef job = JobRef::make(0);
+};
+
+/// Starts each candidate and compiles for it, and leaves the job priced in the scheduler's choices.
+/// Returns how long each that wasn't ready was expected to take.
+Explainer::StartTimes Explainer::prepare_all(Trial &trial, Locked &locked, bool in_full) {
+    const auto &kernel = trial.job->detail->kernel;
+    trial.templ.record = &catalog_.record_of(kernel);
+    if (in_full || !kernel->cpu_only()) {
+        discovery_.finish(locked);
+    }
+    // A backend that fails to compile makes way for its processor's next, so the candidates are
+    // found anew after each wait.
+    for (StartTimes starts;;) {
+        sched::Choices &choices = scheduler_.choices();
+        view_.now = Clock::now();
+        choices.find(id_of(*trial.job));
+        const bool with_profile = in_full || view_.finder.candidates.size() > 1;
+        const auto ready = [with_profile](const Candidate &each) {
+            return each.build->stage == Stage::over &&
+                   (!with_profile || each.backend().calibration == Stage::over);
+        };
+        choices.price(view_.now, {}, true);
+        const auto unready = std::ranges::find_if_not(view_.finder.candidates, ready);
+        if (unready == view_.finder.candidates.end()) {
+            return starts;
+        }
+        const auto index = static_cast<std::size_t>(unready - view_.finder.candidates.begin());
+        starts.emplace(unready->build, choices.options[index].start);
+        view_.prepare(index, with_profile);
+        const BlockingWait blocking(pools_.own());
+        locked.wait([&, awaited = *unready] { return ready(awaited); });
+    }
 }
 
-std::vector<Explanation> Scheduler::explain(const Job &job,
-                                            std::span<const std::pair<Candidate, Seconds>> starts) {
-    follow_board(Clock::now());
-    pricing_.collect(job);
-    auto explanations = all_ineligible(topology_, pricing_.refusals);
-    if (pricing_.candidates.empty()) {
+Explainer::Priced Explainer::price(const JobDesc &task) {
+    Trial trial(task);
+    board_.refresh();
+    Locked locked(lock_);
+    prepare_all(trial, locked, false);
+    return {view_.objective(id_of(*trial.job)), view_.finder.candidates,
+            scheduler_.choices().options};
+}
+
+std::vector<Explanation> Explainer::explain(const JobDesc &task) {
+    Trial trial(task);
+    board_.refresh();
+    Locked locked(lock_);
+    StartTimes starts = prepare_all(trial, locked, true);
+    const std::vector<Candidate> &candidates = view_.finder.candidates;
+    auto explanations = all_ineligible(topology_, view_.finder.refusals);
+    if (candidates.empty()) {
         return explanations;
     }
-
-    pricing_.price(job, job.detail->slice, now_, {}, true);
-    for (std::size_t index = 0; index < pricing_.candidates.size(); ++index) {
-        for (const auto &[candidate, start] : starts) {
-            if (candidate.build == pricing_.candidates[index].build) {
-                pricing_.options[index].start = start;
-            }
-        }
+    sched::Choices &choices = scheduler_.choices();
+    for (std::size_t index = 0; index < candidates.size(); ++index) {
+        choices.options[index].start = starts[candidates[index].build];
     }
-    const policy::Objective objective = objective_for(job);
-    const std::size_t way = compare(job, objective);
-    const bool shared = way >= pricing_.candidates.size();
-    const auto whole = std::span(estimates_).first(pricing_.candidates.size());
+    const policy::Objective objective = choices.objective(view_.now, true);
+    const std::size_t way = choices.compare(objective, scheduler_.allows_split());
+    const bool split = way >= candidates.size();
+    const auto whole = std::span(choices.estimates).first(candidates.size());
     const std::size_t best =
-        policy::cheapest(objective, std::span(pricing_.options).first(whole.size()), whole);
-    const auto shares = shared ? plans_[way - whole.size()].shares : std::vector<double>();
+        policy::weigh(objective, std::span(choices.options).first(whole.size()), whole);
     for (std::size_t index = 0; index < whole.size(); ++index) {
-        const DeviceBackend &backend = pricing_.candidates[index].backend();
+        const DeviceBackend &backend = candidates[index].backend();
         const double all_or_none = index == best ? 1 : 0;
-        explanations[backend.processor->index] = {&backend,
-                                                  true,
-                                                  index == best,
-                                                  pricing_.options[index],
-                                                  whole[index],
-                                                  backend.processor->energy.origin,
-                                                  shared ? shares[index] : all_or_none};
+        explanations[backend.processor->index] = {
+            &backend,
+            true,
+            index == best,
+            choices.options[index],
+            whole[index],
+            backend.processor->energy.origin,
+            split ? choices.plans[way - whole.size()].shares[index] : all_or_none};
     }
-    const Explanation &winner = explanations[pricing_.candidates[best].backend().processor->index];
-    for (Explanation &explanation : explanations) {
-        if (!explanation.eligible) {
-            continue;
-        }
-        explanation.reason = whole.size() > 1 ? reason_for(objective, explanation, winner)
-                                              : "it is the only device that is eligible";
-        if (shared && explanation.share > 0) {
-            explanation.reason +=
+    const Explanation &winner = explanations[candidates[best].backend().processor->index];
+    for (Explanation &each : explanations | std::views::filter(&Explanation::eligible)) {
+        each.reason = whole.size() > 1 ? reason_for(objective, each, winner)
+                                       : "it is the only device that is eligible";
+        if (split && each.share > 0) {
+            each.reason +=
                 fmt::format("; in slices, which finish in {:.3g} s, it takes {:.0f}% of the job",
-                            estimates_[way].finish().count(), 100 * explanation.share);
+                            choices.estimates[way].finish().count(), 100 * each.share);
         }
     }
     return explanations;

@@ -47,14 +47,15 @@ std::shared_ptr<Fence> launch_each(DiscreteDevice &device, std::span<const Call>
 
 } // namespace
 
-JobDesc Sequence::fuse(std::span<const Member> members) {
-    JobDesc fused{.sequence = std::make_shared<Sequence>()};
+JobDesc FusedLaunch::fuse(std::span<const Member> members) {
+    const auto self = std::make_shared<FusedLaunch>();
+    JobDesc fused{.fused = self};
     Kernel kernel{.name = fmt::format("graph of {} jobs", members.size()), .fused = true};
     std::map<const Buffer *, std::size_t> indices;
     std::vector<RegionMap<Use>> uses;
     for (const auto &[task, program] : members) {
-        Step &step = fused.sequence->steps_.emplace_back(Step{*task, program});
-        fused.sequence->needs_own_thread_ |= program->needs_own_thread();
+        Step &step = self->steps_.emplace_back(Step{*task, program});
+        self->needs_own_thread_ |= program->needs_own_thread();
         step.sources.resize(task->args.size());
         for (std::size_t index = 0; index < task->args.size(); ++index) {
             Arg &arg = step.task.args[index];
@@ -82,7 +83,7 @@ JobDesc Sequence::fuse(std::span<const Member> members) {
         fused.work.bytes += task->work.bytes;
         fused.work.items = std::max(fused.work.items, task->work.items);
     }
-    fused.sequence->buffers_ = uses.size();
+    self->buffers_ = uses.size();
     for (std::size_t index = 0; index < uses.size(); ++index) {
         const auto buffer = fused.args[index].buffer;
         uses[index].visit(buffer->shape().whole(), [&](const Rect &rect, Use use) {
@@ -95,7 +96,7 @@ JobDesc Sequence::fuse(std::span<const Member> members) {
     return fused;
 }
 
-std::vector<JobDesc> Sequence::members(std::span<const Arg> args) const {
+std::vector<JobDesc> FusedLaunch::members(std::span<const Arg> args) const {
     std::vector<JobDesc> tasks;
     for (const Step &step : steps_) {
         JobDesc &task = tasks.emplace_back(step.task);
@@ -108,8 +109,8 @@ std::vector<JobDesc> Sequence::members(std::span<const Arg> args) const {
     return tasks;
 }
 
-std::shared_ptr<Sequence::Capture> Sequence::capture_for(DiscreteDevice &device,
-                                                         const Command &launch) {
+std::shared_ptr<FusedLaunch::Capture> FusedLaunch::capture_for(DiscreteDevice &device,
+                                                               const Command &launch) {
     const auto ids = std::span(launch.blocks).first(buffers_) | std::views::transform(&Block::id);
     const auto known = std::ranges::find_if(
         captures_, [&](const auto &each) { return std::ranges::equal(each->block_ids, ids); });
@@ -136,8 +137,8 @@ std::shared_ptr<Sequence::Capture> Sequence::capture_for(DiscreteDevice &device,
     return capture;
 }
 
-std::shared_ptr<Fence> Sequence::issue(DiscreteDevice &device, const Command &launch,
-                                       std::shared_ptr<void> &keep) {
+std::shared_ptr<Fence> FusedLaunch::issue(DiscreteDevice &device, const Command &launch,
+                                          std::shared_ptr<void> &keep) {
     const auto capture = capture_for(device, launch);
     keep = capture;
     return capture->program ? device.launch(*capture->program, launch.bound, launch.after)

@@ -5,8 +5,8 @@
 
 namespace het::core {
 
-/// Jobs of a recorded graph that one device runs one after another, as one job.
-class Sequence {
+/// Launches fused jobs, as one of the device's own graphs where it has those.
+class FusedLaunch final : public FusedJobs {
 public:
     struct Member {
         const JobDesc *task;
@@ -16,8 +16,7 @@ public:
     /// A task that does all of `members`, and touches what they do.
     static JobDesc fuse(std::span<const Member> members);
 
-    /// The tasks that it was made of, for a job of the fused one with these arguments.
-    [[nodiscard]] std::vector<JobDesc> members(std::span<const Arg> args) const;
+    [[nodiscard]] std::vector<JobDesc> members(std::span<const Arg> args) const override;
 
     [[nodiscard]] bool needs_own_thread() const { return needs_own_thread_; }
 

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
-// Finding room for a launch's buffers on a device. While there is plenty, a buffer gets one block;
-// when it is short, each rectangle that a job needs gets its own, and others are evicted.
-#include "exec/transfers.hpp"
+#include "exec/residency.hpp"
+
+#include <algorithm>
+#include <memory>
+#include <span>
 
 namespace het::core {
 namespace {
@@ -60,17 +62,32 @@ void widen(std::vector<Box> &boxes, Arena &arena) {
     }
 }
 
+/// Sets what a new block must wait for. With a victim's memory it can't find the device full, so
+/// its launch needn't be tentative.
+void give_memory(Block &block, std::span<Block *const> victims) {
+    const auto victim =
+        std::ranges::find_if(victims, [&](Block *each) { return block.reuse_memory_of(*each); });
+    if (victim == victims.end()) {
+        block.obstacles = block.mirror().arena.obstacles();
+        return;
+    }
+    auto &departure = static_cast<Command &>(*(*victim)->departure);
+    CommandGraph::use(departure, &block);
+    block.obstacles = {departure.self};
+}
+
 } // namespace
 
-void Commands::evict(const Command &launch, Block &block, Clock::time_point now) {
+void Residency::evict(const Command &launch, Block &block, Clock::time_point now) {
     Job &job = *launch.job;
     Mirror &mirror = block.mirror();
     Arena &arena = mirror.arena;
-    const auto departure = make_idle(job, Command::marker, nullptr);
+    const auto departure = commands_.add(job, Command::marker, nullptr, /*held=*/true);
     departure->action = [&block] { block.discard(); };
 
     // A buffer that is being destroyed waits for the lock, and its contents don't matter.
-    if (auto buffer = block.buffer.weak_from_this().lock()) {
+    if (auto buffer =
+            std::static_pointer_cast<StoredBuffer>(block.buffer.weak_from_this().lock())) {
         if (tiers::HostPages *const pages = buffer->storage.pages()) {
             pages->note_eviction();
         }
@@ -79,8 +96,8 @@ void Commands::evict(const Command &launch, Block &block, Clock::time_point now)
         for (const auto &[gap, source] :
              buffer->validity.missing(block.rect, host_memory, arena.id)) {
             if (source == arena.id) {
-                copy_piece({job, launch.backend, false, Command::Purpose::eviction}, *buffer, gap,
-                           &block, nullptr, now);
+                builder_.copy_block({job, launch.backend, false, Command::Purpose::eviction},
+                                    *buffer, gap, &block, nullptr, now);
             }
         }
         if (block.users != users) {
@@ -93,7 +110,7 @@ void Commands::evict(const Command &launch, Block &block, Clock::time_point now)
 
     block.departure = departure.get();
     if (block.users == 0) {
-        to_step_.push_back(departure.get());
+        commands_.examine(*departure);
     }
     arena.leave(block);
     arena.leaving.push_back({departure, block.bytes()});
@@ -102,22 +119,8 @@ void Commands::evict(const Command &launch, Block &block, Clock::time_point now)
     mirror.blocks.erase(entry);
 }
 
-/// Sets what a new block must wait for. With a victim's memory it can't find the device full, so
-/// its launch needn't be tentative.
-void Commands::give_memory(Block &block, std::span<Block *const> victims) {
-    const auto victim =
-        std::ranges::find_if(victims, [&](Block *each) { return block.reuse_memory_of(*each); });
-    if (victim == victims.end()) {
-        block.obstacles = block.mirror().arena.obstacles();
-        return;
-    }
-    Command &departure = *(*victim)->departure;
-    use(departure, &block);
-    block.obstacles = {departure.self};
-}
-
 /// Gives each box a block. Together they fit the device.
-void Commands::make_room(Command &launch, std::vector<Box> boxes, Clock::time_point now) {
+void Residency::make_room(Command &launch, std::vector<Box> boxes, Clock::time_point now) {
     Arena &arena = launch.backend->arena;
     const auto clear_the_way = [&] {
         for (const Box &box : boxes) {
@@ -145,7 +148,7 @@ void Commands::make_room(Command &launch, std::vector<Box> boxes, Clock::time_po
     });
     std::vector<Block *> victims;
     while (arena.planned + bytes_of(boxes) > arena.capacity) {
-        evict(launch, *victims.emplace_back(eviction_.victim(arena.blocks, tick_)), now);
+        evict(launch, *victims.emplace_back(policy_.victim(arena.blocks, tick_)), now);
     }
     std::vector<Block *> made;
     for (const Box &box : boxes) {
@@ -153,7 +156,7 @@ void Commands::make_room(Command &launch, std::vector<Box> boxes, Clock::time_po
         if (mirror.blocks.size() >= most_parts) {
             std::vector<Block *> parts(mirror.blocks.size());
             std::ranges::transform(mirror.blocks, parts.begin(), &std::shared_ptr<Block>::get);
-            evict(launch, *eviction_.victim(parts, tick_), now);
+            evict(launch, *policy_.victim(parts, tick_), now);
         }
         Block &block = *mirror.blocks.emplace_back(
             std::make_shared<Block>(*box.buffer, mirror, box.rect, box.stored,
@@ -169,9 +172,7 @@ void Commands::make_room(Command &launch, std::vector<Box> boxes, Clock::time_po
     }
 }
 
-/// Sets the launch's blocks, all at once so that none of them evicts another. If they can't fit, it
-/// sets its error and returns false.
-bool Commands::reserve(Command &launch, Clock::time_point now) {
+bool Residency::reserve(Command &launch, Clock::time_point now) {
     const JobDetail &detail = *launch.job->detail;
     const Kernel &kernel = *detail.kernel;
     const DeviceInfo &device = launch.backend->info();
@@ -181,12 +182,12 @@ bool Commands::reserve(Command &launch, Clock::time_point now) {
         if (!arg.buffer) {
             return nullptr;
         }
-        const Mirror &mirror = arg.buffer->storage.mirror(arena);
+        const Mirror &mirror = stored(arg).storage.mirror(arena);
         Block *const whole = mirror.whole();
         return whole != nullptr ? whole : mirror.find(box_of(kernel, arg, launch.slice, device));
     };
     if (!std::ranges::all_of(launch.args, [&](const Arg &arg) {
-            return !arg.buffer || arg.buffer->storage.mirror(arena).whole() != nullptr;
+            return !arg.buffer || stored(arg).storage.mirror(arena).whole() != nullptr;
         })) {
         // Slices share the blocks of their job, if that fits.
         auto boxes = boxes_of(kernel, launch.args, detail.slice, device);
@@ -202,7 +203,7 @@ bool Commands::reserve(Command &launch, Clock::time_point now) {
     launch.blocks.reserve(launch.args.size());
     for (const Arg &arg : launch.args) {
         Block *const block = block_of(arg);
-        use(launch, block);
+        CommandGraph::use(launch, block);
         if (block != nullptr) {
             block->last_use = tick_;
         }

@@ -1,18 +1,19 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "graph/job.hpp"
-#include "sharing/lease_gate.hpp"
+#include "engines/cpu/pool.hpp"
+#include "exec/lease_demand.hpp"
+
+#include <utility>
 
 namespace het::core {
-
-class Batch;
 
 /// While it lives, its thread runs a job on the host's cores, or a batch of them.
 class RunningJob {
 public:
-    RunningJob(Runtime &of, Job *one, Batch *many, LeaseGate &cores, const LeaseGate::Pass &held)
-        : runtime(of), job(one), batch(many), gate(cores), pass(held),
+    RunningJob(LeaseDemand &context, Job *one, Batch *many, LeaseGate &cores,
+               const LeaseGate::Pass &held)
+        : demand(context), job(one), batch(many), gate(cores), pass(held),
           outer_(std::exchange(current, this)) {}
     RunningJob(const RunningJob &) = delete;
     RunningJob &operator=(const RunningJob &) = delete;
@@ -21,7 +22,7 @@ public:
     /// Null outside any job.
     static const RunningJob *innermost() { return current; }
 
-    Runtime &runtime;
+    LeaseDemand &demand; ///< of the job's context
     Job *const job;
     Batch *const batch;
     LeaseGate &gate;
@@ -31,5 +32,17 @@ private:
     static inline constinit thread_local const RunningJob *current = nullptr;
     const RunningJob *outer_;
 };
+
+/// Waits until the lease on a pool's cores has room, for up to `wanted` of them.
+inline LeaseGate::Pass pass_to_cores(const LeaseGate &gate, cpu::Pool &pool, unsigned wanted) {
+    for (;;) {
+        if (auto pass = gate.try_pass(wanted)) {
+            return std::move(*pass);
+        }
+        // A launch that has the lease may be waiting to have the pool to itself.
+        const cpu::Pool::Absence absence(pool);
+        gate.await();
+    }
+}
 
 } // namespace het::core

@@ -1,26 +1,15 @@
 // SPDX-License-Identifier: MIT
 #include "exec/tentative_launch.hpp"
 
-#include "exec/transfers.hpp"
-
+#include <algorithm>
 #include <bit>
+#include <span>
+#include <string>
 
 namespace het::core {
 namespace {
 
 bool is_out_of_memory(const Failure &error) { return error && error->code() == ENOMEM; }
-
-Tentative::Undo undo_for(const Command &launch) {
-    const Failure &error = launch.outcome.error;
-    // The block that failed to allocate may also be the source of one of the launch's copies.
-    if (launch.lacks_block() || launch.outcome.refused ||
-        (launch.state == Command::waiting && is_out_of_memory(error))) {
-        return Tentative::Undo::never_started;
-    }
-    return is_out_of_memory(error) && launch.tentative->host_has_all_updated
-               ? Tentative::Undo::stopped_halfway
-               : Tentative::Undo::none;
-}
 
 /// Whether the launch must be taken back if it is refused: its job could run on another device, or
 /// this one lacks the old values of an output that it only writes.
@@ -28,14 +17,13 @@ bool late_refusal_matters(const Command &launch, bool has_choice) {
     return has_choice || std::ranges::any_of(launch.args, [&](const Arg &arg) {
                return arg.buffer && !reads(arg.use) &&
                       !std::ranges::all_of(touched(arg, launch.slice), [&](const Rect &rect) {
-                          return arg.buffer->validity.holds(rect, launch.backend->arena.id);
+                          return stored(arg).validity.holds(rect, launch.backend->arena.id);
                       });
            });
 }
 
-} // namespace
-
-std::uint64_t AcceptedLaunches::kind_of(const Command &launch) {
+/// A hash of all that can decide which code a launch runs, and whether its arguments suit that.
+std::uint64_t kind_of(const Command &launch) {
     auto hash = reinterpret_cast<std::uintptr_t>(launch.program);
     const auto mix = [&hash](std::uint64_t value) {
         hash = (std::rotl(hash, 23) ^ value) * 0x9e3779b97f4a7c15U;
@@ -68,8 +56,11 @@ std::uint64_t AcceptedLaunches::kind_of(const Command &launch) {
     return hash;
 }
 
-void Commands::make_tentative(Command &launch, bool has_choice, Clock::time_point now) {
-    const std::uint64_t kind = AcceptedLaunches::kind_of(launch);
+} // namespace
+
+void TentativeLaunch::guard(const Parts &parts, Command &launch, bool has_choice,
+                            Clock::time_point now) {
+    const std::uint64_t kind = kind_of(launch);
     const bool known = launch.kernel->accepted.has(kind);
     const DeviceInfo &device = launch.backend->info();
     if (known && launch.has_all_blocks() &&
@@ -77,124 +68,125 @@ void Commands::make_tentative(Command &launch, bool has_choice, Clock::time_poin
         return;
     }
     launch.quiet = launch.quiet && known && !device.refuses_asynchronously;
-    launch.tentative = std::make_unique<Tentative>();
-    Tentative &tentative = *launch.tentative;
+    auto self = std::make_unique<TentativeLaunch>(parts, launch);
     for (std::size_t index = 0; index < launch.args.size(); ++index) {
         const Arg &arg = launch.args[index];
         for (const Rect &rect : writes(arg.use) ? touched(arg, launch.slice) : Rects()) {
-            keep_old_values(launch, {index, rect}, now);
+            self->keep_old_values({index, rect}, now);
         }
     }
-    if (tentative.backup) {
-        launch.needs.push_back(tentative.backup);
+    if (self->backup_) {
+        launch.needs.push_back(self->backup_);
     }
     if (!known) {
-        tentative.new_kind = kind;
-        launch.needs_headroom = has_choice && !tentative.host_has_all_updated;
+        self->new_kind_ = kind;
+        launch.needs_headroom = has_choice && !self->host_has_all_updated_;
     }
+    launch.tentative = std::move(self);
 }
 
-void Commands::keep_old_values(Command &launch, const Tentative::Output &output,
-                               Clock::time_point now) {
-    Tentative &tentative = *launch.tentative;
-    const Arg &arg = launch.args[output.arg];
-    const Validity &validity = arg.buffer->validity;
+void TentativeLaunch::keep_old_values(const Output &output, Clock::time_point now) {
+    const Arg &arg = launch_.args[output.arg];
+    const Validity &validity = stored(arg).validity;
     if (validity.at_home(output.rect, false)) {
-        tentative.on_host.push_back(output);
+        on_host_.push_back(output);
     } else {
-        tentative.host_has_all_written = false;
-        tentative.host_has_all_updated &= std::ranges::none_of(launch.args, [&](const Arg &each) {
+        host_has_all_written_ = false;
+        host_has_all_updated_ &= std::ranges::none_of(launch_.args, [&](const Arg &each) {
             return each.buffer == arg.buffer && reads(each.use) && overlap(each.view, output.rect);
         });
     }
-    for (const auto &gap : validity.missing(output.rect, launch.backend->arena.id)) {
-        tentative.not_on_device.push_back({output.arg, gap.rect});
+    for (const auto &gap : validity.missing(output.rect, launch_.backend->arena.id)) {
+        not_on_device_.push_back({output.arg, gap.rect});
         if (validity.at_home(gap.rect, false)) {
             continue;
         }
-        if (!tentative.backup) {
-            tentative.backup = make(*launch.job, Command::marker, launch.backend);
-            tentative.backup->purpose = Command::Purpose::backup;
-            tentative.backup->of_slice = launch.of_slice;
+        if (!backup_) {
+            backup_ = parts_.commands.add(*launch_.job, Command::marker, launch_.backend);
+            backup_->purpose = Command::Purpose::backup;
+            backup_->of_slice = launch_.of_slice;
         }
-        gather(*tentative.backup, *arg.buffer, gap.rect, host_memory, now);
+        parts_.builder.gather(*backup_, stored(arg), gap.rect, host_memory, now);
     }
 }
 
-void Commands::accept(Command &launch) {
-    if (const auto kind = launch.tentative->new_kind;
-        kind && !launch.outcome.error && launch.state != Command::waiting) {
-        launch.kernel->accepted.add(*kind);
-    }
-    launch.tentative.reset();
-    if (!launch.of_slice) {
-        seal(*launch.job);
-    }
-}
-
-bool Commands::begin_taking_back(Command &launch) {
-    Tentative &tentative = *launch.tentative;
-    if (tentative.undo != Tentative::Undo::none) {
+bool TentativeLaunch::begin() {
+    if (needed()) {
         return false;
     }
-    tentative.undo = undo_for(launch);
-    if (tentative.undo == Tentative::Undo::none) {
+    const bool lacked_memory = is_out_of_memory(launch_.outcome.error);
+    // The block that failed to allocate may also be the source of one of the launch's copies.
+    if (launch_.lacks_block() || launch_.outcome.refused ||
+        (launch_.state == Command::waiting && lacked_memory)) {
+        undo_ = Undo::never_started;
+    } else if (lacked_memory && host_has_all_updated_) {
+        undo_ = Undo::stopped_halfway;
+    } else {
         return false;
     }
     // Its blocks are recorded as holding these elements, and downloads may be waiting for them.
-    const Client client{*launch.job, launch.backend, launch.of_slice, Command::Purpose::restore};
-    const auto restore = [&](std::span<const Tentative::Output> outputs) {
+    const auto restore = [&](std::span<const Output> outputs) {
         for (const auto &[arg, rect] : outputs) {
-            if (Block *const block = launch.blocks[arg]; !block->give_up()) {
-                launch.needs.push_back(
-                    make_copy(client, block->buffer, rect, nullptr, block, Clock::now()));
+            if (Block *const block = launch_.blocks[arg]; !block->give_up()) {
+                launch_.needs.push_back(parts_.builder.bare_copy(
+                    {*launch_.job, launch_.backend, launch_.of_slice, Command::Purpose::restore},
+                    block->buffer, rect, nullptr, block, parts_.commands.now()));
             }
         }
     };
-    restore(tentative.not_on_device);
-    if (tentative.undo == Tentative::Undo::stopped_halfway) {
-        restore(tentative.on_host);
+    restore(not_on_device_);
+    if (undo_ == Undo::stopped_halfway) {
+        restore(on_host_);
     }
-    to_step_.push_back(&launch);
+    parts_.commands.examine(launch_);
     return true;
 }
 
-void Commands::take_back(Command &launch, Clock::time_point now) {
-    Job &job = *launch.job;
-    const std::unique_ptr<Tentative> tentative = std::move(launch.tentative);
-    job.detail->taken_back = true;
-    if (launch.state == Command::waiting || launch.lacks_block()) {
-        launch.backend->arena.shrink();
-    } else {
-        job.detail->refusals.push_back({launch.backend, launch.outcome.error});
+void TentativeLaunch::conclude() {
+    Job &job = *launch_.job;
+    if (needed()) {
+        take_back();
+    } else if (new_kind_ && !launch_.outcome.error && launch_.state != Command::waiting) {
+        launch_.kernel->accepted.add(*new_kind_);
     }
-    const Failure lost = tentative->backup ? tentative->backup->outcome.error : nullptr;
-    if (lost ||
-        (tentative->undo == Tentative::Undo::stopped_halfway && !tentative->host_has_all_written)) {
+    if (launch_.of_slice) {
+        return;
+    }
+    if (needed()) {
+        job.detail->launch.reset();
+    }
+    needed() && !job.failure ? parts_.jobs.make_ready(job) : parts_.builder.seal(job);
+}
+
+void TentativeLaunch::take_back() {
+    Job &job = *launch_.job;
+    job.detail->taken_back = true;
+    if (launch_.state == Command::waiting || launch_.lacks_block()) {
+        launch_.backend->arena.shrink();
+    } else {
+        job.detail->refusals.push_back({launch_.backend->id, launch_.outcome.error});
+    }
+    const Failure lost = backup_ ? backup_->outcome.error : nullptr;
+    if (lost || (undo_ == Undo::stopped_halfway && !host_has_all_written_)) {
         job.invalidates_outputs = true;
     }
-    if (lost && !tentative->host_has_all_updated && !job.failure) {
+    if (lost && !host_has_all_updated_ && !job.failure) {
         job.failure = lost;
     }
-    for (std::size_t index = 0; index < launch.blocks.size(); ++index) {
+    for (std::size_t index = 0; index < launch_.blocks.size(); ++index) {
         // Other slices may reduce into the same block, but not once the host's copy is valid.
-        if (const Arg &arg = launch.args[index];
-            arg.buffer && writes(arg.use) && launch.blocks[index]->give_up()) {
-            for (const Rect &rect : touched(arg, launch.slice)) {
-                arg.buffer->validity.written(rect, host_memory, nullptr);
+        if (const Arg &arg = launch_.args[index];
+            arg.buffer && writes(arg.use) && launch_.blocks[index]->give_up()) {
+            for (const Rect &rect : touched(arg, launch_.slice)) {
+                stored(arg).validity.written(rect, host_memory, nullptr);
             }
         }
     }
-    for (Block *block : launch.blocks) {
+    for (Block *block : launch_.blocks) {
         if (block != nullptr && block->out_of_memory() && block->departure == nullptr) {
-            evict(launch, *block, now);
+            parts_.residency.evict(launch_, *block, parts_.commands.now());
         }
     }
-    if (launch.of_slice) {
-        return;
-    }
-    job.detail->launches.clear();
-    job.failure ? seal(job) : to_place_again_.push_back(&job);
 }
 
 } // namespace het::core

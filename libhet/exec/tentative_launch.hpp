@@ -1,39 +1,38 @@
 // SPDX-License-Identifier: MIT
-// A launch is tentative if the device may yet refuse it: some of its blocks aren't allocated; the
-// device has accepted none like it, and may have to load code or enlarge stacks; or the device
-// allocates at launch. No other job counts on what the launch writes until it is accepted, so
-// it can be taken back and placed again.
 #pragma once
 
-#include "base/shape.hpp"
+#include "exec/residency.hpp"
 
-#include <array>
 #include <memory>
 #include <optional>
 #include <vector>
 
 namespace het::core {
 
-struct Command;
-
-/// The kinds of launches of one kernel that one device has accepted lately.
-class AcceptedLaunches {
+/// A launch is tentative if the device may yet refuse it: some of its blocks aren't allocated; the
+/// device has accepted none like it, and may have to load code or enlarge stacks; or the device
+/// allocates at launch. No other job counts on what the launch writes until it is accepted, so it
+/// can be taken back and placed again. The caller holds the context's lock.
+class TentativeLaunch final : public Rollback {
 public:
-    /// A hash of all that can decide which code a launch runs, and whether its arguments suit that.
-    static std::uint64_t kind_of(const Command &launch);
+    struct Parts {
+        JobGraph &jobs;
+        CommandGraph &commands;
+        CommandBuilder &builder;
+        Residency &residency;
+    };
 
-    [[nodiscard]] bool has(std::uint64_t kind) const { return kinds_[slot(kind)] == kind; }
-    void add(std::uint64_t kind) { kinds_[slot(kind)] = kind; }
+    /// Makes the launch tentative, unless the device is sure to accept it. It comes before the
+    /// launch's copies. With `has_choice`, another device could run the job.
+    static void guard(const Parts &parts, Command &launch, bool has_choice, Clock::time_point now);
+
+    TentativeLaunch(const Parts &parts, Command &launch) : parts_(parts), launch_(launch) {}
+
+    bool begin() override;
+    [[nodiscard]] bool needed() const override { return undo_ != Undo::none; }
+    void conclude() override;
 
 private:
-    static constexpr unsigned slot_bits = 7;
-    static std::size_t slot(std::uint64_t kind) { return kind >> (64 - slot_bits); }
-
-    std::array<std::uint64_t, 1U << slot_bits> kinds_{};
-};
-
-/// What it takes to undo a tentative launch.
-struct Tentative {
     /// Elements that the launch writes.
     struct Output {
         std::size_t arg;
@@ -46,13 +45,18 @@ struct Tentative {
         stopped_halfway, ///< for lack of memory, and the host has all that it needs to run again
     };
 
-    std::optional<std::uint64_t> new_kind;
-    std::vector<Output> not_on_device; ///< the host has their old values once `backup` is done
-    std::vector<Output> on_host;       ///< the host has their old values already
-    std::shared_ptr<Command> backup;   ///< null if none is needed
-    bool host_has_all_updated = true;  ///< `on_host` has all that the launch also reads
-    bool host_has_all_written = true;
-    Undo undo = Undo::none;
+    void keep_old_values(const Output &output, Clock::time_point now);
+    void take_back();
+
+    Parts parts_;
+    Command &launch_;
+    std::optional<std::uint64_t> new_kind_;
+    std::vector<Output> not_on_device_; ///< the host has their old values once `backup_` is done
+    std::vector<Output> on_host_;       ///< the host has their old values already
+    std::shared_ptr<Command> backup_;   ///< null if none is needed
+    bool host_has_all_updated_ = true;  ///< `on_host_` has all that the launch also reads
+    bool host_has_all_written_ = true;
+    Undo undo_ = Undo::none;
 };
 
 } // namespace het::core

@@ -3,6 +3,7 @@
 
 #include "base/footprint.hpp"
 #include "graph/buffer.hpp"
+#include "hal/engine.hpp"
 
 #include <string>
 

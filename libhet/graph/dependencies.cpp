@@ -13,24 +13,27 @@ void pass_failure(const Job &from, Job &to, Carry carry) {
     to.invalidates_outputs = to.invalidates_outputs || from.invalidates_outputs;
     // The host has been told of a failure by the call that asked for the data.
     if (carry < (from.invalidates_outputs ? Carry::failure_if_invalid : Carry::failure) ||
-        (from.host_access && !from.ends_replay) || to.withdrawn) {
+        from.kind == JobKind::host_access || to.withdrawn()) {
         return;
     }
     // A replay has failed if one of its jobs has, and is cancelled if they only were.
-    const bool own = to.ends_replay && !to.detail->members.empty() && !from.cancelled;
-    if (to.ends_replay ? !to.failure || (own && to.cancelled) : !to.cancelled) {
+    const bool barrier = to.kind == JobKind::barrier;
+    const bool cancelled = to.cause == FailureCause::predecessor;
+    const bool own =
+        barrier && !to.detail->members.empty() && from.cause != FailureCause::predecessor;
+    if (barrier ? !to.failure || (own && cancelled) : !cancelled) {
         to.failure = from.failure;
-        to.cancelled = !own;
+        to.cause = own ? FailureCause::own : FailureCause::predecessor;
     }
 }
 
-void pass_launches(const Job &from, Job &to) {
-    if (!from.detail || from.detail->launches.empty()) {
+void pass_launch(const Job &from, Job &to) {
+    if (!from.detail || !from.detail->launch) {
         return;
     }
     const JobDetail &earlier = *from.detail;
     JobDetail &later = expand(to);
-    later.follows.insert(later.follows.end(), earlier.launches.begin(), earlier.launches.end());
+    later.follows.push_back(earlier.launch);
     later.expected_finish = std::max(later.expected_finish, earlier.expected_finish);
 }
 
@@ -45,7 +48,7 @@ public:
         if (serials_ != nullptr) {
             serials_->push_back(earlier.serial);
         }
-        if (earlier.finished) {
+        if (earlier.finished()) {
             pass_failure(earlier, job_, carry);
             return;
         }
@@ -56,10 +59,11 @@ public:
         }
         edges.push_back({job_, carry});
         ++job_.unfinished;
-        if (earlier.released) {
-            pass_launches(earlier, job_);
+        if (earlier.state == JobState::released) {
+            pass_launch(earlier, job_);
         } else {
             ++job_.blockers;
+            job_.state = JobState::blocked;
         }
     }
 
@@ -74,7 +78,7 @@ public:
         }
         // The host may be refused what it wants to update, and a failure must then stay on it.
         map.add_writer(
-            rect, !job_.host_access || !reads(use),
+            rect, job_.kind == JobKind::kernel || !reads(use),
             [&](const Users &users) { write_after(users, use); }, self);
     }
 
@@ -95,7 +99,7 @@ private:
             read_from(users);
         } else if (writer != nullptr && users.readers.empty()) {
             follow(*writer, Carry::invalidity);
-        } else if (writer != nullptr && writer->finished) {
+        } else if (writer != nullptr && writer->finished()) {
             pass_failure(*writer, job_, Carry::invalidity);
         } else if (writer != nullptr) {
             from_readers = Carry::invalidity; // they follow the writer already
@@ -128,7 +132,7 @@ void link(Job &job, std::span<Job *const> after, std::vector<std::uint64_t> *ear
         linker.access(buffer.users, rect, use);
     });
     // This job's cancellation must be reported, even if its cause already has been.
-    if (job.failure && job.failure->seen && !job.host_access) {
+    if (job.failure && job.failure->seen && job.kind == JobKind::kernel) {
         job.failure = to_failure(Error(*job.failure));
     }
 }
@@ -136,22 +140,23 @@ void link(Job &job, std::span<Job *const> after, std::vector<std::uint64_t> *ear
 void follow(Job &job, Job &earlier) { Linker(job, nullptr).follow(earlier, Carry::failure); }
 
 void release(Job &job, Jobs &ready) {
-    job.released = true;
+    job.state = JobState::released;
     for (const Edge &edge : job.successors) {
         Job &next = edge.job();
-        pass_launches(job, next);
-        if (--next.blockers == 0 && !next.placed) {
+        pass_launch(job, next);
+        if (--next.blockers == 0 && !next.placed()) {
+            next.state = JobState::ready;
             ready.push_back(&next);
         }
     }
 }
 
-void retire(Job &job, Jobs &settled) {
+void retire(Job &job, Jobs &ended) {
     for (const Edge &edge : job.successors) {
         Job &next = edge.job();
         pass_failure(job, next, edge.carry());
-        if (--next.unfinished == 0 && next.placed) {
-            settled.push_back(&next);
+        if (--next.unfinished == 0 && next.placed()) {
+            ended.push_back(&next);
         }
     }
     job.successors.clear();

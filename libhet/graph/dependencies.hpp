@@ -13,12 +13,13 @@ void link(Job &job, std::span<Job *const> after, std::vector<std::uint64_t> *ear
 /// Makes `job`, which isn't placed, follow `earlier` whatever their arguments are.
 void follow(Job &job, Job &earlier);
 
-/// Lets the successors be placed behind the job's launches, and appends those that now can be.
+/// Lets the successors of a placed job be placed behind its launch, and appends those that now can
+/// be.
 void release(Job &job, Jobs &ready);
 
 /// Passes on a finished job's failure, and appends the successors that have nothing left to wait
 /// for.
-void retire(Job &job, Jobs &settled);
+void retire(Job &job, Jobs &ended);
 
 /// Whether `later` can't finish before `job` has.
 bool comes_after(const Job &later, Job &job);

@@ -16,18 +16,18 @@ bool was_seen(const Failure &failure) { return failure->seen; }
 } // namespace
 
 Error error_of(const Job &job) {
-    if (!job.cancelled || (job.host_access && !job.ends_replay)) {
+    if (job.cause != FailureCause::predecessor || job.kind == JobKind::host_access) {
         return {job.failure->code(), "{}", job.failure->what()};
     }
     return {ECANCELED, "cancelled, since a job that it depends on failed: {}", job.failure->what()};
 }
 
 void FailureLog::add(Job &job) {
-    if (!job.host_access && !first_) {
+    if (job.kind == JobKind::kernel && !first_) {
         first_ = JobRef(job);
     }
     // A promise's failure comes from the program, and a replay's is that of one of its jobs.
-    if (job.ends_replay || std::exchange(job.failure->logged, true)) {
+    if (job.kind == JobKind::barrier || std::exchange(job.failure->logged, true)) {
         return;
     }
     if (unseen_.size() >= prune_at_) {

@@ -15,12 +15,20 @@ namespace het::core {
 struct LaunchTemplate;
 struct Job;
 struct JobDetail;
-struct DeviceBackend;
-class Runtime;
+
+/// The context that a job or a device belongs to, as the folders below context/ know it.
+struct Owner {
+    const Lineage lineage = Lineage::watch();
+};
+
+/// A backend's number in its context.
+using BackendId = std::size_t;
 
 /// What one backend did of a job.
 struct Share {
-    const DeviceBackend *backend = nullptr;
+    BackendId backend = 0;
+    const char *device = nullptr, *engine = nullptr;
+    het_device_kind kind = HET_DEVICE_CPU;
     double fraction = 0;
     Seconds run{}, transfer{};
     Joules joules;
@@ -92,19 +100,46 @@ private:
     };
 };
 
-/// A submitted job, kept small since a million may be pending: what it shares with its like is in
-/// its LaunchTemplate, and its own operands follow it in memory. The runtime's lock protects it
+/// A job goes through these in order, and may skip some. It goes back only if its batch is broken
+/// up, or if it is a fused job whose members must run one by one.
+enum class JobState : std::uint8_t {
+    blocked,   ///< some of its predecessors aren't released
+    ready,     ///< it waits for a device, or for a batch
+    splitting, ///< its slices are being handed out
+    placed,    ///< it has all of its commands, or is in a batch
+    released,  ///< its successors may be placed behind it
+    finished,
+};
+
+enum class JobKind : std::uint8_t {
+    kernel,
+    host_access, ///< the host wants its one argument in its own memory
+    barrier,     ///< it ends a replay, or is a promise
+    recorded,    ///< it only stands for number `serial` of a recording
+};
+
+enum class FailureCause : std::uint8_t {
+    own,
+    predecessor,
+    withdrawn, ///< the program cancelled it, and it was done before it finished
+};
+
+/// A submitted job, kept small since a million may be pending: what it shares with similar jobs is
+/// in its LaunchTemplate, and its own operands follow it in memory. The context's lock protects it
 /// until it is done; after that, what the program can see of it doesn't change.
 struct alignas(16) Job {
-    /// Bits of `state`.
+    /// Bits of `event`.
     static constexpr std::uint32_t is_done = 1, is_slept_on = 2, is_watched = 4;
 
     Job();
     ~Job();
 
     [[nodiscard]] bool done() const {
-        return (state.load(std::memory_order_acquire) & is_done) != 0;
+        return (event.load(std::memory_order_acquire) & is_done) != 0;
     }
+    [[nodiscard]] bool placed() const { return state >= JobState::placed; }
+    [[nodiscard]] bool finished() const { return state == JobState::finished; }
+    [[nodiscard]] bool withdrawn() const { return cause == FailureCause::withdrawn; }
     [[nodiscard]] std::byte *payload() { return reinterpret_cast<std::byte *>(this + 1); }
 
     /// For one that another core has touched last.
@@ -115,23 +150,18 @@ struct alignas(16) Job {
         asm volatile(""); // GCC drops a call to a function that does nothing else
     }
 
-    /// The runtime has one until the job has finished, so plain pointers do until then.
+    /// The context has one until the job has finished, so plain pointers do until then.
     std::atomic<std::uint32_t> references{1};
-    Futex state{0};
+    Futex event{0};               ///< what waiting threads look at
     std::uint32_t blockers = 0;   ///< predecessors that aren't yet released
     std::uint32_t unfinished = 0; ///< predecessors and commands
     std::uint32_t blockers_in_batch =
         0; ///< of its blockers, those in the batch that is being made up
     Lineage lineage;
-    bool host_access = false; ///< it has no kernel: the host wants its one argument, if it has one
-    bool ends_replay = false; ///< it is done when all jobs of a replay are; a promise has none
-    bool internal = false;    ///< the runtime's own: the program doesn't hear of its failure
-    bool placed = false;
-    bool released = false; ///< its successors may be placed
-    bool finished = false;
-    bool cancelled = false; ///< `failure` is that of a job that it depends on
-    bool withdrawn = false; ///< the program cancelled it, and it was done before it finished
-    bool recorded = false;  ///< it only stands for number `serial` of a recording
+    JobState state = JobState::blocked;
+    JobKind kind = JobKind::kernel;
+    FailureCause cause = FailureCause::own;
+    bool internal = false; ///< het's own: the program doesn't hear of its failure
     /// If it fails, its outputs can't be read: it has started, or they were invalid before.
     bool invalidates_outputs = false;
 
@@ -140,13 +170,13 @@ struct alignas(16) Job {
     Failure failure;
     std::unique_ptr<JobDetail> detail; ///< once it is needed; see expand()
 
-    Runtime *runtime = nullptr;
+    Owner *owner = nullptr;
     std::uint64_t serial = 0;
     Clock::time_point due = never;
     std::unique_ptr<std::vector<Share>> shares; ///< null if it ran in a batch, or not at all
-    float seconds = -1;      ///< in a batch; or as predicted, while it waits for its one device
-    float path = 0;          ///< seconds from its start to the end of the graph, at the least
-    std::uint32_t walk = 0;  ///< the latest that came by, to find `path`
+    float seconds = -1;                         ///< that it took in a batch
+    float rank = 0;                             ///< see UpwardRanks
+    std::uint32_t epoch = 0; ///< in which it was ranked; for a recorded job, its recording
     std::uint32_t bytes = 0; ///< with the payload
 };
 

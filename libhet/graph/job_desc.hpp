@@ -3,17 +3,34 @@
 
 #include "base/recycler.hpp"
 #include "graph/arg.hpp"
-#include "policy/energy.hpp"
-#include "policy/profile.hpp"
+#include "policy/split.hpp"
 
 #include <optional>
 
 namespace het::core {
 
-struct Command;
-struct Split;
-struct Target;
-class Sequence;
+/// What this folder and memory/ know of a copy or a launch.
+struct CommandStatus {
+    bool done = false;
+    bool lost = false; ///< a copy that failed: the elements aren't there after all
+};
+
+/// Where the program wants a job to run.
+struct Affinity {
+    std::size_t processor = 0;
+    BackendId backend = 0;
+    bool any_engine = false; ///< `backend` is only the processor's preferred one
+};
+
+struct JobDesc;
+
+/// Jobs of a recorded graph that one device runs one after another, as one job.
+class FusedJobs {
+public:
+    virtual ~FusedJobs() = default;
+    /// The jobs that it was made of, given the fused job's arguments.
+    [[nodiscard]] virtual std::vector<JobDesc> members(std::span<const Arg> args) const = 0;
+};
 
 /// For the short lists that each job has.
 template <class T> using ShortList = std::vector<T, recycler::Allocator<T>>;
@@ -29,12 +46,20 @@ struct JobDesc {
     /// The dimension along which it can be shared between devices, if there is one.
     std::optional<unsigned> split_dim;
     bool open_group = false; ///< any group size gives the same result
-    const Target *target = nullptr;
-    const DeviceBackend *planned = nullptr; ///< where it goes as long as that can run it
+    std::optional<Affinity> affinity;
+    std::optional<BackendId> planned; ///< where it goes as long as that can run it
     std::optional<policy::Weights> weights;
     std::optional<Seconds> deadline;
-    std::shared_ptr<Sequence> sequence; ///< the jobs of a graph that it runs as one
+    std::shared_ptr<FusedJobs> fused;
 
+    /// Where the program or a plan has put it, if either has.
+    [[nodiscard]] std::optional<BackendId> bound_backend() const {
+        return affinity ? affinity->backend : planned;
+    }
+    [[nodiscard]] std::uint64_t split_groups() const { return slice.groups(split_dim.value_or(0)); }
+    [[nodiscard]] Slice part(policy::GroupRange groups) const {
+        return slice.cut(split_dim.value_or(0), groups.first, groups.last);
+    }
     /// How much of the job `part` is.
     [[nodiscard]] double fraction(const Slice &part) const {
         return part.items() == slice.items()
@@ -45,14 +70,15 @@ struct JobDesc {
 
 /// Why a backend can't run a job.
 struct Refusal {
-    DeviceBackend *backend = nullptr;
+    BackendId backend = 0;
     Failure error;
 };
 
-/// A task on its way through the scheduler. It is dropped without the runtime's lock.
+/// The full description of a job that isn't batched, and what placing it leaves behind. It is
+/// dropped without the context's lock.
 struct JobDetail : JobDesc {
     /// Elements that the job is the last to write before the host reads them.
-    struct Homeward {
+    struct HostRead {
         Job *reader;
         Rect rect;
     };
@@ -63,18 +89,17 @@ struct JobDetail : JobDesc {
     static void operator delete(void *block) { recycler::give(block, sizeof(JobDetail)); }
 
     /// Launches of predecessors that were still running when they let this job be placed.
-    ShortList<std::shared_ptr<Command>> follows;
-    ShortList<std::shared_ptr<Command>> launches; ///< its own, unless it is run in slices
-    Clock::time_point expected_finish;            ///< of the predecessors, until it is placed
-    Clock::time_point ready;      ///< when it could be placed, if the work monitor is watching
-    std::shared_ptr<Split> split; ///< once it is being run in slices
-    std::vector<Homeward> homeward;
+    ShortList<std::shared_ptr<CommandStatus>> follows;
+    std::shared_ptr<CommandStatus> launch; ///< its own, unless it is split
+    Clock::time_point expected_finish;     ///< of the predecessors, until it is placed
+    Clock::time_point ready; ///< when it could be placed, if the work monitor is watching
+    std::vector<HostRead> host_reads;
     std::vector<Refusal> refusals;           ///< that came only after it was placed
     bool taken_back = false;                 ///< a launch of it has been
     std::vector<JobRef> members;             ///< of the replay that it ends
-    std::vector<JobRef> unfused;             ///< its sequence's jobs, if they had to run one by one
-    std::vector<std::shared_ptr<void>> kept; ///< what it evicts, until that has gone
-    std::shared_ptr<void> capture;           ///< of its sequence; only its queue touches it
+    std::vector<JobRef> unfused;             ///< its fused jobs, if they had to run one by one
+    std::vector<std::shared_ptr<void>> kept; ///< what its commands use, such as evicted blocks
+    std::shared_ptr<void> capture; ///< of its fused jobs; only its device queue touches it
 };
 
 /// A job's range as the program gave it; the fields are het_job's.

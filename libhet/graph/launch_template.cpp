@@ -5,13 +5,16 @@ namespace het::core {
 
 LaunchTemplate::LaunchTemplate(const JobDesc &task)
     : pattern(task),
-      worth_sampling_(task.sequence || task.slice.items() > 1 ||
+      worth_sampling_(task.fused || task.slice.items() > 1 ||
                       std::ranges::any_of(task.args,
                                           [](const Arg &arg) {
                                               return arg.footprint.rows.dim != HET_ALL ||
                                                      arg.footprint.cols.dim != HET_ALL;
                                           })),
       kernel_(task.kernel) {
+    if (!task.kernel) {
+        kind = task.args.empty() ? JobKind::barrier : JobKind::host_access;
+    }
     pattern.kernel.reset();
     for (std::size_t index = 0; index < pattern.args.size(); ++index) {
         if (Arg &arg = pattern.args[index]; arg.buffer) {
@@ -46,6 +49,7 @@ std::vector<Value> values_of(std::span<const Arg> args) {
 JobRef LaunchTemplate::make_job(std::span<const Value> values) {
     JobRef job = JobRef::make(payload);
     job->templ = this;
+    job->kind = kind;
     std::ranges::transform(slots, operands(*job).begin(),
                            [&](const Slot &slot) { return values[slot.arg].operand; });
     for (const Scalar &scalar : scalars) {
@@ -101,7 +105,7 @@ JobDetail &expand(Job &job) {
 
 void shrink(Job &job) {
     if (job.detail && job.detail->follows.empty() && job.detail->ready == Clock::time_point{} &&
-        job.detail->homeward.empty() && !job.detail->taken_back) {
+        job.detail->host_reads.empty() && !job.detail->taken_back) {
         job.detail.reset();
     }
 }

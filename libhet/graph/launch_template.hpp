@@ -8,9 +8,6 @@
 
 namespace het::core {
 
-struct KernelOnBackend;
-struct KernelRecord;
-
 /// A buffer argument in a job's payload.
 struct Operand {
     Buffer *buffer;
@@ -43,15 +40,6 @@ struct LaunchTemplate : std::enable_shared_from_this<LaunchTemplate> {
     };
     struct Scalar {
         std::size_t arg, offset, size;
-    };
-    /// The latest decision, which holds for a while if the data stays put.
-    struct Shortcut {
-        unsigned left = 0; ///< jobs that may take it
-        KernelOnBackend *kernel = nullptr;
-        Program *program = nullptr;
-        Extent group{};
-        Seconds run{};
-        bool has_choice = false; ///< another device could have run that job
     };
 
     /// A built-in's scalars stay in the template, since its checks and footprints depend on them.
@@ -96,33 +84,13 @@ struct LaunchTemplate : std::enable_shared_from_this<LaunchTemplate> {
     std::vector<Slot> slots;
     std::vector<Scalar> scalars;
     std::size_t payload = 0;
-    /// A batch reads the above without the lock, while a submitter counts here.
-    alignas(64) std::size_t jobs = 0;
-
-    // For batches; see exec/batch_queue.hpp.
-    std::size_t backends_seen = 0; ///< when the next four were set
-    /// Set once the scheduler has found its OpenCL C quick on the host's cores.
-    KernelOnBackend *quick_source = nullptr;
-    HostProgram *program = nullptr; ///< for that
-    /// Null unless it has that, or only the host's cores can run it, through its C or C++ function.
-    KernelOnBackend *native = nullptr;
-    /// Such a job goes by batch if it takes less than this on one core, or if its time isn't known
-    /// and `batch_if_unknown`.
-    float short_enough = 0;
-    bool batch_if_unknown = false;
-    Seconds *busy = nullptr; ///< its kernel's time on those cores
-    float seconds = -1;      ///< on one core, lately; negative: unknown
-    std::uint32_t runs = 0;
-    std::uint32_t samples = 0;
-    std::uint32_t suspect = 0; ///< so many more jobs are timed, since one took long
-
-    bool passed = false; ///< its latest job ended without a failure
-    KernelRecord *record = nullptr;
-    bool has_choice = false; ///< so that its profile is of use
-    Shortcut shortcut;
-
+    JobKind kind = JobKind::kernel;
     /// Its buffers are null, and so is its kernel while it has no jobs.
     JobDesc pattern;
+
+    /// A batch reads the above without the lock, while a submitter counts here.
+    alignas(64) std::size_t jobs = 0;
+    bool passed = false; ///< its latest job ended without a failure
 
 private:
     /// A lone work-item without footprints is a host function, which may be long.

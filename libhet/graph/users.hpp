@@ -131,7 +131,7 @@ private:
     }
 
     [[nodiscard]] bool forgettable(const JobRef &job) const {
-        return job->finished && !keeps_history_;
+        return job->finished() && !keeps_history_;
     }
     [[nodiscard]] bool forgettable(const ListedRead &read) const { return forgettable(read.job); }
 

@@ -53,6 +53,17 @@ struct DeviceInfo {
     std::size_t alignment = 128; ///< that a kernel may expect of a buffer: OpenCL C's widest type
     /// It can run OpenCL C on some columns of a buffer without holding the others.
     bool repitches = false;
+    /// Which of a kernel's native functions it can call, and so needn't compile.
+    enum class Functions : std::uint8_t { none, cpu, cuda } functions = Functions::cpu;
+    /// It runs het's own code in the CPU's pool, where work-groups that a kernel can't see don't
+    /// matter.
+    bool is_host_pool = false;
+    /// Opening it and compiling call a vendor's library, which exit() may already have destroyed.
+    bool uses_vendor_library = false;
+    /// If another engine reaches its processor, it is used only when the program names it.
+    bool is_last_resort = false;
+    /// het.ko's tracepoints count its work too.
+    bool counted_by_driver = false;
 };
 
 /// A rectangle of one buffer, stored densely in one memory. Commands count rows and columns from

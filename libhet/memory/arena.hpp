@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "base/mutex.hpp"
+#include "base/context_lock.hpp"
 #include "hal/engine.hpp"
 #include "memory/validity.hpp"
 
@@ -25,7 +25,8 @@ public:
 
     MemoryId id = host_memory;
     DiscreteDevice *device = nullptr;
-    Mutex *lock = nullptr; ///< the runtime's
+    BackendId backend = 0;
+    ContextLock *lock = nullptr;
 
     std::function<void()> on_free; ///< called without that lock when memory has been freed
     std::uint64_t limit = 0;       ///< the device's memory, or the program's cap on it

@@ -65,7 +65,7 @@ std::vector<Box> boxes_of(const Kernel &kernel, std::span<const Arg> args, const
         if (!arg.buffer) {
             continue;
         }
-        Box box{arg.buffer.get(), box_of(kernel, arg, slice, device)};
+        Box box{&stored(arg), box_of(kernel, arg, slice, device)};
         const auto meets = [&](const Box &other) {
             return other.buffer == box.buffer &&
                    (other.rect == box.rect || overlap(other.rect, box.rect));

@@ -2,12 +2,12 @@
 // The rectangles that a launch needs in one piece each in a device's memory.
 #pragma once
 
-#include "graph/arg.hpp"
+#include "memory/storage.hpp"
 
 namespace het::core {
 
 struct Box {
-    Buffer *buffer = nullptr;
+    StoredBuffer *buffer = nullptr;
     Rect rect;
     Rect stored;          ///< `rect`, with what its alignment takes
     bool aligned = false; ///< as in Block

@@ -1,20 +1,22 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "graph/launch_template.hpp"
+#include "memory/storage.hpp"
 
 #include <deque>
 
 namespace het::core {
 
-/// Knows the jobs that a device may yet get, and so which data it needs last. The caller holds the
-/// runtime's lock.
+/// Chooses the block to evict by Belady's rule: the one that pending jobs need last, and of those
+/// that none needs, the one that was used longest ago. A new rule goes in victim(). The caller
+/// holds the context's lock.
 class EvictionPolicy {
 public:
     /// For each job, in the order of submission.
     void expect(Job &job);
 
-    /// The block to evict, of those that weren't used at `tick`. There must be one.
+    /// Of those that weren't used at `tick`, which the launch that needs the room uses. There must
+    /// be one.
     Block *victim(std::span<Block *const> blocks, std::uint64_t tick);
 
 private:

@@ -34,7 +34,7 @@ std::atomic<std::uint64_t> last_id{0};
 
 } // namespace
 
-Block::Block(Buffer &owner, Mirror &mirror, const Rect &held, const Rect &stored, bool zeros)
+Block::Block(StoredBuffer &owner, Mirror &mirror, const Rect &held, const Rect &stored, bool zeros)
     : buffer(owner), rect(held), id(++last_id), mirror_(mirror), arena_(mirror.arena),
       owner_(mirror.id), stored_(stored), shape_(shape_for(mirror.shape, stored)), zeros_(zeros) {}
 
@@ -128,13 +128,14 @@ void Storage::leave_devices() {
         if (!mirror) {
             continue;
         }
-        std::unique_lock lock(*mirror->arena.lock);
-        for (const auto &block : mirror->blocks) {
-            mirror->arena.leave(*block);
-            block->discard();
+        {
+            const Locked locked(*mirror->arena.lock);
+            for (const auto &block : mirror->blocks) {
+                mirror->arena.leave(*block);
+                block->discard();
+            }
+            mirror->blocks.clear();
         }
-        mirror->blocks.clear();
-        lock.unlock();
         mirror->arena.sweep();
     }
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "graph/launch_template.hpp"
 #include "memory/arena.hpp"
 #include "memory/tiers/host_pages.hpp"
 
@@ -10,15 +11,8 @@ namespace tiers {
 class Tiers;
 }
 
-struct Buffer;
-struct Command;
+struct StoredBuffer;
 class Mirror;
-
-/// The shape of the memory for a rectangle. A kernel needs a pointer even to one without elements.
-inline Shape shape_for(const Shape &buffer, const Rect &rect) {
-    return {buffer.type, buffer.element_size, std::max<std::uint64_t>(rect.rows, 1),
-            std::max<std::uint64_t>(rect.cols, 1)};
-}
 
 /// A rectangle of a buffer in a device's memory. The first command that needs it allocates it.
 /// The runtime's lock protects its fields.
@@ -26,7 +20,7 @@ class Block {
 public:
     /// `stored` may start before `rect`, for the sake of alignment. Without `zeros`, the memory may
     /// hold what another block of the buffer left there.
-    Block(Buffer &owner, Mirror &mirror, const Rect &held, const Rect &stored, bool zeros);
+    Block(StoredBuffer &owner, Mirror &mirror, const Rect &held, const Rect &stored, bool zeros);
 
     /// Any thread may call it. Once it has thrown ENOMEM, it always does.
     Memory &memory();
@@ -45,7 +39,7 @@ public:
     [[nodiscard]] std::uint64_t bytes() const { return shape_.bytes(); }
     [[nodiscard]] Mirror &mirror() const { return mirror_; }
 
-    Buffer &buffer;
+    StoredBuffer &buffer;
     const Rect rect;
     const std::uint64_t id; ///< no other block has had it
     /// Each element's address is aligned as it would be in a copy of the whole buffer.
@@ -54,10 +48,11 @@ public:
     std::size_t index = 0; ///< in its arena
     unsigned users = 0;    ///< commands that aren't done
     std::vector<std::shared_ptr<CommandStatus>>
-        obstacles;                ///< its memory is to be had once they are done
-    Command *departure = nullptr; ///< once it is evicted: is done when there are no users left
-    std::uint64_t last_use = 0;   ///< rises with time
-    std::uint64_t next_use = 0;   ///< no job with a lower serial that isn't placed needs it
+        obstacles; ///< its memory is to be had once they are done
+    CommandStatus *departure =
+        nullptr;                ///< once it is evicted: is done when there are no users left
+    std::uint64_t last_use = 0; ///< rises with time
+    std::uint64_t next_use = 0; ///< no job with a lower serial that isn't placed needs it
 
 private:
     enum class State : std::uint8_t { unallocated, allocated, out_of_memory };
@@ -146,5 +141,22 @@ private:
     bool pinned_;
     std::vector<std::unique_ptr<Mirror>> mirrors_; ///< by MemoryId
 };
+
+/// The context's lock protects all but the host's copy. Destroying it takes that lock.
+struct StoredBuffer : Buffer {
+    StoredBuffer(const Shape &shape, void *wrapped, bool pinned)
+        : Buffer(shape), storage(shape, wrapped, pinned), validity(shape, wrapped == nullptr) {}
+    ~StoredBuffer() { storage.leave_devices(); }
+
+    Storage storage;
+    Validity validity;
+    /// Evictions that are writing to the host's copy. No job orders them, so writers wait for them.
+    std::vector<std::pair<Rect, std::shared_ptr<CommandStatus>>> spills;
+};
+
+/// For a buffer of a context.
+inline StoredBuffer &stored(Buffer &buffer) { return static_cast<StoredBuffer &>(buffer); }
+inline StoredBuffer &stored(const Arg &arg) { return stored(*arg.buffer); }
+inline StoredBuffer &stored(const Operand &operand) { return stored(*operand.buffer); }
 
 } // namespace het::core

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/region_map.hpp"
+#include "graph/job_desc.hpp"
 
 #include <memory>
 #include <vector>
@@ -11,12 +12,6 @@ namespace het::core {
 using MemoryId = unsigned;
 inline constexpr MemoryId host_memory = 0;
 inline constexpr MemoryId max_memories = 64;
-
-/// The copy or launch that brings some elements into a memory.
-struct CommandStatus {
-    bool done = false;
-    bool lost = false; ///< a copy that failed: the elements aren't there after all
-};
 
 /// Which memories hold the current value of each element of a buffer, or will once the commands
 /// given so far have run.

@@ -3,8 +3,8 @@
 
 #include "base/save.hpp"
 #include "base/text.hpp"
-#include "device/topology.hpp"
-#include "graph/launch_template.hpp"
+
+#include "memory/storage.hpp"
 #include "model/simulated_work.hpp"
 #include "observe/trace/quote.hpp"
 
@@ -49,8 +49,7 @@ std::string cost_of(const Job &job) {
     std::map<std::string_view, double> seconds;
     for (const Share &share : job.shares ? *job.shares : std::vector<Share>()) {
         if (share.fraction > 0) {
-            seconds[model::kind_names.at(share.backend->info().kind)] =
-                share.run.count() / share.fraction;
+            seconds[model::kind_names.at(share.kind)] = share.run.count() / share.fraction;
         }
     }
     if (seconds.empty()) {
@@ -84,34 +83,44 @@ struct WorkloadWriter::State {
         RegionMap<Cell> cells{shape.rows, shape.cols};
         std::map<Cell, std::uint64_t> past; ///< bytes
     };
+    /// One rectangle that a job uses.
+    struct Access {
+        Tracked *buffer;
+        Rect rect;
+        Use use;
+        bool shared, by_host;
+    };
+
     struct Entry {
         std::string fields;
         std::set<std::size_t> after;
+        std::vector<Access> accesses;
         JobRef timed; ///< if only running it tells its cost
     };
 
     Tracked &track(const std::shared_ptr<Buffer> &buffer) {
         Tracked *&known = by_address[buffer.get()];
         if (known == nullptr || known->buffer.expired()) {
-            known = &buffers.emplace_back(Tracked{buffer, buffer->shape(), buffer->storage.pinned(),
-                                                  live && !buffer->storage.wraps()});
+            known = &buffers.emplace_back(Tracked{buffer, buffer->shape(),
+                                                  stored(*buffer).storage.pinned(),
+                                                  live && !stored(*buffer).storage.wraps()});
         }
         return *known;
     }
 
-    void touch(const JobDesc &task, const Arg &arg, const Rect &rect) {
-        const std::size_t self = entries.size() - 1;
-        Tracked &tracked = track(arg.buffer);
-        if (reads(arg.use)) {
+    void touch(std::size_t self, const Access &access) {
+        Tracked &tracked = *access.buffer;
+        const Rect &rect = access.rect;
+        if (reads(access.use)) {
             tracked.cells.each(rect, [&](Cell &cell) {
                 if (cell.readers.empty() || cell.readers.back() != self) {
                     cell.readers.push_back(self);
                 }
-                cell.shared = cell.shared || (task.split_dim && !follows(arg, *task.split_dim));
-                cell.read_by_host = cell.read_by_host || !task.kernel;
+                cell.shared = cell.shared || access.shared;
+                cell.read_by_host = cell.read_by_host || access.by_host;
             });
         }
-        if (!writes(arg.use)) {
+        if (!writes(access.use)) {
             return;
         }
         tracked.cells.visit(rect, [&](const Rect &piece, const Cell &cell) {
@@ -129,8 +138,11 @@ struct WorkloadWriter::State {
     Entry &add(const JobDesc &task, const Numbers &after) {
         Entry &entry = entries.emplace_back(
             Entry{fields_of(task, entries.size(), live), {after.begin(), after.end()}});
-        each_touch(task.args, task.slice,
-                   [&](const Arg &arg, const Rect &rect) { touch(task, arg, rect); });
+        each_touch(task.args, task.slice, [&](const Arg &arg, const Rect &rect) {
+            entry.accesses.push_back({&track(arg.buffer), rect, arg.use,
+                                      task.split_dim && !follows(arg, *task.split_dim),
+                                      !task.kernel});
+        });
         return entry;
     }
 
@@ -167,7 +179,13 @@ struct WorkloadWriter::State {
         return text;
     }
 
+    /// It finds the jobs' dependencies too, which add() leaves until the lock is no longer held.
     std::string text() {
+        for (std::size_t job = 0; job < entries.size(); ++job) {
+            for (const Access &access : entries[job].accesses) {
+                touch(job, access);
+            }
+        }
         std::vector<Numbers> reads(entries.size());
         const std::string data = data_text(reads);
         std::string tasks;
@@ -191,7 +209,7 @@ struct WorkloadWriter::State {
     std::deque<Tracked> buffers;
     std::unordered_map<const Buffer *, Tracked *> by_address;
     std::unordered_map<std::uint64_t, std::size_t> by_serial;
-    JobRef access;                      ///< the host's latest, until it is seen to be done
+    JobRef host_access;                 ///< the host's latest, until it is seen to be done
     std::optional<std::size_t> barrier; ///< the latest that the program has waited for
 };
 
@@ -216,8 +234,8 @@ void WorkloadWriter::add(Job &job, std::span<Job *const> after) {
     if (job.internal || state.entries.size() == max_jobs) {
         return;
     }
-    if (state.access && state.access->done()) {
-        state.barrier = state.by_serial[std::exchange(state.access, {})->serial];
+    if (state.host_access && state.host_access->done()) {
+        state.barrier = state.by_serial[std::exchange(state.host_access, {})->serial];
     }
     State::Numbers earlier(state.barrier ? 1 : 0, state.barrier.value_or(0));
     for (const Job *each : after) {
@@ -230,7 +248,7 @@ void WorkloadWriter::add(Job &job, std::span<Job *const> after) {
     const JobDesc &task = expand(job);
     State::Entry &entry = state.add(task, earlier);
     if (!task.kernel) {
-        state.access = JobRef(job);
+        state.host_access = JobRef(job);
     } else if (!has_known_work(*task.kernel)) {
         entry.timed = JobRef(job);
     }

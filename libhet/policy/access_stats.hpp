@@ -11,7 +11,8 @@ namespace het::core::policy {
 /// How a program has used one buffer, as a guide to what moving it is worth.
 ///
 /// A copy pays off over all the jobs that find the data in place, but only the first is charged for
-/// it. So the time that jobs lose for want of the copy is saved up, and is taken off its price.
+/// it. So this follows the ski-rental rule: the time that jobs lose without the copy is added up,
+/// and is taken off its price.
 class AccessStats {
 public:
     [[nodiscard]] Seconds saved(unsigned memory) const {

@@ -1,20 +1,19 @@
 // SPDX-License-Identifier: MIT
 #include "policy/cost.hpp"
 
+#include "policy/tuning.hpp"
+
 #include <utility>
 
 namespace het::core::policy {
 namespace {
-
-/// Of all cost, this much goes to checking that the losing options still lose.
-constexpr double upkeep = 0.003;
 
 /// A short job meets sleeping threads and cold caches on a device that it hasn't used lately, so
 /// only several runs in a row show what the device can do.
 unsigned trial_runs(const Option &option, const Estimate &estimate, const Estimate &best) {
     constexpr double hopeless = 4;
     const double most = option.warms_up && estimate.cost < hopeless * best.cost ? 40 : 3;
-    return static_cast<unsigned>(std::clamp(Seconds(8e-3) / estimate.finish(), 1.0, most));
+    return static_cast<unsigned>(std::clamp(tuning::trial_time / estimate.finish(), 1.0, most));
 }
 
 double cost_of(const Objective &objective, Seconds time, Joules joules) {
@@ -103,7 +102,8 @@ void add_regrets(const Objective &objective, std::span<const Option> options,
             started ? std::max(option.fetch.least - option.prepaid, Seconds{}) : Seconds{};
         const double hoped = service_cost(objective, option, fetch + option.write_back.least,
                                           option.run.least, started ? option.bytes : 0);
-        estimate.regret = std::max(paid - hoped - busy, 0.0) + (started ? upkeep * paid : 0);
+        estimate.regret =
+            std::max(paid - hoped - busy, 0.0) + (started ? tuning::exploration_rate * paid : 0);
 
         const double resident =
             service_cost(objective, option, option.write_back.time, option.run.time, 0);
@@ -162,8 +162,6 @@ std::size_t cheapest(const Objective &objective, std::span<const Option> options
 
 std::size_t spare_successors(const Objective &objective, std::span<const Option> options,
                              std::size_t chosen) {
-    constexpr double least_share = 0.1;
-    constexpr double patience = 4; // in the slow option's run times
     if (objective.weights.time == 0 || objective.deadline) {
         return chosen;
     }
@@ -173,8 +171,8 @@ std::size_t spare_successors(const Objective &objective, std::span<const Option>
     const Option &slow = options[chosen];
     for (std::size_t index = 0; index < options.size(); ++index) {
         const Option &fast = options[index];
-        if (fast.start == Seconds{} && pace(fast) < pace(slow) * least_share &&
-            fast.queue - fast.held < slow.queue + (slow.run.time * patience)) {
+        if (fast.start == Seconds{} && pace(fast) < pace(slow) * tuning::least_critical_speed &&
+            fast.queue - fast.held < slow.queue + (slow.run.time * tuning::critical_patience)) {
             return index;
         }
     }

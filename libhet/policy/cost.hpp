@@ -10,6 +10,7 @@
 
 namespace het::core::policy {
 
+/// What a decision minimises.
 struct Objective {
     Weights weights;
     Watts idle;
@@ -17,8 +18,8 @@ struct Objective {
     std::optional<Seconds> deadline;
 };
 
-/// What has been put by for trying an option that loses. A wrong prediction is found out that way,
-/// and finding out costs no more than the prediction may have lost.
+/// The credit for trying an option that loses. A trial finds out a wrong prediction, and costs no
+/// more than that prediction may have lost.
 struct ExplorationBudget {
     double credit = 0;   ///< in cost
     unsigned runs = 0;   ///< of the trial under way

@@ -1,23 +1,15 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "base/units.hpp"
+#include "policy/tuning.hpp"
 
 #include <algorithm>
 
 namespace het::core::policy {
 
-/// How many of the most urgent jobs, and of the least, are tried for a device that has room.
-inline constexpr std::size_t lookahead = 8;
-inline constexpr std::size_t lookbehind = 2;
-
 /// The work that a device or link has been given and hasn't finished.
 class Load {
 public:
-    /// A device is handed more only while it would otherwise run dry this soon. All else stays in
-    /// the unified queue, where it can still go anywhere.
-    static constexpr Seconds window{2e-3};
-
     /// Work that can start after `delay`, takes `time`, and fills the part `occupancy` meanwhile.
     void add(Clock::time_point now, Seconds delay, Seconds time, double occupancy = 1) {
         const auto from = count_ == 0 ? now : std::max(until_, now);
@@ -41,7 +33,7 @@ public:
                                                : std::chrono::abs(Seconds(until_ - now));
     }
 
-    [[nodiscard]] bool has_room() const { return occupancy_ < 2 || pending_ < window; }
+    [[nodiscard]] bool has_room() const { return occupancy_ < 2 || pending_ < tuning::queued_work; }
     [[nodiscard]] Seconds pending() const { return pending_; }
     [[nodiscard]] unsigned count() const { return count_; }
 

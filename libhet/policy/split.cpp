@@ -1,26 +1,21 @@
 // SPDX-License-Identifier: MIT
 #include "policy/split.hpp"
 
+#include "policy/tuning.hpp"
+
 #include <cmath>
 #include <numeric>
 
 namespace het::core::policy {
 namespace {
 
-/// What one more slice adds on a device with copies: three commands, their events and gaps.
-constexpr Seconds slice_overhead{25e-6};
-
-/// One more device must cut the cost by this much, as it brings contention that isn't modelled.
-constexpr double least_gain = 0.04;
-/// With no confidence, a slice is this part of the job's time.
-constexpr double cautious_part = 1.0 / 64;
-
 /// How many slices make overlap and overhead cheapest together.
 double slice_count(const SliceCost &cost, double share) {
     const Seconds hidden = (cost.run + cost.fetch + cost.write_back - cost.pace()) * share;
     const double most = std::max(share / std::max(cost.least, 1e-9), 1.0);
-    return std::clamp(std::round(std::sqrt(std::max(hidden / slice_overhead, 0.0))), 1.0,
-                      std::min(most, 24.0));
+    return std::clamp(
+        std::round(std::sqrt(std::max(hidden / tuning::discrete_slice_overhead, 0.0))), 1.0,
+        std::min(most, 24.0));
 }
 
 Seconds finish_of(const SliceCost &cost, double share) {
@@ -31,10 +26,10 @@ Seconds finish_of(const SliceCost &cost, double share) {
     part.write_back *= share;
     const Seconds hidden = part.run + part.fetch + part.write_back - part.pace();
     return cost.ready + cost.fixed + part.pace() + (hidden / count) +
-           (slice_overhead * (count - 1));
+           (tuning::discrete_slice_overhead * (count - 1));
 }
 
-/// Fills the `members` up to one level of time, like water.
+/// Shares out `rest` so that the `members` end at the same time, by water-filling.
 SplitPlan level(const Objective &objective, std::span<const SliceCost> costs, double rest,
                 std::vector<std::size_t> members) {
     const auto begin = [&](std::size_t index) { return costs[index].ready + costs[index].fixed; };
@@ -81,7 +76,7 @@ SplitPlan grow(const Objective &objective, std::span<const SliceCost> costs, dou
                 joiner = index;
             }
         }
-        if (!members.empty() && next.cost >= best.cost * (1 - least_gain)) {
+        if (!members.empty() && next.cost >= best.cost * (1 - tuning::least_gain)) {
             break;
         }
         best = std::move(next);
@@ -107,16 +102,11 @@ SplitPlan give_to_one(const Objective &objective, std::span<const SliceCost> cos
     return grow(objective, costs, rest, 1);
 }
 
-bool gains_from_overlap(const SliceCost &cost, double share) {
-    return slice_count(cost, share) > 1;
-}
-
 std::vector<SplitPlan> plans_for(const Objective &objective, std::span<const SliceCost> costs) {
     std::vector<SplitPlan> result;
     auto one = give_to_one(objective, costs, 1);
-    if (gains_from_overlap(costs[static_cast<std::size_t>(std::ranges::max_element(one.shares) -
-                                                          one.shares.begin())],
-                           1)) {
+    const auto device = std::ranges::max_element(one.shares) - one.shares.begin();
+    if (slice_count(costs[static_cast<std::size_t>(device)], 1) > 1) {
         result.push_back(std::move(one));
     }
     if (auto shared = share_out(objective, costs, 1); shared.devices > 1) {
@@ -137,7 +127,7 @@ double next_slice(const SplitPlan &plan, std::span<const SliceCost> costs, std::
     }
     if (!sure) {
         // Only the run is in doubt: copies are known from other kernels.
-        slice = std::min(slice, share / rest * cautious_part * (1U << cost.confidence) *
+        slice = std::min(slice, share / rest * tuning::cautious_part * (1U << cost.confidence) *
                                     (cost.pace() / cost.run));
     }
     slice = std::max(slice, cost.shortest / cost.pace());
@@ -145,6 +135,27 @@ double next_slice(const SplitPlan &plan, std::span<const SliceCost> costs, std::
         slice = cost.least * std::max(std::round(slice / cost.least), 1.0); // in whole waves
     }
     return slice > share * 0.75 ? share : slice;
+}
+
+GroupRange take_slice(GroupRange &rest, double wanted, std::uint64_t grain, End end,
+                      std::uint64_t most) {
+    const auto step = static_cast<double>(grain);
+    const auto nearest = [&](double place) {
+        return static_cast<std::uint64_t>(std::max(std::round(place / step), 0.0)) * grain;
+    };
+    const double size = std::max(std::min(wanted, static_cast<double>(rest.size())), step);
+    if (end == End::back) {
+        std::uint64_t cut = nearest(static_cast<double>(rest.last) - size);
+        cut = cut <= rest.first + (grain / 2) ? rest.first : cut;
+        return {cut, std::exchange(rest.last, cut)};
+    }
+    std::uint64_t cut = nearest(static_cast<double>(rest.first) + size);
+    cut = cut + (grain / 2) >= rest.last ? rest.last : cut;
+    if (cut - rest.first > most) {
+        const std::uint64_t aligned = (rest.first + most) / grain * grain;
+        cut = aligned > rest.first ? aligned : rest.first + most;
+    }
+    return {std::exchange(rest.first, cut), cut};
 }
 
 } // namespace het::core::policy

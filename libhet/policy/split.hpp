@@ -25,7 +25,7 @@ struct SliceCost {
 };
 
 struct SplitPlan {
-    std::vector<double> shares; ///< for each device; they add up to what is left of the job
+    std::vector<double> shares; ///< for each SliceCost; they add up to what is left of the job
     Seconds finish{};
     Joules joules;
     double cost = 0;
@@ -39,26 +39,25 @@ SplitPlan share_out(const Objective &objective, std::span<const SliceCost> costs
 /// The same for the best device alone, whose copies then overlap its launches.
 SplitPlan give_to_one(const Objective &objective, std::span<const SliceCost> costs, double rest);
 
-/// Whether a device's copies would overlap its launches if its share were cut up.
-bool gains_from_overlap(const SliceCost &cost, double share);
-
 /// For a whole job: streaming it through one device, and sharing it, where each is of any use.
 std::vector<SplitPlan> plans_for(const Objective &objective, std::span<const SliceCost> costs);
 
 /// The fraction that the device at `index` should take now.
 double next_slice(const SplitPlan &plan, std::span<const SliceCost> costs, std::size_t index);
 
-/// Below this, a job isn't worth the overhead of slices.
-inline constexpr Seconds worth_slicing{150e-6};
+/// Work-groups along the dimension in which a job is split.
+struct GroupRange {
+    std::uint64_t first = 0, last = 0;
 
-/// About what waking the host's cores and gathering them again adds to a slice.
-inline constexpr Seconds host_slice_overhead{120e-6};
+    [[nodiscard]] std::uint64_t size() const { return last - first; }
+};
 
-/// One in each of a discrete device's three lanes, and one to follow.
-inline constexpr std::size_t pipeline_depth = 4;
-inline constexpr Seconds shortest_discrete_slice{60e-6};
+enum class End : std::uint8_t { front, back };
 
-/// Slices must promise this much less time than one piece, which is surer.
-inline constexpr double slicing_margin = 1.03;
+/// Every slice is sized here. It removes about `wanted` work-groups from one end of `rest`, which
+/// isn't empty. It cuts at a multiple of `grain`, and leaves no less than half of one. From the
+/// front, it takes at most `most`.
+GroupRange take_slice(GroupRange &rest, double wanted, std::uint64_t grain, End end = End::front,
+                      std::uint64_t most = UINT64_MAX);
 
 } // namespace het::core::policy

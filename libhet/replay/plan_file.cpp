@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Reading a plan that `het sim` has made.
-#include "context/runtime.hpp"
+#include "replay/plan_file.hpp"
 
 #include <charconv>
 #include <fstream>
@@ -16,7 +15,8 @@ std::string_view trimmed(std::string_view text) {
 
 } // namespace
 
-policy::Schedule Runtime::read_plan(const Recording &recording, const std::string &path) {
+policy::Schedule read_plan(const Recording &recording, const std::string &path,
+                           const std::function<std::size_t(std::string_view)> &processor_named) {
     const auto &nodes = recording.nodes();
     std::ifstream file(path);
     if (!file) {
@@ -38,8 +38,7 @@ policy::Schedule Runtime::read_plan(const Recording &recording, const std::strin
             }
         }
         seen[job] = true;
-        plan.entries.push_back(
-            {job, find_device(trimmed({end, line.data() + line.size()})).processor->index});
+        plan.entries.push_back({job, processor_named(trimmed({end, line.data() + line.size()}))});
     };
     std::array<char, 2048> buffer{};
     for (std::size_t number = 1; file.getline(buffer.data(), buffer.size()); ++number) {

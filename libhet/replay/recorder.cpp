@@ -40,18 +40,18 @@ JobRef Recorder::add(JobDesc task, std::span<Job *const> after) {
     auto &[id, recording] = *find();
     std::vector<std::size_t> earlier;
     for (const Job *job : after) {
-        if (!job->recorded || job->walk != id) {
+        if (job->kind != JobKind::recorded || job->epoch != id) {
             throw Error(EINVAL, "event {} of 'after' isn't from this recording",
                         earlier.size() + 1);
         }
         earlier.push_back(job->serial);
     }
     JobRef event = JobRef::make(0);
-    event->recorded = true;
-    event->walk = id;
+    event->kind = JobKind::recorded;
+    event->epoch = id;
     event->serial = recording.nodes().size();
     event->failure = to_failure({EINVAL, "the job was only recorded; use the event of a replay"});
-    event->state = Job::is_done;
+    event->event = Job::is_done;
     recording.add(std::move(task), std::move(earlier));
     return event;
 }

@@ -8,9 +8,6 @@
 namespace het::core {
 namespace {
 
-/// A longer job gains nothing by being fused, and its copies would no longer overlap with others.
-constexpr Seconds worth_fusing{500e-6};
-
 const CostEstimate *estimate_on(std::span<const CostEstimate> estimates, std::size_t device) {
     const auto found = std::ranges::find(estimates, device, [](const CostEstimate &estimate) {
         return estimate.backend->processor->index;
@@ -20,9 +17,9 @@ const CostEstimate *estimate_on(std::span<const CostEstimate> estimates, std::si
 
 /// Nodes that are being fused. They fail as one, so a node joins only if the failure of any node
 /// outside would cancel all of them or none.
-class Run {
+class FusedRun {
 public:
-    Run(const Recording &recording, std::size_t first, std::uint64_t room)
+    FusedRun(const Recording &recording, std::size_t first, std::uint64_t room)
         : recording_(recording), sources_(sources_of(first)), room_(room) {}
 
     /// Returns false if the node doesn't fit in.
@@ -70,7 +67,7 @@ void ReplayPlan::mark_runs(const Recording &recording, const PlanInput &input,
     for (const Choice &choice : choices_) {
         before[choice.node] = choice.backend;
     }
-    std::unique_ptr<Run> run;
+    std::unique_ptr<FusedRun> run;
     const DeviceBackend *previous = nullptr;
     for (Choice &choice : choices) {
         const JobDesc &task = recording.nodes()[choice.node].task;
@@ -79,14 +76,14 @@ void ReplayPlan::mark_runs(const Recording &recording, const PlanInput &input,
             backend != nullptr && backend->discrete() && before[choice.node] == backend &&
             choice.program != nullptr && choice.program->fusable() && task.slice.items() != 0 &&
             estimate_on(input.estimates[choice.node], backend->processor->index)->run <
-                worth_fusing;
+                tuning::worth_fusing;
         choice.joins = fusable && run && backend == previous && run->add(choice.node);
         if (!choice.joins) {
             run.reset();
         }
         if (!choice.joins && fusable) {
-            run = std::make_unique<Run>(recording, choice.node,
-                                        input.capacities[backend->processor->index] / 2);
+            run = std::make_unique<FusedRun>(recording, choice.node,
+                                             input.capacities[backend->processor->index] / 2);
             run->add(choice.node);
         }
         previous = backend;
@@ -96,7 +93,7 @@ void ReplayPlan::mark_runs(const Recording &recording, const PlanInput &input,
 void ReplayPlan::add_step(const Recording &recording, std::span<const Choice> run,
                           std::vector<std::size_t> &step_of) {
     Step step;
-    std::vector<Sequence::Member> members;
+    std::vector<FusedLaunch::Member> members;
     for (const Choice &choice : run) {
         const Recording::Node &node = recording.nodes()[choice.node];
         members.push_back({&node.task, choice.program});
@@ -107,14 +104,14 @@ void ReplayPlan::add_step(const Recording &recording, std::span<const Choice> ru
             }
         }
     }
-    JobDesc task = run.size() > 1 ? Sequence::fuse(members) : *members.front().task;
-    task.planned = run.front().backend;
-    if (task.sequence) {
-        task.target = &run.front().backend->target;
+    JobDesc task = run.size() > 1 ? FusedLaunch::fuse(members) : *members.front().task;
+    if (const DeviceBackend *const backend = run.front().backend) {
+        task.planned = backend->id;
+        task.affinity = task.fused ? backend->handle.affinity() : task.affinity;
     }
-    step.templ = std::make_shared<LaunchTemplate>(task);
+    step.templ = std::make_shared<PlacedTemplate>(task);
     step.kernel = task.kernel;
-    step.values = values_of(task.sequence ? task.args : members.front().task->args);
+    step.values = values_of(task.fused ? task.args : members.front().task->args);
     steps_.push_back(std::move(step));
 }
 

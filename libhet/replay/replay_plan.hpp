@@ -2,6 +2,7 @@
 // How a recorded graph is to run: where each job goes, in which order, and which go as one.
 #pragma once
 
+#include "device/kernel_catalog.hpp"
 #include "replay/plan_input.hpp"
 
 namespace het::core {

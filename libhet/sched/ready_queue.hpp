@@ -1,29 +1,47 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "device/kernel_catalog.hpp"
+#include "sched/machine_view.hpp"
 
-namespace het::core {
+#include <map>
 
-/// The jobs that could be placed now, with those on the longest path to the graph's end first.
+namespace het::core::sched {
+
+/// Ready jobs that wait for room on a processor, the most urgent first.
 class ReadyQueue {
 public:
-    void push(Job &job);
-    void erase(std::size_t index) {
-        jobs_.erase(jobs_.begin() + static_cast<std::ptrdiff_t>(index));
+    struct Entry {
+        JobId job;
+        Seconds time;
+    };
+    using Iterator = std::map<Priority, Entry>::iterator;
+
+    void push(const Priority &priority, Entry entry) {
+        entries_.emplace_hint(entries_.end(), priority, entry);
+        time_ += entry.time;
+    }
+    Iterator erase(Iterator place) {
+        time_ = entries_.size() > 1 ? time_ - place->second.time : Seconds{};
+        return entries_.erase(place);
+    }
+    /// Does nothing if no job here has that priority.
+    void set_rank(const Priority &priority, double rank) {
+        if (auto node = entries_.extract(priority)) {
+            node.key().rank = rank;
+            entries_.insert(std::move(node));
+        }
     }
 
-    /// Brings paths and order up to date, if the graph has grown enough to pay for a walk over it.
-    /// `submitted` counts all jobs so far, and `walks` the walks of all queues.
-    void refresh(std::uint64_t submitted, std::uint32_t &walks);
-
-    [[nodiscard]] std::size_t size() const { return jobs_.size(); }
-    [[nodiscard]] bool empty() const { return jobs_.empty(); }
-    Job &operator[](std::size_t index) const { return *jobs_[index]; }
+    Iterator begin() { return entries_.begin(); }
+    Iterator end() { return entries_.end(); }
+    [[nodiscard]] std::size_t size() const { return entries_.size(); }
+    [[nodiscard]] bool empty() const { return entries_.empty(); }
+    /// The sum of its entries'.
+    [[nodiscard]] Seconds time() const { return time_; }
 
 private:
-    std::deque<Job *> jobs_;
-    std::uint64_t next_refresh_ = 0;
+    std::map<Priority, Entry> entries_;
+    Seconds time_{};
 };
 
-} // namespace het::core
+} // namespace het::core::sched

@@ -4,105 +4,66 @@
 #include "sched/ready_queue.hpp"
 #include "sched/splitter.hpp"
 
-namespace het::core {
+#include <span>
+#include <vector>
 
-/// One device's line of an explanation.
-struct Explanation {
-    const DeviceBackend *backend = nullptr;
-    bool eligible = false;
-    bool chosen = false;
-    policy::Option option;
-    policy::Estimate estimate;
-    Origin energy_origin = HET_MODELLED;
-    double share = 0;
-    std::string reason;
-};
+namespace het::core::sched {
 
-/// The unified queue: it holds jobs whose predecessors are issued, and gives each to the device
-/// that the policy picks once that has room, or shares it out in slices. The caller holds the
-/// runtime's lock.
+/// Decides where and when ready jobs run, in libhet and in the simulator. It has no thread, clock,
+/// lock or device: its caller reports events with their time, and placements go to the view.
+///
+/// A job with several candidates waits in the shared queue. It goes to the one of lowest cost once
+/// that has room, or is handed to the Splitter if slices cost less. A job with one candidate waits
+/// only if that is a discrete device without room, in that device's own queue.
 class Scheduler {
 public:
-    Scheduler(Topology &topology, Commands &commands, Preparation &preparation,
-              std::optional<policy::Weights> weights, const std::atomic<std::uint64_t> &submitted)
-        : topology_(topology), commands_(commands), preparation_(preparation), weights_(weights),
-          submitted_(submitted), pricing_(topology), splitter_(pricing_, commands, preparation) {}
+    Scheduler(MachineView &view, Loads &loads) : view_(view), loads_(loads) {}
 
-    /// Takes and empties `ready`. With `room`, a device may have drained since the last call.
-    void dispatch(Jobs &ready, bool room);
+    /// Launches have ended, or devices have become ready.
+    void on_progress(Clock::time_point now);
+    void on_ready(JobId job, Clock::time_point now);
+    /// For a job that may be waiting with that priority.
+    void on_new_rank(const Priority &priority, double rank);
+    /// After such events: places the waiting jobs that there is room for.
+    void dispatch(Clock::time_point now);
 
-    /// Some preparation is over: appends the jobs that waited for any.
-    void unpark(Jobs &ready);
-
-    /// The fused jobs that their device can't take. Their members may still fit, there or
-    /// elsewhere.
-    Jobs take_refused_sequences() { return std::exchange(refused_sequences_, {}); }
-
-    void follow_board(Clock::time_point now, bool new_devices = false);
-
-    /// The predicted time of the jobs that wait for room on that processor alone.
-    [[nodiscard]] Seconds lined_up_for(const Processor &processor) const {
-        return processor.index < lines_.size() ? lines_[processor.index].time : Seconds{};
+    [[nodiscard]] std::size_t waiting() const { return shared_.size() + waiting_for_one_; }
+    [[nodiscard]] bool idle() const { return waiting() == 0 && splitter_.idle(); }
+    /// Whether a job would have the machine to itself, so that it may be split. While others wait,
+    /// whole jobs keep the processors busy at less cost.
+    [[nodiscard]] bool allows_split() const { return shared_.size() <= 1 && splitter_.idle(); }
+    /// The predicted time of what the processor has been given, and of the jobs that only it can
+    /// run.
+    [[nodiscard]] Seconds backlog(std::size_t processor) const {
+        return processor < own_.size() ? loads_[processor].pending() + own_[processor].time()
+                                       : Seconds{};
     }
-
-    // In explain.cpp.
-    /// Each processor that can run `job`, and on what terms.
-    std::vector<std::pair<Candidate, policy::Option>> estimates(const Job &job);
-    policy::Objective objective_for(const Job &job);
-    std::vector<Explanation> explain(const Job &job,
-                                     std::span<const std::pair<Candidate, Seconds>> starts);
+    /// For a caller that wants to see how a job would be decided. It holds until the next event.
+    Choices &choices();
 
 private:
-    enum class Result : std::uint8_t { gone, held };
+    void add_processors();
+    bool has_candidates(JobId job, Clock::time_point now, std::span<const Seconds> held = {});
+    void wait_in(ReadyQueue &queue);
+    bool could_overlap_copies(Clock::time_point now);
+    [[nodiscard]] bool needs_probe();
+    void place_on_only_candidate(Clock::time_point now);
+    void drain_own_queues(Clock::time_point now);
+    void drain_shared_queue(Clock::time_point now);
+    bool choose(Clock::time_point now);
+    bool is_ready(std::size_t candidate);
+    void credit_losers(const policy::Objective &objective, std::size_t chosen);
+    void place(std::size_t candidate, Clock::time_point now);
 
-    /// Jobs that only one discrete device can run, and that wait for room on it.
-    struct Line {
-        ReadyQueue queue;
-        Seconds time{};
-    };
-
-    void admit(Job &job);
-    bool may_stream(const Job &job);
-    bool repeat(Job &job);
-    void give_to_the_only(Job &job);
-    void drain_lines();
-    void drain();
-    bool screen(Job &job);
-    bool waits_for_discovery(const Job &job);
-    bool waits_for_profiles();
-
-    [[nodiscard]] bool needs_probe(const Job &job) const;
-    std::size_t compare(const Job &job, const policy::Objective &objective);
-    Result choose(Job &job);
-    bool ready_or_parked(Job &job, std::size_t index);
-    void assign(Job &job, std::size_t index);
-    void slice(Job &job, const policy::SplitPlan *plan);
-    void feed(Job &job);
-    void note_regrets(const Job &job, const policy::Objective &objective, std::size_t chosen);
-
-    Topology &topology_;
-    Commands &commands_;
-    Preparation &preparation_;
-    std::optional<policy::Weights> weights_;
-    const std::atomic<std::uint64_t> &submitted_;
-    board::Reader board_;
-
-    Pricing pricing_;
-    Splitter splitter_;
-    /// Ways to run the job in slices. Their options and estimates follow those of the candidates.
-    std::vector<policy::SplitPlan> plans_;
-    std::vector<policy::Estimate> estimates_;
-    Clock::time_point now_;
-
-    ReadyQueue queue_;
-    std::deque<Line> lines_; ///< by processor
-    std::size_t lined_up_ = 0;
-    std::uint32_t walks_ = 0;
-    std::vector<Seconds> held_; ///< by processor: the jobs passed over in this round
-    Jobs parked_;
-    Jobs refused_sequences_;
-    Jobs sliced_;
-    Seconds undiscovered_work_{};
+    MachineView &view_;
+    Loads &loads_;
+    Choices choices_{view_, loads_};
+    Splitter splitter_{view_, loads_, choices_};
+    ReadyQueue shared_;
+    std::vector<ReadyQueue> own_; ///< by processor
+    std::size_t waiting_for_one_ = 0;
+    std::vector<Seconds> held_; ///< by processor: the time of the jobs passed over in this round
+    bool shared_is_due_ = false;
 };
 
-} // namespace het::core
+} // namespace het::core::sched

@@ -1,82 +1,38 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "device/preparation.hpp"
-#include "exec/transfers.hpp"
-#include "policy/split.hpp"
+#include "sched/choices.hpp"
 
-namespace het::core {
+#include <list>
 
-/// A job that is being run in slices. Discrete devices take work-groups from the front and the
-/// host's cores from the back, so a job that is run again finds each part where it left it.
-struct Split {
-    /// Work-groups along the detail's split_dim.
-    struct Run {
-        std::uint64_t first, last;
-    };
+namespace het::core::sched {
 
-    struct Piece {
-        Run run;
-        std::shared_ptr<Command> launch;
-        std::vector<std::shared_ptr<Command>> downloads;
-        bool inputs_on_host; ///< so that it can be run again if its device is lost
-        bool outputs_go_home;
-        std::uint64_t spills; ///< of its device when it was handed out
-
-        [[nodiscard]] bool over() const;
-        [[nodiscard]] Failure error() const;
-    };
-
-    struct Worker {
-        DeviceBackend *backend;
-        std::vector<Arg> args;
-        std::deque<Piece> in_flight;
-        std::vector<Piece> resident; ///< done, with outputs that only the device holds
-        Clock::time_point since;     ///< when it began on the oldest that is in flight
-    };
-
-    std::vector<Run> rest;
-    std::deque<Worker> workers;
-    bool on_one_device = false;
-    /// While the job's time is unknown: the work-groups of the latest slice that tries it out.
-    std::optional<std::uint64_t> probe;
-    Clock::time_point began;
-    std::optional<Seconds> planned; ///< nothing if this run says nothing of the plan's worth
-};
-
-/// Runs jobs in slices, as policy/split.hpp plans them. The caller holds the runtime's lock.
+/// Runs jobs in slices. Whenever a slice has ended, it plans what is left of the job anew, as
+/// policy/split.hpp describes, and hands out only the next slices of that plan.
 class Splitter {
 public:
-    Splitter(Pricing &candidates, Commands &commands, Preparation &preparation)
-        : pricing_(candidates), commands_(commands), preparation_(preparation) {}
+    Splitter(MachineView &view, Loads &loads, Choices &choices)
+        : view_(view), loads_(loads), choices_(choices) {}
 
-    /// For a job that `candidates` has been priced for: streaming it through one device, and
-    /// sharing it between several, where each is of any use.
-    std::vector<policy::SplitPlan> plans(const Job &job, const policy::Objective &objective,
-                                         Clock::time_point now);
-
-    /// Without a plan, it first tries the job out on the host's cores.
-    static void begin(Job &job, const policy::SplitPlan *plan, Clock::time_point now);
-
-    /// For a job that is too large for the device that it goes to.
-    static void begin_oversize(Job &job);
-
-    /// Looks at the slices that have ended and hands out new ones. Returns true once it has sealed
-    /// the job.
-    bool advance(Job &job, const policy::Objective &objective, Clock::time_point now);
+    void begin(Split split, Clock::time_point now);
+    /// For when slices may have ended, or devices have become ready.
+    void advance(Clock::time_point now) {
+        splits_.remove_if([&](Split &split) { return advance(split, now); });
+    }
+    [[nodiscard]] bool idle() const { return splits_.empty(); }
 
 private:
-    void price_slices(const Job &job, double rest, Clock::time_point now);
-    void feed(Job &job, const policy::Objective &objective, Clock::time_point now);
-    bool feed_one(Job &job, const policy::Objective &objective, Clock::time_point now);
-    bool probe(Job &job, Clock::time_point now);
-    bool hand_out(Job &job, std::size_t index, std::uint64_t groups, Clock::time_point now);
-    void conclude(Job &job, Clock::time_point now);
+    enum class Step : std::uint8_t { handed_out, nothing_to_do, candidate_lost };
 
-    Pricing &pricing_;
-    Commands &commands_;
-    Preparation &preparation_;
-    std::vector<policy::SliceCost> costs_;
+    bool advance(Split &split, Clock::time_point now);
+    bool probe(Split &split, Clock::time_point now);
+    Step next_slice(Split &split, Clock::time_point now);
+    Step hand_out(Split &split, std::size_t index, double groups, Clock::time_point now);
+
+    MachineView &view_;
+    Loads &loads_;
+    Choices &choices_;
+    std::list<Split> splits_;
 };
 
-} // namespace het::core
+} // namespace het::core::sched

@@ -3,14 +3,12 @@
 
 #include "base/thread.hpp"
 #include "base/urgency.hpp"
-#include "device/topology.hpp"
 #include "sharing/session.hpp"
 
 namespace het::core {
 namespace {
 
 using namespace std::chrono_literals;
-using Lock = std::unique_lock<Mutex>;
 
 constexpr auto between_attempts = 250ms;
 constexpr auto patience = 1s;
@@ -26,40 +24,15 @@ template <class T> bool update(board::layout::Section<T> &section, const T &valu
     return true;
 }
 
-board::Identity identity_of(const Processor &processor) {
-    const DeviceInfo &info = processor.backends.front()->info();
-    board::Identity identity{board::to_name(processor.name), info.uuid, info.kind, 0, 1};
-    if (info.uuid == Uuid{}) {
-        identity.capacity = processor.cluster != nullptr ? processor.cluster->capacity : 1024;
-        identity.units = info.units;
-    }
-    return identity;
-}
-
-std::optional<board::layout::Profile> profile_of(const Processor &processor) {
-    const DeviceBackend &backend = *processor.backends.front();
-    if (backend.profile.origin != HET_MEASURED || backend.profile_is_the_boards) {
-        return std::nullopt;
-    }
-    board::MachineProfile known{backend.profile};
-    const PowerRecord &power = processor.power;
-    if (power.from_kernel && power.from_kernel->states.size() <= board::max_states) {
-        known.energy = power.from_kernel;
-    } else if (power.fit) {
-        known.energy = policy::model_of(*power.fit, processor.energy);
-    }
-    return board::layout::encode(board::hash_key(backend.key), known);
-}
-
 } // namespace
 
 struct LeaseClient::Connection {
     std::unique_ptr<board::Session> session;
-    std::array<LeaseGate::Seat, board::max_seats> seats;
+    std::array<LeaseGate::Slot, board::max_seats> slots;
 };
 
-LeaseClient::LeaseClient(Topology &topology, Mutex &lock, policy::Terms terms, Hooks hooks)
-    : topology_(topology), mutex_(lock), hooks_(std::move(hooks)), terms_(terms) {}
+LeaseClient::LeaseClient(ContextLock &lock, Warnings &warnings, policy::Terms terms, Hooks hooks)
+    : lock_(lock), warnings_(warnings), hooks_(std::move(hooks)), terms_(terms) {}
 
 LeaseClient::~LeaseClient() { stop(); }
 
@@ -84,7 +57,7 @@ void LeaseClient::await_first_attempt() const {
 
 void LeaseClient::stop() {
     {
-        const Lock lock(mutex_);
+        const Locked locked(lock_);
         stopping_ = 1;
         if (current_ != nullptr) {
             // The daemon rings at that, in case the thread is just about to sleep.
@@ -103,22 +76,19 @@ void LeaseClient::describe() {
     const board::Session &session = *current_->session;
     board::Report &report = session.report();
     bool revised = false;
-    for (Processor &processor : topology_.processors()) {
-        const std::size_t index = processor.index;
-        if (index == board::max_seats) {
-            break;
-        }
-        if (const auto identity = identity_of(processor);
-            update(report.identities.at(index), identity)) {
-            LeaseGate::Seat &seat = current_->seats.at(index);
-            if (seat.session == nullptr) {
-                seat = {&session, &session.leases().leases.at(index), &report.backlogs.at(index),
+    const auto processors = hooks_.processors();
+    for (std::size_t index = 0; index < std::min(processors.size(), board::max_seats); ++index) {
+        const auto &[gate, identity, profile] = processors[index];
+        if (update(report.identities.at(index), identity)) {
+            LeaseGate::Slot &slot = current_->slots.at(index);
+            if (slot.session == nullptr) {
+                slot = {&session, &session.leases().leases.at(index), &report.backlogs.at(index),
                         static_cast<unsigned>(identity.units)};
             }
-            processor.gate.take(&seat);
+            gate->take(&slot);
             revised = true;
         }
-        if (const auto profile = profile_of(processor)) {
+        if (profile) {
             revised = update(report.profiles.at(index), *profile) || revised;
         }
     }
@@ -129,8 +99,8 @@ void LeaseClient::describe() {
 }
 
 policy::Class LeaseClient::priority() const {
-    const auto *const lent = std::ranges::find_if(inherited_, [](int count) { return count != 0; });
-    return std::min(terms_.priority, static_cast<policy::Class>(lent - inherited_.begin()));
+    const auto *const best = std::ranges::find_if(inherited_, [](int count) { return count != 0; });
+    return std::min(terms_.priority, static_cast<policy::Class>(best - inherited_.begin()));
 }
 
 bool LeaseClient::refused(policy::Class priority) const {
@@ -150,7 +120,9 @@ void LeaseClient::announce() {
     }
 }
 
-void LeaseClient::set_terms(const policy::Terms &terms) {
+void LeaseClient::set_terms(std::optional<policy::Class> priority, std::optional<unsigned> weight) {
+    const Locked locked(lock_);
+    const policy::Terms terms{priority.value_or(terms_.priority), weight.value_or(terms_.weight)};
     if (terms.priority != terms_.priority && refused(terms.priority)) {
         throw Error(EPERM, "{}", board::realtime_refusal);
     }
@@ -158,7 +130,8 @@ void LeaseClient::set_terms(const policy::Terms &terms) {
     announce();
 }
 
-void LeaseClient::borrow(policy::Class from, int change) {
+void LeaseClient::inherit(policy::Class from, int change) {
+    const Locked locked(lock_);
     inherited_.at(rank_of(from)) += change;
     announce();
 }
@@ -166,18 +139,18 @@ void LeaseClient::borrow(policy::Class from, int change) {
 /// Returns once the daemon has written the first leases, so that no launch slips past them.
 const LeaseClient::Connection &LeaseClient::join(std::unique_ptr<board::Session> session) {
     const board::Leases &leases = session->leases();
-    Lock lock(mutex_);
-    Connection &connection = connections_.emplace_back(Connection{std::move(session)});
-    current_ = &connection;
-    announce();
-    describe();
-    const bool demoted = refused(terms_.priority);
-    lock.unlock();
-    if (demoted) {
-        hooks_.warn(fmt::format("going on as interactive: {}", board::realtime_refusal));
+    const Connection *connection = nullptr;
+    {
+        const Locked locked(lock_);
+        connection = current_ = &connections_.emplace_back(Connection{std::move(session)});
+        announce();
+        describe();
+        if (refused(terms_.priority)) {
+            warnings_.add(fmt::format("going on as interactive: {}", board::realtime_refusal));
+        }
     }
     await_bell(leases, 0, between_checks);
-    return connection;
+    return *connection;
 }
 
 void LeaseClient::listen(const Connection &connection) {
@@ -196,12 +169,13 @@ void LeaseClient::listen(const Connection &connection) {
 }
 
 void LeaseClient::leave() {
-    Lock lock(mutex_);
-    for (Processor &processor : topology_.processors()) {
-        processor.gate.take(nullptr);
+    {
+        const Locked locked(lock_);
+        for (const Processor &processor : hooks_.processors()) {
+            processor.gate->take(nullptr);
+        }
+        std::exchange(current_, nullptr)->session->hang_up();
     }
-    std::exchange(current_, nullptr)->session->hang_up();
-    lock.unlock();
     hooks_.leases_changed();
 }
 
@@ -222,7 +196,7 @@ void LeaseClient::work(const std::filesystem::path &dir) {
         } catch (const Error &error) {
             if ((error.code() == EUSERS || error.code() == EACCES) &&
                 !std::exchange(warned, true)) {
-                hooks_.warn(fmt::format("devices aren't being shared: {}", error.what()));
+                warnings_.add(fmt::format("devices aren't being shared: {}", error.what()));
             }
         }
         let_jobs_start();

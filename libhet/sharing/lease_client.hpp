@@ -1,53 +1,60 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "base/mutex.hpp"
+#include "base/context_lock.hpp"
+#include "base/warnings.hpp"
 #include "sharing/lease_gate.hpp"
 
+#include <array>
 #include <filesystem>
 #include <functional>
 #include <list>
-#include <string>
+#include <memory>
+#include <optional>
 #include <thread>
+#include <vector>
 
 namespace het::core {
 
-class Topology;
-
-/// A context's side of its connection to het-schedd. Once a daemon has been seen, a thread keeps
-/// the context connected to whichever is there, and listens for its bell. Unless said otherwise,
-/// the caller holds the runtime's lock.
+/// A context's connection to het-schedd. Once a daemon has been seen, a thread keeps the context
+/// connected to whichever is there, and waits for its leases to change.
 class LeaseClient {
 public:
-    /// Called on that thread, without the lock.
+    /// One of the context's processors. Each keeps its place in the list.
+    struct Processor {
+        LeaseGate *gate;
+        board::Identity identity;
+        std::optional<board::layout::Profile> profile; ///< if the context has measured it
+    };
     struct Hooks {
-        std::function<void()> leases_changed;
-        std::function<void(std::string)> warn;
+        std::function<std::vector<Processor>()> processors; ///< called under the lock
+        std::function<void()> leases_changed;               ///< called without it
     };
 
-    LeaseClient(Topology &topology, Mutex &lock, policy::Terms terms, Hooks hooks);
+    LeaseClient(ContextLock &lock, Warnings &warnings, policy::Terms terms, Hooks hooks);
     LeaseClient(const LeaseClient &) = delete;
     LeaseClient &operator=(const LeaseClient &) = delete;
     ~LeaseClient();
 
     /// Doing so again is harmless.
-    void start();
-    /// Without the lock: waits a short while for the first attempt to connect, if one is under way.
-    void await_first_attempt() const;
-    /// Without the lock. It opens all gates for good.
-    void stop();
+    void start() HET_LOCKED;
+    /// Waits a short while for the first attempt to connect, if one is under way.
+    void await_first_attempt() const HET_UNLOCKED;
+    /// It opens all gates for good.
+    void stop() HET_UNLOCKED;
 
-    [[nodiscard]] bool joined() const { return current_ != nullptr; }
-    /// Gives new processors their seats, and tells the daemon of new profiles.
-    void describe();
+    [[nodiscard]] bool joined() const HET_LOCKED { return current_ != nullptr; }
+    /// Connects the gates of new processors, and tells the daemon of new profiles.
+    void describe() HET_LOCKED;
 
-    [[nodiscard]] const policy::Terms &terms() const { return terms_; }
-    /// Throws EPERM, and changes nothing, for a class that the daemon refuses.
-    void set_terms(const policy::Terms &terms);
-    /// With that of the jobs that wait for this context's.
-    [[nodiscard]] policy::Class priority() const;
+    /// Either may be left as it is. Throws EPERM, and changes nothing, for a class that the daemon
+    /// refuses.
+    void set_terms(std::optional<policy::Class> priority,
+                   std::optional<unsigned> weight) HET_UNLOCKED;
+    /// The best of its own class and those that it has inherited.
+    [[nodiscard]] policy::Class priority() const HET_LOCKED;
     /// A job of that class begins or ceases to wait for this context's.
-    void borrow(policy::Class from, int change);
+    void inherit(policy::Class from, int change) HET_UNLOCKED;
 
 private:
     struct Connection;
@@ -56,19 +63,18 @@ private:
     const Connection &join(std::unique_ptr<board::Session> session);
     void listen(const Connection &connection);
     void leave();
-    void announce();
-    [[nodiscard]] bool refused(policy::Class priority) const;
+    void announce() HET_LOCKED;
+    [[nodiscard]] bool refused(policy::Class priority) const HET_LOCKED;
 
-    Topology &topology_;
-    Mutex &mutex_;
+    ContextLock &lock_;
+    Warnings &warnings_;
     Hooks hooks_;
-    policy::Terms terms_;
-    std::array<int, 3> inherited_{}; ///< by class
+    policy::Terms terms_ HET_GUARDED;
+    std::array<int, 3> inherited_ HET_GUARDED{}; ///< by class
     /// Other threads may still look at a lease of one that has ended, so all are kept.
-    std::list<Connection> connections_;
-    Connection *current_ = nullptr;
-    bool started_ = false;
-
+    std::list<Connection> connections_ HET_GUARDED;
+    Connection *current_ HET_GUARDED = nullptr;
+    bool started_ HET_GUARDED = false;
     Futex stopping_{0};
     Futex attempting_{0};
     std::jthread thread_;

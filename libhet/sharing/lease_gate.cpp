@@ -17,19 +17,19 @@ constexpr auto longest_sleep = 50ms;
 
 void LeaseGate::Pass::count(int change) const {
     // The daemon charges for what runs on after a turn, so it must hear when that is over.
-    if (seat_ != nullptr && seat_->backlog->running.add(change) == 0 &&
-        seat_->lease->held_until_ns.get() != 0 && seat_->lease->room.get() == 0) {
-        seat_->session->ring();
+    if (slot_ != nullptr && slot_->backlog->running.add(change) == 0 &&
+        slot_->lease->held_until_ns.get() != 0 && slot_->lease->room.get() == 0) {
+        slot_->session->ring();
     }
 }
 
 bool LeaseGate::restricted() const {
-    const Seat *const own = seat();
+    const Slot *const own = slot();
     return own != nullptr && (own->lease->slice_ns.get() != 0 || room() != no_limit);
 }
 
 unsigned LeaseGate::room() const {
-    const Seat *const own = seat();
+    const Slot *const own = slot();
     if (own == nullptr) {
         return no_limit;
     }
@@ -47,12 +47,12 @@ unsigned LeaseGate::room() const {
 }
 
 Seconds LeaseGate::slice() const {
-    const Seat *const own = seat();
+    const Slot *const own = slot();
     return Seconds(own != nullptr ? static_cast<double>(own->lease->slice_ns.get()) / 1e9 : 0);
 }
 
 policy::Outlook LeaseGate::outlook(Clock::time_point now) const {
-    const Seat *const own = seat();
+    const Slot *const own = slot();
     if (own == nullptr ||
         now - decode_time(own->session->leases().heartbeat_ns.get()) > board::stale_after) {
         return {};
@@ -64,7 +64,7 @@ policy::Outlook LeaseGate::outlook(Clock::time_point now) const {
 
 LeaseGate::Pass LeaseGate::pass() const {
     Pass result;
-    result.seat_ = seat();
+    result.slot_ = slot();
     result.units_ = 1;
     result.resume();
     return result;
@@ -72,7 +72,7 @@ LeaseGate::Pass LeaseGate::pass() const {
 
 std::optional<LeaseGate::Pass> LeaseGate::try_pass(unsigned wanted) const {
     Pass result;
-    const Seat *const own = seat();
+    const Slot *const own = slot();
     if (own == nullptr) {
         return result;
     }
@@ -80,14 +80,14 @@ std::optional<LeaseGate::Pass> LeaseGate::try_pass(unsigned wanted) const {
     if (spare <= 0) {
         return std::nullopt;
     }
-    result.seat_ = own;
+    result.slot_ = own;
     result.units_ = std::min(spare, static_cast<int>(wanted));
     result.resume();
     return result;
 }
 
 void LeaseGate::await() const {
-    const Seat *const own = seat();
+    const Slot *const own = slot();
     if (own == nullptr) {
         return;
     }
@@ -101,7 +101,7 @@ void LeaseGate::await() const {
 
 void LeaseGate::begin(unsigned units, Clock::time_point due) {
     // Before the launch is in its queue, where another thread could issue it.
-    if (const Seat *const own = seat(); begun_++ == 0 && own != nullptr) {
+    if (const Slot *const own = slot(); begun_++ == 0 && own != nullptr) {
         if (const std::chrono::nanoseconds time(own->lease->handover_ns.get()); time != 0s) {
             handover_ends_.store(Clock::now() + time, std::memory_order_relaxed);
         }
@@ -121,7 +121,7 @@ void LeaseGate::end(unsigned units, Clock::time_point due) {
 }
 
 void LeaseGate::report(unsigned batches, Seconds backlog) {
-    const Seat *const own = seat();
+    const Slot *const own = slot();
     if (own == nullptr) {
         return;
     }

@@ -3,6 +3,7 @@
 
 #include "base/futex.hpp"
 #include "policy/terms.hpp"
+#include "sharing/pages.hpp"
 
 #include <optional>
 #include <set>
@@ -11,16 +12,14 @@ namespace het::core {
 
 namespace board {
 class Session;
-struct Backlog;
-struct Lease;
 } // namespace board
 
-/// What stands between a context's launches and one processor: het-schedd's lease on it. Without a
+/// Holds a context's launches on one processor to het-schedd's lease on it. Without a
 /// daemon it is always open, and asking costs one load.
 class LeaseGate {
 public:
     /// The processor's place in the pages of one connection. It outlives the context's threads.
-    struct Seat {
+    struct Slot {
         const board::Session *session = nullptr;
         const board::Lease *lease = nullptr;
         board::Backlog *backlog = nullptr;
@@ -33,12 +32,12 @@ public:
         Pass() = default;
         Pass(Pass &&other) noexcept { *this = std::move(other); }
         Pass &operator=(Pass &&other) noexcept {
-            std::swap(seat_, other.seat_);
+            std::swap(slot_, other.slot_);
             std::swap(units_, other.units_);
             return *this;
         }
         ~Pass() {
-            if (seat_ != nullptr) {
+            if (slot_ != nullptr) {
                 count(-units_);
             }
         }
@@ -54,13 +53,13 @@ public:
 
         void count(int change) const;
 
-        const Seat *seat_ = nullptr;
+        const Slot *slot_ = nullptr;
         int units_ = 0;
     };
 
     // Any thread may call these.
 
-    [[nodiscard]] bool joined() const { return seat() != nullptr; }
+    [[nodiscard]] bool joined() const { return slot() != nullptr; }
     /// Whether launches must be held or cut, now or soon.
     [[nodiscard]] bool paced() const { return joined() && restricted(); }
     /// Whether nothing at all may be launched.
@@ -79,7 +78,7 @@ public:
     // The runtime's lock protects the rest.
 
     /// Null leaves the daemon.
-    void take(const Seat *seat) { seat_.store(seat, std::memory_order_release); }
+    void take(const Slot *slot) { slot_.store(slot, std::memory_order_release); }
 
     /// A launch has been handed to its queue or pool, and has ended.
     void begin(unsigned units, Clock::time_point due);
@@ -88,6 +87,7 @@ public:
         launches_ += launches;
         busy_ += busy;
     }
+    [[nodiscard]] bool has_launches() const { return begun_ != 0; }
     /// Tells the daemon what has changed. `batches` are running or called for.
     void report(unsigned batches, Seconds backlog);
 
@@ -97,11 +97,11 @@ public:
 private:
     static constexpr unsigned no_limit = 1U << 20U;
 
-    [[nodiscard]] const Seat *seat() const { return seat_.load(std::memory_order_acquire); }
+    [[nodiscard]] const Slot *slot() const { return slot_.load(std::memory_order_acquire); }
     [[nodiscard]] bool restricted() const;
     [[nodiscard]] unsigned room() const;
 
-    std::atomic<const Seat *> seat_{nullptr};
+    std::atomic<const Slot *> slot_{nullptr};
     std::atomic<Clock::time_point> handover_ends_; ///< at the latest
     unsigned begun_ = 0;
     unsigned units_ = 0;

@@ -70,14 +70,13 @@ struct Reader::Mapping {
 
 Reader::Reader() : Reader(runtime_dir()) {}
 Reader::Reader(std::string dir) : dir_(std::move(dir)) {}
-Reader::~Reader() = default;
 
-bool Reader::refresh(Clock::time_point now) {
+bool Reader::refresh(Clock::time_point now, std::shared_ptr<Mapping> found) {
     if (mapping_ && !beating(*mapping_->board, now)) {
         mapping_.reset();
     }
     if (!mapping_) {
-        look(now);
+        mapping_ = std::move(found);
     }
     if (!mapping_) {
         return leave();
@@ -108,19 +107,23 @@ bool Reader::refresh(Clock::time_point now) {
     return leave();
 }
 
-void Reader::look(Clock::time_point now) {
-    if (now < next_look_) {
-        return;
+bool Reader::look_is_due(Clock::time_point now) {
+    if ((mapping_ && beating(*mapping_->board, now)) || now < next_look_) {
+        return false;
     }
     next_look_ = now + look_period;
+    return true;
+}
+
+std::shared_ptr<Reader::Mapping> Reader::look(Clock::time_point now) const {
     // Having no daemon is usual, and a process's first exception is slow.
     if (access(dir_.c_str(), X_OK) != 0) {
-        return;
+        return nullptr;
     }
     try {
-        mapping_ = std::make_unique<Mapping>(Mapping{open_live(dir_, now)});
+        return std::make_shared<Mapping>(Mapping{open_live(dir_, now)});
     } catch (const Error &) {
-        mapping_.reset();
+        return nullptr;
     }
 }
 

@@ -14,14 +14,17 @@ public:
     /// Looks in $HET_RUNTIME_DIR, or else /run/het.
     Reader();
     explicit Reader(std::string dir);
-    Reader(const Reader &) = delete;
-    Reader &operator=(const Reader &) = delete;
-    ~Reader();
 
-    /// Returns whether snapshot() or joined() has changed. It makes no system call while the board
-    /// is live, and looks for one a few times a second otherwise. A missing, stale or damaged board
-    /// gives the private one.
-    bool refresh(Clock::time_point now);
+    struct Mapping;
+
+    /// Whether it has no live board, and should look() for one now. That is so a few times a
+    /// second.
+    bool look_is_due(Clock::time_point now);
+    /// Opens the board, which any thread may do. Null if it is missing, stale or damaged.
+    [[nodiscard]] std::shared_ptr<Mapping> look(Clock::time_point now) const;
+    /// Reads the board that it has, or else `found`, without opening a file. Without a live one it
+    /// goes back to the defaults. Returns whether snapshot() or joined() has changed.
+    bool refresh(Clock::time_point now, std::shared_ptr<Mapping> found = nullptr);
 
     [[nodiscard]] const Snapshot &snapshot() const { return snapshot_; }
 
@@ -29,13 +32,10 @@ public:
     [[nodiscard]] bool joined() const { return joined_; }
 
 private:
-    struct Mapping;
-
-    void look(Clock::time_point now);
     bool leave();
 
     std::string dir_;
-    std::unique_ptr<Mapping> mapping_;
+    std::shared_ptr<Mapping> mapping_;
     Clock::time_point next_look_;
     Snapshot snapshot_;
     bool joined_ = false;

@@ -23,7 +23,9 @@ DeviceInfo describe(const Node &node) {
             .nominal_start = Seconds(0.005),
             .allocates_at_launch = true,
             .refuses_asynchronously = true,
-            .float64 = node.has(DRM_HET_FEATURE_FLOAT64)};
+            .float64 = node.has(DRM_HET_FEATURE_FLOAT64),
+            .functions = DeviceInfo::Functions::none,
+            .counted_by_driver = true};
 }
 
 class AccelDevice final : public DiscreteDevice {

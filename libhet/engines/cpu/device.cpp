@@ -81,7 +81,8 @@ std::unique_ptr<Device> make_device(unsigned cores, unsigned capacity) {
         .vector_bits = vector_bits(),
         .nominal_flops = 6e10 * cores * capacity / 1024,
         .nominal_bytes_per_s = std::min(1.5e10 * cores, 1e11),
-        .nominal_start = {}});
+        .nominal_start = {},
+        .is_host_pool = true});
 }
 
 } // namespace het::core::cpu

@@ -50,7 +50,9 @@ DeviceInfo describe(CUdevice device) {
                                    8,
             .nominal_start = Seconds(0.3),
             .polled = true,
-            .repitches = true};
+            .repitches = true,
+            .functions = DeviceInfo::Functions::cuda,
+            .uses_vendor_library = true};
 }
 
 /// Destroys what it holds with the context current, whichever thread does so.

@@ -21,7 +21,8 @@ struct Listed {
                         info.kind, info.uuid, info.memory_bytes, info.largest_allocation,
                         info.units, info.vector_bits, info.cache_bytes, info.nominal_flops,
                         info.nominal_bytes_per_s, info.nominal_start, info.allocates_at_launch,
-                        info.float64);
+                        info.float64, info.functions, info.uses_vendor_library,
+                        info.is_last_resort);
     }
 };
 

@@ -16,7 +16,10 @@ namespace {
 
 /// `place` tells apart equal devices that have no UUID of their own.
 DeviceInfo describe(const Traits &traits, std::size_t place) {
-    DeviceInfo info{.engine = "opencl"};
+    DeviceInfo info{.engine = "opencl",
+                    .functions = DeviceInfo::Functions::none,
+                    .uses_vendor_library = true,
+                    .is_last_resort = true};
     info.description = traits.get<std::string>(CL_DEVICE_NAME);
     info.driver = traits.get<std::string>(CL_DRIVER_VERSION);
     info.memory_bytes = traits.get<cl_ulong>(CL_DEVICE_GLOBAL_MEM_SIZE);

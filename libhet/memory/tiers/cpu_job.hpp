@@ -18,7 +18,7 @@ public:
 private:
     void tell(void (HostPages::*news)()) const {
         for (const Operand &operand : operands_) {
-            if (HostPages *pages = operand.buffer ? operand.buffer->storage.pages() : nullptr) {
+            if (HostPages *pages = operand.buffer ? stored(operand).storage.pages() : nullptr) {
                 (pages->*news)();
             }
         }

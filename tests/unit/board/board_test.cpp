@@ -12,6 +12,10 @@
 namespace het::core::board {
 namespace {
 
+bool refresh(Reader &reader, Clock::time_point now) {
+    return reader.refresh(now, reader.look_is_due(now) ? reader.look(now) : nullptr);
+}
+
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 using test::fails_with;
@@ -59,15 +63,15 @@ protected:
     }
 
     void expect_refused(const std::string &why) {
-        reader.refresh(now += 300ms);
+        refresh(reader, now += 300ms);
         expect_private();
         EXPECT_THAT([&] { read_status(dir); }, fails_with(why));
     }
 
     void expect_change_to(double n) {
-        EXPECT_TRUE(reader.refresh(now));
+        EXPECT_TRUE(refresh(reader, now));
         EXPECT_TRUE(is_uniform(reader.snapshot(), n));
-        EXPECT_FALSE(reader.refresh(now));
+        EXPECT_FALSE(refresh(reader, now));
     }
 
     Claim claim{dir};
@@ -76,18 +80,18 @@ protected:
 };
 
 TEST_F(BoardTest, FollowsTheDaemonFromStartToStop) {
-    EXPECT_FALSE(reader.refresh(now));
+    EXPECT_FALSE(refresh(reader, now));
     expect_private();
     {
         Writer writer(claim, uniform(2));
-        EXPECT_FALSE(reader.refresh(now)) << "it looked again too soon";
+        EXPECT_FALSE(refresh(reader, now)) << "it looked again too soon";
         writer.beat(now += 1s);
         expect_change_to(2);
         writer.publish(uniform(3, max_devices));
         expect_change_to(3);
         EXPECT_EQ(reader.snapshot().devices.size(), max_devices);
     }
-    EXPECT_TRUE(reader.refresh(now));
+    EXPECT_TRUE(refresh(reader, now));
     expect_private();
     EXPECT_FALSE(fs::exists(dir / file_name));
 }
@@ -97,7 +101,7 @@ TEST_F(BoardTest, CountersReachStatusWithoutDisturbingPlacement) {
     expect_change_to(2);
     const Activity activity{true, {{"accel0", "jobs_completed", UINT64_MAX}}};
     writer.publish(activity);
-    EXPECT_FALSE(reader.refresh(now));
+    EXPECT_FALSE(refresh(reader, now));
     const auto status = read_status(dir);
     EXPECT_EQ(status.activity, activity);
     EXPECT_EQ(status.pid, getpid());
@@ -108,8 +112,8 @@ TEST_F(BoardTest, LeavesAFrozenDaemonAndReturnsWhenItWakes) {
     Writer writer(claim, uniform(2));
     writer.beat(now);
     expect_change_to(2);
-    EXPECT_FALSE(reader.refresh(now += stale_after));
-    EXPECT_TRUE(reader.refresh(now += 1ms));
+    EXPECT_FALSE(refresh(reader, now += stale_after));
+    EXPECT_TRUE(refresh(reader, now += 1ms));
     expect_private();
     writer.beat(now += 1s);
     expect_change_to(2);
@@ -165,17 +169,17 @@ TEST_F(BoardTest, KeepsItsReadingThroughAWriteButNotForEver) {
     const auto board = abandon(2);
     expect_change_to(2);
     ++board->policy.sequence;
-    EXPECT_FALSE(reader.refresh(now));
+    EXPECT_FALSE(refresh(reader, now));
     EXPECT_TRUE(is_uniform(reader.snapshot(), 2));
     board->heartbeat_ns = layout::encode(now += stale_after + 1s);
-    EXPECT_TRUE(reader.refresh(now));
+    EXPECT_TRUE(refresh(reader, now));
     expect_private();
 }
 
 TEST_F(BoardTest, JoinsEvenDuringAWrite) {
     const auto board = abandon(2);
     ++board->policy.sequence;
-    EXPECT_TRUE(reader.refresh(now) && reader.joined());
+    EXPECT_TRUE(refresh(reader, now) && reader.joined());
     ++board->policy.sequence;
     expect_change_to(2);
 }
@@ -209,7 +213,7 @@ TEST_F(BoardTest, ValidatesEveryField) {
         expect_change_to(2);
         damage(policy);
         board->policy.write(policy);
-        EXPECT_TRUE(reader.refresh(now));
+        EXPECT_TRUE(refresh(reader, now));
         expect_private();
     }
 }

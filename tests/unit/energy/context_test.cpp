@@ -49,7 +49,7 @@ TEST_F(Learning, ABetterSourceOfEnergyModelsComesFirst) {
     core::Topology topology(nullptr);
     topology.add_cores(cluster, 0);
     core::Processor &cpu = topology.processors().front();
-    const auto &added = cpu.backends.front()->added_power;
+    const auto &added = cpu.backends.front()->model.added_power;
     cpu.power.fit = {.idle = {10}, .added = {{99, {5}}}, .typical = {5}};
     topology.configure({.devices = {{"cpu0", {{{.states = {{.power = {42}}}}}}}}});
     EXPECT_EQ(cpu.energy.states.back().power.value, 15);

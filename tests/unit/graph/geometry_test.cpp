@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Rectangles, checked element by element against plain arrays.
 #include "graph/arg.hpp"
+#include "memory/validity.hpp"
 
 #include <gmock/gmock.h>
 
@@ -105,7 +106,7 @@ TEST(Validity, ACopyThatFailedIsMissingAgain) {
 }
 
 TEST_P(Seeded, AFlatFootprintIsTheRunWithItsHalo) {
-    const auto buffer = std::make_shared<Buffer>(Shape{HET_U8, 1, side, side}, nullptr, false);
+    const auto buffer = std::make_shared<Buffer>(Shape{HET_U8, 1, side, side});
     for (int step = 0; step < 300; ++step) {
         Arg arg{
             .kind = HET_ARG_BUFFER, .flat = true, .buffer = buffer, .view = random_rect(random)};
@@ -135,7 +136,7 @@ TEST_P(Seeded, AFlatFootprintIsTheRunWithItsHalo) {
 
 TEST(Footprint, AHugeStepDoesNotWrap) {
     Arg arg{.kind = HET_ARG_BUFFER,
-            .buffer = std::make_shared<Buffer>(Shape{HET_U8, 1, 1, 100}, nullptr, false),
+            .buffer = std::make_shared<Buffer>(Shape{HET_U8, 1, 1, 100}),
             .view = {0, 0, 1, 100}};
     arg.footprint.cols = {.dim = HET_X, .step = std::uint64_t{1} << 63U};
     EXPECT_EQ(touched_bytes(arg, {.range = {2, 1, 1}, .end = {2, 1, 1}}), 100U);

@@ -185,9 +185,14 @@ std::string with_states(const std::string &zone) {
         zone);
 }
 
-TEST(Deadline, IsMetInTheThriftiestState) {
-    const Result run(with_states("limit = 1000"),
-                     R"(task = [{ name = "a", time = 1, deadline = 3 }])");
+TEST(Deadline, IsMetInTheCheapestStateOnlyByTheSearch) {
+    const std::string job = R"(task = [{ name = "a", time = 1, deadline = 3 }])";
+    for (const Policy own : {Policy::het_queue, Policy::het_plan}) {
+        EXPECT_DOUBLE_EQ(
+            Result(with_states("limit = 1000"), job, {.policy = own, .weights = {0, 1}}).time(), 1);
+    }
+    const Result run(with_states("limit = 1000"), job,
+                     {.policy = Policy::search, .weights = {0, 1}});
     EXPECT_DOUBLE_EQ(run.time(), 2);
     EXPECT_DOUBLE_EQ(run.run.joules.value, 40);
 }

@@ -97,12 +97,11 @@ core::JobDesc task_for(const AnyKernel &kernel, unsigned dims, const Problem &pr
     std::vector<core::Arg> args(3);
     for (std::size_t index = 0; index < 3; ++index) {
         args[index].set(HET_I32, problem.scalars.at(index));
-        args.push_back(
-            {.kind = HET_ARG_BUFFER,
-             .type = HET_I32,
-             .buffer = std::make_shared<core::Buffer>(
-                 core::Shape{HET_I32, 4, problem.view.rows, problem.pitch}, nullptr, false),
-             .view = problem.view});
+        args.push_back({.kind = HET_ARG_BUFFER,
+                        .type = HET_I32,
+                        .buffer = std::make_shared<core::Buffer>(
+                            core::Shape{HET_I32, 4, problem.view.rows, problem.pitch}),
+                        .view = problem.view});
     }
     const auto extent = [](const std::array<int, 2> &sizes) {
         return core::Extent{static_cast<std::uint64_t>(sizes[0]),

@@ -45,8 +45,8 @@ Run follow(const Scenario &scenario, const Plan &plan);
 /// What a run came to. A job that ran in slices goes to the device that did the largest.
 Plan plan_of(const Scenario &scenario, const Run &run);
 
-/// Places each job when its turn comes, as libhet does with submitted ones.
-Run run_queue(const Scenario &scenario, policy::Weights weights);
+/// Places each job when its turn comes, with libhet's scheduler. Only the search `sets_states`.
+Run run_queue(const Scenario &scenario, policy::Weights weights, bool sets_states = false);
 
 inline constexpr std::size_t max_searched_jobs = 50'000;
 

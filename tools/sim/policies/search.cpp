@@ -136,7 +136,7 @@ Outcome search(const Scenario &scenario, const Options &options) {
     for (const double part : {0.0, 0.5, 0.8, 1.0}) {
         const policy::Weights weights{1 - part, part * rate};
         search.offer_states(make_plan(scenario, Policy::het_plan, weights, 0));
-        search.offer_states(plan_of(scenario, run_queue(scenario, weights)));
+        search.offer_states(plan_of(scenario, run_queue(scenario, weights, /*sets_states=*/true)));
     }
     constexpr std::size_t jobs_in_all = 3'000'000;
     const std::size_t evaluations = options.evaluations != 0

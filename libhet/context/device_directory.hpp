@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "device/setup.hpp"
+#include "exec/lease_demand.hpp"
+
+#include <vector>
+
+namespace het::core {
+
+/// The devices as a program sees them. Any thread may call it, without the lock.
+class DeviceDirectory {
+public:
+    struct Parts {
+        Topology &topology;
+        Discovery &discovery;
+        DeviceSetup &setup;
+        LeaseDemand &demand;
+    };
+
+    DeviceDirectory(ContextLock &lock, const Parts &parts, BoardFollower &board,
+                    ProfileSync &profiles, WorkQueue &setup_thread, cpu::Pools &pools,
+                    Warnings &warnings)
+        : lock_(lock), parts_(parts), board_(board), profiles_(profiles),
+          setup_thread_(setup_thread), pools_(pools), warnings_(warnings) {}
+
+    std::vector<DeviceHandle *> list();
+    DeviceHandle &find(std::string_view name);
+    /// Opens and calibrates it. With `anew`, it is calibrated even if it has a profile.
+    void open(const DeviceHandle &device, bool anew = false);
+    het_device_info describe(const DeviceHandle &device);
+
+private:
+    ContextLock &lock_;
+    Parts parts_ HET_GUARDED;
+    BoardFollower &board_;
+    ProfileSync &profiles_;
+    WorkQueue &setup_thread_;
+    cpu::Pools &pools_;
+    Warnings &warnings_;
+};
+
+} // namespace het::core

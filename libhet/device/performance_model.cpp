@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: MIT
+#include "device/performance_model.hpp"
+
+#include <array>
+
+namespace het::core {
+namespace {
+
+/// By the range's dimensions. The first is what a job starts with.
+constexpr std::array<std::array<Extent, 4>, 3> group_sizes{{
+    {{{256, 1, 1}, {64, 1, 1}, {1024, 1, 1}, {128, 1, 1}}},
+    {{{32, 8, 1}, {128, 1, 1}, {16, 8, 1}, {64, 8, 1}}},
+    {{{32, 4, 2}, {128, 1, 1}, {32, 4, 1}, {16, 4, 2}}},
+}};
+
+policy::Work with_traits(policy::Work work, const Traits &traits) {
+    constexpr double flops_in_a_branch = 8;
+    const double flops = std::max(traits.flops, 1.0);
+    work.flops = work.items * flops;
+    // More than the footprints' bytes are the same ones again, which caches serve about ten times
+    // as fast.
+    work.bytes = std::max(work.bytes, work.items * traits.bytes / 10);
+    work.divergent =
+        std::min(traits.branches * std::max(traits.nesting, 1U) * flops_in_a_branch / flops, 1.0);
+    work.barriers = traits.barriers;
+    work.atomics = work.items * traits.atomics;
+    work.float64 = traits.float64;
+    return work;
+}
+
+} // namespace
+
+policy::Prediction PerformanceModel::predict_copy(std::size_t link, std::uint64_t bytes) {
+    // Until it has been timed, a link to a peer is taken for one from pinned memory.
+    const auto like =
+        link == policy::peer_link ? policy::link_kind(policy::Direction::upload, true) : link;
+    return histories[link].predict(static_cast<double>(bytes), profile.link_prior(like));
+}
+
+KernelModel::KernelModel(PerformanceModel &device, std::uint64_t fingerprint)
+    : device_(device), fingerprint_(fingerprint), whole_(device.histories[fingerprint]),
+      sliced_(device.histories[~fingerprint]), busy_(device.busy[fingerprint]) {}
+
+policy::History &KernelModel::history_with(const Extent &group) {
+    return device_.histories[fingerprint_ ^ (group[0] | (group[1] << 20U) | (group[2] << 40U))];
+}
+
+void KernelModel::learn(const JobDesc &task, const Sample &sample) {
+    const double size = task.work.size();
+    if (sample.stalled &&
+        excused_.insert(policy::History::class_of(size * sample.fraction)).second) {
+        return;
+    }
+    Seconds whole = sample.time;
+    if (sample.fraction == 1) {
+        occupancy_ = sample.occupancy;
+        whole_.observe(size, sample.time);
+    } else {
+        // A slice that doesn't fill a GPU takes as long as one that does.
+        const double least =
+            device_.discrete ? std::min(device_.profile.lanes / task.work.items, 1.0) : 0;
+        const bool wide = !device_.discrete && sample.occupancy > 0.5;
+        const Seconds floor = std::min(
+            wide ? tuning::host_slice_overhead : device_.profile.least_run, sample.time / 2);
+        Seconds &longest = longest_slice_[policy::History::class_of(size)];
+        longest = std::max(longest, sample.time);
+        whole =
+            floor + ((sample.time - floor) * sample.occupancy / std::max(sample.fraction, least));
+    }
+    if (!sample.batched && task.split_dim && (!task.affinity || sample.of_slice)) {
+        sliced_.observe(size, whole);
+    }
+    if (!sample.batched && task.open_group) {
+        history_with(sample.group).observe(size, whole);
+    }
+}
+
+/// From whichever history is nearer in size.
+policy::Prediction KernelModel::from_history(const JobDesc &task) const {
+    const double size = task.work.size();
+    const auto prior = device_.profile.run_prior(task.work, task.kernel->builtin != Builtin::none);
+    if (sliced_.empty() || whole_.distance(size) <= sliced_.distance(size)) {
+        return whole_.predict(size, prior);
+    }
+    auto prediction = sliced_.predict(size, prior);
+    // A slice shares the machine with others, and a short one may be mostly overhead.
+    double doubt = 0.25;
+    if (const auto longest = longest_slice_.find(policy::History::class_of(size));
+        longest != longest_slice_.end() && !device_.discrete) {
+        doubt = std::min(doubt + (2 * tuning::host_slice_overhead / longest->second), 0.9);
+    }
+    prediction.least = std::min(prediction.least, prediction.time * (1 - doubt));
+    return prediction;
+}
+
+policy::Prediction KernelModel::first_guess(const JobDesc &task,
+                                            std::span<KernelModel *const> others) const {
+    const auto &traits = task.kernel->declared ? task.kernel->declared : task.traits;
+    policy::Work work = traits ? with_traits(task.work, *traits) : task.work;
+    const auto time_on = [&](const policy::DeviceProfile &profile) {
+        return profile.run_prior(work, false).at(work.size());
+    };
+    const Seconds least = time_on(device_.profile);
+    // What the kernel took on another device, beyond what is explained, is taken for arithmetic.
+    for (const KernelModel *other : others) {
+        if (other->timed() && !(traits && traits->exact)) {
+            const policy::DeviceProfile &there = other->device_.profile;
+            const Seconds unexplained = other->from_history(task).time - time_on(there);
+            work.flops += std::max(unexplained.count(), 0.0) * there.usable_flops(work);
+        }
+    }
+    return {time_on(device_.profile), least / 2, HET_MODELLED};
+}
+
+policy::Prediction KernelModel::predict(const JobDesc &task, std::span<KernelModel *const> others) {
+    const policy::Prediction result = timed() || task.kernel->builtin != Builtin::none
+                                          ? from_history(task)
+                                          : first_guess(task, others);
+    seconds_per_size_ = result.time.count() / task.work.size();
+    return result;
+}
+
+std::optional<Seconds> KernelModel::sliced_time(double size) const {
+    return sliced_.samples(size) != 0 ? std::optional(sliced_.predict(size, {}).time)
+                                      : std::nullopt;
+}
+
+bool KernelModel::knows(double size) const {
+    constexpr double near_octaves = 1.5;
+    return std::min(whole_.distance(size), sliced_.distance(size)) <= near_octaves;
+}
+
+std::optional<Watts> KernelModel::added_power() const {
+    const auto found = device_.added_power.find(fingerprint_);
+    return found != device_.added_power.end() ? std::optional(found->second) : std::nullopt;
+}
+
+Extent KernelModel::best_group(double size, const Slice &slice,
+                               const std::function<bool(const Extent &)> &usable) {
+    constexpr std::size_t samples_for_a_trial = 3;
+    Extent best = slice.group;
+    Seconds least = Seconds::max();
+    Seconds needed{};
+    for (const Extent &group : group_sizes.at(slice.dims - 1)) {
+        const auto aligned = [&](unsigned dim) {
+            return slice.begin[dim] % group[dim] == 0 &&
+                   (slice.end[dim] % group[dim] == 0 || slice.end[dim] == slice.range[dim]);
+        };
+        if (!aligned(0) || !aligned(1) || !aligned(2) || !usable(group)) {
+            continue;
+        }
+        const policy::History &times = history_with(group);
+        if (times.samples(size) < samples_for_a_trial) {
+            if (busy_ >= needed) {
+                return group;
+            }
+        } else if (const Seconds time = times.predict(size, {}).time; time < least * 0.97) {
+            least = time;
+            best = group;
+        }
+        needed += tuning::group_trial_interval;
+    }
+    return best;
+}
+
+void CoreTime::observe(float measured, bool batched) {
+    if (!batched) {
+        seconds_ = measured;
+        return;
+    }
+    // One long time may be only an interrupt. It has the next jobs timed, and counts if it recurs.
+    const bool surprising = measured > (4 * seconds_) + tuning::lock_time;
+    if (!known() || (samples_ < cold_runs && !surprising)) {
+        seconds_ = known() ? std::min(seconds_, measured) : measured;
+    } else if (!surprising || suspect_ != 0) {
+        seconds_ += (measured - seconds_) / 4;
+    }
+    if (surprising && samples_ != 0) {
+        suspect();
+    }
+    ++samples_;
+}
+
+} // namespace het::core

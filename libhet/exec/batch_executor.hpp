@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "exec/dispatcher.hpp"
+
+namespace het::core {
+
+/// The threads that run batches: workers of the first pool, threads that wait, and one that watches
+/// for a batch that is stuck in a long job.
+class BatchExecutor {
+public:
+    BatchExecutor(Dispatcher &dispatcher, BatchQueue &batches, const JobGraph &jobs,
+                  Topology &topology, BoardFollower &board, LeaseDemand &demand, cpu::Pool &pool)
+        : dispatcher_(dispatcher), batches_(batches), jobs_(jobs), topology_(topology),
+          board_(board), demand_(demand), pool_(pool) {}
+
+    void start_workers(unsigned count) {
+        pool_.push([this] { work(); }, count);
+    }
+    /// For a thread that waits: runs one batch if there is one and a core is free.
+    bool help() HET_UNLOCKED;
+    void stop() { watcher_.stop(); }
+
+private:
+    bool run_batch(Batch &batch, Transaction &transaction) HET_LOCKED;
+    void work();
+    void start_watching();
+    void watch();
+
+    Dispatcher &dispatcher_;
+    BatchQueue &batches_ HET_GUARDED;
+    const JobGraph &jobs_ HET_GUARDED;
+    Topology &topology_ HET_GUARDED;
+    BoardFollower &board_;
+    LeaseDemand &demand_;
+    cpu::Pool &pool_;
+    const BatchQueue &unlocked_batches_ = batches_; ///< for wants_workers()
+    unsigned batches_without_daemon_ HET_GUARDED = 0;
+    bool watching_ HET_GUARDED = false;
+    WorkQueue watcher_;
+};
+
+} // namespace het::core

@@ -1,0 +1,255 @@
+// SPDX-License-Identifier: MIT
+#include "exec/context_view.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace het::core {
+namespace {
+
+Job &job_of(sched::JobId id) { return *reinterpret_cast<Job *>(id); } // NOLINT(*-no-int-to-ptr)
+
+sched::Priority priority_of(const Job &job) { return {job.due, job.rank, job.serial}; }
+
+float own_time(const Job &job) {
+    const PlacedTemplate &templ = template_of(job);
+    if (job.kind != JobKind::kernel || templ.batchable) {
+        return std::max(templ.core_time.seconds(), 0.0F);
+    }
+    return static_cast<float>(templ.record->rough_time(templ.pattern).count());
+}
+
+} // namespace
+
+sched::Priority ContextView::begin_waiting(sched::JobId id, std::size_t others) {
+    // A job's detail is large, and can be made again when its turn is near.
+    constexpr std::size_t near = 64;
+    Job &job = job_of(id);
+    if (others >= near) {
+        shrink(job);
+    }
+    ranks_.add(job);
+    return priority_of(job);
+}
+
+void ContextView::update_ranks(sched::Scheduler &scheduler) {
+    ranks_.update(parts_.jobs.submitted(), tuning::rank_steps, [&](Job &job, float of_successors) {
+        const sched::Priority before = priority_of(job);
+        job.rank = of_successors + own_time(job);
+        if (job.state == JobState::ready && job.rank != before.rank) {
+            scheduler.on_new_rank(before, job.rank);
+        }
+    });
+}
+
+void ContextView::resume() {
+    for (Job *job : std::exchange(postponed_, {})) {
+        parts_.jobs.make_ready(*job);
+    }
+}
+
+policy::Objective ContextView::objective(sched::JobId id) {
+    const Job &job = job_of(id);
+    policy::Objective result{
+        job.detail->weights.value_or(weights_.value_or(parts_.board.weights())),
+        parts_.topology.machine_idle()};
+    if (job.due != never) {
+        result.deadline = job.due - now;
+    }
+    return result;
+}
+
+bool ContextView::find_candidates(sched::JobView &view, std::span<const Seconds> /*held*/) {
+    Job &job = *(job_ = &job_of(view.id));
+    const bool ready = job.state == JobState::ready;
+    if (ready && (job.failure || expand(job).slice.items() == 0)) {
+        parts_.builder.seal(job);
+        return false;
+    }
+    finder.find(job);
+    if (ready && (waits_for_discovery() || waits_for_profiles())) {
+        postpone();
+        return false;
+    }
+    if (!finder.candidates.empty()) {
+        describe(view);
+        return true;
+    }
+    if (ready && job.detail->fused) {
+        to_unfuse.push_back(&job);
+        return false;
+    }
+    job.failure = to_failure(finder.refusal(job));
+    if (ready) {
+        parts_.builder.seal(job);
+    }
+    return false;
+}
+
+void ContextView::describe(sched::JobView &view) const {
+    const JobDetail &detail = *job_->detail;
+    for (const Candidate &each : finder.candidates) {
+        DeviceBackend &backend = each.backend();
+        view.candidates.push_back({.processor = backend.processor->index,
+                                   .discrete = backend.discrete(),
+                                   .oversize = each.oversize,
+                                   .timed = each.kernel->model.timed(),
+                                   .rough_time = each.kernel->model.rough_time(detail.work.size()),
+                                   .start_credit = backend.opening == Stage::over
+                                                       ? &each.build->credit
+                                                       : &backend.start_credit});
+    }
+    // One that is kept to a device may still be split there, unless the program has cut it up.
+    const bool free = !detail.affinity || (view.candidates.front().discrete && !job_->internal &&
+                                           detail.slice.items() == volume(detail.slice.range));
+    view.inputs_ready = detail.expected_finish - now;
+    view.groups = std::max<std::uint64_t>(detail.split_groups(), 1);
+    view.may_split = detail.split_dim && free && job_->due == never &&
+                     std::ranges::all_of(detail.follows, &CommandStatus::done);
+    view.has_successors = !job_->successors.empty();
+    view.more_candidates_possible = !parts_.discovery.done() && !detail.kernel->cpu_only();
+}
+
+bool ContextView::waits_for_discovery() {
+    const JobDetail &detail = *job_->detail;
+    if (parts_.discovery.done() || (detail.kernel->cpu_only() && !finder.candidates.empty())) {
+        return false;
+    }
+    bool waits = finder.candidates.empty();
+    if (!waits && !detail.affinity) {
+        const Seconds run = finder.candidates.front().kernel->model.predict(detail).time;
+        waits = run > tuning::worth_discovery || objective(id_of(*job_)).weights.energy > 0;
+        work_before_discovery_ += run;
+    }
+    if (waits || work_before_discovery_ > tuning::worth_discovery) {
+        parts_.discovery.start();
+    }
+    return waits;
+}
+
+/// A discrete device is calibrated as part of its start. The host's cores are always there, so they
+/// are calibrated before the first choice.
+bool ContextView::waits_for_profiles() {
+    bool waits = false;
+    for (const Candidate &each : finder.candidates) {
+        if (finder.candidates.size() > 1 && !each.backend().discrete()) {
+            parts_.setup.calibrate(each.backend());
+            waits = waits || each.backend().calibration != Stage::over;
+        }
+    }
+    return waits;
+}
+
+void ContextView::price(sched::JobView &view, policy::GroupRange part, bool in_full,
+                        std::span<policy::Option> options) {
+    parts_.pricing.price(*job_, job_->detail->part(part), finder.candidates, now, in_full, options);
+    outlooks_.resize(options.size());
+    for (std::size_t index = 0; index < options.size(); ++index) {
+        if (const LeaseGate &gate = finder.candidates[index].backend().processor->gate;
+            gate.joined()) {
+            view.candidates[index].other_programs = &(outlooks_[index] = gate.outlook(now));
+        }
+    }
+}
+
+sched::SliceTimes ContextView::slice_times(std::size_t candidate, const policy::Option &option) {
+    const policy::Work &work = job_->detail->work;
+    const KernelOnBackend &kernel = *finder.candidates[candidate].kernel;
+    return {kernel.model.sliced_time(work.size()).value_or(option.run.time),
+            kernel.backend->model.profile.lanes / work.items,
+            kernel.model.sliced_confidence(work.size())};
+}
+
+bool ContextView::cost_unknown() {
+    return !has_known_work(*job_->detail->kernel) &&
+           std::ranges::none_of(finder.candidates, [&](const Candidate &each) {
+               return each.kernel->model.knows(job_->detail->work.size());
+           });
+}
+
+sched::SplitHistory *ContextView::split_history(bool on_one_device) {
+    auto &histories =
+        template_of(*job_).record->splits[policy::History::class_of(job_->detail->work.size())];
+    return &histories.at(on_one_device ? 0 : 1);
+}
+
+std::optional<sched::Placement> ContextView::repeat(sched::JobId id) {
+    Job &job = job_of(id);
+    PlacedTemplate::Previous &previous = template_of(job).previous;
+    if (previous.repeats_left == 0 || job.failure || (job.detail && job.detail->taken_back)) {
+        return std::nullopt;
+    }
+    const DeviceBackend &backend = *previous.kernel->backend;
+    const policy::Load &load = parts_.loads[backend.processor->index];
+    bool fits = !backend.broken && load.count() != 0 && load.has_room();
+    job.templ->each_rect(job, [&](Buffer &buffer, const Rect &rect, Use use) {
+        const Mirror *const mirror = stored(buffer).storage.find_mirror(backend.arena.id);
+        fits = fits && mirror != nullptr && mirror->whole() != nullptr &&
+               (!reads(use) || stored(buffer).validity.holds(rect, backend.arena.id));
+    });
+    if (!fits || refusal_by(*previous.program, expand(job))) {
+        return std::nullopt;
+    }
+    --previous.repeats_left;
+    return sched::Placement{.processor = backend.processor->index,
+                            .run = previous.kernel->model.predict(*job.detail).time};
+}
+
+/// Lets later jobs of the template skip the scheduler, if this one is small.
+void ContextView::remember(const Launcher::Target &target, const policy::Option &option) {
+    const JobDetail &detail = *job_->detail;
+    PlacedTemplate &templ = template_of(*job_);
+    DeviceBackend &backend = *target.kernel->backend;
+    const bool measured = option.run.origin == HET_MEASURED;
+    const bool small = measured && option.run.time < tuning::small_launch && backend.discrete() &&
+                       job_->due == never && !detail.fused;
+    templ.previous = {small ? tuning::repeats : 0, target.kernel, target.program,
+                      target.slice.group, target.has_choice};
+    if (!detail.affinity) {
+        templ.record->latest = &backend;
+    }
+    if (measured && option.run.time < tuning::quick_source && templ.quick_source == nullptr &&
+        detail.kernel->opencl_only() && backend.info().is_host_pool &&
+        backend.processor->pool == 0) {
+        templ.on_cores = target.kernel;
+        templ.quick_source = static_cast<HostProgram *>(target.program);
+        templ.backends_seen = 0;
+    }
+}
+
+void ContextView::launch(sched::JobId id, const sched::Placement &placement) {
+    Job &job = job_of(id);
+    Launcher::Target target{.slice = job.detail->slice, .args = job.detail->args};
+    if (placement.option == nullptr) {
+        const PlacedTemplate::Previous &previous = template_of(job).previous;
+        target.kernel = previous.kernel;
+        target.program = previous.program;
+        target.slice.group = previous.group;
+        target.has_choice = previous.had_choice;
+        target.quiet = parts_.loads[placement.processor].count() > 3;
+    } else {
+        const Candidate &candidate = finder.candidates[placement.candidate];
+        target.kernel = candidate.kernel;
+        target.program = parts_.setup.program_for(candidate, *job.detail, target.slice);
+        target.has_choice = finder.candidates.size() > 1;
+        remember(target, *placement.option);
+    }
+    parts_.launcher.launch(job, placement, target, now);
+    parts_.builder.seal(job);
+}
+
+void ContextView::launch_slice(sched::Split &split, const sched::Placement &placement,
+                               policy::GroupRange part) {
+    const JobDetail &detail = *job_->detail;
+    const Candidate &candidate = finder.candidates[placement.candidate];
+    Launcher::Target target{.kernel = candidate.kernel,
+                            .slice = detail.part(part),
+                            .has_choice = finder.candidates.size() > 1};
+    target.program = parts_.setup.program_for(candidate, detail, target.slice);
+    if (split.probe) {
+        candidate.kernel->model.forget_slices(detail.work.size());
+    }
+    parts_.splits.launch(split, placement, target, part, candidate.oversize, now);
+}
+
+} // namespace het::core

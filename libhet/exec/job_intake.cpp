@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: MIT
+#include "exec/job_intake.hpp"
+
+#include <memory>
+#include <vector>
+
+namespace het::core {
+
+void JobIntake::adopt(Job &job) {
+    parts_.jobs.adopt(job);
+    job.owner = &parts_.owner;
+    if (!job.internal) {
+        parts_.events.count_submitted();
+    }
+    PlacedTemplate &templ = template_of(job);
+    const JobDesc &task = templ.pattern;
+    if (const auto &deadline = task.deadline ? task.deadline : parts_.options.deadline) {
+        job.due = parts_.options.now() + policy::Load::ticks(*deadline);
+    }
+    if (templ.record == nullptr && task.kernel) {
+        templ.record = &parts_.catalog.record_of(task.kernel);
+        templ.has_choice = has_choice(task.kernel.get());
+    }
+    if (templ.has_choice) {
+        parts_.profiles.save_when_due();
+    }
+    parts_.batches.classify(templ);
+    if (!templ.batchable) {
+        job.kind == JobKind::kernel ? parts_.eviction.expect(job)
+                                    : parts_.builder.prefetch_to_host(job);
+    }
+}
+
+void JobIntake::enter(Job &job, std::span<Job *const> after) {
+    adopt(job);
+    if (!parts_.observer.active()) {
+        link(job, after, nullptr);
+    } else {
+        std::vector<std::uint64_t> earlier;
+        link(job, after, parts_.observer.traced ? &earlier : nullptr);
+        parts_.observer.on_submitted(job, after, earlier);
+    }
+    if (job.blockers == 0) {
+        parts_.jobs.make_ready(job);
+    }
+}
+
+void JobIntake::unfuse(Job &fused) {
+    JobDetail &detail = *fused.detail;
+    for (const JobDesc &task : detail.fused->members(detail.args)) {
+        const auto templ = std::make_shared<PlacedTemplate>(task);
+        JobRef member = templ->make_job(values_of(task.args));
+        member->internal = true;
+        adopt(*member);
+        if (detail.unfused.empty()) {
+            expand(*member).follows = detail.follows;
+            parts_.jobs.make_ready(*member);
+        } else {
+            follow(*member, *detail.unfused.back());
+        }
+        detail.unfused.push_back(std::move(member));
+    }
+    follow(fused, *detail.unfused.back());
+}
+
+} // namespace het::core

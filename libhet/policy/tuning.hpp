@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: MIT
+// The constants that trade one cost against another. Each comment says what too much and too little
+// would do. Limits that users can rely on are in het.h instead.
+#pragma once
+
+#include "base/units.hpp"
+
+#include <cstdint>
+
+#include <chrono>
+
+namespace het::core::tuning {
+
+using namespace std::chrono_literals;
+
+// Choosing a device
+
+/// A processor with two launches gets more only while it has less work than this. More commits jobs
+/// before their best place is known, and less lets a GPU run dry.
+inline constexpr Seconds queued_work = 2ms;
+/// How many of the most and of the least urgent waiting jobs are tried for a processor with room.
+/// More makes each decision slower, and fewer leaves slow processors idle.
+inline constexpr std::size_t lookahead = 8, lookbehind = 2;
+/// A processor with under this part of another's speed gets no job that others wait for, unless the
+/// other is busy for `critical_patience` of its run times. More wastes it, and less delays graphs.
+inline constexpr double least_critical_speed = 0.1, critical_patience = 4;
+/// Jobs and edges whose upward rank is computed under one hold of the lock. More holds up other
+/// threads, and less places the first jobs of a large graph in the wrong order.
+inline constexpr std::size_t rank_steps = 16384;
+/// The part of all cost that goes to checking that the losing devices still lose. More is lost in
+/// the steady state, and less notices a change later.
+inline constexpr double exploration_rate = 0.003;
+/// How long such a trial runs. More wastes time, and less only sees cold caches.
+inline constexpr Seconds trial_time = 8ms;
+/// A shorter launch reuses the decision for its template `repeats` times. More follows changes
+/// later, and less adds the time of pricing to small launches.
+inline constexpr Seconds small_launch = 40us;
+inline constexpr unsigned repeats = 63;
+/// The work after which plug-ins are loaded. More delays the GPU, and less loads vendors' libraries
+/// for programs that would have ended first.
+inline constexpr Seconds worth_discovery = 20ms;
+/// Guesses at steps that haven't been timed. More starts a device too late, and less too soon.
+inline constexpr Seconds typical_compile = 150ms, typical_library_load = 20ms,
+                         typical_wrapping = 100us, typical_calibration = 300ms;
+/// A kernel tries another group size for each such time that it has run. More keeps a poor size,
+/// and less spends its time compiling.
+inline constexpr Seconds group_trial_interval = 500ms;
+
+// Splitting a job
+
+/// A shorter job is never split. More forgoes overlap, and less pays overhead for nothing.
+inline constexpr Seconds worth_slicing = 150us;
+/// A split must promise to be this much cheaper, and each further device `least_gain`. More forgoes
+/// gains, and less splits for ones that contention then takes away.
+inline constexpr double slicing_margin = 1.03, least_gain = 0.04;
+/// What a slice adds on a discrete device, and in waking and gathering the host's cores. More gives
+/// slices too few to overlap and balance, and less too many.
+inline constexpr Seconds discrete_slice_overhead = 25us, host_slice_overhead = 120us;
+/// The shortest slices, likewise.
+inline constexpr Seconds shortest_discrete_slice = 60us,
+                         shortest_host_slice = 3 * host_slice_overhead;
+/// Slices in flight on a discrete device: one in each queue, and one to follow. More commits work
+/// too early, and fewer leaves gaps.
+inline constexpr std::size_t pipeline_depth = 4;
+/// With no confidence, a slice is this part of the job's time. More risks a long slice on a slow
+/// device, and less adds overhead to first runs.
+inline constexpr double cautious_part = 1.0 / 64;
+/// A job of unknown cost is probed with slices that grow by `probe_growth` up to this time. More
+/// keeps it on the CPU too long, and less only measures the waking of threads.
+inline constexpr Seconds probe_time = 2 * host_slice_overhead;
+inline constexpr std::uint64_t probe_growth = 8;
+/// Under a lease, a device holds this many time slices. More delays other programs, and less leaves
+/// the device idle while the host hears that one has ended.
+inline constexpr double leased_slices_in_flight = 1.3;
+
+// Batches of small jobs, in seconds on one core
+
+/// The length of a batch. More starves other cores, and less takes the lock more often.
+inline constexpr float batch_time = 20e-6F;
+/// Longer jobs of one work-group, and of several, aren't batched. More hides load from the
+/// scheduler and keeps a range on one core, and less adds a command's cost to small jobs.
+inline constexpr float longest_batched = 100e-6F, longest_batched_range = 10e-6F;
+/// OpenCL C that is quicker than this on the CPU is batched. More keeps jobs from a GPU that would
+/// win, and less prices jobs that no device could start in time.
+inline constexpr Seconds quick_source = 5us;
+/// Of shorter jobs, one in `timed_one_in` is timed. More notices a slow one later, and less adds
+/// the reading of the clock to each.
+inline constexpr float tiny_job = 2e-6F;
+inline constexpr std::uint32_t timed_one_in = 64;
+/// What a job takes of the lock under contention; there is one worker for each such time in a job.
+/// More leaves cores idle, and less has workers only keep each other from the lock.
+inline constexpr float lock_time = 1e-6F;
+/// How long a worker lets a stream of tiny jobs accumulate, doubling from the least. More adds
+/// latency, and less fights the submitter for the lock.
+inline constexpr auto least_backoff = 6us, most_backoff = 48us;
+/// A batch that is seen twice, this far apart, is broken up. More holds jobs behind one that has
+/// turned out long, and less wakes a thread more often.
+inline constexpr auto batch_watch_interval = 1ms;
+
+// Waiting. Unless said otherwise, more costs CPU time and less costs latency.
+
+/// How long a waiting thread polls a GPU, or spins for the CPU's pool, before it sleeps.
+inline constexpr auto device_spin = 30ms;
+inline constexpr auto pool_spin = 100us;
+/// How long an idle device queue keeps polling, and how long it spins for a further small launch.
+inline constexpr auto queue_linger = 3ms;
+inline constexpr auto stream_gap = 15us;
+/// The pauses between polls of a device, which grow with its silence. More costs latency, and less
+/// costs CPU time and holds up other threads' launches.
+inline constexpr auto shortest_poll_pause = 20us, longest_poll_pause = 400us,
+                      poll_pause_while_streaming = 40us;
+/// Launches behind one fence. More reports their ends later, and fewer pays for more fences.
+inline constexpr std::size_t launches_per_fence = 32;
+
+// Memory and replays
+
+/// How many pending jobs are searched for a block's next use. More holds the lock for longer, and
+/// fewer evicts blocks that are about to be needed.
+inline constexpr std::size_t eviction_lookahead = 4096;
+/// How long freed device memory is kept for reuse. More keeps it from other programs, and less
+/// calls the driver in each turn of a loop.
+inline constexpr auto keep_freed_memory = 1s;
+/// Shorter jobs of a recorded graph are fused. More keeps copies from overlapping with launches,
+/// and less pays for each launch.
+inline constexpr Seconds worth_fusing = 500us;
+
+} // namespace het::core::tuning

@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "exec/explainer.hpp"
+#include "exec/submitter.hpp"
+#include "replay/replay_plan.hpp"
+
+#include <span>
+
+namespace het::core {
+
+/// Plans recorded graphs, and submits their jobs. Any thread may call it, without the lock.
+class Replayer {
+public:
+    Replayer(Dispatcher &dispatcher, Topology &topology, JobIntake &intake, Submitter &submitter,
+             Waiter &waiter, Explainer &explainer)
+        : dispatcher_(dispatcher), topology_(topology), intake_(intake), submitter_(submitter),
+          waiter_(waiter), explainer_(explainer) {}
+
+    /// `buffers` take the places of the recording's. Returns the job that ends the replay.
+    JobRef replay(Graph &graph, std::span<Buffer *const> buffers, std::span<Job *const> after);
+
+private:
+    PlanInput plan_input(const Recording &recording);
+    void plan_when_due(Graph &graph, std::span<Buffer *const> buffers);
+
+    Dispatcher &dispatcher_;
+    Topology &topology_ HET_GUARDED;
+    JobIntake &intake_;
+    Submitter &submitter_;
+    Waiter &waiter_;
+    Explainer &explainer_;
+};
+
+} // namespace het::core
