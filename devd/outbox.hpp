@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "fd.hpp"
+#include "checked.hpp"
 #include "transport.hpp"
 
 #include <vector>
@@ -21,13 +21,13 @@ public:
 
     void post(Bytes message, Send when);
     void flush();
-    [[nodiscard]] const Fd &timer() const { return timer_; }
+    [[nodiscard]] const Descriptor &timer() const { return timer_; }
 
 private:
     void send();
 
     Transport &transport_;
-    Fd timer_;
+    Descriptor timer_;
     std::mutex mutex_; ///< of all below, and of the transport's send()
     std::vector<std::byte> pending_;
     bool armed_ = false;

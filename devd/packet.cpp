@@ -7,7 +7,7 @@
 
 namespace het::devd {
 
-void send_packet(const Fd &socket, Bytes bytes, const Fd &file) {
+void send_packet(const Descriptor &socket, Bytes bytes, const Descriptor &file) {
     alignas(cmsghdr) std::array<std::byte, CMSG_SPACE(sizeof(int))> control{};
     const cmsghdr rights{CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
     const int fd = file.get();
@@ -25,7 +25,8 @@ void send_packet(const Fd &socket, Bytes bytes, const Fd &file) {
     }
 }
 
-std::size_t receive_packet(const Fd &socket, std::span<std::byte> into, std::vector<Fd> &files) {
+std::size_t receive_packet(const Descriptor &socket, std::span<std::byte> into,
+                           std::vector<Descriptor> &files) {
     constexpr std::size_t max_files = 8;
     alignas(cmsghdr) std::array<std::byte, CMSG_SPACE(max_files * sizeof(int))> control{};
     iovec data{into.data(), into.size()};

@@ -2,18 +2,19 @@
 // Bytes and descriptors over a Unix socket.
 #pragma once
 
+#include "checked.hpp"
 #include "dma.hpp"
-#include "fd.hpp"
 
 #include <vector>
 
 namespace het::devd {
 
 /// Sends all of `bytes`, with `file` unless that is empty.
-void send_packet(const Fd &socket, Bytes bytes, const Fd &file = {});
+void send_packet(const Descriptor &socket, Bytes bytes, const Descriptor &file = {});
 
 /// Waits for some bytes and returns how many came: none if the other side has hung up. Appends the
 /// descriptors that came with them to `files`.
-std::size_t receive_packet(const Fd &socket, std::span<std::byte> into, std::vector<Fd> &files);
+std::size_t receive_packet(const Descriptor &socket, std::span<std::byte> into,
+                           std::vector<Descriptor> &files);
 
 } // namespace het::devd

@@ -21,19 +21,19 @@ constexpr double longest_backlog_s = 60;
 /// From 0 to `most`, whatever it was.
 double bounded(double value, double most) { return value > 0 ? std::min(value, most) : 0; }
 
-board::Descriptor make_page(const char *name, std::size_t size) {
+core::Descriptor make_page(const char *name, std::size_t size) {
     auto file =
-        board::take_or_throw(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING), "make", name);
+        core::take_or_throw(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING), "make", name);
     if (ftruncate(file.get(), static_cast<off_t>(size)) != 0) {
-        throw board::file_error("size", name);
+        throw core::file_error("size", name);
     }
     return file;
 }
 
 /// A page that can't shrink never gives the daemon a SIGBUS.
-void seal(const board::Descriptor &file, int more) {
+void seal(const core::Descriptor &file, int more) {
     if (fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL | more) != 0) {
-        throw board::file_error("seal", "a client's page");
+        throw core::file_error("seal", "a client's page");
     }
 }
 
@@ -61,21 +61,20 @@ template <class T> std::optional<T> read_once(const board::layout::Section<T> &s
 
 } // namespace
 
-Client::Client(board::Descriptor socket, Credentials who, std::uint64_t number,
+Client::Client(core::Descriptor socket, Credentials who, std::uint64_t number,
                std::optional<gid_t> realtime_group)
     : credentials(std::move(who)), id(number), socket_(std::move(socket)),
-      doorbell_(
-          board::take_or_throw(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "make", "an eventfd")) {
+      doorbell_(core::take_or_throw(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "make", "an eventfd")) {
     const auto report = make_page("het-report", sizeof(board::Report));
     const auto leases = make_page("het-leases", sizeof(board::Leases));
-    report_ = board::map<const board::Report>(report, "a report");
-    leases_ = board::map<board::Leases>(leases, "leases");
+    report_ = core::map<const board::Report>(report, "a report");
+    leases_ = core::map<board::Leases>(leases, "leases");
     seal(report, 0);
     seal(leases, F_SEAL_FUTURE_WRITE);
     answered_ = Clock::now();
     allow(realtime_group);
     if (!send_welcome(socket_.get(), 0, std::array{report.get(), leases.get(), doorbell_.get()})) {
-        throw board::file_error("welcome", "a client");
+        throw core::file_error("welcome", "a client");
     }
 }
 
@@ -92,7 +91,7 @@ Client::~Client() {
     wake_all(*leases_);
 }
 
-void Client::turn_away(const board::Descriptor &socket) { send_welcome(socket.get(), EUSERS, {}); }
+void Client::turn_away(const core::Descriptor &socket) { send_welcome(socket.get(), EUSERS, {}); }
 
 void Client::allow(std::optional<gid_t> realtime_group) {
     best_class_ = credentials.may_be_realtime(realtime_group) ? policy::Class::realtime

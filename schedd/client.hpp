@@ -23,7 +23,7 @@ public:
     };
 
     /// Makes the pages and sends them. Throws an Error if it can't.
-    Client(board::Descriptor socket, Credentials who, std::uint64_t number,
+    Client(core::Descriptor socket, Credentials who, std::uint64_t number,
            std::optional<gid_t> realtime_group);
     Client(const Client &) = delete;
     Client &operator=(const Client &) = delete;
@@ -31,7 +31,7 @@ public:
     ~Client();
 
     /// Tells a client that there is no room for it.
-    static void turn_away(const board::Descriptor &socket);
+    static void turn_away(const core::Descriptor &socket);
 
     [[nodiscard]] int socket() const { return socket_.get(); }
     /// To be watched edge-triggered and never read: the client could make a read block.
@@ -68,10 +68,10 @@ private:
         double least_room = 1; ///< since the last ring
     };
 
-    board::Descriptor socket_;
-    board::Descriptor doorbell_;
-    board::Mapped<const board::Report> report_;
-    board::Mapped<board::Leases> leases_;
+    core::Descriptor socket_;
+    core::Descriptor doorbell_;
+    core::Mapped<const board::Report> report_;
+    core::Mapped<board::Leases> leases_;
 
     policy::Class best_class_ = policy::Class::interactive;
     policy::Terms terms_;

@@ -54,7 +54,7 @@ Credentials Credentials::of_peer(int socket) {
     ucred peer{};
     socklen_t size = sizeof peer;
     if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) {
-        throw core::board::file_error("identify", "a client");
+        throw core::file_error("identify", "a client");
     }
     Credentials result{peer.pid, peer.uid, groups_of(socket), has_sys_nice(peer)};
     result.groups.push_back(peer.gid);

@@ -12,13 +12,13 @@ namespace het::schedd {
 namespace {
 
 void set_on(const std::filesystem::path &path, drm_het_set_share share) {
-    const core::board::Descriptor node(path, O_RDWR);
+    const core::Descriptor node(path, O_RDWR);
     const std::unique_ptr<drmVersion, void (*)(drmVersion *)> version(drmGetVersion(node.get()),
                                                                       drmFreeVersion);
     if (version && version->name != nullptr &&
         std::string_view(version->name) == DRM_HET_DRIVER_NAME &&
         drmIoctl(node.get(), DRM_IOCTL_HET_SET_SHARE, &share) != 0 && errno != ESRCH) {
-        throw core::board::file_error("set a share on", path);
+        throw core::file_error("set a share on", path);
     }
 }
 

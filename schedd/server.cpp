@@ -22,16 +22,16 @@ constexpr unsigned most_arrivals = 32;
 /// Leases and the heartbeat wait meanwhile.
 constexpr auto longest_admission = 100ms;
 
-board::Descriptor listen_in(const std::filesystem::path &dir) {
-    const board::Descriptor folder(dir, O_PATH | O_DIRECTORY);
-    auto socket = board::take_or_throw(
+core::Descriptor listen_in(const std::filesystem::path &dir) {
+    const core::Descriptor folder(dir, O_PATH | O_DIRECTORY);
+    auto socket = core::take_or_throw(
         ::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "make", "a socket");
     const sockaddr_un address = board::socket_address(folder.get());
     unlinkat(folder.get(), board::socket_name, 0); // a killed daemon's
     if (bind(socket.get(), reinterpret_cast<const sockaddr *>(&address), sizeof address) != 0 ||
         fchmodat(folder.get(), board::socket_name, 0666, 0) != 0 ||
         listen(socket.get(), SOMAXCONN) != 0) {
-        throw board::file_error("listen on", dir / board::socket_name);
+        throw core::file_error("listen on", dir / board::socket_name);
     }
     return socket;
 }
@@ -40,9 +40,9 @@ board::Descriptor listen_in(const std::filesystem::path &dir) {
 
 Server::Server(const board::Claim &claim, const sigset_t &signals, Hooks hooks)
     : path_(claim.dir() / board::socket_name), hooks_(std::move(hooks)),
-      poller_(board::take_or_throw(epoll_create1(EPOLL_CLOEXEC), "make", "an epoll")),
-      signals_(board::take_or_throw(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "make",
-                                    "a signalfd")),
+      poller_(core::take_or_throw(epoll_create1(EPOLL_CLOEXEC), "make", "an epoll")),
+      signals_(core::take_or_throw(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "make",
+                                   "a signalfd")),
       listener_(listen_in(claim.dir())) {
     watch(EPOLL_CTL_ADD, signals_.get(), EPOLLIN, 0, signal);
     watch(EPOLL_CTL_ADD, listener_.get(), EPOLLIN, 0, listener);
@@ -58,7 +58,7 @@ Server::~Server() {
 void Server::watch(int operation, int fd, std::uint32_t events, std::uint64_t id, Source source) {
     epoll_event event{events, {.u64 = (id * sources) + source}};
     if (epoll_ctl(poller_.get(), operation, fd, &event) != 0) {
-        throw board::file_error("watch", "a descriptor");
+        throw core::file_error("watch", "a descriptor");
     }
 }
 
@@ -69,7 +69,7 @@ void Server::allow(std::optional<gid_t> realtime_group) {
     }
 }
 
-void Server::admit(board::Descriptor socket) {
+void Server::admit(core::Descriptor socket) {
     auto who = Credentials::of_peer(socket.get());
     const auto same_user = [&](const auto &each) {
         return each.second.client->credentials.uid == who.uid;
@@ -82,7 +82,7 @@ void Server::admit(board::Descriptor socket) {
                           who.uid, max_clients, max_clients_a_user);
     }
     // A child may keep the socket open, but not the contexts of its parent.
-    board::Descriptor process(static_cast<int>(syscall(SYS_pidfd_open, who.pid, 0)));
+    core::Descriptor process(static_cast<int>(syscall(SYS_pidfd_open, who.pid, 0)));
     const std::uint64_t id = ++last_id_;
     Connection &connection =
         connections_
@@ -95,7 +95,7 @@ void Server::admit(board::Descriptor socket) {
         // A client has nothing to send, so one that does is dropped as one that hangs up.
         watch(EPOLL_CTL_ADD, connection.client->socket(), EPOLLIN, id, hangup);
         watch(EPOLL_CTL_ADD, connection.client->doorbell(), EPOLLIN | EPOLLET, id, bell);
-        if (connection.process.get() >= 0) {
+        if (connection.process) {
             watch(EPOLL_CTL_ADD, connection.process.get(), EPOLLIN, id, hangup);
         }
     } catch (const core::Error &) {
@@ -107,8 +107,8 @@ void Server::admit(board::Descriptor socket) {
 /// Returns false if nobody was waiting.
 bool Server::accept_one() {
     try {
-        admit(board::take_or_throw(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC),
-                                   "accept", "a connection"));
+        admit(core::take_or_throw(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC),
+                                  "accept", "a connection"));
     } catch (const core::Error &error) {
         if (error.code() == EAGAIN) {
             return false;
@@ -171,7 +171,7 @@ int Server::wait(Clock::time_point until) {
     std::array<epoll_event, 64> events;
     const int count = epoll_pwait2(poller_.get(), events.data(), events.size(), &patience, nullptr);
     if (count < 0 && errno != EINTR) {
-        throw board::file_error("wait for", "clients");
+        throw core::file_error("wait for", "clients");
     }
     signalfd_siginfo caught{};
     for (const epoll_event &event : std::span(events).first(std::max(count, 0))) {

@@ -42,7 +42,7 @@ private:
     };
     struct Connection {
         std::unique_ptr<Client> client;
-        board::Descriptor process; ///< a pidfd, or -1
+        core::Descriptor process; ///< a pidfd, or -1
         Throttle rings;
     };
     enum Source : std::uint8_t { bell, hangup, listener, signal, sources };
@@ -50,16 +50,16 @@ private:
     void watch(int operation, int fd, std::uint32_t events, std::uint64_t id, Source source);
     bool accept_one();
     void accept_waiting();
-    void admit(board::Descriptor socket);
+    void admit(core::Descriptor socket);
     void drop(std::uint64_t id);
     void throttle(Throttle &throttle, std::uint64_t id, unsigned most);
     void hear(std::uint64_t id, bool on);
 
     std::filesystem::path path_;
     Hooks hooks_;
-    board::Descriptor poller_;
-    board::Descriptor signals_;
-    board::Descriptor listener_;
+    core::Descriptor poller_;
+    core::Descriptor signals_;
+    core::Descriptor listener_;
     Throttle arrivals_;
     std::optional<gid_t> realtime_group_;
     std::map<std::uint64_t, Connection> connections_;      ///< by id, from 1

@@ -11,9 +11,10 @@
 namespace het::devd::local {
 namespace {
 
-Fd open_control() {
-    return Fd(checked(open("/dev/" HET_CONTROL_NAME, O_RDWR | O_NONBLOCK | O_CLOEXEC),
-                      "can't open /dev/" HET_CONTROL_NAME ", which needs root and `modprobe het`"));
+Descriptor open_control() {
+    return Descriptor(checked(open("/dev/" HET_CONTROL_NAME, O_RDWR | O_NONBLOCK | O_CLOEXEC),
+                              "can't open /dev/" HET_CONTROL_NAME
+                              ", which needs root and `modprobe het`"));
 }
 
 /// One attachment to the node.
@@ -67,7 +68,7 @@ public:
     }
 
 private:
-    Fd control_ = open_control();
+    Descriptor control_ = open_control();
     Dispatcher dispatcher_;
 };
 

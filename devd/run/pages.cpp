@@ -22,7 +22,7 @@ Pages::Pages(std::size_t size)
     madvise(bytes_.data(), bytes_.size(), MADV_HUGEPAGE);
 }
 
-Pages::Pages(const Fd &file)
+Pages::Pages(const Descriptor &file)
     : bytes_(map(nullptr, checked(lseek(file.get(), 0, SEEK_END), "can't measure a memory"),
                  MAP_SHARED, file.get())) {}
 
@@ -33,9 +33,9 @@ Pages::~Pages() {
     munmap(bytes_.data(), bytes_.size());
 }
 
-Fd Pages::share(bool all_zero) {
+Descriptor Pages::share(bool all_zero) {
     constexpr const char *failure = "can't share a memory with the worker";
-    Fd file(checked(memfd_create("het-memory", MFD_CLOEXEC | MFD_ALLOW_SEALING), failure));
+    Descriptor file(checked(memfd_create("het-memory", MFD_CLOEXEC | MFD_ALLOW_SEALING), failure));
     checked(ftruncate(file.get(), static_cast<off_t>(bytes_.size())), failure);
     // If the other process could shrink the file, a copy here would end in SIGBUS.
     checked(fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL), failure);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "fd.hpp"
+#include "checked.hpp"
 
 #include <cstddef>
 #include <span>
@@ -13,7 +13,7 @@ class Pages {
 public:
     explicit Pages(std::size_t size);
     /// Maps all of a file that share() made.
-    explicit Pages(const Fd &file);
+    explicit Pages(const Descriptor &file);
     Pages(const Pages &) = delete;
     Pages &operator=(const Pages &) = delete;
     /// Frees what share() made, even if the other process still maps it.
@@ -22,7 +22,7 @@ public:
     [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }
 
     /// Moves them to a new file whose size is sealed. Nothing may touch them meanwhile.
-    Fd share(bool all_zero);
+    Descriptor share(bool all_zero);
 
 private:
     std::span<std::byte> bytes_;

@@ -19,7 +19,7 @@ struct Header {
 
 } // namespace
 
-bool Channel::fill(std::span<std::byte> into, std::vector<Fd> &fds) {
+bool Channel::fill(std::span<std::byte> into, std::vector<Descriptor> &fds) {
     while (!into.empty()) {
         const std::size_t got = receive_packet(socket_, into, fds);
         if (got == 0) {

@@ -2,8 +2,8 @@
 // The framing of vhost-user, as QEMU's docs/interop/vhost-user.rst specifies it.
 #pragma once
 
+#include "checked.hpp"
 #include "dma.hpp"
-#include "fd.hpp"
 
 #include <optional>
 #include <vector>
@@ -17,22 +17,22 @@ struct Message {
     std::uint32_t request = 0;
     std::uint32_t flags = 0;
     std::vector<std::byte> payload;
-    std::vector<Fd> fds;
+    std::vector<Descriptor> fds;
 };
 
 /// One of the two sockets to the front end. Both calls block, and throw if the socket fails.
 class Channel {
 public:
-    explicit Channel(Fd socket) : socket_(std::move(socket)) {}
+    explicit Channel(Descriptor socket) : socket_(std::move(socket)) {}
 
     /// Nothing if the other side has hung up between messages.
     std::optional<Message> receive();
     void send(std::uint32_t request, std::uint32_t flags, Bytes payload);
 
 private:
-    bool fill(std::span<std::byte> into, std::vector<Fd> &fds);
+    bool fill(std::span<std::byte> into, std::vector<Descriptor> &fds);
 
-    Fd socket_;
+    Descriptor socket_;
 };
 
 } // namespace het::devd::vhost

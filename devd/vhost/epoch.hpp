@@ -11,7 +11,7 @@ class Epoch final : private Transport {
 public:
     struct Queue {
         Ring::Layout layout;
-        Fd kick; ///< an eventfd that the driver signals when it has added buffers
+        Descriptor kick; ///< an eventfd that the driver signals when it has added buffers
     };
     using Queues = std::array<Queue, HET_PCI_QUEUES>;
 
@@ -41,7 +41,7 @@ private:
     Queues queues_;
     std::function<void()> interrupt_;
     std::atomic<bool> stopped_ = false;
-    Fd stop_event_;
+    Descriptor stop_event_;
     GuestMemory::Lease memory_;
     Ring commands_;
     Ring messages_;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "vhost/guest_memory.hpp"
 
-#include "fd.hpp"
+#include "checked.hpp"
 
 #include <sys/mman.h>
 #include <sys/stat.h>

@@ -10,12 +10,13 @@
 namespace het::devd::vhost {
 namespace {
 
-Fd new_socket() {
-    return Fd(checked(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "can't make a socket"));
+Descriptor new_socket() {
+    return Descriptor(
+        checked(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "can't make a socket"));
 }
 
 /// In place of a socket that a killed daemon left there.
-Fd listen_at(const std::string &path) {
+Descriptor listen_at(const std::string &path) {
     sockaddr_un address{.sun_family = AF_UNIX};
     if (path.empty() || path.size() >= sizeof address.sun_path) {
         throw Error(EINVAL, "a socket's path has from 1 to {} bytes", sizeof address.sun_path - 1);
@@ -27,7 +28,7 @@ Fd listen_at(const std::string &path) {
         errno == ECONNREFUSED) {
         std::filesystem::remove(path);
     }
-    Fd listener = new_socket();
+    Descriptor listener = new_socket();
     const std::string failure = "can't listen at " + path;
     checked(fchmod(listener.get(), S_IRUSR | S_IWUSR), failure.c_str());
     checked(bind(listener.get(), name, sizeof address), failure.c_str());
@@ -35,10 +36,11 @@ Fd listen_at(const std::string &path) {
     return listener;
 }
 
-[[noreturn]] void serve_each(Processor &processor, const het_msg_hello &hello, const Fd &listener) {
+[[noreturn]] void serve_each(Processor &processor, const het_msg_hello &hello,
+                             const Descriptor &listener) {
     for (;;) {
-        Fd socket(checked(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC),
-                          "can't accept a front end"));
+        Descriptor socket(checked(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC),
+                                  "can't accept a front end"));
         try {
             serve(processor, hello, std::move(socket));
         } catch (const std::exception &error) {
@@ -51,7 +53,7 @@ Fd listen_at(const std::string &path) {
 
 std::function<void()> listen(Processor &processor, const het_msg_hello &hello,
                              const std::string &path) {
-    return [&processor, hello, listener = std::make_shared<Fd>(listen_at(path))] {
+    return [&processor, hello, listener = std::make_shared<Descriptor>(listen_at(path))] {
         serve_each(processor, hello, *listener);
     };
 }

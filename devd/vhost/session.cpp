@@ -64,7 +64,9 @@ template <class T> Reply reply_of(const T &value) {
     return std::vector(bytes.begin(), bytes.end());
 }
 
-Fd fd_of(Message &message) { return message.fds.empty() ? Fd() : std::move(message.fds.front()); }
+Descriptor fd_of(Message &message) {
+    return message.fds.empty() ? Descriptor() : std::move(message.fds.front());
+}
 
 std::size_t queue_number(std::uint64_t number) {
     if (number >= HET_PCI_QUEUES) {
@@ -78,7 +80,7 @@ std::vector<Region> regions_of(const Message &message) {
         throw Error(EPROTO, "the guest's memory comes without a file for each region");
     }
     std::vector<Region> regions;
-    for (const Fd &file : message.fds) {
+    for (const Descriptor &file : message.fds) {
         const auto entry = decode<RegionEntry>(
             message.payload, sizeof(std::uint64_t) + regions.size() * sizeof(RegionEntry));
         regions.emplace_back(file.get(), entry.offset, entry.size, entry.front_end_address);
@@ -125,7 +127,7 @@ private:
     std::array<bool, HET_PCI_QUEUES> enabled_{};
     std::array<std::uint16_t, HET_PCI_QUEUES> positions_{};
     std::mutex call_mutex_;
-    Fd call_; ///< raises the message queue's interrupt
+    Descriptor call_; ///< raises the message queue's interrupt
     std::unique_ptr<Epoch> epoch_;
     std::future<void> last_epoch_gone_;
 };
@@ -255,7 +257,7 @@ void Session::interrupt() {
 
 } // namespace
 
-void serve(Processor &processor, const het_msg_hello &hello, Fd socket) {
+void serve(Processor &processor, const het_msg_hello &hello, Descriptor socket) {
     Session session(processor, hello);
     // Closed before the session ends, so that the front end stops waiting for us and answers any
     // miss that a command is still waiting on.

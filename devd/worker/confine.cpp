@@ -3,7 +3,7 @@
 
 #include "base/error.hpp"
 #include "base/paths.hpp"
-#include "fd.hpp"
+#include "checked.hpp"
 
 #include <fcntl.h>
 #include <grp.h>
@@ -98,10 +98,10 @@ bool hide_files() {
     }
     constexpr const char *failure = "can't hide the files from a worker";
     const landlock_ruleset_attr handled{.handled_access_fs = all | LANDLOCK_ACCESS_FS_REFER};
-    const Fd rules(static_cast<int>(
+    const Descriptor rules(static_cast<int>(
         checked(syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0), failure)));
     const auto allow = [&](const fs::path &path, __u64 access) {
-        if (const Fd file(open(path.c_str(), O_PATH | O_CLOEXEC)); file) {
+        if (const Descriptor file(open(path.c_str(), O_PATH | O_CLOEXEC)); file) {
             const landlock_path_beneath_attr rule{
                 fs::is_directory(path) ? access : access & of_files, file.get()};
             checked(

@@ -25,7 +25,7 @@ public:
         }
     }
 
-    void handle(Bytes packet, const std::vector<Fd> &files, Answer &answer) {
+    void handle(Bytes packet, const std::vector<Descriptor> &files, Answer &answer) {
         const auto request = decode<Request>(packet);
         switch (request.op) {
         case Op::attach:
@@ -80,12 +80,12 @@ private:
 } // namespace
 
 void serve() {
-    const Fd socket(socket_fd);
+    const Descriptor socket(socket_fd);
     fcntl(socket_fd, F_SETFD, FD_CLOEXEC);
     std::unique_ptr<Server> server;
     std::vector<std::byte> space(sizeof(CallRequest));
     for (;;) {
-        std::vector<Fd> files;
+        std::vector<Descriptor> files;
         const Bytes packet = Bytes(space).first(receive_packet(socket, space, files));
         if (packet.empty()) {
             _exit(0);

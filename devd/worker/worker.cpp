@@ -68,8 +68,8 @@ void Worker::spawn(unsigned threads) {
     std::array<int, 2> ends{};
     checked(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()),
             "can't make a socket for a worker");
-    socket_ = Fd(ends[0]);
-    const Fd theirs(ends[1]);
+    socket_ = Descriptor(ends[0]);
+    const Descriptor theirs(ends[1]);
 
     std::vector<std::string> variables = environment_for(folder_, threads);
     std::vector<char *> environment(variables.size() + 1);
@@ -130,8 +130,8 @@ void Worker::await(short event, const Limit &limit, const std::stop_token &kill,
     }
 }
 
-Answer Worker::ask(Bytes request, const Fd &file, const Limit &limit, const std::stop_token &kill,
-                   bool timed) {
+Answer Worker::ask(Bytes request, const Descriptor &file, const Limit &limit,
+                   const std::stop_token &kill, bool timed) {
     const Turns::Turn turn(requests_, limit);
     if (!alive_) {
         throw Error(ENODATA, "the context's worker has died, with the device's copies");

@@ -47,12 +47,12 @@ private:
     void await(short event, const Limit &limit, const std::stop_token &kill,
                core::Clock::time_point deadline) const;
     /// `limit` ends the wait for earlier requests. `kill` ends this one, and with it the worker.
-    worker::Answer ask(Bytes request, const Fd &file = {}, const Limit &limit = {},
+    worker::Answer ask(Bytes request, const Descriptor &file = {}, const Limit &limit = {},
                        const std::stop_token &kill = {}, bool timed = true);
 
     Options options_;
     std::shared_ptr<Turns> gate_;
-    Fd socket_;
+    Descriptor socket_;
     std::atomic<bool> alive_ = true;
     Turns requests_; ///< held from a request to its answer, and of the next three
     std::shared_ptr<void> place_;

@@ -12,7 +12,7 @@
 #include <system_error>
 #include <utility>
 
-namespace het::core::board {
+namespace het::core {
 
 /// errno as an Error, such as "can't open /run/het/board: Permission denied".
 inline Error file_error(std::string_view action, const std::filesystem::path &path) {
@@ -20,19 +20,24 @@ inline Error file_error(std::string_view action, const std::filesystem::path &pa
     return {code, "can't {} {}: {}", action, path.native(), std::generic_category().message(code)};
 }
 
-/// An open file. Opening doesn't block, even if it is a FIFO.
+/// Owns a file descriptor, or is empty.
 class Descriptor {
 public:
+    Descriptor() = default;
+    /// Opens a file, or throws an Error. Opening doesn't block, even if the file is a FIFO.
     Descriptor(const std::filesystem::path &path, int flags, mode_t mode = 0)
         : fd_(open(path.c_str(), flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, mode)) {
         if (fd_ < 0) {
             throw file_error("open", path);
         }
     }
-    /// Takes over one that is open.
+    /// Takes ownership of `fd`. A negative number gives an empty Descriptor.
     explicit Descriptor(int fd) : fd_(fd) {}
     Descriptor(Descriptor &&other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
-    Descriptor &operator=(Descriptor &&) = delete;
+    Descriptor &operator=(Descriptor other) noexcept {
+        std::swap(fd_, other.fd_);
+        return *this;
+    }
     ~Descriptor() {
         if (fd_ >= 0) {
             close(fd_);
@@ -40,12 +45,13 @@ public:
     }
 
     [[nodiscard]] int get() const { return fd_; }
+    explicit operator bool() const { return fd_ >= 0; }
 
 private:
-    int fd_;
+    int fd_ = -1;
 };
 
-/// Takes over what a system call has returned, or throws its error.
+/// Takes ownership of the result of a system call, or throws the call's error.
 inline Descriptor take_or_throw(int fd, std::string_view action, std::string_view what) {
     if (fd < 0) {
         throw file_error(action, what);
@@ -71,4 +77,4 @@ template <class T> Mapped<T> map(const Descriptor &file, const std::filesystem::
     return Mapped<T>(static_cast<T *>(data));
 }
 
-} // namespace het::core::board
+} // namespace het::core

@@ -24,7 +24,7 @@ int new_descriptor(unsigned count) { return checked(eventfd(count, EFD_CLOEXEC |
 int EventDescriptors::signalled() { return new_descriptor(1); }
 
 int EventDescriptors::watch(Job &job) {
-    auto own = std::make_unique<board::Descriptor>(new_descriptor(0));
+    auto own = std::make_unique<core::Descriptor>(new_descriptor(0));
     const std::scoped_lock lock(mutex_);
     const int theirs = checked(fcntl(own->get(), F_DUPFD_CLOEXEC, 0));
     if ((job.event.fetch_or(Job::is_watched) & Job::is_done) != 0) {

@@ -22,7 +22,7 @@ public:
 private:
     std::mutex mutex_; ///< protects the map
     /// Duplicates of the program's, which it may close at any time.
-    std::multimap<const Job *, std::unique_ptr<board::Descriptor>> descriptors_;
+    std::multimap<const Job *, std::unique_ptr<core::Descriptor>> descriptors_;
 };
 
 } // namespace het::core

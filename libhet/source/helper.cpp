@@ -3,6 +3,7 @@
 // whatever its libraries print comes before those.
 #include "source/helper.hpp"
 
+#include "base/descriptor.hpp"
 #include "source/archive.hpp"
 
 #include <fcntl.h>
@@ -33,23 +34,6 @@ constexpr int not_started = 127, first_signal = 128;
 int exit_status_of(int wait_status) {
     return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : first_signal + WTERMSIG(wait_status);
 }
-
-class MemoryFile {
-public:
-    MemoryFile() : fd_(memfd_create("het-helper", MFD_CLOEXEC)) {
-        if (fd_ < 0) {
-            throw std::system_error(errno, std::generic_category(), "can't start a helper");
-        }
-    }
-    MemoryFile(const MemoryFile &) = delete;
-    MemoryFile &operator=(const MemoryFile &) = delete;
-    ~MemoryFile() { close(fd_); }
-
-    [[nodiscard]] int fd() const { return fd_; }
-
-private:
-    int fd_;
-};
 
 std::string read_all(int fd) {
     std::string bytes(std::max<off_t>(lseek(fd, 0, SEEK_END), 0), '\0');
@@ -125,10 +109,10 @@ Error failure_of(const std::filesystem::path &program, int status, std::string_v
 } // namespace
 
 std::string run_helper(const std::filesystem::path &program, std::string_view request) {
-    const MemoryFile input;
-    const MemoryFile output;
+    const auto input = take_or_throw(memfd_create("het-helper", MFD_CLOEXEC), "start", "a helper");
+    const auto output = take_or_throw(memfd_create("het-helper", MFD_CLOEXEC), "start", "a helper");
     Invocation invocation{program.parent_path(), helper_folder / program.filename(), request,
-                          input.fd(), output.fd()};
+                          input.get(), output.get()};
     std::vector<std::max_align_t> stack((256U << 10U) / sizeof(std::max_align_t));
     const int supervisor =
         __clone(supervise, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK, &invocation);
@@ -136,7 +120,7 @@ std::string run_helper(const std::filesystem::path &program, std::string_view re
     if (supervisor < 0 || TEMP_FAILURE_RETRY(waitpid(supervisor, &status, __WCLONE)) < 0) {
         throw std::system_error(errno, std::generic_category(), "can't start " + program.string());
     }
-    const std::string bytes = read_all(output.fd());
+    const std::string bytes = read_all(output.get());
     status = exit_status_of(status);
     if (status != 0 || bytes.size() < sizeof(Trailer)) {
         throw failure_of(program, status, bytes);

@@ -61,15 +61,15 @@ Script good_session() {
     return script;
 }
 
-std::array<Fd, 2> socket_pair() {
+std::array<Descriptor, 2> socket_pair() {
     std::array<int, 2> ends{};
     checked(socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()), "socketpair");
-    return {Fd(ends[0]), Fd(ends[1])};
+    return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
 class FrontEnd {
 public:
-    explicit FrontEnd(Fd socket) : socket_(std::move(socket)) {
+    explicit FrontEnd(Descriptor socket) : socket_(std::move(socket)) {
         checked(ftruncate(ram_.get(), ram_bytes), "ftruncate");
     }
 
@@ -90,7 +90,7 @@ public:
     }
 
 private:
-    const Fd &file_for(Bytes step) {
+    const Descriptor &file_for(Bytes step) {
         switch (step.size() >= 4 ? decode<std::uint32_t>(step) : 0) {
         case set_mem_table:
             return ram_;
@@ -107,7 +107,7 @@ private:
 
     /// Is an IOMMU that maps the RAM to itself, until the device asks no more.
     void translate() {
-        Channel channel(Fd(dup(backend_[0].get())));
+        Channel channel(Descriptor(dup(backend_[0].get())));
         for (pollfd asked{backend_[0].get(), POLLIN}; poll(&asked, 1, 3) == 1;) {
             const std::uint64_t address =
                 decode<vhost_iotlb_msg>(channel.receive().value_or(Message{}).payload).iova;
@@ -120,12 +120,12 @@ private:
         }
     }
 
-    Fd socket_;
-    Fd ram_{memfd_create("guest", 0)};
-    Fd kick_{eventfd(0, EFD_NONBLOCK)};
-    Fd call_{eventfd(0, EFD_NONBLOCK)};
-    Fd none_;
-    std::array<Fd, 2> backend_ = socket_pair();
+    Descriptor socket_;
+    Descriptor ram_{memfd_create("guest", 0)};
+    Descriptor kick_{eventfd(0, EFD_NONBLOCK)};
+    Descriptor call_{eventfd(0, EFD_NONBLOCK)};
+    Descriptor none_;
+    std::array<Descriptor, 2> backend_ = socket_pair();
 };
 
 } // namespace

@@ -55,7 +55,7 @@ void exec(const ExecOptions &options, std::vector<std::string> command) {
     std::vector<char *> argv(command.size() + 1);
     std::ranges::transform(command, argv.begin(), [](std::string &word) { return word.data(); });
     execvp(argv[0], argv.data());
-    throw board::file_error("run", command[0]);
+    throw core::file_error("run", command[0]);
 }
 
 } // namespace het::cli

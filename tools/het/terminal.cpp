@@ -33,7 +33,7 @@ Terminal::Terminal(bool live) {
         sigaddset(&taken, signal);
     }
     sigprocmask(SIG_BLOCK, &taken, nullptr);
-    signals_ = signalfd(-1, &taken, SFD_CLOEXEC);
+    signals_ = core::Descriptor(signalfd(-1, &taken, SFD_CLOEXEC));
     before_ = mode;
     mode.c_lflag &= ~static_cast<tcflag_t>(ICANON | ECHO);
     mode.c_cc[VMIN] = 1;
@@ -46,7 +46,6 @@ Terminal::~Terminal() {
     if (before_) {
         put("\033[?25h\033[?1049l");
         tcsetattr(STDIN_FILENO, TCSANOW, &*before_);
-        close(signals_);
     }
 }
 
@@ -72,10 +71,10 @@ bool Terminal::pause(std::chrono::duration<double> time) const {
         std::this_thread::sleep_for(time);
         return true;
     }
-    std::array<pollfd, 2> sources{{{STDIN_FILENO, POLLIN}, {signals_, POLLIN}}};
+    std::array<pollfd, 2> sources{{{STDIN_FILENO, POLLIN}, {signals_.get(), POLLIN}}};
     poll(sources.data(), sources.size(), static_cast<int>(time.count() * 1000));
     if (signalfd_siginfo signal{}; sources[1].revents != 0) {
-        return read(signals_, &signal, sizeof signal) > 0 && signal.ssi_signo == SIGWINCH;
+        return read(signals_.get(), &signal, sizeof signal) > 0 && signal.ssi_signo == SIGWINCH;
     }
     char key = 0;
     return sources[0].revents == 0 ||

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "base/descriptor.hpp"
+
 #include <termios.h>
 
 #include <chrono>
@@ -25,7 +27,7 @@ public:
 
 private:
     std::optional<termios> before_; ///< if it has the screen
-    int signals_ = -1;
+    core::Descriptor signals_;
 };
 
 } // namespace het::cli

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "npy/output.hpp"
 
-#include "base/error.hpp"
+#include "base/descriptor.hpp"
 #include "npy/header.hpp"
 
 #include <fcntl.h>
@@ -38,14 +38,13 @@ public:
     explicit Draft(fs::path target)
         : target_(std::move(target)),
           path_(target_.parent_path() / fmt::format(".het-{:08x}.tmp", std::random_device()())),
-          fd_(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                   fs::exists(target_) ? 0600 : 0666)) {
-        check(fd_ >= 0);
+          file_(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                     fs::exists(target_) ? 0600 : 0666)) {
+        check(static_cast<bool>(file_));
     }
     Draft(const Draft &) = delete;
     Draft &operator=(const Draft &) = delete;
     ~Draft() {
-        close(fd_);
         if (!placed_) {
             unlink(path_.c_str());
         }
@@ -57,11 +56,11 @@ public:
         append(array.bytes());
         if (struct stat old{}; stat(target_.c_str(), &old) == 0) {
             // Only root may keep another's ownership, and only a member the group.
-            [[maybe_unused]] const bool kept =
-                fchown(fd_, old.st_uid, old.st_gid) == 0 || fchown(fd_, -1, old.st_gid) == 0;
-            check(fchmod(fd_, old.st_mode & ALLPERMS) == 0);
+            [[maybe_unused]] const bool kept = fchown(file_.get(), old.st_uid, old.st_gid) == 0 ||
+                                               fchown(file_.get(), -1, old.st_gid) == 0;
+            check(fchmod(file_.get(), old.st_mode & ALLPERMS) == 0);
         }
-        check(fsync(fd_) == 0);
+        check(fsync(file_.get()) == 0);
     }
 
     void place() {
@@ -72,7 +71,7 @@ public:
 private:
     void append(std::span<const std::byte> data) const {
         while (!data.empty()) {
-            const auto written = write(fd_, data.data(), data.size());
+            const auto written = write(file_.get(), data.data(), data.size());
             check(written >= 0);
             data = data.subspan(written);
         }
@@ -80,7 +79,7 @@ private:
 
     fs::path target_;
     fs::path path_;
-    int fd_;
+    core::Descriptor file_;
     bool placed_ = false;
 };
 

@@ -47,7 +47,7 @@ bool ProfileStore::attempt(const std::function<void()> &use, std::string_view co
         if (std::string cause; !sound(use, cause)) {
             // Of the processes that found the damage, one at a time looks again, so that none moves
             // the new file that another has begun.
-            const board::Descriptor folder(file_.parent_path(), O_RDONLY | O_DIRECTORY);
+            const Descriptor folder(file_.parent_path(), O_RDONLY | O_DIRECTORY);
             for (sqlite::LockWait waiting(file_);
                  flock(folder.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;) {
                 if (!waiting.pause()) {

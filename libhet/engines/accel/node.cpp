@@ -21,7 +21,7 @@ void Node::Unmap::operator()(std::byte *data) const { munmap(data, size); }
 std::optional<Node> Node::open(const std::filesystem::path &path) {
     Node node;
     node.name_ = path.filename();
-    node.file_.reset(std::fopen(path.c_str(), "r+e"));
+    node.file_ = Descriptor(::open(path.c_str(), O_RDWR | O_CLOEXEC));
     if (!node.file_) {
         return std::nullopt; // somebody else's device, or one that has just gone
     }

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "base/error.hpp"
+#include "base/descriptor.hpp"
 #include "base/units.hpp"
 #include "het_accel.h"
 
 #include <cstddef>
-#include <cstdio>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -39,7 +38,7 @@ public:
     /// Binds it to the device's present epoch. Called once, before any of what follows info().
     void start();
 
-    [[nodiscard]] int fd() const { return fileno(file_.get()); }
+    [[nodiscard]] int fd() const { return file_.get(); }
     [[nodiscard]] const std::string &name() const { return name_; }
     [[nodiscard]] const drm_het_info &info() const { return info_; }
     [[nodiscard]] bool has(std::uint32_t feature) const { return (info_.features & feature) != 0; }
@@ -68,7 +67,7 @@ private:
     void call(unsigned long request, void *args, std::string_view what) const;
     [[nodiscard]] Mapping map(std::size_t size, int protection, std::uint64_t offset) const;
 
-    std::unique_ptr<std::FILE, int (*)(std::FILE *)> file_{nullptr, std::fclose};
+    Descriptor file_;
     std::string name_;
     drm_het_info info_{};
     std::uint64_t epoch_ = 0;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "fd.hpp"
+#include "checked.hpp"
 #include "processor.hpp"
 #include "vhost/guest_memory.hpp"
 
@@ -37,7 +37,7 @@ struct FakeGuest {
         return true;
     }
 
-    Fd file{memfd_create("guest", MFD_CLOEXEC)};
+    Descriptor file{memfd_create("guest", MFD_CLOEXEC)};
     std::atomic<unsigned> misses = 0;
     vhost::GuestMemory memory{
         [this](auto address, auto access) { return translate(address, access); }};

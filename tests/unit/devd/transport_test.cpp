@@ -115,8 +115,8 @@ protected:
 
     /// Returns the new epoch.
     std::uint64_t start() {
-        Epoch::Queues queues{
-            {{commands.layout, Fd(dup(kick.get()))}, {messages.layout, Fd(eventfd(0, 0))}}};
+        Epoch::Queues queues{{{commands.layout, Descriptor(dup(kick.get()))},
+                              {messages.layout, Descriptor(eventfd(0, 0))}}};
         device.emplace(small_processor(), small_processor().hello(), guest.memory,
                        std::move(queues), [this] { interrupts.release(); });
         return receive<het_msg_hello>().head.epoch;
@@ -142,7 +142,7 @@ protected:
     FakeGuest guest;
     DriverRing commands{guest, 0};
     DriverRing messages{guest, FakeGuest::page};
-    Fd kick{eventfd(0, 0)};
+    Descriptor kick{eventfd(0, 0)};
     std::counting_semaphore<> interrupts{0};
     std::uint64_t received = 0;
     std::optional<Epoch> device;
@@ -184,8 +184,8 @@ TEST(Session, DropsAFrontEndThatBreaksTheProtocol) {
     const auto serve_one = [](std::uint32_t request, const std::vector<std::byte> &payload) {
         std::array<int, 2> ends{};
         checked(socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()), "socketpair");
-        Channel(Fd(ends[0])).send(request, 0, payload);
-        serve(small_processor(), {}, Fd(ends[1]));
+        Channel(Descriptor(ends[0])).send(request, 0, payload);
+        serve(small_processor(), {}, Descriptor(ends[1]));
     };
     constexpr std::uint32_t set_mem_table = 5;
     constexpr std::uint32_t set_vring_num = 8;

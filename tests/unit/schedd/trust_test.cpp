@@ -12,9 +12,9 @@ namespace {
 
 using Trust = Served;
 
-board::Descriptor knock(const std::filesystem::path &dir) {
-    const board::Descriptor folder(dir, O_PATH);
-    board::Descriptor raw(socket(AF_UNIX, SOCK_SEQPACKET, 0));
+core::Descriptor knock(const std::filesystem::path &dir) {
+    const core::Descriptor folder(dir, O_PATH);
+    core::Descriptor raw(socket(AF_UNIX, SOCK_SEQPACKET, 0));
     const sockaddr_un address = board::socket_address(folder.get());
     EXPECT_EQ(connect(raw.get(), reinterpret_cast<const sockaddr *>(&address), sizeof address), 0);
     return raw;
@@ -71,7 +71,7 @@ TEST_F(Trust, AClientCannotWriteItsLeases) {
 }
 
 TEST_F(Trust, AClientThatSendsAnythingIsDropped) {
-    const board::Descriptor raw = knock(scratch.path());
+    const core::Descriptor raw = knock(scratch.path());
     EXPECT_TRUE(eventually([&] { return usage().machine.clients == 1; }));
     ASSERT_EQ(write(raw.get(), "hello", 5), 5);
     EXPECT_TRUE(eventually([&] { return usage().machine.clients == 0; }));
@@ -87,7 +87,7 @@ protected:
 
 TEST_F(BareDoor, Admits32InAPeriodAndNoMore) {
     const auto start = Clock::now();
-    std::vector<board::Descriptor> clients;
+    std::vector<core::Descriptor> clients;
     while (clients.size() < 100) {
         clients.push_back(knock(scratch.path()));
         do {
