@@ -74,6 +74,7 @@ het_plugin(hwloc engines/cpu/layout.cpp)
 target_link_libraries(het-hwloc PRIVATE PkgConfig::hwloc)
 
 add_subdirectory(kernels/cpu)
+add_subdirectory(document)
 add_subdirectory(sharing)
 add_subdirectory(device/energy)
 add_subdirectory(memory/tiers)

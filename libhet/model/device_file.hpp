@@ -3,10 +3,13 @@
 #pragma once
 
 #include "base/text.hpp"
-#include "model/document.hpp"
+#include "document/document.hpp"
 #include "model/platform.hpp"
 
 namespace het::core::model {
+
+using document::Field;
+using document::Unit;
 
 /// One of the `count` parts that a table stands for. In its names, '#' is its number.
 struct Entry {

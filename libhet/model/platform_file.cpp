@@ -147,8 +147,8 @@ double Entry::window() const {
 }
 
 Platform parse_platform(std::string_view toml, const std::string &file) {
-    const Document document = parse_toml(toml, file);
-    const Field root = document.root();
+    const document::Document parsed = document::parse_toml(toml, file);
+    const Field root = parsed.root();
     root.only("name idle_power thermal fabric memory link device");
     Platform platform;
     const auto name = root.find("name");

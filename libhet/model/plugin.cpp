@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
-#include "model/document.hpp"
+#include "document/document.hpp"
 #include "model/platform.hpp"
 
+using namespace het::core::document;
 using namespace het::core::model;
 
 void het_platform_load(const std::string &file, Platform &platform) {

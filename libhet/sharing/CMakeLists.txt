@@ -2,6 +2,5 @@
 add_library(het_board STATIC layout.cpp reader.cpp session.cpp policy_overrides.cpp writer.cpp)
 target_link_libraries(het_board PUBLIC het_base)
 
-pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus)
 add_library(het_config STATIC config.cpp)
-target_link_libraries(het_config PUBLIC het_base PRIVATE PkgConfig::toml)
+target_link_libraries(het_config PUBLIC het_base PRIVATE het_document)

@@ -1,24 +1,37 @@
 // SPDX-License-Identifier: MIT
 #include "sharing/config.hpp"
 
-#include "base/descriptor.hpp"
-#include "policy/goal.hpp"
-#include "sharing/field.hpp"
+#include "base/text.hpp"
+#include "document/document.hpp"
 
+#include <fmt/format.h>
 #include <grp.h>
 
 #include <algorithm>
-#include <fstream>
+#include <utility>
 
 namespace het::core::board {
 namespace {
 
-double number_or_zero(const std::optional<Field> &field) { return field ? field->number() : 0; }
+using document::Field;
+
+double read_number(const Field &field) { return field.number(0, max_number); }
+
+double number_or_zero(const std::optional<Field> &field) { return field ? read_number(*field) : 0; }
+
+/// The members of a table that must have exactly these two.
+std::pair<Field, Field> read_pair(const Field &table, std::string_view first,
+                                  std::string_view second) {
+    table.only(fmt::format("{} {}", first, second));
+    if (!table.find(first) || !table.find(second)) {
+        table.refuse(fmt::format("needs both {} and {}", first, second));
+    }
+    return {table[first], table[second]};
+}
 
 policy::Weights read_goal(const Field &goal) {
-    const auto word = goal.word();
     for (const auto &named : policy::named_goals) {
-        if (named.name == word) {
+        if (named.name == lower_case(goal.name())) {
             return named.weights;
         }
     }
@@ -26,19 +39,29 @@ policy::Weights read_goal(const Field &goal) {
 }
 
 policy::Weights read_weights(const Field &table) {
-    const auto [time, energy] = table.pick("time", "energy");
-    if (!time || !energy) {
-        table.refuse("needs both time and energy");
-    }
-    const policy::Weights weights{time->number(), energy->number()};
+    const auto [time, energy] = read_pair(table, "time", "energy");
+    const policy::Weights weights{read_number(time), read_number(energy)};
     if (weights.time + weights.energy == 0) {
         table.refuse("time and energy can't both be 0");
     }
     return weights;
 }
 
+/// Leaves `result` alone if the table has neither key.
+void read_goal_or_weights(const Field &table, policy::Weights &result) {
+    const auto goal = table.find("goal");
+    if (const auto weights = table.find("weights")) {
+        if (goal) {
+            weights->refuse("can't stand beside goal, which sets the weights too");
+        }
+        result = read_weights(*weights);
+    } else if (goal) {
+        result = read_goal(*goal);
+    }
+}
+
 Watts read_busy_power(const Field &field, Watts idle) {
-    const Watts power{field.number()};
+    const Watts power{read_number(field)};
     if (power < idle) {
         field.refuse(fmt::format("is the whole device's power, so can't be under idle_watts ({})",
                                  idle.value));
@@ -47,39 +70,38 @@ Watts read_busy_power(const Field &field, Watts idle) {
 }
 
 std::vector<policy::PowerState> read_states(const Field &array, Watts idle) {
-    const auto items = array.items();
-    if (items.empty() || items.size() > max_states) {
-        array.refuse(fmt::format("must have from 1 to {} states", max_states));
-    }
     std::vector<policy::PowerState> states;
-    for (const auto &item : items) {
-        const auto [capacity, watts] = item.pick("capacity", "watts");
-        if (!capacity || !watts) {
-            item.refuse("needs both capacity and watts");
-        }
-        const double speed = capacity->number();
+    for (const Field item : array.items()) {
+        const auto [capacity, watts] = read_pair(item, "capacity", "watts");
+        const double speed = read_number(capacity);
         if (speed == 0 || std::ranges::count(states, speed, &policy::PowerState::capacity) != 0) {
-            capacity->refuse("must be above 0, and unlike the other states'");
+            capacity.refuse("must be above 0, and unlike the other states'");
         }
-        states.push_back({speed, read_busy_power(*watts, idle)});
+        states.push_back({speed, read_busy_power(watts, idle)});
+    }
+    if (states.empty() || states.size() > max_states) {
+        array.refuse(fmt::format("must have from 1 to {} states", max_states));
     }
     std::ranges::sort(states, {}, &policy::PowerState::capacity);
     return states;
 }
 
 void read_device(const Field &device, const std::string &name, Config &config) {
-    const auto [idle, busy, states, per_byte, budget] =
-        device.pick("idle_watts", "busy_watts", "states", "joules_per_byte", "power_budget_watts");
-    if (budget) {
-        const Watts watts{budget->number()};
+    device.only("idle_watts busy_watts states joules_per_byte power_budget_watts");
+    const auto idle = device.find("idle_watts");
+    const auto busy = device.find("busy_watts");
+    const auto states = device.find("states");
+    const auto per_byte = device.find("joules_per_byte");
+    DeviceEntry &entry = config.devices[name];
+    if (const auto budget = device.find("power_budget_watts")) {
+        const Watts watts{read_number(*budget)};
         if (watts.value <= number_or_zero(idle)) {
             budget->refuse(fmt::format("must be above idle_watts ({})", number_or_zero(idle)));
         }
         config.budgets[name] = watts;
-    }
-    DeviceEntry &entry = config.devices[name];
-    if (budget && !idle && !busy && !states && !per_byte) {
-        return;
+        if (!idle && !busy && !states && !per_byte) {
+            return;
+        }
     }
     policy::EnergyModel model{.idle = {number_or_zero(idle)},
                               .joules_per_byte = number_or_zero(per_byte)};
@@ -94,7 +116,8 @@ void read_device(const Field &device, const std::string &name, Config &config) {
 }
 
 void read_devices(const Field &table, Config &config) {
-    for (const auto &[name, device] : table.members()) {
+    for (const Field device : table.members()) {
+        const std::string name = lower_case(device.key());
         if (!valid_name(name)) {
             device.refuse(fmt::format("a device's name is 1 to {} letters, digits, '_' and '-', as "
                                       "`het devices` shows it",
@@ -103,50 +126,35 @@ void read_devices(const Field &table, Config &config) {
         if (config.devices.size() == max_devices) {
             device.refuse(fmt::format("the limit is {} devices", max_devices));
         }
-        read_device(device, name, config);
-    }
-}
-
-void read_aim(const std::optional<Field> &goal, const std::optional<Field> &weights,
-              policy::Weights &result) {
-    if (goal && weights) {
-        weights->refuse("can't stand beside goal, which sets the weights too");
-    }
-    if (goal) {
-        result = read_goal(*goal);
-    }
-    if (weights) {
-        result = read_weights(*weights);
+        read_device(table[name], name, config); // the look-up refuses a name that is given twice
     }
 }
 
 void read_saving(const Field &table, Config &config) {
-    const auto [goal, weights, celsius, frequencies] =
-        table.pick("goal", "weights", "limit_celsius", "lower_cpu_frequencies");
-    read_aim(goal, weights, config.saving);
-    if (celsius) {
+    table.only("goal weights limit_celsius lower_cpu_frequencies");
+    read_goal_or_weights(table, config.saving);
+    if (const auto celsius = table.find("limit_celsius")) {
         config.limit_celsius = celsius->number(20, 150);
     }
-    config.lower_cpu_frequencies = frequencies && frequencies->flag();
+    config.lower_cpu_frequencies = table.flag("lower_cpu_frequencies", false);
 }
 
 void read_sharing(const Field &table, Config &config) {
-    const auto [latency, quantum, patience, poll, group] =
-        table.pick("latency_us", "quantum_ms", "patience_ms", "poll", "realtime_group");
-    if (latency) {
+    table.only("latency_us quantum_ms patience_ms poll realtime_group");
+    if (const auto latency = table.find("latency_us")) {
         config.rules.latency = Seconds(latency->number(25, 1e6) / 1e6);
     }
-    if (quantum) {
+    if (const auto quantum = table.find("quantum_ms")) {
         config.rules.quantum = Seconds(quantum->number(1, 1e3) / 1e3);
     }
-    if (patience) {
+    if (const auto patience = table.find("patience_ms")) {
         config.rules.patience = Seconds(patience->number(10, 6e4) / 1e3);
     }
-    config.rules.poll = poll && poll->flag();
-    if (group) {
-        const auto *const entry = getgrnam(group->text().c_str());
+    config.rules.poll = table.flag("poll", false);
+    if (const auto group = table.find("realtime_group")) {
+        const auto *const entry = getgrnam(std::string(group->name()).c_str());
         if (entry == nullptr) {
-            group->refuse(fmt::format("this machine has no group {:?}", group->text()));
+            group->refuse(fmt::format("this machine has no group {:?}", group->name()));
         }
         config.realtime_group = entry->gr_gid;
     }
@@ -161,46 +169,38 @@ std::uint16_t read_port(const Field &field) {
     return port;
 }
 
-toml::table parse_toml(std::string_view text, const std::string &file) {
-    if (text.size() > max_config_bytes) {
-        throw Error(EFBIG, "{}: the limit is {} KiB", file, max_config_bytes >> 10U);
-    }
+} // namespace
+
+Config parse_config(std::string_view text, const std::string &file) {
+    document::check_size(file, text.size(), max_config_bytes);
     if (std::cmp_greater(std::ranges::count(text, '.'), max_config_dots)) {
         throw Error(EINVAL, "{}: the limit is {} dots, as each may nest a table", file,
                     max_config_dots);
     }
-    try {
-        return toml::parse(text);
-    } catch (const toml::parse_error &error) {
-        throw Error(EINVAL, "{}:{}: {}", file, error.source().begin.line, error.description());
-    }
-}
-
-} // namespace
-
-Config parse_config(std::string_view text, const std::string &file) {
-    const auto root = parse_toml(text, file);
-    const auto [goal, weights, machine, devices, sharing, saving, metrics] =
-        Field(root, file, "")
-            .pick("goal", "weights", "machine", "devices", "sharing", "saving", "metrics");
+    const auto parsed =
+        document::parse_toml(text, file, {.max_depth = 2 * max_config_dots, .show_columns = false});
+    const Field root = parsed.root();
+    root.only("goal weights machine devices sharing saving metrics");
     Config config;
-    read_aim(goal, weights, config.weights);
-    if (machine) {
-        if (const auto [idle] = machine->pick("idle_watts"); idle) {
-            config.machine_idle = Watts{idle->number()};
+    read_goal_or_weights(root, config.weights);
+    if (const auto machine = root.find("machine")) {
+        machine->only("idle_watts");
+        if (const auto idle = machine->find("idle_watts")) {
+            config.machine_idle = Watts{read_number(*idle)};
         }
     }
-    if (devices) {
+    if (const auto devices = root.find("devices")) {
         read_devices(*devices, config);
     }
-    if (sharing) {
+    if (const auto sharing = root.find("sharing")) {
         read_sharing(*sharing, config);
     }
-    if (saving) {
+    if (const auto saving = root.find("saving")) {
         read_saving(*saving, config);
     }
-    if (metrics) {
-        if (const auto [port] = metrics->pick("port"); port) {
+    if (const auto metrics = root.find("metrics")) {
+        metrics->only("port");
+        if (const auto port = metrics->find("port")) {
             config.metrics_port = read_port(*port);
         }
     }
@@ -208,13 +208,7 @@ Config parse_config(std::string_view text, const std::string &file) {
 }
 
 Config load_config(const std::string &file) {
-    std::ifstream stream(file, std::ios::binary);
-    std::string text(max_config_bytes + 1, '\0');
-    if (!stream || stream.read(text.data(), std::ssize(text)).bad()) {
-        throw file_error("read", file);
-    }
-    text.resize(stream.gcount());
-    return parse_config(text, file);
+    return parse_config(document::read_file(file, max_config_bytes), file);
 }
 
 } // namespace het::core::board

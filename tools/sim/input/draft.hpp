@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "model/document.hpp"
+#include "document/document.hpp"
 #include "workload.hpp"
 
 namespace het::sim {
 
-using model::Field;
-using model::Unit;
+using core::document::Field;
+using core::document::Unit;
 
 /// The names of one sort of thing in a file.
 class Names {
@@ -55,6 +55,6 @@ Workload read_dagbench(const Field &root, const Platform &platform);
 /// The network that comes with a DAGBench graph.
 Platform read_dagbench_network(const Field &network);
 
-model::Document parse_json(std::string_view text, const std::string &file);
+core::document::Document parse_json(std::string_view text, const std::string &file);
 
 } // namespace het::sim

@@ -6,7 +6,7 @@
 namespace het::sim {
 namespace {
 
-using model::Document;
+using core::document::Document;
 using Kind = Document::Kind;
 
 /// The parser tells no places, so this notes how far it has read.

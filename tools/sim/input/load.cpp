@@ -33,8 +33,9 @@ Platform uniform_platform(const std::string &what) {
     const bool linked = digits.size() != rest.size();
     double bytes_per_s = 0;
     try {
-        bytes_per_s =
-            linked ? model::parse_quantity(rest.substr(digits.size() + 1), Unit::bytes_per_s) : 1;
+        bytes_per_s = linked ? core::document::parse_quantity(rest.substr(digits.size() + 1),
+                                                              Unit::bytes_per_s)
+                             : 1;
     } catch (const Error &error) {
         throw Error(EINVAL, "{}: {}", what, error.what());
     }
@@ -90,7 +91,8 @@ Platform load_platform(const std::string &what) {
         throw Error(ENOENT, "the platform '{}' is no file, nor uniform:N, nor one of {}", what,
                     names);
     }
-    return model::parse_platform(model::read_file(what, model::max_toml_bytes), what);
+    return model::parse_platform(core::document::read_file(what, core::document::max_toml_bytes),
+                                 what);
 }
 
 Scenario parse_scenario(std::string_view text, const std::string &file,
@@ -101,7 +103,8 @@ Scenario parse_scenario(std::string_view text, const std::string &file,
     const auto first = text.find_first_not_of(" \t\r\n");
     const bool json = core::lower_case(file).ends_with(".json") ||
                       (first != std::string_view::npos && text[first] == '{');
-    const model::Document document = json ? parse_json(text, file) : model::parse_toml(text, file);
+    const core::document::Document document =
+        json ? parse_json(text, file) : core::document::parse_toml(text, file);
     const Field root = document.root();
     const bool dagbench = root.find("task_graph").has_value();
     const bool wfformat = root.find("workflow").has_value();
@@ -123,7 +126,8 @@ Scenario parse_scenario(std::string_view text, const std::string &file,
 
 Scenario load_scenario(const std::string &file, const std::string &platform) {
     auto machine = platform.empty() ? std::nullopt : std::optional(load_platform(platform));
-    return parse_scenario(model::read_file(file, max_workload_bytes), file, std::move(machine));
+    return parse_scenario(core::document::read_file(file, max_workload_bytes), file,
+                          std::move(machine));
 }
 
 } // namespace het::sim

@@ -71,7 +71,7 @@ private:
         if (device != devices.end()) {
             return static_cast<Selector>(device - devices.begin());
         }
-        if (const auto kind = model::index_among(name, model::kind_words)) {
+        if (const auto kind = core::document::index_among(name, model::kind_words)) {
             return selector_of(static_cast<model::Kind>(*kind));
         }
         std::string known = "cpu, gpu, npu, pipeline";

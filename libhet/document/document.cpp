@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
-#include "model/document.hpp"
+#include "document/document.hpp"
+
+#include "base/descriptor.hpp"
 
 #include <fmt/format.h>
 
@@ -9,7 +11,7 @@
 #include <fstream>
 #include <utility>
 
-namespace het::core::model {
+namespace het::core::document {
 namespace {
 
 constexpr double largest = 1e30;
@@ -44,22 +46,29 @@ std::optional<std::size_t> index_among(std::string_view word, std::string_view w
     return std::nullopt;
 }
 
+void check_size(const std::string &file, std::size_t bytes, std::size_t most) {
+    if (bytes > most) {
+        const bool in_kib = most < 1U << 20U;
+        throw Error(E2BIG, "{}: it is larger than the limit of {} {}", file,
+                    most >> (in_kib ? 10U : 20U), in_kib ? "KiB" : "MiB");
+    }
+}
+
 std::string read_file(const std::string &path, std::size_t most) {
-    std::error_code unknown;
-    const std::uintmax_t size = std::filesystem::file_size(path, unknown);
-    const bool too_large = !unknown && size > most;
-    std::ifstream file(path, std::ios::binary);
     std::string text;
-    text.reserve(unknown || too_large ? 0 : size);
-    for (std::string block(1U << 16U, 0); file && !too_large && text.size() <= most;) {
+    std::error_code unknown;
+    if (const std::uintmax_t size = std::filesystem::file_size(path, unknown); !unknown) {
+        check_size(path, size, most);
+        text.reserve(size);
+    }
+    std::ifstream file(path, std::ios::binary);
+    for (std::string block(1U << 16U, 0); file;) {
         file.read(block.data(), std::ssize(block));
         text.append(block, 0, static_cast<std::size_t>(file.gcount()));
-    }
-    if (too_large || text.size() > most) {
-        throw Error(E2BIG, "{}: it is larger than the limit of {} MiB", path, most >> 20U);
+        check_size(path, text.size(), most);
     }
     if (!file.eof()) {
-        throw Error(errno, "can't read {}: {}", path, std::generic_category().message(errno));
+        throw file_error("read", path);
     }
     return text;
 }
@@ -82,8 +91,8 @@ void Document::add(Kind kind, Place place, double number) {
     if (kind == Kind::list || kind == Kind::table) {
         open_.push_back(index);
     }
-    if (open_.size() > max_depth) {
-        refuse(place, fmt::format("it is nested deeper than the limit of {}", max_depth));
+    if (open_.size() > options_.max_depth) {
+        refuse(place, fmt::format("it is nested deeper than the limit of {}", options_.max_depth));
     }
 }
 
@@ -99,7 +108,8 @@ void Document::close() {
 }
 
 void Document::refuse(Place place, std::string_view cause) const {
-    throw Error(EINVAL, "{}:{}:{}: {}", file_, place.line, place.column, cause);
+    const std::string column = options_.show_columns ? fmt::format(":{}", place.column) : "";
+    throw Error(EINVAL, "{}:{}{}: {}", file_, place.line, column, cause);
 }
 
 Field Document::root() const { return {*this, 0}; }
@@ -126,7 +136,7 @@ void Field::refuse(std::string_view cause) const {
 
 Field::Children Field::items() const {
     if (!is(Kind::list)) {
-        refuse("must be a list");
+        refuse("must be an array");
     }
     return children();
 }
@@ -176,7 +186,7 @@ std::string_view Field::text() const {
 std::string_view Field::name() const {
     constexpr std::size_t longest = 1024;
     if (!is(Kind::text) || text().empty() || text().size() > longest || !printable(text())) {
-        refuse(fmt::format("must be a text in quotes, of 1 to {} bytes and no control characters",
+        refuse(fmt::format("must be a string in quotes, of 1 to {} bytes and no control characters",
                            longest));
     }
     return text();
@@ -198,6 +208,18 @@ double Field::number() const {
                          : fmt::format("must be at most {:g}", largest));
     }
     return node().number;
+}
+
+double Field::number(double least, double most) const {
+    const double value = node().number;
+    if (!is(Kind::number) || value < 0 || std::isnan(value)) {
+        refuse(fmt::format("must be a number from {:g} to {:g}{}", least, most,
+                           is(Kind::text) ? ", without quotes" : ""));
+    }
+    if (value < least || value > most) {
+        refuse(fmt::format("must be from {:g} to {:g}", least, most));
+    }
+    return value;
 }
 
 double Field::quantity(Unit unit) const {
@@ -257,4 +279,4 @@ std::uint32_t Field::whole(std::string_view key, std::uint32_t least, std::uint3
     return found ? found->whole(least, most) : otherwise;
 }
 
-} // namespace het::core::model
+} // namespace het::core::document

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include "model/document.hpp"
+#include "document/document.hpp"
 
 #include <toml++/toml.h>
 
-namespace het::core::model {
+namespace het::core::document {
 namespace {
 
 using Kind = Document::Kind;
@@ -40,29 +40,26 @@ void copy(const toml::node &node, Document &document) {
 }
 
 /// toml++ limits the nesting of values, but recurses once for each part of a dotted key.
-void check_dots(std::string_view text, const Document &document) {
-    constexpr unsigned most = 128;
+void check_dots(std::string_view text, const Document &document, std::size_t max_depth) {
+    const std::size_t most = 4 * max_depth;
     Document::Place place;
-    unsigned dots = 0;
+    std::size_t dots = 0;
     for (const char c : text) {
         dots = c == '\n' || c == ',' ? 0 : dots + (c == '.' ? 1 : 0);
         place.line += c == '\n' ? 1 : 0;
         if (dots > most) {
-            document.refuse(place, fmt::format("it is nested deeper than the limit of {}",
-                                               Document::max_depth));
+            document.refuse(place,
+                            fmt::format("it is nested deeper than the limit of {}", max_depth));
         }
     }
 }
 
 } // namespace
 
-Document parse_toml(std::string_view text, const std::string &file) {
-    Document document(file);
-    if (text.size() > max_toml_bytes) {
-        throw Error(E2BIG, "{}: it is larger than TOML's limit of {} MiB", file,
-                    max_toml_bytes >> 20U);
-    }
-    check_dots(text, document);
+Document parse_toml(std::string_view text, const std::string &file, Options options) {
+    check_size(file, text.size(), max_toml_bytes);
+    Document document(file, options);
+    check_dots(text, document, options.max_depth);
     try {
         copy(toml::parse(text), document);
     } catch (const toml::parse_error &error) {
@@ -71,4 +68,4 @@ Document parse_toml(std::string_view text, const std::string &file) {
     return document;
 }
 
-} // namespace het::core::model
+} // namespace het::core::document

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
-#include "model/document.hpp"
+#include "document/document.hpp"
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
 
-namespace het::core::model {
+namespace het::core::document {
 namespace {
 
 struct Spelling {
@@ -91,4 +91,4 @@ double parse_quantity(std::string_view text, Unit unit) {
                 spelling.example);
 }
 
-} // namespace het::core::model
+} // namespace het::core::document

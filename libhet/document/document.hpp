@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// A file of TOML or JSON as one tree, in which each value knows its place.
+// A TOML or JSON file as one tree, in which each value knows its position. Platforms, workloads and
+// het-schedd's configuration are all validated through it.
 #pragma once
 
 #include "base/error.hpp"
@@ -10,7 +11,7 @@
 #include <string_view>
 #include <unordered_map>
 
-namespace het::core::model {
+namespace het::core::document {
 
 /// What a figure measures. It is written with its unit ("2.5 ms"), or as a number of the plain one.
 enum class Unit : std::uint8_t {
@@ -31,8 +32,16 @@ enum class Unit : std::uint8_t {
 /// Throws EINVAL, with the cause alone.
 double parse_quantity(std::string_view text, Unit unit);
 
-/// Throws if it has more than `most` bytes.
+/// Throws E2BIG if `bytes`, the size of `file`, is over `most`.
+void check_size(const std::string &file, std::size_t bytes, std::size_t most);
+/// Throws if the file can't be read, or has more than `most` bytes.
 std::string read_file(const std::string &path, std::size_t most);
+
+/// What differs between kinds of file.
+struct Options {
+    std::size_t max_depth = 32;
+    bool show_columns = true; ///< errors start with "FILE:LINE:COLUMN:" instead of "FILE:LINE:"
+};
 
 class Field;
 
@@ -44,9 +53,10 @@ public:
         std::uint32_t line = 1, column = 1;
     };
 
-    static constexpr std::size_t max_depth = 32, max_values = 24'000'000;
+    static constexpr std::size_t max_values = 24'000'000;
 
-    explicit Document(std::string file) : file_(std::move(file)) {}
+    explicit Document(std::string file, Options options = {})
+        : file_(std::move(file)), options_(options) {}
 
     /// Of the next value, which is in a table.
     void set_key(std::string_view key);
@@ -70,6 +80,7 @@ private:
     };
 
     std::string file_;
+    Options options_;
     std::deque<Node> nodes_;
     std::string texts_;
     std::deque<std::string> keys_{1};
@@ -118,6 +129,7 @@ public:
     [[nodiscard]] bool flag() const;
     /// Figures are from 0 to 1e30.
     [[nodiscard]] double number() const;
+    [[nodiscard]] double number(double least, double most) const;
     [[nodiscard]] double quantity(Unit unit) const;
     [[nodiscard]] double positive(Unit unit) const;
     [[nodiscard]] std::uint32_t whole(std::uint32_t least, std::uint32_t most) const;
@@ -145,6 +157,6 @@ std::optional<std::size_t> index_among(std::string_view word, std::string_view w
 
 inline constexpr std::size_t max_toml_bytes = 4U << 20U;
 
-Document parse_toml(std::string_view text, const std::string &file);
+Document parse_toml(std::string_view text, const std::string &file, Options options = {});
 
-} // namespace het::core::model
+} // namespace het::core::document
