@@ -13,8 +13,7 @@ namespace {
 
 void set_on(const std::filesystem::path &path, drm_het_set_share share) {
     const core::Descriptor node(path, O_RDWR);
-    const std::unique_ptr<drmVersion, void (*)(drmVersion *)> version(drmGetVersion(node.get()),
-                                                                      drmFreeVersion);
+    const core::Owned<drmVersion *, drmFreeVersion> version(drmGetVersion(node.get()));
     if (version && version->name != nullptr &&
         std::string_view(version->name) == DRM_HET_DRIVER_NAME &&
         drmIoctl(node.get(), DRM_IOCTL_HET_SET_SHARE, &share) != 0 && errno != ESRCH) {

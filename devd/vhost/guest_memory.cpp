@@ -49,16 +49,13 @@ Region::Region(int fd, std::uint64_t offset, std::uint64_t size, std::uint64_t a
     if (offset > file_size || size > file_size - offset) {
         throw Error(EPROTO, "a region of the guest's memory lies outside its file");
     }
-    void *data =
-        mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, static_cast<off_t>(offset));
-    checked(data == MAP_FAILED ? -1 : 0, "can't map the guest's memory");
-    data_ = {static_cast<std::byte *>(data), Unmap{size}};
+    data_ =
+        core::map_pages(size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, static_cast<off_t>(offset));
+    checked(data_ ? 0 : -1, "can't map the guest's memory");
 }
 
-void Region::Unmap::operator()(std::byte *data) const { munmap(data, size); }
-
 std::span<std::byte> Region::find(std::uint64_t address, std::uint64_t size) const {
-    const std::uint64_t total = data_.get_deleter().size;
+    const std::uint64_t total = data_.get_deleter().bytes;
     const std::uint64_t offset = address - address_;
     if (offset >= total) {
         return {};

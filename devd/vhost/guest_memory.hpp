@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "base/handle.hpp"
 #include "dma.hpp"
 
 #include <array>
@@ -26,13 +27,8 @@ public:
     [[nodiscard]] std::span<std::byte> find(std::uint64_t address, std::uint64_t size) const;
 
 private:
-    struct Unmap {
-        std::size_t size;
-        void operator()(std::byte *data) const;
-    };
-
     std::uint64_t address_;
-    std::unique_ptr<std::byte, Unmap> data_;
+    core::Mapped<> data_;
 };
 
 /// The guest's memory as its IOMMU lets the device see it. All of the RAM is mapped here, so this

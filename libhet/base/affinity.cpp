@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "base/affinity.hpp"
 
+#include "base/handle.hpp"
+
 #include <dlfcn.h>
 #include <link.h>
 #include <sched.h>
@@ -9,7 +11,6 @@
 #include <array>
 #include <cstdlib>
 #include <filesystem>
-#include <memory>
 #include <set>
 #include <string>
 
@@ -49,8 +50,7 @@ std::vector<std::string> loaded_openmp_runtimes() {
 }
 
 Places places_of(const std::string &runtime) {
-    const std::unique_ptr<void, int (*)(void *)> library(
-        dlopen(runtime.c_str(), RTLD_LAZY | RTLD_NOLOAD), dlclose);
+    const Owned<void *, dlclose> library(dlopen(runtime.c_str(), RTLD_LAZY | RTLD_NOLOAD));
     const auto find = [&](const char *name) {
         return library ? dlsym(library.get(), name) : nullptr;
     };

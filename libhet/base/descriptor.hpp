@@ -2,13 +2,12 @@
 #pragma once
 
 #include "base/error.hpp"
+#include "base/handle.hpp"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <filesystem>
-#include <memory>
 #include <system_error>
 #include <utility>
 
@@ -59,22 +58,14 @@ inline Descriptor take_or_throw(int fd, std::string_view action, std::string_vie
     return Descriptor(fd);
 }
 
-struct Unmap {
-    template <class T> void operator()(const T *data) const {
-        munmap(const_cast<T *>(data), sizeof(T));
-    }
-};
-
-template <class T> using Mapped = std::unique_ptr<T, Unmap>;
-
 /// Maps the start of `file`, writable unless T is constant. `path` names it in an error.
 template <class T> Mapped<T> map(const Descriptor &file, const std::filesystem::path &path) {
     const int access = std::is_const_v<T> ? PROT_READ : PROT_READ | PROT_WRITE;
-    void *data = mmap(nullptr, sizeof(T), access, MAP_SHARED, file.get(), 0);
-    if (data == MAP_FAILED) {
+    auto pages = map_pages<T>(sizeof(T), access, MAP_SHARED, file.get());
+    if (!pages) {
         throw file_error("map", path);
     }
-    return Mapped<T>(static_cast<T *>(data));
+    return pages;
 }
 
 } // namespace het::core

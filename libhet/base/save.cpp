@@ -2,6 +2,7 @@
 #include "base/save.hpp"
 
 #include "base/error.hpp"
+#include "base/handle.hpp"
 
 #include <unistd.h>
 
@@ -9,9 +10,6 @@ namespace het::core {
 
 void save_file(const std::filesystem::path &path, const std::function<void(std::FILE *)> &write) {
     namespace fs = std::filesystem;
-    struct Close {
-        void operator()(std::FILE *stream) const { std::fclose(stream); }
-    };
     // A link, a device or a pipe is written through.
     std::error_code ignored;
     const fs::file_status status = fs::symlink_status(path, ignored);
@@ -19,7 +17,7 @@ void save_file(const std::filesystem::path &path, const std::function<void(std::
     const std::string written =
         replace ? fmt::format("{}.{}.part", path.string(), gettid()) : path.string();
     try {
-        const std::unique_ptr<std::FILE, Close> file(std::fopen(written.c_str(), "we"));
+        const Owned<std::FILE *, std::fclose> file(std::fopen(written.c_str(), "we"));
         if (file) {
             write(file.get());
         }

@@ -42,10 +42,9 @@ Array::Array(het_type type, Axes shape) : type_(type), shape_(std::move(shape)) 
     }
     const auto usable = core::ceil_div(size, page) * page;
     const auto total = usable + (2 * page);
-    void *pages = mmap(nullptr, total, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (pages != MAP_FAILED) {
-        pages_ = {pages, Unmap{total}};
-        bytes_ = {static_cast<std::byte *>(pages) + page, size};
+    pages_ = core::map_pages(total, PROT_NONE);
+    if (pages_) {
+        bytes_ = {pages_.get() + page, size};
     }
     if (!pages_ || mprotect(bytes_.data(), usable, PROT_READ | PROT_WRITE) != 0) {
         throw Error(ENOMEM, "out of memory for {} of {}", to_string(shape_), core::name_of(type_));
@@ -57,7 +56,5 @@ std::uint64_t Array::rows() const {
                           : std::accumulate(shape_.begin(), shape_.end() - 1, std::uint64_t{1},
                                             std::multiplies<>());
 }
-
-void Array::Unmap::operator()(void *pages) const { munmap(pages, size); }
 
 } // namespace het::npy

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "base/handle.hpp"
+
 #include <het/het.h>
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -48,14 +49,9 @@ public:
     }
 
 private:
-    struct Unmap {
-        std::size_t size;
-        void operator()(void *pages) const;
-    };
-
     het_type type_;
     Axes shape_;
-    std::unique_ptr<void, Unmap> pages_;
+    core::Mapped<> pages_;
     std::span<std::byte> bytes_;
 };
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.hpp"
+#include "base/handle.hpp"
 #include "base/units.hpp"
 
 #include <sqlite3.h>
@@ -91,7 +92,7 @@ private:
     }
 
     std::unique_ptr<LockWait> lock_wait_;
-    std::unique_ptr<sqlite3, decltype(&sqlite3_close)> handle_{nullptr, sqlite3_close};
+    Owned<sqlite3 *, sqlite3_close> handle_;
 };
 
 class Statement {
@@ -134,7 +135,7 @@ private:
     }
 
     Database &database_;
-    std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)> handle_{nullptr, sqlite3_finalize};
+    Owned<sqlite3_stmt *, sqlite3_finalize> handle_;
 };
 
 } // namespace het::core::sqlite

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "engines/accel/node.hpp"
 
-#include <sys/mman.h>
 #include <xf86drm.h>
 
 #include <system_error>
@@ -16,8 +15,6 @@ constexpr int libhet_errno(int code) {
 
 } // namespace
 
-void Node::Unmap::operator()(std::byte *data) const { munmap(data, size); }
-
 std::optional<Node> Node::open(const std::filesystem::path &path) {
     Node node;
     node.name_ = path.filename();
@@ -25,8 +22,7 @@ std::optional<Node> Node::open(const std::filesystem::path &path) {
     if (!node.file_) {
         return std::nullopt; // somebody else's device, or one that has just gone
     }
-    const std::unique_ptr<drmVersion, void (*)(drmVersion *)> version(drmGetVersion(node.fd()),
-                                                                      drmFreeVersion);
+    const Owned<drmVersion *, drmFreeVersion> version(drmGetVersion(node.fd()));
     if (!version || !version->name || std::string_view(version->name) != DRM_HET_DRIVER_NAME ||
         drmIoctl(node.fd(), DRM_IOCTL_HET_INFO, &node.info_) != 0 ||
         node.info_.state != DRM_HET_STATE_UP) {
@@ -69,12 +65,12 @@ void Node::call(unsigned long request, void *args, std::string_view what) const 
     }
 }
 
-Node::Mapping Node::map(std::size_t size, int protection, std::uint64_t offset) const {
-    void *data = mmap(nullptr, size, protection, MAP_SHARED, fd(), static_cast<off_t>(offset));
-    if (data == MAP_FAILED) {
+Mapped<> Node::map(std::size_t size, int protection, std::uint64_t offset) const {
+    auto pages = map_pages(size, protection, MAP_SHARED, fd(), static_cast<off_t>(offset));
+    if (!pages) {
         throw refusal("map its pages", errno);
     }
-    return {static_cast<std::byte *>(data), Unmap{size}};
+    return pages;
 }
 
 Node::Buffer Node::create_buffer(std::size_t size, std::uint32_t flags) const {

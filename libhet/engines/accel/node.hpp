@@ -7,7 +7,6 @@
 
 #include <cstddef>
 #include <filesystem>
-#include <memory>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -23,14 +22,9 @@ template <class T> drm_het_array array_of(std::span<const T> elements) {
 /// it. Any thread may call it. Once the device is removed or has restarted, calls throw ENODEV.
 class Node {
 public:
-    struct Unmap {
-        std::size_t size;
-        void operator()(std::byte *data) const;
-    };
-    using Mapping = std::unique_ptr<std::byte, Unmap>;
     struct Buffer {
         std::uint32_t handle = 0;
-        Mapping data;
+        Mapped<> data;
     };
 
     /// Nothing if the node is another driver's, or its device is down or gone.
@@ -65,13 +59,13 @@ private:
     Node() = default;
 
     void call(unsigned long request, void *args, std::string_view what) const;
-    [[nodiscard]] Mapping map(std::size_t size, int protection, std::uint64_t offset) const;
+    [[nodiscard]] Mapped<> map(std::size_t size, int protection, std::uint64_t offset) const;
 
     Descriptor file_;
     std::string name_;
     drm_het_info info_{};
     std::uint64_t epoch_ = 0;
-    Mapping status_;
+    Mapped<> status_;
 };
 
 } // namespace het::core::accel

@@ -4,7 +4,6 @@
 #include "base/error.hpp"
 
 #include <dlfcn.h>
-#include <sys/mman.h>
 
 #include <cstring>
 
@@ -29,27 +28,24 @@ void *find_function(const std::string &name) {
 
 } // namespace
 
-void LoadedCode::Unmap::operator()(char *pages) const { munmap(pages, bytes); }
-
 LoadedCode::LoadedCode(const source::CpuCode &code)
-    : scratch_bytes(code.scratch_bytes), lanes(code.lanes), pages_(nullptr, {code.image.size()}) {
-    void *const pages = mmap(nullptr, code.image.size(), PROT_READ | PROT_WRITE,
-                             MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (pages == MAP_FAILED) {
+    : scratch_bytes(code.scratch_bytes), lanes(code.lanes),
+      pages_(map_pages<char>(code.image.size())) {
+    char *const pages = pages_.get();
+    if (pages == nullptr) {
         fail_to_map();
     }
-    pages_.reset(static_cast<char *>(pages));
-    code.image.copy(pages_.get(), code.image.size());
+    code.image.copy(pages, code.image.size());
     for (const auto &[offset, symbol] : code.relocations) {
         std::uintptr_t address = 0;
-        std::memcpy(&address, pages_.get() + offset, sizeof address);
+        std::memcpy(&address, pages + offset, sizeof address);
         address += reinterpret_cast<std::uintptr_t>(symbol.empty() ? pages : find_function(symbol));
-        std::memcpy(pages_.get() + offset, &address, sizeof address);
+        std::memcpy(pages + offset, &address, sizeof address);
     }
     if (mprotect(pages, code.image.size(), PROT_READ | PROT_EXEC) != 0) {
         fail_to_map();
     }
-    entry_ = reinterpret_cast<source::CpuEntry>(pages_.get() + code.entry);
+    entry_ = reinterpret_cast<source::CpuEntry>(pages + code.entry);
 }
 
 } // namespace het::core::cpu

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "base/handle.hpp"
 #include "source/protocol.hpp"
-
-#include <memory>
 
 namespace het::core::cpu {
 
@@ -20,12 +19,7 @@ public:
     }
 
 private:
-    struct Unmap {
-        std::size_t bytes;
-        void operator()(char *pages) const;
-    };
-
-    std::unique_ptr<char, Unmap> pages_;
+    Mapped<char> pages_;
     source::CpuEntry entry_;
 };
 

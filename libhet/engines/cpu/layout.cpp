@@ -20,8 +20,7 @@ struct Kind {
 };
 
 Kind read_kind(const Layout &layout, unsigned index, std::span<const unsigned> cpus) {
-    const std::unique_ptr<hwloc_bitmap_s, decltype(&hwloc_bitmap_free)> set(hwloc_bitmap_alloc(),
-                                                                            hwloc_bitmap_free);
+    const Owned<hwloc_bitmap_t, hwloc_bitmap_free> set(hwloc_bitmap_alloc());
     unsigned count = 0;
     hwloc_info_s *infos = nullptr;
     if (!set ||
@@ -47,7 +46,7 @@ Kind read_kind(const Layout &layout, unsigned index, std::span<const unsigned> c
 
 Layout load_layout(const char *synthetic) {
     hwloc_topology_t made = nullptr;
-    Layout layout(hwloc_topology_init(&made) == 0 ? made : nullptr, hwloc_topology_destroy);
+    Layout layout(hwloc_topology_init(&made) == 0 ? made : nullptr);
     // By default hwloc moves the calling thread from core to core, to ask each about itself.
     if (!layout || hwloc_topology_set_flags(made, HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING) != 0 ||
         (synthetic != nullptr && hwloc_topology_set_synthetic(made, synthetic) != 0) ||

@@ -2,15 +2,14 @@
 // The machine's cores, as hwloc describes them.
 #pragma once
 
+#include "base/handle.hpp"
 #include "engines/cpu/cluster.hpp"
 
 #include <hwloc.h>
 
-#include <memory>
-
 namespace het::core::cpu {
 
-using Layout = std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_destroy)>;
+using Layout = Owned<hwloc_topology_t, hwloc_topology_destroy>;
 
 /// This machine's, or the one that `synthetic` describes in hwloc's notation.
 Layout load_layout(const char *synthetic = nullptr);

@@ -2,6 +2,7 @@
 // Owners for the CUDA driver's handles. Each is made and destroyed with its context current.
 #pragma once
 
+#include "base/handle.hpp"
 #include "engines/cuda/pageable/block.hpp"
 #include "engines/cuda/program.hpp"
 
@@ -33,13 +34,6 @@ private:
     bool pushed_;
     CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
 };
-
-template <auto Destroy> struct Destroyer {
-    template <class Handle> void operator()(Handle handle) const { Destroy(handle); }
-};
-
-template <class Handle, auto Destroy>
-using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<Destroy>>;
 
 using Stream = Owned<CUstream, cuStreamDestroy>;
 using Event = Owned<CUevent, cuEventDestroy>;

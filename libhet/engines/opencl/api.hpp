@@ -2,9 +2,10 @@
 // OpenCL 1.2 with owning handles and exceptions.
 #pragma once
 
+#include "base/handle.hpp"
+
 #include <CL/cl.h>
 
-#include <memory>
 #include <string>
 
 namespace het::core::opencl {
@@ -12,19 +13,12 @@ namespace het::core::opencl {
 /// Throws an Error that names `what` and the reason, unless `result` is success.
 void check(cl_int result, const char *what);
 
-template <auto release> struct Releaser {
-    void operator()(auto *handle) const { release(handle); }
-};
-
-template <class Raw, auto release>
-using Handle = std::unique_ptr<std::remove_pointer_t<Raw>, Releaser<release>>;
-
-using ContextHandle = Handle<cl_context, clReleaseContext>;
-using QueueHandle = Handle<cl_command_queue, clReleaseCommandQueue>;
-using MemoryHandle = Handle<cl_mem, clReleaseMemObject>;
-using ProgramHandle = Handle<cl_program, clReleaseProgram>;
-using KernelHandle = Handle<cl_kernel, clReleaseKernel>;
-using EventHandle = Handle<cl_event, clReleaseEvent>;
+using ContextHandle = Owned<cl_context, clReleaseContext>;
+using QueueHandle = Owned<cl_command_queue, clReleaseCommandQueue>;
+using MemoryHandle = Owned<cl_mem, clReleaseMemObject>;
+using ProgramHandle = Owned<cl_program, clReleaseProgram>;
+using KernelHandle = Owned<cl_kernel, clReleaseKernel>;
+using EventHandle = Owned<cl_event, clReleaseEvent>;
 
 /// Calls a clCreate function, all of which take a place for the result last.
 template <class Owner> Owner create(const char *what, auto function, auto... args) {

@@ -5,8 +5,6 @@
 #include "engines/opencl/program.hpp"
 #include "source/compiler.hpp"
 
-#include <sys/mman.h>
-
 #include <future>
 #include <mutex>
 
@@ -24,12 +22,10 @@ void check_headroom() {
     while (threads.size() < (2 * std::thread::hardware_concurrency()) + setup_threads) {
         threads.push_back(start_thread("het-headroom", [released] { released.wait(); }));
     }
-    void *const pages = mmap(nullptr, address_space, PROT_READ | PROT_WRITE,
-                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (pages == MAP_FAILED) {
+    if (!map_pages(address_space, PROT_READ | PROT_WRITE,
+                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)) {
         throw Error(ENOMEM, "its compiler needs 1 GiB of address space, which the process lacks");
     }
-    munmap(pages, address_space);
 }
 
 cl_device_id load_device(const Listed &listed) {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "observe/trace/trace.hpp"
 
-#include "base/error.hpp"
+#include "base/descriptor.hpp"
 #include "observe/trace/chrome_json.hpp"
 
 #include <fcntl.h>
@@ -17,9 +17,6 @@ using trace::Log;
 using trace::Nanoseconds;
 
 struct Trace::State {
-    struct Close {
-        void operator()(std::FILE *stream) const { std::fclose(stream); }
-    };
 
     /// Nothing if it is new and there is no room.
     std::optional<Log::Text> intern(std::string_view text) {
@@ -45,13 +42,8 @@ struct Trace::State {
         ++count;
     }
 
-    [[noreturn]] void fail() const {
-        throw Error(errno, "can't write the trace {}: {}", path,
-                    std::generic_category().message(errno));
-    }
-
     std::string path;
-    std::unique_ptr<std::FILE, Close> file;
+    Owned<std::FILE *, std::fclose> file;
     Log log;
     std::unordered_map<std::string_view, Log::Text> indices; ///< into log.texts
 };
@@ -102,12 +94,12 @@ void Trace::depend(std::uint64_t earlier, std::uint64_t later) {
 void Trace::write() {
     std::FILE *file = state_->file.get();
     if (std::fseek(file, 0, SEEK_SET) != 0 || ftruncate(fileno(file), 0) != 0) {
-        state_->fail();
+        throw file_error("write the trace", state_->path);
     }
     std::clearerr(file);
     trace::write_chrome_json(state_->log, file);
     if (std::fflush(file) != 0 || std::ferror(file) != 0) {
-        state_->fail();
+        throw file_error("write the trace", state_->path);
     }
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "base/handle.hpp"
 #include "engines/cuda/launcher.hpp"
 #include "engines/source/contract.hpp"
 
@@ -26,17 +27,13 @@ public:
                 const std::function<std::span<std::uint64_t>(const Slice &)> &prepare) const;
 
 private:
-    struct Unload {
-        void operator()(CUmodule module) const { cuModuleUnload(module); }
-    };
-
     void read_parameters();
 
     void read_limits(const Extent &group);
 
     source::Contract contract_;
     std::size_t hidden_;
-    std::unique_ptr<std::remove_pointer_t<CUmodule>, Unload> module_;
+    Owned<CUmodule, cuModuleUnload> module_;
     CUfunction function_ = nullptr;
 };
 

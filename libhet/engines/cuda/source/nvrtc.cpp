@@ -2,13 +2,13 @@
 #include "engines/cuda/source/nvrtc.hpp"
 
 #include "base/error.hpp"
+#include "base/handle.hpp"
 #include "source/archive.hpp"
 #include "source/cache.hpp"
 
 #include <nvrtc.h>
 
 #include <algorithm>
-#include <memory>
 
 namespace het::core::cuda {
 namespace {
@@ -20,9 +20,7 @@ void check_nvrtc(nvrtcResult result) {
     }
 }
 
-struct Destroy {
-    void operator()(nvrtcProgram program) const { nvrtcDestroyProgram(&program); }
-};
+void destroy(nvrtcProgram program) { nvrtcDestroyProgram(&program); }
 
 std::string output_of(nvrtcProgram program, auto get_size, auto get) {
     std::size_t size = 0;
@@ -35,7 +33,7 @@ std::string output_of(nvrtcProgram program, auto get_size, auto get) {
 Cubin compile(const CompilationUnit &unit, const std::vector<std::string> &options) {
     nvrtcProgram program = nullptr;
     check_nvrtc(nvrtcCreateProgram(&program, unit.text.c_str(), "het", 0, nullptr, nullptr));
-    const std::unique_ptr<std::remove_pointer_t<nvrtcProgram>, Destroy> owner(program);
+    const Owned<nvrtcProgram, destroy> owner(program);
     check_nvrtc(nvrtcAddNameExpression(program, unit.entry.c_str()));
 
     std::vector<const char *> words;
