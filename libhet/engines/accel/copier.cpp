@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "engines/accel/copier.hpp"
 
+#include "base/tiling.hpp"
+
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -21,13 +23,6 @@ constexpr std::uint64_t longest_step = 64U << 10U;
 /// One miss and a copy take a millisecond or two, and 512 misses tens.
 constexpr std::chrono::milliseconds slowest_huge_page(8);
 constexpr std::uint64_t between_trials = 256U << 20U;
-
-void copy_rows(std::byte *to, std::size_t to_pitch, const std::byte *from, std::size_t from_pitch,
-               std::size_t rows, std::size_t row_bytes) {
-    for (std::size_t row = 0; row < rows; ++row) {
-        std::memcpy(to + row * to_pitch, from + row * from_pitch, row_bytes);
-    }
-}
 
 drm_het_copy params_for(const Copy &copy, const Rect &rect, std::uint32_t handle,
                         std::uint64_t offset, std::uint64_t pitch) {
@@ -115,12 +110,9 @@ void Copier::stage(const Transfer &transfer, const Rect &rect) {
     if (rect.empty()) {
         return;
     }
-    const std::uint64_t cols = std::min(rect.cols, piece_bytes / element_size);
-    const std::uint64_t rows = piece_bytes / (cols * element_size);
-    for (auto row = rect.row; row < rect.row_end(); row += rows) {
-        for (auto col = rect.col; col < rect.col_end(); col += cols) {
-            stage_piece(transfer, intersection(rect, {row, col, rows, cols}));
-        }
+    const Tiling pieces(rect, piece_bytes / element_size);
+    for (std::size_t index = 0; index < pieces.count(); ++index) {
+        stage_piece(transfer, pieces[index]);
     }
     bytes_to_stage_ -= std::min(bytes_to_stage_, rect.area() * element_size);
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Shares the streaming built-ins out among the cores.
+#include "base/tiling.hpp"
 #include "kernels/cpu/rows.hpp"
 
 #include <utility>
@@ -8,25 +9,6 @@ namespace het::core::cpu {
 namespace {
 
 template <class T> const Rows<T> &rows() { return std::get<Rows<T>>(best_rows()); }
-
-/// Cuts a matrix into pieces of about `elements`: runs of whole rows, or parts of one long row.
-class Pieces {
-public:
-    Pieces(std::size_t rows, std::size_t cols, std::size_t elements)
-        : rows_(rows), cols_(cols), width_(std::min(cols, elements)),
-          height_(std::max<std::size_t>(elements / cols, 1)), across_(ceil_div(cols, width_)) {}
-
-    [[nodiscard]] std::size_t count() const { return ceil_div(rows_, height_) * across_; }
-
-    Rect operator[](std::size_t index) const {
-        const std::size_t row = index / across_ * height_;
-        const std::size_t col = index % across_ * width_;
-        return {row, col, std::min(height_, rows_ - row), std::min(width_, cols_ - col)};
-    }
-
-private:
-    std::size_t rows_, cols_, width_, height_, across_;
-};
 
 /// Rows with no gap between them are one long row.
 template <class... T> void join_rows(Matrix<T> &...matrices) {
@@ -50,7 +32,7 @@ template <class T> void axpy(const Launch &launch, Team &team) {
     join_rows(x, y);
     const std::size_t total = y.rows * y.cols;
     const unsigned width = team.claim(time_for_bytes(2.0 * sizeof(T) * static_cast<double>(total)));
-    const Pieces pieces(y.rows, y.cols, piece_elements(total, width));
+    const Tiling pieces({0, 0, y.rows, y.cols}, piece_elements(total, width));
     team.for_each(pieces.count(), [&](std::size_t index, unsigned) {
         const Rect piece = pieces[index];
         for (auto row = piece.row; row < piece.row_end(); ++row) {
@@ -66,7 +48,7 @@ template <class T> void reduce(const Launch &launch, Team &team) {
     Matrix<T> x(launch.args[0]);
     join_rows(x);
     team.claim(time_for_bytes(sizeof(T) * static_cast<double>(x.rows * x.cols)));
-    const Pieces pieces(x.rows, x.cols, elements);
+    const Tiling pieces({0, 0, x.rows, x.cols}, elements);
     std::vector<double> parts(pieces.count());
     team.for_each(parts.size(), [&](std::size_t index, unsigned) {
         const Rect piece = pieces[index];
@@ -106,15 +88,16 @@ template <class T> void conv2d(const Launch &launch, Team &team) {
     const unsigned width =
         team.claim(time_for_flops(sizeof(T) * static_cast<double>(slice.items()) *
                                   static_cast<double>((filter.rows * filter.cols) + 8)));
-    const Pieces pieces(slice.size(1), slice.size(0), piece_elements(slice.items(), width));
+    const Tiling pieces({slice.begin[1], slice.begin[0], slice.size(1), slice.size(0)},
+                        piece_elements(slice.items(), width));
     team.for_each(pieces.count(), [&](std::size_t index, unsigned) {
         const Rect piece = pieces[index];
-        for (auto row = slice.begin[1] + piece.row; row < slice.begin[1] + piece.row_end(); ++row) {
+        for (auto row = piece.row; row < piece.row_end(); ++row) {
             const std::size_t first = top - std::min(top, row);
             const std::size_t count = std::min(filter.rows, image.rows + top - row) - first;
             rows<T>().conv2d(image.part(row + first - top, 0, count, image.cols),
                              filter.part(first, 0, count, filter.cols), left, out.row(row),
-                             slice.begin[0] + piece.col, slice.begin[0] + piece.col_end());
+                             piece.col, piece.col_end());
         }
     });
 }

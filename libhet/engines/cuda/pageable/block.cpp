@@ -22,22 +22,16 @@ Block Block::joined() const {
     return {{to.data, bytes()}, {from.data, bytes()}, bytes(), 1};
 }
 
-Block Block::part(std::size_t row, std::size_t byte, std::size_t rows, std::size_t size) const {
+Block Block::part(const Rect &tile) const {
     const auto moved = [&](Rows side) {
-        return Rows{side.data + (row * side.pitch) + byte, side.pitch};
+        return Rows{side.data + (tile.row * side.pitch) + tile.col, side.pitch};
     };
-    return {moved(to), moved(from), std::min(size, width - byte), std::min(rows, height - row)};
+    return {moved(to), moved(from), tile.cols, tile.rows};
 }
 
-Pieces::Pieces(const Block &whole, std::size_t most_bytes)
-    : whole_(whole.joined()), width_(std::min(whole_.width, most_bytes)),
-      height_(most_bytes / width_), across_(ceil_div(whole_.width, width_)) {}
-
 void copy_on_host(const Block &block) {
-    for (std::size_t row = 0; row < block.height; ++row) {
-        const Block line = block.part(row, 0, 1, block.width);
-        std::memcpy(line.to.data, line.from.data, line.width);
-    }
+    copy_rows(block.to.data, block.to.pitch, block.from.data, block.from.pitch, block.height,
+              block.width);
 }
 
 #ifdef __SSE2__
@@ -46,7 +40,7 @@ void stream_on_host(const Block &block) {
     constexpr std::size_t cache_line = 64;
     constexpr std::size_t page = 4096; // the core's own prefetching stops at the end of each
     for (std::size_t row = 0; row < block.height; ++row) {
-        const Block line = block.part(row, 0, 1, block.width);
+        const Block line = block.part({row, 0, 1, block.width});
         std::byte *const to = line.to.data;
         const std::byte *const from = line.from.data;
         std::size_t at = std::min(-reinterpret_cast<std::uintptr_t>(to) % cache_line, line.width);

@@ -2,6 +2,7 @@
 // The geometry of copies, in bytes.
 #pragma once
 
+#include "base/tiling.hpp"
 #include "hal/engine.hpp"
 
 namespace het::core::cuda {
@@ -23,24 +24,22 @@ struct Block {
     [[nodiscard]] std::size_t bytes() const { return width * height; }
     /// As one row, if neither side has gaps.
     [[nodiscard]] Block joined() const;
-    /// At most `rows` rows and `size` bytes of each, starting at a place inside.
-    [[nodiscard]] Block part(std::size_t row, std::size_t byte, std::size_t rows,
-                             std::size_t size) const;
+    /// `tile` is counted in rows and bytes.
+    [[nodiscard]] Block part(const Rect &tile) const;
 };
 
 /// A block, never empty, cut into runs of whole rows or parts of long rows.
 class Pieces {
 public:
-    Pieces(const Block &whole, std::size_t most_bytes);
+    Pieces(const Block &whole, std::size_t most_bytes)
+        : whole_(whole.joined()), tiles_({0, 0, whole_.height, whole_.width}, most_bytes) {}
 
-    [[nodiscard]] std::size_t count() const { return ceil_div(whole_.height, height_) * across_; }
-    Block operator[](std::size_t index) const {
-        return whole_.part(index / across_ * height_, index % across_ * width_, height_, width_);
-    }
+    [[nodiscard]] std::size_t count() const { return tiles_.count(); }
+    Block operator[](std::size_t index) const { return whole_.part(tiles_[index]); }
 
 private:
     Block whole_;
-    std::size_t width_, height_, across_;
+    Tiling tiles_;
 };
 
 /// With the calling thread, within the host's memory.
