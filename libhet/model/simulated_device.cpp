@@ -3,7 +3,7 @@
 
 #include "base/paths.hpp"
 #include "base/text.hpp"
-#include "engines/cpu/device.hpp"
+#include "model/host_backed_device.hpp"
 #include "model/simulated_work.hpp"
 #include "policy/load.hpp"
 
@@ -15,15 +15,6 @@
 
 namespace het::core::simulated {
 namespace {
-
-class Block final : public Memory {
-public:
-    Block(const Shape &shape, std::vector<std::byte> bytes)
-        : Memory(shape, bytes.data()), bytes_(std::move(bytes)) {}
-
-private:
-    std::vector<std::byte> bytes_;
-};
 
 /// Its work is done when it is made, but it says so no sooner than the model would.
 struct Paced final : Fence {
@@ -98,10 +89,10 @@ Stated stated_of(const model::Platform &platform, const model::Device &device) {
     return stated;
 }
 
-class Modelled final : public DiscreteDevice {
+class Modelled final : public HostBackedDevice {
 public:
     Modelled(std::shared_ptr<const model::Platform> platform, std::size_t index, DeviceInfo info)
-        : DiscreteDevice(std::move(info)), stated(stated_of(*platform, platform->devices[index])),
+        : HostBackedDevice(std::move(info)), stated(stated_of(*platform, platform->devices[index])),
           platform_(std::move(platform)), model_(platform_->devices[index]) {}
 
     [[nodiscard]] std::optional<std::string> refusal(const Kernel &kernel) const override {
@@ -109,17 +100,7 @@ public:
             return fmt::format("the simulated device has no {} in {}", kernel.name,
                                model::precision_names.at(static_cast<std::size_t>(work.precision)));
         }
-        return cores_->refusal(kernel);
-    }
-
-    void open() override {}
-
-    std::unique_ptr<Program> compile(const Kernel &kernel, const Extent &group) override {
-        return cores_->compile(kernel, group);
-    }
-
-    std::unique_ptr<Memory> allocate(const Shape &shape) override {
-        return std::make_unique<Block>(shape, std::vector<std::byte>(shape.bytes()));
+        return HostBackedDevice::refusal(kernel);
     }
 
     std::shared_ptr<void> pin(std::span<std::byte> /*host*/) override {
@@ -137,8 +118,7 @@ public:
     std::shared_ptr<Fence> launch(Program &program, const Launch &launch, After after) override {
         const auto timing = model::time_on(model_, work_of(launch));
         auto fence = pace(launches_, after, model_.dispatch, timing ? timing->total() : Seconds{});
-        OneCore team;
-        static_cast<HostProgram &>(program).run(launch, team);
+        run_now(program, launch);
         return fence;
     }
 
@@ -164,15 +144,12 @@ private:
             platform_->copy_time(up ? 0 : model_.memory, up ? model_.memory : 0,
                                  static_cast<double>(width * rect.rows), !copy.pinned);
         auto fence = pace(up ? uploads_ : downloads_, after, {}, time);
-        for (auto row = rect.row; row < rect.row_end(); ++row) {
-            std::memcpy(to.address({row, rect.col}), from.address({row, rect.col}), width);
-        }
+        copy_now(to, from, rect);
         return fence;
     }
 
     std::shared_ptr<const model::Platform> platform_;
     const model::Device &model_;
-    std::unique_ptr<Device> cores_ = cpu::make_device(1);
     Clock::time_point uploads_, launches_, downloads_; ///< when each lane's latest command ends
 };
 

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "support/model_device.hpp"
 
-#include "base/paths.hpp"
-#include "engines/cpu/device.hpp"
+#include "model/host_backed_device.hpp"
 
 #include <deque>
 #include <mutex>
@@ -13,17 +12,17 @@ namespace het::test {
 namespace {
 
 using namespace core;
+using simulated::HostBackedDevice;
 
-class ModelMemory final : public Memory {
+/// Counts its bytes in Model::held.
+class ModelMemory final : public HostBackedDevice::HeapMemory {
 public:
-    ModelMemory(const Shape &shape, std::vector<std::byte> bytes, Model &model)
-        : Memory(shape, bytes.data()), bytes_(std::move(bytes)), model_(model) {
-        model_.held += bytes_.size();
+    ModelMemory(const Shape &shape, Model &model) : HeapMemory(shape), model_(model) {
+        model_.held += shape.bytes();
     }
-    ~ModelMemory() override { model_.held -= bytes_.size(); }
+    ~ModelMemory() override { model_.held -= shape().bytes(); }
 
 private:
-    std::vector<std::byte> bytes_;
     Model &model_;
 };
 
@@ -80,21 +79,21 @@ struct Command final : Fence {
     std::exception_ptr error;
 };
 
-class ModelDevice final : public DiscreteDevice {
+/// Adds fault injection, counters and lazy execution to the simulated devices' base class.
+class ModelDevice final : public HostBackedDevice {
 public:
     ModelDevice(DeviceInfo info, std::shared_ptr<Model> model)
-        : DiscreteDevice(std::move(info)), model_(std::move(model)) {}
+        : HostBackedDevice(std::move(info)), model_(std::move(model)) {}
 
     [[nodiscard]] std::optional<std::string> refusal(const Kernel &kernel) const override {
         return kernel.opencl_only() && !model_->takes_source ? "it takes no source"
-                                                             : cpu_->refusal(kernel);
+                                                             : HostBackedDevice::refusal(kernel);
     }
 
     void open() override {
         if (model_->fails_to_open) {
             throw Error(EIO, "no power");
         }
-        cpu_->open();
         model_->opened = true;
     }
 
@@ -103,7 +102,7 @@ public:
             throw Error(EIO, "a library didn't start");
         }
         auto program = std::make_unique<ModelProgram>();
-        program->host = cpu_->compile(kernel, group);
+        program->host = HostBackedDevice::compile(kernel, group);
         program->fuses = model_->fuses && kernel.builtin != Builtin::potrf;
         return program;
     }
@@ -125,7 +124,7 @@ public:
             ++model_->refused;
             throw Error(ENOMEM, "others have taken the model's memory");
         }
-        return std::make_unique<ModelMemory>(shape, std::vector<std::byte>(shape.bytes()), *model_);
+        return std::make_unique<ModelMemory>(shape, *model_);
     }
 
     [[nodiscard]] std::uint64_t free_bytes() override {
@@ -226,9 +225,8 @@ private:
             }
             return time;
         }
-        OneCore team;
         ++model_->launches;
-        static_cast<HostProgram &>(*program.host).run(launch, team);
+        run_now(*program.host, launch);
         const double items = static_cast<double>(launch.slice.items()) /
                              (launch.slice.group[0] == model_->best_group ? 2 : 1);
         return Seconds(1e-6 + (model_->seconds_per_item * items));
@@ -237,9 +235,7 @@ private:
     Seconds move_bytes(const Memory &to, const Memory &from, const Rect &rect,
                        std::atomic<std::uint64_t> &counter) {
         const std::size_t width = rect.cols * to.shape().element_size;
-        for (auto row = rect.row; row < rect.row_end(); ++row) {
-            std::memcpy(to.address({row, rect.col}), from.address({row, rect.col}), width);
-        }
+        copy_now(to, from, rect);
         counter += width * rect.rows;
         return Seconds(static_cast<double>(width * rect.rows) / model_->link_bytes_per_s);
     }
@@ -257,7 +253,6 @@ private:
     }
 
     std::shared_ptr<Model> model_;
-    std::unique_ptr<Device> cpu_ = cpu::make_device(1);
     std::mutex mutex_;
     std::array<std::deque<std::shared_ptr<Command>>, 3> lanes_;
     std::vector<std::shared_ptr<Fence>> unmarked_;
