@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/recycler.hpp"
+#include "base/shape.hpp"
 
 #include <algorithm>
 #include <cstdint>
@@ -19,14 +20,6 @@ inline constexpr Integer huge = Integer{1} << 120U;
 
 constexpr Integer power_of_two(unsigned exponent) { return Integer{1} << exponent; }
 constexpr Integer magnitude(Integer value) { return value < 0 ? -value : value; }
-
-/// `divisor` is positive.
-constexpr Integer floor_div(Integer dividend, Integer divisor) {
-    if (divisor == 1) {
-        return dividend;
-    }
-    return (dividend / divisor) - (dividend % divisor < 0 ? 1 : 0);
-}
 
 /// Includes both ends.
 struct Interval {

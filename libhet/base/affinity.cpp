@@ -20,19 +20,6 @@ namespace {
 using CpuMask = std::array<cpu_set_t, 8>; ///< room for the kernel's largest NR_CPUS
 using Places = std::vector<std::vector<unsigned>>;
 
-std::vector<unsigned> affinity_mask() {
-    CpuMask mask{};
-    sched_getaffinity(0, sizeof mask, mask.data());
-    const std::size_t count = CPU_COUNT_S(sizeof mask, mask.data());
-    std::vector<unsigned> cpus;
-    for (unsigned cpu = 0; cpus.size() < count; ++cpu) {
-        if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) {
-            cpus.push_back(cpu);
-        }
-    }
-    return cpus;
-}
-
 /// Python's wheels each bring a runtime of their own, with a hash in its name.
 std::vector<std::string> loaded_openmp_runtimes() {
     std::vector<std::string> paths;
@@ -68,6 +55,19 @@ Places places_of(const std::string &runtime) {
 
 } // namespace
 
+std::vector<unsigned> affinity_mask() {
+    CpuMask mask{};
+    sched_getaffinity(0, sizeof mask, mask.data());
+    const std::size_t count = CPU_COUNT_S(sizeof mask, mask.data());
+    std::vector<unsigned> cpus;
+    for (unsigned cpu = 0; cpus.size() < count; ++cpu) {
+        if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) {
+            cpus.push_back(cpu);
+        }
+    }
+    return cpus;
+}
+
 std::vector<unsigned> openmp_cpus() {
     static constexpr std::array variables{"OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY",
                                           "KMP_AFFINITY"};
@@ -92,12 +92,12 @@ std::vector<unsigned> allowed_cpus() {
     return cpus.empty() ? affinity_mask() : cpus;
 }
 
-void bind_thread(std::span<const unsigned> cpus) {
+bool bind_thread(std::span<const unsigned> cpus) {
     CpuMask mask{};
     for (const unsigned cpu : cpus) {
         CPU_SET_S(cpu, sizeof mask, mask.data());
     }
-    sched_setaffinity(0, sizeof mask, mask.data());
+    return sched_setaffinity(0, sizeof mask, mask.data()) == 0;
 }
 
 } // namespace het::core

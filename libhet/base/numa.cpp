@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "base/numa.hpp"
 
+#include "base/affinity.hpp"
 #include "base/sysfs.hpp"
 
 #include <dlfcn.h>
@@ -48,8 +49,7 @@ const Host &host() {
     return *loaded;
 }
 
-// Room for the kernel's largest NR_CPUS and MAX_NUMNODES.
-using CpuMask = std::array<cpu_set_t, 8>;
+// Room for the kernel's largest MAX_NUMNODES.
 constexpr Node most_nodes = 1024;
 constexpr unsigned word_bits = sizeof(unsigned long) * CHAR_BIT;
 using NodeMask = std::array<unsigned long, most_nodes / word_bits>;
@@ -57,12 +57,10 @@ using NodeMask = std::array<unsigned long, most_nodes / word_bits>;
 constexpr unsigned long mask_length = most_nodes + 1;
 
 struct Binding {
-    CpuMask before{}, near{};
+    std::vector<unsigned> before, near;
 };
 /// Of a thread that run_near() has narrowed.
 thread_local std::unique_ptr<Binding> binding;
-
-bool set_mask(const CpuMask &mask) { return sched_setaffinity(0, sizeof mask, mask.data()) == 0; }
 
 std::size_t page_size() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
 
@@ -117,19 +115,12 @@ Node here() {
 
 bool run_near(Node node) {
     const auto cpus = machine().cpus_near(node);
-    Binding next = binding ? *binding : Binding{};
-    if (cpus.empty() ||
-        (!binding && sched_getaffinity(0, sizeof next.before, next.before.data()) != 0)) {
+    if (cpus.empty()) {
         return false;
     }
-    next.near = {};
-    for (const unsigned cpu : cpus) {
-        if (CPU_ISSET_S(cpu, sizeof next.before, next.before.data())) {
-            CPU_SET_S(cpu, sizeof next.near, next.near.data());
-        }
-    }
-    // The kernel refuses an empty mask.
-    if (!set_mask(next.near)) {
+    Binding next{binding ? binding->before : affinity_mask()};
+    std::ranges::set_intersection(cpus, next.before, std::back_inserter(next.near));
+    if (!bind_thread(next.near)) {
         return false;
     }
     binding = std::make_unique<Binding>(next);
@@ -138,13 +129,13 @@ bool run_near(Node node) {
 
 Unbound::Unbound() {
     if (binding) {
-        set_mask(binding->before);
+        bind_thread(binding->before);
     }
 }
 
 Unbound::~Unbound() {
     if (binding) {
-        set_mask(binding->near);
+        bind_thread(binding->near);
     }
 }
 

@@ -19,24 +19,6 @@ fs::path folder_of(const fs::path &root, Node node) {
     return root / all_nodes / ("node" + std::to_string(node));
 }
 
-/// A file that holds a list such as "0-3,8".
-std::vector<unsigned> read_list(const fs::path &file) {
-    constexpr unsigned most_cpus = 8192;
-    std::vector<unsigned> list;
-    std::ifstream stream(file);
-    stream.imbue(std::locale::classic());
-    for (unsigned first = 0; stream >> first; stream.ignore()) {
-        unsigned last = first;
-        if (stream.peek() == '-') {
-            stream.ignore() >> last;
-        }
-        for (; first <= last && first < most_cpus; ++first) {
-            list.push_back(first);
-        }
-    }
-    return list;
-}
-
 bool has(std::span<const unsigned> list, unsigned number) {
     return std::ranges::binary_search(list, number);
 }

@@ -44,6 +44,14 @@ constexpr std::uint64_t ceil_div(std::uint64_t a, std::uint64_t b) {
     return (a / b) + (a % b != 0 ? 1 : 0);
 }
 
+/// Divides signed integers, rounding down. `divisor` is positive.
+template <class T> constexpr T floor_div(T dividend, std::type_identity_t<T> divisor) {
+    if (divisor == 1) {
+        return dividend; // a 128-bit division is slow
+    }
+    return (dividend / divisor) - (dividend % divisor < 0 ? 1 : 0);
+}
+
 /// Elements of a buffer.
 struct Rect {
     std::uint64_t row = 0, col = 0, rows = 0, cols = 0;

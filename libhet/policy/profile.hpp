@@ -83,4 +83,25 @@ struct DeviceProfile {
     }
 };
 
+/// Calls `visit(name, figure)` for each double or Seconds of a DeviceProfile. The profile store
+/// uses the names, and the board uses the order.
+template <class Profile, class Visit> void each_figure(Profile &profile, const Visit &visit) {
+    visit("flops", profile.flops);
+    visit("float64_flops", profile.float64_flops);
+    visit("bytes_per_s", profile.bytes_per_s);
+    visit("memory_latency_s", profile.memory_latency);
+    visit("divergence", profile.divergence);
+    visit("barrier_s", profile.barrier);
+    visit("barrier_items", profile.barrier_items);
+    visit("atomic_s", profile.atomic);
+    visit("lanes", profile.lanes);
+    visit("start_s", profile.start);
+    visit("dispatch_s", profile.dispatch);
+    visit("least_run_s", profile.least_run);
+    visit("upload_bytes_per_s", profile.link_bytes_per_s[0]);
+    visit("pinned_upload_bytes_per_s", profile.link_bytes_per_s[1]);
+    visit("download_bytes_per_s", profile.link_bytes_per_s[2]);
+    visit("pinned_download_bytes_per_s", profile.link_bytes_per_s[3]);
+}
+
 } // namespace het::core::policy

@@ -69,23 +69,14 @@ void encode_model(const std::optional<policy::EnergyModel> &model, Device &devic
     });
 }
 
-/// Calls `see(figure, stored)` for each. It gets rates as double, and times as Seconds.
-template <class Figures, class Stored, class See>
-void each_figure(Figures &p, Stored &stored, const See &see) {
-    auto next = stored.begin();
-    [&](auto &...figures) {
-        (see(figures, *next++), ...);
-    }(p.flops, p.float64_flops, p.bytes_per_s, p.memory_latency, p.divergence, p.barrier,
-      p.barrier_items, p.atomic, p.lanes, p.start, p.dispatch, p.least_run, p.link_bytes_per_s[0],
-      p.link_bytes_per_s[1], p.link_bytes_per_s[2], p.link_bytes_per_s[3]);
-}
-
 } // namespace
 
 Profile encode(std::uint64_t key, const MachineProfile &known) {
     Profile raw{.key = key, .probe_origin = known.profile.probe_origin};
-    each_figure(known.profile, raw.figures,
-                [](const auto &figure, double &stored) { stored = Seconds(figure).count(); });
+    std::size_t next = 0;
+    policy::each_figure(known.profile, [&](std::string_view /*name*/, const auto &figure) {
+        raw.figures.at(next++) = Seconds(figure).count();
+    });
     encode_model(known.energy, raw.energy);
     return raw;
 }
@@ -100,7 +91,9 @@ std::optional<MachineProfile> decode(const Profile &raw) {
     policy::DeviceProfile profile{.origin = HET_MEASURED,
                                   .probe_origin = static_cast<Origin>(raw.probe_origin)};
     bool sound = true;
-    each_figure(profile, raw.figures, [&]<class T>(T &figure, double stored) {
+    std::size_t next = 0;
+    policy::each_figure(profile, [&]<class T>(std::string_view /*name*/, T &figure) {
+        const double stored = raw.figures.at(next++);
         figure = T(stored);
         sound = sound && (std::is_same_v<T, Seconds> ? stored >= 0 && stored <= longest
                                                      : stored > 0 && stored <= fastest);

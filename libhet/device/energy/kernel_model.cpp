@@ -4,7 +4,6 @@
 #include "base/sysfs.hpp"
 
 #include <algorithm>
-#include <sstream>
 
 namespace het::core::energy {
 namespace {
@@ -14,22 +13,6 @@ namespace fs = std::filesystem;
 constexpr const char *models = "sys/kernel/debug/energy_model";
 constexpr unsigned long in_microwatts = 1;
 constexpr unsigned long artificial = 4;
-
-/// Whether a list such as "0-3,8" has `cpu`.
-bool lists(const std::string &list, unsigned cpu) {
-    std::istringstream text(list);
-    text.imbue(std::locale::classic());
-    for (unsigned first = 0; text >> first; text.ignore()) {
-        unsigned last = first;
-        if (text.peek() == '-') {
-            text.ignore() >> last;
-        }
-        if (first <= cpu && cpu <= last) {
-            return true;
-        }
-    }
-    return false;
-}
 
 std::optional<policy::EnergyModel> read_domain(const fs::path &domain, unsigned copies) {
     const auto flags =
@@ -69,7 +52,7 @@ std::optional<policy::EnergyModel> read_domain(const fs::path &domain, unsigned 
 std::optional<policy::EnergyModel> kernel_cpu_model(const fs::path &root, unsigned cpu,
                                                     unsigned cores) {
     for (const auto &domain : entries_of(root / models)) {
-        if (lists(read_value<std::string>(domain / "cpus").value_or(""), cpu)) {
+        if (std::ranges::count(read_list(domain / "cpus"), cpu) != 0) {
             return read_domain(domain, cores);
         }
     }

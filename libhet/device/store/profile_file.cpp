@@ -60,30 +60,6 @@ Database begin_writing(const std::filesystem::path &file, Database::IfLocked if_
     return database;
 }
 
-/// Calls `visit(name, number)` for each stored field; what it returns becomes the field.
-template <class Visit> void each_property(policy::DeviceProfile &profile, const Visit &visit) {
-    const auto number = [&](std::string_view name, double &field) { field = visit(name, field); };
-    const auto time = [&](std::string_view name, Seconds &field) {
-        field = Seconds(visit(name, field.count()));
-    };
-    number("flops", profile.flops);
-    number("float64_flops", profile.float64_flops);
-    number("bytes_per_s", profile.bytes_per_s);
-    time("memory_latency_s", profile.memory_latency);
-    number("divergence", profile.divergence);
-    time("barrier_s", profile.barrier);
-    number("barrier_items", profile.barrier_items);
-    time("atomic_s", profile.atomic);
-    number("lanes", profile.lanes);
-    time("start_s", profile.start);
-    time("dispatch_s", profile.dispatch);
-    time("least_run_s", profile.least_run);
-    number("upload_bytes_per_s", profile.link_bytes_per_s[0]);
-    number("pinned_upload_bytes_per_s", profile.link_bytes_per_s[1]);
-    number("download_bytes_per_s", profile.link_bytes_per_s[2]);
-    number("pinned_download_bytes_per_s", profile.link_bytes_per_s[3]);
-}
-
 constexpr std::string_view probed = "probed";
 
 bool plausible(double value) { return value > 1e-30 && value < 1e30; }
@@ -93,10 +69,10 @@ std::optional<policy::DeviceProfile> load_profile(Database &database, std::strin
     Statement query(database, "SELECT value FROM properties WHERE device = ? AND name = ?");
     policy::DeviceProfile profile{.origin = HET_MEASURED};
     bool whole = true;
-    each_property(profile, [&](std::string_view name, double) {
+    policy::each_figure(profile, [&]<class T>(std::string_view name, T &figure) {
         const double value = query.with(device, name).step() ? query.real(0) : 0;
         whole = whole && plausible(value);
-        return value;
+        figure = T(value);
     });
     if (query.with(device, probed).step() && query.real(0) == 1) {
         profile.probe_origin = HET_MEASURED;
@@ -120,11 +96,11 @@ void load_windows(Database &database, ProfileData &profiles) {
     }
 }
 
-void save_profile(Database &database, std::string_view device, policy::DeviceProfile profile) {
+void save_profile(Database &database, std::string_view device,
+                  const policy::DeviceProfile &profile) {
     Statement set(database, "REPLACE INTO properties VALUES(?, ?, ?)");
-    each_property(profile, [&](std::string_view name, double value) {
-        set.with(device, name, value).step();
-        return value;
+    policy::each_figure(profile, [&](std::string_view name, const auto &figure) {
+        set.with(device, name, Seconds(figure).count()).step();
     });
     set.with(device, probed, profile.probe_origin == HET_MEASURED ? 1.0 : 0.0).step();
 }

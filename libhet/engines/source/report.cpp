@@ -47,18 +47,13 @@ void print(const std::vector<Format> &formats, const PrintReport &report) {
     std::fflush(stdout);
 }
 
-std::int64_t floor_quotient(std::int64_t dividend, std::size_t divisor) {
-    const auto by = static_cast<std::int64_t>(divisor);
-    return (dividend / by) - (dividend % by < 0 ? 1 : 0);
-}
-
 std::string describe_place(const Launch &launch, ObjectId object, std::int64_t offset,
                            bool writes) {
     const Kernel &kernel = *launch.kernel;
     if (object >= launch.args.size()) {
         const Array &array = kernel.opencl->summary().arrays[object - launch.args.size()];
         return fmt::format(
-            "element {} of {}array '{}', which has {}", floor_quotient(offset, array.element_size),
+            "element {} of {}array '{}', which has {}", floor_div(offset, array.element_size),
             array.constant ? "the constant " : "", array.name, array.bytes / array.element_size);
     }
     const Binding &arg = launch.args[object];
@@ -69,7 +64,7 @@ std::string describe_place(const Launch &launch, ObjectId object, std::int64_t o
                            arg.size);
     }
     const std::size_t size = arg.memory->shape().element_size;
-    const std::int64_t index = floor_quotient(offset, size);
+    const std::int64_t index = floor_div(offset, static_cast<std::int64_t>(size));
     const std::uint64_t pitch = std::max<std::uint64_t>(arg.window.pitch / size, 1);
     const auto place = static_cast<std::uint64_t>(index);
     const bool in_view =
