@@ -3,6 +3,7 @@
 
 #include "base/paths.hpp"
 #include "engines/cpu/team.hpp"
+#include "engines/source/contract.hpp"
 #include "graph/builtins.hpp"
 #include "graph/inference.hpp"
 #include "run/devices.hpp"
@@ -136,11 +137,8 @@ void Direct::compile_cuda(Compiled &made, core::Extent group) {
     const std::scoped_lock compiling(compiler_);
     try {
         made.forms[{group, {}, made.kernel->fingerprint}] = device_->compile(*made.kernel, group);
-    } catch (const Error &error) {
-        // Source that gets this far has compiled. Its parameters come with its first launch.
-        if (std::strstr(error.what(), "but its CUDA source takes") == nullptr) {
-            throw;
-        }
+    } catch (const core::source::ParameterCountError &) { // NOLINT(bugprone-empty-catch)
+        // The source has compiled. Its parameters are known only at its first launch.
     }
 }
 

@@ -2,8 +2,7 @@
 #include "engines/cpu/device.hpp"
 
 #include "base/paths.hpp"
-#include "engines/cpu/native.hpp"
-#include "engines/cpu/source.hpp"
+#include "engines/cpu/programs.hpp"
 
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -56,7 +55,7 @@ public:
 
     std::unique_ptr<Program> compile(const Kernel &kernel, const Extent &group) override {
         if (kernel.cpu) {
-            return std::make_unique<NativeProgram>();
+            return make_native_program();
         }
         if (kernel.opencl) {
             return compile_source(kernel, group);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
-#include "engines/cpu/native.hpp"
-
 #include "base/reduction.hpp"
 #include "engines/access_check.hpp"
+#include "engines/cpu/pieces.hpp"
+#include "engines/cpu/programs.hpp"
 
 namespace het::core::cpu {
 namespace {
@@ -22,7 +22,7 @@ void call_variant(const Launch &launch, const NativeArgs &args, const Slice &pie
 /// What one member of the team works on: the job's arguments, but with private reduced ones.
 class Member {
 public:
-    Member(const Launch &launch, bool shares_reductions) : args_(launch) {
+    Member(const Launch &launch, bool shares_reductions) : launch_(launch), args_(launch) {
         for (std::size_t index = 0; index < launch.args.size() && !shares_reductions; ++index) {
             const Binding &arg = launch.args[index];
             if (arg.memory != nullptr && reduces(arg.use)) {
@@ -35,7 +35,9 @@ public:
         }
     }
 
-    [[nodiscard]] const NativeArgs &args() const { return args_; }
+    void run(const Slice &piece, bool sampled) const {
+        call_variant(launch_, args_, piece, sampled);
+    }
 
     void fold_partials() const {
         for (const auto &[arg, data] : partials_) {
@@ -49,30 +51,34 @@ public:
     }
 
 private:
+    const Launch &launch_;
     NativeArgs args_;
     std::vector<std::pair<const Binding *, std::vector<std::byte>>> partials_;
 };
 
-} // namespace
-
-void NativeProgram::run(const Launch &launch, Team &team) {
-    if (Pieces::is_one_group(launch.slice)) {
-        call_variant(launch, NativeArgs(launch), launch.slice, true);
-        return;
-    }
-    std::vector<std::unique_ptr<Member>> members(pieces_.claim(launch.slice, team));
-    pieces_.run(launch.slice, team, members.size(),
-                [&](const Slice &piece, unsigned member, bool sampled) {
-                    if (!members[member]) {
-                        members[member] = std::make_unique<Member>(launch, member == 0);
-                    }
-                    call_variant(launch, members[member]->args(), piece, sampled);
-                });
-    for (const auto &member : members) {
-        if (member) {
-            member->fold_partials();
+class NativeProgram final : public HostProgram {
+public:
+    void run(const Launch &launch, Team &team) override {
+        if (Pieces::is_one_group(launch.slice)) {
+            call_variant(launch, NativeArgs(launch), launch.slice, true);
+            return;
+        }
+        const auto members = pieces_.run(launch.slice, team, [&](unsigned thread) {
+            return std::make_unique<Member>(launch, thread == 0);
+        });
+        for (const auto &member : members) {
+            if (member) {
+                member->fold_partials();
+            }
         }
     }
-}
+
+private:
+    Pieces pieces_;
+};
+
+} // namespace
+
+std::unique_ptr<HostProgram> make_native_program() { return std::make_unique<NativeProgram>(); }
 
 } // namespace het::core::cpu

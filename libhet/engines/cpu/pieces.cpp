@@ -18,12 +18,7 @@ unsigned dimension_to_cut(const Slice &slice, std::uint64_t wanted) {
 
 } // namespace
 
-unsigned Pieces::claim(const Slice &slice, Team &team) const {
-    return team.claim(Seconds(static_cast<double>(slice.items()) *
-                              seconds_per_item_.load(std::memory_order_relaxed)));
-}
-
-void Pieces::run(const Slice &slice, Team &team, unsigned width, const Body &body) {
+void Pieces::for_each(const Slice &slice, Team &team, unsigned width, const Body &body) {
     const std::uint64_t wanted = width > 1 ? width * pieces_per_core : 1;
     const unsigned dim = dimension_to_cut(slice, wanted);
     const auto step = ceil_div(slice.groups(dim), wanted);

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: MIT
-#include "engines/cpu/source.hpp"
-
 #include "engines/cpu/code.hpp"
 #include "engines/cpu/pieces.hpp"
+#include "engines/cpu/programs.hpp"
 #include "engines/source/contract.hpp"
 #include "engines/source/report.hpp"
 #include "engines/source/words.hpp"
@@ -42,7 +41,7 @@ public:
         });
     }
 
-    void run(const Slice &piece) {
+    void run(const Slice &piece, bool /*sampled*/) {
         words_.set_slice(piece);
         code_(words_.all().data(), args_.data(), scratch_.get());
     }
@@ -92,18 +91,12 @@ private:
         // A kernel that can't see its groups can be shared in smaller parts.
         slice.group = contract_.whole_groups ? slice.group : Extent{code.lanes, 1, 1};
         if (Pieces::is_one_group(slice) || team.is_one_core()) {
-            Caller(code, variant, launch, report).run(slice);
+            Caller(code, variant, launch, report).run(slice, true);
             return;
         }
-        std::vector<std::unique_ptr<Caller>> callers(pieces_.claim(slice, team));
-        pieces_.run(slice, team, callers.size(),
-                    [&](const Slice &piece, unsigned member, bool /*sampled*/) {
-                        if (!callers[member]) {
-                            callers[member] =
-                                std::make_unique<Caller>(code, variant, launch, report);
-                        }
-                        callers[member]->run(piece);
-                    });
+        pieces_.run(slice, team, [&](unsigned /*thread*/) {
+            return std::make_unique<Caller>(code, variant, launch, report);
+        });
     }
 
     source::Contract contract_;

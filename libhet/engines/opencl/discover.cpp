@@ -21,7 +21,11 @@ std::vector<Listed> listed_by(const std::string &driver, const EngineOptions &op
     return source::decode<std::vector<Listed>>(replies[driver]);
 }
 
-void discover(const EngineOptions &options, Devices &devices) {
+} // namespace
+} // namespace het::core::opencl
+
+void het_engine_discover(const het::core::EngineOptions &options, het::core::Devices &devices) {
+    using namespace het::core::opencl;
     const std::size_t before = devices.size();
     std::exception_ptr failure;
     for (const std::string &driver : installed_drivers()) {
@@ -29,7 +33,7 @@ void discover(const EngineOptions &options, Devices &devices) {
             for (const Listed &listed : listed_by(driver, options)) {
                 devices.push_back(make_device(listed, options));
             }
-        } catch (const Error &) {
+        } catch (const het::core::Error &) {
             failure = std::current_exception();
         }
     }
@@ -37,11 +41,4 @@ void discover(const EngineOptions &options, Devices &devices) {
     if (failure && devices.size() == before) {
         std::rethrow_exception(failure);
     }
-}
-
-} // namespace
-} // namespace het::core::opencl
-
-void het_engine_discover(const het::core::EngineOptions &options, het::core::Devices &devices) {
-    het::core::opencl::discover(options, devices);
 }

@@ -8,21 +8,6 @@
 namespace het::core::opencl {
 namespace {
 
-class SourceProgram : public OpenClProgram {
-public:
-    SourceProgram(const Context &context, const Kernel &kernel, const Extent &group)
-        : OpenClProgram(context), routine_(context, kernel, group) {}
-
-    void validate(const Launch &job) const override { routine_.validate(job); }
-
-    void enqueue(const Launch &launch, Command &command) override {
-        routine_.enqueue(launch, command);
-    }
-
-private:
-    Routine routine_;
-};
-
 class BuiltinProgram : public OpenClProgram {
 public:
     BuiltinProgram(const Context &context, const Kernel &kernel,
@@ -84,7 +69,7 @@ std::unique_ptr<OpenClProgram> compile_program(const Context &context, const Ker
     if (kernel.builtin != Builtin::none) {
         return std::make_unique<BuiltinProgram>(context, kernel, plugin_dir);
     }
-    return std::make_unique<SourceProgram>(context, kernel, group);
+    return std::make_unique<Routine>(context, kernel, group);
 }
 
 } // namespace het::core::opencl

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "engines/opencl/routine.hpp"
 
+#include "engines/source/words.hpp"
+
 namespace het::core::opencl {
 namespace {
 
@@ -14,12 +16,6 @@ void set_number(cl_kernel kernel, cl_uint index, cl_ulong number) {
 
 void set_buffer(cl_kernel kernel, cl_uint index, cl_mem buffer) {
     set_argument(kernel, index, sizeof(cl_mem), static_cast<const void *>(&buffer));
-}
-
-void add_launch(Command &command, cl_kernel kernel, const Extent &groups, const Extent &group) {
-    const Extent items{groups[0] * group[0], groups[1] * group[1], groups[2] * group[2]};
-    command.add("launching a kernel", clEnqueueNDRangeKernel, kernel, 3, nullptr, items.data(),
-                group.data());
 }
 
 /// Compilers name the source after a temporary file of their own.
@@ -37,7 +33,7 @@ std::string without_file_names(std::string log) {
 } // namespace
 
 Routine::Routine(const Context &context, const Kernel &kernel, const Extent &group)
-    : context_(&context), group_(group), contract_(source::contract_of(*kernel.opencl)) {
+    : OpenClProgram(context), group_(group), contract_(source::contract_of(*kernel.opencl)) {
     const bool in_place = contract_.in_host_memory = context.traits().in_place;
     for (std::size_t index = 0; index < contract_.slots.size(); ++index) {
         const Param &param = kernel.opencl->signature().params[index];
@@ -52,10 +48,10 @@ Routine::Routine(const Context &context, const Kernel &kernel, const Extent &gro
 }
 
 void Routine::build(const std::string &text) {
-    const Traits &traits = context_->traits();
+    const Traits &traits = context().traits();
     const char *characters = text.c_str();
     program_ = create<ProgramHandle>("loading the source", clCreateProgramWithSource,
-                                     context_->handle(), 1, &characters, nullptr);
+                                     context().handle(), 1, &characters, nullptr);
     // Clang counts warnings on standard error, hence -w.
     std::string options = "-cl-std=CL1.2 -w";
     if ((traits.get<cl_device_fp_config>(CL_DEVICE_SINGLE_FP_CONFIG) &
@@ -73,7 +69,7 @@ void Routine::build(const std::string &text) {
 }
 
 void Routine::read_limits() {
-    const Traits &traits = context_->traits();
+    const Traits &traits = context().traits();
     const auto most = traits.get<std::size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE);
     if (volume(group_) > most) {
         throw Error(EINVAL, "kernel '{}' has work-groups of {}; the device allows {}",
@@ -103,7 +99,7 @@ void Routine::warm_up() {
         args.push_back({.value = zeros.data(), .size = slot.size});
     }
     bind(args);
-    Command command(context_->chores());
+    Command command(context().chores());
     dispatch({}, {ceil_div(65536, group_[0]), 1, 1}, command);
     command.finish();
 }
@@ -113,9 +109,7 @@ void Routine::enqueue(const Launch &launch, Command &command) {
     bind(launch.args);
     source::for_each_grid(launch.slice, [&](const Slice &part) {
         SliceArguments words{};
-        std::ranges::copy(part.range, &words[source::range_word]);
-        std::ranges::copy(part.begin, &words[source::begin_word]);
-        std::ranges::copy(part.end, &words[source::end_word]);
+        source::write_slice(part, words);
         words.back() = part.dims;
         dispatch(words, {part.groups(0), part.groups(1), part.groups(2)}, command);
     });
@@ -130,7 +124,7 @@ void Routine::bind(std::span<const Binding> args) {
             set_argument(kernel, index++, arg.size, arg.value);
         } else if (contract_.slots[i].kind == HET_ARG_LOCAL) {
             set_argument(kernel, index++, source::Contract::local_size(arg), nullptr);
-        } else if (context_->traits().in_place) {
+        } else if (context().traits().in_place) {
             set_number(kernel, index++,
                        arg.memory ? reinterpret_cast<std::uintptr_t>(arg.data<void>()) : 0);
         } else {
@@ -144,7 +138,9 @@ void Routine::dispatch(const SliceArguments &slice, const Extent &groups, Comman
     for (cl_uint i = 0; i < slice.size(); ++i) {
         set_number(kernel_.get(), i, slice.at(i));
     }
-    add_launch(command, kernel_.get(), groups, group_);
+    const Extent items{groups[0] * group_[0], groups[1] * group_[1], groups[2] * group_[2]};
+    command.add("launching a kernel", clEnqueueNDRangeKernel, kernel_.get(), 3, nullptr,
+                items.data(), group_.data());
 }
 
 } // namespace het::core::opencl

@@ -1,19 +1,18 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "engines/opencl/command.hpp"
-#include "engines/opencl/context.hpp"
+#include "engines/opencl/program.hpp"
 #include "engines/source/contract.hpp"
 
 namespace het::core::opencl {
 
 /// One OpenCL C kernel, compiled for one device and group size. For one thread at a time.
-class Routine {
+class Routine final : public OpenClProgram {
 public:
     Routine(const Context &context, const Kernel &kernel, const Extent &group);
 
-    void validate(const Launch &launch) const { contract_.check(launch); }
-    void enqueue(const Launch &launch, Command &command);
+    void validate(const Launch &launch) const override { contract_.check(launch); }
+    void enqueue(const Launch &launch, Command &command) override;
 
 private:
     /// The range, the slice's begin and end, and the number of dimensions. All zero: do nothing.
@@ -25,7 +24,6 @@ private:
     void bind(std::span<const Binding> args);
     void dispatch(const SliceArguments &slice, const Extent &groups, Command &command);
 
-    const Context *context_;
     Extent group_;
     source::Contract contract_;
     ProgramHandle program_;

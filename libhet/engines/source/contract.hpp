@@ -6,6 +6,11 @@
 
 namespace het::core::source {
 
+/// The source has compiled, but takes a different number of parameters than the kernel declares.
+struct ParameterCountError : Error {
+    using Error::Error;
+};
+
 /// What a compiled kernel needs of a launch. A kernel's parameters may have been declared apart
 /// from its source, so nothing here is taken on trust.
 struct Contract {

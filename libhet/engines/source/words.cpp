@@ -24,12 +24,6 @@ Words::Words(const Variant &variant, std::span<const Binding> args, Report *repo
     }
 }
 
-void Words::set_slice(const Slice &slice) {
-    std::ranges::copy(slice.range, &words_[range_word]);
-    std::ranges::copy(slice.begin, &words_[begin_word]);
-    std::ranges::copy(slice.end, &words_[end_word]);
-}
-
 std::optional<Variant> repitched_variant(const Launch &launch) {
     if (std::ranges::none_of(launch.args, is_repitched)) {
         return std::nullopt;

@@ -8,11 +8,18 @@ namespace het::core::source {
 
 inline constexpr std::size_t max_words = fixed_words + (window_words * HET_MAX_ARGS);
 
+/// Writes the words that describe a slice, which every engine passes first.
+inline void write_slice(const Slice &slice, std::span<std::uint64_t> words) {
+    std::ranges::copy(slice.range, &words[range_word]);
+    std::ranges::copy(slice.begin, &words[begin_word]);
+    std::ranges::copy(slice.end, &words[end_word]);
+}
+
 class Words {
 public:
     Words(const Variant &variant, std::span<const Binding> args, Report *report);
 
-    void set_slice(const Slice &slice);
+    void set_slice(const Slice &slice) { write_slice(slice, words_); }
     [[nodiscard]] std::span<std::uint64_t> all() { return {words_.data(), count_}; }
 
 private:

@@ -21,6 +21,21 @@ __device__ inline dim3 __het_grid_size() {
 #line 1 "source"
 )";
 
+/// The text that defines `alignments_symbol`, for the end of a unit.
+std::string alignments_of(const std::string &entry) {
+    return R"(
+namespace __het_probe {
+template <class T> constexpr unsigned alignment = 1;
+template <class T> requires requires { sizeof(T); } constexpr unsigned alignment<T *> = alignof(T);
+template <class Kernel> struct List;
+template <class... Params> struct List<void (*)(Params...)> {
+    unsigned each[sizeof...(Params) + 1] = {alignment<Params>..., 1};
+};
+}
+extern "C" { __device__ __het_probe::List<decltype(&)" +
+           entry + ")> " + alignments_symbol + "{}; }\n";
+}
+
 } // namespace
 
 GridWords grid_words(const Slice &slice) {

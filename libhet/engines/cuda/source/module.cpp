@@ -51,8 +51,9 @@ void Module::read_parameters() {
         sizes.push_back(size);
     }
     if (sizes.size() != contract_.slots.size()) {
-        throw Error(ENOEXEC, "kernel '{}' has {} parameters, but its CUDA source takes {}",
-                    contract_.kernel, contract_.slots.size(), sizes.size());
+        throw source::ParameterCountError(
+            ENOEXEC, "kernel '{}' has {} parameters, but its CUDA source takes {}",
+            contract_.kernel, contract_.slots.size(), sizes.size());
     }
     for (std::size_t i = 0; i < sizes.size(); ++i) {
         auto &slot = contract_.slots[i];

@@ -5,7 +5,9 @@
 
 namespace het::core::cpu {
 
-/// The kernel's OpenCL C, as machine code for the host's cores.
+/// Runs a kernel's C or C++ function.
+std::unique_ptr<HostProgram> make_native_program();
+/// Compiles the kernel's OpenCL C to machine code for the host's cores.
 std::unique_ptr<HostProgram> compile_source(const Kernel &kernel, const Extent &group);
 
 } // namespace het::core::cpu
