@@ -99,8 +99,6 @@ template <class T> void factor(Matrix<T> a, std::size_t offset) {
     }
 }
 
-} // namespace
-
 template <class T> void gemm(const Launch &launch, Team &team) {
     const auto &args = launch.args;
     const Slice &slice = launch.slice;
@@ -164,13 +162,22 @@ template <class T> void potrf(const Launch &launch, Team &team) {
     }
 }
 
-template void gemm<float>(const Launch &, Team &);
-template void gemm<double>(const Launch &, Team &);
-template void trsm<float>(const Launch &, Team &);
-template void trsm<double>(const Launch &, Team &);
-template void syrk<float>(const Launch &, Team &);
-template void syrk<double>(const Launch &, Team &);
-template void potrf<float>(const Launch &, Team &);
-template void potrf<double>(const Launch &, Team &);
+} // namespace
+
+Function dense_function(const Kernel &kernel) {
+    const bool single = kernel.type == HET_F32;
+    switch (kernel.builtin) {
+    case Builtin::gemm:
+        return single ? gemm<float> : gemm<double>;
+    case Builtin::trsm:
+        return single ? trsm<float> : trsm<double>;
+    case Builtin::syrk:
+        return single ? syrk<float> : syrk<double>;
+    case Builtin::potrf:
+        return single ? potrf<float> : potrf<double>;
+    default:
+        return nullptr;
+    }
+}
 
 } // namespace het::core::cpu

@@ -34,15 +34,10 @@ template <class T> struct Matrix {
 inline Seconds time_for_flops(double flops) { return Seconds(flops / 1e11); }
 inline Seconds time_for_bytes(double bytes) { return Seconds(bytes / 4e10); }
 
-template <class T> void gemm(const Launch &launch, Team &team);
-template <class T> void potrf(const Launch &launch, Team &team);
-template <class T> void trsm(const Launch &launch, Team &team);
-template <class T> void syrk(const Launch &launch, Team &team);
-
-template <class T> void axpy(const Launch &launch, Team &team);
-template <class T> void reduce(const Launch &launch, Team &team);
-template <class T> void conv2d(const Launch &launch, Team &team);
-template <class T> void softmax(const Launch &launch, Team &team);
+using Function = void (*)(const Launch &launch, Team &team);
+/// Each returns the function for a built-in on float or double, or null if the other one has it.
+Function dense_function(const Kernel &kernel);
+Function streaming_function(const Kernel &kernel);
 
 void gemm_i8(const Launch &launch, Team &team);
 

@@ -23,8 +23,6 @@ std::size_t piece_elements(std::size_t total, unsigned width) {
     return ceil_div(total, unit * (width == 1 ? 1 : 8 * width)) * unit;
 }
 
-} // namespace
-
 template <class T> void axpy(const Launch &launch, Team &team) {
     const T alpha = launch.args[0].scalar<T>();
     auto x = Matrix<T>(launch.args[1]).part(launch.slice);
@@ -102,13 +100,22 @@ template <class T> void conv2d(const Launch &launch, Team &team) {
     });
 }
 
-template void axpy<float>(const Launch &, Team &);
-template void axpy<double>(const Launch &, Team &);
-template void reduce<float>(const Launch &, Team &);
-template void reduce<double>(const Launch &, Team &);
-template void softmax<float>(const Launch &, Team &);
-template void softmax<double>(const Launch &, Team &);
-template void conv2d<float>(const Launch &, Team &);
-template void conv2d<double>(const Launch &, Team &);
+} // namespace
+
+Function streaming_function(const Kernel &kernel) {
+    const bool single = kernel.type == HET_F32;
+    switch (kernel.builtin) {
+    case Builtin::axpy:
+        return single ? axpy<float> : axpy<double>;
+    case Builtin::reduce:
+        return single ? reduce<float> : reduce<double>;
+    case Builtin::softmax:
+        return single ? softmax<float> : softmax<double>;
+    case Builtin::conv2d:
+        return single ? conv2d<float> : conv2d<double>;
+    default:
+        return nullptr;
+    }
+}
 
 } // namespace het::core::cpu

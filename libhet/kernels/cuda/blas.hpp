@@ -12,6 +12,8 @@
 namespace het::core::cuda {
 
 using portable::Matrix;
+using portable::Product;
+using portable::Systems;
 
 void check(cublasStatus_t status, const char *what);
 

@@ -6,21 +6,6 @@
 namespace het::core::cuda {
 namespace {
 
-/// The slice's part of a gemm, as c = alpha a b' + beta c.
-template <class Sum> struct Product {
-    static Product of(const Launch &launch) {
-        const auto &[args, slice] = std::tie(launch.args, launch.slice);
-        const Matrix a = Matrix::of(args[0]).flipped(args[5].template scalar<int>() != 0);
-        const Matrix b = Matrix::of(args[1]).flipped(args[6].template scalar<int>() == 0);
-        return {a.row_range(slice.begin[1], slice.end[1]),
-                b.row_range(slice.begin[0], slice.end[0]), Matrix::of(args[2]).under(slice),
-                args[3].template scalar<Sum>(), args[4].template scalar<Sum>()};
-    }
-
-    Matrix a, b, c;
-    Sum alpha, beta;
-};
-
 /// On Hopper, large float32 products run up to a sixth faster if both factors are stored by
 /// columns. Transposing them first costs a twentieth at most.
 class Transposer {
@@ -86,13 +71,13 @@ public:
     }
 
     Verdict enqueue(const Launch &launch, CUstream stream) override {
-        auto [a, b, c, alpha, beta] = Product<T>::of(launch);
+        auto [a, b, c, alpha, beta] = Product::of(launch);
         cublasHandle_t blas = blas_.on(stream);
         if (!(a.transposed && b.transposed) && transposer_.suits(c, a.cols())) {
             a = transposer_.by_columns(blas, a, 0);
             b = transposer_.by_columns(blas, b, 1);
         }
-        multiply(blas, alpha, a, b, beta, c);
+        multiply(blas, alpha.scalar<T>(), a, b, beta.scalar<T>(), c);
         return {};
     }
 
@@ -130,26 +115,27 @@ public:
 
     /// cuBLAS wants 4-byte alignment, and doesn't promise that sums wrap, so they must not
     /// overflow.
-    static bool suits(const Product<std::int32_t> &p) {
+    static bool suits(const Product &p) {
         constexpr std::uint64_t longest = INT32_MAX / (128 * 128);
         const auto misalignment =
             (device_pointer(data<void>(p.a)) | device_pointer(data<void>(p.b)) |
              static_cast<unsigned>(lead(p.a) | lead(p.b))) %
             4;
-        return misalignment == 0 && p.alpha == 1 && p.beta == 0 && p.a.cols() > 0 &&
-               p.a.cols() <= longest;
+        return misalignment == 0 && p.alpha.scalar<std::int32_t>() == 1 &&
+               p.beta.scalar<std::int32_t>() == 0 && p.a.cols() > 0 && p.a.cols() <= longest;
     }
 
     Verdict enqueue(const Launch &launch, CUstream stream) override {
-        const auto p = Product<std::int32_t>::of(launch);
+        const Product p = Product::of(launch);
+        const std::int32_t one = 1;
+        const std::int32_t zero = 0;
         const cublasStatus_t status =
-            !suits(p)
-                ? CUBLAS_STATUS_NOT_SUPPORTED
-                : cublasGemmEx(blas_.on(stream), op(!p.b.transposed), op(p.a.transposed),
-                               count(p.c.cols()), count(p.c.rows()), count(p.a.cols()), &p.alpha,
-                               data<void>(p.b), CUDA_R_8I, lead(p.b), data<void>(p.a), CUDA_R_8I,
-                               lead(p.a), &p.beta, data<void>(p.c), CUDA_R_32I, lead(p.c),
-                               CUBLAS_COMPUTE_32I, CUBLAS_GEMM_DEFAULT);
+            !suits(p) ? CUBLAS_STATUS_NOT_SUPPORTED
+                      : cublasGemmEx(blas_.on(stream), op(!p.b.transposed), op(p.a.transposed),
+                                     count(p.c.cols()), count(p.c.rows()), count(p.a.cols()), &one,
+                                     data<void>(p.b), CUDA_R_8I, lead(p.b), data<void>(p.a),
+                                     CUDA_R_8I, lead(p.a), &zero, data<void>(p.c), CUDA_R_32I,
+                                     lead(p.c), CUBLAS_COMPUTE_32I, CUBLAS_GEMM_DEFAULT);
         if (status == CUBLAS_STATUS_NOT_SUPPORTED) {
             return general_->enqueue(launch, stream);
         }

@@ -6,21 +6,6 @@
 namespace het::core::cuda {
 namespace {
 
-/// Solves m x = v for each row v of `vectors`. A transposed `m` is an upper triangle.
-struct Systems {
-    static Systems of(const Launch &launch) {
-        // From the right, x op(l) = b is op(l)' x' = b'.
-        const bool left = launch.args[2].scalar<int>() != 0;
-        const bool transpose = launch.args[3].scalar<int>() != 0;
-        return {Matrix::of(launch.args[0]).flipped(transpose == left),
-                Matrix::of(launch.args[1])
-                    .flipped(left)
-                    .row_range(launch.slice.begin[0], launch.slice.end[0])};
-    }
-
-    Matrix m, vectors;
-};
-
 class TrsmF64 final : public CudaProgram {
 public:
     TrsmF64() {
@@ -73,28 +58,11 @@ private:
     }
 
     void solve(const Systems &systems, CUstream stream) {
-        const auto &[m, vectors] = systems;
-        const std::uint64_t order = m.rows();
-        if (order <= block_order) {
-            substitute(systems, stream);
-            return;
-        }
-        struct Span {
-            std::uint64_t begin, end;
-        };
-        Span first{0, ceil_div(order, 2 * block_order) * block_order};
-        Span second{first.end, order};
-        if (m.transposed) {
-            std::swap(first, second);
-        }
-        const auto block = [&systems](Span rows, Span cols) {
-            return systems.m.row_range(rows.begin, rows.end).col_range(cols.begin, cols.end);
-        };
-        const Matrix known = vectors.col_range(first.begin, first.end);
-        const Matrix unknown = vectors.col_range(second.begin, second.end);
-        solve({block(first, first), known}, stream);
-        multiply(blas_.on(stream), -1.0F, known, block(second, first), 1.0F, unknown);
-        solve({block(second, second), unknown}, stream);
+        systems.solve(
+            block_order, [&](const Systems &block) { substitute(block, stream); },
+            [&](const Matrix &a, const Matrix &b, const Matrix &c) {
+                multiply(blas_.on(stream), -1.0F, a, b, 1.0F, c);
+            });
     }
 
     void substitute(const Systems &systems, CUstream stream) const {

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Triangles are halved until they fit a work-group, which leaves nearly all the work to large
 // products.
-#include "kernels/portable/linear_algebra.hpp"
-
 #include "kernels/portable/step.hpp"
 
 namespace het::core::portable {
@@ -39,36 +37,17 @@ void subtract_product(const Executor &executor, const Matrix &a, const Matrix &b
     }
 }
 
-/// About half of `order`, in whole blocks.
-std::uint64_t half_of(std::uint64_t order) {
-    return ceil_div(order, 2 * block_order) * block_order;
-}
-
-/// Solves m x = v for each row v of `vectors`. A transposed `m` is an upper triangle.
-void solve(const Executor &executor, const Matrix &m, const Matrix &vectors) {
-    const auto order = m.rows();
-    if (order <= block_order) {
+void solve(const Executor &executor, const Systems &systems) {
+    const auto substitute = [&](const Systems &block) {
+        const auto &[m, vectors] = block;
         step(executor, Routine::substitute, ceil_div(vectors.rows(), narrow_group_size),
-             static_cast<std::int32_t>(order), std::int32_t{m.transposed ? 1 : 0}, m, m.row_step(),
-             m.col_step(), vectors.rows(), vectors, vectors.row_step(), vectors.col_step());
-        return;
-    }
-    struct Span {
-        std::uint64_t begin, end;
+             static_cast<std::int32_t>(m.rows()), std::int32_t{m.transposed ? 1 : 0}, m,
+             m.row_step(), m.col_step(), vectors.rows(), vectors, vectors.row_step(),
+             vectors.col_step());
     };
-    Span first{0, half_of(order)};
-    Span second{first.end, order};
-    if (m.transposed) {
-        std::swap(first, second);
-    }
-    const auto block = [&](Span rows, Span cols) {
-        return m.row_range(rows.begin, rows.end).col_range(cols.begin, cols.end);
-    };
-    const Matrix known = vectors.col_range(first.begin, first.end);
-    const Matrix unknown = vectors.col_range(second.begin, second.end);
-    solve(executor, block(first, first), known);
-    subtract_product(executor, known, block(second, first), unknown, Part::all);
-    solve(executor, block(second, second), unknown);
+    systems.solve(block_order, substitute, [&](const Matrix &a, const Matrix &b, const Matrix &c) {
+        subtract_product(executor, a, b, c, Part::all);
+    });
 }
 
 /// `done` rows of the whole matrix come before `a`.
@@ -79,27 +58,21 @@ void factor(const Executor &executor, const Matrix &a, std::uint64_t done) {
              a.pitch(), done, Matrix{executor.scratch, {}});
         return;
     }
-    const auto half = half_of(order);
+    const auto half = ceil_div(order, 2 * block_order) * block_order; // in whole blocks
     const Matrix corner = a.row_range(0, half).col_range(0, half);
     const Matrix panel = a.row_range(half, order).col_range(0, half);
     const Matrix rest = a.row_range(half, order).col_range(half, order);
     factor(executor, corner, done);
-    solve(executor, corner, panel);
+    solve(executor, {corner, panel});
     subtract_product(executor, panel, panel, rest, Part::lower);
     factor(executor, rest, done + half);
 }
 
-bool is_set(const Binding &flag) { return flag.scalar<std::int32_t>() != 0; }
-
 } // namespace
 
 void gemm(const Launch &launch, const Executor &executor) {
-    const auto &[args, slice] = std::tie(launch.args, launch.slice);
-    const Matrix a = Matrix::of(args[0]).flipped(is_set(args[5]));
-    const Matrix b = Matrix::of(args[1]).flipped(!is_set(args[6]));
-    multiply(executor, a.row_range(slice.begin[1], slice.end[1]),
-             b.row_range(slice.begin[0], slice.end[0]), Matrix::of(args[2]).under(slice), args[3],
-             args[4], Part::all);
+    const auto [a, b, c, alpha, beta] = Product::of(launch);
+    multiply(executor, a, b, c, alpha, beta, Part::all);
 }
 
 void syrk(const Launch &launch, const Executor &executor) {
@@ -108,13 +81,7 @@ void syrk(const Launch &launch, const Executor &executor) {
              Part::lower);
 }
 
-void trsm(const Launch &launch, const Executor &executor) {
-    // From the right, x op(l) = b is op(l)' x' = b'.
-    const bool left = is_set(launch.args[2]);
-    const Matrix vectors = Matrix::of(launch.args[1]).flipped(left);
-    solve(executor, Matrix::of(launch.args[0]).flipped(is_set(launch.args[3]) == left),
-          vectors.row_range(launch.slice.begin[0], launch.slice.end[0]));
-}
+void trsm(const Launch &launch, const Executor &executor) { solve(executor, Systems::of(launch)); }
 
 void potrf(const Launch &launch, const Executor &executor) {
     factor(executor, Matrix::of(launch.args[0]), 0);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "kernels/portable/plan.hpp"
 
-#include "kernels/portable/linear_algebra.hpp"
 #include "kernels/portable/step.hpp"
 
 #include <bit>

@@ -40,6 +40,63 @@ struct Matrix {
     }
 };
 
+inline bool is_set(const Binding &flag) { return flag.scalar<std::int32_t>() != 0; }
+
+/// The slice's part of a gemm, as c = alpha a b' + beta c.
+struct Product {
+    static Product of(const Launch &launch) {
+        const auto &[args, slice] = std::tie(launch.args, launch.slice);
+        const Matrix a = Matrix::of(args[0]).flipped(is_set(args[5]));
+        const Matrix b = Matrix::of(args[1]).flipped(!is_set(args[6]));
+        return {a.row_range(slice.begin[1], slice.end[1]),
+                b.row_range(slice.begin[0], slice.end[0]), Matrix::of(args[2]).under(slice),
+                args[3], args[4]};
+    }
+
+    Matrix a, b, c;
+    const Binding &alpha;
+    const Binding &beta;
+};
+
+/// The slice's part of a trsm: solve m x = v for each row v of `vectors`. A transposed `m` is an
+/// upper triangle.
+struct Systems {
+    static Systems of(const Launch &launch) {
+        // From the right, x op(l) = b is op(l)' x' = b'.
+        const bool left = is_set(launch.args[2]);
+        const Matrix vectors = Matrix::of(launch.args[1]).flipped(left);
+        return {Matrix::of(launch.args[0]).flipped(is_set(launch.args[3]) == left),
+                vectors.row_range(launch.slice.begin[0], launch.slice.end[0])};
+    }
+
+    /// Halves the triangle until it has at most `block` rows, and gives those to `substitute`. That
+    /// leaves most of the work to `subtract(a, b, c)`, which computes c -= a b'.
+    void solve(std::uint64_t block, const auto &substitute, const auto &subtract) const {
+        if (m.rows() <= block) {
+            substitute(*this);
+            return;
+        }
+        struct Range {
+            std::uint64_t begin, end;
+        };
+        Range first{0, ceil_div(m.rows(), 2 * block) * block};
+        Range second{first.end, m.rows()};
+        if (m.transposed) {
+            std::swap(first, second);
+        }
+        const auto part = [&](Range rows, Range cols) {
+            return m.row_range(rows.begin, rows.end).col_range(cols.begin, cols.end);
+        };
+        const Matrix known = vectors.col_range(first.begin, first.end);
+        const Matrix unknown = vectors.col_range(second.begin, second.end);
+        Systems{part(first, first), known}.solve(block, substitute, subtract);
+        subtract(known, part(second, first), unknown);
+        Systems{part(second, second), unknown}.solve(block, substitute, subtract);
+    }
+
+    Matrix m, vectors;
+};
+
 inline Binding binding(const Matrix &matrix) { return {matrix.memory, matrix.stored}; }
 inline Binding binding(const Binding &arg) { return arg; }
 template <class T>
@@ -58,5 +115,11 @@ void step(const Executor &executor, Routine routine, std::uint64_t groups, const
         executor.launch(routine, {nullptr, {1, range, group, {0, 0, 0}, range}, bindings});
     }
 }
+
+// The built-ins that are made of the gemm routine, in linear_algebra.cpp.
+void gemm(const Launch &launch, const Executor &executor);
+void syrk(const Launch &launch, const Executor &executor);
+void trsm(const Launch &launch, const Executor &executor);
+void potrf(const Launch &launch, const Executor &executor);
 
 } // namespace het::core::portable
