@@ -15,10 +15,10 @@ using namespace std::chrono_literals;
 using board::layout::encode;
 
 constexpr auto time_to_answer = 100ms;
-/// No more of a backlog is believed, so that no client can make a device look useless for good.
+/// A reported backlog is clamped to this, so that no client can make a device look useless forever.
 constexpr double longest_backlog_s = 60;
 
-/// From 0 to `most`, whatever it was.
+/// Clamps to the range from 0 to `most`. NaN becomes 0.
 double bounded(double value, double most) { return value > 0 ? std::min(value, most) : 0; }
 
 core::Descriptor make_page(const char *name, std::size_t size) {
@@ -85,13 +85,13 @@ Client::~Client() {
         lease.handover_ns.set(0);
     }
     leases_->heartbeat_ns.set(0);
-    // First, so that whoever the bell wakes finds the connection closed.
+    // This comes first, so that a thread that the bell wakes finds the connection closed.
     shutdown(socket_.get(), SHUT_RDWR);
     ++leases_->bell;
     wake_all(*leases_);
 }
 
-void Client::turn_away(const core::Descriptor &socket) { send_welcome(socket.get(), EUSERS, {}); }
+void Client::reject(const core::Descriptor &socket) { send_welcome(socket.get(), EUSERS, {}); }
 
 void Client::allow(std::optional<gid_t> realtime_group) {
     best_class_ = credentials.may_be_realtime(realtime_group) ? policy::Class::realtime
@@ -99,7 +99,7 @@ void Client::allow(std::optional<gid_t> realtime_group) {
     leases_->best_class.set(static_cast<std::uint32_t>(best_class_));
 }
 
-bool Client::look(Clock::time_point now) {
+bool Client::read_report(Clock::time_point now) {
     const std::uint32_t revision = report_->revision.load(std::memory_order_acquire);
     const bool revised = std::exchange(revision_, revision) != revision;
     const std::uint32_t priority = report_->priority.get() - 1;
@@ -120,8 +120,8 @@ bool Client::look(Clock::time_point now) {
     return revised;
 }
 
-std::optional<board::Identity> Client::identity(std::size_t seat) const {
-    const auto identity = read_once(report_->identities.at(seat));
+std::optional<board::Identity> Client::identity(std::size_t slot) const {
+    const auto identity = read_once(report_->identities.at(slot));
     return identity && board::valid_name(board::text_of(identity->name)) &&
                    identity->kind <= HET_DEVICE_ACCELERATOR && identity->units != 0
                ? identity
@@ -129,8 +129,8 @@ std::optional<board::Identity> Client::identity(std::size_t seat) const {
 }
 
 std::optional<std::pair<std::uint64_t, board::MachineProfile>>
-Client::profile(std::size_t seat) const {
-    if (const auto raw = read_once(report_->profiles.at(seat))) {
+Client::profile(std::size_t slot) const {
+    if (const auto raw = read_once(report_->profiles.at(slot))) {
         if (auto known = board::layout::decode(*raw)) {
             return std::pair(raw->key, std::move(*known));
         }
@@ -138,11 +138,11 @@ Client::profile(std::size_t seat) const {
     return std::nullopt;
 }
 
-policy::Demand Client::demand(std::size_t seat, unsigned units, Progress &progress) {
+policy::Demand Client::demand(std::size_t slot, unsigned units, Progress &progress) {
     constexpr std::uint64_t most_launches = 1U << 30U;
     constexpr double most_busy_s = 3600;
-    const board::Backlog &backlog = report_->backlogs.at(seat);
-    Seen &seen = seen_.at(seat);
+    const board::Backlog &backlog = report_->backlogs.at(slot);
+    Seen &seen = seen_.at(slot);
     const std::uint64_t launches = backlog.launches.get();
     const double busy = backlog.busy_seconds.get();
     const std::uint64_t finished = launches - std::exchange(seen.launches, launches);
@@ -169,10 +169,10 @@ policy::Demand Client::demand(std::size_t seat, unsigned units, Progress &progre
     return demand;
 }
 
-void Client::grant(std::size_t seat, const policy::Claim &claim, unsigned units,
+void Client::grant(std::size_t slot, const policy::Claim &claim, unsigned units,
                    Clock::time_point now) {
     const policy::Grant &grant = claim.grant;
-    board::Lease &lease = leases_->leases.at(seat);
+    board::Lease &lease = leases_->leases.at(slot);
     const auto room = static_cast<std::uint32_t>(std::lround(grant.room * units));
     lease.room.set(room);
     if (room == units) {
@@ -190,8 +190,9 @@ void Client::grant(std::size_t seat, const policy::Claim &claim, unsigned units,
     lease.stretch.set(grant.outlook.stretch);
     lease.foreign.set(grant.outlook.foreign);
 
-    // One without work isn't woken. If it has just got some, its own ring brings this on.
-    double &least = seen_.at(seat).least_room;
+    // A client without work isn't woken. If it has just got some, its own notification brings the
+    // daemon back here.
+    double &least = seen_.at(slot).least_room;
     const double usable = grant.handover > 0s ? 0 : grant.room;
     least = std::min(least, usable);
     if (claim.demand.wanted > least && usable > least) {

@@ -13,7 +13,8 @@ namespace policy = core::policy;
 using core::Clock;
 using core::Seconds;
 
-/// One connection. All that its page holds is checked or clamped here, and read only once.
+/// One client's connection. Each value in its page is read only once, and validated or clamped
+/// here.
 class Client {
 public:
     /// What a client has finished on one processor since it was last asked.
@@ -27,34 +28,35 @@ public:
            std::optional<gid_t> realtime_group);
     Client(const Client &) = delete;
     Client &operator=(const Client &) = delete;
-    /// Frees it of all holds.
+    /// Lifts all holds on the client.
     ~Client();
 
     /// Tells a client that there is no room for it.
-    static void turn_away(const core::Descriptor &socket);
+    static void reject(const core::Descriptor &socket);
 
     [[nodiscard]] int socket() const { return socket_.get(); }
-    /// To be watched edge-triggered and never read: the client could make a read block.
+    /// Watch this edge-triggered and never read it, because the client could make a read block.
     [[nodiscard]] int doorbell() const { return doorbell_.get(); }
 
     void allow(std::optional<gid_t> realtime_group);
 
     /// Reads its class and weight, and whether it still answers. Returns whether it has new
     /// identities or profiles.
-    bool look(Clock::time_point now);
+    bool read_report(Clock::time_point now);
     [[nodiscard]] const policy::Terms &terms() const { return terms_; }
-    /// It has left the bell unanswered, as a stopped process does. Its demand is then nothing.
+    /// Whether it has failed to answer the bell, as a stopped process does. Its demand is then
+    /// zero.
     [[nodiscard]] bool unresponsive() const { return unresponsive_; }
 
-    [[nodiscard]] std::optional<board::Identity> identity(std::size_t seat) const;
+    [[nodiscard]] std::optional<board::Identity> identity(std::size_t slot) const;
     [[nodiscard]] std::optional<std::pair<std::uint64_t, board::MachineProfile>>
-    profile(std::size_t seat) const;
+    profile(std::size_t slot) const;
     /// `units` is what the whole device has. It adds to `progress`.
-    policy::Demand demand(std::size_t seat, unsigned units, Progress &progress);
+    policy::Demand demand(std::size_t slot, unsigned units, Progress &progress);
 
-    /// Writes the lease, and rings at the next flush() if the client should hear of it.
-    void grant(std::size_t seat, const policy::Claim &claim, unsigned units, Clock::time_point now);
-    /// Has the next flush() ring, unless the last ring was less than `period` ago.
+    /// Writes the lease. The next flush() wakes the client if the change concerns it.
+    void grant(std::size_t slot, const policy::Claim &claim, unsigned units, Clock::time_point now);
+    /// Makes the next flush() wake the client, unless it was woken less than `period` ago.
     void ping(Seconds period, Clock::time_point now);
     void flush(Clock::time_point now);
 

@@ -20,7 +20,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Between accounts, while any program is connected.
+/// The time between calls of account() while any program is connected.
 constexpr auto active_period = 200ms;
 
 sigset_t taken_signals() {
@@ -51,8 +51,9 @@ public:
         status_ = {.snapshot = config, .activity = {.probe_attached = monitor_.attached()}};
         // Last, so that whoever waits for the board to appear can connect, and has all its jobs
         // counted.
-        writer_ = std::make_unique<board::Writer>(claim_, status_.snapshot, status_.activity);
-        log(Level::info, fmt::format("serving {}: {}", claim_.dir().native(), summary(config)));
+        writer_ = std::make_unique<board::Writer>(folder_lock_, status_.snapshot, status_.activity);
+        log(Level::info,
+            fmt::format("serving {}: {}", folder_lock_.dir().native(), summary(config)));
     }
 
     void run() {
@@ -136,14 +137,14 @@ private:
 
     Options options_;
     /// First, so that a second instance touches nothing of the first one's.
-    board::Claim claim_{board::runtime_dir()};
-    Frequencies frequencies_{options_.system_root, claim_.dir() / "frequencies"};
+    board::FolderLock folder_lock_{board::runtime_dir()};
+    Frequencies frequencies_{options_.system_root, folder_lock_.dir() / "frequencies"};
     bool lowers_frequencies_ = false;
     /// Before any thread is started. A daemon with a folder of its own leaves the pins alone.
     Monitor monitor_{options_.probe, std::getenv("HET_RUNTIME_DIR") == nullptr};
     Sensors sensors_{options_.system_root};
     Machine machine_{core_count(), set_driver_share};
-    Server server_{claim_,
+    Server server_{folder_lock_,
                    taken_signals(),
                    {[this](Client &client) { machine_.add(client); },
                     [this](Client &client) { machine_.remove(client); }}};

@@ -22,18 +22,18 @@ public:
     [[nodiscard]] het_device_kind kind() const {
         return static_cast<het_device_kind>(identity_.kind);
     }
-    [[nodiscard]] bool vacant() const { return seats_.empty(); }
+    [[nodiscard]] bool unused() const { return attachments_.empty(); }
     /// Whether any client has had work there since the last account().
     [[nodiscard]] bool active() const { return active_; }
-    [[nodiscard]] double duty() const { return budget ? governor_.duty() : 1; }
+    [[nodiscard]] double duty() const { return budget ? duty_controller_.duty() : 1; }
 
-    void seat(Client &client, std::size_t index, const board::Identity &identity);
-    void unseat(const Client &client);
+    void attach(Client &client, std::size_t index, const board::Identity &identity);
+    void detach(const Client &client);
 
     /// Reads the clients' demands and writes their leases. Returns when to do so again.
     Clock::time_point decide(const policy::SharingRules &rules, Clock::time_point now);
 
-    /// Brings shares and modelled power up to date. A few times a second.
+    /// Updates the shares and the modelled power. Call it a few times a second.
     void account(Seconds elapsed);
     void take(const Readings::Window &window);
     /// Returns whether `profile` has changed.
@@ -43,15 +43,15 @@ public:
     void describe(board::Usage &usage) const;
 
     std::string name;
-    bool vouched_for = false; ///< a trusted client has given it its name
-    const uid_t introducer;
+    bool trusted = false; ///< a trusted client has given it its name
+    const uid_t added_by;
     bool all_cores = true; ///< if it is cores: the machine has no other kind
     std::optional<core::Watts> budget;
     std::optional<policy::EnergyModel> configured;
     std::optional<std::pair<std::uint64_t, board::MachineProfile>> profile;
 
 private:
-    struct Seat {
+    struct Attachment {
         Client *client;
         std::size_t index;
         policy::Claim claim;
@@ -66,10 +66,10 @@ private:
 
     board::Identity identity_;
     unsigned cores_;
-    std::list<Seat> seats_;
+    std::list<Attachment> attachments_;
     std::vector<policy::Claim *> claims_;
     policy::Arbiter arbiter_;
-    policy::Governor governor_;
+    policy::DutyController duty_controller_;
 
     bool active_ = false;
     Client::Progress total_;
@@ -83,7 +83,7 @@ private:
     Clock::time_point observed_at_;
 };
 
-/// A program that has no seat in use.
+/// The board's row for a program, without the fields that concern a device.
 board::ProgramUse use_of(const Client &client);
 
 } // namespace het::schedd

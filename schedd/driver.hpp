@@ -7,8 +7,8 @@
 
 namespace het::schedd {
 
-/// Has het.ko enforce the terms for a process, on each of its devices. It keeps no node open, and
-/// says once if it lacks the right.
+/// Tells het.ko to enforce the terms for a process on each of its devices. It keeps no node open,
+/// and warns once if it lacks permission.
 void set_driver_share(pid_t process, const core::policy::Terms &terms);
 
 } // namespace het::schedd

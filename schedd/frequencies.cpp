@@ -11,9 +11,9 @@
 
 namespace het::schedd {
 
-Frequencies::Frequencies(const std::filesystem::path &root, std::filesystem::path journal)
-    : policies_(root / "sys/devices/system/cpu/cpufreq"), journal_(std::move(journal)) {
-    std::ifstream left(journal_);
+Frequencies::Frequencies(const std::filesystem::path &root, std::filesystem::path backup)
+    : policies_(root / "sys/devices/system/cpu/cpufreq"), backup_(std::move(backup)) {
+    std::ifstream left(backup_);
     std::string policy;
     for (double limit = 0; left >> policy >> limit;) {
         found_[policy] = limit;
@@ -23,14 +23,14 @@ Frequencies::Frequencies(const std::filesystem::path &root, std::filesystem::pat
 }
 
 bool Frequencies::note_limits() {
-    std::ofstream journal(journal_);
+    std::ofstream backup(backup_);
     for (const auto &policy : core::entries_of(policies_)) {
         if (const auto limit = core::read_value<double>(policy / "scaling_max_freq")) {
             found_[policy.filename()] = *limit;
-            journal << fmt::format("{} {:.0f}\n", policy.filename().native(), *limit);
+            backup << fmt::format("{} {:.0f}\n", policy.filename().native(), *limit);
         }
     }
-    return static_cast<bool>(journal.flush());
+    return static_cast<bool>(backup.flush());
 }
 
 void Frequencies::set(double pressure) {
@@ -39,7 +39,7 @@ void Frequencies::set(double pressure) {
     }
     if (found_.empty() && pressure > 0 && !note_limits()) {
         log(Level::warning,
-            fmt::format("leaving the CPU frequencies alone: can't write {}", journal_.native()));
+            fmt::format("leaving the CPU frequencies alone: can't write {}", backup_.native()));
         found_.clear();
     }
     for (const auto &[name, found] : found_) {
@@ -54,7 +54,7 @@ void Frequencies::set(double pressure) {
     if (pressure == 0) {
         found_.clear();
         std::error_code ignored;
-        std::filesystem::remove(journal_, ignored);
+        std::filesystem::remove(backup_, ignored);
     }
 }
 

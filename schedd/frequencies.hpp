@@ -6,12 +6,12 @@
 
 namespace het::schedd {
 
-/// Lowers the cores' highest frequencies, and puts back what it found.
+/// Lowers the cores' highest frequencies, and later restores them.
 class Frequencies {
 public:
-    /// `root` is where /sys is. What was found is kept in `journal` meanwhile, so that the next
-    /// daemon undoes what a killed one has left.
-    Frequencies(const std::filesystem::path &root, std::filesystem::path journal);
+    /// `root` is where /sys is. The original limits are saved in `backup`, so that the next daemon
+    /// can restore them if this one is killed.
+    Frequencies(const std::filesystem::path &root, std::filesystem::path backup);
     Frequencies(const Frequencies &) = delete;
     Frequencies &operator=(const Frequencies &) = delete;
     ~Frequencies() { set(0); }
@@ -23,7 +23,7 @@ private:
     bool note_limits();
 
     std::filesystem::path policies_;
-    std::filesystem::path journal_;
+    std::filesystem::path backup_;
     std::map<std::string, double> found_; ///< in kHz, by the policy's name
     double pressure_ = 0;
 };

@@ -14,7 +14,7 @@ void Machine::configure(board::Config config) {
 
 void Machine::apply_config() {
     const bool all_cores = std::ranges::count_if(devices_, [](const Device &device) {
-                               return device.is_cores() && device.vouched_for;
+                               return device.is_cores() && device.trusted;
                            }) <= 1;
     for (Device &device : devices_) {
         const auto budget = config_.budgets.find(device.name);
@@ -26,18 +26,18 @@ void Machine::apply_config() {
     }
 }
 
-void Machine::add(Client &client) { members_.emplace(client.id, Member{&client}); }
+void Machine::add(Client &client) { clients_.emplace(client.id, ClientState{&client}); }
 
 void Machine::remove(Client &client) {
-    Member &member = members_.at(client.id);
-    if (client.look(Clock::now())) {
-        read_seats(member);
+    ClientState &state = clients_.at(client.id);
+    if (client.read_report(Clock::now())) {
+        read_slots(state);
     }
     for (Device &device : devices_) {
-        device.unseat(client);
+        device.detach(client);
     }
-    const bool special = member.enforced != policy::Terms{};
-    members_.erase(client.id);
+    const bool special = state.enforced != policy::Terms{};
+    clients_.erase(client.id);
     if (special) {
         enforce(client.credentials.pid);
     }
@@ -46,12 +46,12 @@ void Machine::remove(Client &client) {
 /// A process is one client to the driver, and has the best terms of its contexts.
 void Machine::enforce(pid_t pid) {
     std::optional<policy::Terms> best;
-    for (Member &member : members_ | std::views::values) {
-        if (member.client->credentials.pid != pid) {
+    for (ClientState &state : clients_ | std::views::values) {
+        if (state.client->credentials.pid != pid) {
             continue;
         }
-        const policy::Terms &terms = member.enforced = member.client->terms();
-        member.to_enforce = false;
+        const policy::Terms &terms = state.enforced = state.client->terms();
+        state.to_enforce = false;
         if (!best ||
             std::pair(terms.priority, best->weight) < std::pair(best->priority, terms.weight)) {
             best = terms;
@@ -68,17 +68,17 @@ Device *Machine::find_or_make(const board::Identity &identity, const Client &cli
     if (found != devices_.end()) {
         return &*found;
     }
-    // Made-up devices can't keep real ones out for longer than their clients stay.
+    // Fake devices can crowd out real ones only while their clients stay connected.
     const uid_t user = client.credentials.uid;
     const auto has_room = [&] {
         return devices_.size() < board::max_devices &&
                (client.credentials.trusted() ||
-                std::cmp_less(std::ranges::count(devices_, user, &Device::introducer),
+                std::cmp_less(std::ranges::count(devices_, user, &Device::added_by),
                               board::max_seats));
     };
     if (!has_room()) {
         policy_changed_ = devices_.remove_if([](const Device &each) {
-            return each.vacant() && !each.vouched_for;
+            return each.unused() && !each.trusted;
         }) != 0 || policy_changed_;
     }
     if (!has_room()) {
@@ -100,10 +100,10 @@ void Machine::give_name(Device &device, std::string_view wanted) {
     apply_config();
 }
 
-void Machine::read_seats(Member &member) {
-    Client &client = *member.client;
-    for (std::size_t index = 0; index < member.devices.size(); ++index) {
-        Device *&device = member.devices.at(index);
+void Machine::read_slots(ClientState &state) {
+    Client &client = *state.client;
+    for (std::size_t index = 0; index < state.devices.size(); ++index) {
+        Device *&device = state.devices.at(index);
         const auto identity = device == nullptr ? client.identity(index) : std::nullopt;
         if (identity) {
             device = find_or_make(*identity, client);
@@ -112,16 +112,16 @@ void Machine::read_seats(Member &member) {
             continue;
         }
         if (identity) {
-            device->seat(client, index, *identity);
-            member.to_enforce = client.terms() != policy::Terms{};
+            device->attach(client, index, *identity);
+            state.to_enforce = client.terms() != policy::Terms{};
         }
         if (!client.credentials.trusted()) {
             continue;
         }
-        if (identity && !std::exchange(device->vouched_for, true)) {
+        if (identity && !std::exchange(device->trusted, true)) {
             const std::string name(board::text_of(identity->name));
             const auto holder = std::ranges::find(devices_, name, &Device::name);
-            if (holder != devices_.end() && !holder->vouched_for) {
+            if (holder != devices_.end() && !holder->trusted) {
                 give_name(*holder, "dev");
             }
             give_name(*device, name);
@@ -134,22 +134,22 @@ void Machine::read_seats(Member &member) {
 }
 
 Clock::time_point Machine::decide(Clock::time_point now) {
-    for (Member &member : members_ | std::views::values) {
-        if (member.client->look(now)) {
-            read_seats(member);
+    for (ClientState &state : clients_ | std::views::values) {
+        if (state.client->read_report(now)) {
+            read_slots(state);
         }
-        // A new seat comes at most so many times. Other changes wait for account(), so that a
-        // client can't keep the daemon in the driver.
-        if (member.to_enforce) {
-            enforce(member.client->credentials.pid);
+        // A client can add only a bounded number of devices. Other changes wait for account(), so
+        // that a client can't keep the daemon busy with calls to the driver.
+        if (state.to_enforce) {
+            enforce(state.client->credentials.pid);
         }
     }
     auto next = Clock::time_point::max();
     for (Device &device : devices_) {
         next = std::min(next, device.decide(config_.rules, now));
     }
-    for (const Member &member : members_ | std::views::values) {
-        member.client->flush(now);
+    for (const ClientState &state : clients_ | std::views::values) {
+        state.client->flush(now);
     }
     return next;
 }
@@ -161,9 +161,9 @@ void Machine::account(Clock::time_point now) {
     for (Device &device : devices_) {
         device.account(std::max(elapsed, Seconds(1e-3)));
     }
-    for (const Member &member : members_ | std::views::values) {
-        if (member.enforced != member.client->terms()) {
-            enforce(member.client->credentials.pid);
+    for (const ClientState &state : clients_ | std::views::values) {
+        if (state.enforced != state.client->terms()) {
+            enforce(state.client->credentials.pid);
         }
     }
 }
@@ -198,28 +198,28 @@ Watchlist Machine::watchlist() const {
             list.counters[device.uuid()] |= device.budget.has_value();
         }
     }
-    for (const Member &member : members_ | std::views::values) {
-        list.clients.insert(member.client->credentials.pid);
+    for (const ClientState &state : clients_ | std::views::values) {
+        list.clients.insert(state.client->credentials.pid);
     }
     return list;
 }
 
 double Machine::pressure() const {
-    policy::Strain strain{.on_battery = on_battery_};
+    policy::SavingReasons reasons{.on_battery = on_battery_};
     if (celsius_) {
-        strain.degrees_left = config_.limit_celsius - *celsius_;
+        reasons.degrees_left = config_.limit_celsius - *celsius_;
     }
     for (const Device &device : devices_) {
-        strain.duty = std::min(strain.duty, device.duty());
+        reasons.duty = std::min(reasons.duty, device.duty());
     }
-    return strain.pressure();
+    return reasons.pressure();
 }
 
 board::Usage Machine::usage() const {
     board::Usage usage{{.celsius = celsius_.value_or(-1),
                         .pressure = pressure(),
                         .on_battery = on_battery_ ? 1U : 0U,
-                        .clients = static_cast<std::uint32_t>(members_.size())}};
+                        .clients = static_cast<std::uint32_t>(clients_.size())}};
     for (const Device &device : devices_) {
         device.describe(usage);
     }
@@ -227,9 +227,9 @@ board::Usage Machine::usage() const {
     for (const board::ProgramUse &use : usage.programs) {
         listed.insert(use.client);
     }
-    for (const auto &[id, member] : members_) {
+    for (const auto &[id, state] : clients_) {
         if (!listed.contains(id)) {
-            usage.programs.push_back(use_of(*member.client));
+            usage.programs.push_back(use_of(*state.client));
         }
     }
     std::ranges::sort(usage.programs, {}, [](const board::ProgramUse &use) {

@@ -29,11 +29,11 @@ public:
 
     /// Whether any program has had work since the last account().
     [[nodiscard]] bool active() const;
-    /// A few times a second while active(), and after decide().
+    /// Call it after decide(), a few times a second while active().
     void account(Clock::time_point now);
     void take(const Readings &readings);
 
-    /// The work monitor's way in, about once a second. Its figures become the foreign load in
+    /// Takes the monitor's observation, about once a second. Its figures become the foreign load in
     /// every client's outlook, and the link rates of the profiles on the board.
     void observe(const Observation &observation, Clock::time_point now);
 
@@ -45,14 +45,14 @@ public:
     std::optional<board::Snapshot> take_policy();
 
 private:
-    struct Member {
+    struct ClientState {
         Client *client;
         std::array<Device *, board::max_seats> devices{};
         policy::Terms enforced;
         bool to_enforce = false; ///< even if its terms haven't changed
     };
 
-    void read_seats(Member &member);
+    void read_slots(ClientState &state);
     Device *find_or_make(const board::Identity &identity, const Client &client);
     void give_name(Device &device, std::string_view wanted);
     void apply_config();
@@ -61,7 +61,7 @@ private:
     unsigned cores_;
     Enforce enforce_;
     board::Config config_;
-    std::map<std::uint64_t, Member> members_; ///< by the client's id
+    std::map<std::uint64_t, ClientState> clients_; ///< by the client's id
     std::list<Device> devices_;
 
     bool on_battery_ = false;

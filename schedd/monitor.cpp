@@ -60,7 +60,7 @@ bool in_first_pid_namespace() {
     return stat("/proc/self/ns/pid", &own) == 0 && own.st_ino == first;
 }
 
-/// The kernel asks for it to attach to uprobes and to modules, and the daemon has no other use.
+/// The kernel requires CAP_SYS_ADMIN to attach to uprobes and modules. Nothing else here needs it.
 void drop_admin() {
     __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
     std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
@@ -102,7 +102,7 @@ Observation observation_of(const Totals &all) {
                        {totals.bytes_down, seconds(totals.down_ns)}}}};
     }
     for (const auto &[name, totals] : all.engines) {
-        // The kernel's own accounts tell of all load on the cores.
+        // /proc/stat already covers all load on the cores.
         if (is_engine(name) && !name.starts_with("cpu")) {
             observation[name].busy = seconds(totals.busy_ns);
         }

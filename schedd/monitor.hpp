@@ -23,7 +23,7 @@ std::vector<core::board::Counter> name_counters(const Totals &all);
 /// Any program can make up the figures of an engine, so those count as load and as nothing else.
 Observation observation_of(const Totals &all);
 
-/// Watches work through the BPF probe, where it can. No failure of the probe gets past it.
+/// Watches work through the BPF probe, where it can. It handles every failure of the probe.
 class Monitor {
 public:
     struct Reading {
@@ -37,7 +37,8 @@ public:
     Monitor(bool attach, bool pins);
 
     [[nodiscard]] bool attached() const { return attached_; }
-    /// There is a new one each second. A thread of its own reads the maps, which may be large.
+    /// Returns the new reading, if any; there is one a second. A thread of its own reads the maps,
+    /// which may be large.
     std::optional<Reading> take();
 
 private:

@@ -19,9 +19,9 @@ using core::Clock;
 using core::read_value;
 using core::Seconds;
 
-/// Two steps of NVML's counter.
+/// This is two update intervals of NVML's counter.
 constexpr auto budget_period = 200ms;
-constexpr auto survey_period = 1s;
+constexpr auto scan_period = 1s;
 constexpr auto idle_period = 3s;
 
 /// What all cores have spent on anything but idling.
@@ -89,13 +89,13 @@ void Sensors::watch(Watchlist list) {
 }
 
 std::optional<Readings> Sensors::take() {
-    if (!has_news_) {
+    if (!has_pending_) {
         return std::nullopt;
     }
     const std::scoped_lock lock(mutex_);
-    has_news_ = false;
-    Readings result = news_;
-    news_.windows.clear();
+    has_pending_ = false;
+    Readings result = pending_;
+    pending_.windows.clear();
     return result;
 }
 
@@ -133,7 +133,7 @@ double Sensors::foreign_cores(const std::set<pid_t> &clients) {
     std::map<pid_t, Seconds> times;
     for (const pid_t client : clients) {
         if (const auto time = time_of(client)) {
-            // All the time of one that is new is taken to be recent.
+            // All of a new client's CPU time is counted in this interval.
             foreign -= *time - client_times_[client];
             times[client] = *time;
         }
@@ -145,32 +145,32 @@ double Sensors::foreign_cores(const std::set<pid_t> &clients) {
 void Sensors::work() {
     Readings readings;
     std::unique_lock lock(mutex_);
-    for (Clock::time_point surveyed; !stopping_;) {
+    for (Clock::time_point scanned; !stopping_;) {
         const Watchlist list = list_;
         list_changed_ = false;
         lock.unlock();
 
         const auto now = Clock::now();
-        const bool surveys = now - surveyed >= survey_period;
-        if (surveys) {
-            surveyed = now;
+        const bool scans = now - scanned >= scan_period;
+        if (scans) {
+            scanned = now;
             readings = {on_battery(root_), hottest(root_), foreign_cores(list.clients)};
         }
         std::erase_if(meters_,
                       [&](const auto &each) { return !list.counters.contains(each.first); });
-        auto next = surveyed + (list.active ? survey_period : idle_period);
+        auto next = scanned + (list.active ? scan_period : idle_period);
         for (const auto &[uuid, budgeted] : list.counters) {
-            if (surveys || budgeted) {
+            if (scans || budgeted) {
                 read_meter(uuid, readings.windows);
             }
             next = budgeted && list.active ? std::min(next, now + budget_period) : next;
         }
 
         lock.lock();
-        readings.windows.merge(news_.windows);
-        news_ = readings;
+        readings.windows.merge(pending_.windows);
+        pending_ = readings;
         readings.windows.clear();
-        has_news_ = true;
+        has_pending_ = true;
         changed_.wait_until(lock, next, [this] { return stopping_ || list_changed_; });
     }
 }

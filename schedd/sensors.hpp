@@ -18,7 +18,7 @@ namespace het::schedd {
 using Uuid = std::array<std::uint8_t, 16>;
 
 struct Watchlist {
-    std::map<Uuid, bool> counters; ///< of energy, and whether a budget hangs on each
+    std::map<Uuid, bool> counters; ///< energy counters, and whether each has a budget
     std::set<pid_t> clients;
     bool active = false; ///< some program has work, so readings are worth their cost
 
@@ -26,7 +26,7 @@ struct Watchlist {
 };
 
 struct Readings {
-    /// Of a device, since its previous one.
+    /// A device's measurements since its previous window.
     struct Window {
         core::Seconds length;
         core::Joules energy;
@@ -41,7 +41,7 @@ struct Readings {
 
 /// Whether the machine has a battery and runs on it. `root` is where /sys is.
 bool on_battery(const std::filesystem::path &root);
-/// Of the hottest thermal zone.
+/// Returns the temperature of the hottest thermal zone, in °C.
 std::optional<double> hottest(const std::filesystem::path &root);
 
 /// Reads the machine on a thread of its own, since a battery or a GPU takes milliseconds to answer.
@@ -54,7 +54,7 @@ public:
     ~Sensors();
 
     void watch(Watchlist list);
-    /// Nothing if there is no news since the last call.
+    /// Returns nothing if there are no new readings since the last call.
     std::optional<Readings> take();
 
 private:
@@ -68,17 +68,17 @@ private:
     void read_meter(const Uuid &uuid, std::map<Uuid, Readings::Window> &windows);
     double foreign_cores(const std::set<pid_t> &clients);
 
-    // The thread's own.
+    // Only the thread uses these.
     std::filesystem::path root_;
     std::map<Uuid, Meter> meters_;
     std::map<pid_t, core::Seconds> client_times_;
     core::Seconds busy_time_{};
     core::Clock::time_point counted_at_;
 
-    std::atomic<bool> has_news_{false};
+    std::atomic<bool> has_pending_{false};
     std::mutex mutex_; ///< protects the next four
     Watchlist list_;
-    Readings news_;
+    Readings pending_;
     bool list_changed_ = false;
     bool stopping_ = false;
     std::condition_variable changed_;

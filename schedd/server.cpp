@@ -16,10 +16,11 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto throttle_period = 20ms;
-/// In a period. A program that waits for each of its 100 µs jobs stays within this.
+/// The most notifications from one client in a period. A program that waits for each of its 100 µs
+/// jobs stays within this.
 constexpr unsigned most_rings = 400;
-constexpr unsigned most_arrivals = 32;
-/// Leases and the heartbeat wait meanwhile.
+constexpr unsigned most_connects = 32;
+/// Bounds the time spent accepting clients, during which leases and the heartbeat aren't updated.
 constexpr auto longest_admission = 100ms;
 
 core::Descriptor listen_in(const std::filesystem::path &dir) {
@@ -38,12 +39,12 @@ core::Descriptor listen_in(const std::filesystem::path &dir) {
 
 } // namespace
 
-Server::Server(const board::Claim &claim, const sigset_t &signals, Hooks hooks)
-    : path_(claim.dir() / board::socket_name), hooks_(std::move(hooks)),
+Server::Server(const board::FolderLock &folder_lock, const sigset_t &signals, Hooks hooks)
+    : path_(folder_lock.dir() / board::socket_name), hooks_(std::move(hooks)),
       poller_(core::take_or_throw(epoll_create1(EPOLL_CLOEXEC), "make", "an epoll")),
       signals_(core::take_or_throw(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "make",
                                    "a signalfd")),
-      listener_(listen_in(claim.dir())) {
+      listener_(listen_in(folder_lock.dir())) {
     watch(EPOLL_CTL_ADD, signals_.get(), EPOLLIN, 0, signal);
     watch(EPOLL_CTL_ADD, listener_.get(), EPOLLIN, 0, listener);
 }
@@ -77,7 +78,7 @@ void Server::admit(core::Descriptor socket) {
     if (connections_.size() >= max_clients ||
         std::cmp_greater_equal(std::ranges::count_if(connections_, same_user),
                                max_clients_a_user)) {
-        Client::turn_away(socket);
+        Client::reject(socket);
         throw core::Error(EUSERS, "user {} is past the limit of {} in all, or {} for each user",
                           who.uid, max_clients, max_clients_a_user);
     }
@@ -90,7 +91,7 @@ void Server::admit(core::Descriptor socket) {
                                                              realtime_group_),
                                     std::move(process)})
             .first->second;
-    hooks_.arrived(*connection.client);
+    hooks_.connected(*connection.client);
     try {
         // A client has nothing to send, so one that does is dropped as one that hangs up.
         watch(EPOLL_CTL_ADD, connection.client->socket(), EPOLLIN, id, hangup);
@@ -113,19 +114,20 @@ bool Server::accept_one() {
         if (error.code() == EAGAIN) {
             return false;
         }
-        if (const auto now = Clock::now(); error.code() != EPIPE && now >= next_complaint_) {
-            next_complaint_ = now + 1min;
+        if (const auto now = Clock::now(); error.code() != EPIPE && now >= next_warning_) {
+            next_warning_ = now + 1min;
             log(Level::warning, fmt::format("refusing a client: {}", error.what()));
         }
     }
-    throttle(arrivals_, 0, most_arrivals);
+    throttle(connects_, 0, most_connects);
     return true;
 }
 
-/// Many at a time: those outside run unshared, and can leave the daemon few rounds.
+/// Accepts many at a time, because clients that are still waiting run unshared and can starve the
+/// daemon of CPU time.
 void Server::accept_waiting() {
     const auto limit = Clock::now() + longest_admission;
-    while (accept_one() && arrivals_.count < most_arrivals && Clock::now() < limit) {
+    while (accept_one() && connects_.count < most_connects && Clock::now() < limit) {
     }
 }
 
@@ -141,7 +143,7 @@ void Server::drop(std::uint64_t id) {
     connections_.erase(found);
 }
 
-void Server::hear(std::uint64_t id, bool on) {
+void Server::set_enabled(std::uint64_t id, bool on) {
     const std::uint32_t events = on ? std::uint32_t{EPOLLIN} : 0;
     if (id == 0) {
         watch(EPOLL_CTL_MOD, listener_.get(), events, 0, listener);
@@ -155,17 +157,18 @@ void Server::throttle(Throttle &throttle, std::uint64_t id, unsigned most) {
         throttle = {0, now + throttle_period};
     }
     if (++throttle.count == most) {
-        hear(id, false);
-        deaf_.emplace(throttle.period_ends, id);
+        set_enabled(id, false);
+        throttled_.emplace(throttle.period_ends, id);
     }
 }
 
 int Server::wait(Clock::time_point until) {
     const auto now = Clock::now();
-    for (; !deaf_.empty() && deaf_.begin()->first <= now; deaf_.erase(deaf_.begin())) {
-        hear(deaf_.begin()->second, true);
+    for (; !throttled_.empty() && throttled_.begin()->first <= now;
+         throttled_.erase(throttled_.begin())) {
+        set_enabled(throttled_.begin()->second, true);
     }
-    until = deaf_.empty() ? until : std::min(until, deaf_.begin()->first);
+    until = throttled_.empty() ? until : std::min(until, throttled_.begin()->first);
     const auto left = std::chrono::nanoseconds(std::max(until, now) - now).count();
     const timespec patience{left / std::nano::den, left % std::nano::den};
     std::array<epoll_event, 64> events;

@@ -9,33 +9,34 @@
 
 namespace het::schedd {
 
-/// The socket, the clients that have come in by it, and the daemon's one place to wait.
+/// Owns the listening socket and the clients' connections. It is the only place where the daemon
+/// waits.
 class Server {
 public:
     static constexpr std::size_t max_clients = 1024;
     static constexpr std::size_t max_clients_a_user = 512;
 
     struct Hooks {
-        std::function<void(Client &)> arrived;
+        std::function<void(Client &)> connected;
         std::function<void(Client &)> leaving;
     };
 
-    /// Listens in the claimed folder, or throws an Error. `signals` must be blocked.
-    Server(const board::Claim &claim, const sigset_t &signals, Hooks hooks);
+    /// Listens in the locked folder, or throws an Error. `signals` must be blocked.
+    Server(const board::FolderLock &folder_lock, const sigset_t &signals, Hooks hooks);
     Server(const Server &) = delete;
     Server &operator=(const Server &) = delete;
     ~Server();
 
-    /// Says who may be realtime, those that are in already too.
+    /// Sets which group may use the realtime class. It applies to connected clients too.
     void allow(std::optional<gid_t> realtime_group);
 
-    /// Returns at `until`, or once a client has come, rung or gone. The result is a signal's
-    /// number, or 0.
+    /// Returns at `until`, or once a client has connected, notified the daemon or left. The result
+    /// is a signal's number, or 0.
     int wait(Clock::time_point until);
 
 private:
-    /// Counts the times that a descriptor wakes the daemon, which is deaf to one that does so too
-    /// often for the rest of the period.
+    /// Counts how often a descriptor wakes the daemon. One that does so too often is ignored for
+    /// the rest of the period.
     struct Throttle {
         unsigned count = 0;
         Clock::time_point period_ends;
@@ -53,19 +54,20 @@ private:
     void admit(core::Descriptor socket);
     void drop(std::uint64_t id);
     void throttle(Throttle &throttle, std::uint64_t id, unsigned most);
-    void hear(std::uint64_t id, bool on);
+    void set_enabled(std::uint64_t id, bool on);
 
     std::filesystem::path path_;
     Hooks hooks_;
     core::Descriptor poller_;
     core::Descriptor signals_;
     core::Descriptor listener_;
-    Throttle arrivals_;
+    Throttle connects_;
     std::optional<gid_t> realtime_group_;
-    std::map<std::uint64_t, Connection> connections_;      ///< by id, from 1
-    std::multimap<Clock::time_point, std::uint64_t> deaf_; ///< until when, to whom; 0: the listener
+    std::map<std::uint64_t, Connection> connections_; ///< by id, from 1
+    std::multimap<Clock::time_point, std::uint64_t>
+        throttled_; ///< until when, and who; 0: the listener
     std::uint64_t last_id_ = 0;
-    Clock::time_point next_complaint_;
+    Clock::time_point next_warning_;
 };
 
 } // namespace het::schedd

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// Holding a power budget, and leaning towards energy when there is reason to save it.
+// Enforces a device's power budget, and shifts the cost weights towards energy when power is
+// scarce.
 #pragma once
 
 #include "policy/energy.hpp"
@@ -9,12 +10,12 @@
 
 namespace het::core::policy {
 
-/// Finds the part of the time for which a device may work.
+/// An integral controller for a device's duty cycle: the fraction of time in which it may work.
 ///
-/// It integrates the joules over budget into the logarithm of that part. So the mean power settles
-/// on the budget whatever the work draws, and a counter's step that one reading misses is made good
-/// by the next.
-class Governor {
+/// It integrates the energy over budget into the logarithm of the duty cycle. The mean power
+/// therefore converges to the budget for any load, and a counter update that one reading misses is
+/// corrected by the next.
+class DutyController {
 public:
     static constexpr double least_duty = 0.02;
 
@@ -35,20 +36,20 @@ private:
 };
 
 /// The reasons to save energy.
-struct Strain {
+struct SavingReasons {
     bool on_battery = false;
     double degrees_left = INFINITY; ///< to the limit of temperature
     double duty = 1;                ///< the least of any device
 
-    /// From 0 to 1, in eighths so that it seldom changes. Heat counts from ten degrees below the
-    /// limit.
+    /// Runs from 0 to 1, in steps of an eighth so that it seldom changes. Heat starts to count ten
+    /// degrees below the limit.
     [[nodiscard]] double pressure() const {
         const double most = std::max({on_battery ? 1.0 : 0.0, 1 - (degrees_left / 10), 1 - duty});
         return std::round(std::min(most, 1.0) * 8) / 8;
     }
 };
 
-/// The part `pressure` of the way from `usual` to `saving`, unless those care less for energy.
+/// Interpolates from `usual` to `saving`, unless `saving` gives energy less weight.
 inline Weights under_pressure(const Weights &usual, const Weights &saving, double pressure) {
     if (saving.energy * usual.time <= usual.energy * saving.time) {
         return usual;

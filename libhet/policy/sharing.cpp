@@ -10,9 +10,10 @@ namespace {
 
 constexpr auto no_time = Clock::time_point::max();
 
-/// A program that waits for each job keeps its turn for this long, since the next is on its way.
+/// Anticipatory scheduling: a program that waits for each job keeps its turn for this long, because
+/// its next job is about to arrive.
 constexpr Seconds grace{100e-6};
-/// For so long after its last work, a program counts as a rival.
+/// A program counts as a competitor for this long after its last work.
 constexpr Seconds recently{1};
 /// A deadline puts a program first only until it has had this much more than its share.
 constexpr Seconds deadline_credit{0.1};
@@ -21,7 +22,7 @@ constexpr Seconds at_once{1e-9};
 constexpr Seconds longest_spin{1e-3};
 constexpr Seconds shortest_turn{500e-6};
 
-/// Two slices are in flight at a time, and word of the higher class takes a while to arrive.
+/// Two slices are in flight at a time, and a higher class's request takes time to arrive.
 constexpr double slices_in_latency = 2.5;
 constexpr double slices_in_quantum = 10;
 constexpr Seconds paced_slice{1e-3};
@@ -30,23 +31,23 @@ Clock::duration ticks(Seconds time) { return std::chrono::ceil<Clock::duration>(
 
 } // namespace
 
-void Arbiter::call_again(Seconds after) { next_ = std::min(next_, now_ + ticks(after)); }
+void Arbiter::wake_after(Seconds after) { next_ = std::min(next_, now_ + ticks(after)); }
 
 void Arbiter::charge(Claim &claim, Seconds elapsed) {
     const Demand &demand = claim.demand;
-    if (claim.filed_under != demand.terms.priority) {
-        claim.filed_under = demand.terms.priority;
-        claim.service = floors_.at(rank_of(demand.terms.priority));
-        claim.short_since = now_;
+    if (claim.last_class != demand.terms.priority) {
+        claim.last_class = demand.terms.priority;
+        claim.virtual_time = floors_.at(rank_of(demand.terms.priority));
+        claim.underserved_since = now_;
     }
     // Leases lapse while the daemon is stopped, so that time is nobody's turn.
-    claim.service += claim.takes * std::min(elapsed, recently).count() / demand.terms.weight;
+    claim.virtual_time += claim.takes * std::min(elapsed, recently).count() / demand.terms.weight;
     claim.served += elapsed * claim.takes;
     claim.usage += (claim.takes - claim.usage) * -std::expm1(-elapsed / usage_memory);
     claim.was_held = claim.wants > 0 && claim.grant.room == 0;
     claim.held += claim.was_held ? elapsed : Seconds{};
-    if (!claim.goes_short()) {
-        claim.short_since = now_;
+    if (!claim.underserved()) {
+        claim.underserved_since = now_;
     }
     if (demand.wanted > 0 || demand.active) {
         claim.seen_active = now_;
@@ -59,14 +60,14 @@ void Arbiter::charge(Claim &claim, Seconds elapsed) {
         claim.seen_wanting = std::exchange(claim.paused, true) ? claim.seen_wanting : now_;
         const Seconds left = grace - (now_ - claim.seen_wanting);
         if (left > Seconds{} && claim.grant.room > 0 && claim.grant.watched) {
-            call_again(left);
+            wake_after(left);
         } else {
             claim.wants = 0;
         }
     }
 }
 
-void Arbiter::sum_up(std::span<Claim *const> claims, const SharingRules &rules) {
+void Arbiter::sum_by_class(std::span<Claim *const> claims, const SharingRules &rules) {
     totals_ = {};
     std::array<std::optional<double>, 3> least;
     for (const Claim *claim : claims) {
@@ -79,7 +80,8 @@ void Arbiter::sum_up(std::span<Claim *const> claims, const SharingRules &rules) 
             ++totals.wanting;
             totals.weight += claim->demand.terms.weight;
             totals.backlog += claim->demand.backlog;
-            least.at(rank) = std::min(least.at(rank).value_or(claim->service), claim->service);
+            least.at(rank) =
+                std::min(least.at(rank).value_or(claim->virtual_time), claim->virtual_time);
         }
     }
     for (std::size_t rank = 0; rank < totals_.size(); ++rank) {
@@ -96,63 +98,64 @@ void Arbiter::rank(std::span<Claim *const> claims, const SharingRules &rules) {
         const Terms &terms = claim->demand.terms;
         const double floor = floors_.at(rank_of(terms.priority));
         const double lead = totals_.at(rank_of(terms.priority)).lead;
-        // Being idle saves up just enough to go before the holder.
+        // An idle program earns only enough credit to go ahead of the current holder.
         if (claim->wants == 0) {
-            claim->service =
-                std::max(claim->service, floor - (rules.quantum.count() / terms.weight));
+            claim->virtual_time =
+                std::max(claim->virtual_time, floor - (rules.quantum.count() / terms.weight));
         }
-        const bool holds = claim->wants > 0 && claim->takes > 0 && !claim->goes_short() &&
-                           now_ >= claim->rescued_until + ticks(shortest_turn);
-        const double service = claim->service - (holds ? lead : 0);
-        const bool in_credit = (service - floor) * terms.weight < deadline_credit.count();
-        order_.push_back({terms.priority, in_credit ? claim->demand.due : no_time, service, claim});
+        const bool holds = claim->wants > 0 && claim->takes > 0 && !claim->underserved() &&
+                           now_ >= claim->boosted_until + ticks(shortest_turn);
+        const double virtual_time = claim->virtual_time - (holds ? lead : 0);
+        const bool in_credit = (virtual_time - floor) * terms.weight < deadline_credit.count();
+        order_.push_back(
+            {terms.priority, in_credit ? claim->demand.due : no_time, virtual_time, claim});
     }
     std::ranges::sort(order_, {}, [](const Rank &each) {
-        return std::tuple(each.priority, each.due, each.service, each.claim);
+        return std::tuple(each.priority, each.due, each.virtual_time, each.claim);
     });
 }
 
-bool Arbiter::resting(double duty) {
+bool Arbiter::in_off_phase(double duty) {
     if (duty >= 1) {
         return false;
     }
     const Seconds phase = now_.time_since_epoch() % ticks(pacing_period);
-    const bool rests = phase >= pacing_period * duty;
+    const bool off_phase = phase >= pacing_period * duty;
     if (std::ranges::any_of(totals_, [](const Totals &each) { return each.recent != 0; })) {
-        call_again((rests ? pacing_period : pacing_period * duty) - phase);
+        wake_after((off_phase ? pacing_period : pacing_period * duty) - phase);
     }
-    return rests;
+    return off_phase;
 }
 
-/// Fills the device in order. A program without work gets the room that it would have with some.
-void Arbiter::share_out(bool rests) {
+/// Fills the device in rank order. An idle program gets the room that it would get if it had work.
+void Arbiter::allocate(bool off_phase) {
     double left = 1;
     const Rank *holder = nullptr; // the last that got all that it wants
     for (const Rank &each : order_) {
         Claim &claim = *each.claim;
         claim.grant.room =
-            left < Claim::crumb || (rests && each.priority != Class::realtime) ? 0 : left;
+            left < Claim::epsilon || (off_phase && each.priority != Class::realtime) ? 0 : left;
         claim.grant.handover = {};
         left -= std::min(claim.wants, claim.grant.room);
         if (claim.wants == 0) {
             continue;
         }
-        if (!claim.goes_short()) {
+        if (!claim.underserved()) {
             holder = &each;
         } else if (holder != nullptr && holder->priority == each.priority) {
             const Claim &other = *holder->claim;
             // Where the two have just changed places this is early, which does no harm.
             const double lead = totals_.at(rank_of(each.priority)).lead;
-            const Seconds turn((each.service + lead - other.service) * other.demand.terms.weight /
-                               other.wants);
-            call_again(std::clamp(turn, shortest_turn, deadline_credit / 10));
+            const Seconds turn((each.virtual_time + lead - other.virtual_time) *
+                               other.demand.terms.weight / other.wants);
+            wake_after(std::clamp(turn, shortest_turn, deadline_credit / 10));
             holder = nullptr;
         }
     }
 }
 
-/// Keeps whoever is next from launching while the last one's slices still run, but not for longer
-/// than slices should take.
+/// Delays the next program while the previous one's slices still run, but no longer than slices
+/// should take.
 void Arbiter::hand_over(const SharingRules &rules) {
     std::array<bool, 3> leaving{}; // by class
     std::optional<Class> lowest_running;
@@ -176,47 +179,47 @@ void Arbiter::hand_over(const SharingRules &rules) {
             const bool occupied = std::max(lowest_running, lowest_granted) > each.priority;
             claim.grant.handover = occupied ? limit : Seconds{};
             if (rules.poll && occupied && claim.demand.present) {
-                call_again(at_once);
+                wake_after(at_once);
             }
         } else if (claim.grant.room == 0) {
             continue;
         } else if (claim.was_held && leaving.at(rank_of(each.priority)) && turn_left > Seconds{}) {
             claim.grant.room = 0;
-            call_again(turn_left);
+            wake_after(turn_left);
         } else if (const Seconds left = limit - (now_ - claim.began_wanting);
                    lowest_running > each.priority && left > Seconds{}) {
             claim.grant.handover = limit;
-            // To sleep and be woken would add to the wait.
-            call_again(left < longest_spin ? at_once : left);
+            // Spin, because sleeping and waking would add to the wait.
+            wake_after(left < longest_spin ? at_once : left);
         }
     }
 }
 
-/// Lets in the one that has gone short for longest, beside those that the device is granted to.
-void Arbiter::rescue(const SharingRules &rules, bool rests) {
+/// Lets the program that has been underserved for longest run beside the current holders.
+void Arbiter::prevent_starvation(const SharingRules &rules, bool off_phase) {
     Claim *longest = nullptr;
     for (const Rank &each : order_) {
         Claim &claim = *each.claim;
-        if (now_ < claim.rescued_until && !rests) {
+        if (now_ < claim.boosted_until && !off_phase) {
             claim.grant.room = 1;
-            call_again(claim.rescued_until - now_);
-        } else if (claim.goes_short() &&
-                   (longest == nullptr || claim.short_since < longest->short_since)) {
+            wake_after(claim.boosted_until - now_);
+        } else if (claim.underserved() &&
+                   (longest == nullptr || claim.underserved_since < longest->underserved_since)) {
             longest = &claim;
         }
     }
-    if (longest == nullptr || rests) {
+    if (longest == nullptr || off_phase) {
         return;
     }
-    const auto due = std::max(longest->short_since + ticks(rules.patience), next_rescue_);
+    const auto due = std::max(longest->underserved_since + ticks(rules.patience), next_boost_);
     if (now_ < due) {
-        call_again(due - now_);
+        wake_after(due - now_);
         return;
     }
     longest->grant.room = 1;
-    longest->rescued_until = now_ + ticks(rules.patience / 20);
-    next_rescue_ = now_ + ticks(rules.patience);
-    call_again(longest->rescued_until - now_);
+    longest->boosted_until = now_ + ticks(rules.patience / 20);
+    next_boost_ = now_ + ticks(rules.patience);
+    wake_after(longest->boosted_until - now_);
 }
 
 void Arbiter::advise(Claim &claim, const SharingRules &rules, const Conditions &conditions) const {
@@ -242,7 +245,7 @@ void Arbiter::advise(Claim &claim, const SharingRules &rules, const Conditions &
     }
     grant.slice = grant.slice == Seconds::max() ? Seconds{} : grant.slice;
 
-    // One that has been idle is watched, or two that began together would go unnoticed.
+    // An idle program must report new work, or two that start together would go unnoticed.
     grant.watched =
         paced || recent == 0 || totals_[0].recent + totals_[1].recent + totals_[2].recent > 1;
 
@@ -264,16 +267,16 @@ Clock::time_point Arbiter::decide(std::span<Claim *const> claims, const SharingR
     for (Claim *claim : claims) {
         charge(*claim, elapsed);
     }
-    sum_up(claims, rules);
+    sum_by_class(claims, rules);
     rank(claims, rules);
-    const bool rests = resting(conditions.duty);
-    share_out(rests);
+    const bool off_phase = in_off_phase(conditions.duty);
+    allocate(off_phase);
     if (conditions.exclusive) {
         hand_over(rules);
     }
-    rescue(rules, rests);
+    prevent_starvation(rules, off_phase);
 
-    // What a program still runs after its turn is charged too, and those that overlap split it.
+    // Work that runs past a turn is charged too. Programs that overlap split the charge.
     double sum = 0;
     for (Claim *claim : claims) {
         claim->takes = std::max(std::min(claim->wants, claim->grant.room), claim->demand.running);

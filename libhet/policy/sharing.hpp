@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-// Who may use a device now. Classes go in strict order; within one, deadlines go first, and the
-// rest take turns by the device time that each has had for its weight.
+// Decides who may use a device now. Classes have strict priority. Within a class, the earliest
+// deadline goes first, and the rest take turns by weighted fair queuing.
 #pragma once
 
 #include "policy/terms.hpp"
@@ -16,14 +16,14 @@ struct SharingRules {
     Seconds latency{150e-6};
     /// A turn, between two programs of equal weight.
     Seconds quantum{20e-3};
-    /// Whoever has gone short for this long is let in for a twentieth of it.
+    /// A program that has been underserved for this long may run for a twentieth of this time.
     Seconds patience{100e-3};
-    /// While a lower class is on an exclusive device that a higher one could want, decide without
-    /// pause: it takes a core, and saves the time of being woken.
+    /// Busy-polls while a lower class is on an exclusive device that a higher one could want. This
+    /// uses a whole core, and saves the wake-up latency.
     bool poll = false;
 };
 
-/// What a program says of its work on one device. Parts of the device run from 0 to 1.
+/// What a program reports about its work on one device. Parts of the device run from 0 to 1.
 struct Demand {
     Terms terms;
     bool present = false; ///< it has used the device
@@ -37,52 +37,53 @@ struct Demand {
 struct Grant {
     double room = 1; ///< the part of the device that it may fill; 0: it is held
     Seconds slice{}; ///< the longest that it should launch at once; 0: any length
-    /// Unless 0, a lower class is on the device, and new work should give it this long to leave.
+    /// If not 0, a lower class is on the device, and new work should wait this long for it to
+    /// leave.
     Seconds handover{};
-    /// Whether the decision depends on its getting or running out of work, so that it should say.
+    /// Whether the program must notify the daemon when it gets or runs out of work.
     bool watched = true;
     Outlook outlook;
 };
 
-/// One program's standing on one device.
+/// One program's demand, grant and accounts on one device.
 struct Claim {
-    /// Less than this of a device is only rounding.
-    static constexpr double crumb = 1e-6;
+    /// A smaller part of a device is a rounding error.
+    static constexpr double epsilon = 1e-6;
 
-    [[nodiscard]] bool goes_short() const { return grant.room + crumb < wants; }
+    [[nodiscard]] bool underserved() const { return grant.room + epsilon < wants; }
 
     Demand demand;
     Grant grant;
     Seconds served{}; ///< in all, on the whole device; only a sample while it isn't watched
     Seconds held{};   ///< in all, while it had work
 
-    // The arbiter's memory.
-    std::optional<Class> filed_under;
-    double service = 0; ///< seconds of the whole device, over its weight
-    double wants = 0;   ///< as `wanted`, but it outlasts a short pause
-    double takes = 0;   ///< the part that it is being charged for
-    double usage = 0;   ///< that, on average lately
+    // The arbiter's own state.
+    std::optional<Class> last_class;
+    double virtual_time = 0; ///< seconds of the whole device, over its weight
+    double wants = 0;        ///< as `wanted`, but it outlasts a short pause
+    double takes = 0;        ///< the part that it is being charged for
+    double usage = 0;        ///< the moving average of `takes`
     bool paused = false;
     bool was_held = false;
     Clock::time_point began_wanting;
     Clock::time_point seen_wanting;
     Clock::time_point seen_active;
-    Clock::time_point short_since;
-    Clock::time_point rescued_until;
+    Clock::time_point underserved_since;
+    Clock::time_point boosted_until;
 };
 
-/// Of one device.
+/// Schedules the programs on one device.
 class Arbiter {
 public:
-    /// Work is paced by holding it for the rest of each such period. It is no divisor of an energy
-    /// counter's step, which would then always sample the same part of it.
+    /// The period of the duty cycle. It must not divide an energy counter's update interval, or the
+    /// counter would always sample the same phase.
     static constexpr Seconds pacing_period{23e-3};
 
     struct Conditions {
         double duty = 1;    ///< the part of the time for which the power budget allows work
         double foreign = 0; ///< as in Outlook
-        /// It runs one program at a time, and taking it from a running launch costs more than
-        /// waiting for a short one.
+        /// The device runs one program at a time, and preempting a launch costs more than waiting
+        /// for a short one.
         bool exclusive = false;
     };
 
@@ -92,36 +93,36 @@ public:
                              const Conditions &conditions, Clock::time_point now);
 
 private:
-    /// Of one class.
+    /// The sums over one class.
     struct Totals {
         unsigned present = 0, wanting = 0;
-        double weight = 0; ///< of those that want
+        double weight = 0; ///< of the programs that have work
         double usage = 0;
         Seconds backlog{};
         unsigned recent = 0;
-        double lead = 0; ///< how far a holder's service may get ahead
+        double lead = 0; ///< how far a holder's virtual time may get ahead
     };
 
     void charge(Claim &claim, Seconds elapsed);
-    void sum_up(std::span<Claim *const> claims, const SharingRules &rules);
+    void sum_by_class(std::span<Claim *const> claims, const SharingRules &rules);
     void rank(std::span<Claim *const> claims, const SharingRules &rules);
-    void share_out(bool rests);
+    void allocate(bool off_phase);
     void hand_over(const SharingRules &rules);
-    void rescue(const SharingRules &rules, bool rests);
+    void prevent_starvation(const SharingRules &rules, bool off_phase);
     void advise(Claim &claim, const SharingRules &rules, const Conditions &conditions) const;
-    void call_again(Seconds after);
-    [[nodiscard]] bool resting(double duty);
+    void wake_after(Seconds after);
+    [[nodiscard]] bool in_off_phase(double duty);
 
     struct Rank {
         Class priority;
         Clock::time_point due;
-        double service;
+        double virtual_time;
         Claim *claim;
     };
 
-    Clock::time_point now_, next_, next_rescue_;
+    Clock::time_point now_, next_, next_boost_;
     std::optional<Clock::time_point> turn_ended_; ///< while its program's launches still run
-    std::array<double, 3> floors_{}; ///< by class: the least service of those with work; only rises
+    std::array<double, 3> floors_{};              ///< by class: the least virtual time; only rises
     std::array<Totals, 3> totals_;
     std::vector<Rank> order_;
 };

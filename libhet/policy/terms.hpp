@@ -11,7 +11,7 @@
 
 namespace het::core::policy {
 
-/// The lower goes first.
+/// A lower value has the higher priority.
 enum class Class : std::uint8_t { realtime, interactive, batch };
 
 inline constexpr std::array<std::string_view, 3> class_names{"realtime", "interactive", "batch"};
@@ -28,15 +28,15 @@ struct Terms {
     friend bool operator==(const Terms &, const Terms &) = default;
 };
 
-/// What others leave of a device.
+/// How much other programs will delay this one's work on a device.
 struct Outlook {
     Seconds ahead{};    ///< the backlog of higher classes
-    Seconds beside{};   ///< that of its own
+    Seconds beside{};   ///< the backlog of its own class
     double rivalry = 0; ///< the weight of those in its class that have work, over its own
     double stretch = 0; ///< seconds lost for each of work, to higher classes to come and to pacing
     double foreign = 0; ///< the part of the device that programs without het take
 
-    /// What that adds to `work`, which needs the part `occupancy` of the device.
+    /// The delay that they add to `work`, which needs the part `occupancy` of the device.
     [[nodiscard]] Seconds delay(Seconds work, double occupancy = 1) const {
         const double crowding = std::max(occupancy + foreign - 1, 0.0) / std::max(occupancy, 1e-3);
         return ahead + std::min(beside, work * rivalry) + (work * (stretch + crowding));

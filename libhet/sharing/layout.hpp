@@ -38,7 +38,7 @@ struct Device {
     std::array<State, max_states> states;
 };
 
-/// Of a route whose key has this hash.
+/// The profile of the device whose key in the store has this hash.
 struct Profile {
     std::uint64_t key;
     std::array<double, 16> figures; ///< those of a DeviceProfile
@@ -86,7 +86,7 @@ inline void store(std::uint64_t &word, std::uint64_t value) {
 }
 
 /// A T under a seqlock, for one writer. A reader that acquires any word of a write also sees the
-/// odd sequence that was stored before it, so it can't take a mixture for a whole.
+/// odd sequence number stored before it, so it detects a torn read.
 template <class T> struct Section {
     using Words = std::array<std::uint64_t, sizeof(T) / sizeof(std::uint64_t)>;
 
@@ -103,7 +103,7 @@ template <class T> struct Section {
         store(sequence, odd + 1);
     }
 
-    /// One attempt, which gives nothing unless the sequence is `expected`, and even, throughout.
+    /// Tries once. Returns nothing unless the sequence number is `expected`, and even, throughout.
     /// The caller has loaded `expected`.
     [[nodiscard]] std::optional<T> read(std::uint64_t expected) const {
         if (expected % 2 != 0) {
@@ -120,7 +120,7 @@ template <class T> struct Section {
     }
 };
 
-/// Counters and uses have sections of their own, so that their ticking doesn't disturb placement.
+/// Counters and usage change often, so they have their own sections and don't disturb placement.
 struct Board {
     std::uint64_t magic;
     std::uint64_t version;
@@ -139,7 +139,7 @@ Counters encode(const Activity &activity);
 Uses encode(const Usage &usage);
 Profile encode(std::uint64_t key, const MachineProfile &known);
 
-/// These give nothing if any count, name or number is out of bounds.
+/// These return nothing if any count, name or number is out of bounds.
 std::optional<Snapshot> decode(const Policy &policy);
 std::optional<Activity> decode(const Counters &counters);
 std::optional<Usage> decode(const Uses &uses);

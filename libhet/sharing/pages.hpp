@@ -19,18 +19,18 @@ namespace het::core::board {
 
 inline constexpr const char *socket_name = "socket";
 
-/// A context shares its first so many processors.
+/// A context shares at most this many devices. Each has one slot in the two pages.
 inline constexpr std::size_t max_seats = 16;
-/// A hold that the daemon doesn't renew lapses after this, so its death holds nobody up for longer.
+/// A hold lapses after this time unless it is renewed, so a dead daemon blocks nobody for longer.
 inline constexpr std::chrono::milliseconds hold_time{250};
 
-/// A word that one process writes and another reads, with no order to any other.
+/// A value that one process writes and another reads, with relaxed memory order.
 template <class T> class Shared {
 public:
     static_assert(std::atomic<T>::is_always_lock_free);
 
     [[nodiscard]] T get() const { return value_.load(std::memory_order_relaxed); }
-    /// Leaves the reader's cache alone if nothing changes.
+    /// Skips a store that changes nothing, so that the reader keeps its cache line.
     void set(T value) {
         if (get() != value) {
             value_.store(value, std::memory_order_relaxed);
@@ -42,7 +42,7 @@ private:
     std::atomic<T> value_;
 };
 
-/// Which processor a seat is for.
+/// Identifies the device in a slot.
 struct Identity {
     Name name;
     std::array<std::uint8_t, 16> uuid;
@@ -63,7 +63,7 @@ struct alignas(64) Backlog {
     Shared<double> busy_seconds;
 };
 
-/// The client's page. The daemon believes none of it without checking.
+/// The client's page. The daemon validates all that it reads here.
 struct Report {
     Shared<std::uint32_t> priority; ///< 1 + policy::Class; 0: not yet said
     Shared<std::uint32_t> weight;
@@ -90,15 +90,16 @@ struct alignas(64) Lease {
 
 /// The daemon's page, which the client can only read.
 struct Leases {
-    /// A futex. It is raised, with release order, when a client with work gets more room, and now
-    /// and then while anybody is held.
+    /// A futex that wakes the client. It is incremented, with release order, when a client with
+    /// work gets more room, and periodically while any client is held.
     std::atomic<std::uint32_t> bell;
     Shared<std::uint32_t> best_class; ///< policy::Class: a better one counts as this
     Shared<std::uint64_t> heartbeat_ns;
     std::array<Lease, max_seats> leases;
 };
 
-/// With the descriptors of Report, Leases and the eventfd, unless there is an `error`.
+/// The daemon's one message. It carries the descriptors of Report, Leases and the eventfd, unless
+/// `error` is set.
 struct Welcome {
     std::uint64_t version;
     std::uint64_t error; ///< an errno

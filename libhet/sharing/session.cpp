@@ -71,9 +71,9 @@ Session::Session(Descriptor socket, Descriptor doorbell, Mapped<Report> report,
 
 std::unique_ptr<Session> Session::open(const std::filesystem::path &dir,
                                        std::chrono::milliseconds patience,
-                                       const std::function<bool()> &waits_on) {
+                                       const std::function<bool()> &keep_waiting) {
     Descriptor socket = connect_to(dir);
-    while (!answers(socket, patience) && waits_on && waits_on()) {
+    while (!answers(socket, patience) && keep_waiting && keep_waiting()) {
     }
     auto given = receive(socket);
     return std::unique_ptr<Session>(new Session(std::move(socket), std::move(given[2]),

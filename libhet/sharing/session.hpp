@@ -14,17 +14,17 @@ inline constexpr const char *realtime_refusal =
 /// A client's connection to het-schedd. Any thread may use it.
 class Session {
 public:
-    /// Throws an Error if no daemon in `dir` takes the client within `patience`. Each time that
-    /// passes, `waits_on` may renew it: the client keeps its place in the daemon's queue, which
-    /// would fill with dead connections if it hung up and came back.
+    /// Throws an Error if no daemon in `dir` accepts the client within `patience`. After each
+    /// timeout, `keep_waiting` may extend the wait. Reconnecting instead would fill the daemon's
+    /// listen queue with dead connections.
     static std::unique_ptr<Session> open(const std::filesystem::path &dir,
                                          std::chrono::milliseconds patience,
-                                         const std::function<bool()> &waits_on = {});
+                                         const std::function<bool()> &keep_waiting = {});
 
     [[nodiscard]] Report &report() const { return *report_; }
     [[nodiscard]] const Leases &leases() const { return *leases_; }
 
-    /// Has the daemon read the report. It never blocks.
+    /// Asks the daemon to read the report. It never blocks.
     void ring() const;
     /// Whether the daemon still has its end open.
     [[nodiscard]] bool connected() const;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// What the board says, and the limits within which it is believed.
+// The board's contents, and the limits that a reader checks them against.
 #pragma once
 
 #include "policy/energy.hpp"
@@ -34,7 +34,7 @@ struct MachineProfile {
     std::optional<policy::EnergyModel> energy; ///< Linux's, or fitted to a counter
 };
 
-/// Of a route's key in the profile store. The same in every build.
+/// Hashes a device's key in the profile store. The result is the same in every build.
 constexpr std::uint64_t hash_key(std::string_view key) {
     std::uint64_t hash = 0xcbf29ce484222325; // FNV-1a
     for (const char c : key) {

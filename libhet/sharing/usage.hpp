@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-// Who is using which device, for people to see. These records lie on the board as they are, so they
-// have no padding, and a change to them needs a new version of it.
+// Who is using which device, for display. These records are stored on the board unchanged, so they
+// have no padding, and changing them needs a new board version.
 #pragma once
 
 #include "policy/terms.hpp"

@@ -23,18 +23,18 @@ Descriptor open_lock(const std::filesystem::path &dir) {
 
 } // namespace
 
-Claim::Claim(std::filesystem::path dir) : dir_(std::move(dir)), lock_(open_lock(dir_)) {
+FolderLock::FolderLock(std::filesystem::path dir) : dir_(std::move(dir)), lock_(open_lock(dir_)) {
     if (flock(lock_.get(), LOCK_EX | LOCK_NB) != 0) {
         throw errno == EWOULDBLOCK ? Error(EBUSY, "another het-schedd serves {}", dir_.native())
                                    : file_error("lock", dir_);
     }
 }
 
-Writer::Writer(const Claim &claim, const Snapshot &snapshot, const Activity &activity)
-    : path_(claim.dir() / file_name) {
+Writer::Writer(const FolderLock &lock, const Snapshot &snapshot, const Activity &activity)
+    : path_(lock.dir() / file_name) {
     // A new file, as readers may still have the old one mapped. Its pages are allocated now, so
     // that a full file system is an error here and not a SIGBUS later.
-    const auto draft = claim.dir() / "board.new";
+    const auto draft = lock.dir() / "board.new";
     unlink(draft.c_str());
     const Descriptor file(draft, O_RDWR | O_CREAT | O_EXCL, 0444);
     errno = posix_fallocate(file.get(), 0, sizeof(layout::Board));

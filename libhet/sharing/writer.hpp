@@ -6,11 +6,11 @@
 
 namespace het::core::board {
 
-/// The right to write the board in a folder, which one process has at a time.
-class Claim {
+/// An exclusive lock on the board's folder, which lets one process at a time write there.
+class FolderLock {
 public:
-    /// Makes `dir` if need be. Throws an Error, with EBUSY if it is claimed already.
-    explicit Claim(std::filesystem::path dir);
+    /// Creates `dir` if needed. Throws an Error, with EBUSY if another process holds the lock.
+    explicit FolderLock(std::filesystem::path dir);
 
     [[nodiscard]] const std::filesystem::path &dir() const { return dir_; }
 
@@ -22,8 +22,8 @@ private:
 /// The daemon's end of the board. One thread uses it at a time.
 class Writer {
 public:
-    /// Puts a whole, live board in the folder, or throws an Error. The claim must outlive it.
-    Writer(const Claim &claim, const Snapshot &snapshot, const Activity &activity = {});
+    /// Creates a complete, live board in the folder, or throws an Error. The lock must outlive it.
+    Writer(const FolderLock &lock, const Snapshot &snapshot, const Activity &activity = {});
     Writer(const Writer &) = delete;
     Writer &operator=(const Writer &) = delete;
 

@@ -46,7 +46,7 @@ protected:
     Mapped<layout::Board> abandon(double n) {
         std::string bytes;
         {
-            Writer writer(claim, uniform(n));
+            Writer writer(lock, uniform(n));
             writer.beat(now);
             bytes = get(file_name);
         }
@@ -74,7 +74,7 @@ protected:
         EXPECT_FALSE(refresh(reader, now));
     }
 
-    Claim claim{dir};
+    FolderLock lock{dir};
     Reader reader{dir};
     Clock::time_point now = Clock::now();
 };
@@ -83,7 +83,7 @@ TEST_F(BoardTest, FollowsTheDaemonFromStartToStop) {
     EXPECT_FALSE(refresh(reader, now));
     expect_private();
     {
-        Writer writer(claim, uniform(2));
+        Writer writer(lock, uniform(2));
         EXPECT_FALSE(refresh(reader, now)) << "it looked again too soon";
         writer.beat(now += 1s);
         expect_change_to(2);
@@ -97,7 +97,7 @@ TEST_F(BoardTest, FollowsTheDaemonFromStartToStop) {
 }
 
 TEST_F(BoardTest, CountersReachStatusWithoutDisturbingPlacement) {
-    Writer writer(claim, uniform(2));
+    Writer writer(lock, uniform(2));
     expect_change_to(2);
     const Activity activity{true, {{"accel0", "jobs_completed", UINT64_MAX}}};
     writer.publish(activity);
@@ -109,7 +109,7 @@ TEST_F(BoardTest, CountersReachStatusWithoutDisturbingPlacement) {
 }
 
 TEST_F(BoardTest, LeavesAFrozenDaemonAndReturnsWhenItWakes) {
-    Writer writer(claim, uniform(2));
+    Writer writer(lock, uniform(2));
     writer.beat(now);
     expect_change_to(2);
     EXPECT_FALSE(refresh(reader, now += stale_after));
@@ -122,24 +122,24 @@ TEST_F(BoardTest, LeavesAFrozenDaemonAndReturnsWhenItWakes) {
 TEST_F(BoardTest, RejoinsAfterADaemonIsKilled) {
     abandon(2);
     expect_change_to(2);
-    Writer writer(claim, uniform(3));
+    Writer writer(lock, uniform(3));
     writer.beat(now += stale_after + 1s);
     expect_change_to(3);
 }
 
 TEST_F(BoardTest, HasOneWriterAndIsReadOnlyForAllWhateverTheUmask) {
     const auto mask = umask(077);
-    const Claim first(dir / "run");
+    const FolderLock first(dir / "run");
     const Writer writer(first, uniform(2));
     umask(mask);
-    EXPECT_THAT([&] { Claim(dir / "run"); }, fails_with("another het-schedd"));
+    EXPECT_THAT([&] { FolderLock(dir / "run"); }, fails_with("another het-schedd"));
     EXPECT_TRUE(is_uniform(read_status(dir / "run").snapshot, 2));
     EXPECT_EQ(fs::status(dir / "run").permissions(), fs::perms{0755});
     EXPECT_EQ(fs::status(dir / "run" / file_name).permissions(), fs::perms{0444});
 }
 
 TEST_F(BoardTest, AWriterRefusesWhatReadersWould) {
-    Writer writer(claim, uniform(2));
+    Writer writer(lock, uniform(2));
     EXPECT_THAT([&] { writer.publish(uniform(NAN)); }, fails_with("bounds"));
     EXPECT_THAT([&] { writer.publish(uniform(3, max_devices + 1)); }, fails_with("64 devices"));
     const Activity long_name{true, {{std::string(max_name + 1, 'a'), "jobs"}}};

@@ -146,7 +146,7 @@ TEST_F(Arbitration, ProgramsThatFitShareTheCores) {
     const Claim &middle = add(interactive, 100, 0.5);
     const Claim &low = add(batch);
     decide();
-    EXPECT_FALSE(high.goes_short() || middle.goes_short());
+    EXPECT_FALSE(high.underserved() || middle.underserved());
     EXPECT_EQ(low.grant.room, 0.25);
 }
 
@@ -205,11 +205,11 @@ TEST(Outlook, ForeignLoadDelaysOnlyWhatDoesNotFitBesideIt) {
     EXPECT_EQ(outlook.delay(1s, 1), 0.5s);
 }
 
-TEST(Governor, HoldsABudgetWhateverTheWorkDrawsThoughItsCounterSteps) {
+TEST(DutyController, HoldsABudgetWhateverTheWorkDrawsThoughItsCounterSteps) {
     constexpr double idle = 120;
     for (const double busy : {310, 400, 700}) {
         for (const double budget : {200, 300}) {
-            Governor governor;
+            DutyController controller;
             std::deque<double> duties(2, 1); // a decision takes effect 100 ms late
             double total = 0;
             double read = 0;
@@ -220,31 +220,31 @@ TEST(Governor, HoldsABudgetWhateverTheWorkDrawsThoughItsCounterSteps) {
                 settled = step == 20 ? total : settled;
                 // Every tenth reading comes just before a step, and the next one has three.
                 if (step % 20 == 19 || (step % 2 == 0 && step % 20 != 0)) {
-                    governor.observe({total - std::exchange(read, total)}, 0.2s, {budget});
+                    controller.observe({total - std::exchange(read, total)}, 0.2s, {budget});
                 }
-                duties.push_back(governor.duty());
+                duties.push_back(controller.duty());
             }
             EXPECT_NEAR((total - settled) / 10 / budget, 1, 0.03) << busy << " W, " << budget;
         }
     }
 }
 
-TEST(Governor, LetsGoOnceTheWorkFits) {
-    Governor governor;
-    governor.observe({1e9}, 0.2s, {100});
-    EXPECT_LT(governor.duty(), 1);
+TEST(DutyController, LetsGoOnceTheWorkFits) {
+    DutyController controller;
+    controller.observe({1e9}, 0.2s, {100});
+    EXPECT_LT(controller.duty(), 1);
     for (int step = 0; step < 5; ++step) {
-        governor.observe({10}, 0.2s, {100});
+        controller.observe({10}, 0.2s, {100});
     }
-    EXPECT_EQ(governor.duty(), 1);
+    EXPECT_EQ(controller.duty(), 1);
 }
 
-TEST(Strain, MovesTheWeightsOnlyTowardsEnergy) {
-    EXPECT_EQ(Strain{}.pressure(), 0);
-    EXPECT_EQ(Strain{.on_battery = true}.pressure(), 1);
-    EXPECT_EQ(Strain{.degrees_left = 5}.pressure(), 0.5);
-    EXPECT_EQ(Strain{.degrees_left = -30}.pressure(), 1);
-    EXPECT_EQ(Strain{.duty = 0.75}.pressure(), 0.25);
+TEST(SavingReasons, MovesTheWeightsOnlyTowardsEnergy) {
+    EXPECT_EQ(SavingReasons{}.pressure(), 0);
+    EXPECT_EQ(SavingReasons{.on_battery = true}.pressure(), 1);
+    EXPECT_EQ(SavingReasons{.degrees_left = 5}.pressure(), 0.5);
+    EXPECT_EQ(SavingReasons{.degrees_left = -30}.pressure(), 1);
+    EXPECT_EQ(SavingReasons{.duty = 0.75}.pressure(), 0.25);
     EXPECT_THAT(under_pressure({1, 0}, {1, 0.5}, 0.5), testing::FieldsAre(1, 0.25));
     EXPECT_THAT(under_pressure({0, 1}, {1, 0.5}, 1), testing::FieldsAre(0, 1));
 }

@@ -89,7 +89,7 @@ TEST_P(OnEachDevice, AStoppedClientHoldsNothingForLong) {
 
 INSTANTIATE_TEST_SUITE_P(Leases, OnEachDevice, testing::Values("cpu0", "model0", "model1"));
 
-TEST_F(Leases, TrainsWaitTooAndAreCounted) {
+TEST_F(Leases, BatchesWaitTooAndAreCounted) {
     constexpr int jobs = 500;
     const Buffer<int> x(context(), 1);
     add_rival("cpu0", cores);

@@ -63,7 +63,7 @@ TEST_F(Watched, CountsEachJobOnceHoweverItRuns) {
     EXPECT_EQ(processes.front().second.jobs_completed, 5010U);
 }
 
-TEST_F(Watched, HearsOfAnIdleContextsLastJobs) {
+TEST_F(Watched, CountsAnIdleContextsLastJobs) {
     Context context = make_context();
     const auto tiny = cpu_kernel("tiny", [](Item) {});
     for (unsigned jobs = 1; jobs <= 3; ++jobs) {

@@ -30,8 +30,7 @@ inline sigset_t no_signals() {
     return none;
 }
 
-/// The daemon's server and machine on a thread, with four cores. It lets nobody in for having
-/// waited.
+/// The daemon's server and machine on a thread, with four cores. Starvation prevention is off.
 class Served : public test::WithModels {
 protected:
     static constexpr unsigned cores = 4;
@@ -140,10 +139,10 @@ private:
     Machine machine_{cores, [this](pid_t pid, const policy::Terms &terms) {
                          enforced.emplace_back(pid, terms);
                      }};
-    board::Claim claim_{scratch.path()};
-    board::Writer writer_{claim_, {}};
+    board::FolderLock folder_lock_{scratch.path()};
+    board::Writer writer_{folder_lock_, {}};
     Server server_{
-        claim_,
+        folder_lock_,
         no_signals(),
         {[this](Client &client) { with_machine([&](Machine &m) { m.add(client); }); },
          [this](Client &client) { with_machine([&](Machine &m) { m.remove(client); }); }}};

@@ -12,7 +12,7 @@ namespace {
 
 using Trust = Served;
 
-core::Descriptor knock(const std::filesystem::path &dir) {
+core::Descriptor connect_raw(const std::filesystem::path &dir) {
     const core::Descriptor folder(dir, O_PATH);
     core::Descriptor raw(socket(AF_UNIX, SOCK_SEQPACKET, 0));
     const sockaddr_un address = board::socket_address(folder.get());
@@ -71,34 +71,34 @@ TEST_F(Trust, AClientCannotWriteItsLeases) {
 }
 
 TEST_F(Trust, AClientThatSendsAnythingIsDropped) {
-    const core::Descriptor raw = knock(scratch.path());
+    const core::Descriptor raw = connect_raw(scratch.path());
     EXPECT_TRUE(eventually([&] { return usage().machine.clients == 1; }));
     ASSERT_EQ(write(raw.get(), "hello", 5), 5);
     EXPECT_TRUE(eventually([&] { return usage().machine.clients == 0; }));
 }
 
-class BareDoor : public testing::Test {
+class BareServer : public testing::Test {
 protected:
     test::Scratch scratch;
-    board::Claim claim{scratch.path()};
-    std::size_t arrived = 0;
-    Server server{claim, no_signals(), {[this](Client &) { ++arrived; }, [](Client &) {}}};
+    board::FolderLock claim{scratch.path()};
+    std::size_t connected = 0;
+    Server server{claim, no_signals(), {[this](Client &) { ++connected; }, [](Client &) {}}};
 };
 
-TEST_F(BareDoor, Admits32InAPeriodAndNoMore) {
+TEST_F(BareServer, Admits32InAPeriodAndNoMore) {
     const auto start = Clock::now();
     std::vector<core::Descriptor> clients;
     while (clients.size() < 100) {
-        clients.push_back(knock(scratch.path()));
+        clients.push_back(connect_raw(scratch.path()));
         do {
             server.wait(Clock::now());
-        } while (clients.size() > 32 && arrived < clients.size() && Clock::now() < start + 60s);
-        ASSERT_EQ(arrived, clients.size());
+        } while (clients.size() > 32 && connected < clients.size() && Clock::now() < start + 60s);
+        ASSERT_EQ(connected, clients.size());
     }
     EXPECT_GE(Clock::now() - start, 60ms) << "it admitted more than 32 in 20 ms";
 }
 
-TEST_F(BareDoor, IsDeafToAFloodOfRings) {
+TEST_F(BareServer, ThrottlesAFloodOfRings) {
     std::unique_ptr<board::Session> session;
     {
         const std::jthread client([&] { session = board::Session::open(scratch.path(), 60s); });
