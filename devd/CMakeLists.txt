@@ -4,7 +4,7 @@ pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET GLOBAL libseccomp)
 
 add_library(het_devd STATIC
   client.cpp dispatcher.cpp executor.cpp launch.cpp outbox.cpp packet.cpp processor.cpp store.cpp
-  turns.cpp local/session.cpp run/call.cpp run/devices.cpp run/direct.cpp run/pages.cpp
+  fifo_lock.cpp local/session.cpp run/call.cpp run/devices.cpp run/in_process.cpp run/pages.cpp
   vhost/channel.cpp vhost/epoch.cpp vhost/guest_memory.cpp vhost/listener.cpp vhost/ring.cpp
   vhost/session.cpp vhost/windows.cpp worker/confine.cpp worker/serve.cpp worker/worker.cpp)
 target_include_directories(het_devd PUBLIC . ${PROJECT_SOURCE_DIR}/uapi)

@@ -8,20 +8,20 @@
 
 namespace het::devd {
 
-/// A limited amount of something. It outlives its shares.
+/// A limited amount of a resource, such as bytes or workers. It must outlive its charges.
 class Budget {
 public:
     struct Refund {
         std::uint64_t amount;
         void operator()(Budget *budget) const { budget->left_ += amount; }
     };
-    using Share = std::unique_ptr<Budget, Refund>;
+    using Charge = std::unique_ptr<Budget, Refund>;
 
     /// Past `total`, take() throws `code` with a text that names `owner` and counts in `unit`.
     Budget(std::uint64_t total, int code, const char *owner, const char *unit)
         : total_(total), left_(total), code_(code), owner_(owner), unit_(unit) {}
 
-    Share take(std::uint64_t amount) {
+    Charge take(std::uint64_t amount) {
         std::uint64_t left = left_;
         do {
             if (amount > left) {

@@ -10,7 +10,7 @@ namespace het::devd {
 
 using core::Descriptor;
 
-/// Passes on a system call's result, or throws its errno.
+/// Returns a system call's result, or throws its errno.
 template <class T> T checked(T result, const char *what) {
     if (result < 0) {
         throw std::system_error(errno, std::generic_category(), what);

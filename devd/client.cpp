@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: MIT
 #include "client.hpp"
 
+#include "base/tiling.hpp"
 #include "het_accel_job.h"
 
 namespace het::devd {
 namespace {
 
-/// The most that a copy moves before it looks whether it has been cancelled.
+/// A copy checks for cancellation after this many bytes.
 constexpr std::uint64_t piece_bytes = HET_MAX_MAP_SIZE;
 /// Work-items a second, until a program has been timed.
 constexpr double first_item_rate = 1e5;
-/// Each is a mapping once a worker has it, and a process may have about 65,000.
+/// Each memory is a mapping once a worker has it, and a process may have about 65,000.
 constexpr std::size_t max_memories = 16384;
 
 template <class Map> auto find_in(const Map &map, std::uint64_t number, const char *what) {
@@ -23,21 +24,18 @@ template <class Map> auto find_in(const Map &map, std::uint64_t number, const ch
 
 /// Does `whole` in pieces, of which none has more than piece_bytes.
 void copy_in_pieces(Job &job, const Transfer &whole) {
-    const std::uint64_t cols = std::min(whole.row_bytes, piece_bytes);
-    const std::uint64_t rows = piece_bytes / cols;
-    for (std::uint64_t row = 0; row < whole.rows; row += rows) {
-        for (std::uint64_t col = 0; col < whole.row_bytes; col += cols) {
-            job.limit().check();
-            Transfer piece = whole;
-            piece.offset = (row * whole.pitch) + col;
-            piece.data += (row * whole.data_pitch) + col;
-            piece.rows = std::min(rows, whole.rows - row);
-            piece.row_bytes = std::min(cols, whole.row_bytes - col);
-            const auto start = core::Clock::now();
-            job.copy(piece);
-            job.account(core::Clock::now() - start,
-                        row + rows < whole.rows || col + cols < whole.row_bytes);
-        }
+    const core::Tiling tiles({0, 0, whole.rows, whole.row_bytes}, piece_bytes);
+    for (std::size_t index = 0; index < tiles.count(); ++index) {
+        job.wait_context().check();
+        const Rect tile = tiles[index];
+        Transfer piece = whole;
+        piece.offset = (tile.row * whole.pitch) + tile.col;
+        piece.data += (tile.row * whole.data_pitch) + tile.col;
+        piece.rows = tile.rows;
+        piece.row_bytes = tile.cols;
+        const auto start = core::Clock::now();
+        job.copy(piece);
+        job.account(core::Clock::now() - start, index + 1 < tiles.count());
     }
 }
 
@@ -47,7 +45,7 @@ Client::Program::Program(Client &client, Source text)
     : id(client.processor_.store().new_id()), source(std::move(text)),
       charge(client.processor_.budget().take(source.text.size() + bookkeeping_bytes)),
       own_charge(client.budget_.take(source.text.size() + bookkeeping_bytes)),
-      pace(first_item_rate) {}
+      estimator(first_item_rate) {}
 
 Client::Program::~Program() {
     if (compiled_in) {
@@ -117,9 +115,9 @@ void Client::copy(Job &job, Store::Matrix &matrix, const Rect &rect, Transfer wi
         copy_in_pieces(job, window);
     };
     if (window.access == HET_ACCESS_READ) {
-        processor_.store().write(matrix, rect, job.limit(), rows);
+        processor_.store().write(matrix, rect, job.wait_context(), rows);
     } else {
-        processor_.store().read(matrix, rect, job.limit(), rows);
+        processor_.store().read(matrix, rect, job.wait_context(), rows);
     }
 }
 
@@ -156,7 +154,7 @@ void Client::load(Job &job) {
         throw Error(EINVAL, "a program needs a number, and from 1 to {} bytes of source",
                     DRM_HET_MAX_SOURCE);
     }
-    Budget::Share while_reading = processor_.budget().take(load.size);
+    Budget::Charge while_reading = processor_.budget().take(load.size);
     Source source{cuda,
                   {load.entry, strnlen(load.entry, sizeof load.entry)},
                   std::string(load.size, '\0'),
@@ -172,8 +170,8 @@ void Client::load(Job &job) {
     while_reading.reset();
 
     const auto made = std::make_shared<Program>(*this, std::move(source));
-    std::optional<Turns::Turn> turn;
-    runner_for(made.get(), turn, job.limit());
+    std::optional<FifoLock::Guard> guard;
+    runner_for(made.get(), guard, job.wait_context());
     const Lock lock(mutex_);
     if (!programs_.try_emplace(load.program, made).second) {
         throw Error(EEXIST, "the context already has a program {}", load.program);
@@ -186,8 +184,8 @@ void Client::unload(std::uint64_t program) {
     programs_.erase(program);
 }
 
-Store::Host Client::runner_for(Program *program, std::optional<Turns::Turn> &turn,
-                               const Limit &limit) {
+Store::RunnerPtr Client::runner_for(Program *program, std::optional<FifoLock::Guard> &guard,
+                                    const WaitContext &wait_context) {
     const auto live_worker = [this] {
         const Lock lock(mutex_);
         return worker_ && worker_->alive() ? worker_ : nullptr;
@@ -196,18 +194,18 @@ Store::Host Client::runner_for(Program *program, std::optional<Turns::Turn> &tur
     if (program == nullptr && (processor_.daemon()->discrete() == nullptr || !live_worker())) {
         return processor_.daemon();
     }
-    turn.emplace(*gate_, limit);
+    guard.emplace(*run_lock_, wait_context);
     auto worker = live_worker();
     if (program == nullptr) {
-        return worker ? Store::Host(worker) : processor_.daemon();
+        return worker ? Store::RunnerPtr(worker) : processor_.daemon();
     }
     if (!worker) {
-        worker = processor_.start_worker(gate_, limit);
+        worker = processor_.start_worker(run_lock_, wait_context);
         const Lock lock(mutex_);
         worker_ = worker;
     }
     if (program->compiled_in != worker) {
-        worker->compile(program->id, program->source, limit);
+        worker->compile(program->id, program->source, wait_context);
         program->compiled_in = worker;
     }
     return worker;

@@ -20,9 +20,9 @@ public:
 
         const Id id;
         const Source source; ///< kept for the worker that follows a dead one
-        const Budget::Share charge, own_charge;
-        Pace pace;
-        std::shared_ptr<Worker> compiled_in; ///< under the gate
+        const Budget::Charge charge, own_charge;
+        RateEstimator estimator;
+        std::shared_ptr<Worker> compiled_in; ///< under the run lock
     };
 
     explicit Client(Processor &processor);
@@ -39,22 +39,23 @@ public:
     Matrix memory(std::uint64_t number);
     std::shared_ptr<Program> program(std::uint64_t number);
 
-    /// One that has no number.
+    /// Makes a temporary matrix, which the driver has no number for.
     Matrix make_matrix(std::uint32_t type, std::uint32_t element_size, std::uint64_t rows,
                        std::uint64_t cols);
-    /// `window` says all but which rows, and where they are here.
+    /// `window` describes the driver's side. This fills in the rows and the daemon's side.
     void copy(Job &job, Store::Matrix &matrix, const Rect &rect, Transfer window);
 
-    /// Where a slice of `program` runs, or of a built-in if that is null. If that is the worker,
-    /// this takes its gate into `turn`, and starts it and compiles as needed.
-    Store::Host runner_for(Program *program, std::optional<Turns::Turn> &turn, const Limit &limit);
+    /// Returns the runner for a slice of `program`, or of a built-in if that is null. If it is the
+    /// worker, this takes its run lock into `guard`, and starts it and compiles as needed.
+    Store::RunnerPtr runner_for(Program *program, std::optional<FifoLock::Guard> &guard,
+                                const WaitContext &wait_context);
 
 private:
     Processor &processor_;
-    Budget::Share charge_;
+    Budget::Charge charge_;
     Budget budget_;
-    std::shared_ptr<Turns> gate_ = std::make_shared<Turns>();
-    std::mutex mutex_; ///< of all below; worker_ changes only under the gate too
+    std::shared_ptr<FifoLock> run_lock_ = std::make_shared<FifoLock>();
+    std::mutex mutex_; ///< protects all below; worker_ changes only under the run lock too
     std::shared_ptr<Worker> worker_;
     std::map<std::uint64_t, Matrix> memories_;
     std::map<std::uint64_t, std::shared_ptr<Program>> programs_;

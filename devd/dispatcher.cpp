@@ -37,10 +37,10 @@ public:
     Entry(Dispatcher &owner, Queue &queue, Bytes command)
         : header(decode<het_command>(command)), serial(++owner.accepted_), owner_(owner),
           queue_(queue), bytes_(command.begin(), command.end()),
-          limit_{cancel.get_token(), [this] { report(between_pulses); }} {}
+          wait_context_{cancel.get_token(), [this] { report(between_pulses); }} {}
 
     [[nodiscard]] Bytes bytes() const override { return bytes_; }
-    [[nodiscard]] const Limit &limit() const override { return limit_; }
+    [[nodiscard]] const WaitContext &wait_context() const override { return wait_context_; }
 
     void copy(const Transfer &transfer) override {
         owner_.transport_.copy(header, transfer, *this);
@@ -58,14 +58,15 @@ public:
 
     void await_release() override {
         Lock lock(owner_.mutex_);
-        Limit{limit_.cancel}.await(owner_.changed_, lock, [this] { return !queue_.held; }, 1h);
+        WaitContext{wait_context_.cancel}.await(
+            owner_.changed_, lock, [this] { return !queue_.held; }, 1h);
     }
 
     /// Returns why it failed.
     std::optional<Error> run() {
         reported_ = Clock::now();
         try {
-            limit_.check();
+            wait_context_.check();
             owner_.executor_.execute(*this);
             return std::nullopt;
         } catch (...) {
@@ -103,7 +104,7 @@ private:
             post(het_msg_fault{{}, header.id, transfer.window, transfer.access, offset, size},
                  HET_MSG_FAULT, Send::now);
         }
-        Limit{limit_.cancel}.await(
+        WaitContext{wait_context_.cancel}.await(
             owner_.changed_, lock, [this] { return answer.has_value(); }, 1h);
         const het_cmd_map piece = answer.value_or(het_cmd_map{});
         if (piece.error != 0 || piece.size == 0) {
@@ -119,7 +120,7 @@ private:
     Dispatcher &owner_;
     Queue &queue_;
     std::vector<std::byte> bytes_;
-    Limit limit_;
+    WaitContext wait_context_;
     Clock::time_point reported_;
     bool has_piece_ = false;
 };

@@ -46,7 +46,7 @@ private:
     const std::uint64_t epoch_;
     Outbox outbox_;
     Executor executor_;
-    std::mutex mutex_; ///< of all below
+    std::mutex mutex_; ///< protects all below
     std::condition_variable_any has_work_, changed_;
     Queues queues_;                      ///< that have a thread or wait for one
     std::deque<Queues::iterator> ready_; ///< that wait for one

@@ -5,7 +5,7 @@
 
 namespace het::devd {
 
-/// Carries out the commands of one epoch, and holds its contexts.
+/// Executes the commands of one epoch, and holds its contexts.
 class Executor {
 public:
     explicit Executor(Processor &processor) : processor_(processor) {}
@@ -18,7 +18,7 @@ private:
     void close(std::uint64_t context);
 
     Processor &processor_;
-    std::mutex mutex_; ///< of clients_
+    std::mutex mutex_; ///< protects clients_
     std::map<std::uint64_t, std::shared_ptr<Client>> clients_;
 };
 

@@ -3,7 +3,7 @@
 
 #include "dma.hpp"
 #include "het_device.h"
-#include "limit.hpp"
+#include "wait_context.hpp"
 
 namespace het::devd {
 
@@ -18,7 +18,7 @@ struct Transfer {
     std::uint64_t data_pitch = 0;
 };
 
-/// A command that is running, and its way to the driver.
+/// A running command, with the calls through which it reaches the driver.
 class Job {
 public:
     Job() = default;
@@ -26,10 +26,10 @@ public:
     Job &operator=(const Job &) = delete;
     virtual ~Job() = default;
 
-    /// Untrusted, but for being as long as a het_command.
+    /// The bytes are untrusted, except that there are enough for a het_command.
     [[nodiscard]] virtual Bytes bytes() const = 0;
-    [[nodiscard]] virtual const Limit &limit() const = 0;
-    /// Throws if it fails, which may be after a part.
+    [[nodiscard]] virtual const WaitContext &wait_context() const = 0;
+    /// Throws if it fails. Part of the data may have been copied by then.
     virtual void copy(const Transfer &transfer) = 0;
     /// Adds to the device time that it has taken, and tells the driver now and then.
     virtual void account(core::Seconds time, bool more_to_come) = 0;

@@ -42,7 +42,7 @@ private:
         Store::Matrix *matrix;
     };
     /// The launch as steps along one dimension.
-    struct Plan {
+    struct Slicing {
         core::Slice slice;
         unsigned dim;
         double work;
@@ -55,7 +55,7 @@ private:
     void copy_pointers(std::uint32_t access);
     void run_builtin();
     void run_program();
-    void run_plan(const Plan &plan, Pace &pace);
+    void run_sliced(const Slicing &slicing, RateEstimator &estimator);
     core::Seconds run_slice(bool last);
     core::Seconds slice_time();
 
@@ -151,29 +151,29 @@ core::Seconds Launcher::slice_time() {
 
 core::Seconds Launcher::run_slice(bool last) {
     job_.await_release();
-    const Limit &limit = job_.limit();
-    std::optional<Turns::Turn> gate;
-    const Store::Host runner = client_.runner_for(program_.get(), gate, limit);
-    const Turns::Turn turn(processor_.turns(), limit);
-    const Store::Hold hold = processor_.store().hold(uses_, runner, limit);
-    const core::Seconds time = runner->run(call_, limit);
+    const WaitContext &wait_context = job_.wait_context();
+    std::optional<FifoLock::Guard> run_lock;
+    const Store::RunnerPtr runner = client_.runner_for(program_.get(), run_lock, wait_context);
+    const FifoLock::Guard guard(processor_.device_lock(), wait_context);
+    const Store::Pin pin = processor_.store().pin(uses_, runner, wait_context);
+    const core::Seconds time = runner->run(call_, wait_context);
     job_.account(time, !last);
     return time;
 }
 
-void Launcher::run_plan(const Plan &plan, Pace &pace) {
-    const std::uint64_t steps = plan.slice.groups(plan.dim);
-    const double step_work = plan.work / static_cast<double>(steps);
+void Launcher::run_sliced(const Slicing &slicing, RateEstimator &estimator) {
+    const std::uint64_t steps = slicing.slice.groups(slicing.dim);
+    const double step_work = slicing.work / static_cast<double>(steps);
     for (std::uint64_t done = 0; done < steps;) {
         const std::uint64_t left = steps - done;
-        const std::uint64_t count =
-            pace.steps(left, step_work * static_cast<double>(left), slice_time(), plan.unit);
-        const core::Slice part = plan.slice.cut(plan.dim, done, done + count);
+        const std::uint64_t count = estimator.steps(left, step_work * static_cast<double>(left),
+                                                    slice_time(), slicing.unit);
+        const core::Slice part = slicing.slice.cut(slicing.dim, done, done + count);
         call_.range.part_begin = part.begin;
         call_.range.part_end = part.end;
         done += count;
         try {
-            pace.learn(step_work * static_cast<double>(count), run_slice(done == steps));
+            estimator.learn(step_work * static_cast<double>(count), run_slice(done == steps));
         } catch (const Error &error) {
             throw done == count ? error : as_partial_failure(error);
         }
@@ -181,7 +181,7 @@ void Launcher::run_plan(const Plan &plan, Pace &pace) {
 }
 
 void Launcher::run_builtin() {
-    const Bound bound(call_, builtin_of(call_), [&](Id id) { return matrices_.at(id)->shape; });
+    const BoundCall bound(call_, builtin_of(call_), [&](Id id) { return matrices_.at(id)->shape; });
     const core::JobDesc &task = bound.task();
     auto use = uses_.begin();
     for (const core::Arg &arg : task.args) {
@@ -192,9 +192,9 @@ void Launcher::run_builtin() {
     copy_pointers(HET_ACCESS_READ);
     if (task.slice.items() != 0) {
         const unsigned dim = task.split_dim.value_or(0);
-        run_plan({task.slice, dim, task.work.flops,
-                  task.split_dim ? builtin_unit : task.slice.groups(dim)},
-                 processor_.pace_of(*task.kernel));
+        run_sliced({task.slice, dim, task.work.flops,
+                    task.split_dim ? builtin_unit : task.slice.groups(dim)},
+                   processor_.estimator_of(*task.kernel));
     }
 }
 
@@ -204,26 +204,28 @@ void Launcher::run_program() {
     for (const std::uint64_t size : call_.range.range) {
         most_items *= static_cast<double>(std::max<std::uint64_t>(size, 1));
     }
-    Pace &pace = program_->pace;
-    // Planning costs a trip to the worker, which a launch that is sure to be one slice can save.
-    if (call_.range.part_end == core::Extent{} && most_items <= pace.work_in(slice_time())) {
-        pace.learn(most_items, run_slice(true));
+    RateEstimator &estimator = program_->estimator;
+    // Resolving the range costs a round trip to the worker, so skip it if there is surely one
+    // slice.
+    if (call_.range.part_end == core::Extent{} && most_items <= estimator.work_in(slice_time())) {
+        estimator.learn(most_items, run_slice(true));
         return;
     }
     const core::Slice slice = [&] {
-        std::optional<Turns::Turn> gate;
-        const Store::Host runner = client_.runner_for(program_.get(), gate, job_.limit());
-        const Store::Hold hold = processor_.store().hold(uses_, runner, job_.limit());
-        return runner->plan(call_, job_.limit());
+        std::optional<FifoLock::Guard> run_lock;
+        const Store::RunnerPtr runner =
+            client_.runner_for(program_.get(), run_lock, job_.wait_context());
+        const Store::Pin pin = processor_.store().pin(uses_, runner, job_.wait_context());
+        return runner->resolve_range(call_, job_.wait_context());
     }();
     if (slice.items() != 0) {
         // A slice with fewer work-groups than the device has units would leave some idle.
         const unsigned dim = longest_dim(slice);
         const auto across = slice.cut(dim, 0, 1);
         const std::uint64_t groups = across.groups(0) * across.groups(1) * across.groups(2);
-        run_plan({slice, dim, static_cast<double>(slice.items()),
-                  core::ceil_div(processor_.hello().units, std::max<std::uint64_t>(groups, 1))},
-                 pace);
+        run_sliced({slice, dim, static_cast<double>(slice.items()),
+                    core::ceil_div(processor_.hello().units, std::max<std::uint64_t>(groups, 1))},
+                   estimator);
     }
 }
 

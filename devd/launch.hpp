@@ -5,7 +5,7 @@
 
 namespace het::devd {
 
-/// Carries out a HET_OP_LAUNCH, slice by slice.
+/// Executes a HET_OP_LAUNCH, slice by slice.
 void launch(Client &client, Job &job);
 
 } // namespace het::devd

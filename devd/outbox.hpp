@@ -28,7 +28,7 @@ private:
 
     Transport &transport_;
     Descriptor timer_;
-    std::mutex mutex_; ///< of all below, and of the transport's send()
+    std::mutex mutex_; ///< protects all below, and the transport's send()
     std::vector<std::byte> pending_;
     bool armed_ = false;
 };

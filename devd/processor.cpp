@@ -6,7 +6,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Short slices cost a product a fifth of its speed, so a queue that is alone gets long ones.
+/// Short slices slow a matrix product down by a fifth, so a queue that is alone gets long ones.
 constexpr auto slice_when_shared = 5ms;
 constexpr auto slice_when_alone = 100ms;
 /// The longest that a slice waits for the one before it, which may never end.
@@ -31,7 +31,7 @@ het_msg_hello describe(const core::DeviceInfo &info, const Processor::Options &o
     return hello;
 }
 
-std::optional<std::uint64_t> room_on(const Direct &runner, std::uint64_t most) {
+std::optional<std::uint64_t> room_on(const InProcessRunner &runner, std::uint64_t most) {
     if (runner.discrete() == nullptr) {
         return std::nullopt;
     }
@@ -41,29 +41,31 @@ std::optional<std::uint64_t> room_on(const Direct &runner, std::uint64_t most) {
 } // namespace
 
 Processor::Processor(Options options, FoundDevice found)
-    : options_(std::move(options)), daemon_(std::make_shared<Direct>(std::move(found.device))),
+    : options_(std::move(options)),
+      daemon_(std::make_shared<InProcessRunner>(std::move(found.device))),
       hello_(describe(daemon_->device().info(), options_)),
       budget_(options_.memory_bytes, ENOMEM, "the device", "bytes"),
       workers_(options_.workers, EAGAIN, "the device", "workers"),
-      store_(daemon_, budget_, room_on(*daemon_, options_.device_bytes)), turns_(overrun) {
+      store_(daemon_, budget_, room_on(*daemon_, options_.device_bytes)), device_lock_(overrun) {
     options_.device.name = found.name;
 }
 
-std::shared_ptr<Worker> Processor::start_worker(std::shared_ptr<Turns> gate, const Limit &limit) {
-    return std::make_shared<Worker>(options_.worker, options_.device, std::move(gate),
-                                    workers_.take(1), limit);
+std::shared_ptr<Worker> Processor::start_worker(std::shared_ptr<FifoLock> run_lock,
+                                                const WaitContext &wait_context) {
+    return std::make_shared<Worker>(options_.worker, options_.device, std::move(run_lock),
+                                    workers_.take(1), wait_context);
 }
 
-Pace &Processor::pace_of(const core::Kernel &builtin) {
+RateEstimator &Processor::estimator_of(const core::Kernel &builtin) {
     const Lock lock(mutex_);
-    return paces_.try_emplace(&builtin, first_rate).first->second;
+    return estimators_.try_emplace(&builtin, first_rate).first->second;
 }
 
 core::Seconds Processor::slice_time(std::uint64_t context, std::uint32_t queue) {
     const Lock lock(mutex_);
     const auto now = core::Clock::now();
     const std::pair current(context, queue);
-    // A queue that merely follows another, as programs follow each other, shares nothing.
+    // A queue that starts well after another has finished doesn't count as sharing the device.
     if (last_queue_ != current && now < last_slice_ + 2 * slice_when_alone) {
         shared_until_ = now + 1s;
     }

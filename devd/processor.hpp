@@ -2,8 +2,8 @@
 #pragma once
 
 #include "het_device.h"
-#include "pace.hpp"
-#include "run/direct.hpp"
+#include "rate_estimator.hpp"
+#include "run/in_process.hpp"
 #include "store.hpp"
 #include "worker/worker.hpp"
 
@@ -27,28 +27,29 @@ public:
     explicit Processor(const Options &options) : Processor(options, find_device(options.device)) {}
     Processor(Options options, FoundDevice found);
 
-    /// All of a hello but its epoch. The UUID of the machine's own cores is zero.
+    /// The hello message, without its epoch. The UUID of the machine's own cores is zero.
     [[nodiscard]] const het_msg_hello &hello() const { return hello_; }
     [[nodiscard]] const Options &options() const { return options_; }
-    [[nodiscard]] const std::shared_ptr<Direct> &daemon() const { return daemon_; }
+    [[nodiscard]] const std::shared_ptr<InProcessRunner> &daemon() const { return daemon_; }
     [[nodiscard]] Budget &budget() { return budget_; }
     [[nodiscard]] Store &store() { return store_; }
-    [[nodiscard]] Turns &turns() { return turns_; }
+    [[nodiscard]] FifoLock &device_lock() { return device_lock_; }
 
-    std::shared_ptr<Worker> start_worker(std::shared_ptr<Turns> gate, const Limit &limit);
-    Pace &pace_of(const core::Kernel &builtin);
+    std::shared_ptr<Worker> start_worker(std::shared_ptr<FifoLock> run_lock,
+                                         const WaitContext &wait_context);
+    RateEstimator &estimator_of(const core::Kernel &builtin);
     /// How long the next slice of that queue should take.
     core::Seconds slice_time(std::uint64_t context, std::uint32_t queue);
 
 private:
     Options options_;
-    std::shared_ptr<Direct> daemon_;
+    std::shared_ptr<InProcessRunner> daemon_;
     het_msg_hello hello_;
     Budget budget_, workers_;
     Store store_;
-    Turns turns_;
-    std::mutex mutex_; ///< of all below
-    std::map<const core::Kernel *, Pace> paces_;
+    FifoLock device_lock_;
+    std::mutex mutex_; ///< protects all below
+    std::map<const core::Kernel *, RateEstimator> estimators_;
     std::pair<std::uint64_t, std::uint32_t> last_queue_;
     core::Clock::time_point last_slice_, shared_until_;
 };

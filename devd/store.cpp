@@ -27,7 +27,7 @@ Error lost() {
 /// stay. It begins and ends under the store's mutex.
 class Store::Move {
 public:
-    Move(Store &store, std::span<Matrix *const> matrices, const Host &runner)
+    Move(Store &store, std::span<Matrix *const> matrices, const RunnerPtr &runner)
         : store_(store), matrices_(matrices) {
         for (Matrix *matrix : matrices_) {
             matrix->moving_ = !store.ready(*matrix, runner);
@@ -73,7 +73,7 @@ Store::Matrix::~Matrix() {
     store_.changed_.notify_all();
 }
 
-Store::Hold::Hold(Store &store, std::vector<Matrix *> matrices)
+Store::Pin::Pin(Store &store, std::vector<Matrix *> matrices)
     : store_(store), matrices_(std::move(matrices)) {
     for (Matrix *matrix : matrices_) {
         ++matrix->users_;
@@ -83,7 +83,7 @@ Store::Hold::Hold(Store &store, std::vector<Matrix *> matrices)
     }
 }
 
-Store::Hold::~Hold() {
+Store::Pin::~Pin() {
     const Lock lock(store_.mutex_);
     for (Matrix *matrix : matrices_) {
         --matrix->users_;
@@ -100,76 +100,78 @@ void Store::forget_copy(Matrix &matrix) {
     }
 }
 
-bool Store::bury_dead_copy(Matrix &matrix) {
+bool Store::drop_lost_copy(Matrix &matrix) {
     if (matrix.holder_ && !matrix.holder_->alive()) {
         forget_copy(matrix);
     }
     return matrix.lost_;
 }
 
-void Store::write(Matrix &matrix, const Rect &rect, const Limit &limit, const Rows &rows) {
+void Store::write(Matrix &matrix, const Rect &rect, const WaitContext &wait_context,
+                  const Rows &rows) {
     Lock lock(mutex_);
-    limit.await(changed_, lock, [&] { return !matrix.moving_; });
-    if (bury_dead_copy(matrix) && rect != matrix.shape.whole()) {
+    wait_context.await(changed_, lock, [&] { return !matrix.moving_; });
+    if (drop_lost_copy(matrix) && rect != matrix.shape.whole()) {
         throw lost();
     }
     matrix.all_zero_ = matrix.lost_ = false;
-    const Host holder = matrix.holder_;
-    const Hold hold(*this, {&matrix});
+    const RunnerPtr holder = matrix.holder_;
+    const Pin pin(*this, {&matrix});
     lock.unlock();
     rows(&matrix.pages_.bytes()[matrix.shape.offset_of(rect)], matrix.shape.pitch_bytes());
     if (holder) {
-        holder->push(matrix.id, rect, limit);
+        holder->push(matrix.id, rect, wait_context);
     }
 }
 
-void Store::read(Matrix &matrix, const Rect &rect, const Limit &limit, const Rows &rows) {
+void Store::read(Matrix &matrix, const Rect &rect, const WaitContext &wait_context,
+                 const Rows &rows) {
     Lock lock(mutex_);
-    limit.await(changed_, lock, [&] { return !matrix.moving_; });
-    if (bury_dead_copy(matrix)) {
+    wait_context.await(changed_, lock, [&] { return !matrix.moving_; });
+    if (drop_lost_copy(matrix)) {
         throw lost();
     }
-    const Host holder = matrix.dirty_ ? matrix.holder_ : nullptr;
-    const Hold hold(*this, {&matrix});
+    const RunnerPtr holder = matrix.dirty_ ? matrix.holder_ : nullptr;
+    const Pin pin(*this, {&matrix});
     lock.unlock();
     if (holder) {
-        holder->pull(matrix.id, rect, limit);
+        holder->pull(matrix.id, rect, wait_context);
     }
     rows(&matrix.pages_.bytes()[matrix.shape.offset_of(rect)], matrix.shape.pitch_bytes());
 }
 
-bool Store::ready(const Matrix &matrix, const Host &runner) const {
+bool Store::ready(const Matrix &matrix, const RunnerPtr &runner) const {
     return device_bytes_ ? matrix.holder_ == runner : runner == daemon_ || matrix.worker_ == runner;
 }
 
-/// A failure is the loss of the matrix's owner, who need not be the caller.
-void Store::evict(Matrix &matrix, Lock &lock, const Limit &limit) {
-    const Host holder = matrix.holder_;
+/// If this fails, the matrix's owner loses its data. The owner need not be the caller.
+void Store::evict(Matrix &matrix, Lock &lock, const WaitContext &wait_context) {
+    const RunnerPtr holder = matrix.holder_;
     bool dirty = matrix.dirty_;
     try {
         const Unlocked unlocked(lock);
         if (dirty) {
-            holder->pull(matrix.id, matrix.shape.whole(), limit);
+            holder->pull(matrix.id, matrix.shape.whole(), wait_context);
             dirty = false;
         }
         holder->unload(matrix.id);
     } catch (const Error &) {
-        limit.check();
+        wait_context.check();
     }
     matrix.dirty_ = dirty;
     forget_copy(matrix);
 }
 
-bool Store::evict_one(const Host &runner, Lock &lock) {
+bool Store::evict_one(const RunnerPtr &runner, Lock &lock) {
     for (Matrix *matrix : resident_) {
         if (matrix->users_ != 0 || matrix->moving_) {
             continue;
         }
         // Another context's worker may be in a kernel that never ends.
-        const Host holder = matrix->holder_;
-        std::optional<Turns::Turn> turn;
-        if (holder != runner && holder->gate() != nullptr &&
-            !turn.emplace(*holder->gate(), std::try_to_lock)) {
+        const RunnerPtr holder = matrix->holder_;
+        std::optional<FifoLock::Guard> guard;
+        if (holder != runner && holder->run_lock() != nullptr &&
+            !guard.emplace(*holder->run_lock(), std::try_to_lock)) {
             continue;
         }
         matrix->moving_ = true;
@@ -183,7 +185,8 @@ bool Store::evict_one(const Host &runner, Lock &lock) {
 }
 
 /// False if it has to wait for copies that others are using.
-bool Store::load(Matrix &matrix, const Host &runner, std::span<Matrix *const> needed, Lock &lock) {
+bool Store::load(Matrix &matrix, const RunnerPtr &runner, std::span<Matrix *const> needed,
+                 Lock &lock) {
     const auto fits = [&] {
         if (resident_bytes_ + matrix.shape.bytes() > device_bytes_) {
             return false;
@@ -216,12 +219,12 @@ bool Store::load(Matrix &matrix, const Host &runner, std::span<Matrix *const> ne
     return true;
 }
 
-bool Store::bring(std::span<Matrix *const> needed, const Host &runner, Lock &lock,
-                  const Limit &limit) {
+bool Store::bring(std::span<Matrix *const> needed, const RunnerPtr &runner, Lock &lock,
+                  const WaitContext &wait_context) {
     const Move move(*this, needed, runner);
     for (Matrix *matrix : needed) {
         if (matrix->holder_ && matrix->holder_ != runner) {
-            evict(*matrix, lock, limit);
+            evict(*matrix, lock, wait_context);
         }
     }
     for (Matrix *matrix : needed) {
@@ -243,7 +246,8 @@ bool Store::bring(std::span<Matrix *const> needed, const Host &runner, Lock &loc
     return true;
 }
 
-Store::Hold Store::hold(std::span<const Use> uses, const Host &runner, const Limit &limit) {
+Store::Pin Store::pin(std::span<const Use> uses, const RunnerPtr &runner,
+                      const WaitContext &wait_context) {
     std::vector<Matrix *> needed;
     for (const Use &use : uses) {
         if (std::ranges::count(needed, use.matrix) == 0) {
@@ -256,17 +260,17 @@ Store::Hold Store::hold(std::span<const Use> uses, const Host &runner, const Lim
     };
     Lock lock(mutex_);
     for (;;) {
-        limit.await(changed_, lock, [&] { return std::ranges::all_of(needed, available); });
-        if (std::ranges::all_of(needed, in_place) || bring(needed, runner, lock, limit)) {
+        wait_context.await(changed_, lock, [&] { return std::ranges::all_of(needed, available); });
+        if (std::ranges::all_of(needed, in_place) || bring(needed, runner, lock, wait_context)) {
             break;
         }
-        // Nothing tells when a worker's gate opens.
-        limit.await(
+        // Nothing signals that a worker's run lock has become free.
+        wait_context.await(
             changed_, lock, [due = core::Clock::now() + 2ms] { return core::Clock::now() > due; },
             1ms);
     }
     for (const Use &use : uses) {
-        // Nothing keeps a client's kernel to what it has declared.
+        // A client's kernel may write more than it has declared.
         use.matrix->all_zero_ = false;
         use.matrix->dirty_ = use.matrix->dirty_ || (use.writes && device_bytes_);
     }

@@ -14,7 +14,7 @@ namespace het::devd {
 /// launch gives it a copy there too, which stays until the room is needed.
 class Store {
 public:
-    using Host = std::shared_ptr<Runner>;
+    using RunnerPtr = std::shared_ptr<Runner>;
 
     class Matrix {
     public:
@@ -31,29 +31,29 @@ public:
         friend class Store;
 
         Store &store_;
-        Budget::Share charge_, own_charge_;
+        Budget::Charge charge_, own_charge_;
         Pages pages_;
         // Under the store's mutex:
         unsigned users_ = 0;
         bool moving_ = false; ///< one thread has it to itself
-        Host worker_;         ///< that has its pages, apart from the daemon's own
-        Host holder_;         ///< of the device's copy, which is then the true one
+        RunnerPtr worker_;    ///< that has its pages, apart from the daemon's own
+        RunnerPtr holder_;    ///< of the device's copy, which is then the true one
         std::list<Matrix *>::iterator resident_; ///< while it has a holder
         bool all_zero_ = true;
         bool dirty_ = false; ///< a kernel may have written to the device's copy
         bool lost_ = false;
     };
 
-    /// While it lives, its matrices stay where they are.
-    class Hold {
+    /// Keeps its matrices from being moved or evicted.
+    class Pin {
     public:
-        Hold(const Hold &) = delete;
-        Hold &operator=(const Hold &) = delete;
-        ~Hold();
+        Pin(const Pin &) = delete;
+        Pin &operator=(const Pin &) = delete;
+        ~Pin();
 
     private:
         friend class Store;
-        Hold(Store &store, std::vector<Matrix *> matrices); ///< under the store's mutex
+        Pin(Store &store, std::vector<Matrix *> matrices); ///< under the store's mutex
 
         Store &store_;
         std::vector<Matrix *> matrices_;
@@ -66,19 +66,19 @@ public:
     using Rows = std::function<void(std::byte *first, std::size_t pitch)>;
 
     /// `device_bytes` is the room for copies; nothing for a device that needs none.
-    Store(Host daemon, Budget &budget, std::optional<std::uint64_t> device_bytes)
+    Store(RunnerPtr daemon, Budget &budget, std::optional<std::uint64_t> device_bytes)
         : daemon_(std::move(daemon)), budget_(budget), device_bytes_(device_bytes) {}
 
     Id new_id() { return ++last_id_; }
 
     /// Each calls `rows` with `rect` in the host's memory, to fill it or to read it. Both throw
     /// ENODATA for a matrix whose true copy died with a worker.
-    void write(Matrix &matrix, const Rect &rect, const Limit &limit, const Rows &rows);
-    void read(Matrix &matrix, const Rect &rect, const Limit &limit, const Rows &rows);
+    void write(Matrix &matrix, const Rect &rect, const WaitContext &wait_context, const Rows &rows);
+    void read(Matrix &matrix, const Rect &rect, const WaitContext &wait_context, const Rows &rows);
 
     /// Readies matrices for a launch by `runner`, evicting idle copies if it must. The caller holds
-    /// the runner's gate.
-    Hold hold(std::span<const Use> uses, const Host &runner, const Limit &limit);
+    /// the runner's run lock.
+    Pin pin(std::span<const Use> uses, const RunnerPtr &runner, const WaitContext &wait_context);
 
     [[nodiscard]] std::uint64_t evictions() const { return evictions_; }
 
@@ -87,19 +87,20 @@ private:
 
     void forget_copy(Matrix &matrix);
     /// Returns whether its data is lost.
-    bool bury_dead_copy(Matrix &matrix);
-    [[nodiscard]] bool ready(const Matrix &matrix, const Host &runner) const;
-    void evict(Matrix &matrix, Lock &lock, const Limit &limit);
-    bool evict_one(const Host &runner, Lock &lock);
-    bool load(Matrix &matrix, const Host &runner, std::span<Matrix *const> needed, Lock &lock);
-    bool bring(std::span<Matrix *const> needed, const Host &runner, Lock &lock, const Limit &limit);
+    bool drop_lost_copy(Matrix &matrix);
+    [[nodiscard]] bool ready(const Matrix &matrix, const RunnerPtr &runner) const;
+    void evict(Matrix &matrix, Lock &lock, const WaitContext &wait_context);
+    bool evict_one(const RunnerPtr &runner, Lock &lock);
+    bool load(Matrix &matrix, const RunnerPtr &runner, std::span<Matrix *const> needed, Lock &lock);
+    bool bring(std::span<Matrix *const> needed, const RunnerPtr &runner, Lock &lock,
+               const WaitContext &wait_context);
 
-    Host daemon_;
+    RunnerPtr daemon_;
     Budget &budget_;
     std::optional<std::uint64_t> device_bytes_;
     std::atomic<Id> last_id_ = 0;
     std::atomic<std::uint64_t> evictions_ = 0;
-    std::mutex mutex_; ///< of all below
+    std::mutex mutex_; ///< protects all below
     std::condition_variable_any changed_;
     std::list<Matrix *> resident_; ///< the longest unused first
     std::uint64_t resident_bytes_ = 0;

@@ -13,11 +13,11 @@ public:
     Faults &operator=(const Faults &) = delete;
     virtual ~Faults() = default;
 
-    /// Gives back the piece before. The new one has at least a byte, or this throws.
+    /// Releases the previous piece and maps the next, which has at least one byte, or throws.
     virtual het_cmd_map map(const Transfer &transfer, std::uint64_t offset, std::uint64_t size) = 0;
 };
 
-/// One epoch's way to the driver. Any thread may call it.
+/// One epoch's connection to the driver. Any thread may call it.
 class Transport {
 public:
     Transport() = default;

@@ -97,8 +97,8 @@ std::map<Id, Frame> frames_of(const Call &call, const std::function<Shape(Id)> &
 
 } // namespace
 
-Bound::Bound(const Call &call, std::shared_ptr<const core::Kernel> kernel,
-             const std::function<Shape(Id)> &shape_of)
+BoundCall::BoundCall(const Call &call, std::shared_ptr<const core::Kernel> kernel,
+                     const std::function<Shape(Id)> &shape_of)
     : matrices_(call.count) {
     const auto frames = frames_of(call, shape_of);
     std::vector<core::Arg> args;
@@ -138,13 +138,13 @@ Bound::Bound(const Call &call, std::shared_ptr<const core::Kernel> kernel,
     }
 }
 
-Rect Bound::in_matrix(std::size_t index, Rect rect) const {
+Rect BoundCall::in_matrix(std::size_t index, Rect rect) const {
     rect.row -= matrices_[index].row;
     rect.col -= matrices_[index].col;
     return rect;
 }
 
-core::Binding Bound::binding(std::size_t index) const {
+core::Binding BoundCall::binding(std::size_t index) const {
     core::Binding binding = task_.args[index].binding(task_.slice);
     if (const auto &buffer = task_.args[index].buffer) {
         binding.view = in_matrix(index, binding.view);
@@ -153,7 +153,7 @@ core::Binding Bound::binding(std::size_t index) const {
     return binding;
 }
 
-Rect Bound::touched(std::size_t index) const {
+Rect BoundCall::touched(std::size_t index) const {
     const core::Rects rects = core::touched(task_.args[index], task_.slice);
     return rects.begin() == rects.end() ? Rect{} : in_matrix(index, *rects.begin());
 }

@@ -36,15 +36,15 @@ struct Call {
 };
 
 /// A call that has been checked against its kernel and its matrices.
-class Bound {
+class BoundCall {
 public:
     /// Throws ERANGE if a built-in would touch anything outside its matrices. What a client's own
     /// kernel touches isn't known.
-    Bound(const Call &call, std::shared_ptr<const core::Kernel> kernel,
-          const std::function<Shape(Id)> &shape_of);
+    BoundCall(const Call &call, std::shared_ptr<const core::Kernel> kernel,
+              const std::function<Shape(Id)> &shape_of);
 
     [[nodiscard]] const core::JobDesc &task() const { return task_; }
-    /// Argument `index` but for its memory.
+    /// Returns argument `index`, without its memory.
     [[nodiscard]] core::Binding binding(std::size_t index) const;
     /// The elements of its matrix that a built-in touches through argument `index`.
     [[nodiscard]] Rect touched(std::size_t index) const;

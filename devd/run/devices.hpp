@@ -17,10 +17,11 @@ struct FoundDevice {
     std::unique_ptr<core::Device> device;
 };
 
-/// Not yet open. Throws ENOENT. It loads no engine that comes after the one that it finds.
+/// Returns the device unopened, or throws ENOENT. It loads no engine that comes after the one that
+/// it finds.
 FoundDevice find_device(const DeviceChoice &choice);
 
-/// Each processor that an engine reaches.
+/// Lists each processor that some engine can use.
 std::vector<std::string> processor_names();
 
 /// A path to libhet's plug-ins that still works once a worker has become a user who can't enter the

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "fifo_lock.hpp"
 #include "run/call.hpp"
 #include "run/pages.hpp"
-#include "turns.hpp"
 
 namespace het::devd {
 
@@ -35,20 +35,20 @@ public:
     /// Frees it, without saving it.
     virtual void unload(Id matrix) = 0;
     /// From the pages to the device's copy, and back.
-    virtual void push(Id matrix, const Rect &rect, const Limit &limit) = 0;
-    virtual void pull(Id matrix, const Rect &rect, const Limit &limit) = 0;
+    virtual void push(Id matrix, const Rect &rect, const WaitContext &wait_context) = 0;
+    virtual void pull(Id matrix, const Rect &rect, const WaitContext &wait_context) = 0;
 
-    virtual void compile(Id program, const Source &source, const Limit &limit) = 0;
+    virtual void compile(Id program, const Source &source, const WaitContext &wait_context) = 0;
     /// Checks a call, and returns the work-items that it stands for.
-    virtual core::Slice plan(const Call &call, const Limit &limit) = 0;
+    virtual core::Slice resolve_range(const Call &call, const WaitContext &wait_context) = 0;
     /// Returns how long the device took.
-    virtual core::Seconds run(const Call &call, const Limit &limit) = 0;
+    virtual core::Seconds run(const Call &call, const WaitContext &wait_context) = 0;
 
     /// False once it has lost all that it held. Each call then throws.
     [[nodiscard]] virtual bool alive() const = 0;
-    /// Where a kernel may never end: what to hold around compile() and run(), so that others can
-    /// tell whether a call would have to wait for one.
-    [[nodiscard]] virtual Turns *gate() { return nullptr; }
+    /// For a runner whose kernels may never end: the lock to hold around compile() and run(), so
+    /// that others can tell whether a call would block.
+    [[nodiscard]] virtual FifoLock *run_lock() { return nullptr; }
 };
 
 } // namespace het::devd

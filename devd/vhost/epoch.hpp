@@ -42,7 +42,7 @@ private:
     std::function<void()> interrupt_;
     std::atomic<bool> stopped_ = false;
     Descriptor stop_event_;
-    GuestMemory::Lease memory_;
+    GuestMemory::Accessor memory_;
     Ring commands_;
     Ring messages_;
     core::Clock::time_point crowded_until_; ///< the reader's

@@ -72,10 +72,10 @@ void GuestMemory::set_regions(std::vector<Region> regions) {
 void GuestMemory::update(std::uint64_t address, std::uint64_t size, std::uint64_t target) {
     const std::scoped_lock lock(mutex_);
     // QEMU calls every translation writable, so only the access that was asked about is known.
-    if (!question_ || question_->address - address >= size) {
+    if (!pending_miss_ || pending_miss_->address - address >= size) {
         return;
     }
-    Translations &known = translations_.at(static_cast<std::size_t>(question_->access));
+    Translations &known = translations_.at(static_cast<std::size_t>(pending_miss_->access));
     if (known.size() >= max_translations) {
         known.clear();
     }
@@ -97,7 +97,7 @@ void GuestMemory::invalidate(std::uint64_t address, std::uint64_t size) {
 void GuestMemory::revoke() {
     const std::scoped_lock lock(mutex_);
     translations_ = {};
-    question_.reset();
+    pending_miss_.reset();
     ++generation_;
 }
 
@@ -113,21 +113,22 @@ std::span<std::byte> GuestMemory::lookup(std::uint64_t address, Access access) c
 
 bool GuestMemory::translate(std::uint64_t address, Access access) {
     const std::scoped_lock one_at_a_time(miss_mutex_);
-    const auto ask = [&](std::optional<Question> question) {
+    const auto ask = [&](std::optional<PendingMiss> question) {
         const std::scoped_lock lock(mutex_);
-        question_ = question;
+        pending_miss_ = question;
     };
-    ask(Question{address, access});
+    ask(PendingMiss{address, access});
     const bool allowed = miss_(address, access);
     ask(std::nullopt);
     return allowed;
 }
 
-GuestMemory::Lease::Lease(GuestMemory &memory) : memory_(memory), generation_(memory.generation_) {}
+GuestMemory::Accessor::Accessor(GuestMemory &memory)
+    : memory_(memory), generation_(memory.generation_) {}
 
 template <class Visit>
-void GuestMemory::Lease::each_piece(std::uint64_t address, std::size_t size, Access access,
-                                    Visit visit) {
+void GuestMemory::Accessor::each_piece(std::uint64_t address, std::size_t size, Access access,
+                                       Visit visit) {
     unsigned misses = 0;
     for (std::size_t done = 0; done < size;) {
         std::shared_lock lock(memory_.mutex_);
@@ -149,20 +150,20 @@ void GuestMemory::Lease::each_piece(std::uint64_t address, std::size_t size, Acc
     }
 }
 
-void GuestMemory::Lease::read(std::uint64_t address, std::span<std::byte> into) {
+void GuestMemory::Accessor::read(std::uint64_t address, std::span<std::byte> into) {
     each_piece(address, into.size(), Access::read, [&](Bytes piece, std::size_t done) {
         std::memcpy(&into[done], piece.data(), piece.size());
     });
 }
 
-void GuestMemory::Lease::write(std::uint64_t address, Bytes from) {
+void GuestMemory::Accessor::write(std::uint64_t address, Bytes from) {
     each_piece(address, from.size(), Access::write,
                [&](std::span<std::byte> piece, std::size_t done) {
                    std::memcpy(piece.data(), &from[done], piece.size());
                });
 }
 
-std::uint16_t GuestMemory::Lease::load_index(std::uint64_t address) {
+std::uint16_t GuestMemory::Accessor::load_index(std::uint64_t address) {
     std::uint16_t index = 0;
     // Pairs with the driver's write barrier before it publishes the index.
     each_piece(address, sizeof index, Access::read,
@@ -170,7 +171,7 @@ std::uint16_t GuestMemory::Lease::load_index(std::uint64_t address) {
     return index;
 }
 
-void GuestMemory::Lease::store_index(std::uint64_t address, std::uint16_t index) {
+void GuestMemory::Accessor::store_index(std::uint64_t address, std::uint16_t index) {
     // Pairs with the driver's read barrier after it has seen the index. It also comes before later
     // loads, as does the driver's full barrier between changing its flags and looking again.
     each_piece(address, sizeof index, Access::write,

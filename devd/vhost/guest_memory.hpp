@@ -34,17 +34,17 @@ private:
 /// The guest's memory as its IOMMU lets the device see it. All of the RAM is mapped here, so this
 /// class is what enforces the translations.
 ///
-/// The front end's thread calls all but Lease, and none of that waits for more than one bounded
+/// The front end's thread calls all but Accessor, and none of that waits for more than one bounded
 /// copy: while the front end waits for us, it answers no miss.
 class GuestMemory {
 public:
     /// Asks the IOMMU. Before it returns true, another thread has called update() with the answer.
     using Miss = std::function<bool(std::uint64_t address, Access access)>;
 
-    /// Access until the next revoke(), after which all fails with ESHUTDOWN.
-    class Lease final : public Dma {
+    /// Gives access until the next revoke(). After that, every call fails with ESHUTDOWN.
+    class Accessor final : public Dma {
     public:
-        explicit Lease(GuestMemory &memory);
+        explicit Accessor(GuestMemory &memory);
 
         void read(std::uint64_t address, std::span<std::byte> into) override;
         void write(std::uint64_t address, Bytes from) override;
@@ -70,7 +70,7 @@ public:
 
 private:
     using Translations = std::map<std::uint64_t, std::span<std::byte>>;
-    struct Question {
+    struct PendingMiss {
         std::uint64_t address;
         Access access;
     };
@@ -79,11 +79,11 @@ private:
     bool translate(std::uint64_t address, Access access);
 
     Miss miss_;
-    std::mutex miss_mutex_;   ///< one question at a time; taken before mutex_
-    std::shared_mutex mutex_; ///< of all below; shared while guest memory is touched
+    std::mutex miss_mutex_;   ///< one IOTLB miss at a time; taken before mutex_
+    std::shared_mutex mutex_; ///< protects all below; shared while guest memory is touched
     std::vector<Region> regions_;
     std::array<Translations, 2> translations_; ///< by Access; those of one kind never overlap
-    std::optional<Question> question_;
+    std::optional<PendingMiss> pending_miss_;
     std::uint64_t generation_ = 0;
 };
 

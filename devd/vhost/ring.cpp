@@ -7,7 +7,7 @@
 
 namespace het::devd::vhost {
 
-Ring::Ring(GuestMemory::Lease &memory, const Layout &layout) : memory_(memory), layout_(layout) {
+Ring::Ring(GuestMemory::Accessor &memory, const Layout &layout) : memory_(memory), layout_(layout) {
     if (!std::has_single_bit(layout.size) || layout.size > 1U << 15U) {
         throw Error(EPROTO, "a ring can't have {} entries", layout.size);
     }

@@ -17,7 +17,7 @@ public:
         std::uint64_t descriptors = 0, available = 0, used = 0;
     };
 
-    Ring(GuestMemory::Lease &memory, const Layout &layout);
+    Ring(GuestMemory::Accessor &memory, const Layout &layout);
 
     /// The next buffer's contents, or nothing if there is none. A broken ring throws.
     std::optional<std::vector<std::byte>> take(std::size_t max_size);
@@ -43,7 +43,7 @@ private:
     void give_back(const Buffer &buffer, std::uint32_t written);
     template <class T> T read(std::uint64_t address);
 
-    GuestMemory::Lease &memory_;
+    GuestMemory::Accessor &memory_;
     Layout layout_;
     bool positioned_ = false;
     std::atomic<std::uint16_t> position_ = 0;

@@ -230,7 +230,7 @@ Reply Session::stop(std::size_t queue) {
     halt();
     if (epoch_) {
         positions_ = {epoch_->position(0), epoch_->position(1)};
-        // The guest stands still until we reply, and a kernel may run for long yet.
+        // The guest is blocked until we reply, and a kernel may still run for a long time.
         last_epoch_gone_ = std::async(std::launch::async,
                                       [epoch = std::move(epoch_)]() mutable { epoch.reset(); });
     }

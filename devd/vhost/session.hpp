@@ -6,7 +6,8 @@
 
 namespace het::devd::vhost {
 
-/// Is the device of one vhost-user front end until that hangs up. Throws if it breaks the protocol.
+/// Acts as the device for one vhost-user front end until that disconnects. Throws if it breaks the
+/// protocol.
 void serve(Processor &processor, const het_msg_hello &hello, Descriptor socket);
 
 } // namespace het::devd::vhost

@@ -4,7 +4,7 @@
 #include "base/paths.hpp"
 #include "packet.hpp"
 #include "run/devices.hpp"
-#include "run/direct.hpp"
+#include "run/in_process.hpp"
 #include "worker/confine.hpp"
 #include "worker/wire.hpp"
 
@@ -51,8 +51,8 @@ public:
         case Op::compile:
             compile(request, Pages(files.at(0)));
             break;
-        case Op::plan:
-            answer.slice = runner_.plan(decode<CallRequest>(packet).call, {});
+        case Op::resolve_range:
+            answer.slice = runner_.resolve_range(decode<CallRequest>(packet).call, {});
             break;
         case Op::run:
             answer.run_ns = std::chrono::ceil<std::chrono::nanoseconds>(
@@ -74,7 +74,7 @@ private:
     }
 
     std::map<Id, Pages> pages_;
-    Direct runner_;
+    InProcessRunner runner_;
 };
 
 } // namespace

@@ -3,7 +3,7 @@
 
 namespace het::devd::worker {
 
-/// Is a worker process, until the daemon hangs up.
+/// The main loop of a worker process. It ends when the daemon disconnects.
 [[noreturn]] void serve();
 
 } // namespace het::devd::worker

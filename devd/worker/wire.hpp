@@ -18,7 +18,17 @@ struct Setup {
 };
 
 /// Runner's calls. All but `drop` get an Answer.
-enum class Op : std::uint8_t { attach, drop, load, unload, push, pull, compile, plan, run };
+enum class Op : std::uint8_t {
+    attach,
+    drop,
+    load,
+    unload,
+    push,
+    pull,
+    compile,
+    resolve_range,
+    run
+};
 
 struct Request {
     Op op{};

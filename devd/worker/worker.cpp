@@ -46,9 +46,9 @@ std::vector<std::string> environment_for(const std::filesystem::path &folder, un
 
 } // namespace
 
-Worker::Worker(Options options, const DeviceChoice &device, std::shared_ptr<Turns> gate,
-               std::shared_ptr<void> place, const Limit &limit)
-    : options_(std::move(options)), gate_(std::move(gate)), place_(std::move(place)) {
+Worker::Worker(Options options, const DeviceChoice &device, std::shared_ptr<FifoLock> run_lock,
+               std::shared_ptr<void> place, const WaitContext &wait_context)
+    : options_(std::move(options)), run_lock_(std::move(run_lock)), place_(std::move(place)) {
     std::string name = std::filesystem::temp_directory_path() / "het-worker-XXXXXX";
     checked(mkdtemp(name.data()) == nullptr ? -1 : 0, "can't make a folder for a worker");
     folder_ = name;
@@ -57,7 +57,7 @@ Worker::Worker(Options options, const DeviceChoice &device, std::shared_ptr<Turn
                             .share_host_memory = device.share_host_memory};
         device.name.copy(setup.device.data(), setup.device.size() - 1);
         spawn(device.threads);
-        ask(bytes_of(setup), {}, limit, limit.cancel, true);
+        ask(bytes_of(setup), {}, wait_context, wait_context.cancel, true);
     } catch (...) {
         end();
         throw;
@@ -111,7 +111,7 @@ std::string Worker::end() noexcept {
                                : fmt::format("exit status {}", WEXITSTATUS(status));
 }
 
-void Worker::await(short event, const Limit &limit, const std::stop_token &kill,
+void Worker::await(short event, const WaitContext &wait_context, const std::stop_token &kill,
                    Clock::time_point deadline) const {
     constexpr int step_ms = 20;
     const bool timed = deadline != Clock::time_point::max();
@@ -124,15 +124,15 @@ void Worker::await(short event, const Limit &limit, const std::stop_token &kill,
             throw Error(kill.stop_requested() ? ECANCELED : ETIMEDOUT,
                         "the context's worker didn't answer, and was killed");
         }
-        if (timed && limit.pulse) {
-            limit.pulse();
+        if (timed && wait_context.heartbeat) {
+            wait_context.heartbeat();
         }
     }
 }
 
-Answer Worker::ask(Bytes request, const Descriptor &file, const Limit &limit,
+Answer Worker::ask(Bytes request, const Descriptor &file, const WaitContext &wait_context,
                    const std::stop_token &kill, bool timed) {
-    const Turns::Turn turn(requests_, limit);
+    const FifoLock::Guard guard(requests_, wait_context);
     if (!alive_) {
         throw Error(ENODATA, "the context's worker has died, with the device's copies");
     }
@@ -140,9 +140,9 @@ Answer Worker::ask(Bytes request, const Descriptor &file, const Limit &limit,
     Answer answer;
     try {
         send_drops();
-        await(POLLOUT, limit, kill, deadline);
+        await(POLLOUT, wait_context, kill, deadline);
         send_packet(socket_, request, file);
-        await(POLLIN, limit, kill, deadline);
+        await(POLLIN, wait_context, kill, deadline);
         // With no room for them, descriptors that come along are closed.
         // NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): it is told not to wait
         if (recv(socket_.get(), &answer, sizeof answer, MSG_DONTWAIT) != sizeof answer) {
@@ -197,15 +197,15 @@ void Worker::load(Id matrix, bool all_zero) {
 
 void Worker::unload(Id matrix) { ask(bytes_of(Request{.op = Op::unload, .id = matrix})); }
 
-void Worker::push(Id matrix, const Rect &rect, const Limit &limit) {
-    ask(bytes_of(Request{.op = Op::push, .id = matrix, .rect = rect}), {}, limit);
+void Worker::push(Id matrix, const Rect &rect, const WaitContext &wait_context) {
+    ask(bytes_of(Request{.op = Op::push, .id = matrix, .rect = rect}), {}, wait_context);
 }
 
-void Worker::pull(Id matrix, const Rect &rect, const Limit &limit) {
-    ask(bytes_of(Request{.op = Op::pull, .id = matrix, .rect = rect}), {}, limit);
+void Worker::pull(Id matrix, const Rect &rect, const WaitContext &wait_context) {
+    ask(bytes_of(Request{.op = Op::pull, .id = matrix, .rect = rect}), {}, wait_context);
 }
 
-void Worker::compile(Id program, const Source &source, const Limit &limit) {
+void Worker::compile(Id program, const Source &source, const WaitContext &wait_context) {
     const std::string both = source.entry + source.text;
     Pages pages(both.size());
     std::memcpy(pages.bytes().data(), both.data(), both.size());
@@ -215,21 +215,22 @@ void Worker::compile(Id program, const Source &source, const Limit &limit) {
                           .group = source.group,
                           .entry_size = source.entry.size(),
                           .text_size = source.text.size()};
-    ask(bytes_of(request), pages.share(false), limit, limit.cancel);
+    ask(bytes_of(request), pages.share(false), wait_context, wait_context.cancel);
 }
 
-core::Slice Worker::plan(const Call &call, const Limit &limit) {
-    const core::Slice slice = ask(bytes_of(CallRequest{{Op::plan}, call}), {}, limit).slice;
+core::Slice Worker::resolve_range(const Call &call, const WaitContext &wait_context) {
+    const core::Slice slice =
+        ask(bytes_of(CallRequest{{Op::resolve_range}, call}), {}, wait_context).slice;
     if (slice.dims - 1 >= slice.group.size() || std::ranges::count(slice.group, 0) != 0) {
         throw Error(EFAULT, "the context's worker answers nonsense");
     }
     return slice;
 }
 
-core::Seconds Worker::run(const Call &call, const Limit &limit) {
+core::Seconds Worker::run(const Call &call, const WaitContext &wait_context) {
     const auto start = Clock::now();
     const Answer answer =
-        ask(bytes_of(CallRequest{{Op::run}, call}), {}, limit, limit.cancel, false);
+        ask(bytes_of(CallRequest{{Op::run}, call}), {}, wait_context, wait_context.cancel, false);
     return std::clamp<core::Seconds>(std::chrono::nanoseconds(answer.run_ns), {},
                                      Clock::now() - start);
 }

@@ -18,47 +18,49 @@ class Worker final : public Runner {
 public:
     struct Options {
         std::filesystem::path program = "/proc/self/exe";
-        /// For all but a kernel's run, which only a cancellation ends.
+        /// The timeout of each request, except a kernel's run, which only a cancellation ends.
         std::chrono::milliseconds patience = std::chrono::minutes(2);
     };
 
     /// `place` is held until the process is gone.
-    Worker(Options options, const DeviceChoice &device, std::shared_ptr<Turns> gate,
-           std::shared_ptr<void> place, const Limit &limit);
+    Worker(Options options, const DeviceChoice &device, std::shared_ptr<FifoLock> run_lock,
+           std::shared_ptr<void> place, const WaitContext &wait_context);
     ~Worker() override { end(); }
 
     void attach(Id matrix, const Shape &shape, Pages &pages, bool all_zero) override;
     void drop(Id id) noexcept override;
     void load(Id matrix, bool all_zero) override;
     void unload(Id matrix) override;
-    void push(Id matrix, const Rect &rect, const Limit &limit) override;
-    void pull(Id matrix, const Rect &rect, const Limit &limit) override;
-    void compile(Id program, const Source &source, const Limit &limit) override;
-    core::Slice plan(const Call &call, const Limit &limit) override;
-    core::Seconds run(const Call &call, const Limit &limit) override;
+    void push(Id matrix, const Rect &rect, const WaitContext &wait_context) override;
+    void pull(Id matrix, const Rect &rect, const WaitContext &wait_context) override;
+    void compile(Id program, const Source &source, const WaitContext &wait_context) override;
+    core::Slice resolve_range(const Call &call, const WaitContext &wait_context) override;
+    core::Seconds run(const Call &call, const WaitContext &wait_context) override;
     [[nodiscard]] bool alive() const override { return alive_; }
-    [[nodiscard]] Turns *gate() override { return gate_.get(); }
+    [[nodiscard]] FifoLock *run_lock() override { return run_lock_.get(); }
 
 private:
     void spawn(unsigned threads);
     /// Kills the process and all that it started, and says how it ended.
     std::string end() noexcept;
     void send_drops() noexcept;
-    void await(short event, const Limit &limit, const std::stop_token &kill,
+    void await(short event, const WaitContext &wait_context, const std::stop_token &kill,
                core::Clock::time_point deadline) const;
-    /// `limit` ends the wait for earlier requests. `kill` ends this one, and with it the worker.
-    worker::Answer ask(Bytes request, const Descriptor &file = {}, const Limit &limit = {},
-                       const std::stop_token &kill = {}, bool timed = true);
+    /// `wait_context` ends the wait for earlier requests. `kill` ends this one, and with it the
+    /// worker.
+    worker::Answer ask(Bytes request, const Descriptor &file = {},
+                       const WaitContext &wait_context = {}, const std::stop_token &kill = {},
+                       bool timed = true);
 
     Options options_;
-    std::shared_ptr<Turns> gate_;
+    std::shared_ptr<FifoLock> run_lock_;
     Descriptor socket_;
     std::atomic<bool> alive_ = true;
-    Turns requests_; ///< held from a request to its answer, and of the next three
+    FifoLock requests_; ///< held from a request to its answer; protects the next three
     std::shared_ptr<void> place_;
     std::filesystem::path folder_;
     pid_t pid_ = 0;
-    std::mutex drops_mutex_; ///< of drops_
+    std::mutex drops_mutex_; ///< protects drops_
     std::vector<Id> drops_;  ///< that the socket had no room for
 };
 

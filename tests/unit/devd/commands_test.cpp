@@ -263,17 +263,17 @@ TEST(Slices, TogetherTheyDoEachElementOnce) {
     EXPECT_EQ(std::ranges::count(values, 3.0F), rows * cols);
 }
 
-TEST(Pace, SlicesAreEvenAndFollowTheRate) {
-    Pace pace(100);
+TEST(RateEstimator, SlicesAreEvenAndFollowTheRate) {
+    RateEstimator estimator(100);
     const core::Seconds second(1);
-    EXPECT_EQ(pace.steps(1000, 99, second, 16), 1000);
-    EXPECT_EQ(pace.steps(1000, 110, second, 16), 512);
-    pace.learn(1e9, second);
-    EXPECT_EQ(pace.work_in(second), 1600);
-    pace.learn(1e-6, core::Seconds(1e-5));
-    EXPECT_EQ(pace.work_in(second), 1600);
-    pace.learn(10, second);
-    EXPECT_EQ(pace.steps(1000, 1e300, second, 16), 16);
+    EXPECT_EQ(estimator.steps(1000, 99, second, 16), 1000);
+    EXPECT_EQ(estimator.steps(1000, 110, second, 16), 512);
+    estimator.learn(1e9, second);
+    EXPECT_EQ(estimator.work_in(second), 1600);
+    estimator.learn(1e-6, core::Seconds(1e-5));
+    EXPECT_EQ(estimator.work_in(second), 1600);
+    estimator.learn(10, second);
+    EXPECT_EQ(estimator.steps(1000, 1e300, second, 16), 16);
 }
 
 } // namespace

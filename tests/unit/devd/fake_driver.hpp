@@ -141,7 +141,7 @@ private:
     // NOLINTEND(performance-no-int-to-ptr)
 
     std::uint64_t last_id_ = 0;
-    std::mutex mutex_; ///< of the next four
+    std::mutex mutex_; ///< protects the next four
     std::map<std::uint64_t, het_msg_reply> replies_;
     std::map<std::uint64_t, unsigned> progress_;
     std::map<std::uint64_t, het_msg_fault> faults_;

@@ -41,7 +41,7 @@ struct FakeGuest {
     std::atomic<unsigned> misses = 0;
     vhost::GuestMemory memory{
         [this](auto address, auto access) { return translate(address, access); }};
-    vhost::GuestMemory::Lease lease{memory};
+    vhost::GuestMemory::Accessor lease{memory};
 };
 
 /// The bytes of several structs, one after another.

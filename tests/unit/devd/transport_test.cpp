@@ -45,12 +45,12 @@ TEST(GuestMemory, CachesUntilAnInvalidationTouchesThePage) {
     EXPECT_EQ(misses_of_a_read(), 2);
 }
 
-TEST(GuestMemory, ARevokedLeaseIsOver) {
+TEST(GuestMemory, ARevokedAccessorFails) {
     FakeGuest guest;
     guest.lease.store_index(0, 5);
     guest.memory.revoke();
     EXPECT_THAT([&] { guest.lease.store_index(0, 6); }, fails_with(ESHUTDOWN));
-    EXPECT_EQ(GuestMemory::Lease(guest.memory).load_index(0), 5);
+    EXPECT_EQ(GuestMemory::Accessor(guest.memory).load_index(0), 5);
 }
 
 TEST(GuestMemory, ARegionMustLieInItsFile) {
@@ -71,7 +71,7 @@ struct DriverRing {
         lease.store_index(layout.available + 2, ++count);
     }
 
-    GuestMemory::Lease &lease;
+    GuestMemory::Accessor &lease;
     Ring::Layout layout;
     std::uint16_t count = 0;
 };

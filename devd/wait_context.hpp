@@ -24,10 +24,11 @@ private:
     Lock &lock_;
 };
 
-/// How a command waits: it can be cancelled, and it shows that it isn't the one that hangs.
-struct Limit {
+/// Lets a waiting command be cancelled, and sends heartbeats so that the driver doesn't take it for
+/// hung.
+struct WaitContext {
     std::stop_token cancel;
-    std::function<void()> pulse; ///< may be empty
+    std::function<void()> heartbeat; ///< may be empty
 
     void check() const {
         if (cancel.stop_requested()) {
@@ -40,9 +41,9 @@ struct Limit {
     void await(std::condition_variable_any &changed, Lock &lock, const Ready &ready,
                core::Clock::duration step = std::chrono::milliseconds(50)) const {
         while (check(), !changed.wait_for(lock, cancel, step, ready)) {
-            if (pulse) {
+            if (heartbeat) {
                 const Unlocked unlocked(lock);
-                pulse();
+                heartbeat();
             }
         }
     }

@@ -9,10 +9,10 @@
 namespace het::devd {
 
 /// Runs kernels in this process, where nothing can stop one that has started.
-class Direct final : public Runner {
+class InProcessRunner final : public Runner {
 public:
     /// Opens the device.
-    explicit Direct(std::unique_ptr<core::Device> device);
+    explicit InProcessRunner(std::unique_ptr<core::Device> device);
 
     [[nodiscard]] const core::Device &device() const { return *device_; }
     /// Null if it computes in the host's memory.
@@ -22,11 +22,11 @@ public:
     void drop(Id id) noexcept override;
     void load(Id matrix, bool all_zero) override;
     void unload(Id matrix) override;
-    void push(Id matrix, const Rect &rect, const Limit &limit) override;
-    void pull(Id matrix, const Rect &rect, const Limit &limit) override;
-    void compile(Id program, const Source &source, const Limit &limit) override;
-    core::Slice plan(const Call &call, const Limit &limit) override;
-    core::Seconds run(const Call &call, const Limit &limit) override;
+    void push(Id matrix, const Rect &rect, const WaitContext &wait_context) override;
+    void pull(Id matrix, const Rect &rect, const WaitContext &wait_context) override;
+    void compile(Id program, const Source &source, const WaitContext &wait_context) override;
+    core::Slice resolve_range(const Call &call, const WaitContext &wait_context) override;
+    core::Seconds run(const Call &call, const WaitContext &wait_context) override;
     [[nodiscard]] bool alive() const override { return !lost_; }
 
 private:
@@ -38,27 +38,27 @@ private:
     };
     /// What a program is compiled for: a work-group, the kinds of its parameters, and the
     /// fingerprint of its variant.
-    using Form = std::tuple<core::Extent, std::vector<het_arg_kind>, std::uint64_t>;
+    using ProgramKey = std::tuple<core::Extent, std::vector<het_arg_kind>, std::uint64_t>;
     struct Compiled {
         std::shared_ptr<const core::Kernel> kernel;
-        std::map<Form, std::unique_ptr<core::Program>> forms; ///< under compiler_
+        std::map<ProgramKey, std::unique_ptr<core::Program>> programs; ///< under compiler_
     };
 
     Copies &copies(Id matrix);
     Compiled &compiled(Id program);
     void compile_cuda(Compiled &made, core::Extent group);
-    Bound bind(const Call &call);
+    BoundCall bind(const Call &call);
     core::Program &program_of(const Call &call, const core::JobDesc &task);
-    template <class Issue> core::Seconds on_lane(std::mutex &lane, const Issue &issue);
+    template <class Issue> core::Seconds on_queue(std::mutex &queue, const Issue &issue);
 
     std::unique_ptr<core::Device> device_;
     core::DiscreteDevice *discrete_;
     core::cpu::Pool pool_;
     std::atomic<bool> lost_ = false;
     std::mutex uploads_, launches_, downloads_;
-    std::mutex compiler_; ///< of builtins_ and the device's compile()
+    std::mutex compiler_; ///< protects builtins_ and the device's compile()
     std::map<const core::Kernel *, std::unique_ptr<core::Program>> builtins_;
-    std::mutex mutex_; ///< of the two maps below, but not of what they hold
+    std::mutex mutex_; ///< protects the two maps below, but not what they hold
     std::map<Id, Copies> matrices_;
     std::map<Id, Compiled> programs_;
 };

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "run/direct.hpp"
+#include "run/in_process.hpp"
 
 #include "base/paths.hpp"
 #include "engines/cpu/team.hpp"
@@ -54,25 +54,26 @@ std::vector<het_arg_kind> kinds_of(const core::Kernel &kernel) {
 
 } // namespace
 
-Direct::Direct(std::unique_ptr<core::Device> device)
+InProcessRunner::InProcessRunner(std::unique_ptr<core::Device> device)
     : device_(std::move(device)), discrete_(dynamic_cast<core::DiscreteDevice *>(device_.get())),
       pool_(discrete_ != nullptr ? 1 : device_->info().units) {
     device_->open();
 }
 
-Direct::Copies &Direct::copies(Id matrix) {
+InProcessRunner::Copies &InProcessRunner::copies(Id matrix) {
     const std::scoped_lock lock(mutex_);
     return matrices_.at(matrix);
 }
 
-Direct::Compiled &Direct::compiled(Id program) {
+InProcessRunner::Compiled &InProcessRunner::compiled(Id program) {
     const std::scoped_lock lock(mutex_);
     return programs_.at(program);
 }
 
-template <class Issue> core::Seconds Direct::on_lane(std::mutex &lane, const Issue &issue) {
+template <class Issue>
+core::Seconds InProcessRunner::on_queue(std::mutex &queue, const Issue &issue) {
     try {
-        const std::scoped_lock lock(lane);
+        const std::scoped_lock lock(queue);
         const std::shared_ptr<core::Fence> fence = issue();
         for (;;) {
             if (const auto time = fence->wait(1s)) {
@@ -87,19 +88,19 @@ template <class Issue> core::Seconds Direct::on_lane(std::mutex &lane, const Iss
     }
 }
 
-void Direct::attach(Id matrix, const Shape &shape, Pages &pages, bool /*all_zero*/) {
+void InProcessRunner::attach(Id matrix, const Shape &shape, Pages &pages, bool /*all_zero*/) {
     const std::scoped_lock lock(mutex_);
     matrices_.try_emplace(matrix, shape, pages.bytes().data());
 }
 
-void Direct::drop(Id id) noexcept {
+void InProcessRunner::drop(Id id) noexcept {
     std::unique_lock lock(mutex_);
     const auto matrix = matrices_.extract(id);
     const auto program = programs_.extract(id);
     lock.unlock(); // a device may take long to free them
 }
 
-void Direct::load(Id matrix, bool all_zero) {
+void InProcessRunner::load(Id matrix, bool all_zero) {
     Copies &both = copies(matrix);
     const Shape &shape = both.host.shape();
     both.device = discrete_->allocate(core::shape_for(shape, shape.whole()));
@@ -113,36 +114,38 @@ void Direct::load(Id matrix, bool all_zero) {
     }
 }
 
-void Direct::unload(Id matrix) { copies(matrix).device.reset(); }
+void InProcessRunner::unload(Id matrix) { copies(matrix).device.reset(); }
 
-void Direct::push(Id matrix, const Rect &rect, const Limit & /*limit*/) {
+void InProcessRunner::push(Id matrix, const Rect &rect, const WaitContext & /*wait_context*/) {
     const Copies &both = copies(matrix);
     if (!rect.empty()) {
         const core::Copy copy{both.device.get(), &both.host, rect};
-        on_lane(uploads_, [&] { return discrete_->upload(copy, {}); });
+        on_queue(uploads_, [&] { return discrete_->upload(copy, {}); });
     }
 }
 
-void Direct::pull(Id matrix, const Rect &rect, const Limit & /*limit*/) {
+void InProcessRunner::pull(Id matrix, const Rect &rect, const WaitContext & /*wait_context*/) {
     const Copies &both = copies(matrix);
     if (!rect.empty()) {
         const core::Copy copy{both.device.get(), &both.host, rect};
-        on_lane(downloads_, [&] { return discrete_->download(copy, {}); });
+        on_queue(downloads_, [&] { return discrete_->download(copy, {}); });
     }
 }
 
-void Direct::compile_cuda(Compiled &made, core::Extent group) {
+void InProcessRunner::compile_cuda(Compiled &made, core::Extent group) {
     group[0] = group[0] == 0 ? usual_group : group[0];
     std::ranges::replace(group, 0, 1);
     const std::scoped_lock compiling(compiler_);
     try {
-        made.forms[{group, {}, made.kernel->fingerprint}] = device_->compile(*made.kernel, group);
+        made.programs[{group, {}, made.kernel->fingerprint}] =
+            device_->compile(*made.kernel, group);
     } catch (const core::source::ParameterCountError &) { // NOLINT(bugprone-empty-catch)
         // The source has compiled. Its parameters are known only at its first launch.
     }
 }
 
-void Direct::compile(Id program, const Source &source, const Limit & /*limit*/) {
+void InProcessRunner::compile(Id program, const Source &source,
+                              const WaitContext & /*wait_context*/) {
     Compiled made{std::make_shared<const core::Kernel>(kernel_for(source))};
     if (const auto reason = device_->refusal(*made.kernel)) {
         throw Error(ENOEXEC, "{}", *reason);
@@ -155,19 +158,19 @@ void Direct::compile(Id program, const Source &source, const Limit & /*limit*/) 
     programs_.try_emplace(program, std::move(made));
 }
 
-Bound Direct::bind(const Call &call) {
+BoundCall InProcessRunner::bind(const Call &call) {
     auto kernel = call.program == 0 ? builtin_of(call) : compiled(call.program).kernel;
     return {call, kernel->cuda_source.empty() ? kernel : with_params_of(call, *kernel),
             [&](Id id) { return copies(id).host.shape(); }};
 }
 
-core::Program &Direct::program_of(const Call &call, const core::JobDesc &task) {
+core::Program &InProcessRunner::program_of(const Call &call, const core::JobDesc &task) {
     const std::scoped_lock lock(compiler_);
     auto &program =
         call.program == 0
             ? builtins_[task.kernel.get()]
             : compiled(call.program)
-                  .forms[{task.slice.group, kinds_of(*task.kernel), task.kernel->fingerprint}];
+                  .programs[{task.slice.group, kinds_of(*task.kernel), task.kernel->fingerprint}];
     if (!program) {
         if (const auto reason = device_->refusal(*task.kernel)) {
             throw Error(ENOEXEC, "{}", *reason);
@@ -177,12 +180,12 @@ core::Program &Direct::program_of(const Call &call, const core::JobDesc &task) {
     return *program;
 }
 
-core::Slice Direct::plan(const Call &call, const Limit & /*limit*/) {
+core::Slice InProcessRunner::resolve_range(const Call &call, const WaitContext & /*wait_context*/) {
     return bind(call).task().slice;
 }
 
-core::Seconds Direct::run(const Call &call, const Limit & /*limit*/) {
-    const Bound bound = bind(call);
+core::Seconds InProcessRunner::run(const Call &call, const WaitContext & /*wait_context*/) {
+    const BoundCall bound = bind(call);
     const core::JobDesc &task = bound.task();
     if (task.slice.items() == 0) {
         return {};
@@ -201,7 +204,7 @@ core::Seconds Direct::run(const Call &call, const Limit & /*limit*/) {
     program.validate(launch);
     try {
         if (discrete_ != nullptr) {
-            return on_lane(launches_, [&] { return discrete_->launch(program, launch, {}); });
+            return on_queue(launches_, [&] { return discrete_->launch(program, launch, {}); });
         }
         core::cpu::PoolTeam team(pool_, 1);
         const auto start = core::Clock::now();

@@ -8,17 +8,17 @@
 
 namespace het::devd {
 
-/// How fast one kernel has run, from which its slices are sized. Any thread may call it.
-class Pace {
+/// Estimates one kernel's throughput, in order to size its slices. Any thread may call it.
+class RateEstimator {
 public:
     /// `first_rate` is work a second. It should be low: a slice that is too short costs little.
-    explicit Pace(double first_rate) : rate_(first_rate) {}
+    explicit RateEstimator(double first_rate) : rate_(first_rate) {}
 
     /// How much work takes about `time`.
     [[nodiscard]] double work_in(core::Seconds time) const { return rate_ * time.count(); }
 
-    /// Of `left` equal steps that are `work` together, how many to run next. Slices come out even,
-    /// and in multiples of `unit`.
+    /// Returns how many of `left` equal steps, which total `work`, to run next. The slices come out
+    /// evenly sized, in multiples of `unit`.
     [[nodiscard]] std::uint64_t steps(std::uint64_t left, double work, core::Seconds time,
                                       std::uint64_t unit) const {
         const double slices = std::clamp(work / work_in(time), 0.0, 1e18);
