@@ -40,7 +40,7 @@ file(GLOB layers CONFIGURE_DEPENDS api/*.cpp context/*.cpp device/*.cpp device/s
 add_library(het_core STATIC ${layers}
   base/fork.cpp base/paths.cpp base/work_queue.cpp hal/variants.cpp
   engines/cpu/cores.cpp engines/cpu/device.cpp engines/cpu/native.cpp engines/cpu/pool.cpp
-  engines/cpu/code.cpp engines/cpu/pieces.cpp engines/cpu/source.cpp
+  engines/cpu/code.cpp engines/cpu/partitioner.cpp engines/cpu/source.cpp
   engines/cpu/pools.cpp engines/cpu/team.cpp model/simulated_device.cpp model/simulated_work.cpp
   sharing/lease_client.cpp sharing/lease_gate.cpp)
 target_compile_definitions(het_core PRIVATE HET_VERSION="${PROJECT_VERSION}")

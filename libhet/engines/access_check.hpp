@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Having a functor check its accesses. include/het/bounds.hpp is the functor's side.
+// Makes a functor check its accesses. include/het/bounds.hpp is the functor's side.
 #pragma once
 
 #include "engines/native_call.hpp"

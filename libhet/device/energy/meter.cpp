@@ -14,21 +14,21 @@ constexpr unsigned resting_ticks = 5;
 
 } // namespace
 
-Windows::Verdict Windows::tick(const Activity &activity) {
+Windows::Decision Windows::tick(const Activity &activity) {
     const bool ended = activity.busy != latest_;
     latest_ = activity.busy;
     ++ticks_;
     quiet_ticks_ = ended || activity.working ? 0 : quiet_ticks_ + 1;
     if (quiet_ticks_ >= settling_ticks + resting_ticks) {
         quiet_ticks_ = 0;
-        return Verdict::close_and_sleep;
+        return Decision::close_and_sleep;
     }
     const bool between_commands = ended && activity.working && ticks_ >= window_ticks;
     // Sparse work leaves neither a long rest nor a command to be seen at a tick.
     const bool overdue = ended && !activity.working && !working_ && ticks_ >= 2 * window_ticks;
     working_ = activity.working;
-    return between_commands || overdue || quiet_ticks_ == settling_ticks ? Verdict::close
-                                                                         : Verdict::open;
+    return between_commands || overdue || quiet_ticks_ == settling_ticks ? Decision::close
+                                                                         : Decision::open;
 }
 
 policy::BusyTimes Windows::close() {
@@ -105,16 +105,16 @@ void Meter::work(const Hooks &hooks, Clock::duration tick) {
     do {
         auto since = Clock::now();
         Joules before = counter->read();
-        auto verdict = Windows::Verdict::open;
-        for (auto next = since + tick; verdict != Windows::Verdict::close_and_sleep;
+        auto decision = Windows::Decision::open;
+        for (auto next = since + tick; decision != Windows::Decision::close_and_sleep;
              next += tick * (1 + ((Clock::now() - next) / tick))) {
             if (!sleep_until(next)) {
                 return;
             }
             activity = hooks.activity();
-            verdict = windows.tick(activity);
+            decision = windows.tick(activity);
             const auto now = Clock::now();
-            if (verdict == Windows::Verdict::open) {
+            if (decision == Windows::Decision::open) {
                 if (now - since > std::chrono::seconds(30)) {
                     counter->read(); // it must not wrap twice unseen
                 }

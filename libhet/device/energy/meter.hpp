@@ -26,9 +26,9 @@ struct Activity {
 /// rest.
 class Windows {
 public:
-    enum class Verdict : std::uint8_t { open, close, close_and_sleep };
+    enum class Decision : std::uint8_t { open, close, close_and_sleep };
 
-    Verdict tick(const Activity &activity);
+    Decision tick(const Activity &activity);
     /// What the device did in the window that ends here.
     policy::BusyTimes close();
 

@@ -14,13 +14,13 @@ namespace {
 
 /// Small, because the device's first touch of each page costs a miss in the IOMMU.
 constexpr std::size_t staging_bytes = 4U << 20U;
-constexpr std::size_t piece_bytes = staging_bytes / 4;
+constexpr std::size_t chunk_bytes = staging_bytes / 4;
 constexpr std::size_t pointers_from = 256U << 10U;
 
 constexpr std::uint64_t huge_page = 2U << 20U;
 /// The row that straddles a huge page's edge is translated in small pages.
 constexpr std::uint64_t longest_step = 64U << 10U;
-/// One miss and a copy take a millisecond or two, and 512 misses tens.
+/// One IOMMU miss and a copy take a millisecond or two. 512 misses take tens of milliseconds.
 constexpr std::chrono::milliseconds slowest_huge_page(8);
 constexpr std::uint64_t between_trials = 256U << 20U;
 
@@ -41,14 +41,14 @@ Copier::Copier(const Node &node, drm_het_op op)
     : takes_pointers_(node.has(DRM_HET_FEATURE_POINTERS)), translated_(node.translated()), op_(op),
       staging_(
           node.create_buffer(staging_bytes, op == DRM_HET_OP_UPLOAD ? DRM_HET_BO_READ_ONLY : 0)),
-      lane_(node, Ring::make(node)) {}
+      queue_(node, Ring::make(node)) {}
 
-std::size_t Copier::claim(std::size_t size) {
+std::size_t Copier::reserve(std::size_t size) {
     const auto release_between = [&](std::size_t begin, std::size_t end) {
-        while (!claims_.empty() && claims_.front().offset >= begin &&
-               claims_.front().offset < end) {
-            lane_.drain(claims_.front().seqno);
-            claims_.pop_front();
+        while (!reservations_.empty() && reservations_.front().offset >= begin &&
+               reservations_.front().offset < end) {
+            queue_.drain(reservations_.front().seqno);
+            reservations_.pop_front();
         }
     };
     if (size > staging_bytes - next_offset_) {
@@ -56,19 +56,19 @@ std::size_t Copier::claim(std::size_t size) {
         next_offset_ = 0;
     }
     release_between(next_offset_, next_offset_ + size);
-    // The lane has collected all but this many anyway, and tiny pieces would pile up.
-    if (claims_.size() > DRM_HET_QUEUE_DEPTH) {
-        claims_.pop_front();
+    // The queue has collected all but this many anyway, and tiny chunks would pile up.
+    if (reservations_.size() > DRM_HET_QUEUE_DEPTH) {
+        reservations_.pop_front();
     }
     return std::exchange(next_offset_, next_offset_ + size);
 }
 
-void Copier::submit(const Transfer &transfer, Order order) {
-    lane_.add(transfer.command, std::move(order), transfer.after);
-    lane_.flush();
+void Copier::submit(const Transfer &transfer, JobRequest request) {
+    queue_.add(transfer.command, std::move(request), transfer.after);
+    queue_.flush();
 }
 
-Order Copier::by_pointer(const Copy &copy, const Rect &rect) const {
+JobRequest Copier::by_pointer(const Copy &copy, const Rect &rect) const {
     std::byte *const first = copy.host->address(rect);
     const auto address = reinterpret_cast<std::uintptr_t>(first);
     if (op_ == DRM_HET_OP_DOWNLOAD) {
@@ -78,41 +78,42 @@ Order Copier::by_pointer(const Copy &copy, const Rect &rect) const {
         const std::byte *const last = copy.host->address({rect.row_end() - 1, rect.col_end() - 1});
         madvise(page, last + 1 - page, MADV_POPULATE_WRITE);
     }
-    return Order::of(op_, params_for(copy, rect, 0, address, copy.host->shape().pitch_bytes()));
+    return JobRequest::of(op_,
+                          params_for(copy, rect, 0, address, copy.host->shape().pitch_bytes()));
 }
 
-void Copier::stage_piece(const Transfer &transfer, const Rect &piece) {
+void Copier::stage_chunk(const Transfer &transfer, const Rect &chunk) {
     const Memory &host = *transfer.copy.host;
     const std::size_t pitch = host.shape().pitch_bytes();
-    const std::size_t row_bytes = piece.cols * host.shape().element_size;
-    const std::size_t offset = claim(piece.rows * row_bytes);
+    const std::size_t row_bytes = chunk.cols * host.shape().element_size;
+    const std::size_t offset = reserve(chunk.rows * row_bytes);
     std::byte *staged = staging_.data.get() + offset;
-    std::byte *data = host.address(piece);
+    std::byte *data = host.address(chunk);
 
-    Order order =
-        Order::of(op_, params_for(transfer.copy, piece, staging_.handle, offset, row_bytes));
+    JobRequest request =
+        JobRequest::of(op_, params_for(transfer.copy, chunk, staging_.handle, offset, row_bytes));
     if (op_ == DRM_HET_OP_UPLOAD) {
-        copy_rows(staged, row_bytes, data, pitch, piece.rows, row_bytes);
+        copy_rows(staged, row_bytes, data, pitch, chunk.rows, row_bytes);
     } else {
-        order.finish = [=](Seconds) {
-            copy_rows(data, pitch, staged, row_bytes, piece.rows, row_bytes);
+        request.finish = [=](Seconds) {
+            copy_rows(data, pitch, staged, row_bytes, chunk.rows, row_bytes);
         };
     }
-    submit(transfer, std::move(order));
-    claims_.push_back({offset, transfer.command->point().seqno});
+    submit(transfer, std::move(request));
+    reservations_.push_back({offset, transfer.command->point().seqno});
 }
 
 void Copier::stage(const Transfer &transfer, const Rect &rect) {
     const std::size_t element_size = transfer.copy.host->shape().element_size;
-    if (element_size > piece_bytes) {
-        throw Error(E2BIG, "an accel device copies elements of at most {} bytes", piece_bytes);
+    if (element_size > chunk_bytes) {
+        throw Error(E2BIG, "an accel device copies elements of at most {} bytes", chunk_bytes);
     }
     if (rect.empty()) {
         return;
     }
-    const Tiling pieces(rect, piece_bytes / element_size);
-    for (std::size_t index = 0; index < pieces.count(); ++index) {
-        stage_piece(transfer, pieces[index]);
+    const Tiling chunks(rect, chunk_bytes / element_size);
+    for (std::size_t index = 0; index < chunks.count(); ++index) {
+        stage_chunk(transfer, chunks[index]);
     }
     bytes_to_stage_ -= std::min(bytes_to_stage_, rect.area() * element_size);
 }
@@ -141,10 +142,10 @@ void Copier::copy_huge_pages(const Transfer &transfer) {
     const std::uint64_t second = first + huge_page;
     stage(transfer, part(0, first / step));
     const auto fast = std::make_shared<bool>(false);
-    Order trial = by_pointer(transfer.copy, part(first / step, ceil_div(second, step)));
+    JobRequest trial = by_pointer(transfer.copy, part(first / step, ceil_div(second, step)));
     trial.finish = [fast](Seconds time) { *fast = time < slowest_huge_page; };
     submit(transfer, std::move(trial));
-    lane_.drain(transfer.command->point().seqno);
+    queue_.drain(transfer.command->point().seqno);
 
     std::uint64_t done = ceil_div(second, step);
     if (!*fast) {
@@ -157,7 +158,7 @@ void Copier::copy_huge_pages(const Transfer &transfer) {
 }
 
 std::shared_ptr<Fence> Copier::copy(const Copy &copy, After after) {
-    const Transfer transfer{std::make_shared<Command>(lane_), copy, after};
+    const Transfer transfer{std::make_shared<Command>(queue_), copy, after};
     if (!takes_pointers_ || copy.rect.area() * copy.host->shape().element_size < pointers_from) {
         stage(transfer, copy.rect);
     } else if (translated_) {

@@ -50,38 +50,39 @@ public:
 
     void open() override {
         node_.start();
-        lanes_ = std::make_unique<Lanes>(node_);
+        queues_ = std::make_unique<Queues>(node_);
     }
 
     std::unique_ptr<Program> compile(const Kernel &kernel, const Extent &group) override {
         if (const auto language = language_for(node_, kernel)) {
-            return std::make_unique<DeviceProgram>(lanes_->programs, kernel, *language, group);
+            return std::make_unique<DeviceProgram>(queues_->programs, kernel, *language, group);
         }
         return std::make_unique<DeviceProgram>();
     }
 
     std::unique_ptr<Memory> allocate(const Shape &shape) override {
-        return std::make_unique<DeviceMemory>(lanes_->memories, shape);
+        return std::make_unique<DeviceMemory>(queues_->memories, shape);
     }
 
     std::shared_ptr<Fence> upload(const Copy &copy, After after) override {
-        return lanes_->uploads.copy(copy, after);
+        return queues_->uploads.copy(copy, after);
     }
 
     std::shared_ptr<Fence> download(const Copy &copy, After after) override {
-        return lanes_->downloads.copy(copy, after);
+        return queues_->downloads.copy(copy, after);
     }
 
     std::shared_ptr<Fence> launch(Program &program, const Launch &launch, After after) override {
         try {
-            return lanes_->launches.submit(static_cast<DeviceProgram &>(program).order(launch),
-                                           after);
+            return queues_->launches.submit(static_cast<DeviceProgram &>(program).request(launch),
+                                            after);
         } catch (const Error &error) {
             fail_launch(error, /*started=*/false);
         }
     }
 
-    /// A run of these is one batch. They share a result, so none may be likely to fail.
+    /// Consecutive launches of this kind form one batch. They share a result, so none may be likely
+    /// to fail.
     std::shared_ptr<Fence> launch_quietly(Program &program, const Launch &slice,
                                           After after) override {
         const Builtin builtin = slice.kernel->builtin;
@@ -89,32 +90,32 @@ public:
             return launch(program, slice, after);
         }
         if (!quiet_) {
-            quiet_ = std::make_shared<Command>(lanes_->launches);
+            quiet_ = std::make_shared<Command>(queues_->launches);
         }
-        lanes_->launches.add(quiet_, static_cast<DeviceProgram &>(program).order(slice));
+        queues_->launches.add(quiet_, static_cast<DeviceProgram &>(program).request(slice));
         return nullptr;
     }
 
     std::shared_ptr<Fence> mark() override {
         const std::shared_ptr<Command> run = std::exchange(quiet_, nullptr);
-        lanes_->launches.flush();
-        return run ? run : lanes_->launches.submit({DRM_HET_OP_NOP});
+        queues_->launches.flush();
+        return run ? run : queues_->launches.submit({DRM_HET_OP_NOP});
     }
 
 private:
-    struct Lanes {
-        explicit Lanes(const Node &node)
+    struct Queues {
+        explicit Queues(const Node &node)
             : memories(node), programs(node), uploads(node, DRM_HET_OP_UPLOAD),
               launches(node, Ring::make(node)), downloads(node, DRM_HET_OP_DOWNLOAD) {}
 
-        Maker memories, programs;
+        ObjectFactory memories, programs;
         Copier uploads;
-        Lane launches;
+        DriverQueue launches;
         Copier downloads;
     };
 
     Node node_;
-    std::unique_ptr<Lanes> lanes_;
+    std::unique_ptr<Queues> queues_;
     std::shared_ptr<Command> quiet_; ///< the launches since the last mark()
 };
 

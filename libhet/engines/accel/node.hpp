@@ -27,7 +27,7 @@ public:
         Mapped<> data;
     };
 
-    /// Nothing if the node is another driver's, or its device is down or gone.
+    /// Returns nothing if the node is another driver's, or its device is down or gone.
     static std::optional<Node> open(const std::filesystem::path &path);
     /// Binds it to the device's present epoch. Called once, before any of what follows info().
     void start();

@@ -43,11 +43,11 @@ drm_het_arg encode(const Binding &binding, const Param &param, std::vector<std::
 
 } // namespace
 
-DeviceMemory::DeviceMemory(Maker &maker, const Shape &shape)
-    : Memory(shape), maker_(maker), number_(maker.new_number()) {
-    maker.make(Order::of(DRM_HET_OP_ALLOC,
-                         drm_het_alloc{number_, shape.type, static_cast<__u32>(shape.element_size),
-                                       shape.rows, shape.cols}));
+DeviceMemory::DeviceMemory(ObjectFactory &factory, const Shape &shape)
+    : Memory(shape), factory_(factory), number_(factory.new_number()) {
+    factory.make(JobRequest::of(
+        DRM_HET_OP_ALLOC, drm_het_alloc{number_, shape.type, static_cast<__u32>(shape.element_size),
+                                        shape.rows, shape.cols}));
 }
 
 std::optional<drm_het_language> language_for(const Node &node, const Kernel &kernel) {
@@ -64,9 +64,9 @@ std::optional<drm_het_language> language_for(const Node &node, const Kernel &ker
     return std::nullopt;
 }
 
-DeviceProgram::DeviceProgram(Maker &maker, const Kernel &kernel, drm_het_language language,
-                             const Extent &group)
-    : maker_(&maker), number_(maker.new_number()) {
+DeviceProgram::DeviceProgram(ObjectFactory &factory, const Kernel &kernel,
+                             drm_het_language language, const Extent &group)
+    : factory_(&factory), number_(factory.new_number()) {
     if (language != DRM_HET_LANGUAGE_CUDA) {
         kernel.opencl->require_valid();
     }
@@ -79,16 +79,16 @@ DeviceProgram::DeviceProgram(Maker &maker, const Kernel &kernel, drm_het_languag
                       .size = source.size()};
     kernel.name.copy(load.entry, sizeof load.entry - 1);
     std::ranges::copy(group, load.group);
-    maker.make(Order::of(DRM_HET_OP_LOAD, load));
+    factory.make(JobRequest::of(DRM_HET_OP_LOAD, load));
 }
 
 DeviceProgram::~DeviceProgram() {
-    if (maker_ != nullptr) {
-        maker_->free(DRM_HET_OP_UNLOAD, drm_het_unload{number_});
+    if (factory_ != nullptr) {
+        factory_->free(DRM_HET_OP_UNLOAD, drm_het_unload{number_});
     }
 }
 
-Order DeviceProgram::order(const Launch &launch) const {
+JobRequest DeviceProgram::request(const Launch &launch) const {
     const auto kept = std::make_shared<LaunchParams>();
     auto &[params, args, data] = *kept;
     for (const Binding &binding : launch.args) {

@@ -1,47 +1,47 @@
 // SPDX-License-Identifier: MIT
-// What lives on the device, under a number that this side chooses.
+// Objects on the device. libhet chooses the number that identifies each.
 #pragma once
 
-#include "engines/accel/lane.hpp"
+#include "engines/accel/driver_queue.hpp"
 
 #include <atomic>
 
 namespace het::core::accel {
 
-/// Makes and frees things of one kind on a lane of its own, so that neither queues behind other
+/// Creates and frees objects of one kind on a separate queue, so that neither queues behind other
 /// work. Any thread may call it.
-class Maker {
+class ObjectFactory {
 public:
-    explicit Maker(const Node &node) : lane_(node, nullptr) {}
+    explicit ObjectFactory(const Node &node) : queue_(node, nullptr) {}
 
     std::uint64_t new_number() { return ++last_number_; }
-    void make(Order order) {
-        lane_.wait(*lane_.submit(std::move(order)), Clock::time_point::max());
+    void make(JobRequest request) {
+        queue_.wait(*queue_.submit(std::move(request)), Clock::time_point::max());
     }
 
     template <class Params> void free(drm_het_op op, const Params &params) noexcept {
         try {
-            lane_.submit(Order::of(op, params));
+            queue_.submit(JobRequest::of(op, params));
         } catch (...) { // NOLINT(bugprone-empty-catch): it goes with the device or the context
         }
     }
 
 private:
-    Lane lane_;
+    DriverQueue queue_;
     std::atomic<std::uint64_t> last_number_ = 0;
 };
 
 class DeviceMemory final : public Memory {
 public:
-    DeviceMemory(Maker &maker, const Shape &shape);
-    ~DeviceMemory() override { maker_.free(DRM_HET_OP_FREE, drm_het_free{number_}); }
+    DeviceMemory(ObjectFactory &factory, const Shape &shape);
+    ~DeviceMemory() override { factory_.free(DRM_HET_OP_FREE, drm_het_free{number_}); }
 
     static std::uint64_t number_of(const Memory *memory) {
         return static_cast<const DeviceMemory *>(memory)->number_;
     }
 
 private:
-    Maker &maker_;
+    ObjectFactory &factory_;
     std::uint64_t number_;
 };
 
@@ -52,14 +52,14 @@ class DeviceProgram final : public Program {
 public:
     /// A built-in.
     DeviceProgram() = default;
-    DeviceProgram(Maker &maker, const Kernel &kernel, drm_het_language language,
+    DeviceProgram(ObjectFactory &factory, const Kernel &kernel, drm_het_language language,
                   const Extent &group);
     ~DeviceProgram() override;
 
-    [[nodiscard]] Order order(const Launch &launch) const;
+    [[nodiscard]] JobRequest request(const Launch &launch) const;
 
 private:
-    Maker *maker_ = nullptr;
+    ObjectFactory *factory_ = nullptr;
     std::uint64_t number_ = 0;
 };
 

@@ -36,7 +36,7 @@ std::optional<int> Ring::reap() {
 }
 
 int Ring::submit(const drm_het_submit &batch) {
-    // To the kernel, an earlier batch's completion is a pending signal.
+    // The kernel treats an earlier batch's completion as a pending signal, and returns EINTR.
     int code = 0;
     while ((code = try_submit(batch)) == EINTR) {
     }
@@ -57,7 +57,7 @@ int Ring::try_submit(drm_het_submit batch) {
     if (io_uring_submit(ring_.get()) != 1) {
         return ENODEV;
     }
-    // A batch with no number has been refused, or put off: either way its completion tells.
+    // A batch without a sequence number was refused or deferred. Its completion says which.
     for (;;) {
         const auto result = reap();
         if (__atomic_load_n(&batch.seqno, __ATOMIC_ACQUIRE) != 0) {

@@ -15,7 +15,7 @@ struct Cluster {
     unsigned capacity = 1024; ///< of one core, where the machine's fastest has 1024
 };
 
-/// What lies around some cores.
+/// The caches and the NUMA node of some cores.
 struct Surroundings {
     std::array<std::uint64_t, 3> cache_bytes{}; ///< that the first of them sees, by level
     int numa_node = -1;                         ///< unless all share one

@@ -22,8 +22,8 @@ void spread_thread(unsigned index, unsigned threads);
 /// Whether `cpus` may be of several kinds. It takes microseconds where hwloc takes milliseconds.
 bool may_be_unlike(std::span<const unsigned> cpus, const std::filesystem::path &root = "/");
 
-/// Gives out `threads`, to the fastest cores first, and drops the clusters that get none. The first
-/// gets those that are more than there are cores.
+/// Distributes `threads`, fastest cores first, and drops the clusters that get none. Threads beyond
+/// the number of cores go to the first cluster.
 std::vector<Cluster> share_threads(std::vector<Cluster> clusters, unsigned threads);
 
 } // namespace het::core::cpu

@@ -10,7 +10,7 @@
 namespace het::core::cpu {
 namespace {
 
-/// Favoured cores of one design differ by less than this.
+/// Cores whose speeds are within this ratio are one cluster. Turbo-favoured cores differ by less.
 constexpr double alike = 0.85;
 
 struct Kind {

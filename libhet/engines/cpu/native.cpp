@@ -1,28 +1,28 @@
 // SPDX-License-Identifier: MIT
 #include "base/reduction.hpp"
 #include "engines/access_check.hpp"
-#include "engines/cpu/pieces.hpp"
+#include "engines/cpu/partitioner.hpp"
 #include "engines/cpu/programs.hpp"
 
 namespace het::core::cpu {
 namespace {
 
-/// `sampled`: whether `piece` is one of those that a sample of checks is taken from.
-void call_variant(const Launch &launch, const NativeArgs &args, const Slice &piece, bool sampled) {
+/// `sampled`: whether `chunk` is one of those that a sample of checks is taken from.
+void call_variant(const Launch &launch, const NativeArgs &args, const Slice &chunk, bool sampled) {
     const Kernel &kernel = *launch.kernel;
-    het_call call = args.call(piece);
+    het_call call = args.call(chunk);
     if (kernel.checks_accesses &&
         (launch.checks == Checks::all || (launch.checks == Checks::sample && sampled))) {
-        call_with_checks(kernel, call, piece, footprints_of(launch), launch.checks);
+        call_with_checks(kernel, call, chunk, footprints_of(launch), launch.checks);
     } else {
         kernel.cpu(call);
     }
 }
 
-/// What one member of the team works on: the job's arguments, but with private reduced ones.
-class Member {
+/// One thread's arguments. They are the job's, except that each reduction has a private copy.
+class ThreadArgs {
 public:
-    Member(const Launch &launch, bool shares_reductions) : launch_(launch), args_(launch) {
+    ThreadArgs(const Launch &launch, bool shares_reductions) : launch_(launch), args_(launch) {
         for (std::size_t index = 0; index < launch.args.size() && !shares_reductions; ++index) {
             const Binding &arg = launch.args[index];
             if (arg.memory != nullptr && reduces(arg.use)) {
@@ -35,8 +35,8 @@ public:
         }
     }
 
-    void run(const Slice &piece, bool sampled) const {
-        call_variant(launch_, args_, piece, sampled);
+    void run(const Slice &chunk, bool sampled) const {
+        call_variant(launch_, args_, chunk, sampled);
     }
 
     void fold_partials() const {
@@ -59,22 +59,22 @@ private:
 class NativeProgram final : public HostProgram {
 public:
     void run(const Launch &launch, Team &team) override {
-        if (Pieces::is_one_group(launch.slice)) {
+        if (Partitioner::is_one_group(launch.slice)) {
             call_variant(launch, NativeArgs(launch), launch.slice, true);
             return;
         }
-        const auto members = pieces_.run(launch.slice, team, [&](unsigned thread) {
-            return std::make_unique<Member>(launch, thread == 0);
+        const auto states = partitioner_.run(launch.slice, team, [&](unsigned thread) {
+            return std::make_unique<ThreadArgs>(launch, thread == 0);
         });
-        for (const auto &member : members) {
-            if (member) {
-                member->fold_partials();
+        for (const auto &state : states) {
+            if (state) {
+                state->fold_partials();
             }
         }
     }
 
 private:
-    Pieces pieces_;
+    Partitioner partitioner_;
 };
 
 } // namespace

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The atomics that decide who sleeps are sequentially consistent: a pusher raises queued_ and then
 // reads spinning_ and sleeping_, a worker changes those and then reads queued_, so one of them sees
-// the other. take_seat() and alone() pair on seated_ and parked_ in the same way.
+// the other. take_slot() and alone() pair on busy_slots_ and parked_ in the same way.
 #include "engines/cpu/pool.hpp"
 
 #include "base/spin.hpp"
@@ -15,10 +15,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// About twice what waking a thread takes.
+/// An idle worker spins for about twice the time that waking a thread takes.
 constexpr auto idle_spin = 100us;
 
-thread_local Pool *seated_in = nullptr;
+thread_local Pool *slot_pool = nullptr;
 thread_local const Pool *worker_of = nullptr;
 thread_local unsigned worker_index = 0;
 
@@ -35,11 +35,11 @@ void Pool::stop() {
 
 unsigned Pool::own_queue() const { return worker_of == this ? worker_index : size_; }
 
-bool Pool::seats_caller() const { return seated_in == this; }
+bool Pool::seats_caller() const { return slot_pool == this; }
 
 bool Pool::employs_caller() const { return worker_of == this; }
 
-bool Pool::runnable() const { return queued_ > 0 && seated_ < size_ && !parked_; }
+bool Pool::runnable() const { return queued_ > 0 && busy_slots_ < size_ && !parked_; }
 
 void Pool::add_worker(unsigned index) {
     workers_.push_back(start_thread("het-cpu", [this, index] { work(index); }));
@@ -82,25 +82,25 @@ void Pool::push(Task task, unsigned copies) {
     }
     const auto wanted = static_cast<unsigned>(std::min<std::size_t>(queued_, size_));
     const unsigned looking = spinning_;
-    if (wanted > looking && seated_ < size_) {
+    if (wanted > looking && busy_slots_ < size_) {
         wake(std::min(copies, wanted - looking));
     }
 }
 
 void Pool::wake(unsigned count) {
     if (sleeping_ != 0) {
-        ++calls_;
-        wake_sleepers(calls_, count);
+        ++wakeups_;
+        wake_sleepers(wakeups_, count);
     }
 }
 
-bool Pool::take_seat() {
-    for (unsigned seated = seated_; seated < size_;) {
-        if (seated_.compare_exchange_weak(seated, seated + 1)) {
+bool Pool::take_slot() {
+    for (unsigned busy = busy_slots_; busy < size_;) {
+        if (busy_slots_.compare_exchange_weak(busy, busy + 1)) {
             if (!parked_) {
                 return true;
             }
-            --seated_;
+            --busy_slots_;
             break;
         }
     }
@@ -129,21 +129,21 @@ Pool::Task Pool::take_task() {
     return {};
 }
 
-void Pool::sit_and_run(const Task &task) {
+void Pool::run_in_slot(const Task &task) {
     if (task) {
-        Pool *const outer = std::exchange(seated_in, this);
+        Pool *const outer = std::exchange(slot_pool, this);
         task();
-        seated_in = outer;
+        slot_pool = outer;
     }
-    --seated_;
+    --busy_slots_;
 }
 
 bool Pool::run_one() {
-    if (!runnable() || !take_seat()) {
+    if (!runnable() || !take_slot()) {
         return false;
     }
     const Task task = take_task();
-    sit_and_run(task);
+    run_in_slot(task);
     return static_cast<bool>(task);
 }
 
@@ -152,7 +152,7 @@ bool Pool::help() {
         return false;
     }
     const bool ran = run_one();
-    // Workers may have gone to sleep for want of the seat that this thread had.
+    // Workers may have gone to sleep because this thread held the last free slot.
     if (runnable() && spinning_ == 0) {
         wake(1);
     }
@@ -160,10 +160,10 @@ bool Pool::help() {
 }
 
 bool Pool::help_with(const Task &task) {
-    if ((worker_of != this && !takes_help_) || !take_seat()) {
+    if ((worker_of != this && !takes_help_) || !take_slot()) {
         return false;
     }
-    sit_and_run(task);
+    run_in_slot(task);
     if (runnable() && spinning_ == 0) {
         wake(1);
     }
@@ -177,21 +177,21 @@ void Pool::work(unsigned index) {
         bind_thread(cpus_);
     }
     spread_thread(index, size_);
-    const auto called = [this] { return runnable() || stopping_; };
+    const auto needed = [this] { return runnable() || stopping_; };
     while (!stopping_) {
         if (run_one()) {
             continue;
         }
         ++spinning_;
-        // On the core of the thread that brings the work, spinning would only keep that from it.
+        // Spinning on the submitting thread's core would only delay that thread.
         if (sched_getcpu() != pusher_cpu_.load(std::memory_order_relaxed)) {
-            spin_until(idle_spin, [&] { return called() || full() || parked_; });
+            spin_until(idle_spin, [&] { return needed() || full() || parked_; });
         }
         --spinning_;
-        if (!called()) {
+        if (!needed()) {
             ++sleeping_;
-            if (const std::uint32_t seen = calls_; !called()) {
-                sleep_on(calls_, seen);
+            if (const std::uint32_t seen = wakeups_; !needed()) {
+                sleep_on(wakeups_, seen);
             }
             --sleeping_;
         } else if (queued_ > 1) {
@@ -213,23 +213,23 @@ void Pool::alone(const std::function<void()> &body) {
         }
     } const parking{*this};
     parked_ = true;
-    while (!spin_until(20us, [this] { return seated_ == 0; })) {
+    while (!spin_until(20us, [this] { return busy_slots_ == 0; })) {
         std::this_thread::sleep_for(50us);
     }
     body();
 }
 
-Pool::Absence::Absence(Pool &pool) : pool_(seated_in == &pool ? &pool : nullptr) {
+Pool::Absence::Absence(Pool &pool) : pool_(slot_pool == &pool ? &pool : nullptr) {
     if (pool_ != nullptr) {
-        seated_in = nullptr;
-        --pool.seated_;
+        slot_pool = nullptr;
+        --pool.busy_slots_;
     }
 }
 
 Pool::Absence::~Absence() {
     if (pool_ != nullptr) {
-        ++pool_->seated_;
-        seated_in = pool_;
+        ++pool_->busy_slots_;
+        slot_pool = pool_;
     }
 }
 
@@ -238,7 +238,7 @@ Pool::Relief::Relief(Pool &pool) : pool_(pool) {
         const std::scoped_lock lock(pool.workers_mutex_);
         try {
             // It takes over this worker's queue, whose newest task is the likeliest to be awaited.
-            if (pool.workers_.size() < pool.size_ + ++pool.relieved_) {
+            if (pool.workers_.size() < pool.size_ + ++pool.compensated_) {
                 pool.add_worker(worker_index);
             }
         } catch (const std::system_error &) {
@@ -253,7 +253,7 @@ Pool::Relief::Relief(Pool &pool) : pool_(pool) {
 Pool::Relief::~Relief() {
     if (worker_of == &pool_) {
         const std::scoped_lock lock(pool_.workers_mutex_);
-        --pool_.relieved_;
+        --pool_.compensated_;
     }
 }
 

@@ -14,8 +14,8 @@ namespace het::core::cpu {
 
 /// A work-stealing pool. Its threads start with the first task and sleep when there is none.
 ///
-/// There is one seat for each core, and a task runs only in a seat. A thread that waits may take a
-/// free seat and help, which leaves a worker asleep, so the cores are never oversubscribed.
+/// There is one slot for each core, and a task runs only in a slot. A waiting thread may take a
+/// free slot and help while a worker stays asleep, so the cores are never oversubscribed.
 class Pool {
 public:
     /// Must not throw.
@@ -25,38 +25,38 @@ public:
     explicit Pool(unsigned size, std::vector<unsigned> cpus = {});
     ~Pool() { stop(); }
 
-    /// Starts the one worker that the pool can't do without, or throws std::system_error.
+    /// Starts the first worker, or throws std::system_error.
     void start();
 
     /// Ends the threads. Only tasks that have nothing left to do may still be queued.
     void stop();
 
     [[nodiscard]] unsigned size() const { return size_; }
-    [[nodiscard]] bool full() const { return seated_.load(std::memory_order_relaxed) >= size_; }
+    [[nodiscard]] bool full() const { return busy_slots_.load(std::memory_order_relaxed) >= size_; }
 
     /// Whether the calling thread is running one of its tasks.
     [[nodiscard]] bool seats_caller() const;
 
-    /// Whether it is one of its workers.
+    /// Whether the calling thread is one of the pool's workers.
     [[nodiscard]] bool employs_caller() const;
 
-    /// For its user to count: the launches that are running or queued.
+    /// The number of launches that are running or queued. The pool's user maintains it.
     std::atomic<unsigned> launches{0};
 
     void push(Task task, unsigned copies = 1);
 
-    /// Runs one task on the calling thread, if there is one and a seat is free.
+    /// Runs one task on the calling thread, if there is one and a slot is free.
     bool help();
 
-    /// Runs `task` on the calling thread, if a seat is free.
+    /// Runs `task` on the calling thread, if a slot is free.
     bool help_with(const Task &task);
-    /// Whether a task that could go on for ever should give up its seat.
+    /// Whether a task that could go on for ever should give up its slot.
     [[nodiscard]] bool seat_wanted() const { return parked_ || (queued_ > 0 && full()); }
 
     /// From a task: runs `body` while no other task runs.
     void alone(const std::function<void()> &body);
 
-    /// While it lives, a task that is waiting for other tasks leaves its seat to them.
+    /// Releases the calling task's slot for a scope, while the task waits for other tasks.
     class Absence {
     public:
         explicit Absence(Pool &pool);
@@ -70,7 +70,8 @@ public:
         Pool *pool_;
     };
 
-    /// For an absent task that is going to sleep: while it lives, another thread does its work.
+    /// Keeps an extra worker running while a task that has released its slot sleeps, as Java's
+    /// ForkJoinPool does.
     class Relief {
     public:
         explicit Relief(Pool &pool);
@@ -95,10 +96,10 @@ private:
 
     [[nodiscard]] bool runnable() const;
     [[nodiscard]] unsigned own_queue() const;
-    void sit_and_run(const Task &task);
+    void run_in_slot(const Task &task);
     bool run_one();
     void add_worker(unsigned index);
-    bool take_seat();
+    bool take_slot();
     Task take_task();
     void wake(unsigned count);
     void work(unsigned index);
@@ -108,21 +109,21 @@ private:
     std::atomic<bool> takes_help_;
     std::vector<Queue> queues_; ///< each worker's, then one for all other threads
     std::atomic<std::size_t> queued_{0};
-    std::atomic<unsigned> seated_{0};
+    std::atomic<unsigned> busy_slots_{0};
     std::atomic<unsigned> spinning_{0};
     std::atomic<unsigned> sleeping_{0};
-    std::atomic<int> pusher_cpu_{-1}; ///< of the latest from outside
+    std::atomic<int> pusher_cpu_{-1}; ///< of the latest push from outside the pool
     std::atomic<bool> parked_{false};
     std::atomic<bool> stopping_{false};
 
     /// Sleepers wait for it to change. A condition variable would wake them one after another,
     /// each through its mutex.
-    Futex calls_{0};
+    Futex wakeups_{0};
     std::mutex alone_mutex_; ///< held while parked_
     std::atomic<bool> has_worker_{false};
     std::once_flag started_;
     std::mutex workers_mutex_; ///< protects the next two
-    std::size_t relieved_ = 0;
+    std::size_t compensated_ = 0;
     std::vector<std::jthread> workers_;
 };
 

@@ -24,7 +24,7 @@ void Pools::stop() { std::ranges::for_each(pools_, &Pool::stop); }
 bool Pools::help() { return std::ranges::any_of(pools_, &Pool::help); }
 
 void Pools::alone(const std::function<void()> &body) {
-    // Another caller may hold the first pool, and wait for this one's seat in a later one.
+    // Another caller may hold the first pool, and wait for this one's slot in a later one.
     const Pool::Absence absence(own());
     park_from(0, body);
 }

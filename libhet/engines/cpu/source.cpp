@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "engines/cpu/code.hpp"
-#include "engines/cpu/pieces.hpp"
+#include "engines/cpu/partitioner.hpp"
 #include "engines/cpu/programs.hpp"
 #include "engines/source/contract.hpp"
 #include "engines/source/report.hpp"
@@ -14,11 +14,11 @@ namespace {
 constexpr std::uint64_t max_group_items = 4096;
 constexpr std::size_t max_local_bytes = 64U << 20U;
 
-/// What one core needs to run pieces of a launch.
-class Caller {
+/// What one core needs to run chunks of a launch.
+class ThreadState {
 public:
-    Caller(const LoadedCode &code, const Variant &variant, const Launch &launch,
-           source::Report &report)
+    ThreadState(const LoadedCode &code, const Variant &variant, const Launch &launch,
+                source::Report &report)
         : code_(code), words_(variant, launch.args, &report) {
         const auto is_local = [](const Binding &arg) {
             return arg.memory == nullptr && arg.value == nullptr;
@@ -41,8 +41,8 @@ public:
         });
     }
 
-    void run(const Slice &piece, bool /*sampled*/) {
-        words_.set_slice(piece);
+    void run(const Slice &chunk, bool /*sampled*/) {
+        words_.set_slice(chunk);
         code_(words_.all().data(), args_.data(), scratch_.get());
     }
 
@@ -52,7 +52,7 @@ private:
     };
 
     const LoadedCode &code_;
-    source::Words words_;
+    source::HiddenArgs words_;
     std::array<void *, HET_MAX_ARGS> args_;
     std::unique_ptr<Line[]> scratch_; // NOLINT(*-avoid-c-arrays)
 };
@@ -90,12 +90,12 @@ private:
         Slice slice = launch.slice;
         // A kernel that can't see its groups can be shared in smaller parts.
         slice.group = contract_.whole_groups ? slice.group : Extent{code.lanes, 1, 1};
-        if (Pieces::is_one_group(slice) || team.is_one_core()) {
-            Caller(code, variant, launch, report).run(slice, true);
+        if (Partitioner::is_one_group(slice) || team.is_one_core()) {
+            ThreadState(code, variant, launch, report).run(slice, true);
             return;
         }
-        pieces_.run(slice, team, [&](unsigned /*thread*/) {
-            return std::make_unique<Caller>(code, variant, launch, report);
+        partitioner_.run(slice, team, [&](unsigned /*thread*/) {
+            return std::make_unique<ThreadState>(code, variant, launch, report);
         });
     }
 
@@ -103,7 +103,7 @@ private:
     LoadedCode code_;
     std::once_flag repitched_once_;
     std::unique_ptr<LoadedCode> repitched_;
-    Pieces pieces_;
+    Partitioner partitioner_;
 };
 
 } // namespace

@@ -8,7 +8,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Helpers keep it alive, since one may start only after the loop is over.
+/// A parallel loop. Helper tasks share its ownership, since one may start after the loop is over.
 struct Loop {
     Loop(std::size_t loop_count, const std::function<void(std::size_t, unsigned)> &loop_body)
         : count(loop_count), body(loop_body), left(static_cast<unsigned>(loop_count)) {}
@@ -48,7 +48,7 @@ unsigned useful_width(Seconds serial, unsigned cores) {
 
 unsigned PoolTeam::claim(Seconds serial) {
     wanted_ = useful_width(serial, pool_.size() - spared_);
-    width_ = std::min({wanted_, most_, static_cast<unsigned>(ceil_div(pool_.size(), rivals_))});
+    width_ = std::min({wanted_, most_, static_cast<unsigned>(ceil_div(pool_.size(), launches_))});
     return width_;
 }
 

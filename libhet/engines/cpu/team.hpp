@@ -12,14 +12,14 @@ unsigned useful_width(Seconds serial, unsigned cores);
 /// The cores of one launch, for the task that runs it.
 class PoolTeam final : public Team {
 public:
-    /// `rivals` launches, this one among them, are running or queued. If `pool` is one of `all`,
+    /// `launches` launches, this one among them, are running or queued. If `pool` is one of `all`,
     /// alone() parks them all.
-    PoolTeam(Pool &pool, unsigned rivals, Pools *all = nullptr)
-        : pool_(pool), all_(all), rivals_(std::max(rivals, 1U)) {}
+    PoolTeam(Pool &pool, unsigned launches, Pools *all = nullptr)
+        : pool_(pool), all_(all), launches_(std::max(launches, 1U)) {}
 
-    /// Before claim(). It holds only where one core is a small part of them.
+    /// Leaves one core free, if the pool has at least eight. Call it before claim().
     void spare_a_core(bool spare) { spared_ = spare && pool_.size() >= 8 ? 1 : 0; }
-    /// Before claim(): other programs have the rest. A library with its own threads takes them all.
+    /// Limits claim(), because other programs have the remaining cores. It doesn't limit alone().
     void keep_to(unsigned cores) { most_ = cores; }
 
     unsigned claim(Seconds serial) override;
@@ -37,7 +37,7 @@ public:
 private:
     Pool &pool_;
     Pools *all_;
-    unsigned rivals_;
+    unsigned launches_;
     unsigned most_ = UINT_MAX;
     unsigned spared_ = 0;
     unsigned wanted_ = 1;

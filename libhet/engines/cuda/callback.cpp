@@ -12,7 +12,7 @@ class StreamCallback final : public CudaProgram {
 public:
     [[nodiscard]] bool needs_own_thread() const override { return true; }
 
-    Verdict enqueue(const Launch &launch, CUstream stream) override {
+    ResultCheck enqueue(const Launch &launch, CUstream stream) override {
         const NativeArgs args(launch);
         het_call call = args.call(launch.slice);
         call.stream = stream;
@@ -28,7 +28,7 @@ public:
         launch = forward;
     }
 
-    /// The driver's error says more than what the callback makes of it.
+    /// Reports the driver's error in preference to the callback's, because it is more specific.
     void run(const Kernel &kernel) {
         try {
             kernel.cuda(*this);
@@ -66,7 +66,7 @@ public:
     explicit LaunchingCallback(std::shared_ptr<Violations> violations)
         : violations_(std::move(violations)) {}
 
-    Verdict submit(const Launch &launch, Launcher &launcher) override {
+    ResultCheck submit(const Launch &launch, Launcher &launcher) override {
         const Kernel &kernel = *launch.kernel;
         const NativeArgs args(launch);
         LaunchingCall call(args.call(launch.slice), launcher);

@@ -62,7 +62,7 @@ public:
     InContext(CUcontext context, Held &&held, BaseArgs... args)
         : Base(args...), context_(context), held_(std::move(held)) {}
     ~InContext() override {
-        const Current current(context_);
+        const ContextGuard guard(context_);
         held_.reset();
     }
 
@@ -86,7 +86,7 @@ public:
     }
 };
 
-/// With the lane's own thread, at most half of the cores. More than eight were no faster.
+/// With the queue's own thread, at most half of the cores. More than eight were no faster.
 unsigned copier_count() {
     constexpr unsigned most = 8;
     return std::clamp(cpu::usable_cores() / 2, 1U, most) - 1;
@@ -100,8 +100,8 @@ public:
     ~CudaDevice() override {
         if (context_ != nullptr) {
             {
-                const Current current(context_);
-                open_.reset();
+                const ContextGuard guard(context_);
+                resources_.reset();
             }
             cuDevicePrimaryCtxRelease(device_);
         }
@@ -113,84 +113,85 @@ public:
 
     void open() override {
         check(cuDevicePrimaryCtxRetain(&context_, device_), "starting the device");
-        const Current current(context_);
-        open_ = std::make_unique<Open>(context_, device_, info().memory_bytes / 8,
-                                       numa::near_pci(info().pci_address));
+        const ContextGuard guard(context_);
+        resources_ = std::make_unique<Resources>(context_, device_, info().memory_bytes / 8,
+                                                 numa::near_pci(info().pci_address));
     }
 
     std::unique_ptr<Program> compile(const Kernel &kernel, const Extent &group) override {
-        const Current current(context_);
+        const ContextGuard guard(context_);
         return std::make_unique<BoundProgram>(context_, program_for(kernel, group));
     }
 
     std::unique_ptr<Memory> allocate(const Shape &shape) override {
-        const Current current(context_);
-        DeviceBytes bytes = open_->pool.allocate(shape.bytes());
+        const ContextGuard guard(context_);
+        DeviceBytes bytes = resources_->pool.allocate(shape.bytes());
         std::byte *const base = bytes.data();
         return std::make_unique<InContext<Memory, DeviceBytes>>(context_, std::move(bytes), shape,
                                                                 base);
     }
 
     [[nodiscard]] std::uint64_t free_bytes() override {
-        const Current current(context_);
-        return open_->pool.free_bytes();
+        const ContextGuard guard(context_);
+        return resources_->pool.free_bytes();
     }
 
     void trim() override {
-        const Current current(context_);
-        open_->pool.trim();
+        const ContextGuard guard(context_);
+        resources_->pool.trim();
     }
 
     std::shared_ptr<void> pin(std::span<std::byte> host) override {
-        const Current current(context_);
+        const ContextGuard guard(context_);
         return pin_pages(host);
     }
 
     std::shared_ptr<Fence> upload(const Copy &copy, After after) override {
-        const Current current(context_);
+        const ContextGuard guard(context_);
         const Block block = Block::of(*copy.device, *copy.host, copy.rect);
-        CUstream stream = open_->uploads.get();
+        CUstream stream = resources_->uploads.get();
         if (Pin pin = copy.pinned ? nullptr : existing_pin(block.from, block); copy.pinned || pin) {
             return copy_directly(block, stream, after, std::move(pin));
         }
         return enqueue(stream, after, [&](StreamFence &fence) {
-            open_->upload_staging.upload(block);
+            resources_->upload_staging.upload(block);
             fence.end();
         });
     }
 
     std::shared_ptr<Fence> download(const Copy &copy, After after) override {
-        const Current current(context_);
+        const ContextGuard guard(context_);
         const Block block = Block::of(*copy.host, *copy.device, copy.rect);
-        CUstream stream = open_->downloads.get();
+        CUstream stream = resources_->downloads.get();
         if (Pin pin = copy.pinned ? nullptr : existing_pin(block.to, block); copy.pinned || pin) {
             return copy_directly(block, stream, after, std::move(pin));
         }
-        return std::make_shared<PageableDownload>(open_->events, stream, open_->download_staging,
-                                                  open_->pageable_downloads, block, after);
+        return std::make_shared<PageableDownload>(resources_->events, stream,
+                                                  resources_->download_staging,
+                                                  resources_->pageable_downloads, block, after);
     }
 
     std::shared_ptr<Fence> launch(Program &program, const Launch &launch, After after) override {
-        return enqueue(open_->launches.get(), after, [&](StreamFence &fence) {
-            fence.end(BoundProgram::of(program).enqueue(launch, open_->launches.get()));
+        return enqueue(resources_->launches.get(), after, [&](StreamFence &fence) {
+            fence.end(BoundProgram::of(program).enqueue(launch, resources_->launches.get()));
         });
     }
 
     std::shared_ptr<Fence> launch_quietly(Program &program, const Launch &slice,
                                           After after) override {
-        if (BoundProgram::of(program).judged() || slice.checks != Checks::none) {
+        if (BoundProgram::of(program).has_result_check() || slice.checks != Checks::none) {
             return launch(program, slice, after);
         }
-        const Current current(context_);
-        CUstream stream = open_->launches.get();
-        Mark::await(after, stream);
+        const ContextGuard guard(context_);
+        CUstream stream = resources_->launches.get();
+        Marker::await(after, stream);
         drain_on_failure(stream, [&] { BoundProgram::of(program).enqueue(slice, stream); });
         return nullptr;
     }
 
     std::shared_ptr<Fence> mark() override {
-        const Current current(context_);
-        auto fence = std::make_shared<Mark>(open_->events, open_->launches.get());
+        const ContextGuard guard(context_);
+        auto fence = std::make_shared<Marker>(resources_->events, resources_->launches.get());
         fence->record();
         return fence;
     }
@@ -204,8 +205,9 @@ public:
             }
             steps.push_back({&BoundProgram::of(*call.program), &call.launch});
         }
-        const Current current(context_);
-        return std::make_unique<BoundProgram>(context_, build_graph(steps, open_->launches.get()));
+        const ContextGuard guard(context_);
+        return std::make_unique<BoundProgram>(context_,
+                                              build_graph(steps, resources_->launches.get()));
     }
 
     [[nodiscard]] bool reaches(const DiscreteDevice &peer) const override {
@@ -217,16 +219,17 @@ public:
     }
 
     std::shared_ptr<Fence> copy_from(DiscreteDevice &peer, const Copy &copy, After after) override {
-        return enqueue(open_->uploads.get(), after, [&](StreamFence &fence) {
+        return enqueue(resources_->uploads.get(), after, [&](StreamFence &fence) {
             map_pool_of(static_cast<CudaDevice &>(peer));
-            copy_on_stream(Block::of(*copy.device, *copy.host, copy.rect), open_->uploads.get());
+            copy_on_stream(Block::of(*copy.device, *copy.host, copy.rect),
+                           resources_->uploads.get());
             fence.end();
         });
     }
 
 private:
-    struct Open {
-        Open(CUcontext context, CUdevice device, std::uint64_t kept_bytes, numa::Node node)
+    struct Resources {
+        Resources(CUcontext context, CUdevice device, std::uint64_t kept_bytes, numa::Node node)
             : pool(device, kept_bytes), events(context),
               copiers(copier_count(), [node] { numa::run_near(node); }),
               upload_staging(uploads.get(), copiers, node),
@@ -242,16 +245,16 @@ private:
         Copiers copiers;
         Staging upload_staging, download_staging;
         std::atomic<unsigned> pageable_downloads{0};
-        std::vector<CUdevice> mapped_peers; ///< only the lane of uploads uses it
+        std::vector<CUdevice> mapped_peers; ///< only the queue of uploads uses it
     };
 
     /// Peer access between contexts doesn't extend to pools. This covers past allocations too.
     void map_pool_of(const CudaDevice &peer) {
-        if (std::ranges::count(open_->mapped_peers, peer.device_) == 0) {
+        if (std::ranges::count(resources_->mapped_peers, peer.device_) == 0) {
             const CUmemAccessDesc access{{CU_MEM_LOCATION_TYPE_DEVICE, device_},
                                          CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
-            check(cuMemPoolSetAccess(peer.open_->pool.get(), &access, 1), "reaching a peer");
-            open_->mapped_peers.push_back(peer.device_);
+            check(cuMemPoolSetAccess(peer.resources_->pool.get(), &access, 1), "reaching a peer");
+            resources_->mapped_peers.push_back(peer.device_);
         }
     }
 
@@ -266,8 +269,8 @@ private:
 
     template <class Body>
     std::shared_ptr<Fence> enqueue(CUstream stream, After after, const Body &body) {
-        const Current current(context_);
-        auto fence = std::make_shared<StreamFence>(open_->events, stream);
+        const ContextGuard guard(context_);
+        auto fence = std::make_shared<StreamFence>(resources_->events, stream);
         fence->begin(after);
         drain_on_failure(stream, [&] { body(*fence); });
         return fence;
@@ -282,7 +285,7 @@ private:
         switch (kernel.builtin) {
         case Builtin::none:
             if (kernel.cuda) {
-                return wrap_callback(kernel, open_->violations);
+                return wrap_callback(kernel, resources_->violations);
             }
             return (kernel.cuda_source.empty() ? compile_opencl
                                                : compile_cuda_source)(kernel, group, target);
@@ -308,7 +311,7 @@ private:
     CUdevice device_;
     EngineOptions options_;
     CUcontext context_ = nullptr;
-    std::unique_ptr<Open> open_;
+    std::unique_ptr<Resources> resources_;
 };
 
 } // namespace

@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 /// event is always measured against a recent one.
 constexpr auto anchor_life = 100ms;
 constexpr int tries = 3;
-/// A round trip that takes longer says too little of when its event happened.
+/// A longer round trip locates its event too imprecisely.
 constexpr auto longest_round_trip = 100us;
 
 } // namespace

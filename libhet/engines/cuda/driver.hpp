@@ -13,17 +13,17 @@ namespace het::core::cuda {
 /// While any thread captures a stream in CUDA's default mode, as torch.cuda.graph() does, other
 /// threads' allocations and queries fail and spoil that capture, unless they have declared that
 /// they have nothing to do with it. This declares so, for the scope.
-class Current {
+class ContextGuard {
 public:
-    explicit Current(CUcontext context) {
+    explicit ContextGuard(CUcontext context) {
         CUcontext before = nullptr;
         pushed_ = (cuCtxGetCurrent(&before) != CUDA_SUCCESS || before != context) &&
                   cuCtxPushCurrent(context) == CUDA_SUCCESS;
         cuThreadExchangeStreamCaptureMode(&mode_);
     }
-    Current(const Current &) = delete;
-    Current &operator=(const Current &) = delete;
-    ~Current() {
+    ContextGuard(const ContextGuard &) = delete;
+    ContextGuard &operator=(const ContextGuard &) = delete;
+    ~ContextGuard() {
         cuThreadExchangeStreamCaptureMode(&mode_);
         if (pushed_) {
             cuCtxPopCurrent(nullptr);

@@ -22,41 +22,41 @@ void EventPool::give_back(Event event, bool timed) {
     spare_.at(timed ? 1 : 0).push_back(std::move(event));
 }
 
-Mark::Mark(EventPool &pool, CUstream stream, bool timed)
+Marker::Marker(EventPool &pool, CUstream stream, bool timed)
     : pool_(pool), stream_(stream), event_(pool.take(timed)), timed_(timed) {}
 
-Mark::~Mark() { pool_.give_back(std::move(event_), timed_); }
+Marker::~Marker() { pool_.give_back(std::move(event_), timed_); }
 
-void Mark::record() { check(cuEventRecord(event(), stream_), "ending a command"); }
+void Marker::record() { check(cuEventRecord(event(), stream_), "ending a command"); }
 
-void Mark::await(After after, CUstream stream) {
+void Marker::await(After after, CUstream stream) {
     for (const auto &fence : after) {
-        if (const auto &earlier = static_cast<const Mark &>(*fence); earlier.stream_ != stream) {
+        if (const auto &earlier = static_cast<const Marker &>(*fence); earlier.stream_ != stream) {
             check(cuStreamWaitEvent(stream, earlier.event(), 0), "ordering commands");
         }
     }
 }
 
-std::optional<Seconds> Mark::look() {
+std::optional<Seconds> Marker::poll() {
     return happened(event()) ? std::optional(Seconds::zero()) : std::nullopt;
 }
 
-std::optional<Seconds> Mark::wait(std::chrono::nanoseconds patience) {
-    const Current current(pool_.context());
-    auto time = look();
+std::optional<Seconds> Marker::wait(std::chrono::nanoseconds patience) {
+    const ContextGuard guard(pool_.context());
+    auto time = poll();
     if (!time && patience.count() > 0) {
-        spin_until(patience, [&] { return (time = look()).has_value(); });
+        spin_until(patience, [&] { return (time = poll()).has_value(); });
     }
     return time;
 }
 
 StreamFence::StreamFence(EventPool &pool, CUstream stream)
-    : Mark(pool, stream, true), start_(pool.take(true)) {}
+    : Marker(pool, stream, true), start_(pool.take(true)) {}
 
 StreamFence::~StreamFence() {
-    if (verdict_) {
-        const Current current(pool().context());
-        verdict_ = nullptr;
+    if (result_check_) {
+        const ContextGuard guard(pool().context());
+        result_check_ = nullptr;
     }
     pool().give_back(std::move(start_), true);
 }
@@ -67,25 +67,25 @@ void StreamFence::begin(After after) {
     check(cuEventRecord(start_.get(), stream()), "starting a command");
 }
 
-void StreamFence::end(CudaProgram::Verdict verdict) {
+void StreamFence::end(CudaProgram::ResultCheck result_check) {
     record();
-    verdict_ = std::move(verdict);
+    result_check_ = std::move(result_check);
     stalled_ = Clock::now() - enqueued_ > std::chrono::microseconds(300);
 }
 
-std::optional<Seconds> StreamFence::look() {
+std::optional<Seconds> StreamFence::poll() {
     if (!happened(event())) {
         return std::nullopt;
     }
     pin_.reset();
-    if (verdict_) {
-        verdict_();
+    if (result_check_) {
+        result_check_();
     }
     return time_between(start_.get(), event());
 }
 
 std::optional<Clock::time_point> StreamFence::began() {
-    const Current current(pool().context());
+    const ContextGuard guard(pool().context());
     try {
         const auto time = pool().clock().time_of(start_.get());
         return time ? std::optional(std::max(*time, enqueued_)) : std::nullopt;
@@ -99,7 +99,7 @@ PageableDownload::PageableDownload(EventPool &pool, CUstream stream, Staging &st
                                    std::atomic<unsigned> &outstanding, const Block &block,
                                    After after)
     : StreamFence(pool, stream),
-      turn_(&outstanding, [](std::atomic<unsigned> *count) { --*count; }), staging_(staging),
+      outstanding_(&outstanding, [](std::atomic<unsigned> *count) { --*count; }), staging_(staging),
       block_(block), after_(after.begin(), after.end()) {
     if (outstanding++ == 0) {
         start();
@@ -112,14 +112,14 @@ void PageableDownload::start() {
     due_ = staging_.begin_download(block_);
 }
 
-std::optional<Seconds> PageableDownload::look() {
+std::optional<Seconds> PageableDownload::poll() {
     if (due_ == nullptr) {
         start();
     }
     if (!happened(due_)) {
         return std::nullopt;
     }
-    const auto turn = std::move(turn_);
+    const auto counted = std::move(outstanding_);
     const auto since = Clock::now();
     const Seconds first = time_between(start_event(), due_);
     staging_.finish_download(block_);

@@ -27,24 +27,24 @@ private:
     std::array<std::vector<Event>, 2> spare_; ///< untimed, timed
 };
 
-/// A point on a stream. Left untimed, it costs the device next to nothing.
-class Mark : public Fence {
+/// A point on a stream. An untimed one costs the device almost nothing.
+class Marker : public Fence {
 public:
-    Mark(EventPool &pool, CUstream stream, bool timed = false);
-    ~Mark() override;
+    Marker(EventPool &pool, CUstream stream, bool timed = false);
+    ~Marker() override;
 
     void record();
     std::optional<Seconds> wait(std::chrono::nanoseconds patience) override;
 
-    /// Holds back what is next enqueued on `stream` until the fences, all marks, are done.
+    /// Holds back what is next enqueued on `stream` until the fences, all Markers, are done.
     static void await(After after, CUstream stream);
 
 protected:
     [[nodiscard]] EventPool &pool() const { return pool_; }
     [[nodiscard]] CUstream stream() const { return stream_; }
     [[nodiscard]] CUevent event() const { return event_.get(); }
-    /// Without waiting.
-    virtual std::optional<Seconds> look();
+    /// Returns the result if the command is done, without waiting.
+    virtual std::optional<Seconds> poll();
 
 private:
     EventPool &pool_;
@@ -54,13 +54,13 @@ private:
 };
 
 /// What is enqueued on a stream between begin() and end().
-class StreamFence : public Mark {
+class StreamFence : public Marker {
 public:
     StreamFence(EventPool &pool, CUstream stream);
     ~StreamFence() override;
 
     void begin(After after);
-    void end(CudaProgram::Verdict verdict = {});
+    void end(CudaProgram::ResultCheck result_check = {});
     /// Keeps the memory of a copy pinned until it is done.
     void hold(Pin pin) { pin_ = std::move(pin); }
 
@@ -70,13 +70,13 @@ public:
 
 protected:
     [[nodiscard]] CUevent start_event() const { return start_.get(); }
-    std::optional<Seconds> look() override;
+    std::optional<Seconds> poll() override;
 
 private:
     Event start_;
     Clock::time_point enqueued_;
     bool stalled_ = false;
-    CudaProgram::Verdict verdict_;
+    CudaProgram::ResultCheck result_check_;
     Pin pin_;
 };
 
@@ -84,19 +84,19 @@ private:
 /// block.
 class PageableDownload final : public StreamFence {
 public:
-    /// `outstanding` counts the lane's pageable downloads: only the oldest may use the staging
+    /// `outstanding` counts the queue's pageable downloads: only the oldest may use the staging
     /// ring.
     PageableDownload(EventPool &pool, CUstream stream, Staging &staging,
                      std::atomic<unsigned> &outstanding, const Block &block, After after);
 
 protected:
-    std::optional<Seconds> look() override;
+    std::optional<Seconds> poll() override;
 
 private:
     void start();
 
     /// Counts this download for as long as it may use the staging ring.
-    std::unique_ptr<std::atomic<unsigned>, void (*)(std::atomic<unsigned> *)> turn_;
+    std::unique_ptr<std::atomic<unsigned>, void (*)(std::atomic<unsigned> *)> outstanding_;
     Staging &staging_;
     Block block_;
     std::vector<std::shared_ptr<Fence>> after_;

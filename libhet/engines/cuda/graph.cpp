@@ -11,7 +11,7 @@ namespace {
 
 using Executable = Owned<CUgraphExec, cuGraphExecDestroy>;
 
-/// Fewer launches take no longer one by one.
+/// A graph is no faster than single launches if it has fewer than this.
 constexpr std::size_t least_in_a_graph = 3;
 constexpr const char *building = "building a graph";
 
@@ -76,14 +76,14 @@ public:
             graph_ = build();
             check(cuGraphUpload(graph_.get(), launches), "loading a graph");
         } catch (const Error &) {
-            // If the cause is more than the graph, the launches will meet it one by one.
+            // Fall back to single launches. If the error isn't specific to graphs, they report it.
             graph_.reset();
         }
     }
 
-    /// Launches with checks go one by one, since each has a verdict of its own.
+    /// Launches with access checks run one by one, since each has its own ResultCheck.
     void enqueue(Checks checks, CUstream stream,
-                 std::vector<CudaProgram::Verdict> &verdicts) const {
+                 std::vector<CudaProgram::ResultCheck> &result_checks) const {
         if (graph_ && checks == Checks::none) {
             StreamLauncher launcher(stream);
             reset(launcher);
@@ -93,8 +93,8 @@ public:
         for (const Step &step : steps_) {
             Launch launch = *step.launch;
             launch.checks = checks;
-            if (auto verdict = step.program->enqueue(launch, stream)) {
-                verdicts.push_back(std::move(verdict));
+            if (auto result_check = step.program->enqueue(launch, stream)) {
+                result_checks.push_back(std::move(result_check));
             }
         }
     }
@@ -138,24 +138,24 @@ public:
 
     [[nodiscard]] bool fusable() const override { return false; }
 
-    Verdict enqueue(const Launch &launch, CUstream stream) override {
-        std::vector<Verdict> verdicts;
+    ResultCheck enqueue(const Launch &launch, CUstream stream) override {
+        std::vector<ResultCheck> result_checks;
         // What the launches so far write to must outlive them.
         drain_on_failure(stream, [&] {
             try {
                 for (const Segment &segment : segments_) {
-                    segment.enqueue(launch.checks, stream, verdicts);
+                    segment.enqueue(launch.checks, stream, result_checks);
                 }
             } catch (const LaunchRefused &refusal) {
                 fail_launch(refusal, /*started=*/true);
             }
         });
-        if (verdicts.empty()) {
+        if (result_checks.empty()) {
             return {};
         }
-        return [all = std::move(verdicts)] {
-            for (const Verdict &verdict : all) {
-                verdict();
+        return [all = std::move(result_checks)] {
+            for (const ResultCheck &result_check : all) {
+                result_check();
             }
         };
     }

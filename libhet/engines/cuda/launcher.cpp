@@ -15,7 +15,7 @@ void StreamLauncher::store(CUdeviceptr word, std::uint32_t value) {
     check(cuMemsetD32Async(word, value, 1, stream_), "setting a kernel's variable");
 }
 
-CudaProgram::Verdict KernelProgram::enqueue(const Launch &launch, CUstream stream) {
+CudaProgram::ResultCheck KernelProgram::enqueue(const Launch &launch, CUstream stream) {
     StreamLauncher launcher(stream);
     try {
         return submit(launch, launcher);

@@ -33,13 +33,13 @@ private:
 /// A program that needs no stream of its own, so that its launches can be a graph's nodes.
 class KernelProgram : public CudaProgram {
 public:
-    virtual Verdict submit(const Launch &launch, Launcher &launcher) = 0;
+    virtual ResultCheck submit(const Launch &launch, Launcher &launcher) = 0;
 
     /// Puts what launches leave on the device for later ones back as it was before the first. A
     /// graph starts and ends in that state, so launches and replays may come in any order.
     virtual void reset(Launcher & /*launcher*/) {}
 
-    Verdict enqueue(const Launch &launch, CUstream stream) final;
+    ResultCheck enqueue(const Launch &launch, CUstream stream) final;
 };
 
 } // namespace het::core::cuda

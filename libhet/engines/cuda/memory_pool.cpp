@@ -41,7 +41,7 @@ DeviceBytes MemoryPool::allocate(std::size_t bytes) {
 }
 
 void MemoryPool::trim() {
-    // The pool lets go only of what the host has seen being freed.
+    // The pool releases only memory whose frees the host has synchronised with.
     cuStreamSynchronize(stream_.get());
     cuMemPoolTrimTo(get(), 0);
 }

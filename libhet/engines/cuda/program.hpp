@@ -14,14 +14,14 @@ void check(CUresult result, const char *what);
 /// Memory::address() gives device pointers.
 class CudaProgram : public Program {
 public:
-    /// Work that may fail only once it has run: called then, and throws if it did.
-    using Verdict = std::function<void()>;
+    /// Called after a launch has finished. It throws if the kernel reported a failure.
+    using ResultCheck = std::function<void()>;
 
     /// Puts the slice on the device's one compute stream, without waiting.
-    virtual Verdict enqueue(const Launch &launch, CUstream stream) = 0;
-    /// Whether enqueue() may give a verdict for a launch without checks.
-    [[nodiscard]] virtual bool judged() const { return false; }
-    [[nodiscard]] bool fusable() const override { return !judged(); }
+    virtual ResultCheck enqueue(const Launch &launch, CUstream stream) = 0;
+    /// Whether enqueue() may return a ResultCheck even for a launch without access checks.
+    [[nodiscard]] virtual bool has_result_check() const { return false; }
+    [[nodiscard]] bool fusable() const override { return !has_result_check(); }
 };
 
 /// What code is compiled for, and where it is kept.

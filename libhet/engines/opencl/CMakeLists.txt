@@ -2,7 +2,7 @@
 find_package(OpenCL REQUIRED)
 
 add_library(het_opencl STATIC
-  api.cpp command.cpp context.cpp device.cpp driver.cpp program.cpp routine.cpp)
+  api.cpp command.cpp context.cpp device.cpp driver.cpp program.cpp compiled_kernel.cpp)
 target_compile_definitions(het_opencl PUBLIC CL_TARGET_OPENCL_VERSION=120)
 target_link_libraries(het_opencl PUBLIC het_portable OpenCL::OpenCL)
 

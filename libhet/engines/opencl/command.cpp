@@ -61,7 +61,7 @@ void Command::check_result() const {
 }
 
 std::optional<Seconds> Command::wait(std::chrono::nanoseconds patience) {
-    // OpenCL has no wait with a timeout. Naps that grow with the wait add little to it.
+    // OpenCL has no wait with a timeout, so poll with sleeps that grow with the time waited.
     const auto start = Clock::now();
     while (state_of(events_.back()) > CL_COMPLETE) {
         const std::chrono::nanoseconds waited = Clock::now() - start;

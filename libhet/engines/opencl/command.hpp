@@ -3,7 +3,7 @@
 
 #include "engines/opencl/api.hpp"
 #include "hal/engine.hpp"
-#include "kernels/portable/plan.hpp"
+#include "kernels/portable/builtins.hpp"
 
 namespace het::core::opencl {
 

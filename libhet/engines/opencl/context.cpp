@@ -6,24 +6,25 @@
 
 namespace het::core::opencl {
 
-Traits::Traits(cl_device_id device)
+Properties::Properties(cl_device_id device)
     : id(device), extensions(" " + get<std::string>(CL_DEVICE_EXTENSIONS) + " "),
       is_cpu((get<cl_device_type>(CL_DEVICE_TYPE) & ~CL_DEVICE_TYPE_DEFAULT) ==
                  CL_DEVICE_TYPE_CPU &&
              get<cl_bool>(CL_DEVICE_HOST_UNIFIED_MEMORY) == CL_TRUE) {}
 
-bool Traits::has_extension(const std::string &name) const {
+bool Properties::has_extension(const std::string &name) const {
     return extensions.find(" " + name + " ") != std::string::npos;
 }
 
-Context::Context(Traits traits)
-    : traits_(std::move(traits)),
-      handle_(create<ContextHandle>("starting the device", functions_of(traits_.id).clCreateContext,
-                                    nullptr, 1, &traits_.id, nullptr, nullptr)),
-      chores_(make_queue()) {}
+Context::Context(Properties properties)
+    : properties_(std::move(properties)),
+      handle_(create<ContextHandle>("starting the device",
+                                    functions_of(properties_.id).clCreateContext, nullptr, 1,
+                                    &properties_.id, nullptr, nullptr)),
+      blocking_queue_(make_queue()) {}
 
 QueueHandle Context::make_queue() const {
-    return create<QueueHandle>("making a queue", clCreateCommandQueue, handle(), traits_.id,
+    return create<QueueHandle>("making a queue", clCreateCommandQueue, handle(), properties_.id,
                                CL_QUEUE_PROFILING_ENABLE);
 }
 
@@ -34,7 +35,7 @@ std::unique_ptr<Buffer> Context::allocate(const Shape &shape) const {
     auto memory =
         create<MemoryHandle>(what, clCreateBuffer, handle(), CL_MEM_READ_WRITE, bytes, nullptr);
     // Drivers allocate on first use, so this is also where a full device shows.
-    Command fill(chores());
+    Command fill(blocking_queue());
     fill.add(what, clEnqueueFillBuffer, memory.get(), &zero, sizeof zero, 0, bytes);
     fill.finish();
     return std::make_unique<Buffer>(shape, std::move(memory));

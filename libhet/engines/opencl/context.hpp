@@ -6,9 +6,9 @@
 
 namespace het::core::opencl {
 
-/// What a device tells without being started.
-struct Traits {
-    explicit Traits(cl_device_id device);
+/// The properties that can be queried without starting the device.
+struct Properties {
+    explicit Properties(cl_device_id device);
 
     template <class T> [[nodiscard]] T get(cl_device_info property) const {
         return query<T>(clGetDeviceInfo, id, property);
@@ -39,12 +39,12 @@ private:
 /// A started device.
 class Context {
 public:
-    explicit Context(Traits traits);
+    explicit Context(Properties properties);
 
-    [[nodiscard]] const Traits &traits() const { return traits_; }
+    [[nodiscard]] const Properties &properties() const { return properties_; }
     [[nodiscard]] cl_context handle() const { return handle_.get(); }
-    /// For work that its caller waits for, which must not queue behind a lane.
-    [[nodiscard]] cl_command_queue chores() const { return chores_.get(); }
+    /// For work that its caller waits for, which must not queue behind a queue.
+    [[nodiscard]] cl_command_queue blocking_queue() const { return blocking_queue_.get(); }
 
     /// In order, with profiling.
     [[nodiscard]] QueueHandle make_queue() const;
@@ -52,9 +52,9 @@ public:
     [[nodiscard]] std::unique_ptr<Buffer> allocate(const Shape &shape) const;
 
 private:
-    Traits traits_;
+    Properties properties_;
     ContextHandle handle_;
-    QueueHandle chores_;
+    QueueHandle blocking_queue_;
 };
 
 } // namespace het::core::opencl

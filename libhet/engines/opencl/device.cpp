@@ -28,7 +28,7 @@ void check_headroom() {
     }
 }
 
-cl_device_id load_device(const Listed &listed) {
+cl_device_id load_device(const ListedDevice &listed) {
     // A driver sets itself up in its first calls, and not all do so safely in parallel.
     static std::mutex mutex;
     static bool started = false;
@@ -46,10 +46,10 @@ cl_device_id load_device(const Listed &listed) {
     return devices[listed.index];
 }
 
-/// All that doesn't depend on whose memory the device computes in.
-template <class Base> class Compiler : public Base {
+/// The part that is common to discrete devices and those that compute in host memory.
+template <class Base> class OpenClDevice : public Base {
 public:
-    Compiler(const Listed &listed, const EngineOptions &options)
+    OpenClDevice(const ListedDevice &listed, const EngineOptions &options)
         : Base(listed.info), listed_(listed), plugin_dir_(options.plugin_dir) {}
 
     [[nodiscard]] std::optional<std::string> refusal(const Kernel &kernel) const override {
@@ -64,9 +64,9 @@ public:
     }
 
     void open() override {
-        Traits traits(load_device(listed_));
-        traits.in_place = !std::is_same_v<Base, DiscreteDevice>;
-        context_ = std::make_unique<Context>(traits);
+        Properties properties(load_device(listed_));
+        properties.in_place = !std::is_same_v<Base, DiscreteDevice>;
+        context_ = std::make_unique<Context>(properties);
     }
 
     std::unique_ptr<Program> compile(const Kernel &kernel, const Extent &group) override {
@@ -77,7 +77,7 @@ protected:
     [[nodiscard]] const Context &context() const { return *context_; }
 
 private:
-    Listed listed_;
+    ListedDevice listed_;
     std::filesystem::path plugin_dir_;
     std::unique_ptr<Context> context_;
 };
@@ -106,12 +106,12 @@ std::shared_ptr<Fence> transfer(cl_command_queue queue, const Copy &copy, After 
     return command;
 }
 
-class Discrete : public Compiler<DiscreteDevice> {
+class Discrete : public OpenClDevice<DiscreteDevice> {
 public:
-    using Compiler::Compiler;
+    using OpenClDevice::OpenClDevice;
 
     void open() override {
-        Compiler::open();
+        OpenClDevice::open();
         uploads_ = context().make_queue();
         launches_ = context().make_queue();
         downloads_ = context().make_queue();
@@ -148,9 +148,9 @@ private:
 
 } // namespace
 
-std::unique_ptr<Device> make_device(const Listed &listed, const EngineOptions &options) {
+std::unique_ptr<Device> make_device(const ListedDevice &listed, const EngineOptions &options) {
     if (listed.is_cpu && options.share_host_memory) {
-        return std::make_unique<Compiler<Device>>(listed, options);
+        return std::make_unique<OpenClDevice<Device>>(listed, options);
     }
     return std::make_unique<Discrete>(listed, options);
 }

@@ -10,7 +10,7 @@ namespace het::core::opencl {
 namespace {
 
 /// Each driver is asked once in a process.
-std::vector<Listed> listed_by(const std::string &driver, const EngineOptions &options) {
+std::vector<ListedDevice> listed_by(const std::string &driver, const EngineOptions &options) {
     static std::mutex mutex;
     static auto &replies = *new std::map<std::string, std::string>; // a context may outlive main()
     const std::scoped_lock lock(mutex);
@@ -18,7 +18,7 @@ std::vector<Listed> listed_by(const std::string &driver, const EngineOptions &op
         replies.emplace(driver,
                         source::run_helper(options.plugin_dir / "het-opencl-devices", driver));
     }
-    return source::decode<std::vector<Listed>>(replies[driver]);
+    return source::decode<std::vector<ListedDevice>>(replies[driver]);
 }
 
 } // namespace
@@ -30,7 +30,7 @@ void het_engine_discover(const het::core::EngineOptions &options, het::core::Dev
     std::exception_ptr failure;
     for (const std::string &driver : installed_drivers()) {
         try {
-            for (const Listed &listed : listed_by(driver, options)) {
+            for (const ListedDevice &listed : listed_by(driver, options)) {
                 devices.push_back(make_device(listed, options));
             }
         } catch (const het::core::Error &) {

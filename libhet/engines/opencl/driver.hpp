@@ -10,7 +10,7 @@
 namespace het::core::opencl {
 
 /// A device as the helper het-opencl-devices has found it.
-struct Listed {
+struct ListedDevice {
     std::string driver;    ///< its library
     std::size_t index = 0; ///< in devices_of()
     DeviceInfo info;

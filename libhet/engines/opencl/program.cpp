@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "engines/opencl/program.hpp"
 
-#include "engines/opencl/routine.hpp"
+#include "engines/opencl/compiled_kernel.hpp"
 
 #include <map>
 
@@ -13,14 +13,14 @@ public:
     BuiltinProgram(const Context &context, const Kernel &kernel,
                    const std::filesystem::path &plugin_dir)
         : OpenClProgram(context),
-          hardware_{!context.traits().is_cpu,
-                    context.traits().get<cl_uint>(CL_DEVICE_MAX_COMPUTE_UNITS)} {
+          hardware_{!context.properties().is_cpu,
+                    context.properties().get<cl_uint>(CL_DEVICE_MAX_COMPUTE_UNITS)} {
         for (const auto &[routine, source] :
              portable::routines_for(kernel, hardware_, plugin_dir)) {
             routines_.try_emplace(routine, context, source, portable::group_of(routine));
         }
         const Shape shape = portable::scratch_shape(kernel);
-        if (context.traits().in_place) {
+        if (context.properties().in_place) {
             host_scratch_.resize(shape.bytes());
             scratch_ = std::make_unique<Memory>(shape, host_scratch_.data());
         } else {
@@ -36,7 +36,7 @@ public:
         if (!portable::leaves_status(launch)) {
             return;
         }
-        if (context().traits().in_place) {
+        if (context().properties().in_place) {
             command.finish();
             std::memcpy(command.status(), host_scratch_.data(), sizeof(portable::Status));
         } else {
@@ -47,7 +47,7 @@ public:
 
 private:
     portable::Hardware hardware_;
-    std::map<portable::Routine, Routine> routines_;
+    std::map<portable::Routine, CompiledKernel> routines_;
     std::vector<std::byte> host_scratch_;
     std::unique_ptr<Memory> scratch_;
 };
@@ -57,7 +57,7 @@ private:
 void OpenClProgram::run(const Launch &launch, Team &team) {
     team.alone([&] {
         const std::scoped_lock lock(running_);
-        Command command(context_->chores());
+        Command command(context_->blocking_queue());
         enqueue(launch, command);
         command.finish();
     });
@@ -69,7 +69,7 @@ std::unique_ptr<OpenClProgram> compile_program(const Context &context, const Ker
     if (kernel.builtin != Builtin::none) {
         return std::make_unique<BuiltinProgram>(context, kernel, plugin_dir);
     }
-    return std::make_unique<Routine>(context, kernel, group);
+    return std::make_unique<CompiledKernel>(context, kernel, group);
 }
 
 } // namespace het::core::opencl

@@ -13,7 +13,7 @@ bool is_repitched(const Binding &arg) {
 
 } // namespace
 
-Words::Words(const Variant &variant, std::span<const Binding> args, Report *report) {
+HiddenArgs::HiddenArgs(const Variant &variant, std::span<const Binding> args, Report *report) {
     words_[report_word] = reinterpret_cast<std::uintptr_t>(report);
     for (std::uint64_t left = variant.windowed; left != 0; left &= left - 1) {
         const Binding &arg = args[std::countr_zero(left)];

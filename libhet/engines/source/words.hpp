@@ -15,9 +15,9 @@ inline void write_slice(const Slice &slice, std::span<std::uint64_t> words) {
     std::ranges::copy(slice.end, &words[end_word]);
 }
 
-class Words {
+class HiddenArgs {
 public:
-    Words(const Variant &variant, std::span<const Binding> args, Report *report);
+    HiddenArgs(const Variant &variant, std::span<const Binding> args, Report *report);
 
     void set_slice(const Slice &slice) { write_slice(slice, words_); }
     [[nodiscard]] std::span<std::uint64_t> all() { return {words_.data(), count_}; }

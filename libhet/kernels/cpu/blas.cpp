@@ -17,8 +17,8 @@ CBLAS_TRANSPOSE op(bool transposed) { return transposed ? CblasTrans : CblasNoTr
 
 template <class T> Seconds time_for(double flops) { return time_for_flops(flops * sizeof(T) / 4); }
 
-/// The size of each of `parts` pieces, in whole SIMD blocks.
-std::size_t piece_size(std::size_t size, std::size_t parts) {
+/// The size of each of `parts` chunks, in whole SIMD blocks.
+std::size_t chunk_size(std::size_t size, std::size_t parts) {
     constexpr std::size_t block = 16;
     return ceil_div(ceil_div(size, parts), block) * block;
 }
@@ -45,8 +45,8 @@ std::pair<std::size_t, std::size_t> block_shape(std::size_t rows, std::size_t co
         return (shape.first * shape.second) + (packing_weight * (shape.first + shape.second));
     };
     for (unsigned down = width; down >= 1; --down) {
-        const std::pair shape(std::min(rows, piece_size(rows, down)),
-                              std::min(cols, piece_size(cols, width / down)));
+        const std::pair shape(std::min(rows, chunk_size(rows, down)),
+                              std::min(cols, chunk_size(cols, width / down)));
         best = time(shape) < time(best) ? shape : best;
     }
     return best;
@@ -55,7 +55,7 @@ std::pair<std::size_t, std::size_t> block_shape(std::size_t rows, std::size_t co
 template <class T>
 void solve(Matrix<T> l, Matrix<T> b, bool left, bool transpose, Team &team, unsigned width) {
     const std::size_t systems = left ? b.cols : b.rows;
-    const std::size_t step = piece_size(systems, width);
+    const std::size_t step = chunk_size(systems, width);
     team.for_each(ceil_div(systems, step), [&](std::size_t index, unsigned) {
         const auto part = rows_of(b, left, index * step, std::min(step, systems - (index * step)));
         by_type<T>(cblas_strsm, cblas_dtrsm)(
@@ -66,7 +66,7 @@ void solve(Matrix<T> l, Matrix<T> b, bool left, bool transpose, Team &team, unsi
 
 template <class T>
 void update_lower(T alpha, Matrix<T> a, T beta, Matrix<T> c, Team &team, unsigned width) {
-    const std::size_t step = width == 1 ? c.rows : piece_size(c.rows, std::size_t{2} * width);
+    const std::size_t step = width == 1 ? c.rows : chunk_size(c.rows, std::size_t{2} * width);
     const std::size_t bands = ceil_div(c.rows, step);
     team.for_each(bands, [&](std::size_t index, unsigned) {
         const std::size_t top = (bands - 1 - index) * step; // the longest band first

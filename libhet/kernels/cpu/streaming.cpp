@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Shares the streaming built-ins out among the cores.
+// Distributes the streaming built-ins over the cores.
 #include "base/tiling.hpp"
 #include "kernels/cpu/rows.hpp"
 
@@ -18,7 +18,7 @@ template <class... T> void join_rows(Matrix<T> &...matrices) {
 }
 
 /// Long enough for the prefetchers, and short enough to even out the cores.
-std::size_t piece_elements(std::size_t total, unsigned width) {
+std::size_t chunk_elements(std::size_t total, unsigned width) {
     constexpr std::size_t unit = 1024;
     return ceil_div(total, unit * (width == 1 ? 1 : 8 * width)) * unit;
 }
@@ -30,29 +30,29 @@ template <class T> void axpy(const Launch &launch, Team &team) {
     join_rows(x, y);
     const std::size_t total = y.rows * y.cols;
     const unsigned width = team.claim(time_for_bytes(2.0 * sizeof(T) * static_cast<double>(total)));
-    const Tiling pieces({0, 0, y.rows, y.cols}, piece_elements(total, width));
-    team.for_each(pieces.count(), [&](std::size_t index, unsigned) {
-        const Rect piece = pieces[index];
-        for (auto row = piece.row; row < piece.row_end(); ++row) {
-            rows<T>().axpy(alpha, x.row(row) + piece.col, y.row(row) + piece.col, piece.cols);
+    const Tiling chunks({0, 0, y.rows, y.cols}, chunk_elements(total, width));
+    team.for_each(chunks.count(), [&](std::size_t index, unsigned) {
+        const Rect chunk = chunks[index];
+        for (auto row = chunk.row; row < chunk.row_end(); ++row) {
+            rows<T>().axpy(alpha, x.row(row) + chunk.col, y.row(row) + chunk.col, chunk.cols);
         }
     });
 }
 
 template <class T> void reduce(const Launch &launch, Team &team) {
-    // Pieces of a fixed size make a sum the same for any number of cores.
+    // Chunks of a fixed size make a sum the same for any number of cores.
     constexpr std::size_t elements = 32768;
     const int op = launch.args[2].scalar<int>();
     Matrix<T> x(launch.args[0]);
     join_rows(x);
     team.claim(time_for_bytes(sizeof(T) * static_cast<double>(x.rows * x.cols)));
-    const Tiling pieces({0, 0, x.rows, x.cols}, elements);
-    std::vector<double> parts(pieces.count());
+    const Tiling chunks({0, 0, x.rows, x.cols}, elements);
+    std::vector<double> parts(chunks.count());
     team.for_each(parts.size(), [&](std::size_t index, unsigned) {
-        const Rect piece = pieces[index];
-        std::vector<double> of_rows(piece.rows);
-        for (std::size_t row = 0; row < piece.rows; ++row) {
-            of_rows[row] = rows<T>().reduce(op, x.row(piece.row + row) + piece.col, piece.cols);
+        const Rect chunk = chunks[index];
+        std::vector<double> of_rows(chunk.rows);
+        for (std::size_t row = 0; row < chunk.rows; ++row) {
+            of_rows[row] = rows<T>().reduce(op, x.row(chunk.row + row) + chunk.col, chunk.cols);
         }
         parts[index] = rows<double>().reduce(op, of_rows.data(), of_rows.size());
     });
@@ -68,8 +68,8 @@ template <class T> void softmax(const Launch &launch, Team &team) {
         team.claim(time_for_bytes(4.0 * sizeof(T) * static_cast<double>(slice.size(0) * x.cols)));
     const std::size_t step = ceil_div(slice.size(0), std::size_t{8} * width);
     team.for_each(ceil_div(slice.size(0), step), [&](std::size_t index, unsigned) {
-        const Slice piece = slice.cut(0, index * step, (index + 1) * step);
-        for (auto row = piece.begin[0]; row < piece.end[0]; ++row) {
+        const Slice chunk = slice.cut(0, index * step, (index + 1) * step);
+        for (auto row = chunk.begin[0]; row < chunk.end[0]; ++row) {
             rows<T>().softmax(x.row(row), y.row(row), x.cols);
         }
     });
@@ -86,16 +86,16 @@ template <class T> void conv2d(const Launch &launch, Team &team) {
     const unsigned width =
         team.claim(time_for_flops(sizeof(T) * static_cast<double>(slice.items()) *
                                   static_cast<double>((filter.rows * filter.cols) + 8)));
-    const Tiling pieces({slice.begin[1], slice.begin[0], slice.size(1), slice.size(0)},
-                        piece_elements(slice.items(), width));
-    team.for_each(pieces.count(), [&](std::size_t index, unsigned) {
-        const Rect piece = pieces[index];
-        for (auto row = piece.row; row < piece.row_end(); ++row) {
+    const Tiling chunks({slice.begin[1], slice.begin[0], slice.size(1), slice.size(0)},
+                        chunk_elements(slice.items(), width));
+    team.for_each(chunks.count(), [&](std::size_t index, unsigned) {
+        const Rect chunk = chunks[index];
+        for (auto row = chunk.row; row < chunk.row_end(); ++row) {
             const std::size_t first = top - std::min(top, row);
             const std::size_t count = std::min(filter.rows, image.rows + top - row) - first;
             rows<T>().conv2d(image.part(row + first - top, 0, count, image.cols),
                              filter.part(first, 0, count, filter.cols), left, out.row(row),
-                             piece.col, piece.col_end());
+                             chunk.col, chunk.col_end());
         }
     });
 }

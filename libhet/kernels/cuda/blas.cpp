@@ -28,8 +28,8 @@ cublasHandle_t Blas::on(CUstream stream) {
     return handle_.get();
 }
 
-void rehearse(std::size_t element_size,
-              const std::function<void(const Matrix &, CUstream)> &enqueue) {
+void warm_up(std::size_t element_size,
+             const std::function<void(const Matrix &, CUstream)> &enqueue) {
     // Capturing would load the code without running it, but makes cudaDeviceSynchronize() fail in
     // the program's other threads meanwhile.
     constexpr std::array<std::uint64_t, 2> orders{256, 1920};

@@ -4,8 +4,8 @@
 
 #include "base/element.hpp"
 #include "engines/cuda/driver.hpp"
-#include "kernels/cuda/kept_handle.hpp"
-#include "kernels/portable/step.hpp"
+#include "kernels/cuda/pooled_handle.hpp"
+#include "kernels/portable/operands.hpp"
 
 #include <cublas_v2.h>
 
@@ -28,20 +28,20 @@ template <class T> T *data(const Matrix &matrix) {
     return reinterpret_cast<T *>(matrix.memory->address(matrix.stored));
 }
 
-/// Each program has a handle of its own, so that one can be made while another is in use.
+/// Each program has its own cuBLAS handle, so that one can be made while another is in use.
 class Blas {
 public:
-    /// For factors of that type.
+    /// `type` is that of the factors.
     explicit Blas(Type type);
 
     cublasHandle_t on(CUstream stream);
 
 private:
-    /// With one of ours, a launch allocates nothing.
+    /// With its own workspace, cuBLAS allocates nothing during a launch.
     static constexpr std::size_t workspace_bytes = 32U << 20U;
 
     Scratch workspace_{workspace_bytes};
-    KeptHandle<cublasHandle_t> handle_;
+    PooledHandle<cublasHandle_t> handle_;
     CUstream stream_ = nullptr;
 };
 
@@ -61,9 +61,9 @@ void multiply(cublasHandle_t blas, T alpha, const Matrix &a, const Matrix &b, T 
 }
 
 /// The libraries load a kernel's code when it is first launched, which takes tens of milliseconds.
-/// This has that done now: it calls `enqueue` with a small and a large square of zeros, on a stream
+/// To load it now, this calls `enqueue` with a small and a large square of zeros, on a stream
 /// of its own, and waits. It does nothing if the device has no room for them.
-void rehearse(std::size_t element_size,
-              const std::function<void(const Matrix &, CUstream)> &enqueue);
+void warm_up(std::size_t element_size,
+             const std::function<void(const Matrix &, CUstream)> &enqueue);
 
 } // namespace het::core::cuda

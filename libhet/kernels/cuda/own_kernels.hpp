@@ -20,7 +20,7 @@ private:
 /// Every block of these kernels has this many threads.
 inline constexpr unsigned block_threads = 256;
 
-/// The arguments must have just the types of the kernel's parameters.
+/// The arguments must have exactly the types of the kernel's parameters.
 template <class... Args>
 void launch(CUfunction kernel, std::array<std::uint64_t, 2> blocks, CUstream stream, Args... args) {
     std::array parameters{static_cast<void *>(&args)...};

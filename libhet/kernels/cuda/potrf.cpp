@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "engines/cuda/mailboxes.hpp"
+#include "engines/cuda/status_pool.hpp"
 #include "kernels/cuda/blas.hpp"
 #include "kernels/cuda/own_kernels.hpp"
 #include "kernels/cuda/programs.hpp"
@@ -30,29 +30,30 @@ template <class T> class Potrf final : public CudaProgram {
 public:
     explicit Potrf(const Target &target)
         : kernels_("transpose", source, by_type<T>(HET_F32, HET_F64), target) {
-        rehearse(sizeof(T), [&](const Matrix &m, CUstream stream) {
+        warm_up(sizeof(T), [&](const Matrix &m, CUstream stream) {
             const int elements = workspace_size(m);
             const DeviceBytes workspace(bytes_for(elements), nullptr, stream);
             factor(m, workspace.data<T>(), elements, stream);
         });
     }
 
-    [[nodiscard]] bool judged() const override { return true; }
+    [[nodiscard]] bool has_result_check() const override { return true; }
 
-    Verdict enqueue(const Launch &job, CUstream stream) override {
+    ResultCheck enqueue(const Launch &job, CUstream stream) override {
         const Matrix a = Matrix::of(job.args[0]);
         const int elements = workspace_size(a);
         T *const workspace = workspace_of(elements, stream);
-        const std::shared_ptr<int> mailbox = mailboxes_->take();
+        const std::shared_ptr<int> status = statuses_->take();
         const std::uint64_t tiles = ceil_div(a.rows(), 32);
 
         launch(transpose_, {tiles, tiles}, stream, data<T>(a), a.pitch(), count(a.rows()));
         const int *const info = factor(a, workspace, elements, stream);
         launch(transpose_, {tiles, tiles}, stream, data<T>(a), a.pitch(), count(a.rows()));
-        launch(judge_, {1, 1}, stream, data<T>(a), a.pitch(), count(a.rows()), info, mailbox.get());
-        return [mailbox] {
-            if (*mailbox != 0) {
-                throw not_positive_definite(static_cast<std::size_t>(*mailbox));
+        launch(find_failure_, {1, 1}, stream, data<T>(a), a.pitch(), count(a.rows()), info,
+               status.get());
+        return [status] {
+            if (*status != 0) {
+                throw not_positive_definite(static_cast<std::size_t>(*status));
             }
         };
     }
@@ -96,12 +97,12 @@ private:
 
     OwnKernels kernels_;
     CUfunction transpose_ = kernels_.find("transpose");
-    CUfunction judge_ = kernels_.find("judge");
-    KeptHandle<cusolverDnHandle_t> handle_{
+    CUfunction find_failure_ = kernels_.find("find_failure");
+    PooledHandle<cusolverDnHandle_t> handle_{
         [](cusolverDnHandle_t *made) { check(cusolverDnCreate(made), "starting"); }};
     std::optional<DeviceBytes> workspace_;
     int capacity_ = 0;
-    std::shared_ptr<Mailboxes<int>> mailboxes_ = std::make_shared<Mailboxes<int>>();
+    std::shared_ptr<StatusPool<int>> statuses_ = std::make_shared<StatusPool<int>>();
 };
 
 } // namespace

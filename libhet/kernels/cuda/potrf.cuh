@@ -33,7 +33,7 @@ extern "C" __global__ void __launch_bounds__(threads) transpose(T *a, long pitch
 /// One block. Writes the order of the first leading minor that isn't positive definite, or 0.
 /// cuSOLVER's `info` doesn't count a NaN as a failure.
 extern "C" __global__ void __launch_bounds__(threads)
-    judge(const T *a, long pitch, int order, const int *info, int *verdict) {
+    find_failure(const T *a, long pitch, int order, const int *info, int *status) {
     constexpr unsigned none = ~0U;
     __shared__ unsigned first;
     if (threadIdx.x == 0) {
@@ -48,6 +48,6 @@ extern "C" __global__ void __launch_bounds__(threads)
     atomicMin(&first, mine);
     __syncthreads();
     if (threadIdx.x == 0) {
-        *verdict = first == none ? 0 : first;
+        *status = first == none ? 0 : first;
     }
 }

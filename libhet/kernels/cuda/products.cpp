@@ -63,14 +63,14 @@ private:
 template <class T> class Gemm final : public CudaProgram {
 public:
     explicit Gemm(const Target &target) : transposer_(std::is_same_v<T, float>, target) {
-        rehearse(sizeof(T), [&](const Matrix &m, CUstream stream) {
+        warm_up(sizeof(T), [&](const Matrix &m, CUstream stream) {
             multiply<T>(blas_.on(stream), 1, m, m.flipped(), 0, m);
             multiply<T>(blas_.on(stream), -1, m, m, 1, m);
             multiply<T>(blas_.on(stream), -1, m.flipped(), m.flipped(), 1, m);
         });
     }
 
-    Verdict enqueue(const Launch &launch, CUstream stream) override {
+    ResultCheck enqueue(const Launch &launch, CUstream stream) override {
         auto [a, b, c, alpha, beta] = Product::of(launch);
         cublasHandle_t blas = blas_.on(stream);
         if (!(a.transposed && b.transposed) && transposer_.suits(c, a.cols())) {
@@ -89,10 +89,10 @@ private:
 template <class T> class Syrk final : public CudaProgram {
 public:
     explicit Syrk(const Target & /*target*/) {
-        rehearse(sizeof(T), [&](const Matrix &m, CUstream stream) { update(-1, m, 1, m, stream); });
+        warm_up(sizeof(T), [&](const Matrix &m, CUstream stream) { update(-1, m, 1, m, stream); });
     }
 
-    Verdict enqueue(const Launch &launch, CUstream stream) override {
+    ResultCheck enqueue(const Launch &launch, CUstream stream) override {
         update(launch.args[2].scalar<T>(), Matrix::of(launch.args[0]), launch.args[3].scalar<T>(),
                Matrix::of(launch.args[1]), stream);
         return {};
@@ -125,7 +125,7 @@ public:
                p.beta.scalar<std::int32_t>() == 0 && p.a.cols() > 0 && p.a.cols() <= longest;
     }
 
-    Verdict enqueue(const Launch &launch, CUstream stream) override {
+    ResultCheck enqueue(const Launch &launch, CUstream stream) override {
         const Product p = Product::of(launch);
         const std::int32_t one = 1;
         const std::int32_t zero = 0;

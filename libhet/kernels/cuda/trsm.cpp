@@ -9,10 +9,10 @@ namespace {
 class TrsmF64 final : public CudaProgram {
 public:
     TrsmF64() {
-        rehearse(sizeof(double), [&](const Matrix &m, CUstream stream) { solve({m, m}, stream); });
+        warm_up(sizeof(double), [&](const Matrix &m, CUstream stream) { solve({m, m}, stream); });
     }
 
-    Verdict enqueue(const Launch &launch, CUstream stream) override {
+    ResultCheck enqueue(const Launch &launch, CUstream stream) override {
         solve(Systems::of(launch), stream);
         return {};
     }
@@ -37,10 +37,10 @@ private:
 class TrsmF32 final : public CudaProgram {
 public:
     explicit TrsmF32(const Target &target) : kernels_("substitute", source(), HET_F32, target) {
-        rehearse(sizeof(float), [&](const Matrix &m, CUstream stream) { solve({m, m}, stream); });
+        warm_up(sizeof(float), [&](const Matrix &m, CUstream stream) { solve({m, m}, stream); });
     }
 
-    Verdict enqueue(const Launch &launch, CUstream stream) override {
+    ResultCheck enqueue(const Launch &launch, CUstream stream) override {
         solve(Systems::of(launch), stream);
         return {};
     }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Triangles are halved until they fit a work-group, which leaves nearly all the work to large
 // products.
-#include "kernels/portable/step.hpp"
+#include "kernels/portable/operands.hpp"
 
 namespace het::core::portable {
 namespace {
@@ -9,82 +9,83 @@ namespace {
 enum class Part : std::uint8_t { all, lower };
 
 /// c = alpha a b' + beta c
-void multiply(const Executor &executor, const Matrix &a, const Matrix &b, const Matrix &c,
+void multiply(const Backend &backend, const Matrix &a, const Matrix &b, const Matrix &c,
               const Binding &alpha, const Binding &beta, Part part) {
     if (c.transposed) {
-        multiply(executor, b, a, c.flipped(), alpha, beta, part);
+        multiply(backend, b, a, c.flipped(), alpha, beta, part);
         return;
     }
     const auto tiles = [&](Routine routine) {
         return ceil_div(c.rows(), tile_of(routine)) * ceil_div(c.cols(), tile_of(routine));
     };
-    const bool wide = executor.hardware.is_gpu &&
-                      tiles(Routine::wide_gemm) >= executor.hardware.units &&
+    const bool wide = backend.hardware.is_gpu &&
+                      tiles(Routine::wide_gemm) >= backend.hardware.units &&
                       std::min(c.rows(), c.cols()) > tile_of(Routine::gemm);
     const Routine routine = wide ? Routine::wide_gemm : Routine::gemm;
-    step(executor, routine, tiles(routine), c.rows(), c.cols(), a.cols(), a, a.row_step(),
-         a.col_step(), b, b.row_step(), b.col_step(), c, c.pitch(), alpha, beta,
-         std::int32_t{part == Part::lower ? 1 : 0});
+    launch_routine(backend, routine, tiles(routine), c.rows(), c.cols(), a.cols(), a, a.row_step(),
+                   a.col_step(), b, b.row_step(), b.col_step(), c, c.pitch(), alpha, beta,
+                   std::int32_t{part == Part::lower ? 1 : 0});
 }
 
 /// c -= a b'
-void subtract_product(const Executor &executor, const Matrix &a, const Matrix &b, const Matrix &c,
+void subtract_product(const Backend &backend, const Matrix &a, const Matrix &b, const Matrix &c,
                       Part part) {
     if (c.memory->shape().type == HET_F64) {
-        multiply(executor, a, b, c, binding(-1.0), binding(1.0), part);
+        multiply(backend, a, b, c, binding(-1.0), binding(1.0), part);
     } else {
-        multiply(executor, a, b, c, binding(-1.0F), binding(1.0F), part);
+        multiply(backend, a, b, c, binding(-1.0F), binding(1.0F), part);
     }
 }
 
-void solve(const Executor &executor, const Systems &systems) {
+void solve(const Backend &backend, const Systems &systems) {
     const auto substitute = [&](const Systems &block) {
         const auto &[m, vectors] = block;
-        step(executor, Routine::substitute, ceil_div(vectors.rows(), narrow_group_size),
-             static_cast<std::int32_t>(m.rows()), std::int32_t{m.transposed ? 1 : 0}, m,
-             m.row_step(), m.col_step(), vectors.rows(), vectors, vectors.row_step(),
-             vectors.col_step());
+        launch_routine(backend, Routine::substitute, ceil_div(vectors.rows(), narrow_group_size),
+                       static_cast<std::int32_t>(m.rows()), std::int32_t{m.transposed ? 1 : 0}, m,
+                       m.row_step(), m.col_step(), vectors.rows(), vectors, vectors.row_step(),
+                       vectors.col_step());
     };
     systems.solve(block_order, substitute, [&](const Matrix &a, const Matrix &b, const Matrix &c) {
-        subtract_product(executor, a, b, c, Part::all);
+        subtract_product(backend, a, b, c, Part::all);
     });
 }
 
 /// `done` rows of the whole matrix come before `a`.
-void factor(const Executor &executor, const Matrix &a, std::uint64_t done) {
+void factor(const Backend &backend, const Matrix &a, std::uint64_t done) {
     const auto order = a.rows();
     if (order <= block_order) {
-        step(executor, Routine::factor, order > 0 ? 1 : 0, static_cast<std::int32_t>(order), a,
-             a.pitch(), done, Matrix{executor.scratch, {}});
+        launch_routine(backend, Routine::factor, order > 0 ? 1 : 0,
+                       static_cast<std::int32_t>(order), a, a.pitch(), done,
+                       Matrix{backend.scratch, {}});
         return;
     }
     const auto half = ceil_div(order, 2 * block_order) * block_order; // in whole blocks
     const Matrix corner = a.row_range(0, half).col_range(0, half);
     const Matrix panel = a.row_range(half, order).col_range(0, half);
     const Matrix rest = a.row_range(half, order).col_range(half, order);
-    factor(executor, corner, done);
-    solve(executor, {corner, panel});
-    subtract_product(executor, panel, panel, rest, Part::lower);
-    factor(executor, rest, done + half);
+    factor(backend, corner, done);
+    solve(backend, {corner, panel});
+    subtract_product(backend, panel, panel, rest, Part::lower);
+    factor(backend, rest, done + half);
 }
 
 } // namespace
 
-void gemm(const Launch &launch, const Executor &executor) {
+void gemm(const Launch &launch, const Backend &backend) {
     const auto [a, b, c, alpha, beta] = Product::of(launch);
-    multiply(executor, a, b, c, alpha, beta, Part::all);
+    multiply(backend, a, b, c, alpha, beta, Part::all);
 }
 
-void syrk(const Launch &launch, const Executor &executor) {
+void syrk(const Launch &launch, const Backend &backend) {
     const Matrix a = Matrix::of(launch.args[0]);
-    multiply(executor, a, a, Matrix::of(launch.args[1]), launch.args[2], launch.args[3],
+    multiply(backend, a, a, Matrix::of(launch.args[1]), launch.args[2], launch.args[3],
              Part::lower);
 }
 
-void trsm(const Launch &launch, const Executor &executor) { solve(executor, Systems::of(launch)); }
+void trsm(const Launch &launch, const Backend &backend) { solve(backend, Systems::of(launch)); }
 
-void potrf(const Launch &launch, const Executor &executor) {
-    factor(executor, Matrix::of(launch.args[0]), 0);
+void potrf(const Launch &launch, const Backend &backend) {
+    factor(backend, Matrix::of(launch.args[0]), 0);
 }
 
 } // namespace het::core::portable

@@ -19,7 +19,7 @@ enum class Routine : std::uint8_t {
     factor,
 };
 
-/// Sizes that the sources and the plans agree on.
+/// Sizes that the OpenCL C sources and the host code agree on.
 inline constexpr std::uint64_t group_size = 256;
 inline constexpr std::uint64_t narrow_group_size = 64;
 inline constexpr std::uint64_t axpy_span = 4 * group_size;
@@ -45,7 +45,8 @@ constexpr Hardware cuda_hardware(int capability, unsigned units) {
     return {true, units, capability >= 70};
 }
 
-/// All that a plan for `builtin` may launch, each as a kernel with only a name and its OpenCL C.
+/// Returns each routine that `builtin` may launch, each as a kernel with only a name and its OpenCL
+/// C.
 std::vector<std::pair<Routine, Kernel>> routines_for(const Kernel &builtin,
                                                      const Hardware &hardware,
                                                      const std::filesystem::path &plugin_dir);

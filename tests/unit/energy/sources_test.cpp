@@ -98,12 +98,12 @@ std::vector<int> ends_of(const std::function<Activity(int)> &activity_at) {
     Windows windows;
     std::vector<int> ends;
     for (int tick = 1; tick < 100; ++tick) {
-        const auto verdict = windows.tick(activity_at(tick));
-        if (verdict != Windows::Verdict::open) {
+        const auto decision = windows.tick(activity_at(tick));
+        if (decision != Windows::Decision::open) {
             windows.close();
             ends.push_back(tick);
         }
-        if (verdict == Windows::Verdict::close_and_sleep) {
+        if (decision == Windows::Decision::close_and_sleep) {
             break;
         }
     }

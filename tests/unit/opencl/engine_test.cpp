@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // What the conformance suite can't see of the OpenCL engine, on PoCL.
+#include "engines/opencl/compiled_kernel.hpp"
 #include "engines/opencl/device.hpp"
-#include "engines/opencl/routine.hpp"
 #include "source/archive.hpp"
 #include "source/helper.hpp"
 
@@ -42,13 +42,13 @@ protected:
         if (!id) {
             GTEST_SKIP() << "PoCL isn't installed";
         }
-        Traits traits(id);
-        traits.in_place = true;
-        context = std::make_unique<Context>(traits);
+        Properties properties(id);
+        properties.in_place = true;
+        context = std::make_unique<Context>(properties);
     }
 
-    void run(Routine &routine, const Launch &launch) const {
-        Command command(context->chores());
+    void run(CompiledKernel &routine, const Launch &launch) const {
+        Command command(context->blocking_queue());
         routine.enqueue(launch, command);
         command.finish();
     }
@@ -77,8 +77,8 @@ TEST_F(Pocl, CompilesNothingOnceAKernelIsReady) {
                                      [](auto &file) { return file.path().extension() == ".so"; });
     };
     const auto before = binaries();
-    Routine routine(*context, kernel_of("kernel void k(global int *x) { atomic_inc(x); }"),
-                    {32, 8, 1});
+    CompiledKernel routine(*context, kernel_of("kernel void k(global int *x) { atomic_inc(x); }"),
+                           {32, 8, 1});
     const auto ready = binaries();
     EXPECT_GT(ready, before);
 
@@ -94,9 +94,9 @@ TEST_F(Pocl, CompilesNothingOnceAKernelIsReady) {
 
 TEST_F(Pocl, KeepsWarningsOffStandardError) {
     testing::internal::CaptureStderr();
-    const Routine routine(*context,
-                          kernel_of("kernel void k(global char *x) { x[0] = 1000; x[0] == 1; }"),
-                          {1, 1, 1});
+    const CompiledKernel routine(
+        *context, kernel_of("kernel void k(global char *x) { x[0] = 1000; x[0] == 1; }"),
+        {1, 1, 1});
     EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
 }
 
@@ -105,14 +105,14 @@ TEST_F(Pocl, IsDescribedByTheHelper) {
     const auto pocl = std::ranges::find_if(
         drivers, [](const auto &name) { return name.find("pocl") != std::string::npos; });
     ASSERT_NE(pocl, drivers.end());
-    const auto listed = source::decode<std::vector<Listed>>(
+    const auto listed = source::decode<std::vector<ListedDevice>>(
         source::run_helper(HET_PLUGINS "/het-opencl-devices", *pocl));
-    const Traits &traits = context->traits();
+    const Properties &properties = context->properties();
     ASSERT_EQ(listed.size(), 1);
     EXPECT_TRUE(listed[0].is_cpu && listed[0].info.float64);
-    EXPECT_EQ(listed[0].info.description, traits.get<std::string>(CL_DEVICE_NAME));
+    EXPECT_EQ(listed[0].info.description, properties.get<std::string>(CL_DEVICE_NAME));
     EXPECT_EQ(listed[0].info.largest_allocation,
-              traits.get<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE));
+              properties.get<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE));
     EXPECT_THROW(source::run_helper(HET_PLUGINS "/het-opencl-devices", "libm.so.6"), Error);
 }
 
@@ -150,7 +150,7 @@ TEST_F(Pocl, MultipliesWithTheTilesOfAGpu) {
     const Kernel gemm{.builtin = Builtin::gemm, .type = HET_F32};
     const portable::Hardware gpu{true, 1};
     const auto [wide, source] = portable::routines_for(gemm, gpu, HET_PLUGINS).back();
-    Routine routine(*context, source, portable::group_of(wide));
+    CompiledKernel routine(*context, source, portable::group_of(wide));
     std::array<Memory, 3> memories{memory_of(a, HET_F32, m), memory_of(b, HET_F32, k),
                                    memory_of(c, HET_F32, m)};
     std::vector<Binding> args;

@@ -56,16 +56,16 @@ TEST(Block, FollowsTheOriginAndPitchOfEachMemory) {
     EXPECT_EQ(std::tuple(rows.width, rows.height), std::tuple(120U, 1U));
 }
 
-TEST(Pieces, CoverABlockOnceWithinTheirLimit) {
+TEST(Chunks, CoverABlockOnceWithinTheirLimit) {
     for (const std::size_t limit : {1, 7, 50, 51, 149, 10'000}) {
         for (const std::size_t gap : {0, 3}) {
             const Sample sample(50, 13, gap, 0);
-            const Pieces pieces(sample.block(), limit);
+            const Chunks chunks(sample.block(), limit);
             std::size_t bytes = 0;
-            for (std::size_t index = 0; index < pieces.count(); ++index) {
-                EXPECT_LE(pieces[index].bytes(), limit);
-                bytes += pieces[index].bytes();
-                copy_on_host(pieces[index]);
+            for (std::size_t index = 0; index < chunks.count(); ++index) {
+                EXPECT_LE(chunks[index].bytes(), limit);
+                bytes += chunks[index].bytes();
+                copy_on_host(chunks[index]);
             }
             EXPECT_EQ(bytes, sample.block().bytes());
             EXPECT_TRUE(sample.is_copied()) << limit << " " << gap;

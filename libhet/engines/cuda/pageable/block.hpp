@@ -29,9 +29,9 @@ struct Block {
 };
 
 /// A block, never empty, cut into runs of whole rows or parts of long rows.
-class Pieces {
+class Chunks {
 public:
-    Pieces(const Block &whole, std::size_t most_bytes)
+    Chunks(const Block &whole, std::size_t most_bytes)
         : whole_(whole.joined()), tiles_({0, 0, whole_.height, whole_.width}, most_bytes) {}
 
     [[nodiscard]] std::size_t count() const { return tiles_.count(); }
@@ -44,7 +44,7 @@ private:
 
 /// With the calling thread, within the host's memory.
 void copy_on_host(const Block &block);
-/// The same past the caches, which saves reading what is about to be overwritten.
+/// The same with non-temporal stores, which saves reading what is about to be overwritten.
 void stream_on_host(const Block &block);
 
 } // namespace het::core::cuda

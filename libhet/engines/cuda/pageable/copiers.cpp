@@ -13,10 +13,10 @@ using namespace std::chrono_literals;
 
 /// About 10 µs of one core, which is how long a copy's owner may have to wait for its last part.
 constexpr std::size_t part_bytes = 64U << 10U;
-/// Longer than the link takes to free a slot, so that nobody sleeps in the middle of a transfer.
-constexpr auto linger = 200us;
+/// Threads spin for longer than the link takes to free a slot, so none sleeps during a transfer.
+constexpr auto spin_time = 200us;
 
-/// It is held for nanoseconds, by threads that all come at once.
+/// Spins first, because the mutex is held for nanoseconds by threads that all arrive at once.
 std::unique_lock<std::mutex> lock_without_sleeping(std::mutex &mutex) {
     std::unique_lock lock(mutex, std::defer_lock);
     if (!spin_until(5us, [&] { return lock.try_lock(); })) {
@@ -43,7 +43,7 @@ struct Copiers::Work {
         done.fetch_add(mine, std::memory_order_release);
     }
 
-    const Pieces parts;
+    const Chunks parts;
     const std::size_t count = parts.count();
     std::atomic<std::size_t> begun{0}, done{0};
 };
@@ -51,14 +51,14 @@ struct Copiers::Work {
 void Copiers::Finish::operator()(Work *work) {
     work->help();
     // A helper that takes longer has lost its core, or waits for a page.
-    while (!spin_until(linger, [&] { return work->all_done(); })) {
+    while (!spin_until(spin_time, [&] { return work->all_done(); })) {
         std::this_thread::sleep_for(50us);
     }
     owner.reset();
 }
 
 Copiers::Copiers(unsigned threads, std::function<void()> prepare)
-    : prepare_(std::move(prepare)), to_hire_(threads) {}
+    : prepare_(std::move(prepare)), unstarted_(threads) {}
 
 Copiers::~Copiers() {
     {
@@ -68,8 +68,8 @@ Copiers::~Copiers() {
     changed_.notify_all();
 }
 
-void Copiers::hire() {
-    for (auto count = std::exchange(to_hire_, 0); count > 0; --count) {
+void Copiers::start_threads() {
+    for (auto count = std::exchange(unstarted_, 0); count > 0; --count) {
         try {
             threads_.push_back(start_thread("het-copier", [this] { serve(); }));
         } catch (const std::system_error &) {
@@ -83,7 +83,7 @@ Copiers::Task Copiers::start(const Block &block) {
     Task task(work.get(), Finish{work});
     {
         const auto lock = lock_without_sleeping(mutex_);
-        hire();
+        start_threads();
         std::erase_if(queue_, [](const auto &older) { return older->all_begun(); });
         queue_.push_back(work);
     }
@@ -93,7 +93,7 @@ Copiers::Task Copiers::start(const Block &block) {
 }
 
 std::shared_ptr<Copiers::Work> Copiers::next_work() {
-    for (bool lingered = false;;) {
+    for (bool has_spun = false;;) {
         const std::uint64_t seen = posted_;
         auto lock = lock_without_sleeping(mutex_);
         if (stopping_) {
@@ -104,11 +104,11 @@ std::shared_ptr<Copiers::Work> Copiers::next_work() {
         if (found != queue_.end()) {
             return *found;
         }
-        if (std::exchange(lingered, false)) {
+        if (std::exchange(has_spun, false)) {
             changed_.wait(lock);
         } else {
             lock.unlock();
-            lingered = !spin_until(linger, [&] { return posted_ != seen; });
+            has_spun = !spin_until(spin_time, [&] { return posted_ != seen; });
         }
     }
 }

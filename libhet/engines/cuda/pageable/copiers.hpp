@@ -34,7 +34,7 @@ public:
     [[nodiscard]] Task start(const Block &block);
 
 private:
-    void hire();
+    void start_threads();
     void serve();
     /// Waits for work that has parts left. Null: time to stop.
     std::shared_ptr<Work> next_work();
@@ -44,7 +44,7 @@ private:
     std::mutex mutex_;                     ///< protects all below
     std::condition_variable changed_;
     std::deque<std::shared_ptr<Work>> queue_;
-    unsigned to_hire_;
+    unsigned unstarted_;
     bool stopping_ = false;
     std::vector<std::jthread> threads_;
 };

@@ -43,7 +43,7 @@ Pin find_pin(std::span<std::byte> host) {
 struct Registration {
     ~Registration() {
         if (data != nullptr) {
-            const Current current(context);
+            const ContextGuard guard(context);
             const std::scoped_lock lock(registry().mutex);
             cuMemHostUnregister(data);
             registry().entries.erase(device_pointer(data));

@@ -10,8 +10,8 @@
 namespace het::core::cuda {
 namespace {
 
-constexpr std::size_t smallest_piece = 128U << 10U;
-/// Below this, a copy is over by the time that sleeping threads have woken.
+constexpr std::size_t smallest_chunk = 128U << 10U;
+/// A smaller copy ends before sleeping threads have woken.
 constexpr std::size_t shared_from = 1U << 20U;
 
 /// If it can't be pinned, copies are only slower.
@@ -43,47 +43,47 @@ Staging::Staging(CUstream stream, Copiers &copiers, numa::Node node)
     }
 }
 
-Pieces Staging::cut(const Block &block) {
-    // A middling copy still gets a few pieces, so that its two halves overlap.
-    return {block, std::clamp(block.bytes() / 4, smallest_piece, slot_bytes)};
+Chunks Staging::cut(const Block &block) {
+    // A medium-sized copy still gets a few chunks, so that its two halves overlap.
+    return {block, std::clamp(block.bytes() / 4, smallest_chunk, slot_bytes)};
 }
 
-Rows Staging::slot(std::size_t index, const Block &piece) const {
-    return {ring_.get() + (index % slots * slot_bytes), piece.width};
+Rows Staging::slot(std::size_t index, const Block &chunk) const {
+    return {ring_.get() + (index % slots * slot_bytes), chunk.width};
 }
 
 void Staging::await(std::size_t index) const {
     check(cuEventSynchronize(events_.at(index % slots).get()), "copying");
 }
 
-void Staging::transfer(std::size_t index, const Block &piece) {
-    copy_on_stream(piece, stream_);
+void Staging::transfer(std::size_t index, const Block &chunk) {
+    copy_on_stream(chunk, stream_);
     check(cuEventRecord(events_.at(index % slots).get(), stream_), "copying");
 }
 
-Copiers::Task Staging::move(const Block &piece, const Block &whole) {
+Copiers::Task Staging::move(const Block &chunk, const Block &whole) {
     if (whole.bytes() >= shared_from) {
-        return copiers_.start(piece);
+        return copiers_.start(chunk);
     }
-    copy_on_host(piece);
+    copy_on_host(chunk);
     return nullptr;
 }
 
 void Staging::upload(const Block &block) {
-    const Pieces pieces = cut(block);
-    const std::size_t first = std::exchange(next_upload_, next_upload_ + pieces.count());
+    const Chunks chunks = cut(block);
+    const std::size_t first = std::exchange(next_upload_, next_upload_ + chunks.count());
     const auto send = [&](std::size_t index) {
-        Block piece = pieces[index];
-        piece.from = slot(first + index, piece);
-        transfer(first + index, piece);
+        Block chunk = chunks[index];
+        chunk.from = slot(first + index, chunk);
+        transfer(first + index, chunk);
     };
     Copiers::Task filling;
-    for (std::size_t index = 0; index < pieces.count(); ++index) {
-        Block piece = pieces[index];
-        piece.to = slot(first + index, piece);
+    for (std::size_t index = 0; index < chunks.count(); ++index) {
+        Block chunk = chunks[index];
+        chunk.to = slot(first + index, chunk);
         await(first + index);
-        // Replacing the task finishes the piece before. The copiers go on while that is sent.
-        filling = move(piece, block);
+        // Replacing the task finishes the chunk before. The copiers go on while that is sent.
+        filling = move(chunk, block);
         if (!filling) {
             send(index);
         } else if (index > 0) {
@@ -92,37 +92,37 @@ void Staging::upload(const Block &block) {
     }
     if (filling) {
         filling.reset();
-        send(pieces.count() - 1);
+        send(chunks.count() - 1);
     }
 }
 
-void Staging::request(const Pieces &pieces, std::size_t index) {
-    if (index < pieces.count()) {
-        Block piece = pieces[index];
-        piece.to = slot(index, piece);
-        transfer(index, piece);
+void Staging::request(const Chunks &chunks, std::size_t index) {
+    if (index < chunks.count()) {
+        Block chunk = chunks[index];
+        chunk.to = slot(index, chunk);
+        transfer(index, chunk);
     }
 }
 
 CUevent Staging::begin_download(const Block &block) {
-    const Pieces pieces = cut(block);
+    const Chunks chunks = cut(block);
     for (std::size_t index = 0; index < slots; ++index) {
-        request(pieces, index);
+        request(chunks, index);
     }
     return events_.front().get();
 }
 
 void Staging::finish_download(const Block &block) {
-    const Pieces pieces = cut(block);
+    const Chunks chunks = cut(block);
     Copiers::Task emptying;
-    for (std::size_t index = 0; index < pieces.count(); ++index) {
-        Block piece = pieces[index];
-        piece.from = slot(index, piece);
+    for (std::size_t index = 0; index < chunks.count(); ++index) {
+        Block chunk = chunks[index];
+        chunk.from = slot(index, chunk);
         await(index);
-        // Replacing the task finishes the piece before, whose slot is then free.
-        emptying = move(piece, block);
+        // Replacing the task finishes the chunk before, whose slot is then free.
+        emptying = move(chunk, block);
         if (index > 0) {
-            request(pieces, index - 1 + slots);
+            request(chunks, index - 1 + slots);
         }
     }
 }

@@ -16,7 +16,7 @@ public:
     /// Returns once the host's memory has been read.
     void upload(const Block &block);
 
-    /// Enqueues as much as the ring holds, and returns the timed event of the first piece.
+    /// Enqueues as much as the ring holds, and returns the timed event of the first chunk.
     CUevent begin_download(const Block &block);
     /// Returns once the host's memory has been written.
     void finish_download(const Block &block);
@@ -25,14 +25,14 @@ private:
     static constexpr std::size_t slots = 8;
     static constexpr std::size_t slot_bytes = 2U << 20U;
 
-    static Pieces cut(const Block &block);
-    /// The piece's side in the ring.
-    [[nodiscard]] Rows slot(std::size_t index, const Block &piece) const;
+    static Chunks cut(const Block &block);
+    /// The chunk's side in the ring.
+    [[nodiscard]] Rows slot(std::size_t index, const Block &chunk) const;
     void await(std::size_t index) const;
-    void transfer(std::size_t index, const Block &piece);
-    void request(const Pieces &pieces, std::size_t index);
+    void transfer(std::size_t index, const Block &chunk);
+    void request(const Chunks &chunks, std::size_t index);
     /// Between the ring and pageable memory. The result is null if it is done already.
-    Copiers::Task move(const Block &piece, const Block &whole);
+    Copiers::Task move(const Block &chunk, const Block &whole);
 
     CUstream stream_;
     Copiers &copiers_;

@@ -25,7 +25,7 @@ public:
 
     void validate(const Launch &job) const override { module_.validate(job); }
 
-    Verdict submit(const Launch &launch, Launcher &launcher) override {
+    ResultCheck submit(const Launch &launch, Launcher &launcher) override {
         module_.submit(launch, launcher, [&](const Slice &part) {
             store(grid_words(part), launcher);
             return std::span<std::uint64_t>();

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 // Kernels in OpenCL C, which het-compile has made PTX of: the program's own, and built-ins.
 #include "engines/cuda/driver.hpp"
-#include "engines/cuda/mailboxes.hpp"
 #include "engines/cuda/source/module.hpp"
+#include "engines/cuda/status_pool.hpp"
 #include "engines/source/report.hpp"
 #include "engines/source/words.hpp"
-#include "kernels/portable/plan.hpp"
+#include "kernels/portable/builtins.hpp"
 
 #include <map>
 
@@ -23,7 +23,7 @@ public:
     void validate(const Launch &job) const { module_.validate(job); }
 
     void submit(const Launch &launch, Launcher &launcher, source::Report *report) const {
-        source::Words words(variant_, launch.args, report);
+        source::HiddenArgs words(variant_, launch.args, report);
         module_.submit(launch, launcher, [&](const Slice &part) {
             words.set_slice(part);
             return words.all();
@@ -47,10 +47,10 @@ public:
     }
 
     void validate(const Launch &job) const override { module_.validate(job); }
-    [[nodiscard]] bool judged() const override { return take_report_ != nullptr; }
+    [[nodiscard]] bool has_result_check() const override { return take_report_ != nullptr; }
 
-    Verdict submit(const Launch &launch, Launcher &launcher) override {
-        const auto report = judged() ? take_report_() : nullptr;
+    ResultCheck submit(const Launch &launch, Launcher &launcher) override {
+        const auto report = has_result_check() ? take_report_() : nullptr;
         const auto variant = source::repitched_variant(launch);
         if (variant && !repitched_) {
             repitched_ = std::make_unique<PtxModule>(*launch.kernel, *variant, launch.slice.group,
@@ -67,7 +67,7 @@ private:
     using TakeReport = std::function<std::shared_ptr<source::Report>()>;
 
     template <class Report> static TakeReport reports_of() {
-        return [mailboxes = std::make_shared<Mailboxes<Report>>()] { return mailboxes->take(); };
+        return [pool = std::make_shared<StatusPool<Report>>()] { return pool->take(); };
     }
 
     int capability_;
@@ -94,7 +94,7 @@ public:
         }
     }
 
-    Verdict submit(const Launch &launch, Launcher &launcher) override {
+    ResultCheck submit(const Launch &launch, Launcher &launcher) override {
         portable::enqueue(
             launch, {hardware_, &scratch_, [&](portable::Routine routine, const Launch &step) {
                          routines_.at(routine).submit(step, launcher, nullptr);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "engines/opencl/routine.hpp"
+#include "engines/opencl/compiled_kernel.hpp"
 
 #include "engines/source/words.hpp"
 
@@ -32,9 +32,9 @@ std::string without_file_names(std::string log) {
 
 } // namespace
 
-Routine::Routine(const Context &context, const Kernel &kernel, const Extent &group)
+CompiledKernel::CompiledKernel(const Context &context, const Kernel &kernel, const Extent &group)
     : OpenClProgram(context), group_(group), contract_(source::contract_of(*kernel.opencl)) {
-    const bool in_place = contract_.in_host_memory = context.traits().in_place;
+    const bool in_place = contract_.in_host_memory = context.properties().in_place;
     for (std::size_t index = 0; index < contract_.slots.size(); ++index) {
         const Param &param = kernel.opencl->signature().params[index];
         contract_.slots[index].alignment =
@@ -47,36 +47,36 @@ Routine::Routine(const Context &context, const Kernel &kernel, const Extent &gro
     warm_up();
 }
 
-void Routine::build(const std::string &text) {
-    const Traits &traits = context().traits();
+void CompiledKernel::build(const std::string &text) {
+    const Properties &properties = context().properties();
     const char *characters = text.c_str();
     program_ = create<ProgramHandle>("loading the source", clCreateProgramWithSource,
                                      context().handle(), 1, &characters, nullptr);
     // Clang counts warnings on standard error, hence -w.
     std::string options = "-cl-std=CL1.2 -w";
-    if ((traits.get<cl_device_fp_config>(CL_DEVICE_SINGLE_FP_CONFIG) &
+    if ((properties.get<cl_device_fp_config>(CL_DEVICE_SINGLE_FP_CONFIG) &
          CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0) {
         options += " -cl-fp32-correctly-rounded-divide-sqrt";
     }
     const cl_int result =
-        clBuildProgram(program_.get(), 1, &traits.id, options.c_str(), nullptr, nullptr);
+        clBuildProgram(program_.get(), 1, &properties.id, options.c_str(), nullptr, nullptr);
     if (result == CL_BUILD_PROGRAM_FAILURE || result == CL_INVALID_BINARY) {
         throw Error(ENOEXEC, "kernel '{}' doesn't compile:\n{}", contract_.kernel,
                     without_file_names(query<std::string>(clGetProgramBuildInfo, program_.get(),
-                                                          traits.id, CL_PROGRAM_BUILD_LOG)));
+                                                          properties.id, CL_PROGRAM_BUILD_LOG)));
     }
     check(result, "compiling");
 }
 
-void Routine::read_limits() {
-    const Traits &traits = context().traits();
-    const auto most = traits.get<std::size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE);
+void CompiledKernel::read_limits() {
+    const Properties &properties = context().properties();
+    const auto most = properties.get<std::size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE);
     if (volume(group_) > most) {
         throw Error(EINVAL, "kernel '{}' has work-groups of {}; the device allows {}",
                     contract_.kernel, volume(group_), most);
     }
-    const auto total = traits.get<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE);
-    const auto used = query<cl_ulong>(clGetKernelWorkGroupInfo, kernel_.get(), traits.id,
+    const auto total = properties.get<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE);
+    const auto used = query<cl_ulong>(clGetKernelWorkGroupInfo, kernel_.get(), properties.id,
                                       CL_KERNEL_LOCAL_MEM_SIZE);
     if (used > total) {
         throw Error(ENOEXEC, "kernel '{}' declares {} bytes of local memory; the device has {}",
@@ -87,7 +87,7 @@ void Routine::read_limits() {
 
 /// PoCL generates code at the first launch of each group size, and does so twice if that launch is
 /// narrower than 65,536 work-items and a later one isn't. So launch a wide, empty slice.
-void Routine::warm_up() {
+void CompiledKernel::warm_up() {
     std::size_t largest = 0;
     for (const auto &slot : contract_.slots) {
         largest = std::max(largest, slot.size);
@@ -99,12 +99,12 @@ void Routine::warm_up() {
         args.push_back({.value = zeros.data(), .size = slot.size});
     }
     bind(args);
-    Command command(context().chores());
+    Command command(context().blocking_queue());
     dispatch({}, {ceil_div(65536, group_[0]), 1, 1}, command);
     command.finish();
 }
 
-void Routine::enqueue(const Launch &launch, Command &command) {
+void CompiledKernel::enqueue(const Launch &launch, Command &command) {
     contract_.check(launch);
     bind(launch.args);
     source::for_each_grid(launch.slice, [&](const Slice &part) {
@@ -115,7 +115,7 @@ void Routine::enqueue(const Launch &launch, Command &command) {
     });
 }
 
-void Routine::bind(std::span<const Binding> args) {
+void CompiledKernel::bind(std::span<const Binding> args) {
     cl_kernel kernel = kernel_.get();
     cl_uint index = std::tuple_size_v<SliceArguments>;
     for (std::size_t i = 0; i < args.size(); ++i) {
@@ -124,7 +124,7 @@ void Routine::bind(std::span<const Binding> args) {
             set_argument(kernel, index++, arg.size, arg.value);
         } else if (contract_.slots[i].kind == HET_ARG_LOCAL) {
             set_argument(kernel, index++, source::Contract::local_size(arg), nullptr);
-        } else if (context().traits().in_place) {
+        } else if (context().properties().in_place) {
             set_number(kernel, index++,
                        arg.memory ? reinterpret_cast<std::uintptr_t>(arg.data<void>()) : 0);
         } else {
@@ -134,7 +134,7 @@ void Routine::bind(std::span<const Binding> args) {
     }
 }
 
-void Routine::dispatch(const SliceArguments &slice, const Extent &groups, Command &command) {
+void CompiledKernel::dispatch(const SliceArguments &slice, const Extent &groups, Command &command) {
     for (cl_uint i = 0; i < slice.size(); ++i) {
         set_number(kernel_.get(), i, slice.at(i));
     }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "engines/accel/lane.hpp"
+#include "engines/accel/driver_queue.hpp"
 
 #include <algorithm>
 
@@ -27,31 +27,31 @@ std::vector<drm_het_point> waits_for(After after, std::uint32_t own_queue) {
 
 std::optional<Seconds> Command::wait(std::chrono::nanoseconds patience) {
     const auto now = Clock::now();
-    return lane_.wait(*this, now + std::min(patience, for_ever - now));
+    return queue_.wait(*this, now + std::min(patience, for_ever - now));
 }
 
-void Lane::append(const std::shared_ptr<Command> &command, Order order, After after) {
+void DriverQueue::append(const std::shared_ptr<Command> &command, JobRequest request, After after) {
     if (jobs_.size() == DRM_HET_QUEUE_DEPTH) {
         send();
         collect(collected_ + 1, for_ever);
     }
-    jobs_.push_back({command, std::move(order), waits_for(after, queue_.queue)});
-    command->point_ = {.queue = queue_.queue, .seqno = collected_ + jobs_.size()};
+    jobs_.push_back({command, std::move(request), waits_for(after, handle_.queue)});
+    command->point_ = {.queue = handle_.queue, .seqno = collected_ + jobs_.size()};
     ++command->jobs_;
 }
 
-void Lane::send() {
+void DriverQueue::send() {
     const auto first = jobs_.begin() + static_cast<std::ptrdiff_t>(submitted_ - collected_);
     std::vector<drm_het_job> jobs;
     for (auto job = first; job != jobs_.end(); ++job) {
-        jobs.push_back({.op = job->order.op,
-                        .params = job->order.params,
+        jobs.push_back({.op = job->request.op,
+                        .params = job->request.params,
                         .waits = array_of<drm_het_point>(job->waits)});
     }
     if (jobs.empty()) {
         return;
     }
-    const drm_het_submit batch = node_.batch(queue_.queue, jobs);
+    const drm_het_submit batch = node_.batch(handle_.queue, jobs);
     const int code = ring_ ? ring_->submit(batch) : node_.submit(batch);
     if (code == 0) {
         submitted_ += jobs.size();
@@ -68,35 +68,35 @@ void Lane::send() {
     throw Error(error);
 }
 
-void Lane::add(const std::shared_ptr<Command> &command, Order order, After after) {
+void DriverQueue::add(const std::shared_ptr<Command> &command, JobRequest request, After after) {
     const std::scoped_lock lock(mutex_);
-    append(command, std::move(order), after);
+    append(command, std::move(request), after);
 }
 
-void Lane::flush() {
+void DriverQueue::flush() {
     const std::scoped_lock lock(mutex_);
     send();
 }
 
-std::shared_ptr<Command> Lane::submit(Order order, After after) {
+std::shared_ptr<Command> DriverQueue::submit(JobRequest request, After after) {
     auto command = std::make_shared<Command>(*this);
     const std::scoped_lock lock(mutex_);
-    append(command, std::move(order), after);
+    append(command, std::move(request), after);
     send();
     return command;
 }
 
-bool Lane::collect(std::uint64_t seqno, Clock::time_point deadline) {
+bool DriverQueue::collect(std::uint64_t seqno, Clock::time_point deadline) {
     // Pairs with the driver's release after it has written a result.
     const auto ended = [&] {
-        return __atomic_load_n(&node_.status(queue_).ended, __ATOMIC_ACQUIRE);
+        return __atomic_load_n(&node_.status(handle_).ended, __ATOMIC_ACQUIRE);
     };
     while (ended() < seqno) {
         if (Clock::now() >= deadline) {
             return false;
         }
         ring_ ? ring_->wait(deadline)
-              : node_.wait({.queue = queue_.queue, .seqno = seqno}, deadline);
+              : node_.wait({.queue = handle_.queue, .seqno = seqno}, deadline);
     }
     for (; collected_ < seqno; jobs_.pop_front()) {
         record(jobs_.front(), ++collected_);
@@ -104,31 +104,31 @@ bool Lane::collect(std::uint64_t seqno, Clock::time_point deadline) {
     return true;
 }
 
-void Lane::record(const Job &job, std::uint64_t seqno) {
+void DriverQueue::record(const Job &job, std::uint64_t seqno) {
     const auto command = job.command.lock();
     if (!command || command->error_) {
         return;
     }
-    const drm_het_result &result = node_.status(queue_).results[seqno % DRM_HET_QUEUE_DEPTH];
+    const drm_het_result &result = node_.status(handle_).results[seqno % DRM_HET_QUEUE_DEPTH];
     if (result.error != 0) {
         command->error_ =
-            node_.failure({.queue = queue_.queue, .seqno = seqno}, static_cast<int>(result.error));
-        command->refused_ = job.order.op == DRM_HET_OP_LAUNCH && command->jobs_ == 1 &&
+            node_.failure({.queue = handle_.queue, .seqno = seqno}, static_cast<int>(result.error));
+        command->refused_ = job.request.op == DRM_HET_OP_LAUNCH && command->jobs_ == 1 &&
                             means_refusal(static_cast<int>(result.error));
         return;
     }
     command->run_time_ += std::chrono::nanoseconds(result.run_ns);
-    if (job.order.finish) {
-        job.order.finish(std::chrono::nanoseconds(result.run_ns));
+    if (job.request.finish) {
+        job.request.finish(std::chrono::nanoseconds(result.run_ns));
     }
 }
 
-void Lane::drain(std::uint64_t seqno) {
+void DriverQueue::drain(std::uint64_t seqno) {
     const std::scoped_lock lock(mutex_);
     collect(seqno, for_ever);
 }
 
-std::optional<Seconds> Lane::wait(const Command &command, Clock::time_point deadline) {
+std::optional<Seconds> DriverQueue::wait(const Command &command, Clock::time_point deadline) {
     const std::scoped_lock lock(mutex_);
     if (!collect(command.point_.seqno, deadline)) {
         return std::nullopt;

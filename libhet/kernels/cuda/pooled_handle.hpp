@@ -10,10 +10,10 @@ namespace het::core::cuda {
 
 /// A handle of cuBLAS or cuSOLVER for the current context. Destroying one synchronises the device,
 /// which spoils any stream capture of the program's, so it is kept for the next user instead.
-template <class Handle> class KeptHandle {
+template <class Handle> class PooledHandle {
 public:
     /// `create(&handle)` makes one if none is spare.
-    explicit KeptHandle(const auto &create) {
+    explicit PooledHandle(const auto &create) {
         check(cuCtxGetId(current_context(), &context_id_), "finding the context");
         std::unique_lock lock(spares().mutex);
         const auto spare = spares().by_context.extract(context_id_);
@@ -24,9 +24,9 @@ public:
             handle_ = spare.mapped();
         }
     }
-    KeptHandle(const KeptHandle &) = delete;
-    KeptHandle &operator=(const KeptHandle &) = delete;
-    ~KeptHandle() {
+    PooledHandle(const PooledHandle &) = delete;
+    PooledHandle &operator=(const PooledHandle &) = delete;
+    ~PooledHandle() {
         const std::scoped_lock lock(spares().mutex);
         spares().by_context.emplace(context_id_, handle_);
     }

@@ -8,10 +8,11 @@
 
 namespace het::core::cuda {
 
-/// Values in the host's memory that kernels write, so that reading one waits for no stream.
-template <class T> class Mailboxes : public std::enable_shared_from_this<Mailboxes<T>> {
+/// A pool of status values in mapped host memory. Kernels write them, and reading one needs no
+/// copy.
+template <class T> class StatusPool : public std::enable_shared_from_this<StatusPool<T>> {
 public:
-    Mailboxes() { grow(); }
+    StatusPool() { grow(); }
 
     /// It starts as zero.
     std::shared_ptr<T> take() {
@@ -19,11 +20,11 @@ public:
         if (spare_.empty()) {
             grow();
         }
-        T *const box = spare_.back();
+        T *const value = spare_.back();
         spare_.pop_back();
         lock.unlock();
-        std::memset(box, 0, sizeof(T));
-        return {box, [self = this->shared_from_this()](T *done) {
+        std::memset(value, 0, sizeof(T));
+        return {value, [self = this->shared_from_this()](T *done) {
                     const std::scoped_lock relock(self->mutex_);
                     self->spare_.push_back(done);
                 }};

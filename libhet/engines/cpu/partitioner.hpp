@@ -7,8 +7,9 @@
 
 namespace het::core::cpu {
 
-/// Shares one program's slices between as many cores as their work is worth.
-class Pieces {
+/// Cuts one program's slices into chunks, and runs them on as many cores as their measured time
+/// justifies.
+class Partitioner {
 public:
     static bool is_one_group(const Slice &slice) {
         return slice.size(0) <= slice.group[0] && slice.size(1) <= slice.group[1] &&
@@ -16,28 +17,28 @@ public:
     }
 
     /// Each thread of the team gets its own state from `make_state(thread)`, a unique_ptr, and
-    /// calls `run(piece, sampled)` on it. `sampled` is true for the first, the middle and the last
-    /// piece. Returns the states; that of a thread that got no work is null.
+    /// calls `run(chunk, sampled)` on it. `sampled` is true for the first, the middle and the last
+    /// chunk. Returns the states; that of a thread that got no work is null.
     template <class MakeState>
     auto run(const Slice &slice, Team &team, const MakeState &make_state) {
         const double seconds_per_item = seconds_per_item_.load(std::memory_order_relaxed);
         std::vector<decltype(make_state(0))> states(
             team.claim(Seconds(static_cast<double>(slice.items()) * seconds_per_item)));
         for_each(slice, team, states.size(),
-                 [&](const Slice &piece, unsigned thread, bool sampled) {
+                 [&](const Slice &chunk, unsigned thread, bool sampled) {
                      if (!states[thread]) {
                          states[thread] = make_state(thread);
                      }
-                     states[thread]->run(piece, sampled);
+                     states[thread]->run(chunk, sampled);
                  });
         return states;
     }
 
 private:
-    using Body = std::function<void(const Slice &piece, unsigned thread, bool sampled)>;
+    using Body = std::function<void(const Slice &chunk, unsigned thread, bool sampled)>;
     void for_each(const Slice &slice, Team &team, unsigned width, const Body &body);
 
-    /// From the latest run. The first takes all the cores that it can use.
+    /// Measured in the latest run. The initial value makes the first run use all cores.
     std::atomic<double> seconds_per_item_{1};
 };
 

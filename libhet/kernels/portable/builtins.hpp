@@ -7,8 +7,8 @@
 
 namespace het::core::portable {
 
-/// What an engine lends to a plan.
-struct Executor {
+/// What an engine provides to run a built-in.
+struct Backend {
     Hardware hardware;
     /// Of scratch_shape(). Launches run in order, so all of a program's may share it.
     Memory *scratch = nullptr;
@@ -19,9 +19,10 @@ struct Executor {
 Shape scratch_shape(const Kernel &builtin);
 
 /// Enqueues the slice of the built-in `launch.kernel`.
-void enqueue(const Launch &launch, const Executor &executor);
+void enqueue(const Launch &launch, const Backend &backend);
 
-/// What a plan may leave at the start of the scratch memory, for check_status() once it has run.
+/// What a built-in may leave at the start of the scratch memory, for check_status() once it has
+/// run.
 using Status = std::int64_t;
 bool leaves_status(const Launch &launch);
 void check_status(Status status);

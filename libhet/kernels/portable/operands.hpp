@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
-// What plans are written with.
+// The operands of the built-ins, and the call that launches a routine on them.
 #pragma once
 
-#include "kernels/portable/plan.hpp"
+#include "kernels/portable/builtins.hpp"
 
 namespace het::core::portable {
 
@@ -107,19 +107,20 @@ Binding binding(const T &value) {
 
 /// Launches `groups` work-groups, if that is any.
 template <class... Args>
-void step(const Executor &executor, Routine routine, std::uint64_t groups, const Args &...args) {
+void launch_routine(const Backend &backend, Routine routine, std::uint64_t groups,
+                    const Args &...args) {
     const std::array bindings{binding(args)...};
     const Extent group = group_of(routine);
     const Extent range{groups * group[0], 1, 1};
     if (groups > 0) {
-        executor.launch(routine, {nullptr, {1, range, group, {0, 0, 0}, range}, bindings});
+        backend.launch(routine, {nullptr, {1, range, group, {0, 0, 0}, range}, bindings});
     }
 }
 
 // The built-ins that are made of the gemm routine, in linear_algebra.cpp.
-void gemm(const Launch &launch, const Executor &executor);
-void syrk(const Launch &launch, const Executor &executor);
-void trsm(const Launch &launch, const Executor &executor);
-void potrf(const Launch &launch, const Executor &executor);
+void gemm(const Launch &launch, const Backend &backend);
+void syrk(const Launch &launch, const Backend &backend);
+void trsm(const Launch &launch, const Backend &backend);
+void potrf(const Launch &launch, const Backend &backend);
 
 } // namespace het::core::portable

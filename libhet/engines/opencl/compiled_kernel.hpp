@@ -7,9 +7,9 @@
 namespace het::core::opencl {
 
 /// One OpenCL C kernel, compiled for one device and group size. For one thread at a time.
-class Routine final : public OpenClProgram {
+class CompiledKernel final : public OpenClProgram {
 public:
-    Routine(const Context &context, const Kernel &kernel, const Extent &group);
+    CompiledKernel(const Context &context, const Kernel &kernel, const Extent &group);
 
     void validate(const Launch &launch) const override { contract_.check(launch); }
     void enqueue(const Launch &launch, Command &command) override;

@@ -9,12 +9,12 @@
 
 namespace het::core::accel {
 
-class Lane;
+class DriverQueue;
 
-/// One or more jobs on one lane.
+/// One or more jobs on one queue.
 class Command final : public Fence {
 public:
-    explicit Command(Lane &lane) : lane_(lane) {}
+    explicit Command(DriverQueue &queue) : queue_(queue) {}
 
     std::optional<Seconds> wait(std::chrono::nanoseconds patience) override;
 
@@ -22,26 +22,26 @@ public:
     [[nodiscard]] const drm_het_point &point() const { return point_; }
 
 private:
-    friend class Lane;
+    friend class DriverQueue;
 
-    Lane &lane_;
+    DriverQueue &queue_;
     drm_het_point point_{};
-    // Under the lane's mutex:
+    // Under the queue's mutex:
     Seconds run_time_{};
     std::optional<Error> error_;
     bool refused_ = false;
     unsigned jobs_ = 0;
 };
 
-/// What a job does.
-struct Order {
+/// The operation and parameters of one driver job.
+struct JobRequest {
     drm_het_op op;
     drm_het_array params;
     std::shared_ptr<const void> storage; ///< of the parameters and all that they point to
-    /// Called under the lane's mutex once the job has succeeded, unless its command is gone.
+    /// Called under the queue's mutex once the job has succeeded, unless its command is gone.
     std::function<void(Seconds run_time)> finish;
 
-    template <class Params> static Order of(drm_het_op op, const Params &params) {
+    template <class Params> static JobRequest of(drm_het_op op, const Params &params) {
         const auto kept = std::make_shared<const Params>(params);
         return {op, array_of(std::span(kept.get(), 1)), kept};
     }
@@ -49,17 +49,17 @@ struct Order {
 
 /// One of the driver's queues. It collects each job's result before the queue can forget it. Any
 /// thread may call it, and waits while another does.
-class Lane {
+class DriverQueue {
 public:
     /// With no `ring`, it uses ioctls.
-    Lane(const Node &node, std::unique_ptr<Ring> ring)
-        : node_(node), queue_(node.create_queue()), ring_(std::move(ring)) {}
+    DriverQueue(const Node &node, std::unique_ptr<Ring> ring)
+        : node_(node), handle_(node.create_queue()), ring_(std::move(ring)) {}
 
     /// Appends a job to `command`, and to the next batch.
-    void add(const std::shared_ptr<Command> &command, Order order, After after = {});
+    void add(const std::shared_ptr<Command> &command, JobRequest request, After after = {});
     /// Submits that batch. If it throws, each command in it has failed.
     void flush();
-    std::shared_ptr<Command> submit(Order order, After after = {});
+    std::shared_ptr<Command> submit(JobRequest request, After after = {});
 
     /// Blocks until the results of all jobs up to `seqno` have been collected.
     void drain(std::uint64_t seqno);
@@ -69,18 +69,18 @@ public:
 private:
     struct Job {
         std::weak_ptr<Command> command;
-        Order order;
+        JobRequest request;
         std::vector<drm_het_point> waits;
     };
 
-    void append(const std::shared_ptr<Command> &command, Order order, After after);
+    void append(const std::shared_ptr<Command> &command, JobRequest request, After after);
     void send();
     bool collect(std::uint64_t seqno, Clock::time_point deadline);
     void record(const Job &job, std::uint64_t seqno);
 
     const Node &node_;
-    drm_het_queue_create queue_;
-    std::mutex mutex_; ///< of all below
+    drm_het_queue_create handle_;
+    std::mutex mutex_; ///< protects all below
     std::unique_ptr<Ring> ring_;
     std::deque<Job> jobs_; ///< from the first that isn't collected; the last are not yet submitted
     std::uint64_t collected_ = 0, submitted_ = 0;
