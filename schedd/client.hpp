@@ -82,7 +82,7 @@ private:
     bool unresponsive_ = false;
     bool to_ring_ = false;
     Clock::time_point answered_, rung_;
-    std::array<Seen, board::max_seats> seen_;
+    std::array<Seen, board::max_slots> seen_;
 };
 
 } // namespace het::schedd

@@ -74,7 +74,7 @@ Device *Machine::find_or_make(const board::Identity &identity, const Client &cli
         return devices_.size() < board::max_devices &&
                (client.credentials.trusted() ||
                 std::cmp_less(std::ranges::count(devices_, user, &Device::added_by),
-                              board::max_seats));
+                              board::max_slots));
     };
     if (!has_room()) {
         policy_changed_ = devices_.remove_if([](const Device &each) {

@@ -47,7 +47,7 @@ public:
 private:
     struct ClientState {
         Client *client;
-        std::array<Device *, board::max_seats> devices{};
+        std::array<Device *, board::max_slots> devices{};
         policy::Terms enforced;
         bool to_enforce = false; ///< even if its terms haven't changed
     };

@@ -20,7 +20,7 @@ namespace het::core::board {
 inline constexpr const char *socket_name = "socket";
 
 /// A context shares at most this many devices. Each has one slot in the two pages.
-inline constexpr std::size_t max_seats = 16;
+inline constexpr std::size_t max_slots = 16;
 /// A hold lapses after this time unless it is renewed, so a dead daemon blocks nobody for longer.
 inline constexpr std::chrono::milliseconds hold_time{250};
 
@@ -70,9 +70,9 @@ struct Report {
     Shared<std::uint32_t> echo; ///< of Leases::bell, to show that the client is alive
     /// Raised, with release order, after each change to the identities or profiles.
     std::atomic<std::uint32_t> revision;
-    std::array<Backlog, max_seats> backlogs;
-    std::array<layout::Section<Identity>, max_seats> identities;
-    std::array<layout::Section<layout::Profile>, max_seats> profiles;
+    std::array<Backlog, max_slots> backlogs;
+    std::array<layout::Section<Identity>, max_slots> identities;
+    std::array<layout::Section<layout::Profile>, max_slots> profiles;
 };
 
 /// What a client may do on one processor. All zero: anything.
@@ -95,7 +95,7 @@ struct Leases {
     std::atomic<std::uint32_t> bell;
     Shared<std::uint32_t> best_class; ///< policy::Class: a better one counts as this
     Shared<std::uint64_t> heartbeat_ns;
-    std::array<Lease, max_seats> leases;
+    std::array<Lease, max_slots> leases;
 };
 
 /// The daemon's one message. It carries the descriptors of Report, Leases and the eventfd, unless

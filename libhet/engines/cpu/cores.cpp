@@ -65,7 +65,7 @@ void spread_thread(unsigned index, unsigned threads) {
     }
 }
 
-bool may_be_unlike(std::span<const unsigned> cpus, const fs::path &root) {
+bool may_be_heterogeneous(std::span<const unsigned> cpus, const fs::path &root) {
     // Intel's small cores have performance counters of their own.
     if (std::error_code ignored; fs::exists(root / "sys/devices/cpu_atom", ignored)) {
         return true;

@@ -20,7 +20,7 @@ unsigned usable_cores();
 void spread_thread(unsigned index, unsigned threads);
 
 /// Whether `cpus` may be of several kinds. It takes microseconds where hwloc takes milliseconds.
-bool may_be_unlike(std::span<const unsigned> cpus, const std::filesystem::path &root = "/");
+bool may_be_heterogeneous(std::span<const unsigned> cpus, const std::filesystem::path &root = "/");
 
 /// Distributes `threads`, fastest cores first, and drops the clusters that get none. Threads beyond
 /// the number of cores go to the first cluster.

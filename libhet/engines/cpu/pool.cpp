@@ -35,9 +35,9 @@ void Pool::stop() {
 
 unsigned Pool::own_queue() const { return worker_of == this ? worker_index : size_; }
 
-bool Pool::seats_caller() const { return slot_pool == this; }
+bool Pool::caller_has_slot() const { return slot_pool == this; }
 
-bool Pool::employs_caller() const { return worker_of == this; }
+bool Pool::caller_is_worker() const { return worker_of == this; }
 
 bool Pool::runnable() const { return queued_ > 0 && busy_slots_ < size_ && !parked_; }
 
@@ -201,7 +201,7 @@ void Pool::work(unsigned index) {
 }
 
 void Pool::alone(const std::function<void()> &body) {
-    const Absence absence(*this);
+    const ReleasedSlot released(*this);
     const std::scoped_lock lock(alone_mutex_);
     struct Parking {
         Pool &pool;
@@ -219,21 +219,21 @@ void Pool::alone(const std::function<void()> &body) {
     body();
 }
 
-Pool::Absence::Absence(Pool &pool) : pool_(slot_pool == &pool ? &pool : nullptr) {
+Pool::ReleasedSlot::ReleasedSlot(Pool &pool) : pool_(slot_pool == &pool ? &pool : nullptr) {
     if (pool_ != nullptr) {
         slot_pool = nullptr;
         --pool.busy_slots_;
     }
 }
 
-Pool::Absence::~Absence() {
+Pool::ReleasedSlot::~ReleasedSlot() {
     if (pool_ != nullptr) {
         ++pool_->busy_slots_;
         slot_pool = pool_;
     }
 }
 
-Pool::Relief::Relief(Pool &pool) : pool_(pool) {
+Pool::CompensationThread::CompensationThread(Pool &pool) : pool_(pool) {
     if (worker_of == &pool) {
         const std::scoped_lock lock(pool.workers_mutex_);
         try {
@@ -242,7 +242,7 @@ Pool::Relief::Relief(Pool &pool) : pool_(pool) {
                 pool.add_worker(worker_index);
             }
         } catch (const std::system_error &) {
-            came_ = false;
+            started_ = false;
         }
     }
     if (pool.runnable()) {
@@ -250,7 +250,7 @@ Pool::Relief::Relief(Pool &pool) : pool_(pool) {
     }
 }
 
-Pool::Relief::~Relief() {
+Pool::CompensationThread::~CompensationThread() {
     if (worker_of == &pool_) {
         const std::scoped_lock lock(pool_.workers_mutex_);
         --pool_.compensated_;

@@ -35,10 +35,10 @@ public:
     [[nodiscard]] bool full() const { return busy_slots_.load(std::memory_order_relaxed) >= size_; }
 
     /// Whether the calling thread is running one of its tasks.
-    [[nodiscard]] bool seats_caller() const;
+    [[nodiscard]] bool caller_has_slot() const;
 
     /// Whether the calling thread is one of the pool's workers.
-    [[nodiscard]] bool employs_caller() const;
+    [[nodiscard]] bool caller_is_worker() const;
 
     /// The number of launches that are running or queued. The pool's user maintains it.
     std::atomic<unsigned> launches{0};
@@ -51,18 +51,18 @@ public:
     /// Runs `task` on the calling thread, if a slot is free.
     bool help_with(const Task &task);
     /// Whether a task that could go on for ever should give up its slot.
-    [[nodiscard]] bool seat_wanted() const { return parked_ || (queued_ > 0 && full()); }
+    [[nodiscard]] bool slot_wanted() const { return parked_ || (queued_ > 0 && full()); }
 
     /// From a task: runs `body` while no other task runs.
     void alone(const std::function<void()> &body);
 
     /// Releases the calling task's slot for a scope, while the task waits for other tasks.
-    class Absence {
+    class ReleasedSlot {
     public:
-        explicit Absence(Pool &pool);
-        Absence(const Absence &) = delete;
-        Absence &operator=(const Absence &) = delete;
-        ~Absence();
+        explicit ReleasedSlot(Pool &pool);
+        ReleasedSlot(const ReleasedSlot &) = delete;
+        ReleasedSlot &operator=(const ReleasedSlot &) = delete;
+        ~ReleasedSlot();
 
         [[nodiscard]] bool from_task() const { return pool_ != nullptr; }
 
@@ -72,19 +72,19 @@ public:
 
     /// Keeps an extra worker running while a task that has released its slot sleeps, as Java's
     /// ForkJoinPool does.
-    class Relief {
+    class CompensationThread {
     public:
-        explicit Relief(Pool &pool);
-        Relief(const Relief &) = delete;
-        Relief &operator=(const Relief &) = delete;
-        ~Relief();
+        explicit CompensationThread(Pool &pool);
+        CompensationThread(const CompensationThread &) = delete;
+        CompensationThread &operator=(const CompensationThread &) = delete;
+        ~CompensationThread();
 
         /// False at the limit of threads.
-        [[nodiscard]] bool came() const { return came_; }
+        [[nodiscard]] bool started() const { return started_; }
 
     private:
         Pool &pool_;
-        bool came_ = true;
+        bool started_ = true;
     };
 
 private:

@@ -13,7 +13,7 @@ Pools::Pools(std::span<const Cluster> clusters) {
 }
 
 Pool &Pools::own() {
-    const auto found = std::ranges::find_if(pools_, &Pool::seats_caller);
+    const auto found = std::ranges::find_if(pools_, &Pool::caller_has_slot);
     return found != pools_.end() ? *found : pools_.front();
 }
 
@@ -25,7 +25,7 @@ bool Pools::help() { return std::ranges::any_of(pools_, &Pool::help); }
 
 void Pools::alone(const std::function<void()> &body) {
     // Another caller may hold the first pool, and wait for this one's slot in a later one.
-    const Pool::Absence absence(own());
+    const Pool::ReleasedSlot released(own());
     park_from(0, body);
 }
 

@@ -71,15 +71,15 @@ TEST_F(EightCores, HaveCachesAndANodeUnlessTheySpanTwo) {
 
 TEST(Cores, MayBeUnlikeOnlyIfSysfsHintsAtIt) {
     const test::Tree tree;
-    EXPECT_FALSE(may_be_unlike(all, tree.path()));
+    EXPECT_FALSE(may_be_heterogeneous(all, tree.path()));
     for (const unsigned cpu : all) {
         tree.put("sys/devices/system/cpu/cpu" + std::to_string(cpu) + "/cpu_capacity",
                  cpu == 5 ? 1024 : 380);
     }
-    EXPECT_TRUE(may_be_unlike(all, tree.path()));
-    EXPECT_FALSE(may_be_unlike(std::array{0U, 7U}, tree.path()));
+    EXPECT_TRUE(may_be_heterogeneous(all, tree.path()));
+    EXPECT_FALSE(may_be_heterogeneous(std::array{0U, 7U}, tree.path()));
     tree.put("sys/devices/cpu_atom/cpus", "4-7");
-    EXPECT_TRUE(may_be_unlike(std::array{0U, 7U}, tree.path()));
+    EXPECT_TRUE(may_be_heterogeneous(std::array{0U, 7U}, tree.path()));
 }
 
 TEST(Pools, ATaskThatRunsAloneParksThemAll) {

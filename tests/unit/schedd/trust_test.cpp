@@ -28,7 +28,7 @@ TEST_F(Trust, NonsenseInAReportHarmsNobody) {
         const auto session = board::Session::open(scratch.path(), 60s);
         board::Report &report = session->report();
         // Some of it is sound enough to be let in, and on the cores.
-        for (std::size_t seat = 0; seat < board::max_seats; ++seat) {
+        for (std::size_t seat = 0; seat < board::max_slots; ++seat) {
             report.identities.at(seat).write({board::to_name(seat % 2 == 0 ? "cpu0" : "\033[2J"),
                                               {static_cast<std::uint8_t>(random() % 3 * round)},
                                               static_cast<std::uint32_t>(random() % 4),
