@@ -15,7 +15,7 @@ RuntimeOptions with_clusters(RuntimeOptions options, Warnings &warnings) {
     const auto cpus = allowed_cpus();
     clusters = {{cpus}};
     try {
-        if (cpu::may_be_unlike(cpus)) {
+        if (cpu::may_be_heterogeneous(cpus)) {
             reinterpret_cast<decltype(&het_hwloc_clusters)>(
                 plugin_symbol("hwloc", "het_hwloc_clusters"))(cpus, clusters);
         }

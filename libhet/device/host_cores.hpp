@@ -17,19 +17,19 @@ RuntimeOptions with_clusters(RuntimeOptions options, Warnings &warnings);
 /// of those might wait for it, and both would then wait for ever.
 class BlockingWait {
 public:
-    explicit BlockingWait(cpu::Pool &pool) : absence_(pool) {
-        if (absence_.from_task()) {
-            relief_.emplace(pool);
+    explicit BlockingWait(cpu::Pool &pool) : released_(pool) {
+        if (released_.from_task()) {
+            substitute_.emplace(pool);
         }
     }
-    [[nodiscard]] bool in_job() const { return absence_.from_task(); }
+    [[nodiscard]] bool in_job() const { return released_.from_task(); }
     /// Whether another thread has taken its place.
-    [[nodiscard]] bool replaced() const { return relief_ && relief_->came(); }
+    [[nodiscard]] bool replaced() const { return substitute_ && substitute_->started(); }
 
 private:
     ResumeDuringExit resume_;
-    cpu::Pool::Absence absence_;
-    std::optional<cpu::Pool::Relief> relief_;
+    cpu::Pool::ReleasedSlot released_;
+    std::optional<cpu::Pool::CompensationThread> substitute_;
 };
 
 } // namespace het::core

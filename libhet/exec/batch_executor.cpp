@@ -60,7 +60,7 @@ void BatchExecutor::work() {
         const bool lingers =
             (forestalled || (more_coming && batch.light())) && batches_.idle_workers == 1;
         // A thread that only helps while it waits must get back to see whether its wait is over.
-        if (!pool_.employs_caller() || pool_.seat_wanted() ||
+        if (!pool_.caller_is_worker() || pool_.slot_wanted() ||
             !(batches_.wants_workers() || lingers)) {
             break;
         }

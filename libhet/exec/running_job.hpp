@@ -40,7 +40,7 @@ inline LeaseGate::Pass pass_to_cores(const LeaseGate &gate, cpu::Pool &pool, uns
             return std::move(*pass);
         }
         // A launch that has the lease may be waiting to have the pool to itself.
-        const cpu::Pool::Absence absence(pool);
+        const cpu::Pool::ReleasedSlot released(pool);
         gate.await();
     }
 }

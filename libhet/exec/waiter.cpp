@@ -118,7 +118,7 @@ bool Waiter::wait(Job &job, Clock::time_point limit) {
 }
 
 bool Waiter::wait_all(Clock::time_point limit) {
-    if (pools_.own().seats_caller()) {
+    if (pools_.own().caller_has_slot()) {
         throw Error(EDEADLK, "a job can't wait for all jobs, being one of them");
     }
     return wait_for_fewer(1, limit);

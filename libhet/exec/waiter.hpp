@@ -21,7 +21,7 @@ public:
     /// Until fewer than HET_MAX_PENDING jobs are pending. A job that submits doesn't wait, since
     /// all of those may be waiting for it.
     void wait_for_room() HET_UNLOCKED {
-        if (events_.pending() >= HET_MAX_PENDING && !pools_.own().seats_caller()) {
+        if (events_.pending() >= HET_MAX_PENDING && !pools_.own().caller_has_slot()) {
             wait_for_fewer(HET_MAX_PENDING, never);
         }
     }

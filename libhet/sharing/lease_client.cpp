@@ -28,7 +28,7 @@ template <class T> bool update(board::layout::Section<T> &section, const T &valu
 
 struct LeaseClient::Connection {
     std::unique_ptr<board::Session> session;
-    std::array<LeaseGate::Slot, board::max_seats> slots;
+    std::array<LeaseGate::Slot, board::max_slots> slots;
 };
 
 LeaseClient::LeaseClient(ContextLock &lock, Warnings &warnings, policy::Terms terms, Hooks hooks)
@@ -77,7 +77,7 @@ void LeaseClient::describe() {
     board::Report &report = session.report();
     bool revised = false;
     const auto processors = hooks_.processors();
-    for (std::size_t index = 0; index < std::min(processors.size(), board::max_seats); ++index) {
+    for (std::size_t index = 0; index < std::min(processors.size(), board::max_slots); ++index) {
         const auto &[gate, identity, profile] = processors[index];
         if (update(report.identities.at(index), identity)) {
             LeaseGate::Slot &slot = current_->slots.at(index);

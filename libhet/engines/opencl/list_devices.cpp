@@ -15,14 +15,14 @@ namespace het::core::opencl {
 namespace {
 
 /// `place` tells apart equal devices that have no UUID of their own.
-DeviceInfo describe(const Traits &traits, std::size_t place) {
+DeviceInfo describe(const Properties &properties, std::size_t place) {
     DeviceInfo info{.engine = "opencl",
                     .functions = DeviceInfo::Functions::none,
                     .uses_vendor_library = true,
                     .is_last_resort = true};
-    info.description = traits.get<std::string>(CL_DEVICE_NAME);
-    info.driver = traits.get<std::string>(CL_DRIVER_VERSION);
-    info.memory_bytes = traits.get<cl_ulong>(CL_DEVICE_GLOBAL_MEM_SIZE);
+    info.description = properties.get<std::string>(CL_DEVICE_NAME);
+    info.driver = properties.get<std::string>(CL_DRIVER_VERSION);
+    info.memory_bytes = properties.get<cl_ulong>(CL_DEVICE_GLOBAL_MEM_SIZE);
     info.largest_allocation =
         properties.get<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE) / 8 * 8; // allocate() rounds up
     info.allocates_at_launch = true; // OpenCL may put off an allocation until a command needs it
