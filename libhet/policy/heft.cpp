@@ -14,7 +14,7 @@ constexpr Seconds never{HUGE_VAL};
 /// By task and device: the least time from its finish there to the graph's, were no device ever
 /// busy. This is PEFT's optimistic cost table (Arabnejad and Barbosa, 2014). With it a task doesn't
 /// leave a device for a gain that the way back would cost, and a chain's plan is the best there is.
-std::vector<Seconds> least_tails(const TaskGraph &graph) {
+std::vector<Seconds> optimistic_costs(const TaskGraph &graph) {
     const std::size_t devices = graph.slots.size();
     std::vector<Seconds> tails(graph.tasks.size() * devices);
     std::vector<Seconds> from_start(devices);
@@ -77,9 +77,10 @@ Schedule timed(const TaskGraph &graph, const Schedule &given) {
         order.push_back(entry.task);
         devices[entry.task] = entry.device;
     }
-    Schedule result =
-        ListScheduler(graph).run(order, count_to(graph.slots.size()), [&](const Choice &choice) {
-            return std::pair(choice.entry.device != devices[choice.entry.task], end_of(choice));
+    Schedule result = ListScheduler(graph).run(
+        order, count_to(graph.slots.size()), [&](const Assignment &assignment) {
+            return std::pair(assignment.entry.device != devices[assignment.entry.task],
+                             end_of(assignment));
         });
     const auto by_task = result.entries;
     std::ranges::transform(order, result.entries.begin(),
@@ -98,7 +99,7 @@ Schedule plan_graph(const TaskGraph &graph, Weights weights, Watts idle, double 
     const auto may_win = [&](Seconds time, Joules joules) {
         return best.makespan == never || price(time, joules) <= price(best.makespan, best.joules);
     };
-    const auto offer = [&](Schedule plan) {
+    const auto consider = [&](Schedule plan) {
         if (may_win(plan.makespan, plan.joules)) {
             best = std::move(plan);
         }
@@ -106,36 +107,43 @@ Schedule plan_graph(const TaskGraph &graph, Weights weights, Watts idle, double 
 
     const Order devices = count_to(graph.slots.size());
     const Order order = by_rank(upward_ranks(graph, devices));
-    const auto offer_by = [&](auto score) {
-        offer(ListScheduler(graph).run(order, devices, score));
+    const auto consider_by = [&](auto score) {
+        consider(ListScheduler(graph).run(order, devices, score));
     };
-    const auto tails = least_tails(graph);
+    const auto tails = optimistic_costs(graph);
     // A hop is counted once more, so that a task waits a little for its own device instead.
-    const auto outlook = [&](const Choice &choice) {
-        const Seconds tail = tails[choice.entry.task * devices.size() + choice.entry.device];
-        return choice.entry.finish + std::max(tail, choice.cost->write_back) + choice.hops;
+    const auto optimistic_finish = [&](const Assignment &assignment) {
+        const Seconds tail =
+            tails[assignment.entry.task * devices.size() + assignment.entry.device];
+        return assignment.entry.finish + std::max(tail, assignment.cost->write_back) +
+               assignment.handoff_latency;
     };
-    offer_by(end_of);
-    offer_by(outlook);
+    consider_by(end_of);
+    consider_by(optimistic_finish);
     constexpr double spent_on_planning = 0.02;
     if (auto quicker = refine(graph, best, best.makespan * (spent_on_planning * runs))) {
-        offer(std::move(*quicker));
+        consider(std::move(*quicker));
     }
     if (weights.energy > 0) {
-        // Time is free until a task would hold up the best plan so far: slack is spent on thrift.
-        offer_by([&, due = best.makespan](const Choice &choice) {
-            return std::pair(price(std::max(outlook(choice), due), choice.cost->joules).first,
-                             outlook(choice));
+        // Time is free until a task would hold up the best plan so far: slack is spent on saving
+        // energy.
+        consider_by([&, due = best.makespan](const Assignment &assignment) {
+            return std::pair(
+                price(std::max(optimistic_finish(assignment), due), assignment.cost->joules).first,
+                optimistic_finish(assignment));
         });
-        offer_by([&](const Choice &choice) { return price(outlook(choice), choice.cost->joules); });
-        offer_by(
-            [&](const Choice &choice) { return std::pair(choice.cost->joules, outlook(choice)); });
+        consider_by([&](const Assignment &assignment) {
+            return price(optimistic_finish(assignment), assignment.cost->joules);
+        });
+        consider_by([&](const Assignment &assignment) {
+            return std::pair(assignment.cost->joules, optimistic_finish(assignment));
+        });
     }
     for (const std::size_t &device : devices | std::views::reverse) {
         const auto least = least_alone(graph, device);
         if (least && may_win(least->makespan, least->joules)) {
             const std::span alone(&device, 1);
-            offer(ListScheduler(graph).run(by_rank(upward_ranks(graph, alone)), alone, end_of));
+            consider(ListScheduler(graph).run(by_rank(upward_ranks(graph, alone)), alone, end_of));
         }
     }
     return by_start(std::move(best));

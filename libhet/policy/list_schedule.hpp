@@ -38,15 +38,15 @@ Order by_rank(std::span<const Seconds> ranks);
 Schedule by_start(Schedule schedule);
 
 /// What a task on one device would come to.
-struct Choice {
+struct Assignment {
     Schedule::Entry entry;
     const TaskGraph::Cost *cost = nullptr;
-    Seconds hops{}; ///< the latencies of its inputs from other devices
-    unsigned crossings = 0;
+    Seconds handoff_latency{}; ///< the latencies of its inputs from other devices
+    unsigned remote_inputs = 0;
 };
 
-inline constexpr auto end_of = [](const Choice &choice) {
-    return choice.entry.finish + choice.cost->write_back;
+inline constexpr auto end_of = [](const Assignment &assignment) {
+    return assignment.entry.finish + assignment.cost->write_back;
 };
 
 /// Places tasks one by one. Each device fetches one thing at a time, and so it writes back.
@@ -54,16 +54,17 @@ class ListScheduler {
 public:
     explicit ListScheduler(const TaskGraph &graph);
 
-    /// Gives each task to that of `devices` whose Choice has the least `score`, or in a tie has the
-    /// most of its inputs. A later start must not score less. The entries are left by task.
+    /// Gives each task to that of `devices` whose Assignment has the least `score`, or in a tie has
+    /// the most of its inputs. A later start must not score less. The entries are left by task.
     template <class Score>
     Schedule run(const Order &order, std::span<const std::size_t> devices, Score score) && {
         Joules joules;
         for (const std::size_t task : order) {
-            Choice best;
+            Assignment best;
             std::pair<decltype(score(best)), unsigned> least;
-            const auto wins = [&](const Choice &choice) {
-                return best.cost == nullptr || std::pair(score(choice), choice.crossings) < least;
+            const auto wins = [&](const Assignment &assignment) {
+                return best.cost == nullptr ||
+                       std::pair(score(assignment), assignment.remote_inputs) < least;
             };
             for (const std::size_t device : devices) {
                 const auto &cost = graph_.tasks[task].costs[device];
@@ -71,10 +72,10 @@ public:
                     continue;
                 }
                 // Finding a gap takes longest, and is of no use if the best case loses.
-                if (Choice choice = at_best(task, device, *cost);
-                    wins(choice) && wins(fit(choice))) {
-                    best = choice;
-                    least = {score(best), best.crossings};
+                if (Assignment assignment = at_best(task, device, *cost);
+                    wins(assignment) && wins(fit(assignment))) {
+                    best = assignment;
+                    least = {score(best), best.remote_inputs};
                 }
             }
             if (best.cost == nullptr) {
@@ -91,28 +92,28 @@ public:
 
 private:
     /// Were the device free.
-    [[nodiscard]] Choice at_best(std::size_t task, std::size_t device,
-                                 const TaskGraph::Cost &cost) const {
-        Choice choice{.cost = &cost};
+    [[nodiscard]] Assignment at_best(std::size_t task, std::size_t device,
+                                     const TaskGraph::Cost &cost) const {
+        Assignment assignment{.cost = &cost};
         Seconds ready =
             std::max(graph_.tasks[task].release,
                      cost.fetch > Seconds() ? fetched_[device] + cost.fetch : Seconds());
         for (const auto &[from, bytes] : graph_.tasks[task].inputs) {
             const Schedule::Entry &input = entries_[from];
             ready = std::max(ready, input.finish + transfer(graph_, input.device, device, bytes));
-            choice.hops += transfer(graph_, input.device, device, 0);
-            choice.crossings += input.device != device ? 1 : 0;
+            assignment.handoff_latency += transfer(graph_, input.device, device, 0);
+            assignment.remote_inputs += input.device != device ? 1 : 0;
         }
-        choice.entry = {task, device, ready, ready + cost.time};
-        return choice;
+        assignment.entry = {task, device, ready, ready + cost.time};
+        return assignment;
     }
 
-    Choice &fit(Choice &choice) const {
-        Schedule::Entry &entry = choice.entry;
-        entry.start =
-            busy_[entry.device].first_fit(entry.start, choice.cost->time, choice.cost->wide);
-        entry.finish = entry.start + choice.cost->time;
-        return choice;
+    Assignment &fit(Assignment &assignment) const {
+        Schedule::Entry &entry = assignment.entry;
+        entry.start = busy_[entry.device].first_fit(entry.start, assignment.cost->time,
+                                                    assignment.cost->wide);
+        entry.finish = entry.start + assignment.cost->time;
+        return assignment;
     }
 
     [[nodiscard]] Seconds makespan() const;

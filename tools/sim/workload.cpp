@@ -46,20 +46,20 @@ std::optional<model::Timing> Task::timing(const Platform &platform, std::size_t 
     return result;
 }
 
-void Task::find_offers(const Platform &platform, std::vector<Offer> &offers) const {
+void Task::find_candidates(const Platform &platform, std::vector<Candidate> &candidates) const {
     const auto of_one = [](Selector where) { return where < model::max_devices; };
     const bool names_devices = host_access || std::ranges::any_of(only_on, of_one) ||
                                std::ranges::any_of(seconds, of_one, &Stated::where) ||
                                std::ranges::any_of(joules, of_one, &Stated::where);
-    offers.clear();
-    std::optional<Offer> offer;
+    candidates.clear();
+    std::optional<Candidate> candidate;
     for (Id device = 0; const model::Device &each : platform.devices) {
         if (names_devices || !each.twin) {
             const auto found = timing(platform, device);
-            offer = found ? std::optional(Offer{device, *found}) : std::nullopt;
+            candidate = found ? std::optional(Candidate{device, *found}) : std::nullopt;
         }
-        if (offer) {
-            offers.emplace_back(*offer).device = device;
+        if (candidate) {
+            candidates.emplace_back(*candidate).device = device;
         }
         ++device;
     }

@@ -30,8 +30,8 @@ constexpr Selector selector_of(model::Kind kind) {
     return static_cast<Selector>(model::max_devices + static_cast<std::size_t>(kind));
 }
 
-/// A device that can run a task.
-struct Offer {
+/// A device that can run a task, and the time that the task takes there.
+struct Candidate {
     Id device;
     model::Timing timing;
     Seconds time = timing.total();
@@ -56,7 +56,7 @@ struct Task {
     /// Nothing if the device can't run it.
     [[nodiscard]] std::optional<model::Timing> timing(const Platform &platform, std::size_t device,
                                                       bool sliced = false) const;
-    void find_offers(const Platform &platform, std::vector<Offer> &offers) const;
+    void find_candidates(const Platform &platform, std::vector<Candidate> &candidates) const;
 };
 
 struct Datum {

@@ -9,9 +9,9 @@ using Timer = Timeline::Timer;
 
 Engine::Engine(const Scenario &scenario)
     : platform_(scenario.platform), workload_(scenario.workload), timeline_(platform_),
-      traffic_(scenario, timeline_), jobs_(workload_.size()), stations_(platform_.devices.size()) {
+      traffic_(scenario, timeline_), jobs_(workload_.size()), queues_(platform_.devices.size()) {
     timeline_.run.finishes.resize(jobs_.size(), Seconds(model::unlimited));
-    timeline_.run.device_joules.resize(stations_.size());
+    timeline_.run.device_joules.resize(queues_.size());
     timeline_.run.fabric_bytes.resize(platform_.fabrics.size());
     for (Id job = 0; job < workload_.size(); ++job) {
         for (const Id next : workload_.successors[job]) {
@@ -34,28 +34,28 @@ Engine::Engine(const Scenario &scenario)
     }
 }
 
-Id Engine::add_piece(const Placement &placement, const model::Timing &timing) {
-    const auto piece = static_cast<Id>(pieces_.size());
-    pieces_.push_back({.job = placement.job,
-                       .device = placement.device,
-                       .timing = timing,
-                       .state = static_cast<std::uint8_t>(placement.state),
-                       .in_order = placement.in_order});
+Id Engine::add_execution(const Placement &placement, const model::Timing &timing) {
+    const auto execution = static_cast<Id>(executions_.size());
+    executions_.push_back({.job = placement.job,
+                           .device = placement.device,
+                           .timing = timing,
+                           .state = static_cast<std::uint8_t>(placement.state),
+                           .in_order = placement.in_order});
     if (placement.in_order) {
-        stations_[placement.device].queue.push_back(piece);
+        queues_[placement.device].pending.push_back(execution);
     }
-    return piece;
+    return execution;
 }
 
-void Engine::fetch(Id piece, Id datum, double part) {
-    const model::Device &device = platform_.devices[pieces_[piece].device];
+void Engine::fetch(Id execution, Id datum, double part) {
+    const model::Device &device = platform_.devices[executions_[execution].device];
     const bool in_place = workload_.data[datum].producer == none &&
                           reads_in_place(platform_, device, traffic_.origin(datum));
     if ((part < 1 || in_place) && !traffic_.is_in(datum, device.memory)) {
         datum = traffic_.cut(datum, part, traffic_.origin(datum));
     }
-    pieces_[piece].waiting +=
-        traffic_.want(datum, device.memory, pieces_[piece].job, piece) ? 1 : 0;
+    executions_[execution].waiting +=
+        traffic_.want(datum, device.memory, executions_[execution].job, execution) ? 1 : 0;
 }
 
 Id Engine::place(const Placement &placement) {
@@ -65,10 +65,10 @@ Id Engine::place(const Placement &placement) {
         throw core::Error(EINVAL, "{} can't run '{}'", platform_.devices[placement.device].name,
                           workload_.name_of(job));
     }
-    const Id piece = jobs_[job].piece = add_piece(placement, *timing);
+    const Id execution = jobs_[job].execution = add_execution(placement, *timing);
     for (const Need &need : workload_.needs[job]) {
         if (need.datum != none) {
-            fetch(piece, need.datum, 1);
+            fetch(execution, need.datum, 1);
         }
     }
     for (const Id datum : workload_.outputs[job]) {
@@ -78,41 +78,41 @@ Id Engine::place(const Placement &placement) {
         }
     }
     if (jobs_[job].blockers == 0) {
-        count_down(piece);
+        resolve_wait(execution);
     }
-    return piece;
+    return execution;
 }
 
 Id Engine::place_slice(const Placement &placement, double fraction, const model::Timing &timing,
                        bool last) {
-    const Id piece = add_piece(placement, timing);
-    pieces_[piece].fraction = fraction;
-    pieces_[piece].slice = true;
+    const Id execution = add_execution(placement, timing);
+    executions_[execution].fraction = fraction;
+    executions_[execution].slice = true;
     ++jobs_[placement.job].slices;
-    jobs_[placement.job].all_cut = last;
+    jobs_[placement.job].all_slices_placed = last;
     for (const Need &need : workload_.needs[placement.job]) {
         if (need.datum != none) {
-            fetch(piece, need.datum, workload_.data[need.datum].shared ? 1 : fraction);
+            fetch(execution, need.datum, workload_.data[need.datum].shared ? 1 : fraction);
         }
     }
-    count_down(piece);
-    return piece;
+    resolve_wait(execution);
+    return execution;
 }
 
 void Engine::unblock(Id job) {
-    if (--jobs_[job].blockers == 0 && jobs_[job].piece != none) {
-        count_down(jobs_[job].piece);
+    if (--jobs_[job].blockers == 0 && jobs_[job].execution != none) {
+        resolve_wait(jobs_[job].execution);
     }
 }
 
-void Engine::count_down(Id piece) {
-    Piece &counted = pieces_[piece];
+void Engine::resolve_wait(Id execution) {
+    Execution &counted = executions_[execution];
     if (--counted.waiting != 0) {
         return;
     }
     if (counted.returning) {
-        news_.returned.push_back(piece);
-        if (Progress &job = jobs_[counted.job]; --job.slices == 0 && job.all_cut) {
+        events_.returned.push_back(execution);
+        if (JobState &job = jobs_[counted.job]; --job.slices == 0 && job.all_slices_placed) {
             for (const Id datum : workload_.outputs[counted.job]) {
                 traffic_.expect(datum, host_memory);
             }
@@ -121,46 +121,46 @@ void Engine::count_down(Id piece) {
         return;
     }
     if (!counted.in_order) {
-        stations_[counted.device].queue.push_back(piece);
+        queues_[counted.device].pending.push_back(execution);
     }
-    pump(counted.device);
+    start_queued(counted.device);
 }
 
-unsigned Engine::slots_of(const Piece &piece) const {
-    const Task &task = workload_.task_of(piece.job);
+unsigned Engine::slots_of(const Execution &execution) const {
+    const Task &task = workload_.task_of(execution.job);
     if (task.host_access) {
         return 0;
     }
-    return task.work.wide ? platform_.devices[piece.device].slots() : 1;
+    return task.work.wide ? platform_.devices[execution.device].slots() : 1;
 }
 
-void Engine::pump(Id device) {
-    Station &station = stations_[device];
+void Engine::start_queued(Id device) {
+    DeviceQueue &queue = queues_[device];
     const model::Device &on = platform_.devices[device];
-    while (!station.queue.empty()) {
-        const Id next = station.queue.front();
-        Piece &piece = pieces_[next];
-        if (piece.waiting != 0 || station.taken + slots_of(piece) > on.slots()) {
+    while (!queue.pending.empty()) {
+        const Id next = queue.pending.front();
+        Execution &execution = executions_[next];
+        if (execution.waiting != 0 || queue.busy_slots + slots_of(execution) > on.slots()) {
             return;
         }
-        station.queue.pop_front();
-        station.taken += slots_of(piece);
+        queue.pending.pop_front();
+        queue.busy_slots += slots_of(execution);
         // A job that was queued behind another has been dispatched meanwhile.
         const Seconds lead =
-            station.last_end == now() || slots_of(piece) == 0 ? Seconds{} : on.dispatch;
-        const bool memory_bound =
-            piece.timing.memory >= time_in(piece, piece.state) - piece.timing.overhead &&
-            piece.timing.memory > Seconds{};
-        piece.span = timeline_.begin(
+            queue.last_end == now() || slots_of(execution) == 0 ? Seconds{} : on.dispatch;
+        const bool memory_bound = execution.timing.memory >= time_in(execution, execution.state) -
+                                                                 execution.timing.overhead &&
+                                  execution.timing.memory > Seconds{};
+        execution.span = timeline_.begin(
             {.lead = lead,
-             .alone = time_in(piece, piece.state),
-             .size = piece.fraction,
-             .job = piece.job,
+             .alone = time_in(execution, execution.state),
+             .size = execution.fraction,
+             .job = execution.job,
              .where = device,
              .own = memory_bound ? limit_of(on.path, {Limit::device_bandwidth, device},
                                             Limit::device_latency)
                                  : Limit{Limit::compute, device},
-             .state = piece.state});
+             .state = execution.state});
         if (lead > Seconds{}) {
             timeline_.set(now() + lead, Timer::dispatched, next);
         } else {
@@ -169,44 +169,44 @@ void Engine::pump(Id device) {
     }
 }
 
-void Engine::start(Id piece) {
-    Piece &started = pieces_[piece];
-    draw(started, true);
-    timeline_.flows.add(now(), started.span, piece, platform_.devices[started.device].path,
+void Engine::start(Id execution) {
+    Execution &started = executions_[execution];
+    account_power(started, true);
+    timeline_.flows.add(now(), started.span, execution, platform_.devices[started.device].path,
                         workload_.task_of(started.job).work.bytes * started.fraction,
                         time_in(started, started.running_state));
 }
 
-void Engine::ran(Id piece) {
-    Piece &ended = pieces_[piece];
+void Engine::ran(Id execution) {
+    Execution &ended = executions_[execution];
     const model::Device &device = platform_.devices[ended.device];
     const double bytes = workload_.task_of(ended.job).work.bytes * ended.fraction;
     timeline_.end(ended.span);
-    draw(ended, false);
+    account_power(ended, false);
     timeline_.run.device_joules[ended.device] += Joules{bytes * device.path.joules_per_byte};
     for (const std::size_t fabric : device.path.fabrics) {
         timeline_.run.fabric_bytes[fabric] += bytes;
     }
-    stations_[ended.device].taken -= slots_of(ended);
-    stations_[ended.device].last_end = now();
-    news_.ran.push_back(piece);
+    queues_[ended.device].busy_slots -= slots_of(ended);
+    queues_[ended.device].last_end = now();
+    events_.ran.push_back(execution);
     if (ended.slice) {
         ended.returning = true;
         ended.waiting = 1;
         for (const Id datum : workload_.outputs[ended.job]) {
             const Id part = traffic_.cut(datum, ended.fraction, device.memory);
-            ended.waiting += traffic_.want(part, host_memory, ended.job, piece) ? 1 : 0;
+            ended.waiting += traffic_.want(part, host_memory, ended.job, execution) ? 1 : 0;
         }
-        count_down(piece);
+        resolve_wait(execution);
     } else {
         finish_job(ended.job);
     }
-    pump(ended.device);
+    start_queued(ended.device);
 }
 
 void Engine::finish_job(Id job) {
     timeline_.run.finishes[job] = now();
-    news_.finished.push_back(job);
+    events_.finished.push_back(job);
     for (const Id datum : workload_.outputs[job]) {
         traffic_.made(datum);
     }
@@ -220,11 +220,11 @@ void Engine::finish_job(Id job) {
     }
 }
 
-void Engine::ring(const Timer &timer) {
+void Engine::on_timer(const Timer &timer) {
     switch (timer.kind) {
     case Timer::release:
         timeline_.cause = none;
-        news_.released.push_back(timer.subject);
+        events_.released.push_back(timer.subject);
         unblock(timer.subject);
         break;
     case Timer::dispatched:
@@ -243,7 +243,7 @@ void Engine::ring(const Timer &timer) {
 }
 
 bool Engine::step() {
-    for (auto *list : {&news_.released, &news_.finished, &news_.ran, &news_.returned}) {
+    for (auto *list : {&events_.released, &events_.finished, &events_.ran, &events_.returned}) {
         list->clear();
     }
     auto &timers = timeline_.timers;
@@ -263,10 +263,10 @@ bool Engine::step() {
     } else {
         const Timer timer = timers.top();
         timers.pop();
-        ring(timer);
+        on_timer(timer);
     }
     for (std::size_t next = 0; next != traffic_.served.size();) {
-        count_down(traffic_.served[next++]); // which may serve more
+        resolve_wait(traffic_.served[next++]); // which may serve more
     }
     traffic_.served.clear();
     return true;
@@ -282,7 +282,7 @@ Run Engine::finish() && {
         run.missed += is_late(workload_.jobs[job], run.finishes[job]) ? 1 : 0;
     }
     run.joules += platform_.idle * run.makespan;
-    for (std::size_t device = 0; device < stations_.size(); ++device) {
+    for (std::size_t device = 0; device < queues_.size(); ++device) {
         run.joules += run.device_joules[device] +=
             platform_.devices[device].energy.idle * run.makespan;
     }

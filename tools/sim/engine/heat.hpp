@@ -5,8 +5,8 @@
 
 namespace het::sim {
 
-/// A zone's temperature, and its governor. While the zone is past its limit, each look takes one
-/// more of its devices' fastest states away; once it is half a degree below, each gives one back.
+/// A zone's temperature, and its governor. While the zone is past its limit, each poll disables
+/// one more of its devices' fastest states. Half a degree below the limit, each poll restores one.
 class Heat {
 public:
     Heat(const model::Zone &zone, Watts idle, std::size_t most_levels)
@@ -24,7 +24,7 @@ public:
     }
 
     /// Returns whether the level has changed.
-    bool look(Seconds now) {
+    bool poll(Seconds now) {
         constexpr double hysteresis = 0.5;
         draw(now, {});
         const std::size_t before = level_;
@@ -36,8 +36,8 @@ public:
         return level_ != before;
     }
 
-    /// Looks get rarer in a very long run, so that there are never many.
-    [[nodiscard]] Seconds next_look(Seconds now) const {
+    /// Polls become rarer in a very long run, so that their number grows only logarithmically.
+    [[nodiscard]] Seconds next_poll(Seconds now) const {
         return now + std::max({time_constant() / 500, now / 20'000, Seconds(1e-4)});
     }
 

@@ -5,15 +5,16 @@ namespace het::sim {
 
 Traffic::Traffic(const Scenario &scenario, Timeline &timeline)
     : platform_(scenario.platform), workload_(scenario.workload), timeline_(timeline),
-      stalled_(platform_.memories.size()), held_(stalled_.size()), payer_(stalled_.size(), none) {
-    timeline_.run.peak_bytes.resize(held_.size());
+      stalled_(platform_.memories.size()), bytes_held_(stalled_.size()),
+      energy_devices_(stalled_.size(), none) {
+    timeline_.run.peak_bytes.resize(bytes_held_.size());
     for (const model::Memory &memory : platform_.memories) {
         engines_.push_back(memory.copy_engines);
     }
     for (auto device = platform_.devices.size(); device-- > 0;) {
-        payer_[platform_.devices[device].memory] = static_cast<Id>(device);
+        energy_devices_[platform_.devices[device].memory] = static_cast<Id>(device);
     }
-    payer_[host_memory] = none;
+    energy_devices_[host_memory] = none;
     data_.reserve(workload_.data.size());
     for (const Datum &datum : workload_.data) {
         const auto index = static_cast<Id>(data_.size());
@@ -33,21 +34,21 @@ Traffic::Traffic(const Scenario &scenario, Timeline &timeline)
 }
 
 Id Traffic::find(Id datum, std::size_t memory) const {
-    Id presence = data_[datum].first;
-    while (presence != none && presences_[presence].memory != memory) {
-        presence = presences_[presence].next;
+    Id replica = data_[datum].first;
+    while (replica != none && replicas_[replica].memory != memory) {
+        replica = replicas_[replica].next;
     }
-    return presence;
+    return replica;
 }
 
-Id Traffic::add_presence(Id datum, std::size_t memory) {
-    presences_.push_back({static_cast<Id>(memory), data_[datum].first});
-    return data_[datum].first = static_cast<Id>(presences_.size() - 1);
+Id Traffic::add_replica(Id datum, std::size_t memory) {
+    replicas_.push_back({static_cast<Id>(memory), data_[datum].first});
+    return data_[datum].first = static_cast<Id>(replicas_.size() - 1);
 }
 
 void Traffic::expect(Id datum, std::size_t memory) {
     data_[datum].origin = static_cast<Id>(memory);
-    add_presence(datum, memory);
+    add_replica(datum, memory);
 }
 
 void Traffic::made(Id datum) {
@@ -60,79 +61,79 @@ void Traffic::made(Id datum) {
 }
 
 Id Traffic::cut(Id datum, double part, std::size_t memory) {
-    const auto piece = static_cast<Id>(data_.size());
+    const auto slice = static_cast<Id>(data_.size());
     data_.push_back({.bytes = data_[datum].bytes * part, .pageable = data_[datum].pageable});
-    expect(piece, memory);
-    made(piece);
-    return piece;
+    expect(slice, memory);
+    made(slice);
+    return slice;
 }
 
-void Traffic::wait_on(Id presence, Waiter waiter) {
+void Traffic::wait_on(Id replica, Waiter waiter) {
     const auto index = static_cast<Id>(waiters_.size());
     waiters_.push_back(waiter);
-    Presence &place = presences_[presence];
+    Replica &place = replicas_[replica];
     (place.first_waiter == none ? place.first_waiter : waiters_[place.last_waiter].next) = index;
     place.last_waiter = index;
 }
 
-Id Traffic::presence_in(Id datum, std::size_t memory, Id job) {
+Id Traffic::replica_in(Id datum, std::size_t memory, Id job) {
     if (const Id known = find(datum, memory); known != none) {
         return known;
     }
     const auto link = static_cast<Id>(platform_.last_link(data_[datum].origin, memory));
-    const Id source = presence_in(datum, platform_.links[link].from, job);
-    const Id presence = add_presence(datum, memory);
+    const Id source = replica_in(datum, platform_.links[link].from, job);
+    const Id replica = add_replica(datum, memory);
     const auto copy = static_cast<Id>(copies_.size());
-    copies_.push_back({datum, link, presence, job});
-    if (presences_[source].arrived) {
+    copies_.push_back({datum, link, replica, job});
+    if (replicas_[source].arrived) {
         enqueue(copy);
     } else {
         wait_on(source, {none, copy, none});
     }
-    return presence;
+    return replica;
 }
 
-bool Traffic::want(Id datum, std::size_t memory, Id job, Id ticket) {
-    const Id presence = presence_in(datum, memory, job);
-    if (!presences_[presence].arrived && ticket != none) {
-        wait_on(presence, {ticket, none, none});
+bool Traffic::want(Id datum, std::size_t memory, Id job, Id execution) {
+    const Id replica = replica_in(datum, memory, job);
+    if (!replicas_[replica].arrived && execution != none) {
+        wait_on(replica, {execution, none, none});
     }
-    return !presences_[presence].arrived;
+    return !replicas_[replica].arrived;
 }
 
-void Traffic::arrive(Id datum, Id presence) {
-    Presence &place = presences_[presence];
+void Traffic::arrive(Id datum, Id replica) {
+    Replica &place = replicas_[replica];
     place.arrived = true;
-    held_[place.memory] += data_[datum].counted ? data_[datum].bytes : 0;
+    bytes_held_[place.memory] += data_[datum].counted ? data_[datum].bytes : 0;
     double &peak = timeline_.run.peak_bytes[place.memory];
-    peak = std::max(peak, held_[place.memory]);
+    peak = std::max(peak, bytes_held_[place.memory]);
     for (Id next = place.first_waiter; next != none; next = waiters_[next].next) {
         if (const Waiter waiter = waiters_[next]; waiter.copy != none) {
             enqueue(waiter.copy);
         } else {
-            served.push_back(waiter.ticket);
+            served.push_back(waiter.execution);
         }
     }
 }
 
 void Traffic::used(Id datum) {
-    Placed &placed = data_[datum];
-    if (--placed.readers != 0 || workload_.data[datum].result) {
+    DatumState &state = data_[datum];
+    if (--state.readers != 0 || workload_.data[datum].result) {
         return;
     }
-    for (Id presence = placed.first; presence != none; presence = presences_[presence].next) {
-        held_[presences_[presence].memory] -= presences_[presence].arrived ? placed.bytes : 0;
+    for (Id replica = state.first; replica != none; replica = replicas_[replica].next) {
+        bytes_held_[replicas_[replica].memory] -= replicas_[replica].arrived ? state.bytes : 0;
     }
 }
 
 Seconds Traffic::backlog(std::size_t from, std::size_t to) const {
-    const auto lane = lanes_.find(static_cast<Id>(platform_.last_link(from, to)));
-    return lane != lanes_.end() ? std::max(lane->second.backlog, Seconds{}) : Seconds{};
+    const auto queue = queues_.find(static_cast<Id>(platform_.last_link(from, to)));
+    return queue != queues_.end() ? std::max(queue->second.backlog, Seconds{}) : Seconds{};
 }
 
 Seconds Traffic::time_of(const Copy &copy) const {
-    const Placed &placed = data_[copy.datum];
-    return Seconds(placed.bytes / platform_.links[copy.link].bytes_per_s(placed.pageable));
+    const DatumState &state = data_[copy.datum];
+    return Seconds(state.bytes / platform_.links[copy.link].bytes_per_s(state.pageable));
 }
 
 void Traffic::enqueue(Id copy) {
@@ -141,21 +142,21 @@ void Traffic::enqueue(Id copy) {
         start(copy);
         return;
     }
-    Lane &lane = lanes_[link];
-    lane.queue.push_back(copy);
-    lane.backlog += time_of(copies_[copy]);
-    pump(link);
+    LinkQueue &queue = queues_[link];
+    queue.pending.push_back(copy);
+    queue.backlog += time_of(copies_[copy]);
+    start_queued(link);
 }
 
-void Traffic::pump(Id link) {
-    Lane &lane = lanes_[link];
-    if (lane.busy || lane.stalled || lane.queue.empty()) {
+void Traffic::start_queued(Id link) {
+    LinkQueue &queue = queues_[link];
+    if (queue.busy || queue.stalled || queue.pending.empty()) {
         return;
     }
     const std::array ends{platform_.links[link].from, platform_.links[link].to};
     for (const std::size_t memory : ends) {
         if (engines_[memory] == 0) {
-            lane.stalled = true;
+            queue.stalled = true;
             stalled_[memory].push_back(link);
             return;
         }
@@ -163,9 +164,9 @@ void Traffic::pump(Id link) {
     for (const std::size_t memory : ends) {
         --engines_[memory];
     }
-    lane.busy = true;
-    start(lane.queue.front());
-    lane.queue.pop_front();
+    queue.busy = true;
+    start(queue.pending.front());
+    queue.pending.pop_front();
 }
 
 void Traffic::start(Id copy) {
@@ -204,24 +205,25 @@ void Traffic::copied(Id copy) {
     for (const std::size_t fabric : link.path.fabrics) {
         run.fabric_bytes[fabric] += bytes;
     }
-    const Id payer = payer_[link.to] != none ? payer_[link.to] : payer_[link.from];
-    (payer != none ? run.device_joules[payer] : run.joules) +=
+    const Id energy_device =
+        energy_devices_[link.to] != none ? energy_devices_[link.to] : energy_devices_[link.from];
+    (energy_device != none ? run.device_joules[energy_device] : run.joules) +=
         Joules{bytes * link.path.joules_per_byte};
     if (link.queued) {
-        lanes_[moved.link].busy = false;
-        lanes_[moved.link].backlog -= time_of(moved);
+        queues_[moved.link].busy = false;
+        queues_[moved.link].backlog -= time_of(moved);
         ++engines_[link.from];
         ++engines_[link.to];
         // Links that have waited for an engine go first, so that they take turns.
         for (const std::size_t memory : {link.from, link.to}) {
             for (const Id other : std::exchange(stalled_[memory], {})) {
-                lanes_[other].stalled = false;
-                pump(other);
+                queues_[other].stalled = false;
+                start_queued(other);
             }
         }
-        pump(moved.link);
+        start_queued(moved.link);
     }
-    arrive(moved.datum, moved.presence);
+    arrive(moved.datum, moved.replica);
 }
 
 } // namespace het::sim

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "input/draft.hpp"
+#include "input/builder.hpp"
 
 #include <nlohmann/json.hpp>
 

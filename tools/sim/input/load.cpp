@@ -2,7 +2,7 @@
 #include "input/load.hpp"
 
 #include "base/text.hpp"
-#include "input/draft.hpp"
+#include "input/builder.hpp"
 #include "policy/cost.hpp"
 
 #include <charconv>
@@ -50,7 +50,7 @@ Platform uniform_platform(const std::string &what) {
         platform.devices.push_back(plain_device(fmt::format("cpu{}", index), linked ? index : 0));
         platform.devices.back().twin = index != 0;
         for (std::size_t other = 0; linked && other < index; ++other) {
-            join_freely(platform, other, index, bytes_per_s);
+            add_parallel_link(platform, other, index, bytes_per_s);
         }
     }
     platform.connect();
@@ -68,7 +68,8 @@ model::Device plain_device(std::string name, std::size_t memory) {
             .energy = policy::default_energy(HET_DEVICE_CPU, 1)};
 }
 
-void join_freely(Platform &platform, std::size_t first, std::size_t second, double bytes_per_s) {
+void add_parallel_link(Platform &platform, std::size_t first, std::size_t second,
+                       double bytes_per_s) {
     platform.links.push_back(
         {.from = first, .to = second, .path = {.bytes_per_s = bytes_per_s}, .queued = false});
     platform.links.push_back(
@@ -117,7 +118,7 @@ Scenario parse_scenario(std::string_view text, const std::string &file,
                     file);
     }
     Scenario scenario{platform ? std::move(*platform) : read_dagbench_network(root["network"])};
-    const auto read = dagbench ? read_dagbench : read_native;
+    const auto read = dagbench ? read_dagbench : read_het_format;
     scenario.workload = (wfformat ? read_wfformat : read)(root, scenario.platform);
     const auto name = root.find("name");
     scenario.workload.name = name ? name->name() : file;

@@ -21,6 +21,7 @@ Scenario load_scenario(const std::string &file, const std::string &platform);
 /// One core of speed 1, with the default power.
 model::Device plain_device(std::string name, std::size_t memory);
 /// Links two memories so that copies never wait for each other.
-void join_freely(Platform &platform, std::size_t first, std::size_t second, double bytes_per_s);
+void add_parallel_link(Platform &platform, std::size_t first, std::size_t second,
+                       double bytes_per_s);
 
 } // namespace het::sim

@@ -47,8 +47,8 @@ public:
 private:
     void set_costs(const Task &task, TaskGraph::Task &planned) {
         planned.costs.assign(platform_.devices.size(), std::nullopt);
-        task.find_offers(platform_, offers_);
-        for (const auto &[device, timing, time] : offers_) {
+        task.find_candidates(platform_, candidates_);
+        for (const auto &[device, timing, time] : candidates_) {
             const Joules traffic{task.work.bytes * platform_.devices[device].path.joules_per_byte};
             planned.costs[device] = {
                 .time = time, .joules = (timing.added * time) + traffic, .wide = task.work.wide};
@@ -104,7 +104,7 @@ private:
     const Platform &platform_;
     const Workload &workload_;
     TaskGraph graph_;
-    std::vector<Offer> offers_;
+    std::vector<Candidate> candidates_;
     std::vector<std::size_t> memories_; ///< by job
     std::vector<Id> first_readers_;     ///< by datum
 };

@@ -11,12 +11,12 @@ namespace {
 
 constexpr std::size_t most_kept = 48;
 
-struct Candidate {
+struct ScoredPlan {
     Point point;
     Plan plan;
 };
 
-/// Rounding is no gain.
+/// Pareto dominance, in which a difference within rounding error counts as a tie.
 bool no_worse(const Point &a, const Point &b) {
     constexpr double slack = 1 + 1e-9;
     return a.missed < b.missed || (a.missed == b.missed && a.makespan <= b.makespan * slack &&
@@ -27,25 +27,25 @@ class Search {
 public:
     Search(const Scenario &scenario, std::uint32_t seed) : scenario_(scenario), random_(seed) {}
 
-    void offer(Plan plan) {
+    void consider(Plan plan) {
         const Run run = follow(scenario_, plan);
         const Point point{run.makespan, run.joules, run.missed};
-        // An equal takes the older one's place, so that the search can cross level ground.
-        std::erase_if(front_, [&](const Candidate &each) { return no_worse(point, each.point); });
+        // A plan replaces an older one that it ties with, so that the search can cross a plateau.
+        std::erase_if(front_, [&](const ScoredPlan &each) { return no_worse(point, each.point); });
         if (std::ranges::any_of(
-                front_, [&](const Candidate &each) { return no_worse(each.point, point); })) {
+                front_, [&](const ScoredPlan &each) { return no_worse(each.point, point); })) {
             return;
         }
         const auto place = std::ranges::lower_bound(
-            front_, point.makespan, {}, [](const Candidate &each) { return each.point.makespan; });
+            front_, point.makespan, {}, [](const ScoredPlan &each) { return each.point.makespan; });
         front_.insert(place, {point, std::move(plan)});
-        thin_out();
+        drop_most_crowded();
     }
 
-    /// The plan with all devices in each of their states in turn.
-    void offer_states(Plan plan) {
+    /// Considers the plan repeatedly, each time with every device one performance state lower.
+    void consider_all_states(Plan plan) {
         for (bool changed = true; changed;) {
-            offer(plan);
+            consider(plan);
             changed = false;
             for (Placement &placement : plan) {
                 changed = changed || placement.state != 0;
@@ -54,21 +54,21 @@ public:
         }
     }
 
-    void try_a_change() {
+    void try_mutation() {
         Plan plan = front_[below(front_.size())].plan;
         for (auto changes = plan.empty() ? 0 : 1 + below(3); changes > 0; --changes) {
-            change(plan);
+            mutate(plan);
         }
-        offer(std::move(plan));
+        consider(std::move(plan));
     }
 
-    [[nodiscard]] const std::vector<Candidate> &front() const { return front_; }
+    [[nodiscard]] const std::vector<ScoredPlan> &front() const { return front_; }
 
 private:
     std::size_t below(std::size_t count) { return random_() % count; }
 
     /// Moves one job, its task's repeats or some of its device's jobs, or sets their state.
-    void change(Plan &plan) {
+    void mutate(Plan &plan) {
         const auto &[platform, workload] = scenario_;
         if (below(10) == 0) {
             std::ranges::for_each(plan, [in_order = !plan.front().in_order](Placement &each) {
@@ -85,9 +85,9 @@ private:
             const bool same_task =
                 scenario_.workload.jobs[each.job].task == workload.jobs[sample.job].task;
             const bool same_device = each.device == sample.device;
-            const std::array meant{each.job == sample.job, same_task, same_device,
-                                   same_device && below(4) == 0};
-            if (meant.at(reach) && workload.task_of(each.job).timing(platform, device)) {
+            const std::array selected{each.job == sample.job, same_task, same_device,
+                                      same_device && below(4) == 0};
+            if (selected.at(reach) && workload.task_of(each.job).timing(platform, device)) {
                 each.device = device;
                 each.state = state;
             }
@@ -95,7 +95,7 @@ private:
     }
 
     /// Drops the point whose neighbours are closest together.
-    void thin_out() {
+    void drop_most_crowded() {
         if (front_.size() <= most_kept) {
             return;
         }
@@ -114,7 +114,7 @@ private:
 
     const Scenario &scenario_;
     std::mt19937 random_;
-    std::vector<Candidate> front_; ///< the quickest first
+    std::vector<ScoredPlan> front_; ///< the quickest first
 };
 
 } // namespace
@@ -127,7 +127,7 @@ Outcome search(const Scenario &scenario, const Options &options) {
     }
     Search search(scenario, options.seed);
     for (const Policy planner : {Policy::heft, Policy::cpop, Policy::greedy, Policy::het_plan}) {
-        search.offer_states(make_plan(scenario, planner, {}));
+        search.consider_all_states(make_plan(scenario, planner, {}));
     }
     // From caring for time alone to caring for energy alone, in terms of the quickest plan so far.
     const Point quickest = search.front().front().point;
@@ -135,23 +135,23 @@ Outcome search(const Scenario &scenario, const Options &options) {
         quickest.joules.value > 0 ? quickest.makespan.count() / quickest.joules.value : 1;
     for (const double part : {0.0, 0.5, 0.8, 1.0}) {
         const policy::Weights weights{1 - part, part * rate};
-        search.offer_states(make_plan(scenario, Policy::het_plan, weights, 0));
-        search.offer_states(plan_of(scenario, run_queue(scenario, weights, /*sets_states=*/true)));
+        search.consider_all_states(make_plan(scenario, Policy::het_plan, weights, 0));
+        search.consider_all_states(plan_of(scenario, run_queue(scenario, weights)));
     }
     constexpr std::size_t jobs_in_all = 3'000'000;
     const std::size_t evaluations = options.evaluations != 0
                                         ? options.evaluations
                                         : std::min<std::size_t>(jobs_in_all / (jobs + 1), 4000);
     for (std::size_t count = 0; count < evaluations; ++count) {
-        search.try_a_change();
+        search.try_mutation();
     }
-    const Candidate &chosen =
-        *std::ranges::min_element(search.front(), {}, [&](const Candidate &each) {
+    const ScoredPlan &chosen =
+        *std::ranges::min_element(search.front(), {}, [&](const ScoredPlan &each) {
             return (options.weights.time * each.point.makespan.count()) +
                    (options.weights.energy * each.point.joules.value);
         });
     Outcome outcome{Policy::search, follow(scenario, chosen.plan)};
-    for (const Candidate &each : search.front()) {
+    for (const ScoredPlan &each : search.front()) {
         outcome.front.push_back(each.point);
     }
     return outcome;

@@ -165,7 +165,7 @@ Seconds lower_bound(const Scenario &scenario) {
     std::vector<Seconds> ends(workload.size());
     std::vector<Seconds> bound_to(platform.devices.size());
     std::vector<bool> usable(platform.devices.size());
-    std::vector<Offer> offers;
+    std::vector<Candidate> candidates;
     Seconds bound{};
     Seconds work{};
     for (Id job = 0; job < workload.size(); ++job) {
@@ -173,8 +173,8 @@ Seconds lower_bound(const Scenario &scenario) {
         Seconds least(model::unlimited);
         Seconds least_work(model::unlimited);
         double speed = 0;
-        task.find_offers(platform, offers);
-        for (const auto &[device, timing, whole] : offers) {
+        task.find_candidates(platform, candidates);
+        for (const auto &[device, timing, whole] : candidates) {
             const Seconds time =
                 task.divisible
                     ? std::min(whole, task.timing(platform, device, true).value_or(timing).total())
@@ -185,14 +185,14 @@ Seconds lower_bound(const Scenario &scenario) {
             speed += task.divisible ? 1 / time.count() : 0;
             usable[device] = true;
         }
-        const Id last = offers.back().device;
+        const Id last = candidates.back().device;
         Seconds start = workload.jobs[job].release;
         for (const Need &need : workload.needs[job]) {
             start = std::max(start, need.job != none ? ends[need.job] : Seconds{});
         }
         ends[job] = start + (task.divisible ? Seconds(1 / speed) : least);
         work += least_work;
-        bound_to[last] += offers.size() == 1 ? least_work : Seconds{};
+        bound_to[last] += candidates.size() == 1 ? least_work : Seconds{};
         bound = std::max({bound, ends[job], bound_to[last]});
     }
     return std::max(

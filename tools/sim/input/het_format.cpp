@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // het's own format, in TOML or JSON. Documentation/workloads.md describes it.
-#include "input/draft.hpp"
+#include "input/builder.hpp"
 #include "model/device_file.hpp"
 
 namespace het::sim {
@@ -41,7 +41,7 @@ model::Work work_of(const Field &table) {
 
 class Reader {
 public:
-    explicit Reader(const Platform &platform) : platform_(platform), draft_(platform) {}
+    explicit Reader(const Platform &platform) : platform_(platform), builder_(platform) {}
 
     Workload read(const Field &root) && {
         root.only("name planned task data");
@@ -54,8 +54,8 @@ public:
         for (Id task = 0; const Field table : root["task"].items()) {
             read_needs(table, task++);
         }
-        draft_.workload.planned = root.flag("planned", !real_time_);
-        return std::move(draft_).finish();
+        builder_.workload.planned = root.flag("planned", !real_time_);
+        return std::move(builder_).finish();
     }
 
 private:
@@ -123,7 +123,7 @@ private:
         for (const Field device : table.items("on")) {
             task.only_on.push_back(selector(device.name(), device));
         }
-        const Id first = draft_.add_task(std::move(task), table);
+        const Id first = builder_.add_task(std::move(task), table);
         const Seconds offset(table.quantity("offset", Unit::seconds));
         const Seconds period(table.quantity("period", Unit::seconds));
         const Seconds deadline(table.positive("deadline", Unit::seconds, model::unlimited));
@@ -131,17 +131,17 @@ private:
         const auto output = table.find("output");
         const Datum made{.bytes = table.quantity("output", Unit::bytes),
                          .result = table.flag("result", false)};
-        firsts_.push_back({first, output ? static_cast<Id>(draft_.workload.data.size()) : none});
+        firsts_.push_back({first, output ? static_cast<Id>(builder_.workload.data.size()) : none});
         const bool serial = table.flag("serial", true);
-        for (Id index = first; index < draft_.workload.size(); ++index) {
-            Job &job = draft_.workload.jobs[index];
+        for (Id index = first; index < builder_.workload.size(); ++index) {
+            Job &job = builder_.workload.jobs[index];
             job.release = offset + (period * job.repeat);
             job.due = job.release + deadline;
             if (output) {
-                draft_.workload.data[draft_.add_datum(made)].producer = index;
+                builder_.workload.data[builder_.add_datum(made)].producer = index;
             }
             if (serial && index != first) {
-                draft_.add_need(index, {index - 1});
+                builder_.add_need(index, {index - 1});
             }
         }
     }
@@ -160,15 +160,15 @@ private:
             datum.home =
                 static_cast<Id>(model::Entry{table, 0}.index_in(platform_.memories, *memory));
         }
-        first_datum_ = std::min(first_datum_, draft_.add_datum(datum));
+        first_datum_ = std::min(first_datum_, builder_.add_datum(datum));
     }
 
     void read_needs(const Field &table, Id task) {
         for (const Field name : table.items("reads")) {
             const Id datum = first_datum_ + data_.find(name);
             for (Id repeat = 0; repeat < repeats(task); ++repeat) {
-                draft_.add_need(firsts_[task].job + repeat,
-                                {draft_.workload.data[datum].producer, datum});
+                builder_.add_need(firsts_[task].job + repeat,
+                                  {builder_.workload.data[datum].producer, datum});
             }
         }
         for (const Field edge : table.items("after")) {
@@ -198,24 +198,24 @@ private:
             const Id producer = firsts_[from].job + item;
             Id datum = firsts_[from].output != none ? firsts_[from].output + item : none;
             if (channel.bytes) {
-                datum = draft_.add_datum({.bytes = *channel.bytes, .producer = producer});
+                datum = builder_.add_datum({.bytes = *channel.bytes, .producer = producer});
             }
             const std::uint64_t turn = item + channel.lag;
             const auto first = static_cast<Id>(turn * taken / made);
             const auto last = static_cast<Id>((((turn + 1) * taken) - 1) / made);
             for (Id repeat = first; repeat <= last; ++repeat) {
-                draft_.add_need(firsts_[to].job + repeat, {producer, datum});
+                builder_.add_need(firsts_[to].job + repeat, {producer, datum});
             }
             if (std::uint64_t{item} + channel.places < made) {
-                draft_.add_need(producer + channel.places, {firsts_[to].job + last, none, true});
+                builder_.add_need(producer + channel.places, {firsts_[to].job + last, none, true});
             }
         }
     }
 
-    [[nodiscard]] Id repeats(Id task) const { return draft_.workload.tasks[task].repeats; }
+    [[nodiscard]] Id repeats(Id task) const { return builder_.workload.tasks[task].repeats; }
 
     const Platform &platform_;
-    Draft draft_;
+    WorkloadBuilder builder_;
     Names tasks_{"task"}, data_{"piece of data"};
     std::vector<Firsts> firsts_;
     Id first_datum_ = none;
@@ -224,7 +224,7 @@ private:
 
 } // namespace
 
-Workload read_native(const Field &root, const Platform &platform) {
+Workload read_het_format(const Field &root, const Platform &platform) {
     return Reader(platform).read(root);
 }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Other projects' formats. Keys that say nothing of cost or order are passed over.
 #include "base/text.hpp"
-#include "input/draft.hpp"
+#include "input/builder.hpp"
 #include "input/load.hpp"
 
 #include <set>
@@ -16,29 +16,30 @@ Task timed_task(const Field &name, double seconds) {
     return {.name = std::string(name.name()), .work = {.wide = false}, .time = Seconds(seconds)};
 }
 
-void read_files(const Field &specification, const Names &tasks, Draft &draft) {
+void read_files(const Field &specification, const Names &tasks, WorkloadBuilder &builder) {
     Names files("file");
     for (const Field file : specification.items("files")) {
         files.add(file["id"]);
-        draft.add_datum({.bytes = file["sizeInBytes"].number(), .result = true});
+        builder.add_datum({.bytes = file["sizeInBytes"].number(), .result = true});
     }
     for (const Field task : specification["tasks"].items()) {
         for (const Field file : task.items("outputFiles")) {
             const Id job = tasks.find(task["id"]);
-            if (const Id other = std::exchange(draft.workload.data[files.find(file)].producer, job);
+            if (const Id other =
+                    std::exchange(builder.workload.data[files.find(file)].producer, job);
                 other != none && other != job) {
                 file.refuse(
-                    fmt::format("'{}' writes this file too", draft.workload.name_of(other)));
+                    fmt::format("'{}' writes this file too", builder.workload.name_of(other)));
             }
         }
     }
     for (const Field task : specification["tasks"].items()) {
         const Id job = tasks.find(task["id"]);
         for (const Field file : task.items("inputFiles")) {
-            Datum &datum = draft.workload.data[files.find(file)];
+            Datum &datum = builder.workload.data[files.find(file)];
             if (datum.producer != job) {
                 datum.result = false;
-                draft.add_need(job, {datum.producer, files.find(file)});
+                builder.add_need(job, {datum.producer, files.find(file)});
             }
         }
     }
@@ -61,42 +62,43 @@ Workload read_wfformat(const Field &root, const Platform &platform) {
             run["id"].refuse("this task has two run times");
         }
     }
-    Draft draft(platform);
+    WorkloadBuilder builder(platform);
     for (const Field task : specification["tasks"].items()) {
-        const auto &time = times[draft.workload.size()];
+        const auto &time = times[builder.workload.size()];
         if (!time) {
             task.refuse(
                 fmt::format("'{}' has no run time in workflow.execution.tasks", task["id"].name()));
         }
-        const Id job = draft.add_task(timed_task(task["id"], *time), task);
+        const Id job = builder.add_task(timed_task(task["id"], *time), task);
         for (const Field parent : task.items("parents")) {
-            draft.add_need(job, {tasks.find(parent)});
+            builder.add_need(job, {tasks.find(parent)});
         }
     }
     for (const Field task : specification["tasks"].items()) {
         for (const Field child : task.items("children")) {
-            draft.add_need(tasks.find(child), {tasks.find(task["id"])});
+            builder.add_need(tasks.find(child), {tasks.find(task["id"])});
         }
     }
-    read_files(specification, tasks, draft);
-    return std::move(draft).finish();
+    read_files(specification, tasks, builder);
+    return std::move(builder).finish();
 }
 
 Workload read_dagbench(const Field &root, const Platform &platform) {
     const Field graph = root["task_graph"];
-    Draft draft(platform);
+    WorkloadBuilder builder(platform);
     Names tasks("task");
     for (const Field task : graph["tasks"].items()) {
         tasks.add(task["name"]);
-        draft.add_task(timed_task(task["name"], task["cost"].number() / milliseconds_in_a_second),
-                       task);
+        builder.add_task(timed_task(task["name"], task["cost"].number() / milliseconds_in_a_second),
+                         task);
     }
     for (const Field edge : graph["dependencies"].items()) {
         const Id from = tasks.find(edge["source"]);
-        draft.add_need(tasks.find(edge["target"]),
-                       {from, draft.add_datum({.bytes = edge["size"].number(), .producer = from})});
+        builder.add_need(
+            tasks.find(edge["target"]),
+            {from, builder.add_datum({.bytes = edge["size"].number(), .producer = from})});
     }
-    return std::move(draft).finish();
+    return std::move(builder).finish();
 }
 
 Platform read_dagbench_network(const Field &network) {
@@ -115,8 +117,8 @@ Platform read_dagbench_network(const Field &network) {
         const Id from = nodes.find(edge["source"]);
         const Id to = nodes.find(edge["target"]);
         if (from != to && joined.emplace(std::min(from, to), std::max(from, to)).second) {
-            join_freely(platform, from, to,
-                        edge["speed"].positive(Unit::bytes_per_s) * milliseconds_in_a_second);
+            add_parallel_link(platform, from, to,
+                              edge["speed"].positive(Unit::bytes_per_s) * milliseconds_in_a_second);
         }
     }
     if (platform.devices.empty() || platform.connect()) {

@@ -71,9 +71,9 @@ policy::Schedule cpop(const TaskGraph &graph) {
     const auto chosen =
         static_cast<std::size_t>(std::ranges::min_element(path_times) - path_times.begin());
     return policy::by_start(
-        policy::ListScheduler(graph).run(order, devices, [&](const policy::Choice &choice) {
-            return std::pair(critical[choice.entry.task] && choice.entry.device != chosen,
-                             policy::end_of(choice));
+        policy::ListScheduler(graph).run(order, devices, [&](const policy::Assignment &assignment) {
+            return std::pair(critical[assignment.entry.task] && assignment.entry.device != chosen,
+                             policy::end_of(assignment));
         }));
 }
 

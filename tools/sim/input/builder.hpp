@@ -14,7 +14,7 @@ class Names {
 public:
     explicit Names(const char *what) : what_(what) {}
 
-    /// It gets the next number.
+    /// Gives the name the next number.
     Id add(const Field &name);
     /// A text is a name, and a number is a place in the list.
     [[nodiscard]] Id find(const Field &name) const;
@@ -24,12 +24,12 @@ private:
     std::unordered_map<std::string_view, Id> numbers_;
 };
 
-/// A workload while it is being read, with its jobs in any order. Its fields' document outlives it.
-class Draft {
+/// Collects a workload's jobs in any order. The document that is being read must outlive it.
+class WorkloadBuilder {
 public:
-    explicit Draft(const Platform &platform) : platform_(platform) {}
+    explicit WorkloadBuilder(const Platform &platform) : platform_(platform) {}
 
-    /// Adds its jobs too, and returns the first.
+    /// Adds the task and a job for each repeat, and returns the first job.
     Id add_task(Task task, const Field &source);
     Id add_datum(const Datum &datum);
     void add_need(Id job, const Need &need);
@@ -42,14 +42,14 @@ public:
 private:
     [[nodiscard]] std::vector<Id> in_order() const;
     [[noreturn]] void refuse_cycle(const std::vector<Id> &waiting) const;
-    void house_inputs();
+    void assign_home_memories();
 
     const Platform &platform_;
     std::vector<Field> sources_; ///< by task
     std::vector<std::pair<Id, Need>> needs_;
 };
 
-Workload read_native(const Field &root, const Platform &platform);
+Workload read_het_format(const Field &root, const Platform &platform);
 Workload read_wfformat(const Field &root, const Platform &platform);
 Workload read_dagbench(const Field &root, const Platform &platform);
 /// The network that comes with a DAGBench graph.

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "input/draft.hpp"
+#include "input/builder.hpp"
 
 #include <numeric>
 #include <queue>
@@ -26,7 +26,7 @@ Id Names::find(const Field &name) const {
     return found->second;
 }
 
-Id Draft::add_task(Task task, const Field &source) {
+Id WorkloadBuilder::add_task(Task task, const Field &source) {
     const Id first = workload.size();
     if (first + std::size_t{task.repeats} > max_jobs) {
         source.refuse(fmt::format("a workload has at most {} jobs", max_jobs));
@@ -45,12 +45,12 @@ Id Draft::add_task(Task task, const Field &source) {
     return first;
 }
 
-Id Draft::add_datum(const Datum &datum) {
+Id WorkloadBuilder::add_datum(const Datum &datum) {
     workload.data.push_back(datum);
     return static_cast<Id>(workload.data.size() - 1);
 }
 
-void Draft::add_need(Id job, const Need &need) {
+void WorkloadBuilder::add_need(Id job, const Need &need) {
     if (needs_.size() == max_edges) {
         sources_[workload.jobs[job].task].refuse(
             fmt::format("a workload has at most {} dependencies", max_edges));
@@ -58,7 +58,7 @@ void Draft::add_need(Id job, const Need &need) {
     needs_.emplace_back(job, need);
 }
 
-void Draft::refuse_cycle(const std::vector<Id> &waiting) const {
+void WorkloadBuilder::refuse_cycle(const std::vector<Id> &waiting) const {
     std::vector<const Need *> blocker(waiting.size());
     for (const auto &[job, need] : needs_) {
         if (need.job != none && waiting[need.job] != 0) {
@@ -88,8 +88,8 @@ void Draft::refuse_cycle(const std::vector<Id> &waiting) const {
         for_room ? text + "; a buffer on the way is too small" : text);
 }
 
-/// By release, and then as near to the file's order as may be.
-std::vector<Id> Draft::in_order() const {
+/// A topological order. Among ready jobs, the earliest release wins, and then the file's order.
+std::vector<Id> WorkloadBuilder::in_order() const {
     std::vector<Id> waiting(workload.size());
     for (const auto &[job, need] : needs_) {
         waiting[job] += need.job != none ? 1 : 0;
@@ -125,7 +125,7 @@ std::vector<Id> Draft::in_order() const {
 }
 
 /// Inputs that name no memory fill the host's, and then its slower tiers.
-void Draft::house_inputs() {
+void WorkloadBuilder::assign_home_memories() {
     std::vector<double> taken(platform_.memories.size());
     for (Datum &datum : workload.data) {
         if (datum.producer != none) {
@@ -143,7 +143,7 @@ void Draft::house_inputs() {
     }
 }
 
-Workload Draft::finish() && {
+Workload WorkloadBuilder::finish() && {
     const std::vector<Id> order = in_order();
     std::vector<Id> place(order.size());
     std::vector<Job> jobs;
@@ -157,7 +157,7 @@ Workload Draft::finish() && {
     for (Datum &datum : workload.data) {
         datum.producer = moved(datum.producer);
     }
-    house_inputs();
+    assign_home_memories();
     workload.needs = {order.size(), [&](const auto &add) {
                           for (const auto &[job, need] : needs_) {
                               add(place[job], Need{moved(need.job), need.datum, need.for_room});
