@@ -7,7 +7,7 @@ _het() {
     case $before in
     --goal) words="time energy balanced" ;;
     --class) words="realtime interactive batch" ;;
-    --policy) words="het het-plan het-queue heft cpop greedy search" ;;
+    --policy) words="het het-plan het-queue heft peft cpop greedy search" ;;
     --device) words=$(het devices 2>/dev/null | sed -n '2,$s/ .*//p') ;;
     run | explain) words="gemm axpy reduce conv2d softmax potrf trsm syrk" ;;
     esac

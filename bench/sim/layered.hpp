@@ -22,9 +22,12 @@ inline het::core::policy::TaskGraph layered_graph(unsigned seed, std::size_t tas
     const auto between = [&](double low, double high) {
         return low + ((high - low) * static_cast<double>(random()) / std::mt19937::max());
     };
-    TaskGraph graph{{},
-                    std::vector(devices, 1U),
-                    {devices, std::vector(devices, TaskGraph::Link{{}, seconds_per_byte})}};
+    TaskGraph graph{
+        .links = {devices, std::vector(devices, TaskGraph::Link{{}, seconds_per_byte})}};
+    for (std::size_t device = 0; device < devices; ++device) {
+        graph.devices.push_back({.memory = device});
+        graph.links[device][device] = {};
+    }
     for (std::size_t previous = 0; graph.tasks.size() < tasks;) {
         const std::size_t first = graph.tasks.size();
         const auto width = static_cast<std::size_t>(between(1, 2 * std::sqrt(tasks)));
@@ -40,8 +43,8 @@ inline het::core::policy::TaskGraph layered_graph(unsigned seed, std::size_t tas
             }
             for (const std::size_t from : inputs) {
                 const double seconds = between(0, 2 * ratio * mean_seconds);
-                task.inputs.push_back(
-                    {from, static_cast<std::uint64_t>(seconds / seconds_per_byte)});
+                task.inputs.push_back({from, graph.data.size()});
+                graph.data.push_back({seconds / seconds_per_byte});
             }
         }
         previous = first;

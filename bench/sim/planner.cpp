@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
-// het's planner against HEFT with insertion, both by the makespan that they plan.
+// het's planner against HEFT and PEFT, on random graphs and on real ones.
 #include "input/load.hpp"
 #include "layered.hpp"
+#include "model/document.hpp"
 #include "policies/policies.hpp"
 #include "sim.hpp"
 
@@ -9,7 +10,6 @@
 
 #include <ctime>
 #include <fstream>
-#include <numeric>
 #include <sstream>
 
 namespace bench::sim {
@@ -21,27 +21,63 @@ using policy::TaskGraph;
 
 const std::string data = HET_SHARED_DATA "/";
 
-struct Tally {
-    std::vector<double> ratios;
-    double slowest = 0; ///< seconds of CPU, for a graph of at most 1,000 tasks
+/// Four nodes of eight cores. Their queued links share the bandwidth of the host's memory, which
+/// the planner can't see.
+constexpr std::string_view cluster = R"(
+memory = [{ name = "host", bandwidth = "250 MB/s" }, { name = "mem#", count = 4 }]
+link = [{ between = ["host", "mem#"], count = 4, bandwidth = "125 MB/s", setup = "100 us" }]
+device = [{ name = "node#", count = 4, kind = "cpu", units = 8, memory = "mem#" }]
+)";
 
-    void add(const TaskGraph &graph) {
-        const std::clock_t start = std::clock();
-        const Seconds planned = policy::plan_graph(graph, {}, {}, HUGE_VAL).makespan;
-        if (graph.tasks.size() <= 1000) {
-            slowest = std::max(slowest, static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC);
-        }
-        ratios.push_back(planned / policy::heft(graph).makespan);
+/// het's makespans over those of one other planner.
+struct Ratios {
+    double logarithms = 0, best = HUGE_VAL, worst = 0;
+    std::size_t count = 0, losses = 0;
+
+    void add(double ratio) {
+        logarithms += std::log(ratio);
+        best = std::min(best, ratio);
+        worst = std::max(worst, ratio);
+        losses += ratio > 1 + 1e-9 ? 1 : 0;
+        ++count;
     }
-
-    /// Geometric, of those from `first` on.
-    [[nodiscard]] double mean(std::size_t first = 0) const {
-        const auto some = std::span(ratios).subspan(first);
-        return std::exp(std::transform_reduce(some.begin(), some.end(), 0.0, std::plus(),
-                                              [](double ratio) { return std::log(ratio); }) /
-                        static_cast<double>(some.size()));
+    [[nodiscard]] double mean() const { return std::exp(logarithms / static_cast<double>(count)); }
+    [[nodiscard]] std::string text() const {
+        return fmt::format("{:.3f} to {:.3f}, worse in {}", best, worst, losses);
     }
 };
+
+struct Makespans {
+    Seconds het, heft, peft;
+};
+
+struct Tally {
+    Ratios heft, peft;
+
+    void add(const Makespans &makespans) {
+        heft.add(makespans.het / makespans.heft);
+        peft.add(makespans.het / makespans.peft);
+    }
+    void print(Report &report, const std::string &name) const {
+        report.add(name + ": over HEFT's", heft.mean(),
+                   fmt::format("{} runs, {}; over PEFT's {:.3f}, {}", heft.count, heft.text(),
+                               peft.mean(), peft.text()));
+    }
+};
+
+/// For a graph that has no platform to be simulated on. `slowest` is in seconds of CPU time.
+Makespans planned(const TaskGraph &graph, double &slowest) {
+    const std::clock_t start = std::clock();
+    const Seconds own = policy::plan_graph(graph, {}, {}, HUGE_VAL).makespan;
+    slowest = std::max(slowest, static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC);
+    return {own, policy::heft(graph).makespan, policy::peft(graph).makespan};
+}
+
+Makespans simulated(const het::sim::Scenario &scenario) {
+    using het::sim::Policy;
+    const auto by = [&](Policy chosen) { return simulate(scenario, {chosen}).run.makespan; };
+    return {by(Policy::het_plan), by(Policy::heft), by(Policy::peft)};
+}
 
 /// The rows of numbers in a file, without its comments.
 std::vector<std::vector<double>> matrix_in(const std::string &name) {
@@ -71,7 +107,7 @@ TaskGraph::Task tile_task(const std::string &kernel, double bytes) {
         double flops = 0;
         double microseconds = 0;
         if (std::istringstream(line) >> hash >> size >> flops >> microseconds && size == bytes) {
-            task.costs.at(device) = {.time = Seconds(microseconds * 1e-6), .wide = false};
+            task.costs.at(device) = {.time = Seconds(microseconds * 1e-6), .slots = 1};
         }
     }
     return task;
@@ -82,12 +118,15 @@ TaskGraph cholesky_graph(std::size_t tiles, std::uint64_t side) {
     const std::uint64_t bytes = side * side * sizeof(float);
     const auto latencies = matrix_in("sirocco.latency");
     const auto bandwidths = matrix_in("sirocco.bandwidth");
-    TaskGraph graph{.slots = {24, 1, 1, 1, 1}};
-    for (std::size_t from = 0; from < graph.slots.size(); ++from) {
-        auto &links = graph.links.emplace_back();
-        for (std::size_t to = 0; to < graph.slots.size(); ++to) {
-            links.push_back({Seconds(latencies.at(from).at(to) * 1e-6),
-                             from != to ? 1e-6 / bandwidths.at(from).at(to) : 0});
+    TaskGraph graph{.devices = {{24, 0}, {1, 1}, {1, 2}, {1, 3}, {1, 4}}};
+    for (std::size_t from = 0; from < graph.devices.size(); ++from) {
+        auto &links = graph.links.emplace_back(graph.devices.size());
+        for (std::size_t to = 0; to < links.size(); ++to) {
+            if (from != to) {
+                links[to] = {.latency = Seconds(latencies.at(from).at(to) * 1e-6),
+                             .seconds_per_byte = 1e-6 / bandwidths.at(from).at(to),
+                             .queued = true};
+            }
         }
     }
     using Tile = std::pair<std::size_t, std::size_t>;
@@ -100,9 +139,10 @@ TaskGraph cholesky_graph(std::size_t tiles, std::uint64_t side) {
         TaskGraph::Task &task = graph.tasks.emplace_back(kernels[kernel]);
         for (const Tile &tile : used) {
             if (writers.contains(tile)) {
-                task.inputs.push_back({writers[tile], bytes});
+                task.inputs.push_back({writers[tile], writers[tile]});
             }
         }
+        graph.data.push_back({static_cast<double>(bytes)}); // task i makes datum i
         writers[used.back()] = graph.tasks.size() - 1;
     };
     for (std::size_t k = 0; k < tiles; ++k) {
@@ -120,61 +160,98 @@ TaskGraph cholesky_graph(std::size_t tiles, std::uint64_t side) {
     return graph;
 }
 
-void public_graphs(Report &report, Tally &tally) {
-    const auto from_file = [&](const std::string &name, const std::string &file) {
-        const std::size_t first = tally.ratios.size();
-        for (const char *platform :
-             {"uniform:4:125MB/s", "uniform:16:125MB/s", "uniform:4:10GB/s", "uniform:16:10GB/s"}) {
-            tally.add(het::sim::task_graph(het::sim::load_scenario(data + file, platform)));
-        }
-        report.add(name + ": makespan over HEFT's", tally.mean(first),
-                   "4 and 16 like devices, at 125 MB/s and 10 GB/s");
-    };
-    from_file("Montage", "montage-chameleon-2mass-01d-001.json");
-    from_file("GPT-2", "gpt2_tensor_sh12_prefill.json");
-    tally.add(
-        het::sim::task_graph(het::sim::load_scenario(data + "gpt2_tensor_sh12_prefill.json", "")));
-    report.add("GPT-2 on its own network: over HEFT's", tally.ratios.back(), "12 devices");
-    const std::size_t first = tally.ratios.size();
-    for (const std::size_t tiles : {8, 12, 16}) {
-        for (const std::uint64_t side : {320, 640, 960, 1440}) {
-            tally.add(cholesky_graph(tiles, side));
+/// The graphs in a clone of a public collection, or else the one sample of it beside the clone.
+std::vector<std::string> graphs_in(const std::string &clone, std::string_view ending,
+                                   const std::string &sample) {
+    std::vector<std::string> files;
+    std::error_code absent;
+    for (const auto &entry : std::filesystem::recursive_directory_iterator(data + clone, absent)) {
+        if (entry.path().string().ends_with(ending)) {
+            files.push_back(entry.path());
         }
     }
-    report.add("Cholesky, measured tiles: over HEFT's", tally.mean(first),
-               "8, 12 and 16 tiles a side, of 320 to 1,440; 24 cores and 4 GPUs");
+    std::ranges::sort(files);
+    return files.empty() ? std::vector{data + sample} : files;
+}
+
+void real_graphs(Report &report) {
+    Tally all;
+    const auto on = [&](const std::string &name, const auto &files, const char *platform) {
+        Tally tally;
+        for (const std::string &file : files) {
+            const Makespans makespans = simulated(het::sim::load_scenario(file, platform));
+            tally.add(makespans);
+            all.add(makespans);
+        }
+        tally.print(report, name);
+    };
+    const auto workflows =
+        graphs_in("WfInstances", ".json", "montage-chameleon-2mass-01d-001.json");
+    on("WfInstances, 4 devices, 125 MB/s", workflows, "uniform:4:125MB/s");
+    on("WfInstances, 16 devices, 10 GB/s", workflows, "uniform:16:10GB/s");
+    on("DAGBench, own networks",
+       graphs_in("dagbench", "/graph.json", "gpt2_tensor_sh12_prefill.json"), "");
+
+    Tally shared;
+    Tally unchecked;
+    for (const std::string &file : workflows) {
+        const auto scenario = het::sim::parse_scenario(
+            het::core::model::read_file(file, het::sim::max_workload_bytes), file,
+            het::core::model::parse_platform(cluster, "cluster"));
+        Makespans makespans = simulated(scenario);
+        shared.add(makespans);
+        all.add(makespans);
+        makespans.het =
+            follow(scenario, make_plan(scenario, het::sim::Policy::het_plan, {})).makespan;
+        unchecked.add(makespans);
+    }
+    shared.print(report, "WfInstances, cluster");
+    unchecked.print(report, "The same, chosen without simulating");
+    all.print(report, "real graphs");
+    report.add("real graphs: over HEFT's or PEFT's, worst",
+               std::max(all.heft.worst, all.peft.worst), Bound::at_most, 1, "simulated");
+
+    Tally cholesky;
+    double ignored = 0;
+    for (const std::size_t tiles : {8, 12, 16}) {
+        for (const std::uint64_t side : {320, 640, 960, 1440}) {
+            cholesky.add(planned(cholesky_graph(tiles, side), ignored));
+        }
+    }
+    cholesky.print(report, "Cholesky, measured tiles");
 }
 
 } // namespace
 
 void planner(Report &report) {
-    Tally tally;
+    Tally all;
+    double slowest = 0;
     for (const std::size_t tasks : {50, 200, 1000}) {
         for (const std::size_t devices : {4, 16}) {
-            const std::size_t first = tally.ratios.size();
-            std::string each;
             for (const double ratio : {0.1, 1.0, 5.0}) {
-                const std::size_t own = tally.ratios.size();
+                Tally tally;
                 for (unsigned seed = 0; seed < 20; ++seed) {
-                    tally.add(layered_graph(seed, tasks, devices, ratio));
+                    const Makespans makespans =
+                        planned(layered_graph(seed, tasks, devices, ratio), slowest);
+                    tally.add(makespans);
+                    all.add(makespans);
                 }
-                each += fmt::format(" {:.3f}", tally.mean(own));
+                tally.print(report,
+                            fmt::format("{} tasks, {} devices, copies {}", tasks, devices, ratio));
             }
-            report.add(fmt::format("{} tasks, {} devices: over HEFT's", tasks, devices),
-                       tally.mean(first), "at communication 0.1, 1 and 5:" + each);
         }
     }
+    report.add("random graphs: over HEFT's, geometric mean", all.heft.mean(), Bound::at_most, 0.95,
+               fmt::format("{} graphs; over PEFT's {:.3f}", all.heft.count, all.peft.mean()));
+    report.add("random graphs: over HEFT's or PEFT's, worst",
+               std::max(all.heft.worst, all.peft.worst), Bound::at_most, 1, "planned");
+    report.add("seconds to plan 1,000 tasks, worst", slowest, Bound::at_most, 1, "CPU time");
     if (std::filesystem::exists(data)) {
-        public_graphs(report, tally);
+        real_graphs(report);
     } else {
-        report.skip("Montage, GPT-2 and Cholesky with measured tiles", "there is no " + data);
+        report.skip("WfInstances, DAGBench and Cholesky with measured tiles",
+                    "there is no " + data);
     }
-    const std::string count = fmt::format("{} graphs", tally.ratios.size());
-    report.add("all: makespan over HEFT's, geometric mean", tally.mean(), Bound::at_most, 0.95,
-               count);
-    report.add("all: makespan over HEFT's, worst", std::ranges::max(tally.ratios), Bound::at_most,
-               1, count);
-    report.add("seconds to plan 1,000 tasks, worst", tally.slowest, Bound::at_most, 1, "CPU time");
 }
 
 } // namespace bench::sim

@@ -9,7 +9,6 @@ void join_inputs(std::vector<Recording::Input> &inputs, std::size_t self) {
     std::vector<Recording::Input> joined;
     for (const auto &input : inputs) {
         if (!joined.empty() && joined.back().from == input.from) {
-            joined.back().bytes += input.bytes;
             joined.back().carries_failure |= input.carries_failure;
         } else if (input.from != self) {
             joined.push_back(input);
@@ -25,25 +24,31 @@ std::optional<std::size_t> Recording::index_of(const Buffer *buffer) const {
     return found != indices_.end() ? std::optional(found->second) : std::nullopt;
 }
 
+void Recording::add_datum(const Version &version, const Rect &rect) {
+    if (!version.readers.empty() || (version.writer && version.last)) {
+        data_[version] += rect.area() * buffers_[version.buffer]->shape().element_size;
+    }
+}
+
 void Recording::touch(Node &node, std::size_t buffer, const Rect &rect, Use use) {
     const std::size_t self = nodes_.size();
-    RegionMap<Cell> &cells = cells_[buffer];
-    cells.visit(rect, [&](const Rect &piece, const Cell &cell) {
-        const auto bytes = reads(use) ? piece.area() * buffers_[buffer]->shape().element_size : 0;
+    RegionMap<Version> &cells = cells_[buffer];
+    if (reads(use)) {
+        cells.each(rect, [&](Version &cell) { cell.readers.push_back(self); });
+    }
+    cells.visit(rect, [&](const Rect &piece, const Version &cell) {
         if (cell.writer) {
-            node.inputs.push_back({*cell.writer, bytes, reads(use)});
-        } else if (cell.readers.empty() && reads(use)) {
-            node.taken.push_back({buffer, bytes});
+            node.inputs.push_back({*cell.writer, reads(use)});
         }
-        for (const std::size_t reader :
-             std::span(cell.readers).first(writes(use) ? cell.readers.size() : 0)) {
-            node.inputs.push_back({reader});
+        if (writes(use)) {
+            for (const std::size_t reader : cell.readers) {
+                node.inputs.push_back({reader});
+            }
+            add_datum(cell, piece);
         }
     });
     if (writes(use)) {
-        cells.update(rect, [&](Cell &cell) { cell = {self}; });
-    } else {
-        cells.each(rect, [&](Cell &cell) { cell.readers.push_back(self); });
+        cells.update(rect, [&](Version &cell) { cell = {buffer, self}; });
     }
 }
 
@@ -53,12 +58,13 @@ void Recording::add(JobDesc task, std::vector<std::size_t> after) {
     }
     Node node{std::move(task), std::move(after)};
     for (const std::size_t earlier : node.after) {
-        node.inputs.push_back({earlier, 0, true});
+        node.inputs.push_back({earlier, true});
     }
     for (const Arg &arg : node.task.args) {
         if (arg.buffer && indices_.try_emplace(arg.buffer.get(), buffers_.size()).second) {
             buffers_.push_back(arg.buffer);
-            cells_.emplace_back(arg.buffer->shape().rows, arg.buffer->shape().cols);
+            cells_.emplace_back(arg.buffer->shape().rows, arg.buffer->shape().cols,
+                                Version{buffers_.size() - 1});
         }
     }
     each_touch(node.task.args, node.task.slice, [&](const Arg &arg, const Rect &rect) {
@@ -70,12 +76,11 @@ void Recording::add(JobDesc task, std::vector<std::size_t> after) {
 
 void Recording::close() {
     for (std::size_t buffer = 0; buffer < cells_.size(); ++buffer) {
-        const Shape &shape = buffers_[buffer]->shape();
-        cells_[buffer].visit(shape.whole(), [&](const Rect &piece, const Cell &cell) {
-            if (cell.writer) {
-                nodes_[*cell.writer].left.push_back({buffer, piece.area() * shape.element_size});
-            }
-        });
+        cells_[buffer].visit(buffers_[buffer]->shape().whole(),
+                             [&](const Rect &piece, Version cell) {
+                                 cell.last = true;
+                                 add_datum(cell, piece);
+                             });
     }
     cells_.clear();
 }

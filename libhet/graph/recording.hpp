@@ -12,20 +12,21 @@ class Recording {
 public:
     struct Input {
         std::size_t from = 0;
-        std::uint64_t bytes = 0;
         bool carries_failure = false;
     };
-    /// Some bytes of one of buffers().
-    struct Part {
+    /// Elements of one of buffers() between two writes, which the same nodes read.
+    struct Version {
         std::size_t buffer = 0;
-        std::uint64_t bytes = 0;
+        std::optional<std::size_t> writer; ///< nothing for the buffer's contents before the graph
+        std::vector<std::size_t> readers;
+        bool last = false; ///< no node overwrites it
+
+        friend auto operator<=>(const Version &, const Version &) = default;
     };
     struct Node {
         JobDesc task;
         std::vector<std::size_t> after; ///< as the program gave it
         std::vector<Input> inputs;      ///< one for each node that it must follow
-        std::vector<Part> taken;        ///< that it is the first to read, and no node wrote
-        std::vector<Part> left;         ///< that it is the last to write
     };
 
     /// Throws E2BIG past HET_MAX_RECORDED.
@@ -35,23 +36,20 @@ public:
 
     [[nodiscard]] const std::vector<Node> &nodes() const { return nodes_; }
     [[nodiscard]] const std::vector<std::shared_ptr<Buffer>> &buffers() const { return buffers_; }
+    /// The bytes of each version that is read or that stays. It is complete after close().
+    [[nodiscard]] const std::map<Version, std::uint64_t> &data() const { return data_; }
     /// Its place in buffers(), if it has one.
     [[nodiscard]] std::optional<std::size_t> index_of(const Buffer *buffer) const;
 
 private:
-    struct Cell {
-        std::optional<std::size_t> writer;
-        std::vector<std::size_t> readers;
-
-        friend bool operator==(const Cell &, const Cell &) = default;
-    };
-
     void touch(Node &node, std::size_t buffer, const Rect &rect, Use use);
+    void add_datum(const Version &version, const Rect &rect);
 
     std::vector<Node> nodes_;
+    std::map<Version, std::uint64_t> data_;
     std::vector<std::shared_ptr<Buffer>> buffers_;
     std::unordered_map<const Buffer *, std::size_t> indices_;
-    std::vector<RegionMap<Cell>> cells_; ///< by buffer, until it is closed
+    std::vector<RegionMap<Version>> cells_; ///< by buffer, until it is closed
 };
 
 } // namespace het::core

@@ -2,151 +2,173 @@
 #include "policy/heft.hpp"
 
 #include "policy/list_schedule.hpp"
-#include "policy/refine.hpp"
 
+#include <numeric>
 #include <ranges>
 
 namespace het::core::policy {
 namespace {
 
+/// The part of a graph's run time so far that refine() may spend. More delays the first replays,
+/// and less leaves them on a slower plan.
+constexpr double planning_share = 0.02;
+/// How many of a consumer's best devices the look-ahead prices a copy to. More slows planning on a
+/// large machine, and fewer misses a slower device that is nearer.
+constexpr std::size_t lookahead_devices = 4;
+
 constexpr Seconds never{HUGE_VAL};
 
-/// By task and device: the least time from its finish there to the graph's, were no device ever
-/// busy. This is PEFT's optimistic cost table (Arabnejad and Barbosa, 2014). With it a task doesn't
-/// leave a device for a gain that the way back would cost, and a chain's plan is the best there is.
-std::vector<Seconds> optimistic_costs(const TaskGraph &graph) {
-    const std::size_t devices = graph.slots.size();
-    std::vector<Seconds> tails(graph.tasks.size() * devices);
+/// PEFT's optimistic cost table. By task and device, it has the least time from the task's finish
+/// there to the graph's, if no device were ever busy. `edge_time(from, to, datum)` prices an edge
+/// between two devices, and is tried for the consumer's `tried` best ones.
+template <class EdgeTime>
+std::vector<Seconds> optimistic_costs(const TaskGraph &graph, std::size_t tried,
+                                      const EdgeTime &edge_time) {
+    const std::size_t devices = graph.devices.size();
+    std::vector<Seconds> table(graph.tasks.size() * devices);
     std::vector<Seconds> from_start(devices);
     Order sorted = count_to(devices);
+    const auto best = std::span(sorted).first(std::min(devices, tried));
     for (std::size_t task = graph.tasks.size(); task-- > 0;) {
         for (std::size_t device = 0; device < devices; ++device) {
+            Seconds &tail = table[(task * devices) + device];
+            for (const std::size_t datum : graph.tasks[task].results) {
+                tail = std::max(
+                    tail, copy_time(graph, graph.links[graph.devices[device].memory][0], datum));
+            }
             const auto &cost = graph.tasks[task].costs[device];
-            from_start[device] =
-                cost ? cost->time + std::max(cost->write_back, tails[task * devices + device])
-                     : never;
+            from_start[device] = cost ? cost->time + tail : never;
         }
-        // Of many devices, only staying and the most promising are worth a look.
-        constexpr std::size_t most_promising = 4;
-        const auto promising = std::span(sorted).first(std::min(devices, most_promising));
         std::ranges::partial_sort(
-            sorted, sorted.begin() + std::ssize(promising), {},
+            sorted, sorted.begin() + std::ssize(best), {},
             [&](std::size_t each) { return std::pair(from_start[each], each); });
-        for (const auto &[input, bytes] : graph.tasks[task].inputs) {
+        for (const auto &[input, datum] : graph.tasks[task].inputs) {
             for (std::size_t from = 0; from < devices; ++from) {
                 Seconds least = from_start[from];
-                for (const std::size_t to : promising) {
-                    least = std::min(least, transfer(graph, from, to, bytes) + from_start[to]);
+                for (const std::size_t to : best) {
+                    least = std::min(least, edge_time(from, to, datum) + from_start[to]);
                 }
-                tails[input * devices + from] = std::max(tails[input * devices + from], least);
+                table[(input * devices) + from] = std::max(table[(input * devices) + from], least);
             }
         }
     }
-    return tails;
+    return table;
 }
 
-/// Totals that no plan on `device` alone can beat, or nothing if it can't run every task.
-std::optional<Schedule> least_alone(const TaskGraph &graph, std::size_t device) {
-    constexpr double for_rounding = 1 - 1e-9;
-    Schedule least;
-    for (const auto &task : graph.tasks) {
-        const auto &cost = task.costs[device];
-        if (!cost) {
-            return std::nullopt;
-        }
-        least.makespan += cost->time * for_rounding / (cost->wide ? 1 : graph.slots[device]);
-        least.joules += cost->joules * for_rounding;
-    }
-    return least;
+/// When the graph would end after this assignment, according to an optimistic cost table.
+Seconds optimistic_end(const TaskGraph &graph, std::span<const Seconds> table,
+                       const Assignment &assignment) {
+    const auto &[task, device, start, finish] = assignment.entry;
+    return std::max(finish + table[(task * graph.devices.size()) + device], assignment.end);
+}
+
+double price(Weights weights, Watts idle, Seconds time, Joules joules) {
+    return (weights.time * time.count()) + (weights.energy * (joules + (idle * time)).value);
 }
 
 } // namespace
 
-Schedule heft(const TaskGraph &graph) {
+Schedule heft(const TaskGraph &graph, std::optional<std::size_t> only) {
     check(graph);
-    const Order devices = count_to(graph.slots.size());
-    return by_start(
-        ListScheduler(graph).run(by_rank(upward_ranks(graph, devices)), devices, end_of));
+    const Order devices = only ? Order{*only} : count_to(graph.devices.size());
+    return ListScheduler(graph).run(by_rank(graph, upward_ranks(graph, devices)), devices);
+}
+
+Schedule peft(const TaskGraph &graph) {
+    check(graph);
+    const Order devices = count_to(graph.devices.size());
+    const TaskGraph::Link mean = mean_link(graph, devices);
+    const auto table = optimistic_costs(
+        graph, 1, [&](auto, auto, std::size_t datum) { return copy_time(graph, mean, datum); });
+    // Sums over the devices give the same order as the paper's means.
+    std::vector<Seconds> ranks;
+    for (auto row = table.begin(); row != table.end(); row += std::ssize(devices)) {
+        ranks.push_back(std::reduce(row, row + std::ssize(devices)));
+    }
+    return ListScheduler(graph).run(by_rank(graph, ranks), devices, [&](const Assignment &each) {
+        return optimistic_end(graph, table, each);
+    });
 }
 
 Schedule timed(const TaskGraph &graph, const Schedule &given) {
     check(graph);
     Order order;
-    Order devices(graph.tasks.size());
+    Order places(graph.tasks.size());
     for (const Schedule::Entry &entry : given.entries) {
+        places[entry.task] = order.size();
         order.push_back(entry.task);
-        devices[entry.task] = entry.device;
     }
-    Schedule result = ListScheduler(graph).run(
-        order, count_to(graph.slots.size()), [&](const Assignment &assignment) {
-            return std::pair(assignment.entry.device != devices[assignment.entry.task],
-                             end_of(assignment));
-        });
-    const auto by_task = result.entries;
-    std::ranges::transform(order, result.entries.begin(),
-                           [&](std::size_t task) { return by_task[task]; });
+    const auto score = [&](const Assignment &each) {
+        return std::pair(each.entry.device != given.entries[places[each.entry.task]].device,
+                         each.end);
+    };
+    Schedule result = ListScheduler(graph).run(order, count_to(graph.devices.size()), score);
+    std::ranges::sort(result.entries, {}, [&](const auto &entry) { return places[entry.task]; });
     return result;
 }
 
+std::vector<double> single_device_bounds(const TaskGraph &graph, Weights weights, Watts idle) {
+    constexpr double for_rounding = 1 - 1e-9;
+    std::vector<double> bounds(graph.devices.size());
+    for (const TaskGraph::Task &task : graph.tasks) {
+        for (std::size_t device = 0; device < bounds.size(); ++device) {
+            const auto &cost = task.costs[device];
+            const double slots = graph.devices[device].slots;
+            const double share = cost ? std::min(cost->slots / slots, 1.0) : 0;
+            bounds[device] +=
+                cost ? price(weights, idle, cost->time * share, cost->joules) * for_rounding
+                     : HUGE_VAL;
+        }
+    }
+    return bounds;
+}
+
 Schedule plan_graph(const TaskGraph &graph, Weights weights, Watts idle, double runs) {
-    check(graph);
-    const double per_second = weights.time + weights.energy * idle.value;
-    const auto price = [&](Seconds time, Joules joules) {
-        return std::pair(per_second * time.count() + weights.energy * joules.value, time);
+    const auto cost = [&](Seconds time, Joules joules) {
+        return std::pair(price(weights, idle, time, joules), time);
     };
-    // The last wins a tie, so those that move the least data come last.
-    Schedule best{.makespan = never};
-    const auto may_win = [&](Seconds time, Joules joules) {
-        return best.makespan == never || price(time, joules) <= price(best.makespan, best.joules);
-    };
+    Schedule best = peft(graph);
+    // The last wins a tie, so the plans that move the least data come last.
     const auto consider = [&](Schedule plan) {
-        if (may_win(plan.makespan, plan.joules)) {
+        if (cost(plan.makespan, plan.joules) <= cost(best.makespan, best.joules)) {
             best = std::move(plan);
         }
     };
-
-    const Order devices = count_to(graph.slots.size());
-    const Order order = by_rank(upward_ranks(graph, devices));
+    const Order devices = count_to(graph.devices.size());
+    const Order order = by_rank(graph, upward_ranks(graph, devices));
     const auto consider_by = [&](auto score) {
         consider(ListScheduler(graph).run(order, devices, score));
     };
-    const auto tails = optimistic_costs(graph);
-    // A hop is counted once more, so that a task waits a little for its own device instead.
-    const auto optimistic_finish = [&](const Assignment &assignment) {
-        const Seconds tail =
-            tails[assignment.entry.task * devices.size() + assignment.entry.device];
-        return assignment.entry.finish + std::max(tail, assignment.cost->write_back) +
-               assignment.handoff_latency;
+    // Unlike PEFT's, this table has each link's own speed, which makes the plan of a chain optimal.
+    const auto table =
+        optimistic_costs(graph, lookahead_devices, [&](auto from, auto to, auto datum) {
+            return edge_time(graph, from, to, datum);
+        });
+    // Handoffs count twice, so that a task rather waits a little for the device that has its input.
+    const auto lookahead = [&](const Assignment &each) {
+        return optimistic_end(graph, table, each) + each.handoff_latency;
     };
-    consider_by(end_of);
-    consider_by(optimistic_finish);
-    constexpr double spent_on_planning = 0.02;
-    if (auto quicker = refine(graph, best, best.makespan * (spent_on_planning * runs))) {
-        consider(std::move(*quicker));
-    }
+    consider_by(&Assignment::end); // this is HEFT
+    consider_by(lookahead);
+    consider(refine(graph, best, best.makespan * (planning_share * runs)));
     if (weights.energy > 0) {
-        // Time is free until a task would hold up the best plan so far: slack is spent on saving
-        // energy.
-        consider_by([&, due = best.makespan](const Assignment &assignment) {
-            return std::pair(
-                price(std::max(optimistic_finish(assignment), due), assignment.cost->joules).first,
-                optimistic_finish(assignment));
+        // Time is free until a task would delay the best plan so far, so slack saves energy.
+        consider_by([&, due = best.makespan](const Assignment &each) {
+            return std::pair(cost(std::max(lookahead(each), due), each.cost->joules).first,
+                             lookahead(each));
         });
-        consider_by([&](const Assignment &assignment) {
-            return price(optimistic_finish(assignment), assignment.cost->joules);
-        });
-        consider_by([&](const Assignment &assignment) {
-            return std::pair(assignment.cost->joules, optimistic_finish(assignment));
-        });
+        consider_by(
+            [&](const Assignment &each) { return cost(lookahead(each), each.cost->joules); });
+        consider_by(
+            [&](const Assignment &each) { return std::pair(each.cost->joules, lookahead(each)); });
     }
-    for (const std::size_t &device : devices | std::views::reverse) {
-        const auto least = least_alone(graph, device);
-        if (least && may_win(least->makespan, least->joules)) {
-            const std::span alone(&device, 1);
-            consider(ListScheduler(graph).run(by_rank(upward_ranks(graph, alone)), alone, end_of));
+    const auto bounds = single_device_bounds(graph, weights, idle);
+    for (const std::size_t device : devices | std::views::reverse) {
+        if (bounds[device] <= cost(best.makespan, best.joules).first) {
+            consider(heft(graph, device));
         }
     }
-    return by_start(std::move(best));
+    return best;
 }
 
 } // namespace het::core::policy

@@ -8,16 +8,16 @@
 
 namespace het::core::policy {
 
-/// How many of a device's slots a plan has taken, over time. It forgets all but its latest `steps`,
-/// so that a call takes bounded time however long the plan is.
+/// How many slots of a device or a link a plan has taken, over time. It forgets all but its latest
+/// `steps`, so that a call takes bounded time however long the plan is.
 class Occupancy {
 public:
     Occupancy(unsigned slots, std::size_t steps)
         : slots_(slots), kept_(steps + 2 * std::size_t{slots}) {}
 
-    /// The first time from `ready` on at which one slot, or all if `wide`, stay free for `length`.
-    [[nodiscard]] Seconds first_fit(Seconds ready, Seconds length, bool wide) const {
-        const unsigned most = wide ? 0 : slots_ - 1;
+    /// The first time from `ready` on at which `slots`, or all there are, stay free for `length`.
+    [[nodiscard]] Seconds first_fit(Seconds ready, Seconds length, unsigned slots) const {
+        const unsigned most = slots_ - std::min(slots, slots_);
         Seconds start = std::max(ready, steps_.front().from);
         for (auto step = step_at(start); step + 1 != steps_.end(); ++step) {
             if (step->taken > most) {
@@ -30,14 +30,14 @@ public:
     }
 
     /// `start` is from first_fit().
-    void take(Seconds start, Seconds length, bool wide) {
+    void take(Seconds start, Seconds length, unsigned slots) {
         if (start + length == start) {
             return;
         }
         const auto first = cut_at(start);
         const auto last = cut_at(start + length);
         for (auto index = first; index < last; ++index) {
-            steps_[index].taken += wide ? slots_ : 1;
+            steps_[index].taken += std::min(slots, slots_);
         }
         join_at(last);
         join_at(first);

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: MIT
-// A list scheduler sees only the past. So the graph is planned backwards and forwards in turn, and
-// each pass takes from the one before what is urgent, and where each task's consumers will be.
-#include "policy/refine.hpp"
-
+// Forward-backward improvement. A list scheduler sees only the past, so the graph is planned
+// backwards and forwards in turn. Each pass takes from the one before which tasks are urgent, and
+// where each task's consumers will be.
 #include "policy/list_schedule.hpp"
 
 #include <random>
@@ -10,81 +9,101 @@
 namespace het::core::policy {
 namespace {
 
-/// About what a pass takes for each task or edge on each device.
-constexpr Seconds step{25e-9};
+/// What a pass takes for each task or edge on each device. Too low a figure overruns the budget,
+/// and too high a figure leaves it unused.
+constexpr Seconds step_time{25e-9};
+/// Limits on the search. Higher ones stall a replay for little gain, and lower ones stop early.
 constexpr Seconds max_budget{0.3};
-constexpr double most_rounds = 400;
+constexpr double max_rounds = 400;
+/// The search goes on from a plan up to this much longer than the best. With more it drifts away
+/// from good plans, and with less it sticks in a local minimum.
+constexpr double accepted_loss = 1.02;
 
-/// The graph with time running backwards. Task i becomes the i-th from the end.
+/// The graph with time running backwards, in which task i is the i-th from the end. Readers can't
+/// share a copy in reverse, so each gets its own, and these don't queue.
 TaskGraph mirror_of(const TaskGraph &graph) {
     const std::size_t last = graph.tasks.size() - 1;
-    TaskGraph mirror{std::vector<TaskGraph::Task>(last + 1), graph.slots, graph.links};
+    TaskGraph mirror{std::vector<TaskGraph::Task>(last + 1), {}, graph.devices, graph.links};
     for (std::size_t from = 0; from < graph.links.size(); ++from) {
         for (std::size_t to = 0; to < graph.links.size(); ++to) {
-            mirror.links[to][from] = graph.links[from][to];
+            const TaskGraph::Link &link = graph.links[from][to];
+            mirror.links[to][from] = {link.latency, link.seconds_per_byte,
+                                      link.pageable_seconds_per_byte};
         }
     }
-    for (std::size_t task = 0; task <= last; ++task) {
-        for (auto &cost : mirror.tasks[last - task].costs = graph.tasks[task].costs) {
-            if (cost) {
-                std::swap(cost->fetch, cost->write_back);
-            }
+    const auto clone = [&](std::size_t datum, Order memories = {}) {
+        if (datum == TaskGraph::none) {
+            return datum;
         }
-        for (const auto &[from, bytes] : graph.tasks[task].inputs) {
-            mirror.tasks[last - from].inputs.push_back({last - task, bytes});
+        mirror.data.emplace_back(graph.data[datum]).memories = std::move(memories);
+        return mirror.data.size() - 1;
+    };
+    for (std::size_t index = last + 1; const TaskGraph::Task &task : graph.tasks) {
+        TaskGraph::Task &image = mirror.tasks[--index];
+        image.costs = task.costs;
+        for (const auto &[from, datum] : task.inputs) {
+            mirror.tasks[last - from].inputs.push_back({index, clone(datum)});
+        }
+        for (const std::size_t datum : task.fetches) {
+            image.results.push_back(clone(datum));
+        }
+        for (const std::size_t datum : task.results) {
+            image.fetches.push_back(clone(datum, {0}));
         }
     }
     return mirror;
 }
 
-/// What a pass adds to a task's finish when it compares devices.
+/// How one pass ranks tasks, and what it adds to a task's end when it compares devices.
 struct PassWeights {
     double run_time;          ///< times the task's own time, which other tasks then lack
-    double consumer_distance; ///< times the longest way to its consumers
-    double order;             ///< how much of a task's own time counts towards its urgency
+    double consumer_distance; ///< times the delay that copies to its consumers would add
+    double urgency;           ///< how much of a task's own time counts towards its rank
 };
 
 /// Plans one graph, given a schedule of the `other`, its mirror.
-Schedule pass(const TaskGraph &planned, const TaskGraph &other, const Schedule &before,
+Schedule pass(const TaskGraph &planned, const TaskGraph &other, const Schedule &previous,
               const PassWeights &weights) {
     const std::size_t last = planned.tasks.size() - 1;
+    std::vector<Schedule::Entry> before(last + 1);
     std::vector<Seconds> ranks(last + 1);
-    for (const Schedule::Entry &entry : before.entries) {
-        ranks[last - entry.task] =
-            std::min(entry.start + ((entry.finish - entry.start) * weights.order), entry.finish);
+    for (const Schedule::Entry &entry : previous.entries) {
+        before[entry.task] = entry;
+        ranks[last - entry.task] = entry.start + ((entry.finish - entry.start) * weights.urgency);
     }
-    const auto score = [&](const Assignment &assignment) {
-        const auto &[task, device, start, finish] = assignment.entry;
+    const auto score = [&](const Assignment &each) {
         Seconds tail{};
         Seconds least_tail{};
-        for (const auto &[consumer, bytes] : other.tasks[last - task].inputs) {
-            const Schedule::Entry &next = before.entries[consumer];
-            tail = std::max(tail, next.finish + transfer(planned, device, next.device, bytes));
+        for (const auto &[consumer, datum] : other.tasks[last - each.entry.task].inputs) {
+            const Schedule::Entry &next = before[consumer];
+            tail = std::max(tail,
+                            next.finish + edge_time(other, next.device, each.entry.device, datum));
             least_tail = std::max(least_tail, next.finish);
         }
-        return end_of(assignment) + (assignment.cost->time * weights.run_time) +
+        return each.end + (each.cost->time * weights.run_time) +
                ((tail - least_tail) * weights.consumer_distance);
     };
-    return ListScheduler(planned).run(by_rank(ranks), count_to(planned.slots.size()), score);
+    return ListScheduler(planned).run(by_rank(planned, ranks), count_to(planned.devices.size()),
+                                      score);
 }
 
 } // namespace
 
-std::optional<Schedule> refine(const TaskGraph &graph, const Schedule &plan, Seconds budget) {
+Schedule refine(const TaskGraph &graph, Schedule plan, Seconds budget) {
     std::size_t size = graph.tasks.size();
     for (const TaskGraph::Task &task : graph.tasks) {
-        size += task.inputs.size();
+        size += task.inputs.size() + task.fetches.size() + task.results.size();
     }
-    const Seconds round = 2 * step * static_cast<double>((size + 1) * (graph.slots.size() + 2));
+    const Seconds round =
+        2 * step_time * static_cast<double>((size + 1) * (graph.devices.size() + 2));
     const auto rounds =
-        static_cast<unsigned>(std::min(std::min(budget, max_budget) / round, most_rounds));
+        static_cast<unsigned>(std::min(max_rounds, std::min(max_budget, budget) / round));
     if (rounds == 0 || graph.tasks.size() < 2) {
-        return std::nullopt;
+        return plan;
     }
     const TaskGraph mirror = mirror_of(graph);
     std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed): plans are to be repeatable
     const auto draw = [&] { return static_cast<double>(random()) / std::mt19937::max(); };
-    std::optional<Schedule> best;
     Schedule current = plan;
     PassWeights proven{1, 0.5, 1};
     for (unsigned index = 0; index < rounds; ++index) {
@@ -96,16 +115,15 @@ std::optional<Schedule> refine(const TaskGraph &graph, const Schedule &plan, Sec
                 std::clamp(proven.consumer_distance + (0.3 * (draw() - 0.5)), 0.0, 1.0);
         }
         Schedule next = pass(graph, mirror, pass(mirror, graph, current, weights), weights);
-        const Seconds record = best ? best->makespan : plan.makespan;
-        if (next.makespan < record) {
-            best = next;
+        if (next.makespan < plan.makespan) {
+            plan = next;
             proven = weights;
         }
-        if (next.makespan < record * 1.02) {
+        if (next.makespan < plan.makespan * accepted_loss) {
             current = std::move(next);
         }
     }
-    return best;
+    return plan;
 }
 
 } // namespace het::core::policy

@@ -6,53 +6,64 @@ namespace {
 
 using policy::TaskGraph;
 
-Seconds time_for(const TaskGraph::Link &link, std::span<const Recording::Part> parts,
-                 std::span<const Traffic> traffic, bool Traffic::*moves) {
-    Seconds time{};
-    for (const auto &[buffer, bytes] : parts) {
-        if (traffic[buffer].*moves) {
-            time += link.latency + Seconds(link.seconds_per_byte * static_cast<double>(bytes));
+/// Memory 0 is the host's, and processor i has memory i + 1. Its link is free if it works in the
+/// host's memory. Copies between two processors go through the host.
+void add_machine(const PlanInput &input, TaskGraph &graph) {
+    const std::size_t memories = input.slots.size() + 1;
+    graph.links.assign(memories, std::vector<TaskGraph::Link>(memories));
+    for (std::size_t memory = 1; memory < memories; ++memory) {
+        const auto &[up, down] = input.transfers[memory - 1];
+        graph.devices.push_back({input.slots[memory - 1], memory, up.latency});
+        for (std::size_t to = 1; to < memories; ++to) {
+            const TaskGraph::Link &onward = input.transfers[to - 1].up;
+            graph.links[memory][to] = {.latency = down.latency + onward.latency,
+                                       .seconds_per_byte =
+                                           down.seconds_per_byte + onward.seconds_per_byte,
+                                       .via = 0};
         }
+        graph.links[memory][memory] = {};
+        (graph.links[0][memory] = up).queued = up.seconds_per_byte > 0;
+        (graph.links[memory][0] = down).queued = down.seconds_per_byte > 0;
     }
-    return time;
 }
 
 } // namespace
 
 TaskGraph graph_of(const Recording &recording, const PlanInput &input,
                    std::span<const Traffic> traffic) {
-    const std::size_t devices = input.slots.size();
-    TaskGraph graph{.slots = input.slots};
-    for (std::size_t from = 0; from < devices; ++from) {
-        auto &links = graph.links.emplace_back(devices);
-        for (std::size_t to = 0; to < devices; ++to) {
-            const auto &down = input.transfers[from].down;
-            const auto &up = input.transfers[to].up;
-            if (from != to) {
-                links[to] = {down.latency + up.latency,
-                             down.seconds_per_byte + up.seconds_per_byte};
-            }
-        }
-    }
+    TaskGraph graph;
+    add_machine(input, graph);
     for (const Recording::Node &node : recording.nodes()) {
         const auto &estimates = input.estimates[graph.tasks.size()];
         TaskGraph::Task &task = graph.tasks.emplace_back();
-        task.costs.resize(devices);
+        task.costs.resize(graph.devices.size());
         for (const CostEstimate &estimate : estimates) {
-            const std::size_t device = estimate.backend->processor->index;
-            const TransferCost transfer =
-                estimate.backend->discrete() ? input.transfers[device] : TransferCost{};
-            task.costs[device] = {estimate.run, estimate.joules,
-                                  time_for(transfer.up, node.taken, traffic, &Traffic::written),
-                                  time_for(transfer.down, node.left, traffic, &Traffic::read),
-                                  estimate.wide};
+            task.costs[estimate.backend->processor->index] = {estimate.run, estimate.joules,
+                                                              estimate.wide ? UINT32_MAX : 1};
         }
         // A job that no device can run fails when its turn comes, and says why.
         if (estimates.empty()) {
             task.costs.front().emplace();
         }
-        for (const auto &input : node.inputs) {
-            task.inputs.push_back({input.from, input.bytes});
+        for (const Recording::Input &earlier : node.inputs) {
+            task.inputs.push_back({earlier.from});
+        }
+    }
+    for (const auto &[version, bytes] : recording.data()) {
+        const auto &[buffer, writer, readers, last] = version;
+        const std::size_t datum = graph.data.size();
+        graph.data.push_back(
+            {static_cast<double>(bytes), false, std::vector<std::size_t>(writer ? 0 : 1)});
+        // An input that the host doesn't write between replays stays on the devices.
+        for (const std::size_t reader : readers) {
+            if (writer && writer != reader) {
+                graph.tasks[reader].inputs.push_back({*writer, datum});
+            } else if (!writer && traffic[buffer].written) {
+                graph.tasks[reader].fetches.push_back(datum);
+            }
+        }
+        if (writer && last && traffic[buffer].read) {
+            graph.tasks[*writer].results.push_back(datum);
         }
     }
     return graph;

@@ -2,6 +2,7 @@
 """`het sim`, `het record` and `het profile --export`."""
 import functools
 import json
+import os
 import re
 from html.parser import HTMLParser
 from itertools import pairwise
@@ -60,7 +61,7 @@ def graph_in(path):
             [(a, task["id"]) for task in flow["specification"]["tasks"] for a in task["parents"]])
 
 
-@pytest.mark.parametrize("policy, makespan", [("heft", 80), ("cpop", 86), ("het", 73)])
+@pytest.mark.parametrize("policy, makespan", [("heft", 80), ("peft", 85), ("cpop", 86), ("het", 73)])
 def test_the_papers_example(het, policy, makespan):
     result = het.json("sim", PAPER, "--platform", "uniform:3:1B/s", "--policy", policy)
     assert (result["makespan_s"], result["origin"]) == (makespan, "simulated")
@@ -81,6 +82,38 @@ def test_one_device_takes_the_sum_and_many_the_critical_path(het, source):
             result = het.json("sim", path, "--platform", f"uniform:{devices}", "--policy", policy)
             assert result["makespan_s"] == pytest.approx(makespan, rel=1e-9), policy
             assert result["lower_bound_s"] == pytest.approx(makespan, rel=1e-9)
+
+
+@pytest.mark.parametrize("cores, makespan", [(1, 10), (2, 20), (2.5, 40), (4, 40), (8, 80)])
+def test_a_task_takes_its_core_count(het, cores, makespan):
+    flow = as_wfformat(dict.fromkeys("abcd", 10), [])
+    for task in flow["workflow"]["execution"]["tasks"]:
+        task["coreCount"] = cores
+    platform = write("cpu.toml", "[[device]]\nname = 'c'\nkind = 'cpu'\nunits = 4\n")
+    for policy in "het", "heft", "het-queue":
+        result = het.json("sim", write("flow.json", flow), "--platform", platform, "--policy", policy)
+        assert result["makespan_s"] == makespan, policy
+        assert result["devices"][0]["utilisation"] == (0.75 if cores == 2.5 else 1)
+        assert result["lower_bound_s"] == (30 if cores == 2.5 else makespan)
+
+
+@pytest.mark.parametrize("unit", [1e-3, 1, 1e6])
+def test_the_plan_does_not_depend_on_the_unit_of_size(het, unit):
+    graph = as_dagbench(dict.fromkeys("abcd", 1e-3), ["ab", "ac", "bd", "cd"])
+    for edge in graph["task_graph"]["dependencies"]:
+        edge["size"] = 0.9 * unit
+    graph["network"] = {"nodes": [{"name": name, "speed": 1} for name in "xy"],
+                        "edges": [{"source": "x", "target": "y", "speed": 0.1 * unit}]}
+    for policy in "het", "heft", "peft", "cpop", "greedy":
+        result = het.json("sim", write("graph.json", graph), "--policy", policy)
+        assert result["makespan_s"] == pytest.approx(0.004), policy
+
+
+def test_the_page_of_a_long_run_is_quick(het):
+    graph = write("graph.toml", '[[task]]\nname = "a"\ntime = "10000 s"\nrepeat = 5\n')
+    before = os.times().children_user
+    het("sim", graph, "--platform", "phone", "--html", "page")
+    assert os.times().children_user - before < 5
 
 
 def test_dagbench_brings_its_network(het):

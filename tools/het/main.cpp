@@ -64,7 +64,7 @@ void add_sim_options(CLI::App &command, het::cli::SimOptions &sim) {
     add("--platform", sim.platform, "WHAT",
         "A file, uniform:N[:BANDWIDTH], phone, laptop, gpu-server or cxl-server");
     add("--policy", sim.policy, "NAME",
-        "het (the default), het-plan, het-queue, heft, cpop, greedy or search");
+        "het (the default), het-plan, het-queue, heft, peft, cpop, greedy or search");
     add("--goal", sim.goal, "time|energy|balanced",
         "What het's policies and the search minimise; by default time");
     add("--trace", sim.trace, "FILE", "Write a trace for Perfetto");

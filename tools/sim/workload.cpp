@@ -38,7 +38,10 @@ std::optional<model::Timing> Task::timing(const Platform &platform, std::size_t 
         result = model::time_on(on, work, sliced);
     }
     if (!result && time && on.speed > 0) {
-        result = model::stated_time(on, work, *time / on.speed);
+        // A CPU with fewer cores than the task was timed on needs longer in proportion.
+        const double shortage = on.kind == model::Kind::cpu ? 1.0 * cores / on.slots() : 1;
+        result = model::stated_time(on, work, *time / on.speed * std::max(shortage, 1.0));
+        result->added = result->added * std::min(cores, on.slots());
     }
     if (const auto energy = stated(joules, keys); energy && result && result->total() > Seconds{}) {
         result->added = {*energy / result->total().count()};

@@ -50,9 +50,17 @@ struct Task {
     std::vector<Stated> seconds, joules; ///< by rising selector
     std::vector<Selector> only_on;       ///< empty: anywhere
     Id repeats = 1;
+    unsigned cores = 1; ///< that it takes of a CPU, unless it is wide; 0 for a host access
     bool divisible = false;
     bool host_access = false; ///< it only stands for the program's use of some data
 
+    /// How many of the device's slots a job holds.
+    [[nodiscard]] unsigned slots_on(const model::Device &device) const {
+        return work.wide ? device.slots() : std::min(cores, device.slots());
+    }
+    [[nodiscard]] double share_of(const model::Device &device) const {
+        return static_cast<double>(slots_on(device)) / device.slots();
+    }
     /// Nothing if the device can't run it.
     [[nodiscard]] std::optional<model::Timing> timing(const Platform &platform, std::size_t device,
                                                       bool sliced = false) const;
@@ -95,7 +103,7 @@ public:
         each([&](Id job, const T &item) { items_[ends_[job + 1]++] = item; });
     }
 
-    std::span<const T> operator[](Id job) const {
+    std::span<const T> operator[](std::size_t job) const {
         return std::span(items_).subspan(ends_[job], ends_[job + 1] - ends_[job]);
     }
 

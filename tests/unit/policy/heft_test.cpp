@@ -16,16 +16,35 @@ using testing::ElementsAre;
 
 constexpr Weights by_time{1, 0};
 
-TaskGraph platform(std::vector<unsigned> slots, TaskGraph::Link link = {}) {
-    const std::size_t count = slots.size();
-    return {{}, std::move(slots), {count, std::vector(count, link)}};
+/// Device i has memory i.
+TaskGraph platform(const std::vector<unsigned> &slots, TaskGraph::Link link = {}) {
+    TaskGraph graph{.links = {slots.size(), std::vector(slots.size(), link)}};
+    for (std::size_t device = 0; device < slots.size(); ++device) {
+        graph.devices.push_back({slots[device], device});
+        graph.links[device][device] = {};
+    }
+    return graph;
 }
+
+/// It starts in `memories`, or a task makes it.
+std::size_t add_datum(TaskGraph &graph, double bytes, std::vector<std::size_t> memories = {}) {
+    graph.data.push_back({.bytes = bytes, .memories = std::move(memories)});
+    return graph.data.size() - 1;
+}
+
+/// An edge with a datum of its own.
+struct Input {
+    std::size_t from = 0;
+    double bytes = 0;
+};
 
 /// A negative time means that it can't run there.
 TaskGraph::Task &add(TaskGraph &graph, const std::vector<double> &times,
-                     std::vector<TaskGraph::Edge> inputs = {}) {
+                     const std::vector<Input> &inputs = {}) {
     auto &task = graph.tasks.emplace_back();
-    task.inputs = std::move(inputs);
+    for (const auto &[from, bytes] : inputs) {
+        task.inputs.push_back({from, add_datum(graph, bytes)});
+    }
     for (const double time : times) {
         task.costs.push_back(time < 0 ? std::nullopt : std::optional(Cost{Seconds(time)}));
     }
@@ -40,7 +59,7 @@ Cost &cost_on(TaskGraph::Task &task, std::size_t device) {
 
 void add_to_chain(TaskGraph &graph, const std::vector<double> &times, std::size_t chains = 1) {
     const std::size_t count = graph.tasks.size();
-    add(graph, times, std::vector(count < chains ? 0 : 1, TaskGraph::Edge{count - chains}));
+    add(graph, times, std::vector(count < chains ? 0 : 1, Input{count - chains}));
 }
 
 std::vector<std::size_t> devices_of(const Schedule &plan) {
@@ -55,7 +74,7 @@ void expect_valid(const TaskGraph &graph, const Schedule &plan) {
     ASSERT_EQ(plan.entries.size(), graph.tasks.size());
     ASSERT_TRUE(std::ranges::is_sorted(plan.entries, {}, &Schedule::Entry::start));
     std::vector<const Schedule::Entry *> seen(graph.tasks.size());
-    std::vector<std::map<Seconds, long>> changes(graph.slots.size());
+    std::vector<std::map<Seconds, long>> changes(graph.devices.size());
     double joules = 0;
     for (const auto &entry : plan.entries) {
         const auto &task = graph.tasks.at(entry.task);
@@ -63,17 +82,23 @@ void expect_valid(const TaskGraph &graph, const Schedule &plan) {
         ASSERT_TRUE(task.costs.at(entry.device));
         const Cost cost = task.costs[entry.device].value_or(Cost{});
         ASSERT_EQ(entry.finish, entry.start + cost.time);
-        ASSERT_GE(entry.start, cost.fetch);
-        ASSERT_GE(plan.makespan, entry.finish + cost.write_back);
-        for (const auto &[from, bytes] : task.inputs) {
-            ASSERT_NE(seen[from], nullptr);
-            const auto &link = graph.links[seen[from]->device][entry.device];
-            const auto move =
-                link.latency + Seconds(link.seconds_per_byte * static_cast<double>(bytes));
-            ASSERT_GE(entry.start,
-                      seen[from]->finish + (seen[from]->device == entry.device ? Seconds() : move));
+        ASSERT_GE(plan.makespan, entry.finish);
+        const auto move = [&](std::size_t from, std::size_t to, std::size_t datum) {
+            const auto &link = graph.links[from][to];
+            return link.latency + Seconds(link.seconds_per_byte * graph.data[datum].bytes);
+        };
+        for (const std::size_t datum : task.fetches) {
+            ASSERT_GE(entry.start, move(0, entry.device, datum));
         }
-        const long slots = cost.wide ? graph.slots[entry.device] : 1;
+        for (const std::size_t datum : task.results) {
+            ASSERT_GE(plan.makespan, entry.finish + move(entry.device, 0, datum));
+        }
+        for (const auto &[from, datum] : task.inputs) {
+            ASSERT_NE(seen[from], nullptr);
+            ASSERT_GE(entry.start,
+                      seen[from]->finish + move(seen[from]->device, entry.device, datum));
+        }
+        const long slots = std::min(cost.slots, graph.devices[entry.device].slots);
         changes[entry.device][entry.start] += slots;
         changes[entry.device][entry.finish] -= slots;
         joules += cost.joules.value;
@@ -82,7 +107,7 @@ void expect_valid(const TaskGraph &graph, const Schedule &plan) {
     for (std::size_t device = 0; device < changes.size(); ++device) {
         long taken = 0;
         for (const auto &[time, change] : changes[device]) {
-            ASSERT_LE(taken += change, graph.slots[device]) << "at " << time.count();
+            ASSERT_LE(taken += change, graph.devices[device].slots) << "at " << time.count();
         }
     }
 }
@@ -95,25 +120,36 @@ TaskGraph random_graph(unsigned seed, std::size_t tasks, std::size_t devices) {
         const double value = std::uniform_real_distribution(0.0, most)(random);
         return seed % 2 == 0 ? value : std::floor(value);
     };
-    const auto copy_time = [&] { return Seconds(random() % 4 == 0 ? figure(5) : 0); };
     TaskGraph graph = platform(std::vector(devices, 1U));
     for (std::size_t device = 0; device < devices; ++device) {
-        graph.slots[device] = random() % 2 == 0 ? 1 : 1 + random() % 64;
+        graph.devices[device].slots = random() % 2 == 0 ? 1 : 1 + random() % 64;
         for (auto &link : graph.links[device]) {
             link = {Seconds(figure(3)), figure(2) / 100};
+            link.queued = random() % 2 == 0;
         }
+        graph.links[device][device] = {};
     }
+    const std::size_t shared = add_datum(graph, 400, {0});
+    std::vector<std::size_t> outputs;
     for (std::size_t index = 0; index < tasks; ++index) {
         auto &task = add(graph, std::vector(devices, -1.0));
         for (std::size_t device = 0; device < devices; ++device) {
             if (device == 0 || random() % (tasks + 1) != 0) {
-                cost_on(task, device) = {Seconds(figure(10)), Joules{figure(500)}, copy_time(),
-                                         copy_time(), random() % 4 == 0};
+                const auto slots =
+                    static_cast<unsigned>(random() % 4 == 0 ? 64 : 1 + (random() % 3));
+                cost_on(task, device) = {Seconds(figure(10)), Joules{figure(500)}, slots};
             }
         }
         for (auto edges = index == 0 ? 0 : random() % 4; edges > 0; --edges) {
-            task.inputs.push_back(
-                {index - 1 - random() % std::min<std::size_t>(index, 200), random() % 500});
+            const std::size_t from = index - 1 - (random() % std::min<std::size_t>(index, 200));
+            task.inputs.push_back({from, outputs[from]});
+        }
+        outputs.push_back(add_datum(graph, figure(500)));
+        if (random() % 4 == 0) {
+            task.fetches = {shared, add_datum(graph, figure(500), {0})};
+        }
+        if (random() % 4 == 0) {
+            task.results = {outputs.back()};
         }
     }
     return graph;
@@ -149,19 +185,48 @@ TEST(Heft, RunsNarrowTasksSideBySideAndWideOnesAlone) {
     TaskGraph graph = platform({4});
     add(graph, {3});
     for (int count = 0; count < 8; ++count) {
-        cost_on(add(graph, {1}), 0).wide = false;
+        cost_on(add(graph, {1}), 0).slots = 1;
     }
     EXPECT_EQ(heft(graph).makespan.count(), 5);
 }
 
 TEST(Heft, QueuesFetchesAndWriteBacksBesideTheWork) {
-    for (const auto copy : {&Cost::fetch, &Cost::write_back}) {
-        TaskGraph graph = platform({1});
+    for (const auto copies : {&TaskGraph::Task::fetches, &TaskGraph::Task::results}) {
+        TaskGraph graph = platform({1, 1}, {.seconds_per_byte = 1, .queued = true});
         for (int count = 0; count < 10; ++count) {
-            cost_on(add(graph, {1}), 0).*copy = Seconds(2);
+            const bool fetched = copies == &TaskGraph::Task::fetches;
+            add(graph, {-1, 1}).*
+                copies = {add_datum(graph, 2, std::vector<std::size_t>(fetched ? 1 : 0))};
         }
         EXPECT_EQ(heft(graph).makespan.count(), 21);
     }
+}
+
+TEST(Heft, GivesATaskAsManySlotsAsItAsksFor) {
+    TaskGraph graph = platform({8});
+    for (int count = 0; count < 6; ++count) {
+        cost_on(add(graph, {1}), 0).slots = 3;
+    }
+    EXPECT_EQ(heft(graph).makespan.count(), 3);
+}
+
+/// The example of Arabnejad and Barbosa's paper.
+TEST(Peft, GivesThePapersSchedule) {
+    TaskGraph graph = platform({1, 1, 1}, {Seconds(), 1});
+    add(graph, {22, 21, 36});
+    add(graph, {22, 18, 18}, {{0, 17}});
+    add(graph, {32, 27, 43}, {{0, 31}});
+    add(graph, {7, 10, 4}, {{0, 29}});
+    add(graph, {29, 27, 35}, {{0, 13}});
+    add(graph, {26, 17, 24}, {{0, 7}});
+    add(graph, {14, 25, 30}, {{2, 16}});
+    add(graph, {29, 23, 36}, {{1, 3}, {3, 11}, {5, 5}});
+    add(graph, {15, 21, 8}, {{1, 30}, {3, 7}, {4, 57}});
+    add(graph, {13, 16, 33}, {{6, 9}, {7, 42}, {8, 7}});
+    const Schedule plan = peft(graph);
+    expect_valid(graph, plan);
+    EXPECT_EQ(plan.makespan.count(), 122);
+    EXPECT_EQ(heft(graph).makespan.count(), 133);
 }
 
 TEST(PlanGraph, TakesOneDeviceWhereSpreadingCostsMore) {
@@ -201,7 +266,7 @@ TEST(PlanGraph, SpendsSlackOnThrift) {
     TaskGraph graph = platform({4, 1});
     for (const double time : {10, 1, 1}) {
         auto &task = add(graph, {-1, -1});
-        cost_on(task, 0) = {.time = Seconds(time), .joules = {100 * time}, .wide = false};
+        cost_on(task, 0) = {.time = Seconds(time), .joules = {100 * time}, .slots = 1};
         cost_on(task, 1) = {.time = Seconds(4 * time), .joules = {10 * time}};
     }
     EXPECT_THAT(devices_of(plan_graph(graph, by_time, {})), Each(0));
@@ -210,7 +275,7 @@ TEST(PlanGraph, SpendsSlackOnThrift) {
     EXPECT_THAT(devices_of(plan_graph(graph, {0, 1}, Watts{200})), ElementsAre(0, 1, 1));
 }
 
-TEST(PlanGraph, IsValidAndNoWorseThanHeftOrOneDevice) {
+TEST(PlanGraph, IsValidAndNoWorseThanHeftPeftOrOneDevice) {
     constexpr double runs = 3e-4; // a few rounds of refining
     for (unsigned seed = 0; seed < 300; ++seed) {
         SCOPED_TRACE(seed);
@@ -220,14 +285,14 @@ TEST(PlanGraph, IsValidAndNoWorseThanHeftOrOneDevice) {
         const Schedule fast = plan_graph(graph, by_time, {}, runs);
         const Schedule frugal = plan_graph(graph, {0, 1}, {}, runs);
         for (const auto &plan :
-             {plain, fast, frugal, plan_graph(graph, {1, 0.01}, Watts{30}, runs)}) {
+             {plain, peft(graph), fast, frugal, plan_graph(graph, {1, 0.01}, Watts{30}, runs)}) {
             expect_valid(graph, plan);
         }
         EXPECT_LE(fast.makespan, plain.makespan);
+        EXPECT_LE(fast.makespan, peft(graph).makespan);
         EXPECT_LE(frugal.joules.value, fast.joules.value);
 
-        graph.slots.resize(1);
-        graph.links = {{{}}};
+        graph.devices.resize(1);
         for (auto &task : graph.tasks) {
             task.costs.resize(1);
         }
@@ -257,7 +322,7 @@ TEST(PlanGraph, RefusesAMalformedGraph) {
     EXPECT_THAT(refusal([](auto &g) { add(g, {1}); }), HasSubstr("on each device"));
     EXPECT_THAT(refusal([](auto &g) { add(g, {1, NAN}); }), HasSubstr("finite cost"));
     EXPECT_THAT(refusal([](auto &g) { add(g, {1, 1}, {{1}}); }), HasSubstr("earlier task"));
-    EXPECT_THAT(refusal([](auto &g) { g.slots[1] = 0; }), HasSubstr("slot"));
+    EXPECT_THAT(refusal([](auto &g) { g.devices[1].slots = 0; }), HasSubstr("slot"));
     EXPECT_THAT(refusal([](auto &g) { g.links.pop_back(); }), HasSubstr("link"));
 }
 

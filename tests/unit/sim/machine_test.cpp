@@ -162,7 +162,7 @@ TEST(Buffer, HoldsAFastProducerToItsConsumersPace) {
                                   places));
     };
     EXPECT_DOUBLE_EQ(with(4).time(), 28);
-    EXPECT_DOUBLE_EQ(with(4).summary.stalls.at(0).time.count(), 10);
+    EXPECT_DOUBLE_EQ(with(4).summary.stalls.at(0).count(), 10);
     EXPECT_DOUBLE_EQ(with(8).time(), 24);
     EXPECT_THAT(with(8).summary.stalls, testing::IsEmpty());
     EXPECT_THAT([&] { with(3); }, testing::ThrowsMessage<std::exception>(

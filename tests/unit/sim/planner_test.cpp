@@ -13,18 +13,18 @@ using bench::sim::layered_graph;
 
 /// HEFT's placing as the paper has it, with a plain list of each device's busy times.
 Seconds plain_heft(const policy::TaskGraph &graph) {
-    const policy::Order devices = policy::count_to(graph.slots.size());
+    const policy::Order devices = policy::count_to(graph.devices.size());
     std::vector<std::map<Seconds, Seconds>> busy(devices.size());
     std::vector<policy::Schedule::Entry> placed(graph.tasks.size(), {.finish = Seconds::max()});
-    for (const std::size_t task : policy::by_rank(policy::upward_ranks(graph, devices))) {
+    for (const std::size_t task : policy::by_rank(graph, policy::upward_ranks(graph, devices))) {
         for (const std::size_t device : devices) {
             const Seconds time =
                 graph.tasks[task].costs[device].value_or(policy::TaskGraph::Cost{}).time;
             Seconds start{};
-            for (const auto &[from, bytes] : graph.tasks[task].inputs) {
+            for (const auto &[from, datum] : graph.tasks[task].inputs) {
                 start = std::max(start,
                                  placed[from].finish +
-                                     policy::transfer(graph, placed[from].device, device, bytes));
+                                     policy::edge_time(graph, placed[from].device, device, datum));
             }
             for (const auto &[from, to] : busy[device]) {
                 start = start + time > from ? std::max(start, to) : start;
@@ -133,7 +133,7 @@ TEST(Policies, GiveRunsThatCouldHappen) {
             random_workload(seed), "random", load_platform(platforms.at(seed % platforms.size())));
         const policy::Weights weights{1, seed % 2 * 0.1};
         for (const Policy planner :
-             {Policy::het_plan, Policy::heft, Policy::cpop, Policy::greedy}) {
+             {Policy::het_plan, Policy::heft, Policy::peft, Policy::cpop, Policy::greedy}) {
             SCOPED_TRACE(fmt::format("seed {}, policy {}", seed, static_cast<int>(planner)));
             expect_possible(scenario, follow(scenario, make_plan(scenario, planner, weights, 0.1)));
         }
@@ -141,6 +141,21 @@ TEST(Policies, GiveRunsThatCouldHappen) {
         const sim::Run queued = run_queue(scenario, weights);
         expect_possible(scenario, queued);
         expect_possible(scenario, follow(scenario, plan_of(scenario, queued)));
+    }
+}
+
+TEST(Policies, HetPlanIsNoSlowerThanHeftOrPeftAndSetsNoState) {
+    const std::array platforms{"phone", "laptop", "gpu-server", "cxl-server"};
+    for (unsigned seed = 0; seed < 12; ++seed) {
+        SCOPED_TRACE(seed);
+        const Scenario scenario = parse_scenario(
+            random_workload(seed), "random", load_platform(platforms.at(seed % platforms.size())));
+        const auto [plan, run] = best_plan(scenario, {});
+        EXPECT_LE(run.makespan, simulate(scenario, {Policy::heft}).run.makespan);
+        EXPECT_LE(run.makespan, simulate(scenario, {Policy::peft}).run.makespan);
+        for (const Placement &placement : plan) {
+            EXPECT_EQ(placement.state, scenario.platform.devices[placement.device].fastest());
+        }
     }
 }
 

@@ -90,6 +90,23 @@ TEST_F(Modelled, RefusesWhatTheModelLacks) {
     EXPECT_THAT([&] { context_with(""); }, fails_with(EINVAL, "PLATFORM.toml:NAME"));
 }
 
+/// The first reader is on the CPU. The others need 16.8 MB on the GPU, at 1 GB/s.
+TEST_F(Modelled, AReplaysPlanPricesASharedInputOnceForEachMemory) {
+    constexpr std::uint64_t side = 2048;
+    Context context = context_with("gpu0");
+    const Buffer<float> a(context, side, side);
+    const Buffer<float> b(context, side, 1);
+    const Graph graph(context, [&] {
+        for (const char *device : {"cpu0", "gpu0", "gpu0", "gpu0", "gpu0"}) {
+            gemm(context, a, b, Buffer<float>(context, side, 1), {},
+                 {.device = context.device(device)});
+        }
+    });
+    graph.replay().wait();
+    EXPECT_GE(graph.info().makespan_s, 0.0167);
+    EXPECT_LT(graph.info().makespan_s, 3 * 0.0167);
+}
+
 TEST_F(Modelled, AReplayFollowsTheSimulatorsPlan) {
     Context context = context_with("gpu0");
     Buffer<float> x(context, 64);

@@ -36,11 +36,13 @@ Engine::Engine(const Scenario &scenario)
 
 Id Engine::add_execution(const Placement &placement, const model::Timing &timing) {
     const auto execution = static_cast<Id>(executions_.size());
-    executions_.push_back({.job = placement.job,
-                           .device = placement.device,
-                           .timing = timing,
-                           .state = static_cast<std::uint8_t>(placement.state),
-                           .in_order = placement.in_order});
+    executions_.push_back(
+        {.job = placement.job,
+         .device = placement.device,
+         .timing = timing,
+         .slots = workload_.task_of(placement.job).slots_on(platform_.devices[placement.device]),
+         .state = static_cast<std::uint8_t>(placement.state),
+         .in_order = placement.in_order});
     if (placement.in_order) {
         queues_[placement.device].pending.push_back(execution);
     }
@@ -126,28 +128,20 @@ void Engine::resolve_wait(Id execution) {
     start_queued(counted.device);
 }
 
-unsigned Engine::slots_of(const Execution &execution) const {
-    const Task &task = workload_.task_of(execution.job);
-    if (task.host_access) {
-        return 0;
-    }
-    return task.work.wide ? platform_.devices[execution.device].slots() : 1;
-}
-
 void Engine::start_queued(Id device) {
     DeviceQueue &queue = queues_[device];
     const model::Device &on = platform_.devices[device];
     while (!queue.pending.empty()) {
         const Id next = queue.pending.front();
         Execution &execution = executions_[next];
-        if (execution.waiting != 0 || queue.busy_slots + slots_of(execution) > on.slots()) {
+        if (execution.waiting != 0 || queue.busy_slots + execution.slots > on.slots()) {
             return;
         }
         queue.pending.pop_front();
-        queue.busy_slots += slots_of(execution);
+        queue.busy_slots += execution.slots;
         // A job that was queued behind another has been dispatched meanwhile.
         const Seconds lead =
-            queue.last_end == now() || slots_of(execution) == 0 ? Seconds{} : on.dispatch;
+            queue.last_end == now() || execution.slots == 0 ? Seconds{} : on.dispatch;
         const bool memory_bound = execution.timing.memory >= time_in(execution, execution.state) -
                                                                  execution.timing.overhead &&
                                   execution.timing.memory > Seconds{};
@@ -187,7 +181,7 @@ void Engine::ran(Id execution) {
     for (const std::size_t fabric : device.path.fabrics) {
         timeline_.run.fabric_bytes[fabric] += bytes;
     }
-    queues_[ended.device].busy_slots -= slots_of(ended);
+    queues_[ended.device].busy_slots -= ended.slots;
     queues_[ended.device].last_end = now();
     events_.ran.push_back(execution);
     if (ended.slice) {
@@ -251,6 +245,7 @@ bool Engine::step() {
     if (timeline_.flows.active().empty() && timers.size() == heat_.size()) {
         return false;
     }
+    ++timeline_.run.events;
     const Seconds due = timeline_.flows.next(now());
     timeline_.now = timers.empty() ? due : std::min(due, timers.top().at);
     if (due == now()) {

@@ -44,6 +44,7 @@ private:
     struct Execution {
         Id job, device;
         model::Timing timing;
+        unsigned slots = 0;
         double fraction = 1;
         Id waiting = 1; ///< missing inputs, plus one while its job is blocked
         Id span = none;
@@ -67,7 +68,6 @@ private:
     void fetch(Id execution, Id datum, double part);
     void unblock(Id job);
     void resolve_wait(Id execution);
-    [[nodiscard]] unsigned slots_of(const Execution &execution) const;
     void start_queued(Id device);
     void start(Id execution);
     [[nodiscard]] std::uint8_t allowed_state(const Execution &execution) const;

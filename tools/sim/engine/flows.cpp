@@ -54,7 +54,9 @@ void Flows::settle(Seconds now) {
             shares_[fabric].left = platform_.fabrics[fabric].bytes_per_s;
             shares_[fabric].open = shares_[fabric].users;
         }
-        open_.push_back(&flow);
+        if (!flow.path->fabrics.empty()) {
+            open_.push_back(&flow);
+        }
     }
     while (!open_.empty()) {
         double level = model::unlimited;

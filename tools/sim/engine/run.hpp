@@ -55,6 +55,7 @@ struct Run {
     std::vector<double> peak_bytes; ///< by memory
     std::vector<Heat> heat;         ///< by zone
     std::size_t missed = 0;         ///< deadlines
+    std::size_t events = 0;         ///< that were simulated
 };
 
 inline bool is_late(const Job &job, Seconds finish) {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "input/builder.hpp"
 
-#include <numeric>
-#include <queue>
+#include "policy/list_schedule.hpp"
+
 #include <ranges>
 
 namespace het::sim {
@@ -58,16 +58,16 @@ void WorkloadBuilder::add_need(Id job, const Need &need) {
     needs_.emplace_back(job, need);
 }
 
-void WorkloadBuilder::refuse_cycle(const std::vector<Id> &waiting) const {
-    std::vector<const Need *> blocker(waiting.size());
+void WorkloadBuilder::refuse_cycle(const std::vector<Id> &place) const {
+    std::vector<const Need *> blocker(place.size());
     for (const auto &[job, need] : needs_) {
-        if (need.job != none && waiting[need.job] != 0) {
+        if (need.job != none && place[need.job] == none) {
             blocker[job] = &need;
         }
     }
     // After as many steps as there are jobs, the walk is inside a cycle.
-    auto start = static_cast<Id>(std::ranges::max_element(waiting) - waiting.begin());
-    for (std::size_t step = 0; step < waiting.size(); ++step) {
+    auto start = static_cast<Id>(std::ranges::find(place, none) - place.begin());
+    for (std::size_t step = 0; step < place.size(); ++step) {
         start = blocker[start]->job;
     }
     constexpr std::size_t most_shown = 8;
@@ -86,42 +86,6 @@ void WorkloadBuilder::refuse_cycle(const std::vector<Id> &waiting) const {
     }
     sources_[workload.jobs[start].task].refuse(
         for_room ? text + "; a buffer on the way is too small" : text);
-}
-
-/// A topological order. Among ready jobs, the earliest release wins, and then the file's order.
-std::vector<Id> WorkloadBuilder::in_order() const {
-    std::vector<Id> waiting(workload.size());
-    for (const auto &[job, need] : needs_) {
-        waiting[job] += need.job != none ? 1 : 0;
-    }
-    const Lists<Id> successors(workload.size(), [&](const auto &add) {
-        for (const auto &[job, need] : needs_) {
-            if (need.job != none) {
-                add(need.job, job);
-            }
-        }
-    });
-    using Entry = std::pair<Seconds, Id>;
-    std::priority_queue<Entry, std::vector<Entry>, std::greater<>> ready;
-    for (Id job = 0; job < workload.size(); ++job) {
-        if (waiting[job] == 0) {
-            ready.emplace(workload.jobs[job].release, job);
-        }
-    }
-    std::vector<Id> order;
-    while (!ready.empty()) {
-        order.push_back(ready.top().second);
-        ready.pop();
-        for (const Id next : successors[order.back()]) {
-            if (--waiting[next] == 0) {
-                ready.emplace(workload.jobs[next].release, next);
-            }
-        }
-    }
-    if (order.size() != workload.size()) {
-        refuse_cycle(waiting);
-    }
-    return order;
 }
 
 /// Inputs that name no memory fill the host's, and then its slower tiers.
@@ -144,13 +108,25 @@ void WorkloadBuilder::assign_home_memories() {
 }
 
 Workload WorkloadBuilder::finish() && {
-    const std::vector<Id> order = in_order();
-    std::vector<Id> place(order.size());
+    const auto successors = [&] {
+        return Lists<Id>(workload.size(), [&](const auto &add) {
+            for (const auto &[job, need] : needs_) {
+                if (need.job != none) {
+                    add(need.job, job);
+                }
+            }
+        });
+    };
+    const policy::Order order = policy::topological_order(
+        workload.size(), successors(), [&](std::size_t job) { return workload.jobs[job].release; });
+    std::vector<Id> place(workload.size(), none);
     std::vector<Job> jobs;
-    jobs.reserve(order.size());
-    for (const Id job : order) {
+    for (const std::size_t job : order) {
         place[job] = static_cast<Id>(jobs.size());
         jobs.push_back(workload.jobs[job]);
+    }
+    if (jobs.size() != place.size()) {
+        refuse_cycle(place);
     }
     workload.jobs = std::move(jobs);
     const auto moved = [&](Id job) { return job != none ? place[job] : none; };
@@ -158,18 +134,16 @@ Workload WorkloadBuilder::finish() && {
         datum.producer = moved(datum.producer);
     }
     assign_home_memories();
+    for (auto &[job, need] : needs_) {
+        job = place[job];
+        need.job = moved(need.job);
+    }
     workload.needs = {order.size(), [&](const auto &add) {
                           for (const auto &[job, need] : needs_) {
-                              add(place[job], Need{moved(need.job), need.datum, need.for_room});
+                              add(job, need);
                           }
                       }};
-    workload.successors = {order.size(), [&](const auto &add) {
-                               for (const auto &[job, need] : needs_) {
-                                   if (need.job != none) {
-                                       add(place[need.job], place[job]);
-                                   }
-                               }
-                           }};
+    workload.successors = successors();
     workload.outputs = {order.size(), [&](const auto &add) {
                             for (Id datum = 0; datum < workload.data.size(); ++datum) {
                                 if (workload.data[datum].producer != none) {

@@ -34,14 +34,14 @@ public:
     Id add_datum(const Datum &datum);
     void add_need(Id job, const Need &need);
 
-    /// Puts the jobs in order. Refuses a cycle.
+    /// Sorts the jobs topologically, by release and then by the file's order. Refuses a cycle.
     Workload finish() &&;
 
     Workload workload;
 
 private:
-    [[nodiscard]] std::vector<Id> in_order() const;
-    [[noreturn]] void refuse_cycle(const std::vector<Id> &waiting) const;
+    /// `place` is none for the jobs that are on or behind a cycle.
+    [[noreturn]] void refuse_cycle(const std::vector<Id> &place) const;
     void assign_home_memories();
 
     const Platform &platform_;

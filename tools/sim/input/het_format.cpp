@@ -117,6 +117,7 @@ private:
                   .divisible = table.flag("divisible", false),
                   .host_access = table.flag("host", false)};
         task.work = task.host_access ? model::Work{.wide = false} : work_of(table);
+        task.cores = task.host_access ? 0 : 1;
         if (const auto time = table.find("time")) {
             task.time = Seconds(time->quantity(Unit::seconds));
         }

@@ -16,7 +16,7 @@ Task timed_task(const Field &name, double seconds) {
     return {.name = std::string(name.name()), .work = {.wide = false}, .time = Seconds(seconds)};
 }
 
-void read_files(const Field &specification, const Names &tasks, WorkloadBuilder &builder) {
+void read_dependencies(const Field &specification, const Names &tasks, WorkloadBuilder &builder) {
     Names files("file");
     for (const Field file : specification.items("files")) {
         files.add(file["id"]);
@@ -35,6 +35,12 @@ void read_files(const Field &specification, const Names &tasks, WorkloadBuilder 
     }
     for (const Field task : specification["tasks"].items()) {
         const Id job = tasks.find(task["id"]);
+        for (const Field parent : task.items("parents")) {
+            builder.add_need(job, {tasks.find(parent)});
+        }
+        for (const Field child : task.items("children")) {
+            builder.add_need(tasks.find(child), {job});
+        }
         for (const Field file : task.items("inputFiles")) {
             Datum &datum = builder.workload.data[files.find(file)];
             if (datum.producer != job) {
@@ -53,33 +59,29 @@ Workload read_wfformat(const Field &root, const Platform &platform) {
     }
     const Field specification = root["workflow"]["specification"];
     Names tasks("task");
-    std::vector<std::optional<double>> times;
+    std::vector<std::optional<Field>> runs;
     for (const Field task : specification["tasks"].items()) {
-        times.resize(tasks.add(task["id"]) + 1);
+        runs.resize(tasks.add(task["id"]) + 1);
     }
     for (const Field run : root["workflow"]["execution"]["tasks"].items()) {
-        if (std::exchange(times[tasks.find(run["id"])], run["runtimeInSeconds"].number())) {
+        if (std::exchange(runs[tasks.find(run["id"])], run)) {
             run["id"].refuse("this task has two run times");
         }
     }
     WorkloadBuilder builder(platform);
     for (const Field task : specification["tasks"].items()) {
-        const auto &time = times[builder.workload.size()];
-        if (!time) {
+        const auto &run = runs[builder.workload.size()];
+        if (!run) {
             task.refuse(
                 fmt::format("'{}' has no run time in workflow.execution.tasks", task["id"].name()));
         }
-        const Id job = builder.add_task(timed_task(task["id"], *time), task);
-        for (const Field parent : task.items("parents")) {
-            builder.add_need(job, {tasks.find(parent)});
+        Task timed = timed_task(task["id"], (*run)["runtimeInSeconds"].number());
+        if (const auto cores = run->find("coreCount")) {
+            timed.cores = static_cast<unsigned>(std::clamp(std::ceil(cores->number()), 1.0, 1e9));
         }
+        builder.add_task(std::move(timed), task);
     }
-    for (const Field task : specification["tasks"].items()) {
-        for (const Field child : task.items("children")) {
-            builder.add_need(tasks.find(child), {tasks.find(task["id"])});
-        }
-    }
-    read_files(specification, tasks, builder);
+    read_dependencies(specification, tasks, builder);
     return std::move(builder).finish();
 }
 

@@ -3,57 +3,26 @@
 #include "policy/list_schedule.hpp"
 
 namespace het::sim {
-namespace {
 
 using policy::Order;
 using policy::TaskGraph;
 
-/// The highest priority first, of the tasks whose inputs have had their turn.
-Order by_priority(const TaskGraph &graph, const std::vector<Order> &successors,
-                  std::span<const Seconds> priorities) {
-    std::priority_queue<std::pair<float, std::size_t>> ready;
-    const auto add = [&](std::size_t task) {
-        ready.emplace(static_cast<float>(priorities[task].count()), ~task);
-    };
-    std::vector<std::size_t> waiting;
-    for (const TaskGraph::Task &task : graph.tasks) {
-        if (task.inputs.empty()) {
-            add(waiting.size());
-        }
-        waiting.push_back(task.inputs.size());
-    }
-    Order order;
-    while (!ready.empty()) {
-        order.push_back(~ready.top().second);
-        ready.pop();
-        for (const std::size_t next : successors[order.back()]) {
-            if (--waiting[next] == 0) {
-                add(next);
-            }
-        }
-    }
-    return order;
-}
-
-} // namespace
-
 policy::Schedule cpop(const TaskGraph &graph) {
     policy::check(graph);
-    const Order devices = policy::count_to(graph.slots.size());
+    const Order devices = policy::count_to(graph.devices.size());
     const auto link = policy::mean_link(graph, devices);
     std::vector<Seconds> priorities = policy::upward_ranks(graph, devices);
     std::vector<Seconds> earliest_ends(graph.tasks.size());
-    std::vector<Order> successors(graph.tasks.size());
     for (std::size_t task = 0; task < graph.tasks.size(); ++task) {
         Seconds downward{};
-        for (const auto &[from, bytes] : graph.tasks[task].inputs) {
-            downward = std::max(downward, earliest_ends[from] + policy::transfer(link, bytes));
-            successors[from].push_back(task);
+        for (const auto &[from, datum] : graph.tasks[task].inputs) {
+            downward = std::max(downward, earliest_ends[from] + copy_time(graph, link, datum));
         }
         priorities[task] += downward;
         earliest_ends[task] = downward + policy::mean_time(graph.tasks[task], devices);
     }
-    const Order order = by_priority(graph, successors, priorities);
+    const std::vector<Order> successors = successors_of(graph);
+    const Order order = by_rank(graph, priorities);
 
     std::vector<bool> critical(graph.tasks.size());
     std::vector<Seconds> path_times(devices.size());
@@ -70,18 +39,15 @@ policy::Schedule cpop(const TaskGraph &graph) {
     }
     const auto chosen =
         static_cast<std::size_t>(std::ranges::min_element(path_times) - path_times.begin());
-    return policy::by_start(
-        policy::ListScheduler(graph).run(order, devices, [&](const policy::Assignment &assignment) {
-            return std::pair(critical[assignment.entry.task] && assignment.entry.device != chosen,
-                             policy::end_of(assignment));
-        }));
+    return policy::ListScheduler(graph).run(order, devices, [&](const policy::Assignment &each) {
+        return std::pair(critical[each.entry.task] && each.entry.device != chosen, each.end);
+    });
 }
 
 policy::Schedule greedy(const TaskGraph &graph) {
     policy::check(graph);
-    return policy::by_start(policy::ListScheduler(graph).run(policy::count_to(graph.tasks.size()),
-                                                             policy::count_to(graph.slots.size()),
-                                                             policy::end_of));
+    return policy::ListScheduler(graph).run(policy::count_to(graph.tasks.size()),
+                                            policy::count_to(graph.devices.size()));
 }
 
 } // namespace het::sim

@@ -8,105 +8,117 @@ namespace {
 using policy::TaskGraph;
 
 /// A graph that is longer than libhet records, or has more costs than this, is planned in parts.
+/// Higher limits take more memory, and with lower ones the planner sees less far ahead.
 constexpr std::size_t most_costs = 1U << 22U;
 constexpr Id jobs_in_a_part = 8192;
 
+bool is_planned_whole(const Scenario &scenario) {
+    const std::size_t jobs = scenario.workload.size();
+    return jobs <= HET_MAX_RECORDED && jobs * scenario.platform.devices.size() <= most_costs;
+}
+
+TaskGraph::Link route(const Platform &platform, std::size_t from, std::size_t to) {
+    TaskGraph::Link total;
+    for (std::size_t end = to; end != from;) {
+        const model::Link &link = platform.links[platform.last_link(from, end)];
+        total.latency += link.path.latency;
+        total.seconds_per_byte += 1 / link.bytes_per_s(false);
+        total.pageable_seconds_per_byte += 1 / link.bytes_per_s(true);
+        if (end == to) {
+            total.queued = link.queued;
+            total.via = link.from;
+        }
+        end = link.from;
+    }
+    return total;
+}
+
+/// Gives a workload to a planner, whole or in parts.
 class Planner {
 public:
     explicit Planner(const Scenario &scenario)
-        : platform_(scenario.platform), workload_(scenario.workload), memories_(workload_.size()),
-          first_readers_(workload_.data.size(), none) {
-        for (const model::Device &from : platform_.devices) {
-            graph_.slots.push_back(from.slots());
+        : platform_(scenario.platform), workload_(scenario.workload),
+          part_size_(is_planned_whole(scenario) ? workload_.size() : jobs_in_a_part) {
+        for (const Datum &datum : workload_.data) {
+            graph_.data.push_back(
+                {datum.bytes, datum.pageable,
+                 std::vector<std::size_t>(datum.producer == none ? 1 : 0, datum.home)});
+        }
+        for (const model::Device &device : platform_.devices) {
+            graph_.devices.push_back(
+                {device.slots(), device.memory, device.dispatch,
+                 platform_.memories[device.memory].spill.value_or(TaskGraph::none)});
+        }
+        for (std::size_t from = 0; from < platform_.memories.size(); ++from) {
             auto &links = graph_.links.emplace_back();
-            for (const model::Device &to : platform_.devices) {
-                constexpr double sample = 0x1p30;
-                const Seconds latency = platform_.copy_time(from.memory, to.memory, 0, false);
-                const Seconds time = platform_.copy_time(from.memory, to.memory, sample, false);
-                links.push_back({latency + to.dispatch, (time - latency).count() / sample});
+            for (std::size_t to = 0; to < platform_.memories.size(); ++to) {
+                links.push_back(route(platform_, from, to));
             }
         }
     }
 
-    /// The jobs from `first` up to `last`, given where earlier ones are.
-    const TaskGraph &graph(Id first, Id last) {
-        graph_.tasks.resize(last - first);
-        for (Id job = first; job < last; ++job) {
-            TaskGraph::Task &task = graph_.tasks[job - first];
-            task.release = workload_.jobs[job].release;
-            set_costs(workload_.task_of(job), task);
-            add_copies(job, first, task);
+    Plan run(const GraphPlanner &schedule) && {
+        Plan plan;
+        for (Id first = 0; first < workload_.size(); first += part_size_) {
+            graph_.tasks.resize(std::min(part_size_, workload_.size() - first));
+            for (Id job = first; TaskGraph::Task &task : graph_.tasks) {
+                describe(job++, first, task);
+            }
+            for (const auto &entry : schedule(graph_).entries) {
+                plan.push_back({static_cast<Id>(first + entry.task), static_cast<Id>(entry.device),
+                                platform_.devices[entry.device].fastest()});
+                note_holders(plan.back().job, graph_.devices[entry.device]);
+            }
         }
-        return graph_;
-    }
-
-    void note(const Placement &placement) {
-        memories_[placement.job] = platform_.devices[placement.device].memory;
+        return plan;
     }
 
 private:
-    void set_costs(const Task &task, TaskGraph::Task &planned) {
+    /// What a job needs from before the part that starts at `first` is fetched.
+    void describe(Id job, Id first, TaskGraph::Task &planned) {
+        const Task &task = workload_.task_of(job);
+        planned = {.costs = std::move(planned.costs), .release = workload_.jobs[job].release};
+        planned.inputs.reserve(workload_.needs[job].size());
         planned.costs.assign(platform_.devices.size(), std::nullopt);
         task.find_candidates(platform_, candidates_);
-        for (const auto &[device, timing, time] : candidates_) {
-            const Joules traffic{task.work.bytes * platform_.devices[device].path.joules_per_byte};
-            planned.costs[device] = {
-                .time = time, .joules = (timing.added * time) + traffic, .wide = task.work.wide};
+        for (const auto &[index, timing, time] : candidates_) {
+            const model::Device &device = platform_.devices[index];
+            const Joules traffic{task.work.bytes * device.path.joules_per_byte};
+            planned.costs[index] = {time, (timing.added * time) + traffic, task.slots_on(device)};
         }
-    }
-
-    /// A copy between `memory` and each device.
-    void charge(TaskGraph::Task &task, Seconds TaskGraph::Cost::*what, const Datum &datum,
-                std::size_t memory) const {
-        for (std::size_t device = 0; device < task.costs.size(); ++device) {
-            const std::size_t own = platform_.devices[device].memory;
-            if (auto &cost = task.costs[device]) {
-                (*cost).*what +=
-                    what == &TaskGraph::Cost::fetch
-                        ? platform_.copy_time(memory, own, datum.bytes, datum.pageable)
-                        : platform_.copy_time(own, memory, datum.bytes, datum.pageable);
-            }
-        }
-    }
-
-    void add_copies(Id job, Id first, TaskGraph::Task &task) {
-        task.inputs.clear();
         for (const Need &need : workload_.needs[job]) {
-            const Datum datum = need.datum != none ? workload_.data[need.datum] : Datum{};
+            const std::size_t datum = need.datum != none ? need.datum : TaskGraph::none;
             if (need.job != none && need.job >= first) {
-                constexpr double most_bytes = 1e12;
-                task.inputs.push_back({need.job - first, static_cast<std::uint64_t>(
-                                                             std::min(datum.bytes, most_bytes))});
-            } else if (need.datum != none &&
-                       std::exchange(first_readers_[need.datum], job) == none) {
-                charge(task, &TaskGraph::Cost::fetch, datum,
-                       need.job != none ? memories_[need.job] : datum.home);
+                planned.inputs.push_back({need.job - first, datum});
+            } else if (need.datum != none) {
+                planned.fetches.push_back(datum);
             }
         }
-        // What comes from one job goes over one link.
-        std::ranges::sort(task.inputs, {}, &TaskGraph::Edge::from);
-        std::size_t kept = 0;
-        for (const TaskGraph::Edge edge : task.inputs) {
-            if (kept != 0 && task.inputs[kept - 1].from == edge.from) {
-                task.inputs[kept - 1].bytes += edge.bytes;
-            } else {
-                task.inputs[kept++] = edge;
-            }
-        }
-        task.inputs.resize(kept);
         for (const Id datum : workload_.outputs[job]) {
             if (workload_.data[datum].result) {
-                charge(task, &TaskGraph::Cost::write_back, workload_.data[datum], host_memory);
+                planned.results.push_back(datum);
+            }
+        }
+    }
+
+    /// Later parts find the job's inputs and outputs in its device's memory.
+    void note_holders(Id job, const TaskGraph::Device &device) {
+        for (const Id datum : workload_.outputs[job]) {
+            graph_.data[datum].memories = {device.memory};
+        }
+        for (const Need &need : workload_.needs[job]) {
+            if (need.datum != none && workload_.data[need.datum].home != device.uncached &&
+                std::ranges::count(graph_.data[need.datum].memories, device.memory) == 0) {
+                graph_.data[need.datum].memories.push_back(device.memory);
             }
         }
     }
 
     const Platform &platform_;
     const Workload &workload_;
+    Id part_size_;
     TaskGraph graph_;
     std::vector<Candidate> candidates_;
-    std::vector<std::size_t> memories_; ///< by job
-    std::vector<Id> first_readers_;     ///< by datum
 };
 
 } // namespace
@@ -119,40 +131,58 @@ Watts idle_power(const Platform &platform) {
     return idle;
 }
 
+Plan plan_with(const Scenario &scenario, const GraphPlanner &planner) {
+    return Planner(scenario).run(planner);
+}
+
 Plan make_plan(const Scenario &scenario, Policy planner, policy::Weights weights, double runs) {
-    const auto &[platform, workload] = scenario;
-    const bool whole = workload.size() <= HET_MAX_RECORDED &&
-                       workload.size() * platform.devices.size() <= most_costs;
-    const auto schedule = [&](const TaskGraph &graph) {
+    return plan_with(scenario, [&](const TaskGraph &graph) {
         switch (planner) {
         case Policy::heft:
             return policy::heft(graph);
+        case Policy::peft:
+            return policy::peft(graph);
         case Policy::cpop:
             return cpop(graph);
         case Policy::greedy:
             return greedy(graph);
         default:
             return policy::plan_graph(graph, weights, idle_power(scenario.platform),
-                                      whole ? runs : 0);
+                                      is_planned_whole(scenario) ? runs : 0);
         }
-    };
-    Planner parts(scenario);
-    Plan plan;
-    plan.reserve(workload.size());
-    while (plan.size() < workload.size()) {
-        const auto first = static_cast<Id>(plan.size());
-        const Id last = whole ? workload.size() : std::min(first + jobs_in_a_part, workload.size());
-        for (const auto &entry : schedule(parts.graph(first, last)).entries) {
-            plan.push_back({static_cast<Id>(first + entry.task), static_cast<Id>(entry.device),
-                            platform.devices[entry.device].fastest()});
-            parts.note(plan.back());
-        }
-    }
-    return plan;
+    });
 }
 
-TaskGraph task_graph(const Scenario &scenario) {
-    return Planner(scenario).graph(0, scenario.workload.size());
+std::pair<Plan, Run> best_plan(const Scenario &scenario, policy::Weights weights) {
+    std::pair<Plan, Run> best;
+    std::pair least(HUGE_VAL, Seconds::max());
+    const auto consider = [&](Plan plan) {
+        Run run = follow(scenario, plan);
+        if (const std::pair cost(cost_of({run.makespan, run.joules}, weights), run.makespan);
+            cost < least) {
+            least = cost;
+            best = {std::move(plan), std::move(run)};
+        }
+    };
+    // In parts there is no refining, so by time a third plan would gain too little for its cost.
+    if (is_planned_whole(scenario) || weights.energy > 0) {
+        consider(make_plan(scenario, Policy::het_plan, weights));
+    }
+    consider(make_plan(scenario, Policy::peft, weights));
+    std::vector<double> bounds(scenario.platform.devices.size());
+    consider(plan_with(scenario, [&](const TaskGraph &part) {
+        std::ranges::transform(bounds,
+                               single_device_bounds(part, weights, idle_power(scenario.platform)),
+                               bounds.begin(), std::plus());
+        return policy::heft(part);
+    }));
+    for (std::size_t device = 0; device < bounds.size(); ++device) {
+        if (bounds[device] < least.first) {
+            consider(plan_with(scenario,
+                               [&](const TaskGraph &part) { return policy::heft(part, device); }));
+        }
+    }
+    return best;
 }
 
 Run follow(const Scenario &scenario, const Plan &plan) {
@@ -186,12 +216,16 @@ Outcome simulate(const Scenario &scenario, const Options &options) {
     if (chosen == Policy::het) {
         chosen = scenario.workload.planned ? Policy::het_plan : Policy::het_queue;
     }
-    if (chosen == Policy::search) {
+    switch (chosen) {
+    case Policy::search:
         return search(scenario, options);
+    case Policy::het_queue:
+        return {chosen, run_queue(scenario, options.weights)};
+    case Policy::het_plan:
+        return {chosen, best_plan(scenario, options.weights).second};
+    default:
+        return {chosen, follow(scenario, make_plan(scenario, chosen, options.weights))};
     }
-    return {chosen, chosen == Policy::het_queue
-                        ? run_queue(scenario, options.weights)
-                        : follow(scenario, make_plan(scenario, chosen, options.weights))};
 }
 
 } // namespace het::sim

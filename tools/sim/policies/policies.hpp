@@ -5,11 +5,13 @@
 #include "engine/engine.hpp"
 #include "policy/heft.hpp"
 
+#include <functional>
+
 namespace het::sim {
 
-enum class Policy : std::uint8_t { het, het_plan, het_queue, heft, cpop, greedy, search };
+enum class Policy : std::uint8_t { het, het_plan, het_queue, heft, peft, cpop, greedy, search };
 inline constexpr std::array policy_names{"het",  "het-plan", "het-queue", "heft",
-                                         "cpop", "greedy",   "search"};
+                                         "peft", "cpop",     "greedy",    "search"};
 
 struct Options {
     Policy policy = Policy::het;
@@ -27,6 +29,10 @@ struct Point {
     std::size_t missed = 0;
 };
 
+inline double cost_of(const Point &point, policy::Weights weights) {
+    return (weights.time * point.makespan.count()) + (weights.energy * point.joules.value);
+}
+
 struct Outcome {
     Policy policy; ///< never Policy::het, which stands for one of the next two
     Run run;
@@ -37,10 +43,15 @@ Outcome simulate(const Scenario &scenario, const Options &options);
 
 // ---- Its parts ----
 
+using GraphPlanner = std::function<policy::Schedule(const policy::TaskGraph &)>;
+/// Calls `planner` for the whole workload, or for each part of a long one.
+Plan plan_with(const Scenario &scenario, const GraphPlanner &planner);
 /// With one of the planners. `runs` is as for policy::plan_graph().
 Plan make_plan(const Scenario &scenario, Policy planner, policy::Weights weights,
                double runs = HUGE_VAL);
-policy::TaskGraph task_graph(const Scenario &scenario);
+/// Simulates het's plan, HEFT's, PEFT's and each device alone, and returns the one of least cost.
+/// A planner can't see shared fabrics, copy engines or heat, so its own favourite may lose.
+std::pair<Plan, Run> best_plan(const Scenario &scenario, policy::Weights weights);
 Run follow(const Scenario &scenario, const Plan &plan);
 /// What a run came to. A job that ran in slices goes to the device that did the largest.
 Plan plan_of(const Scenario &scenario, const Run &run);

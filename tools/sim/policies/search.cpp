@@ -9,7 +9,11 @@
 namespace het::sim {
 namespace {
 
+/// The size of the front. More spreads the search thin, and fewer leaves gaps in the curve.
 constexpr std::size_t most_kept = 48;
+/// By default the search ends after this many plans or simulated events. More of either makes
+/// `--html` slow, and fewer gives a worse front. Events include the polls of thermal governors.
+constexpr std::size_t default_evaluations = 4000, default_events = 10'000'000;
 
 struct ScoredPlan {
     Point point;
@@ -29,6 +33,7 @@ public:
 
     void consider(Plan plan) {
         const Run run = follow(scenario_, plan);
+        events_ += run.events;
         const Point point{run.makespan, run.joules, run.missed};
         // A plan replaces an older one that it ties with, so that the search can cross a plateau.
         std::erase_if(front_, [&](const ScoredPlan &each) { return no_worse(point, each.point); });
@@ -63,6 +68,7 @@ public:
     }
 
     [[nodiscard]] const std::vector<ScoredPlan> &front() const { return front_; }
+    [[nodiscard]] std::size_t events() const { return events_; }
 
 private:
     std::size_t below(std::size_t count) { return random_() % count; }
@@ -114,6 +120,7 @@ private:
 
     const Scenario &scenario_;
     std::mt19937 random_;
+    std::size_t events_ = 0;
     std::vector<ScoredPlan> front_; ///< the quickest first
 };
 
@@ -126,9 +133,10 @@ Outcome search(const Scenario &scenario, const Options &options) {
                           max_searched_jobs, jobs);
     }
     Search search(scenario, options.seed);
-    for (const Policy planner : {Policy::heft, Policy::cpop, Policy::greedy, Policy::het_plan}) {
+    for (const Policy planner : {Policy::heft, Policy::peft, Policy::cpop, Policy::greedy}) {
         search.consider_all_states(make_plan(scenario, planner, {}));
     }
+    search.consider_all_states(best_plan(scenario, {}).first);
     // From caring for time alone to caring for energy alone, in terms of the quickest plan so far.
     const Point quickest = search.front().front().point;
     const double rate =
@@ -138,17 +146,15 @@ Outcome search(const Scenario &scenario, const Options &options) {
         search.consider_all_states(make_plan(scenario, Policy::het_plan, weights, 0));
         search.consider_all_states(plan_of(scenario, run_queue(scenario, weights)));
     }
-    constexpr std::size_t jobs_in_all = 3'000'000;
-    const std::size_t evaluations = options.evaluations != 0
-                                        ? options.evaluations
-                                        : std::min<std::size_t>(jobs_in_all / (jobs + 1), 4000);
-    for (std::size_t count = 0; count < evaluations; ++count) {
+    const bool by_default = options.evaluations == 0;
+    const std::size_t last_event = by_default ? search.events() + default_events : SIZE_MAX;
+    for (auto left = by_default ? default_evaluations : options.evaluations;
+         left > 0 && search.events() < last_event; --left) {
         search.try_mutation();
     }
     const ScoredPlan &chosen =
         *std::ranges::min_element(search.front(), {}, [&](const ScoredPlan &each) {
-            return (options.weights.time * each.point.makespan.count()) +
-                   (options.weights.energy * each.point.joules.value);
+            return cost_of(each.point, options.weights);
         });
     Outcome outcome{Policy::search, follow(scenario, chosen.plan)};
     for (const ScoredPlan &each : search.front()) {

@@ -10,14 +10,15 @@ namespace {
 
 using core::trace::quote;
 
-/// `fields(index)` gives what is between one object's braces.
-template <class Fields>
-void put_list(std::FILE *file, std::string_view key, std::size_t count, const Fields &fields) {
+/// `fields(item, index)` gives what is between one object's braces.
+template <class Items, class Fields>
+void put_list(std::FILE *file, std::string_view key, const Items &items, const Fields &fields) {
     fmt::print(file, ",\n  \"{}\": [", key);
-    for (std::size_t index = 0; index < count; ++index) {
-        fmt::print(file, "{}\n    {{{}}}", index != 0 ? "," : "", fields(index));
+    for (std::size_t index = 0; const auto &item : items) {
+        fmt::print(file, "{}\n    {{{}}}", index != 0 ? "," : "", fields(item, index));
+        ++index;
     }
-    fmt::print(file, "{}]", count != 0 ? "\n  " : "");
+    fmt::print(file, "{}]", items.empty() ? "" : "\n  ");
 }
 
 double microseconds(Seconds time) { return std::round(time.count() * 1e9) / 1e3; }
@@ -29,8 +30,7 @@ void write_json(const Report &report, std::FILE *file) {
     const Workload &workload = report.scenario.workload;
     const Run &run = report.outcome.run;
     const Summary &summary = report.summary;
-    const auto blame = [&](std::size_t index) {
-        const Summary::Blame &each = summary.blame[index];
+    const auto blame = [](const Summary::Blame &each, std::size_t) {
         return fmt::format(R"("resource": {}, "limit": "{}", "seconds": {})", quote(each.resource),
                            each.limit, each.time.count());
     };
@@ -49,47 +49,43 @@ void write_json(const Report &report, std::FILE *file) {
                quote(workload.name), quote(platform.name), report.policy_name(), workload.size(),
                run.makespan.count(), run.joules.value, summary.lower_bound.count(),
                summary.with_deadline, run.missed,
-               summary.blame.empty() ? "null" : "{" + blame(0) + "}");
-    put_list(file, "critical_path", summary.blame.size(), blame);
-    put_list(file, "devices", summary.devices.size(), [&](std::size_t index) {
+               summary.blame.empty() ? "null" : "{" + blame(summary.blame[0], 0) + "}");
+    put_list(file, "critical_path", summary.blame, blame);
+    put_list(file, "devices", summary.devices, [&](const Summary::Use &use, std::size_t index) {
         const model::Device &device = platform.devices[index];
         return fmt::format(
             R"("name": {}, "kind": "{}", "jobs": {}, "utilisation": {}, "energy_j": {}, "peak_ops_per_s": {})",
             quote(device.name), model::kind_names.at(static_cast<std::size_t>(device.kind)),
-            summary.devices[index].count, summary.devices[index].utilisation,
-            run.device_joules[index].value, std::ranges::max(device.ops_per_s));
+            use.count, use.utilisation, run.device_joules[index].value,
+            std::ranges::max(device.ops_per_s));
     });
-    put_list(file, "links", summary.ways.size(), [&](std::size_t index) {
-        const Summary::Use &way = summary.ways[index];
+    put_list(file, "links", summary.ways, [](const Summary::Use &way, std::size_t) {
         return fmt::format(R"("name": {}, "bytes": {}, "utilisation": {})", quote(way.name),
                            way.bytes, way.utilisation);
     });
-    put_list(file, "memories", platform.memories.size(), [&](std::size_t index) {
-        return fmt::format(R"("name": {}, "peak_bytes": {})", quote(platform.memories[index].name),
+    put_list(file, "memories", platform.memories, [&](const auto &memory, std::size_t index) {
+        return fmt::format(R"("name": {}, "peak_bytes": {})", quote(memory.name),
                            run.peak_bytes[index]);
     });
-    put_list(file, "real_time", summary.deadlines.size(), [&](std::size_t index) {
-        const auto &[task, jobs, missed, slowest] = summary.deadlines[index];
+    put_list(file, "real_time", summary.deadlines, [&](const auto &entry, std::size_t) {
+        const auto &[jobs, missed, slowest] = entry.second;
         return fmt::format(R"("task": {}, "jobs": {}, "missed": {}, "slowest_s": {})",
-                           quote(workload.tasks[task].name), jobs, missed, slowest.count());
+                           quote(workload.tasks[entry.first].name), jobs, missed, slowest.count());
     });
-    put_list(file, "buffer_stalls", summary.stalls.size(), [&](std::size_t index) {
-        const auto &[task, time] = summary.stalls[index];
-        return fmt::format(R"("task": {}, "seconds": {})", quote(workload.tasks[task].name),
-                           time.count());
+    put_list(file, "buffer_stalls", summary.stalls, [&](const auto &entry, std::size_t) {
+        return fmt::format(R"("task": {}, "seconds": {})", quote(workload.tasks[entry.first].name),
+                           entry.second.count());
     });
-    put_list(file, "thermal", run.heat.size(), [&](std::size_t index) {
+    put_list(file, "thermal", run.heat, [&](const Run::Heat &heat, std::size_t index) {
         return fmt::format(R"("name": {}, "peak_c": {}, "throttled_s": {})",
-                           quote(platform.zones[index].name), run.heat[index].peak,
-                           run.heat[index].throttled.count());
+                           quote(platform.zones[index].name), heat.peak, heat.throttled.count());
     });
-    put_list(file, "pareto", report.outcome.front.size(), [&](std::size_t index) {
-        const auto &[makespan, joules, missed] = report.outcome.front[index];
+    put_list(file, "pareto", report.outcome.front, [](const Point &point, std::size_t) {
         return fmt::format(R"("makespan_s": {}, "energy_j": {}, "deadline_misses": {})",
-                           makespan.count(), joules.value, missed);
+                           point.makespan.count(), point.joules.value, point.missed);
     });
-    put_list(file, "warnings", summary.warnings.size(),
-             [&](std::size_t index) { return R"("text": )" + quote(summary.warnings[index]); });
+    put_list(file, "warnings", summary.warnings,
+             [](const std::string &text, std::size_t) { return R"("text": )" + quote(text); });
     fmt::print(file, "\n}}\n");
 }
 

@@ -104,8 +104,8 @@ void add_uses(const Scenario &scenario, const Run &run, Summary &summary) {
             busy = std::max(span.end - std::max(span.start, until), Seconds{});
             until = std::max(until, span.end);
             use.bytes += span.size;
-        } else if (!workload.task_of(span.job).work.wide) {
-            busy /= platform.devices[span.where].slots();
+        } else {
+            busy *= workload.task_of(span.job).share_of(platform.devices[span.where]);
         }
         use.utilisation += part_of(busy.count(), run.makespan.count());
         ++use.count;
@@ -126,13 +126,10 @@ void add_uses(const Scenario &scenario, const Run &run, Summary &summary) {
 }
 
 void add_timeliness(const Workload &workload, const Run &run, Summary &summary) {
-    std::map<Id, Summary::Deadlines> deadlines;
-    std::map<Id, Seconds> stalls;
     for (Id index = 0; index < workload.size(); ++index) {
         const Job &job = workload.jobs[index];
         if (job.due.count() != model::unlimited) {
-            Summary::Deadlines &entry =
-                deadlines.try_emplace(job.task, Summary::Deadlines{job.task}).first->second;
+            Summary::Deadlines &entry = summary.deadlines[job.task];
             ++entry.jobs;
             ++summary.with_deadline;
             entry.missed += is_late(job, run.finishes[index]) ? 1 : 0;
@@ -145,14 +142,8 @@ void add_timeliness(const Workload &workload, const Run &run, Summary &summary) 
             time = std::max(time, need.job != none ? run.finishes[need.job] : Seconds{});
         }
         if (room > ready) {
-            stalls[job.task] += room - ready;
+            summary.stalls[job.task] += room - ready;
         }
-    }
-    for (const auto &entry : deadlines) {
-        summary.deadlines.push_back(entry.second);
-    }
-    for (const auto &[task, time] : stalls) {
-        summary.stalls.push_back({task, time});
     }
 }
 
@@ -180,8 +171,7 @@ Seconds lower_bound(const Scenario &scenario) {
                     ? std::min(whole, task.timing(platform, device, true).value_or(timing).total())
                     : whole;
             least = std::min(least, time);
-            least_work = std::min(least_work,
-                                  task.work.wide ? time : time / platform.devices[device].slots());
+            least_work = std::min(least_work, time * task.share_of(platform.devices[device]));
             speed += task.divisible ? 1 / time.count() : 0;
             usable[device] = true;
         }

@@ -25,22 +25,17 @@ struct Summary {
         Seconds time{};
     };
     struct Deadlines {
-        Id task;
         std::size_t jobs = 0, missed = 0;
         Seconds slowest{}; ///< from release to finish
     };
-    struct Stall {
-        Id task;
-        Seconds time{}; ///< for which a full buffer held it up
-    };
 
     Seconds lower_bound{};
-    std::vector<Use> devices; ///< by device
-    std::vector<Use> ways;    ///< the links and the shared fabrics that were used
-    std::vector<Blame> blame; ///< the largest first
-    std::vector<Deadlines> deadlines;
+    std::vector<Use> devices;          ///< by device
+    std::vector<Use> ways;             ///< the links and the shared fabrics that were used
+    std::vector<Blame> blame;          ///< the largest first
+    std::map<Id, Deadlines> deadlines; ///< by task
     std::size_t with_deadline = 0;
-    std::vector<Stall> stalls;
+    std::map<Id, Seconds> stalls; ///< by task: how long a full buffer held it up
     std::vector<std::string> warnings;
 };
 

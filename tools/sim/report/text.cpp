@@ -27,10 +27,10 @@ Table device_table(const Report &report) {
 }
 
 /// A row for each of the first `items`, and one that counts the rest.
-template <class Item, class Row>
-Table table_of(cli::Row headings, const std::vector<Item> &items, const Row &row) {
+template <class Items, class Row>
+Table table_of(cli::Row headings, const Items &items, const Row &row) {
     Table table{std::move(headings)};
-    for (const Item &item : items | std::views::take(most_rows)) {
+    for (const auto &item : items | std::views::take(most_rows)) {
         table.push_back(row(item));
     }
     if (items.size() > most_rows) {
@@ -81,13 +81,14 @@ std::vector<Table> tables_of(const Report &report) {
                      return {each.name, cli::si(each.bytes, "B"), percent(each.utilisation)};
                  }),
         table_of({"TASK", "DEADLINES", "MISSED", "SLOWEST"}, summary.deadlines,
-                 [&](const Summary::Deadlines &each) -> cli::Row {
-                     return {name(each.task), std::to_string(each.jobs),
-                             std::to_string(each.missed), time_text(each.slowest)};
+                 [&](const auto &entry) -> cli::Row {
+                     const auto &[jobs, missed, slowest] = entry.second;
+                     return {name(entry.first), std::to_string(jobs), std::to_string(missed),
+                             time_text(slowest)};
                  }),
         table_of({"TASK", "STALLED BY A FULL BUFFER"}, summary.stalls,
-                 [&](const Summary::Stall &each) -> cli::Row {
-                     return {name(each.task), time_text(each.time)};
+                 [&](const auto &entry) -> cli::Row {
+                     return {name(entry.first), time_text(entry.second)};
                  }),
         {{"THERMAL ZONE", "PEAK", "THROTTLED"}}};
     for (std::size_t zone = 0; zone < run.heat.size(); ++zone) {
