@@ -142,9 +142,9 @@ private:
         friend auto operator<=>(const Read &, const Read &) = default;
     };
     struct Copy {
-        std::size_t datum,
-            memory;       ///< what is copied, or none if no later task can use it; where to
-        Occupancy *queue; ///< of the link; null if copies don't wait for each other
+        std::size_t datum;  ///< none if no later task can use this copy
+        std::size_t memory; ///< where it goes
+        Occupancy *queue;   ///< of the link; null if copies don't wait for each other
         Seconds start, length;
         std::uint32_t previous = 0; ///< the datum's copy before this one, as in `latest_copy_`
     };

@@ -29,13 +29,15 @@ public:
         return start;
     }
 
-    /// `start` is from first_fit().
+    /// `start` is from first_fit(). What lies before the remembered steps by now is ignored.
     void take(Seconds start, Seconds length, unsigned slots) {
-        if (start + length == start) {
+        const Seconds end = start + length;
+        start = std::max(start, steps_.front().from);
+        if (end <= start) {
             return;
         }
         const auto first = cut_at(start);
-        const auto last = cut_at(start + length);
+        const auto last = cut_at(end);
         for (auto index = first; index < last; ++index) {
             steps_[index].taken += std::min(slots, slots_);
         }

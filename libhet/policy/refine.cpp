@@ -11,7 +11,7 @@ namespace {
 
 /// What a pass takes for each task or edge on each device. Too low a figure overruns the budget,
 /// and too high a figure leaves it unused.
-constexpr Seconds step_time{25e-9};
+constexpr Seconds step_time{40e-9};
 /// Limits on the search. Higher ones stall a replay for little gain, and lower ones stop early.
 constexpr Seconds max_budget{0.3};
 constexpr double max_rounds = 400;

@@ -52,8 +52,10 @@ TaskGraph graph_of(const Recording &recording, const PlanInput &input,
     for (const auto &[version, bytes] : recording.data()) {
         const auto &[buffer, writer, readers, last] = version;
         const std::size_t datum = graph.data.size();
-        graph.data.push_back(
-            {static_cast<double>(bytes), false, std::vector<std::size_t>(writer ? 0 : 1)});
+        graph.data.push_back({static_cast<double>(bytes)});
+        if (!writer) {
+            graph.data.back().memories = {0};
+        }
         // An input that the host doesn't write between replays stays on the devices.
         for (const std::size_t reader : readers) {
             if (writer && writer != reader) {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "base/error.hpp"
 #include "policy/heft.hpp"
+#include "policy/occupancy.hpp"
 
 #include <gmock/gmock.h>
 
@@ -135,8 +136,7 @@ TaskGraph random_graph(unsigned seed, std::size_t tasks, std::size_t devices) {
         auto &task = add(graph, std::vector(devices, -1.0));
         for (std::size_t device = 0; device < devices; ++device) {
             if (device == 0 || random() % (tasks + 1) != 0) {
-                const auto slots =
-                    static_cast<unsigned>(random() % 4 == 0 ? 64 : 1 + (random() % 3));
+                const unsigned slots = std::array{1U, 1U, 3U, 64U}.at(random() % 4);
                 cost_on(task, device) = {Seconds(figure(10)), Joules{figure(500)}, slots};
             }
         }
@@ -148,9 +148,7 @@ TaskGraph random_graph(unsigned seed, std::size_t tasks, std::size_t devices) {
         if (random() % 4 == 0) {
             task.fetches = {shared, add_datum(graph, figure(500), {0})};
         }
-        if (random() % 4 == 0) {
-            task.results = {outputs.back()};
-        }
+        task.results.assign(random() % 4 / 3, outputs.back());
     }
     return graph;
 }
@@ -208,6 +206,18 @@ TEST(Heft, GivesATaskAsManySlotsAsItAsksFor) {
         cost_on(add(graph, {1}), 0).slots = 3;
     }
     EXPECT_EQ(heft(graph).makespan.count(), 3);
+}
+
+/// A task books several copies at once, and the first may make the link forget the second's gap.
+TEST(Occupancy, IgnoresABookingInTimeThatItHasForgotten) {
+    Occupancy link(1, 4);
+    for (int index = 0; index < 20; ++index) {
+        link.take(Seconds(2 * index), Seconds(1), 1);
+    }
+    const Seconds gap = link.first_fit({}, Seconds(1), 1);
+    link.take(Seconds(1), Seconds(1), 1);
+    EXPECT_EQ(link.first_fit({}, Seconds(1), 1), gap);
+    EXPECT_EQ(link.first_fit({}, Seconds(2), 1).count(), 39);
 }
 
 /// The example of Arabnejad and Barbosa's paper.
