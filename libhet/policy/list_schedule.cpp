@@ -94,8 +94,8 @@ std::vector<Seconds> upward_ranks(const TaskGraph &graph, std::span<const std::s
     return ranks;
 }
 
-std::vector<Order> successors_of(const TaskGraph &graph) {
-    std::vector<Order> successors(graph.tasks.size());
+Successors successors_of(const TaskGraph &graph, std::pmr::memory_resource &arena) {
+    Successors successors(graph.tasks.size(), &arena);
     for (std::size_t task = 0; task < successors.size(); ++task) {
         for (const TaskGraph::Edge &edge : graph.tasks[task].inputs) {
             successors[edge.from].push_back(task);
@@ -105,8 +105,9 @@ std::vector<Order> successors_of(const TaskGraph &graph) {
 }
 
 Order by_rank(const TaskGraph &graph, std::span<const Seconds> ranks) {
+    std::pmr::monotonic_buffer_resource arena;
     // As floats, ranks that differ only by rounding tie.
-    return topological_order(ranks.size(), successors_of(graph), [&](std::size_t task) {
+    return topological_order(ranks.size(), successors_of(graph, arena), [&](std::size_t task) {
         return -static_cast<float>(ranks[task].count());
     });
 }

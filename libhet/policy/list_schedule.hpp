@@ -8,6 +8,7 @@
 
 #include <cmath>
 #include <functional>
+#include <memory_resource>
 #include <queue>
 #include <span>
 #include <unordered_map>
@@ -44,12 +45,13 @@ TaskGraph::Link mean_link(const TaskGraph &graph, std::span<const std::size_t> d
 Seconds mean_time(const TaskGraph::Task &task, std::span<const std::size_t> devices);
 /// By task: the longest path from its start to the end, at the mean costs of `devices`.
 std::vector<Seconds> upward_ranks(const TaskGraph &graph, std::span<const std::size_t> devices);
-std::vector<Order> successors_of(const TaskGraph &graph);
+using Successors = std::pmr::vector<std::pmr::vector<std::size_t>>;
+Successors successors_of(const TaskGraph &graph, std::pmr::memory_resource &arena);
 
 /// Kahn's algorithm. Of the nodes that are ready, the least `key` wins, and then the lowest index.
 /// Nodes on or behind a cycle are left out.
-template <class Successors, class Key>
-Order topological_order(std::size_t count, const Successors &successors, const Key &key) {
+template <class Lists, class Key>
+Order topological_order(std::size_t count, const Lists &successors, const Key &key) {
     using Entry = std::pair<decltype(key(0)), std::size_t>;
     std::priority_queue<Entry, std::vector<Entry>, std::greater<>> ready;
     Order waiting(count);

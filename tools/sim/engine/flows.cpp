@@ -24,7 +24,10 @@ void Flows::count(const Flow &flow, int sign) {
 void Flows::add(Seconds now, Id span, Id owner, const model::Path &path, double bytes,
                 Seconds time) {
     const double want = time > Seconds{} ? std::min(bytes / time.count(), path.bytes_per_s) : 0;
-    count(flows_.emplace_back(Flow{span, owner, &path, want, 1, now + time}), 1);
+    static const model::Path no_fabrics; // settle() passes over flows that cross none
+    count(
+        flows_.emplace_back(Flow{span, owner, want > 0 ? &path : &no_fabrics, want, 1, now + time}),
+        1);
 }
 
 void Flows::stretch(Seconds now, Id span, double factor) {

@@ -12,7 +12,8 @@ using core::document::Unit;
 /// The names of one sort of thing in a file.
 class Names {
 public:
-    explicit Names(const char *what) : what_(what) {}
+    /// A sparse table saves cache misses among a million names.
+    explicit Names(const char *what) : what_(what) { numbers_.max_load_factor(0.25); }
 
     /// Gives the name the next number.
     Id add(const Field &name);

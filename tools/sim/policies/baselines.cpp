@@ -21,7 +21,7 @@ policy::Schedule cpop(const TaskGraph &graph) {
         priorities[task] += downward;
         earliest_ends[task] = downward + policy::mean_time(graph.tasks[task], devices);
     }
-    const std::vector<Order> successors = successors_of(graph);
+    const auto successors = successors_of(graph, *std::pmr::get_default_resource());
     const Order order = by_rank(graph, priorities);
 
     std::vector<bool> critical(graph.tasks.size());

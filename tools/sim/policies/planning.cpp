@@ -77,8 +77,9 @@ private:
     /// What a job needs from before the part that starts at `first` is fetched.
     void describe(Id job, Id first, TaskGraph::Task &planned) {
         const Task &task = workload_.task_of(job);
-        planned = {.costs = std::move(planned.costs), .release = workload_.jobs[job].release};
-        planned.inputs.reserve(workload_.needs[job].size());
+        planned.release = workload_.jobs[job].release;
+        planned.inputs.clear();
+        planned.fetches = planned.results = {};
         planned.costs.assign(platform_.devices.size(), std::nullopt);
         task.find_candidates(platform_, candidates_);
         for (const auto &[index, timing, time] : candidates_) {
