@@ -9,13 +9,6 @@
 namespace het::core::policy {
 namespace {
 
-/// The part of a graph's run time so far that refine() may spend. More delays the first replays,
-/// and less leaves them on a slower plan.
-constexpr double planning_share = 0.02;
-/// How many of a consumer's best devices the look-ahead prices a copy to. More slows planning on a
-/// large machine, and fewer misses a slower device that is nearer.
-constexpr std::size_t lookahead_devices = 4;
-
 constexpr Seconds never{HUGE_VAL};
 
 /// PEFT's optimistic cost table. By task and device, it has the least time from the task's finish
@@ -141,7 +134,7 @@ Schedule plan_graph(const TaskGraph &graph, Weights weights, Watts idle, double 
     };
     // Unlike PEFT's, this table has each link's own speed, which makes the plan of a chain optimal.
     const auto table =
-        optimistic_costs(graph, lookahead_devices, [&](auto from, auto to, auto datum) {
+        optimistic_costs(graph, tuning::lookahead_devices, [&](auto from, auto to, auto datum) {
             return edge_time(graph, from, to, datum);
         });
     // Handoffs count twice, so that a task rather waits a little for the device that has its input.
@@ -150,7 +143,7 @@ Schedule plan_graph(const TaskGraph &graph, Weights weights, Watts idle, double 
     };
     consider_by(&Assignment::end); // this is HEFT
     consider_by(lookahead);
-    consider(refine(graph, best, best.makespan * (planning_share * runs)));
+    consider(refine(graph, best, best.makespan * (tuning::planning_share * runs)));
     if (weights.energy > 0) {
         // Time is free until a task would delay the best plan so far, so slack saves energy.
         consider_by([&, due = best.makespan](const Assignment &each) {

@@ -7,10 +7,6 @@
 namespace het::core::policy {
 namespace {
 
-/// Up to this many tasks, insertion sees every gap. Above, it sees the latest `recent_steps`
-/// changes of a device's load. More of either slows planning, and fewer leaves gaps empty.
-constexpr std::size_t max_exact_tasks = 4096, recent_steps = 32;
-
 constexpr std::size_t none = TaskGraph::none;
 
 bool sane(double figure) { return figure >= 0 && std::isfinite(figure); }
@@ -113,9 +109,9 @@ Order by_rank(const TaskGraph &graph, std::span<const Seconds> ranks) {
 }
 
 ListScheduler::ListScheduler(const TaskGraph &graph)
-    : graph_(graph),
-      steps_(graph.tasks.size() <= max_exact_tasks ? 2 * (graph.tasks.size() + graph.data.size())
-                                                   : recent_steps),
+    : graph_(graph), steps_(graph.tasks.size() <= tuning::max_exact_tasks
+                                ? 2 * (graph.tasks.size() + graph.data.size())
+                                : tuning::recent_steps),
       latest_copy_(graph.data.size()) {
     schedule_.entries.resize(graph.tasks.size());
     for (const TaskGraph::Device &device : graph.devices) {

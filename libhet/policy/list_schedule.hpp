@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "policy/heft.hpp"
 #include "policy/occupancy.hpp"
+#include "policy/tuning.hpp"
 
 #include <cmath>
 #include <functional>

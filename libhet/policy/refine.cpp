@@ -9,16 +9,6 @@
 namespace het::core::policy {
 namespace {
 
-/// What a pass takes for each task or edge on each device. Too low a figure overruns the budget,
-/// and too high a figure leaves it unused.
-constexpr Seconds step_time{40e-9};
-/// Limits on the search. Higher ones stall a replay for little gain, and lower ones stop early.
-constexpr Seconds max_budget{0.3};
-constexpr double max_rounds = 400;
-/// The search goes on from a plan up to this much longer than the best. With more it drifts away
-/// from good plans, and with less it sticks in a local minimum.
-constexpr double accepted_loss = 1.02;
-
 /// The graph with time running backwards, in which task i is the i-th from the end. Readers can't
 /// share a copy in reverse, so each gets its own, and these don't queue.
 TaskGraph mirror_of(const TaskGraph &graph) {
@@ -95,9 +85,9 @@ Schedule refine(const TaskGraph &graph, Schedule plan, Seconds budget) {
         size += task.inputs.size() + task.fetches.size() + task.results.size();
     }
     const Seconds round =
-        2 * step_time * static_cast<double>((size + 1) * (graph.devices.size() + 2));
-    const auto rounds =
-        static_cast<unsigned>(std::min(max_rounds, std::min(max_budget, budget) / round));
+        2 * tuning::refine_step_time * static_cast<double>((size + 1) * (graph.devices.size() + 2));
+    const auto rounds = static_cast<unsigned>(
+        std::min(tuning::refine_max_rounds, std::min(tuning::refine_max_budget, budget) / round));
     if (rounds == 0 || graph.tasks.size() < 2) {
         return plan;
     }
@@ -119,7 +109,7 @@ Schedule refine(const TaskGraph &graph, Schedule plan, Seconds budget) {
             plan = next;
             proven = weights;
         }
-        if (next.makespan < plan.makespan * accepted_loss) {
+        if (next.makespan < plan.makespan * tuning::refine_accepted_loss) {
             current = std::move(next);
         }
     }

@@ -112,6 +112,25 @@ inline constexpr auto shortest_poll_pause = 20us, longest_poll_pause = 400us,
 /// Launches behind one fence. More reports their ends later, and fewer pays for more fences.
 inline constexpr std::size_t launches_per_fence = 32;
 
+// Planning a recorded graph
+
+/// The part of a graph's run time so far that refining its plan may take, and the limits on that.
+/// More delays the first replays, and less leaves them on a slower plan.
+inline constexpr double planning_share = 0.02, refine_max_rounds = 400;
+inline constexpr Seconds refine_max_budget = 300ms;
+/// What refining takes for each task or edge on each device. More leaves the budget unused, and
+/// less overruns it.
+inline constexpr Seconds refine_step_time = 40ns;
+/// Refining goes on from a plan up to this much longer than the best. With more it drifts away from
+/// good plans, and with less it sticks in a local minimum.
+inline constexpr double refine_accepted_loss = 1.02;
+/// How many of a consumer's best devices the look-ahead prices a copy to. More slows planning on a
+/// large machine, and fewer misses a slower device that is nearer.
+inline constexpr std::size_t lookahead_devices = 4;
+/// Up to this many tasks, insertion sees every gap. Above, it sees the latest `recent_steps`
+/// changes of a device's load. More of either slows planning, and fewer leaves gaps empty.
+inline constexpr std::size_t max_exact_tasks = 4096, recent_steps = 32;
+
 // Memory and replays
 
 /// How many pending jobs are searched for a block's next use. More holds the lock for longer, and

@@ -144,7 +144,8 @@ Outcome search(const Scenario &scenario, const Options &options) {
     for (const double part : {0.0, 0.5, 0.8, 1.0}) {
         const policy::Weights weights{1 - part, part * rate};
         search.consider_all_states(make_plan(scenario, Policy::het_plan, weights, 0));
-        search.consider_all_states(plan_of(scenario, run_queue(scenario, weights)));
+        search.consider_all_states(
+            plan_of(scenario, run_queue(scenario, weights, /*sets_states=*/true)));
     }
     const bool by_default = options.evaluations == 0;
     const std::size_t last_event = by_default ? search.events() + default_events : SIZE_MAX;

@@ -19,10 +19,11 @@ const SimulatedPricing::Cached &SimulatedPricing::cached(Id job) {
     const Id task = workload_.jobs[job].task;
     Cached &entry = cache_[task % cache_.size()];
     if (std::exchange(entry.task, task) != task) {
-        workload_.tasks[task].find_offers(platform_, entry.offers);
+        workload_.tasks[task].find_candidates(platform_, entry.candidates);
         entry.lightest = Seconds::max();
-        for (const Offer &offer : entry.offers) {
-            entry.lightest = std::min(entry.lightest, offer.time * occupancy(job, offer.device));
+        for (const Candidate &candidate : entry.candidates) {
+            entry.lightest =
+                std::min(entry.lightest, candidate.time * occupancy(job, candidate.device));
         }
     }
     return entry;
@@ -33,8 +34,8 @@ void SimulatedPricing::price_input(Id input, double fraction, std::span<policy::
     const std::size_t from = traffic_.origin(input);
     const double bytes = datum.bytes * (datum.shared ? 1 : fraction);
     traffic_.each_memory(input, [&](Id memory) { holds_[memory] = input; });
-    for (std::size_t index = 0; index < offers.size(); ++index) {
-        const std::size_t to = platform_.devices[offers[index].device].memory;
+    for (std::size_t index = 0; index < candidates.size(); ++index) {
+        const std::size_t to = platform_.devices[candidates[index].device].memory;
         if (holds_[to] == input) {
             continue;
         }
@@ -47,7 +48,7 @@ void SimulatedPricing::price_input(Id input, double fraction, std::span<policy::
 }
 
 void SimulatedPricing::price(Id job, double fraction, std::span<policy::Option> options) {
-    for (auto option = options.begin(); const auto &[device, timing, time] : offers) {
+    for (auto option = options.begin(); const auto &[device, timing, time] : candidates) {
         const model::Device &on = platform_.devices[device];
         option->dispatch = on.dispatch;
         option->energy = &energy_[device];
@@ -73,9 +74,9 @@ void SimulatedPricing::find_likely(Id job, std::span<const Seconds> held, Second
                                    core::Clock::time_point now) {
     constexpr std::size_t few = 8;
     const Cached &entry = cached(job);
-    const std::span<const Offer> all = entry.offers;
+    const std::span<const Candidate> all = entry.candidates;
     if (all.size() <= few) {
-        offers = entry.offers;
+        candidates = entry.candidates;
         return;
     }
     soonest_.resize(all.size());
@@ -84,28 +85,29 @@ void SimulatedPricing::find_likely(Id job, std::span<const Seconds> held, Second
         const Seconds wait = loads_[device].wait(now, occupancy(job, device));
         soonest_[index] = (longer(wait + held[device], inputs_ready) + all[index].time).count();
     }
-    offers.assign(
+    candidates.assign(
         1, all[static_cast<std::size_t>(std::ranges::min_element(soonest_) - soonest_.begin())]);
     policy::Option favourite;
     price(job, 1, {&favourite, 1});
-    loads_.set_queue(favourite, offers[0].device, held[offers[0].device], inputs_ready, now);
+    loads_.set_queue(favourite, candidates[0].device, held[candidates[0].device], inputs_ready,
+                     now);
 
     const double to_beat = policy::finish_of(favourite).count() * (1 + 1e-9);
     Seconds slowest = longer(favourite.fetch.time, favourite.dispatch);
-    offers.clear();
+    candidates.clear();
     for (std::size_t index = 0; index < all.size(); ++index) {
         if (soonest_[index] <= to_beat) {
-            offers.push_back(all[index]);
+            candidates.push_back(all[index]);
             slowest = longer(slowest, all[index].time);
         }
     }
     // A much quicker device may get the job although it ends later there.
     if (entry.lightest < slowest / 4) {
-        offers.clear();
+        candidates.clear();
         for (std::size_t index = 0; index < all.size(); ++index) {
             if (soonest_[index] <= to_beat ||
                 all[index].time * occupancy(job, all[index].device) < slowest / 4) {
-                offers.push_back(all[index]);
+                candidates.push_back(all[index]);
             }
         }
     }

@@ -28,7 +28,7 @@ SimulatedView::SimulatedView(const Scenario &scenario, policy::Weights weights, 
             jobs_[job].rank = std::max(jobs_[job].rank, jobs_[next].rank);
         }
         pricing_.find(job);
-        jobs_[job].rank += std::ranges::min(pricing_.offers, {}, &Offer::time).time;
+        jobs_[job].rank += std::ranges::min(pricing_.candidates, {}, &Candidate::time).time;
     }
     for (Id job = 0; job < workload_.size(); ++job) {
         jobs_[job].unreleased = jobs_[job].unfinished + 1;
@@ -52,8 +52,8 @@ void SimulatedView::release(Id job) {
 }
 
 /// Returns whether any launch has ended.
-bool SimulatedView::take_news() {
-    const auto &[released, finished, ran, returned] = engine_.news();
+bool SimulatedView::take_events() {
+    const auto &[released, finished, ran, returned] = engine_.events();
     now_ = on_clock(engine_.now());
     std::ranges::for_each(released, [&](Id job) { count_down(job); });
     for (const Id number : ran) {
@@ -61,6 +61,7 @@ bool SimulatedView::take_news() {
         loads_[launch.device].remove(now_, launch.run, launch.occupancy);
     }
     for (const Id job : finished) {
+        jobs_[job].finished = true;
         release(job);
         std::ranges::for_each(workload_.successors[job],
                               [&](Id next) { --jobs_[next].unfinished; });
@@ -73,7 +74,7 @@ bool SimulatedView::take_news() {
 
 Run SimulatedView::run() && {
     do {
-        bool progress = take_news();
+        bool progress = take_events();
         if (progress) {
             scheduler_.on_progress(now_);
         }
@@ -111,11 +112,11 @@ bool SimulatedView::find_candidates(sched::JobView &view, std::span<const Second
     held.empty() || has_deadline || objective_.weights.energy > 0
         ? pricing_.find(job_)
         : pricing_.find_likely(job_, held, view.inputs_ready, now_);
-    for (const Offer &offer : pricing_.offers) {
+    for (const Candidate &candidate : pricing_.candidates) {
         view.candidates.push_back(
-            {.processor = offer.device,
-             .discrete = platform_.devices[offer.device].kind != model::Kind::cpu,
-             .rough_time = offer.time});
+            {.processor = candidate.device,
+             .discrete = platform_.devices[candidate.device].kind != model::Kind::cpu,
+             .rough_time = candidate.time});
     }
     return true;
 }
@@ -126,14 +127,16 @@ void SimulatedView::price(sched::JobView &view, policy::GroupRange part, bool /*
                    options);
 }
 
-model::Timing SimulatedView::sliced_timing(std::size_t candidate) const {
-    const Offer &offer = pricing_.offers[candidate];
-    return workload_.task_of(job_).timing(platform_, offer.device, true).value_or(offer.timing);
+model::Timing SimulatedView::sliced_timing(std::size_t index) const {
+    const Candidate &candidate = pricing_.candidates[index];
+    return workload_.task_of(job_)
+        .timing(platform_, candidate.device, true)
+        .value_or(candidate.timing);
 }
 
 sched::SliceTimes SimulatedView::slice_times(std::size_t candidate,
                                              const policy::Option & /*option*/) {
-    const model::Device &device = platform_.devices[pricing_.offers[candidate].device];
+    const model::Device &device = platform_.devices[pricing_.candidates[candidate].device];
     return {sliced_timing(candidate).total(),
             std::max<double>(device.lanes, device.slots()) / workload_.task_of(job_).work.items};
 }
@@ -143,7 +146,14 @@ void SimulatedView::launch(sched::JobId id, const sched::Placement &placement) {
     const bool discrete = platform_.devices[device].kind != model::Kind::cpu;
     policy::Estimate estimate;
     policy::weigh(objective(id), {placement.option, 1}, {&estimate, 1});
-    engine_.place({job_, device, estimate.state, discrete});
+    // As in libhet, a job that waits for another device doesn't hold up the later ones on its own.
+    const bool in_order =
+        discrete && std::ranges::all_of(workload_.needs[job_], [&](const Need &need) {
+            return need.job == none || jobs_[need.job].finished ||
+                   jobs_[need.job].queued_on == device;
+        });
+    jobs_[job_].queued_on = in_order ? device : none;
+    engine_.place({job_, device, estimate.state, in_order});
     launches_.push_back({device, placement.run, placement.occupancy});
     // Behind any device but the cores, successors can queue up at once.
     if (discrete) {

@@ -37,9 +37,10 @@ public:
 
 private:
     struct JobState {
-        Id unreleased = 0; ///< predecessors, and one until its own time of release
-        Id unfinished = 0; ///< predecessors
-        bool released = false;
+        Id unreleased = 0;   ///< predecessors, and one until its own time of release
+        Id unfinished = 0;   ///< predecessors
+        Id queued_on = none; ///< the device whose queue has it, until it has finished
+        bool released = false, finished = false;
         Seconds rank{}, inputs_ready{};
     };
     struct Launch {
@@ -48,10 +49,10 @@ private:
         double occupancy;
     };
 
-    bool take_news();
+    bool take_events();
     void count_down(Id job);
     void release(Id job);
-    [[nodiscard]] model::Timing sliced_timing(std::size_t candidate) const;
+    [[nodiscard]] model::Timing sliced_timing(std::size_t index) const;
 
     const Platform &platform_;
     const Workload &workload_;
