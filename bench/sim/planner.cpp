@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 // het's planner against HEFT and PEFT, on random graphs and on real ones.
+#include "document/document.hpp"
 #include "input/load.hpp"
 #include "layered.hpp"
-#include "model/document.hpp"
 #include "policies/policies.hpp"
 #include "sim.hpp"
 
@@ -196,7 +196,7 @@ void real_graphs(Report &report) {
     Tally unchecked;
     for (const std::string &file : workflows) {
         const auto scenario = het::sim::parse_scenario(
-            het::core::model::read_file(file, het::sim::max_workload_bytes), file,
+            het::core::document::read_file(file, het::sim::max_workload_bytes), file,
             het::core::model::parse_platform(cluster, "cluster"));
         Makespans makespans = simulated(scenario);
         shared.add(makespans);
