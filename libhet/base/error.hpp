@@ -34,7 +34,7 @@ struct KeptError : Error {
     explicit KeptError(Error error) : Error(std::move(error)) {}
 
     mutable std::atomic<bool> seen{false}; ///< a call has reported it to the program
-    mutable bool logged = false;           ///< by the FailureLog, under the runtime's lock
+    mutable bool logged = false;           ///< by the FailureLog, under the context's lock
     bool requested = false;                ///< the program cancelled the job itself
 };
 using Failure = std::shared_ptr<const KeptError>;

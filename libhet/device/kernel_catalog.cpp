@@ -66,7 +66,7 @@ void KernelCatalog::drop_unused_code() {
             return false;
         }
         for (KernelOnBackend &each : record->backends) {
-            // A device may take long to unload it, and the caller has the runtime's lock.
+            // A device may take long to unload it, and the caller has the context's lock.
             const auto builds =
                 std::make_shared<decltype(each.builds)>(std::exchange(each.builds, {}));
             each.accepted = {};

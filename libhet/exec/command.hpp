@@ -22,7 +22,7 @@ public:
 
 /// One command: a copy, a slice of a job, or only a point in the order.
 ///
-/// The runtime's lock protects it, but whoever runs a started command reads what it is to do.
+/// The context's lock protects it, but whoever runs a started command reads what it is to do.
 struct Command : CommandStatus {
     using enum CommandKind;
     enum State : std::uint8_t {

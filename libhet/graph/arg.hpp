@@ -101,7 +101,7 @@ inline bool follows(const Arg &arg, unsigned dim) {
     return arg.footprint.rows.dim == HET_X + dim || arg.footprint.cols.dim == HET_X + dim;
 }
 
-/// Each device gets a copy of a reduced buffer, and they are folded under the runtime's lock.
+/// Each device gets a copy of a reduced buffer, and they are folded under the context's lock.
 inline constexpr std::size_t max_reduced_bytes = 256U << 10U;
 
 /// An argument that keeps parts of `slice` along `dim` from running in different memories, or null.

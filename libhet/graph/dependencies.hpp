@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The order between jobs. The caller holds the runtime's lock.
+// The order between jobs. The caller holds the context's lock.
 #pragma once
 
 #include "graph/launch_template.hpp"

@@ -10,7 +10,7 @@ namespace het::core {
 /// The job's failure as the program is told of it.
 Error error_of(const Job &job);
 
-/// Keeps failures until the program has seen them. The caller holds the runtime's lock.
+/// Keeps failures until the program has seen them. The caller holds the context's lock.
 class FailureLog {
 public:
     /// For a job of the program's that has finished with a failure.

@@ -27,10 +27,10 @@ struct Value {
 
 std::vector<Value> values_of(std::span<const Arg> args);
 
-/// What is to be dropped once the runtime's lock is: that may free memory or call the program.
+/// What is to be dropped once the context's lock is: that may free memory or call the program.
 using Garbage = ShortList<std::shared_ptr<const void>>;
 
-/// The runtime's lock protects it. While it has jobs, its layout and pattern don't change.
+/// The context's lock protects it. While it has jobs, its layout and pattern don't change.
 struct LaunchTemplate : std::enable_shared_from_this<LaunchTemplate> {
     /// Describes an operand.
     struct Slot {

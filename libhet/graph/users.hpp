@@ -19,7 +19,7 @@ struct Users {
 };
 
 /// The users of a buffer's elements, in memory that is in proportion to its unfinished jobs. A
-/// failed writer stays until it is overwritten. The runtime's lock protects it.
+/// failed writer stays until it is overwritten. The context's lock protects it.
 ///
 /// In one RegionMap, n overlapping reads, or n columns across n rows, would make n * n cells. So a
 /// long run of reads is only listed until the next write, and a write across many bands starts a

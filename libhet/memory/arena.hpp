@@ -14,7 +14,7 @@ namespace het::core {
 class Block;
 
 /// A discrete device's memory. Its books are kept for the time when all commands given so far will
-/// have run, and the runtime's lock protects them.
+/// have run, and the context's lock protects them.
 class Arena {
 public:
     /// A block that has been evicted, but that commands still use.
@@ -49,7 +49,7 @@ public:
     /// Goes back to the limit if that is due, or with `now` at once. Returns whether it did.
     bool regrow(bool now = false);
 
-    /// Quick enough to be called under the runtime's lock. The memory is freed later, or reused for
+    /// Quick enough to be called under the context's lock. The memory is freed later, or reused for
     /// the same `owner`, so that no buffer ever shows another's data.
     void discard(std::unique_ptr<Memory> memory, std::uint64_t owner);
 

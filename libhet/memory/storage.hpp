@@ -15,7 +15,7 @@ struct StoredBuffer;
 class Mirror;
 
 /// A rectangle of a buffer in a device's memory. The first command that needs it allocates it.
-/// The runtime's lock protects its fields.
+/// The context's lock protects its fields.
 class Block {
 public:
     /// `stored` may start before `rect`, for the sake of alignment. Without `zeros`, the memory may
@@ -131,7 +131,7 @@ public:
     Mirror &mirror(Arena &arena);
     /// For a buffer whose elements no command will copy again.
     void unpin();
-    /// Frees all blocks, for a buffer that no job uses. It takes the runtime's lock.
+    /// Frees all blocks, for a buffer that no job uses. It takes the context's lock.
     void leave_devices();
 
 private:

@@ -18,7 +18,7 @@ public:
     explicit WorkloadWriter(const std::filesystem::path &folder);
     ~WorkloadWriter();
 
-    /// Under the runtime's lock, once the job has its number.
+    /// Under the context's lock, once the job has its number.
     void add(Job &job, std::span<Job *const> after);
     /// Once, when all jobs are done. If there were none it removes the file, and if it fails it
     /// leaves it empty.

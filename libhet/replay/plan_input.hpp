@@ -23,7 +23,7 @@ struct TransferCost {
     policy::TaskGraph::Link up, down;
 };
 
-/// All that a plan is made from, taken under the runtime's lock.
+/// All that a plan is made from, taken under the context's lock.
 struct PlanInput {
     std::vector<std::vector<CostEstimate>> estimates; ///< by node
     std::vector<TransferCost> transfers;              ///< by processor

@@ -63,7 +63,7 @@ struct Graph {
         : recording(std::move(closed)), seen(recording.buffers().size()) {}
 
     const Recording recording;
-    std::mutex mutex; ///< protects all below; taken before the runtime's lock
+    std::mutex mutex; ///< protects all below; taken before the context's lock
     ReplayPlan plan;
     std::vector<Seen> seen;
     std::uint64_t replays = 0;

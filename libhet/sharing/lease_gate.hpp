@@ -75,7 +75,7 @@ public:
     /// Sleeps until that may be worth trying again.
     void await() const;
 
-    // The runtime's lock protects the rest.
+    // The context's lock protects the rest.
 
     /// Null leaves the daemon.
     void take(const Slot *slot) { slot_.store(slot, std::memory_order_release); }

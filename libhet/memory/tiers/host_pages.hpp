@@ -18,7 +18,7 @@ public:
     HostPages(Nodes &nodes, std::shared_ptr<void> mapping, std::span<std::byte> range, Node origin)
         : nodes_(nodes), mapping_(std::move(mapping)), range_(range), home_(origin) {}
 
-    // These only note it, so they may be called under the runtime's lock.
+    // These only note it, so they may be called under the context's lock.
     void note_cpu_use() { note(cpu_used, evicted); }
     void note_upload() { note(uploaded); }
     void note_eviction() { note(evicted); }
