@@ -84,7 +84,8 @@ DeviceHandle &DeviceDirectory::find(std::string_view name) {
     const std::string wanted = lower_case(name);
     Locked locked(lock_);
     Topology &topology = parts_.topology;
-    if (topology.find(wanted) == nullptr) {
+    // Other devices are in the topology a little before their energy models are.
+if (const DeviceHandle *const known = topology.find(wanted); known == nullptr || !known->backend->info().is_host_pool) {
         parts_.discovery.finish(locked);
     }
     if (DeviceHandle *const handle = topology.find(wanted)) {
@@ -104,7 +105,7 @@ void DeviceDirectory::open(const DeviceHandle &device, bool anew) {
     DeviceBackend &backend = *device.backend;
     const BlockingWait blocking(pools_.own());
     Locked locked(lock_);
-    if (anew && backend.calibration == Stage::over) {
+    if (anew && backend.calibration == Stage::done) {
         backend.calibration = Stage::untouched;
     }
     backend.processor->gate.present = true;
@@ -112,7 +113,7 @@ void DeviceDirectory::open(const DeviceHandle &device, bool anew) {
     parts_.setup.open(backend);
     parts_.setup.calibrate(backend);
     locked.wait(
-        [&] { return backend.opening == Stage::over && backend.calibration == Stage::over; });
+        [&] { return backend.opening == Stage::done && backend.calibration == Stage::done; });
     if (backend.broken) {
         throw Error(backend.broken->code(), "{}: {}", backend.processor->name,
                     backend.broken->what());

@@ -55,7 +55,7 @@ void Discovery::finish(Locked &locked) {
 void Discovery::cancel() {
     Locked locked(lock_);
     locked.wait([this]() HET_LOCKED { return stage_ != Stage::under_way; });
-    stage_ = Stage::over;
+    stage_ = Stage::done;
 }
 
 /// Returns a line for each engine that failed.
@@ -119,7 +119,7 @@ void Discovery::find_devices() {
                 energy_.start_meter(processor);
             }
         }
-        stage_ = Stage::over;
+        stage_ = Stage::done;
     });
 }
 

@@ -26,7 +26,7 @@ public:
               cpu::Pools &pools, EnergySources &energy, ProfileSync &profiles, BoardFollower &board,
               Warnings &warnings, CommitSetup commit);
 
-    [[nodiscard]] bool done() const HET_LOCKED { return stage_ == Stage::over; }
+    [[nodiscard]] bool done() const HET_LOCKED { return stage_ == Stage::done; }
     /// Doing so again is harmless.
     void start() HET_LOCKED;
     /// Starts it, and waits until it is done.

@@ -33,11 +33,11 @@ KernelOnBackend &KernelRecord::on(DeviceBackend &backend, const Kernel &kernel) 
 
 Seconds KernelRecord::rough_time(const JobDesc &task) const {
     constexpr double unknown_seconds_per_size = 1e-12;
-    const auto bound = task.bound_backend();
     Seconds least = Seconds::max();
     for (const KernelOnBackend &each : backends) {
         const Seconds time = each.model.rough_time(task.work.size());
-        if (time > Seconds{} && bound.value_or(each.backend->id) == each.backend->id) {
+        const bool allowed = task.affinity ? task.affinity->processor == each.backend->processor->index : task.planned.value_or(each.backend->id) == each.backend->id;
+if (time > Seconds{} && allowed) {
             least = std::min(least, time);
         }
     }
@@ -70,7 +70,7 @@ void KernelCatalog::drop_unused_code() {
             const auto builds =
                 std::make_shared<decltype(each.builds)>(std::exchange(each.builds, {}));
             each.accepted = {};
-            if (each.backend->discrete() && each.backend->opening == Stage::over) {
+            if (each.backend->discrete() && each.backend->opening == Stage::done) {
                 each.backend->builder.post([builds] { builds->clear(); });
             }
         }

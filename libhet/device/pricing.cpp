@@ -15,7 +15,7 @@ Seconds left_of(Stage stage, Seconds whole, Clock::time_point since, Clock::time
     if (stage == Stage::under_way) {
         return std::max<Seconds>(whole - (now - since), whole / 4);
     }
-    return stage == Stage::over ? Seconds{} : whole;
+    return stage == Stage::done ? Seconds{} : whole;
 }
 
 Seconds typical_build(const Kernel &kernel, const DeviceInfo &device) {
@@ -36,7 +36,7 @@ Seconds start_time(const Candidate &candidate, const Kernel &kernel, bool has_ch
         left_of(backend.opening, backend.model.profile.start, backend.opening_since, now) +
         left_of(candidate.build->stage, typical_build(kernel, backend.info()),
                 candidate.build->since, now);
-    if (has_choice && backend.discrete() && backend.calibration != Stage::over) {
+    if (has_choice && backend.discrete() && backend.calibration != Stage::done) {
         time += tuning::typical_calibration;
     }
     return time;

@@ -42,7 +42,7 @@ void ProfileSync::save() {
     const std::scoped_lock saving(save_mutex_);
     const ProfileData news = [this] {
         const Locked locked(lock_);
-        return topology_.take_news();
+        return topology_.take_unsaved();
     }();
     if (!news.empty()) {
         store_.save(news);

@@ -54,7 +54,7 @@ void DeviceSetup::run_opening(DeviceBackend &backend) {
         warnings_.add(fmt::format("{} is left out, as {}", backend.processor->name, error->what()));
     }
     hooks_.commit([&]() HET_LOCKED {
-        backend.opening = Stage::over;
+        backend.opening = Stage::done;
         backend.broken = error;
         backend.model.profile.start = Clock::now() - start;
         backend.start_unsaved = !error;
@@ -74,7 +74,7 @@ void DeviceSetup::build(DeviceBackend &backend, Build &build,
     if (kernel->fused || (kernel->cpu && backend.info().is_host_pool)) {
         build.program =
             kernel->fused ? std::make_unique<Program>() : backend.device->compile(*kernel, group);
-        build.stage = Stage::over;
+        build.stage = Stage::done;
         return;
     }
     open(backend);
@@ -102,7 +102,7 @@ void DeviceSetup::run_build(DeviceBackend &backend, Build &build, const Kernel &
         build.program = std::move(program);
         build.error = std::move(error);
         build.next_serial = jobs_.submitted();
-        build.stage = Stage::over;
+        build.stage = Stage::done;
         build.since = Clock::now();
     });
 }
@@ -119,7 +119,7 @@ void DeviceSetup::calibrate(DeviceBackend &backend) {
         // It waits for jobs that need the discovery thread, so it can't share that.
         warnings_.add(
             fmt::format("{} could not be measured: {}", backend.processor->name, error.what()));
-        backend.calibration = Stage::over;
+        backend.calibration = Stage::done;
     }
 }
 
@@ -135,7 +135,7 @@ void DeviceSetup::run_calibration(DeviceBackend &backend) {
     bool measurable = simulated::stated_by(*backend.device) == nullptr;
     {
         Locked locked(lock_);
-        locked.wait([&] { return backend.opening == Stage::over; });
+        locked.wait([&] { return backend.opening == Stage::done; });
         profile = backend.model.profile;
         measurable = measurable && !backend.broken;
     }
@@ -155,7 +155,7 @@ void DeviceSetup::run_calibration(DeviceBackend &backend) {
         backend.model.profile = profile;
         backend.profile_is_the_boards = backend.profile_is_the_boards && !measured;
         backend.profile_unsaved = measured;
-        backend.calibration = Stage::over;
+        backend.calibration = Stage::done;
     });
     profiles_.save();
 }
@@ -166,7 +166,7 @@ bool DeviceSetup::prepare(const Candidate &candidate, const JobDesc &task, bool 
         calibrate(candidate.backend());
     }
     return candidate.build->program &&
-           (!with_profile || candidate.backend().calibration == Stage::over);
+           (!with_profile || candidate.backend().calibration == Stage::done);
 }
 
 Program *DeviceSetup::program_for(const Candidate &candidate, const JobDesc &task, Slice &slice) {

@@ -30,7 +30,7 @@ public:
           warnings_(warnings), hooks_(std::move(hooks)) {}
 
     void open(DeviceBackend &backend) HET_LOCKED;
-    /// Opens the backend too, as does the next.
+    /// Also opens the backend, as prepare() does.
     void calibrate(DeviceBackend &backend) HET_LOCKED;
     /// Asks for all that `candidate` lacks, and returns whether it lacks nothing. Only a job with a
     /// choice of devices needs their profiles.

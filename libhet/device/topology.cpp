@@ -48,7 +48,7 @@ std::optional<policy::EnergyModel> entry_for(const Processor &processor,
 
 bool takes_a_profile(const DeviceBackend &backend) {
     return backend.calibration == Stage::untouched ||
-           (backend.calibration == Stage::over && backend.profile_is_the_boards);
+           (backend.calibration == Stage::done && backend.profile_is_the_boards);
 }
 
 const board::MachineProfile *profile_for(const DeviceBackend &backend,
@@ -94,7 +94,7 @@ void Topology::add_cores(const cpu::Cluster &cluster, std::size_t pool) {
     processor.pool = pool;
     DeviceBackend &backend = add_backend(processor, std::move(device));
     backend.key += fmt::format("|{}", cluster.capacity);
-    backend.opening = Stage::over;
+    backend.opening = Stage::done;
 }
 
 DeviceBackend &Topology::add_backend(Processor &processor, std::unique_ptr<Device> device) {
@@ -112,7 +112,7 @@ DeviceBackend &Topology::add_backend(Processor &processor, std::unique_ptr<Devic
     backend.model.profile = nominal_profile(info, discrete != nullptr);
     if (const simulated::Stated *stated = simulated::stated_by(*backend.device)) {
         backend.model.profile = stated->profile;
-        backend.calibration = Stage::over;
+        backend.calibration = Stage::done;
     }
     if (discrete != nullptr) {
         backend.arena.id = static_cast<MemoryId>(by_memory_.size());
@@ -139,7 +139,7 @@ void Topology::learn(ProfileData &profiles) {
         if (const auto &profile = entry.mapped().profile; profile && takes_a_profile(backend)) {
             backend.profile_is_the_boards = false;
             backend.model.profile = *profile;
-            backend.calibration = Stage::over;
+            backend.calibration = Stage::done;
         }
         for (const auto &[subject, history] : entry.mapped().histories) {
             backend.model.histories[subject].inherit(history);
@@ -152,7 +152,7 @@ void Topology::learn(ProfileData &profiles) {
     }
 }
 
-ProfileData Topology::take_news() {
+ProfileData Topology::take_unsaved() {
     ProfileData news;
     for (DeviceBackend &backend : backends_) {
         for (auto &[subject, history] : backend.model.histories) {
@@ -183,7 +183,7 @@ void Topology::follow(const board::Snapshot &board) {
         if (const auto *known = profile_for(backend, board_); known && takes_a_profile(backend)) {
             backend.model.profile = known->profile;
             backend.profile_is_the_boards = true;
-            backend.calibration = Stage::over;
+            backend.calibration = Stage::done;
         }
     }
     for (Processor &processor : processors_) {

@@ -28,7 +28,7 @@ struct DeviceHandle {
 };
 
 /// How far a step of setup has come in the background.
-enum class Stage : std::uint8_t { untouched, under_way, over };
+enum class Stage : std::uint8_t { untouched, under_way, done };
 
 /// One processor as one engine reaches it.
 struct DeviceBackend {
@@ -109,10 +109,10 @@ public:
     /// A new processor, which is open already. `cluster` must outlive it.
     void add_cores(const cpu::Cluster &cluster, std::size_t pool);
 
-    /// Takes from `profile data` what it has on the backends.
+    /// Takes from `profiles` what it has on the backends.
     void learn(ProfileData &profiles);
     /// What should be stored, which then counts as stored.
-    [[nodiscard]] ProfileData take_news();
+    [[nodiscard]] ProfileData take_unsaved();
 
     /// Takes the board's energy models, which come before all others, and its profiles of the
     /// backends that have none.

@@ -95,7 +95,7 @@ void ContextView::describe(sched::JobView &view) const {
                                    .oversize = each.oversize,
                                    .timed = each.kernel->model.timed(),
                                    .rough_time = each.kernel->model.rough_time(detail.work.size()),
-                                   .start_credit = backend.opening == Stage::over
+                                   .start_credit = backend.opening == Stage::done
                                                        ? &each.build->credit
                                                        : &backend.start_credit});
     }
@@ -134,7 +134,7 @@ bool ContextView::waits_for_profiles() {
     for (const Candidate &each : finder.candidates) {
         if (finder.candidates.size() > 1 && !each.backend().discrete()) {
             parts_.setup.calibrate(each.backend());
-            waits = waits || each.backend().calibration != Stage::over;
+            waits = waits || each.backend().calibration != Stage::done;
         }
     }
     return waits;
@@ -246,7 +246,10 @@ void ContextView::launch_slice(sched::Split &split, const sched::Placement &plac
                             .slice = detail.part(part),
                             .has_choice = finder.candidates.size() > 1};
     target.program = parts_.setup.program_for(candidate, detail, target.slice);
-    if (split.probe) {
+    if (candidate.oversize && !detail.affinity) {
+template_of(*job_).record->latest = &candidate.backend();
+}
+if (split.probe) {
         candidate.kernel->model.forget_slices(detail.work.size());
     }
     parts_.splits.launch(split, placement, target, part, candidate.oversize, now);

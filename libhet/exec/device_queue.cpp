@@ -30,7 +30,7 @@ using namespace std::chrono_literals;
 DeviceQueue::DeviceQueue(DiscreteDevice &device, Listener &listener, bool traced,
                          const LeaseGate *gate)
     : device_(device), listener_(listener), traced_(traced), leased_(gate),
-      thread_(start_thread("het-lane", [this] { work(); })) {}
+      thread_(start_thread("het-queue", [this] { work(); })) {}
 
 void DeviceQueue::stop() {
     {

@@ -97,8 +97,8 @@ Explainer::StartTimes Explainer::prepare_all(Trial &trial, Locked &locked, bool 
         choices.find(id_of(*trial.job));
         const bool with_profile = in_full || view_.finder.candidates.size() > 1;
         const auto ready = [with_profile](const Candidate &each) {
-            return each.build->stage == Stage::over &&
-                   (!with_profile || each.backend().calibration == Stage::over);
+            return each.build->stage == Stage::done &&
+                   (!with_profile || each.backend().calibration == Stage::done);
         };
         choices.price(view_.now, {}, true);
         const auto unready = std::ranges::find_if_not(view_.finder.candidates, ready);

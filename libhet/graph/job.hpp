@@ -150,7 +150,7 @@ struct alignas(16) Job {
         asm volatile(""); // GCC drops a call to a function that does nothing else
     }
 
-    /// The context has one until the job has finished, so plain pointers do until then.
+    /// The context has one until the job has finished, so a raw pointer is valid until then.
     std::atomic<std::uint32_t> references{1};
     Futex event{0};               ///< what waiting threads look at
     std::uint32_t blockers = 0;   ///< predecessors that aren't yet released

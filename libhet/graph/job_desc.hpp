@@ -94,8 +94,8 @@ struct JobDetail : JobDesc {
     Clock::time_point expected_finish;     ///< of the predecessors, until it is placed
     Clock::time_point ready; ///< when it could be placed, if the work monitor is watching
     std::vector<HostRead> host_reads;
-    std::vector<Refusal> refusals;           ///< that came only after it was placed
-    bool taken_back = false;                 ///< a launch of it has been
+    std::vector<Refusal> refusals;           ///< by backends, after it was placed there
+    bool taken_back = false;                 ///< one of its launches was taken back
     std::vector<JobRef> members;             ///< of the replay that it ends
     std::vector<JobRef> unfused;             ///< its fused jobs, if they had to run one by one
     std::vector<std::shared_ptr<void>> kept; ///< what its commands use, such as evicted blocks

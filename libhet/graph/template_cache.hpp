@@ -8,7 +8,7 @@
 
 namespace het::core {
 
-/// The forms of recent jobs, under keys that hold all that their checks depend on. A job whose key
+/// The templates of recent jobs, under keys that hold all that their checks depend on. A job whose key
 /// is here needs no checking. The context's lock protects it.
 class TemplateCache {
 public:

@@ -15,11 +15,11 @@ public:
     /// For each job, in the order of submission.
     void expect(Job &job);
 
-    /// Of those that weren't used at `tick`, which the launch that needs the room uses. There must
-    /// be one.
+    /// It is never one that was used at `tick`, which the current launch needs. There must be another.
     Block *victim(std::span<Block *const> blocks, std::uint64_t tick);
 
 private:
+void drop_placed();
     /// The first job that isn't placed and needs the block, if there is one in sight.
     const Job *next_user(Block &block);
 

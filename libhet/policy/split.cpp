@@ -12,7 +12,7 @@ namespace {
 /// How many slices make overlap and overhead cheapest together.
 double slice_count(const SliceCost &cost, double share) {
     const Seconds hidden = (cost.run + cost.fetch + cost.write_back - cost.pace()) * share;
-    const double most = std::max(share / std::max(cost.least, 1e-9), 1.0);
+    const double most = std::max(share / std::max(cost.min_fraction, 1e-9), 1.0);
     return std::clamp(
         std::round(std::sqrt(std::max(hidden / tuning::discrete_slice_overhead, 0.0))), 1.0,
         std::min(most, 24.0));
@@ -21,7 +21,7 @@ double slice_count(const SliceCost &cost, double share) {
 Seconds finish_of(const SliceCost &cost, double share) {
     const double count = slice_count(cost, share);
     SliceCost part = cost;
-    part.run *= std::max(share, cost.least);
+    part.run *= std::max(share, cost.min_fraction);
     part.fetch *= share;
     part.write_back *= share;
     const Seconds hidden = part.run + part.fetch + part.write_back - part.pace();
@@ -131,8 +131,8 @@ double next_slice(const SplitPlan &plan, std::span<const SliceCost> costs, std::
                                     (cost.pace() / cost.run));
     }
     slice = std::max(slice, cost.shortest / cost.pace());
-    if (cost.least > 0) {
-        slice = cost.least * std::max(std::round(slice / cost.least), 1.0); // in whole waves
+    if (cost.min_fraction > 0) {
+        slice = cost.min_fraction * std::max(std::round(slice / cost.min_fraction), 1.0); // in whole waves
     }
     return slice > share * 0.75 ? share : slice;
 }

@@ -11,9 +11,9 @@ bool Choices::find(JobId id, std::span<const Seconds> held) {
     return view_.find_candidates(job, held);
 }
 
-policy::Objective Choices::objective(Clock::time_point now, bool wanted) {
+policy::Objective Choices::objective(Clock::time_point now, bool with_horizon) {
     policy::Objective result = view_.objective(job.id);
-    if (wanted || result.weights.energy > 0 || result.deadline) {
+    if (with_horizon || result.weights.energy > 0 || result.deadline) {
         result.horizon = loads_.horizon(now);
     }
     return result;
@@ -25,7 +25,7 @@ void Choices::price(policy::GroupRange part, Clock::time_point now, std::span<co
     options.assign(job.candidates.size(), blank);
     view_.price(job, part, in_full, options);
     for (std::size_t index = 0; index < options.size(); ++index) {
-        const Candidate &candidate = job.candidates[index];
+        const CandidateView &candidate = job.candidates[index];
         policy::Option &option = options[index];
         const Seconds ahead = held.empty() ? Seconds{} : held[candidate.processor];
         loads_.set_queue(option, candidate.processor, ahead, job.inputs_ready, now);
@@ -52,7 +52,7 @@ void Choices::price_slices(double priced_fraction) {
              .fetch = (option.fetch.time - option.shared_fetch) / priced_fraction,
              .write_back = option.write_back.time / priced_fraction,
              .joules = policy::energy_of(option, times.run, static_cast<std::uint64_t>(bytes)),
-             .least = std::clamp(times.least, 1 / static_cast<double>(job.groups), 1.0),
+             .min_fraction = std::clamp(times.min_fraction, 1 / static_cast<double>(job.groups), 1.0),
              .shortest = discrete ? tuning::shortest_discrete_slice : tuning::shortest_host_slice,
              .confidence = times.confidence});
     }
@@ -67,8 +67,8 @@ void Choices::price_rest(const Split &split, Clock::time_point now) {
             continue;
         }
         policy::SliceCost &cost = slice_costs[index];
-        const Seconds held = cost.pace() * split.fraction(found->second.groups);
-        cost.ready = std::max({cost.ready, held - Seconds(now - found->second.since), held / 4});
+        const Seconds busy = cost.pace() * split.fraction(found->second.groups);
+        cost.ready = std::max({cost.ready, busy - Seconds(now - found->second.since), busy / 4});
         if (split.on_one_device) {
             cost.ready = {}; // it stays with the device that it has begun on, however busy that is
         }
@@ -80,10 +80,10 @@ std::size_t Choices::weigh(const policy::Objective &objective) {
     return (view_.is_exact() ? policy::weigh : policy::cheapest)(objective, options, estimates);
 }
 
-std::size_t Choices::compare(const policy::Objective &objective, bool is_allowed) {
+std::size_t Choices::compare(const policy::Objective &objective, bool may_split) {
     const std::size_t whole = weigh(objective);
     plans.clear();
-    if (!is_allowed || !job.may_split ||
+    if (!may_split || !job.may_split ||
         estimates[whole].transfer + estimates[whole].run <= tuning::worth_slicing) {
         return whole;
     }

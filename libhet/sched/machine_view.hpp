@@ -25,7 +25,7 @@ struct Priority {
 };
 
 /// A processor that can run a job.
-struct Candidate {
+struct CandidateView {
     std::size_t processor = 0;
     bool discrete = false; ///< it queues launches itself, unlike the host's cores
     bool oversize = false; ///< its memory holds only slices of the job
@@ -38,7 +38,7 @@ struct Candidate {
 
 struct JobView {
     JobId id = 0;
-    std::vector<Candidate> candidates;
+    std::vector<CandidateView> candidates;
     Seconds inputs_ready{};   ///< until its predecessors are expected to end
     std::uint64_t groups = 1; ///< along the dimension in which it could be split
     bool may_split = false;
@@ -49,7 +49,7 @@ struct JobView {
 /// How slices of a job have run on a candidate.
 struct SliceTimes {
     Seconds run{};    ///< for the whole job
-    double least = 0; ///< the fraction that it takes to fill the processor
+    double min_fraction = 0; ///< the fraction that it takes to fill the processor
     unsigned confidence = policy::History::full_confidence;
 };
 

@@ -19,17 +19,17 @@ Choices &Scheduler::choices() {
 void Scheduler::on_progress(Clock::time_point now) {
     add_processors();
     splitter_.advance(now);
-    shared_is_due_ = true;
+    must_scan_shared_ = true;
 }
 
 void Scheduler::on_ready(JobId job, Clock::time_point now) {
     add_processors();
     // A long queue has been tried already, and one more job changes little.
-    shared_is_due_ = shared_is_due_ || shared_.size() < tuning::lookahead;
-    if (!has_candidates(job, now)) {
+    must_scan_shared_ = must_scan_shared_ || shared_.size() < tuning::lookahead;
+    if (!repeat_or_find(job, now)) {
         return;
     }
-    const Candidate &first = choices_.job.candidates.front();
+    const CandidateView &first = choices_.job.candidates.front();
     if (choices_.job.candidates.size() > 1 || could_overlap_copies(now)) {
         wait_in(shared_);
     } else if (first.discrete &&
@@ -52,14 +52,14 @@ void Scheduler::dispatch(Clock::time_point now) {
     if (waiting_for_one_ != 0) {
         drain_own_queues(now);
     }
-    if (std::exchange(shared_is_due_, false) && !shared_.empty()) {
+    if (std::exchange(must_scan_shared_, false) && !shared_.empty()) {
         drain_shared_queue(now);
     }
 }
 
 /// Returns false if nothing is left to decide: the job has gone where the previous one of its kind
 /// did, or the view has ended or postponed it.
-bool Scheduler::has_candidates(JobId job, Clock::time_point now, std::span<const Seconds> held) {
+bool Scheduler::repeat_or_find(JobId job, Clock::time_point now, std::span<const Seconds> held) {
     auto placement = view_.repeat(job);
     if (!placement) {
         return choices_.find(job, held);
@@ -78,7 +78,7 @@ void Scheduler::wait_in(ReadyQueue &queue) {
 /// For a job with one candidate: whether it has copies that slices could hide, and the device to
 /// itself.
 bool Scheduler::could_overlap_copies(Clock::time_point now) {
-    const Candidate &only = choices_.job.candidates.front();
+    const CandidateView &only = choices_.job.candidates.front();
     if (!only.discrete || !choices_.job.may_split || !own_[only.processor].empty() ||
         !shared_.empty()) {
         return false;
@@ -88,22 +88,22 @@ bool Scheduler::could_overlap_copies(Clock::time_point now) {
     return option.fetch.time + option.write_back.time + option.run.time > tuning::worth_slicing;
 }
 
-/// Whether the job could take any time at all, so that the host's cores should try a little of it
-/// first. That must be a small part of it.
-bool Scheduler::needs_probe() {
-    const Candidate &host = choices_.job.candidates.front();
-    const policy::Option &option = choices_.options.front();
-    return choices_.job.may_split && splitter_.idle() && !host.discrete &&
-           (!host.timed || option.run.time > tuning::worth_slicing) && view_.cost_unknown() &&
-           view_.slice_times(0, option).least <= 0.25;
+/// If the job could take any time at all, the host's cores time a small part of it first. Returns whether they do.
+bool Scheduler::probe(Clock::time_point now) {
+const JobView &job = choices_.job;
+const CandidateView &host = job.candidates.front();
+const policy::Option &option = choices_.options.front();
+const bool needed = job.may_split && splitter_.idle() && !host.discrete && (!host.timed || option.run.time > tuning::worth_slicing) && view_.cost_unknown() && view_.slice_times(0, option).min_fraction <= 0.25;
+if (needed) {
+splitter_.begin({.job = job.id, .groups = job.groups, .probe = 0}, now);
+}
+return needed;
 }
 
 void Scheduler::place_on_only_candidate(Clock::time_point now) {
     const JobView &job = choices_.job;
     choices_.price(now);
-    if (job.more_candidates_possible && needs_probe()) {
-        splitter_.begin({.job = job.id, .groups = job.groups, .probe = 0}, now);
-    } else if (is_ready(0)) {
+    if (!(job.more_candidates_possible && probe(now)) && prepare_or_postpone(0)) {
         place(0, now);
     }
 }
@@ -114,9 +114,10 @@ void Scheduler::drain_own_queues(Clock::time_point now) {
             const JobId job = queue.begin()->second.job;
             queue.erase(queue.begin());
             --waiting_for_one_;
-            if (has_candidates(job, now)) {
-                choices_.job.candidates.size() > 1 ? wait_in(shared_)
-                                                   : place_on_only_candidate(now);
+            if (repeat_or_find(job, now)) {
+                const bool has_choice = choices_.job.candidates.size() > 1;
+must_scan_shared_ = must_scan_shared_ || has_choice;
+has_choice ? wait_in(shared_) : place_on_only_candidate(now);
             }
         }
     }
@@ -139,7 +140,7 @@ void Scheduler::drain_shared_queue(Clock::time_point now) {
         }
         // A job that waits alone may be split, and then needs all of its candidates.
         const auto held = shared_.size() > 1 ? std::span(held_) : std::span<Seconds>();
-        if (!has_candidates(next->second.job, now, held) || choose(now)) {
+        if (!repeat_or_find(next->second.job, now, held) || choose(now)) {
             next = shared_.erase(next);
         } else {
             ++next;
@@ -152,8 +153,7 @@ void Scheduler::drain_shared_queue(Clock::time_point now) {
 bool Scheduler::choose(Clock::time_point now) {
     const JobView &job = choices_.job;
     choices_.price(now, held_);
-    if (needs_probe()) {
-        splitter_.begin({.job = job.id, .groups = job.groups, .probe = 0}, now);
+    if (probe(now)) {
         return true;
     }
     const policy::Objective objective = choices_.objective(now);
@@ -165,7 +165,7 @@ bool Scheduler::choose(Clock::time_point now) {
         chosen = quicker;
     }
     const bool whole = chosen < job.candidates.size();
-    if (whole && !is_ready(chosen)) {
+    if (whole && !prepare_or_postpone(chosen)) {
         return true;
     }
     if (whole && !loads_[job.candidates[chosen].processor].has_room()) {
@@ -190,8 +190,8 @@ bool Scheduler::choose(Clock::time_point now) {
     return true;
 }
 
-/// If the candidate isn't, the job is postponed.
-bool Scheduler::is_ready(std::size_t candidate) {
+/// Returns whether the candidate is ready. If not, the job waits until it has been prepared.
+bool Scheduler::prepare_or_postpone(std::size_t candidate) {
     if (choices_.options[candidate].start == Seconds{} ||
         view_.prepare(candidate, choices_.job.candidates.size() > 1)) {
         return true;

@@ -43,15 +43,15 @@ public:
 
 private:
     void add_processors();
-    bool has_candidates(JobId job, Clock::time_point now, std::span<const Seconds> held = {});
+    bool repeat_or_find(JobId job, Clock::time_point now, std::span<const Seconds> held = {});
     void wait_in(ReadyQueue &queue);
     bool could_overlap_copies(Clock::time_point now);
-    [[nodiscard]] bool needs_probe();
+    bool probe(Clock::time_point now);
     void place_on_only_candidate(Clock::time_point now);
     void drain_own_queues(Clock::time_point now);
     void drain_shared_queue(Clock::time_point now);
     bool choose(Clock::time_point now);
-    bool is_ready(std::size_t candidate);
+    bool prepare_or_postpone(std::size_t candidate);
     void credit_losers(const policy::Objective &objective, std::size_t chosen);
     void place(std::size_t candidate, Clock::time_point now);
 
@@ -63,7 +63,7 @@ private:
     std::vector<ReadyQueue> own_; ///< by processor
     std::size_t waiting_for_one_ = 0;
     std::vector<Seconds> held_; ///< by processor: the time of the jobs passed over in this round
-    bool shared_is_due_ = false;
+    bool must_scan_shared_ = false;
 };
 
 } // namespace het::core::sched

@@ -30,8 +30,8 @@ struct Split {
 
     // The view reports these events.
     void slice_ended(std::size_t processor, policy::GroupRange part, Clock::time_point now) {
-        InFlight &held = in_flight.at(processor);
-        held = {held.slices - 1, held.groups - part.size(), now};
+        InFlight &own = in_flight.at(processor);
+        own = {own.slices - 1, own.groups - part.size(), now};
     }
     /// For a slice that has ended without a result.
     void run_again(policy::GroupRange part) {

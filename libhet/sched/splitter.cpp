@@ -25,18 +25,26 @@ void Splitter::begin(Split split, Clock::time_point now) {
     }
 }
 
+/// Hands out slices until no candidate should have another.
+void Splitter::feed(Split &split, Clock::time_point now) {
+Step step = Step::candidate_lost;
+while (step != Step::nothing_to_do && !split.rest.empty()) {
+if (step == Step::candidate_lost) {
+split.failed = !choices_.find(split.job);
+if (split.failed || (split.probe && probe(split, now))) {
+return;
+}
+}
+step = next_slice(split, now);
+}
+}
+
 /// Returns true once the split is over.
 bool Splitter::advance(Split &split, Clock::time_point now) {
-    for (Step step = Step::candidate_lost;
-         step == Step::candidate_lost && !split.failed && !split.paused && !split.rest.empty();) {
-        split.failed = !choices_.find(split.job);
-        step = split.failed || (split.probe && probe(split, now)) ? Step::nothing_to_do
-                                                                  : Step::handed_out;
-        while (step == Step::handed_out && !split.rest.empty()) {
-            step = next_slice(split, now);
-        }
-    }
-    if ((!split.failed && !split.rest.empty()) ||
+if (!split.failed && !split.paused) {
+feed(split, now);
+}
+if ((!split.failed && !split.rest.empty()) ||
         std::ranges::any_of(split.in_flight, [](const auto &each) { return each.second.slices; })) {
         return false;
     }
@@ -51,7 +59,7 @@ bool Splitter::advance(Split &split, Clock::time_point now) {
 /// to time. Returns whether that goes on.
 bool Splitter::probe(Split &split, Clock::time_point now) {
     const auto &candidates = choices_.job.candidates;
-    const auto host = std::ranges::find(candidates, false, &Candidate::discrete);
+    const auto host = std::ranges::find(candidates, false, &CandidateView::discrete);
     const auto last = static_cast<double>(split.probe.value_or(0));
     if (host == candidates.end()) {
         split.probe.reset();
@@ -69,7 +77,7 @@ bool Splitter::probe(Split &split, Clock::time_point now) {
         return false;
     }
     const double groups =
-        std::ceil(last == 0 ? cost.least / split.fraction(1)
+        std::ceil(last == 0 ? cost.min_fraction / split.fraction(1)
                             : std::min(last * tuning::probe_growth, tuning::probe_time / each));
     split.probe = static_cast<std::uint64_t>(groups);
     hand_out(split, index, groups, now);
@@ -95,7 +103,7 @@ Splitter::Step Splitter::next_slice(Split &split, Clock::time_point now) {
     std::optional<std::size_t> next;
     std::size_t fewest = tuning::pipeline_depth;
     for (auto index = job.candidates.size(); index-- > 0;) {
-        const Candidate &candidate = job.candidates[index];
+        const CandidateView &candidate = job.candidates[index];
         if (plan.shares[index] <= 0) {
             continue;
         }
@@ -104,10 +112,10 @@ Splitter::Step Splitter::next_slice(Split &split, Clock::time_point now) {
             continue;
         }
         // A device gets a second slice only once its speed is known.
-        const std::size_t held = slices_on(split, candidate.processor);
-        if (held < fewest && (held == 0 || (candidate.discrete && candidate.timed))) {
+        const std::size_t slices = slices_on(split, candidate.processor);
+        if (slices < fewest && (slices == 0 || (candidate.discrete && candidate.timed))) {
             next = index;
-            fewest = held;
+            fewest = slices;
         }
     }
     if (!next) {
@@ -122,7 +130,7 @@ Splitter::Step Splitter::next_slice(Split &split, Clock::time_point now) {
 
 Splitter::Step Splitter::hand_out(Split &split, std::size_t index, double groups,
                                   Clock::time_point now) {
-    const Candidate &candidate = choices_.job.candidates[index];
+    const CandidateView &candidate = choices_.job.candidates[index];
     policy::GroupRange &rest = split.rest.back();
     auto wanted =
         static_cast<std::uint64_t>(std::clamp<double>(groups, 1, static_cast<double>(rest.size())));
@@ -150,8 +158,8 @@ Splitter::Step Splitter::hand_out(Split &split, std::size_t index, double groups
                         .run = cost.run * split.fraction(part.size()),
                         .option = &choices_.options[index]};
     loads_.add(placement, now);
-    Split::InFlight &held = split.in_flight[candidate.processor];
-    held = {held.slices + 1, held.groups + part.size(), held.slices == 0 ? now : held.since};
+    Split::InFlight &own = split.in_flight[candidate.processor];
+    own = {own.slices + 1, own.groups + part.size(), own.slices == 0 ? now : own.since};
     view_.launch_slice(split, placement, part);
     return Step::handed_out;
 }

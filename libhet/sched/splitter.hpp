@@ -25,7 +25,8 @@ private:
     enum class Step : std::uint8_t { handed_out, nothing_to_do, candidate_lost };
 
     bool advance(Split &split, Clock::time_point now);
-    bool probe(Split &split, Clock::time_point now);
+    void feed(Split &split, Clock::time_point now);
+bool probe(Split &split, Clock::time_point now);
     Step next_slice(Split &split, Clock::time_point now);
     Step hand_out(Split &split, std::size_t index, double groups, Clock::time_point now);
 

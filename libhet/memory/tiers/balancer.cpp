@@ -32,7 +32,7 @@ void Balancer::read_news() {
         if (!pages) {
             continue;
         }
-        const unsigned news = pages->take_news();
+        const unsigned news = pages->take_unsaved();
         if ((news & HostPages::cpu_used) != 0) {
             entry.last_cpu_use = round_;
             entry.evicted = false;

@@ -30,7 +30,7 @@ void HostPages::before_download(bool evicts) {
     }
 }
 
-unsigned HostPages::take_news() {
+unsigned HostPages::take_unsaved() {
     return news_.exchange(jobs_.load(std::memory_order_relaxed) != 0 ? cpu_used : 0,
                           std::memory_order_relaxed);
 }

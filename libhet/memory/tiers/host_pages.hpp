@@ -37,7 +37,7 @@ public:
     // The rest is for the balancer.
     enum News : std::uint8_t { cpu_used = 1, uploaded = 2, evicted = 4 };
     /// All since the last call.
-    [[nodiscard]] unsigned take_news();
+    [[nodiscard]] unsigned take_unsaved();
     [[nodiscard]] bool cpu_wants() const {
         return (news_.load(std::memory_order_relaxed) & cpu_used) != 0;
     }

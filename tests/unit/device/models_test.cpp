@@ -92,7 +92,7 @@ TEST(KernelCatalog, DropsTheCodeOfKernelsThatAreGoneButForTheLatest16) {
         auto kernel =
             std::make_shared<Kernel>(Kernel{.cuda_source = "x", .fingerprint = fingerprint});
         built.push_back(&parts.catalog.record_of(kernel).on(parts.cores(), *kernel));
-        built.back()->builds[{}].stage = Stage::over;
+        built.back()->builds[{}].stage = Stage::done;
         return kernel;
     };
     const auto alive = build(100);
@@ -134,7 +134,7 @@ TEST(CandidateFinder, ABuildThatLackedMemoryIsTriedAgainOnlyForALaterJob) {
     DeviceParts parts;
     Job &job = parts.make_job(HET_READ);
     parts.finder.find(job);
-    *parts.finder.candidates.at(0).build = {.stage = Stage::over,
+    *parts.finder.candidates.at(0).build = {.stage = Stage::done,
                                             .since = Clock::now() + 1h,
                                             .error = to_failure({ENOMEM, "full"}),
                                             .next_serial = 1};
@@ -167,7 +167,7 @@ TEST(Pricing, ChargesForTheStartAndForTheCopiesThatAreMissing) {
     EXPECT_EQ(on_device.start, 4s + tuning::typical_wrapping + tuning::typical_calibration);
 
     device.opening = Stage::under_way;
-    device.calibration = Stage::over;
+    device.calibration = Stage::done;
     pricing.credit_inputs(*job.detail, device, 2s);
     Job &reader = parts.make_job(HET_READ);
     reader.templ->pattern.planned = device.id;

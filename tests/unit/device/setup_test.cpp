@@ -35,7 +35,7 @@ Build &prepare_on_model(DeviceParts &parts) {
     EXPECT_FALSE(parts.setup.prepare(candidate, *job.detail, true));
     EXPECT_FALSE(parts.setup.prepare(candidate, *job.detail, true));
     locked.wait(
-        [&] { return candidate.build->stage == Stage::over && device.calibration == Stage::over; });
+        [&] { return candidate.build->stage == Stage::done && device.calibration == Stage::done; });
     EXPECT_EQ(parts.setup.prepare(candidate, *job.detail, true), !candidate.build->error);
     return *candidate.build;
 }
@@ -86,7 +86,7 @@ TEST(ProfileSync, SavesOnlyAfterLoadingAndKeepsProfilesForDevicesFoundLater) {
     }
     DeviceParts second(options);
     second.profiles.load();
-    EXPECT_EQ(second.cores().calibration, Stage::over);
+    EXPECT_EQ(second.cores().calibration, Stage::done);
     EXPECT_EQ(second.discover().model.profile.flops, 123);
 }
 

@@ -140,7 +140,7 @@ TEST_F(Guest, WorkersAreSpreadAndLanesAreNearTheirDevice) {
     add_on("accel0", filled(1), filled(2));
     EXPECT_EQ(context.device("accel0").info().numa_node, device_node);
     expect_masks("het-cpu", UnorderedElementsAre("0-1", "0-1", "2-3", "2-3"));
-    expect_masks("het-lane", ElementsAre("2-3", "2-3", "2-3"));
+    expect_masks("het-queue", ElementsAre("2-3", "2-3", "2-3"));
     EXPECT_THAT(masks_of("numa_guest_test"), ElementsAre("0-3"));
 }
 
@@ -150,12 +150,12 @@ TEST_F(Guest, ThreadsStayWithinTheAffinityMask) {
     add_on("cpu0", filled(1), filled(2));
     add_on("accel0", filled(1), filled(2));
     expect_masks("het-cpu", UnorderedElementsAre("1", "3"));
-    expect_masks("het-lane", Each("3"));
+    expect_masks("het-queue", Each("3"));
 
     run_on({0, 1});
     start();
     add_on("accel0", filled(1), filled(2));
-    expect_masks("het-lane", ElementsAre("0-1", "0-1", "0-1"));
+    expect_masks("het-queue", ElementsAre("0-1", "0-1", "0-1"));
 }
 
 TEST_F(Guest, AResultIsFirstTouchedNearItsDevice) {

@@ -23,7 +23,7 @@ TEST(SplitPlan, LeavesOutADeviceThatIsTooSlowTooLateOrTooWide) {
     for (const SliceCost &other : {SliceCost{.run = 100s},
                                    {.ready = 2s, .run = 1s},
                                    {.fixed = 2s, .run = 1s},
-                                   {.run = 2s, .least = 0.6}}) {
+                                   {.run = 2s, .min_fraction = 0.6}}) {
         const std::array costs{SliceCost{.run = 1s}, other};
         EXPECT_THAT(share_out({}, costs, 1).shares, ElementsAre(1, 0));
     }

@@ -114,7 +114,7 @@ protected:
         const auto runtime = std::make_shared<core::Runtime>(std::move(options));
         for (const core::DeviceHandle *device : runtime->devices.list()) {
             const core::Locked locked(runtime->lock);
-            device->backend->calibration = core::Stage::over;
+            device->backend->calibration = core::Stage::done;
             device->backend->model.profile.dispatch = {};
         }
         return Context(new het_context{runtime});

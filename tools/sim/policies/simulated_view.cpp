@@ -171,7 +171,7 @@ void SimulatedView::launch_slice(sched::Split &split, const sched::Placement &pl
     const bool discrete = platform_.devices[device].kind != model::Kind::cpu;
     const double fraction = split.fraction(part.size());
     model::Timing timing = sliced_timing(placement.candidate);
-    timing.compute *= std::clamp(slice_times(placement.candidate, {}).least, fraction, 1.0);
+    timing.compute *= std::clamp(slice_times(placement.candidate, {}).min_fraction, fraction, 1.0);
     timing.memory *= fraction;
     timing.overhead += discrete ? Seconds{} : core::tuning::host_slice_overhead;
     slices_[engine_.place_slice({job_, device, platform_.devices[device].fastest(), discrete},
