@@ -182,19 +182,19 @@ void Launcher::run_sliced(const Slicing &slicing, RateEstimator &estimator) {
 
 void Launcher::run_builtin() {
     const BoundCall bound(call_, builtin_of(call_), [&](Id id) { return matrices_.at(id)->shape; });
-    const core::JobDesc &task = bound.task();
+    const core::JobDesc &desc = bound.desc();
     auto use = uses_.begin();
-    for (const core::Arg &arg : task.args) {
+    for (const core::Arg &arg : desc.args) {
         if (arg.buffer) {
             use++->writes = core::writes(arg.use);
         }
     }
     copy_pointers(HET_ACCESS_READ);
-    if (task.slice.items() != 0) {
-        const unsigned dim = task.split_dim.value_or(0);
-        run_sliced({task.slice, dim, task.work.flops,
-                    task.split_dim ? builtin_unit : task.slice.groups(dim)},
-                   processor_.estimator_of(*task.kernel));
+    if (desc.slice.items() != 0) {
+        const unsigned dim = desc.split_dim.value_or(0);
+        run_sliced({desc.slice, dim, desc.work.flops,
+                    desc.split_dim ? builtin_unit : desc.slice.groups(dim)},
+                   processor_.estimator_of(*desc.kernel));
     }
 }
 

@@ -123,13 +123,13 @@ BoundCall::BoundCall(const Call &call, std::shared_ptr<const core::Kernel> kerne
         }
         args.push_back(std::move(arg));
     }
-    task_ = core::make_task(std::move(kernel), std::move(args), call.range);
-    if (call.program != 0 || task_.slice.items() == 0) {
+    desc_ = core::make_desc(std::move(kernel), std::move(args), call.range);
+    if (call.program != 0 || desc_.slice.items() == 0) {
         return;
     }
     for (std::size_t index = 0; index < call.count; ++index) {
         const Rect &matrix = matrices_[index];
-        const Rect &view = task_.args[index].view;
+        const Rect &view = desc_.args[index].view;
         // The libraries refuse rows that are longer than their pitch, even if there are none.
         const bool too_wide = view.rows != 1 && view.cols > matrix.cols;
         if (too_wide || !core::contains({0, 0, matrix.rows, matrix.cols}, touched(index))) {
@@ -145,8 +145,8 @@ Rect BoundCall::in_matrix(std::size_t index, Rect rect) const {
 }
 
 core::Binding BoundCall::binding(std::size_t index) const {
-    core::Binding binding = task_.args[index].binding(task_.slice);
-    if (const auto &buffer = task_.args[index].buffer) {
+    core::Binding binding = desc_.args[index].binding(desc_.slice);
+    if (const auto &buffer = desc_.args[index].buffer) {
         binding.view = in_matrix(index, binding.view);
         clip(binding, matrices_[index], buffer->shape().element_size);
     }
@@ -154,7 +154,7 @@ core::Binding BoundCall::binding(std::size_t index) const {
 }
 
 Rect BoundCall::touched(std::size_t index) const {
-    const core::Rects rects = core::touched(task_.args[index], task_.slice);
+    const core::Rects rects = core::touched(desc_.args[index], desc_.slice);
     return rects.begin() == rects.end() ? Rect{} : in_matrix(index, *rects.begin());
 }
 

@@ -43,18 +43,18 @@ public:
     BoundCall(const Call &call, std::shared_ptr<const core::Kernel> kernel,
               const std::function<Shape(Id)> &shape_of);
 
-    [[nodiscard]] const core::JobDesc &task() const { return task_; }
+    [[nodiscard]] const core::JobDesc &desc() const { return desc_; }
     /// Returns argument `index`, without its memory.
     [[nodiscard]] core::Binding binding(std::size_t index) const;
     /// The elements of its matrix that a built-in touches through argument `index`.
     [[nodiscard]] Rect touched(std::size_t index) const;
 
 private:
-    /// `rect` of the task's argument, counted from its matrix's origin.
+    /// `rect` of the job's argument, counted from its matrix's origin.
     [[nodiscard]] Rect in_matrix(std::size_t index, Rect rect) const;
 
-    core::JobDesc task_;
-    std::vector<Rect> matrices_; ///< for each operand, where its matrix lies in the task's buffer
+    core::JobDesc desc_;
+    std::vector<Rect> matrices_; ///< for each operand, where its matrix lies in the job's buffer
 };
 
 /// The kernel that `call` names, or ENOENT.

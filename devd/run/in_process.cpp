@@ -181,12 +181,12 @@ core::Program &InProcessRunner::program_of(const Call &call, const core::JobDesc
 }
 
 core::Slice InProcessRunner::resolve_range(const Call &call, const WaitContext & /*wait_context*/) {
-    return bind(call).task().slice;
+    return bind(call).desc().slice;
 }
 
 core::Seconds InProcessRunner::run(const Call &call, const WaitContext & /*wait_context*/) {
     const BoundCall bound = bind(call);
-    const core::JobDesc &task = bound.task();
+    const core::JobDesc &task = bound.desc();
     if (task.slice.items() == 0) {
         return {};
     }

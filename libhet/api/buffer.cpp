@@ -38,7 +38,7 @@ JobRef acquire(het_buffer *buffer, const het_rect *rect, std::uint32_t use) {
     const Rect wanted = rect != nullptr ? Rect{rect->row, rect->col, rect->rows, rect->cols}
                                         : handle.buffer->shape().whole();
     return handle.runtime->submitter.submit(
-        make_host_task(handle.buffer, wanted, static_cast<Use>(use)));
+        make_host_desc(handle.buffer, wanted, static_cast<Use>(use)));
 }
 
 /// `conclude` gets the finished job that has brought a wrapping buffer's elements to the host.
@@ -53,7 +53,7 @@ int release(het_buffer *buffer, int (*conclude)(const Job &)) {
     return guarded([&] {
         handle->buffer->unwrapped = true;
         const JobRef job = handle->runtime->submitter.submit(
-            make_host_task(handle->buffer, handle->buffer->shape().whole(), HET_UPDATE));
+            make_host_desc(handle->buffer, handle->buffer->shape().whole(), HET_UPDATE));
         handle->runtime->waiter.wait(*job);
         // The caller may free its memory next, so it must not stay pinned for a moment longer.
         handle->buffer->storage.unpin();

@@ -32,8 +32,8 @@ int het_promise_keep(het_promise *promise, int result, const char *message) {
             throw Error(EINVAL, "a promise's result is 0 or a negative errno, not {}", result);
         }
         const char *const text = message != nullptr ? message : "a promise was broken";
-        promise->runtime->submitter.keep(*promise->job,
-                                         result == 0 ? nullptr : to_failure({-result, "{}", text}));
+        promise->runtime->submitter.fulfil(
+            *promise->job, result == 0 ? nullptr : to_failure({-result, "{}", text}));
         delete promise;
     });
 }

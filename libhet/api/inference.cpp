@@ -40,18 +40,18 @@ std::string footprint_text(const Footprint &footprint) {
     return fmt::format("{} for each work-{}", places, footprint.per_group ? "group" : "item");
 }
 
-std::string why_unsplit(const JobDesc &task) {
-    const Slice &slice = task.slice;
+std::string why_unsplit(const JobDesc &desc) {
+    const Slice &slice = desc.slice;
     unsigned dim = slice.dims - 1;
     while (dim > 0 && slice.groups(dim) <= 1) {
         --dim;
     }
     const Arg *const obstacle =
-        slice.groups(dim) > 1 ? obstacle_to_splitting(task.args, slice, dim) : nullptr;
+        slice.groups(dim) > 1 ? obstacle_to_splitting(desc.args, slice, dim) : nullptr;
     if (obstacle == nullptr) {
         return "it has only one work-group";
     }
-    const std::string &name = task.kernel->params[obstacle - task.args.data()].name;
+    const std::string &name = desc.kernel->params[obstacle - desc.args.data()].name;
     if (writes_apart(*obstacle, dim)) {
         return fmt::format("'{}' is written, and another argument has the same elements", name);
     }
@@ -68,22 +68,22 @@ std::string why_unsplit(const JobDesc &task) {
 
 } // namespace
 
-het_inference inference_of(const JobDesc &task) {
-    het_inference result{.dims = task.slice.dims,
-                         .split = task.split_dim ? HET_X + *task.split_dim : unsigned{HET_ALL}};
-    std::ranges::copy(task.slice.range, result.range);
-    std::ranges::copy(task.slice.group, result.group);
+het_inference inference_of(const JobDesc &desc) {
+    het_inference result{.dims = desc.slice.dims,
+                         .split = desc.split_dim ? HET_X + *desc.split_dim : unsigned{HET_ALL}};
+    std::ranges::copy(desc.slice.range, result.range);
+    std::ranges::copy(desc.slice.group, result.group);
     const std::string text =
-        task.split_dim ? fmt::format("it can be split along {}", dimension_names[*task.split_dim])
-                       : "it can't be split: " + why_unsplit(task);
+        desc.split_dim ? fmt::format("it can be split along {}", dimension_names[*desc.split_dim])
+                       : "it can't be split: " + why_unsplit(desc);
     text.copy(result.reason, sizeof result.reason - 1);
     return result;
 }
 
-het_access access_of(const JobDesc &task, std::size_t index) {
-    const Arg &arg = task.args[index];
+het_access access_of(const JobDesc &desc, std::size_t index) {
+    const Arg &arg = desc.args[index];
     Rect all;
-    for (const Rect &rect : touched(arg, task.slice)) {
+    for (const Rect &rect : touched(arg, desc.slice)) {
         all = hull(all, rect);
     }
     const auto basis_of_inferred =

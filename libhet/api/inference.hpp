@@ -6,8 +6,8 @@
 
 namespace het::core::api {
 
-het_inference inference_of(const JobDesc &task);
+het_inference inference_of(const JobDesc &desc);
 /// Argument `index` is a buffer.
-het_access access_of(const JobDesc &task, std::size_t index);
+het_access access_of(const JobDesc &desc, std::size_t index);
 
 } // namespace het::core::api

@@ -61,7 +61,7 @@ void read_arg(const het_arg &given, const Runtime &runtime, Arg &arg) {
     }
 }
 
-JobDesc task_of(const het_job &job, const Runtime &runtime) {
+JobDesc desc_of(const het_job &job, const Runtime &runtime) {
     const auto &kernel = required(job.kernel, "kernel").kernel;
     if (job.arg_count > HET_MAX_ARGS) {
         throw Error(E2BIG, "a job may have at most {} arguments, not {}", HET_MAX_ARGS,
@@ -77,18 +77,18 @@ JobDesc task_of(const het_job &job, const Runtime &runtime) {
                         error.what());
         }
     }
-    JobDesc task = make_task(kernel, std::move(args),
+    JobDesc desc = make_desc(kernel, std::move(args),
                              {job.dims, std::to_array(job.range), std::to_array(job.group),
                               std::to_array(job.part_begin), std::to_array(job.part_end)});
-    task.weights = weights_of(job.goal, job.time_weight, job.energy_weight);
-    task.deadline = deadline_of(job.deadline_s);
+    desc.weights = weights_of(job.goal, job.time_weight, job.energy_weight);
+    desc.deadline = deadline_of(job.deadline_s);
     if (job.device != nullptr) {
-        task.affinity = device_of(job.device).affinity();
+        desc.affinity = device_of(job.device).affinity();
         if (device_of(job.device).owner != &runtime) {
             throw Error(EINVAL, "the device belongs to another context");
         }
     }
-    return task;
+    return desc;
 }
 
 het_estimate estimate_of(const Explanation &explanation) {
@@ -125,7 +125,7 @@ int het_submit(het_context *context, const het_job *job, het_event **event) {
         const Jobs after =
             given.after_count != 0 ? jobs_of(given.after, given.after_count) : Jobs();
         if (runtime.recorder.active()) {
-            out.set(runtime.recorder.add(task_of(given, runtime), after));
+            out.set(runtime.recorder.add(desc_of(given, runtime), after));
             return;
         }
         if (!after.empty()) {
@@ -133,11 +133,11 @@ int het_submit(het_context *context, const het_job *job, het_event **event) {
         }
         const Key key(given, runtime);
         if (key.text().empty()) {
-            out.set(runtime.submitter.submit(task_of(given, runtime), after));
+            out.set(runtime.submitter.submit(desc_of(given, runtime), after));
         } else if (JobRef like = runtime.submitter.submit_like(key.text(), key.values(), after)) {
             out.set(std::move(like));
         } else {
-            out.set(runtime.submitter.submit_and_keep(task_of(given, runtime), after, key.text(),
+            out.set(runtime.submitter.submit_and_keep(desc_of(given, runtime), after, key.text(),
                                                       given.kernel->kernel));
         }
     });
@@ -148,7 +148,7 @@ int het_explain(het_context *context, const het_job *job, het_estimate *estimate
     return guarded([&] {
         Runtime &runtime = runtime_of(context);
         const auto explanations =
-            runtime.explainer.explain(task_of(read_struct(job, "job"), runtime));
+            runtime.explainer.explain(desc_of(read_struct(job, "job"), runtime));
         for (std::size_t index = 0; index < std::min(capacity, explanations.size()); ++index) {
             write_struct(estimates, "estimates", estimate_of(explanations[index]), index);
         }
@@ -159,13 +159,13 @@ int het_explain(het_context *context, const het_job *job, het_estimate *estimate
 int het_infer(het_context *context, const het_job *job, het_inference *inference,
               het_access *accesses, size_t capacity) {
     return guarded([&] {
-        const JobDesc task = task_of(read_struct(job, "job"), runtime_of(context));
+        const JobDesc desc = desc_of(read_struct(job, "job"), runtime_of(context));
 
-        write_struct(inference, "inference", inference_of(task));
+        write_struct(inference, "inference", inference_of(desc));
         std::size_t count = 0;
-        for (std::size_t index = 0; index < task.args.size(); ++index) {
-            if (task.args[index].buffer && count++ < capacity) {
-                write_struct(accesses, "accesses", access_of(task, index), count - 1);
+        for (std::size_t index = 0; index < desc.args.size(); ++index) {
+            if (desc.args[index].buffer && count++ < capacity) {
+                write_struct(accesses, "accesses", access_of(desc, index), count - 1);
             }
         }
         return count;

@@ -85,7 +85,8 @@ DeviceHandle &DeviceDirectory::find(std::string_view name) {
     Locked locked(lock_);
     Topology &topology = parts_.topology;
     // Other devices are in the topology a little before their energy models are.
-if (const DeviceHandle *const known = topology.find(wanted); known == nullptr || !known->backend->info().is_host_pool) {
+    if (const DeviceHandle *const known = topology.find(wanted);
+        known == nullptr || !known->backend->info().is_host_pool) {
         parts_.discovery.finish(locked);
     }
     if (DeviceHandle *const handle = topology.find(wanted)) {

@@ -114,9 +114,9 @@ std::string platform_text(Runtime &runtime) {
     for (const DeviceHandle *device : runtime.devices.list()) {
         const auto run = [&](std::vector<JobDesc> tasks) {
             std::vector<JobRef> jobs;
-            for (JobDesc &task : tasks) {
-                task.affinity = device->affinity();
-                jobs.push_back(runtime.submitter.submit(task, {}, /*internal=*/true));
+            for (JobDesc &desc : tasks) {
+                desc.affinity = device->affinity();
+                jobs.push_back(runtime.submitter.submit(desc, {}, /*internal=*/true));
             }
             return std::ranges::count_if(jobs, [&](const JobRef &job) {
                        return runtime.waiter.wait(*job) && job->failure;

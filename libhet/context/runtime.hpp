@@ -35,7 +35,6 @@ struct Runtime : Owner {
     JobEvents events;
     cpu::Pools pools{options.clusters};
     tiers::Tiers tiers;
-    Recorder recorder;
 
     // Finding devices and making them ready.
     LeaseClient leases{lock,
@@ -55,7 +54,7 @@ struct Runtime : Owner {
                       profiles,
                       warnings,
                       {[this](DeviceBackend &backend) { queues.start(backend); },
-                       [this](const JobDesc &task) { return submitter.run(task); }, commit}};
+                       [this](const JobDesc &desc) { return submitter.run(desc); }, commit}};
     /// The first pool's. Null if the context doesn't use the CPU.
     DeviceBackend *const cores =
         topology.backends().empty() ? nullptr : &topology.backends().front();
@@ -97,7 +96,9 @@ struct Runtime : Owner {
         queues,     pools,  demand,  cores != nullptr ? &cores->processor->gate : nullptr};
     Submitter submitter{dispatcher, intake,   jobs,      view,  events,
                         waiter,     profiles, discovery, pools, cores};
-    Explainer explainer{lock, topology, catalog, board, discovery, pools, view, scheduler};
+    Explainer explainer{lock,  topology, catalog,   board,      discovery,
+                        pools, view,     scheduler, options.now};
+    Recorder recorder; ///< its buffers may free device memory, so it is destroyed before `queues`
     Replayer replayer{dispatcher, topology, intake, submitter, waiter, explainer};
     DeviceDirectory devices{
         lock,    {topology, discovery, setup, demand}, board, profiles, discovery.thread, pools,

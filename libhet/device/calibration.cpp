@@ -18,7 +18,7 @@ constexpr std::uint64_t largest_copy = 4U << 20U;
 
 class Bench {
 public:
-    explicit Bench(const RunTask &run) : run_(run) {}
+    explicit Bench(const RunJob &run) : run_(run) {}
 
     static Arg matrix(std::uint64_t rows, std::uint64_t cols, bool pinned = false,
                       Type type = HET_F32) {
@@ -30,7 +30,7 @@ public:
     }
 
     [[nodiscard]] Share host(const Arg &arg, Use use) const {
-        return run_(make_host_task(arg.buffer, arg.view, use));
+        return run_(make_host_desc(arg.buffer, arg.view, use));
     }
 
     /// On the host, untouched pages would all be the kernel's one page of zeros.
@@ -44,21 +44,21 @@ public:
     [[nodiscard]] Share axpy(const Arg &x, const Arg &y) const {
         Arg alpha;
         alpha.set(HET_F32, 0.5F);
-        return run_(make_task(find_builtin("axpy"), {alpha, x, y}, {}));
+        return run_(make_desc(find_builtin("axpy"), {alpha, x, y}, {}));
     }
 
     [[nodiscard]] Share gemm(const Arg &a, const Arg &c) const {
-        return run_(make_task(find_builtin("gemm"), {a, a, c}, {}));
+        return run_(make_desc(find_builtin("gemm"), {a, a, c}, {}));
     }
 
     [[nodiscard]] Share launch(std::shared_ptr<const Kernel> kernel, std::vector<Arg> args,
                                std::uint64_t items, std::uint64_t group) const {
-        return run_(make_task(std::move(kernel), std::move(args),
+        return run_(make_desc(std::move(kernel), std::move(args),
                               {.dims = 1, .range = {items}, .group = {group}}));
     }
 
 private:
-    const RunTask &run_;
+    const RunJob &run_;
 };
 
 template <class Run> Seconds best_of(int times, const Run &run) {
@@ -225,7 +225,7 @@ void measure_link(const Bench &bench, bool pinned, policy::DeviceProfile &profil
 } // namespace
 
 policy::DeviceProfile measure_device(const Device &device, policy::DeviceProfile profile,
-                                     const RunTask &run) {
+                                     const RunJob &run) {
     const Bench bench(run);
     const bool discrete = dynamic_cast<const DiscreteDevice *>(&device) != nullptr;
     measure_dispatch(bench, profile);
@@ -254,11 +254,11 @@ double measure_both_ways(const DeviceInfo &device, const RunTogether &run) {
     one.set(HET_F32, 1.0F);
     Seconds least = Seconds::max();
     for (int round = 0; round < 6; ++round) {
-        run({make_task(find_builtin("axpy"), {one, rising, falling}, {})});
-        run({make_host_task(rising.buffer, rising.view, HET_UPDATE)});
+        run({make_desc(find_builtin("axpy"), {one, rising, falling}, {})});
+        run({make_host_desc(rising.buffer, rising.view, HET_UPDATE)});
         const auto start = Clock::now();
-        if (!run({make_task(find_builtin("reduce"), {rising, sum}, {}),
-                  make_host_task(falling.buffer, falling.view, HET_READ)})) {
+        if (!run({make_desc(find_builtin("reduce"), {rising, sum}, {}),
+                  make_host_desc(falling.buffer, falling.view, HET_READ)})) {
             return 0;
         }
         least = std::min<Seconds>(least, Clock::now() - start);

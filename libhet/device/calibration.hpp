@@ -8,13 +8,13 @@
 
 namespace het::core {
 
-/// Runs a task on the device under test, waits for it, and says what the device did.
-using RunTask = std::function<Share(JobDesc)>;
+/// Runs a job on the device under test, waits for it, and says what the device did.
+using RunJob = std::function<Share(JobDesc)>;
 
 /// Times built-in kernels, copies and probes, at sizes that grow until they take some milliseconds.
 /// It goes through the paths that jobs take, so it sees the overheads that they will.
 policy::DeviceProfile measure_device(const Device &device, policy::DeviceProfile profile,
-                                     const RunTask &run);
+                                     const RunJob &run);
 
 /// Submits jobs for the device under test, waits for all, and returns whether none has failed.
 using RunTogether = std::function<bool(std::vector<JobDesc>)>;

@@ -12,22 +12,22 @@ namespace het::core {
 namespace {
 
 /// Sets `sliced` if only slices of the job fit.
-Failure room_refusal(const JobDesc &task, DeviceBackend &backend, bool &sliced) {
+Failure room_refusal(const JobDesc &desc, DeviceBackend &backend, bool &sliced) {
     Arena &arena = backend.arena;
     arena.regrow();
     std::uint64_t most = 0;
-    for (const Arg &arg : task.args) {
+    for (const Arg &arg : desc.args) {
         most += arg.buffer ? arg.buffer->shape().bytes() + backend.info().alignment : 0;
     }
     if (most <= std::min(arena.capacity / 2, backend.info().largest_allocation)) {
         return nullptr;
     }
-    auto error = lack_of_room(boxes_for(task, task.slice, backend), arena);
-    sliced = error && task.split_dim;
+    auto error = lack_of_room(boxes_for(desc, desc.slice, backend), arena);
+    sliced = error && desc.split_dim;
     if (sliced) {
-        const auto middle = task.slice.groups(*task.split_dim) / 2;
+        const auto middle = desc.slice.groups(*desc.split_dim) / 2;
         error = lack_of_room(
-            boxes_for(task, task.slice.cut(*task.split_dim, middle, middle + 1), backend), arena);
+            boxes_for(desc, desc.slice.cut(*desc.split_dim, middle, middle + 1), backend), arena);
     }
     return error ? to_failure(*error) : nullptr;
 }
@@ -51,18 +51,18 @@ Failure refusal_of(const JobDetail &detail, const KernelOnBackend &kernel, Build
 
 } // namespace
 
-Failure refusal_by(const Program &program, const JobDesc &task) {
-    if (!task.kernel->has_source()) {
+Failure refusal_by(const Program &program, const JobDesc &desc) {
+    if (!desc.kernel->has_source()) {
         return nullptr;
     }
     ShortList<Binding> args;
-    args.reserve(task.args.size());
-    for (const Arg &arg : task.args) {
+    args.reserve(desc.args.size());
+    for (const Arg &arg : desc.args) {
         args.emplace_back(arg.binding()).memory =
             arg.buffer ? &stored(arg).storage.host() : nullptr;
     }
     try {
-        program.validate({task.kernel.get(), task.slice, args});
+        program.validate({desc.kernel.get(), desc.slice, args});
         return nullptr;
     } catch (const Error &error) {
         return to_failure(error);

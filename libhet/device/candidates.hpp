@@ -18,13 +18,13 @@ struct Candidate {
 };
 
 /// What a slice needs on a discrete device.
-inline std::vector<Box> boxes_for(const JobDesc &task, const Slice &slice,
+inline std::vector<Box> boxes_for(const JobDesc &desc, const Slice &slice,
                                   const DeviceBackend &backend) {
-    return boxes_of(*task.kernel, task.args, slice, backend.info());
+    return boxes_of(*desc.kernel, desc.args, slice, backend.info());
 }
 
 /// Why the program would refuse the job's arguments. Asking first leaves its buffers as they are.
-Failure refusal_by(const Program &program, const JobDesc &task);
+Failure refusal_by(const Program &program, const JobDesc &desc);
 
 /// Finds the processors that can run a job. The caller holds the context's lock. One object serves
 /// job after job, so that placing allocates nothing.

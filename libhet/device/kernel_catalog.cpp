@@ -31,17 +31,19 @@ KernelOnBackend &KernelRecord::on(DeviceBackend &backend, const Kernel &kernel) 
     return found != backends.end() ? *found : backends.emplace_back(backend, kernel);
 }
 
-Seconds KernelRecord::rough_time(const JobDesc &task) const {
+Seconds KernelRecord::rough_time(const JobDesc &desc) const {
     constexpr double unknown_seconds_per_size = 1e-12;
     Seconds least = Seconds::max();
     for (const KernelOnBackend &each : backends) {
-        const Seconds time = each.model.rough_time(task.work.size());
-        const bool allowed = task.affinity ? task.affinity->processor == each.backend->processor->index : task.planned.value_or(each.backend->id) == each.backend->id;
-if (time > Seconds{} && allowed) {
+        const Seconds time = each.model.rough_time(desc.work.size());
+        const bool allowed = desc.affinity
+                                 ? desc.affinity->processor == each.backend->processor->index
+                                 : desc.planned.value_or(each.backend->id) == each.backend->id;
+        if (time > Seconds{} && allowed) {
             least = std::min(least, time);
         }
     }
-    return least != Seconds::max() ? least : Seconds(unknown_seconds_per_size * task.work.size());
+    return least != Seconds::max() ? least : Seconds(unknown_seconds_per_size * desc.work.size());
 }
 
 KernelRecord &KernelCatalog::record_of(const std::shared_ptr<const Kernel> &kernel) {

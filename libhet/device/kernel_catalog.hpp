@@ -56,7 +56,7 @@ struct KernelOnBackend {
 struct KernelRecord {
     KernelOnBackend &on(DeviceBackend &backend, const Kernel &kernel);
     /// The least that KernelModel::rough_time() gives on a backend that the job may use.
-    [[nodiscard]] Seconds rough_time(const JobDesc &task) const;
+    [[nodiscard]] Seconds rough_time(const JobDesc &desc) const;
 
     std::deque<KernelOnBackend> backends;
     std::vector<std::weak_ptr<const Kernel>> users; ///< if it has a source

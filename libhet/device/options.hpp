@@ -30,7 +30,7 @@ struct RuntimeOptions {
     std::filesystem::path store;                              ///< empty: nothing is kept
     Seconds save_every{30};
     std::filesystem::path trace_dir;   ///< empty: no trace
-    std::filesystem::path record_dir;  ///< empty: no journal
+    std::filesystem::path record_dir;  ///< empty: no workload is written
     std::filesystem::path energy_file; ///< empty: there is none
     std::filesystem::path system_root; ///< where /sys is; empty: ask neither it nor NVML of energy
     EngineOptions engine_options;

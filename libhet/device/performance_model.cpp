@@ -45,8 +45,8 @@ policy::History &KernelModel::history_with(const Extent &group) {
     return device_.histories[fingerprint_ ^ (group[0] | (group[1] << 20U) | (group[2] << 40U))];
 }
 
-void KernelModel::learn(const JobDesc &task, const Sample &sample) {
-    const double size = task.work.size();
+void KernelModel::learn(const JobDesc &desc, const Sample &sample) {
+    const double size = desc.work.size();
     if (sample.stalled &&
         excused_.insert(policy::History::class_of(size * sample.fraction)).second) {
         return;
@@ -58,7 +58,7 @@ void KernelModel::learn(const JobDesc &task, const Sample &sample) {
     } else {
         // A slice that doesn't fill a GPU takes as long as one that does.
         const double least =
-            device_.discrete ? std::min(device_.profile.lanes / task.work.items, 1.0) : 0;
+            device_.discrete ? std::min(device_.profile.lanes / desc.work.items, 1.0) : 0;
         const bool wide = !device_.discrete && sample.occupancy > 0.5;
         const Seconds floor = std::min(
             wide ? tuning::host_slice_overhead : device_.profile.least_run, sample.time / 2);
@@ -67,18 +67,18 @@ void KernelModel::learn(const JobDesc &task, const Sample &sample) {
         whole =
             floor + ((sample.time - floor) * sample.occupancy / std::max(sample.fraction, least));
     }
-    if (!sample.batched && task.split_dim && (!task.affinity || sample.of_slice)) {
+    if (!sample.batched && desc.split_dim && (!desc.affinity || sample.of_slice)) {
         sliced_.observe(size, whole);
     }
-    if (!sample.batched && task.open_group) {
+    if (!sample.batched && desc.open_group) {
         history_with(sample.group).observe(size, whole);
     }
 }
 
 /// From whichever history is nearer in size.
-policy::Prediction KernelModel::from_history(const JobDesc &task) const {
-    const double size = task.work.size();
-    const auto prior = device_.profile.run_prior(task.work, task.kernel->builtin != Builtin::none);
+policy::Prediction KernelModel::from_history(const JobDesc &desc) const {
+    const double size = desc.work.size();
+    const auto prior = device_.profile.run_prior(desc.work, desc.kernel->builtin != Builtin::none);
     if (sliced_.empty() || whole_.distance(size) <= sliced_.distance(size)) {
         return whole_.predict(size, prior);
     }
@@ -93,10 +93,10 @@ policy::Prediction KernelModel::from_history(const JobDesc &task) const {
     return prediction;
 }
 
-policy::Prediction KernelModel::first_guess(const JobDesc &task,
+policy::Prediction KernelModel::first_guess(const JobDesc &desc,
                                             std::span<KernelModel *const> others) const {
-    const auto &traits = task.kernel->declared ? task.kernel->declared : task.traits;
-    policy::Work work = traits ? with_traits(task.work, *traits) : task.work;
+    const auto &traits = desc.kernel->declared ? desc.kernel->declared : desc.traits;
+    policy::Work work = traits ? with_traits(desc.work, *traits) : desc.work;
     const auto time_on = [&](const policy::DeviceProfile &profile) {
         return profile.run_prior(work, false).at(work.size());
     };
@@ -105,18 +105,18 @@ policy::Prediction KernelModel::first_guess(const JobDesc &task,
     for (const KernelModel *other : others) {
         if (other->timed() && !(traits && traits->exact)) {
             const policy::DeviceProfile &there = other->device_.profile;
-            const Seconds unexplained = other->from_history(task).time - time_on(there);
+            const Seconds unexplained = other->from_history(desc).time - time_on(there);
             work.flops += std::max(unexplained.count(), 0.0) * there.usable_flops(work);
         }
     }
     return {time_on(device_.profile), least / 2, HET_MODELLED};
 }
 
-policy::Prediction KernelModel::predict(const JobDesc &task, std::span<KernelModel *const> others) {
-    const policy::Prediction result = timed() || task.kernel->builtin != Builtin::none
-                                          ? from_history(task)
-                                          : first_guess(task, others);
-    seconds_per_size_ = result.time.count() / task.work.size();
+policy::Prediction KernelModel::predict(const JobDesc &desc, std::span<KernelModel *const> others) {
+    const policy::Prediction result = timed() || desc.kernel->builtin != Builtin::none
+                                          ? from_history(desc)
+                                          : first_guess(desc, others);
+    seconds_per_size_ = result.time.count() / desc.work.size();
     return result;
 }
 

@@ -43,14 +43,14 @@ public:
 
     KernelModel(PerformanceModel &device, std::uint64_t fingerprint);
 
-    void learn(const JobDesc &task, const Sample &sample);
+    void learn(const JobDesc &desc, const Sample &sample);
     /// Forgets the slices of jobs of this size, as a longer one is about to be timed.
     void forget_slices(double size) { sliced_.restart(size); }
     void add_busy(Seconds time) { busy_ += time; }
 
     /// For a whole job. Until the kernel has run here, it goes by the device's profile, and by what
     /// the kernel took on `others`.
-    policy::Prediction predict(const JobDesc &task, std::span<KernelModel *const> others = {});
+    policy::Prediction predict(const JobDesc &desc, std::span<KernelModel *const> others = {});
     /// From the latest predict(), for when a job isn't worth one of its own.
     [[nodiscard]] Seconds rough_time(double size) const {
         return Seconds(seconds_per_size_ * size);
@@ -69,8 +69,8 @@ public:
                       const std::function<bool(const Extent &)> &usable);
 
 private:
-    [[nodiscard]] policy::Prediction from_history(const JobDesc &task) const;
-    [[nodiscard]] policy::Prediction first_guess(const JobDesc &task,
+    [[nodiscard]] policy::Prediction from_history(const JobDesc &desc) const;
+    [[nodiscard]] policy::Prediction first_guess(const JobDesc &desc,
                                                  std::span<KernelModel *const> others) const;
     policy::History &history_with(const Extent &group);
 

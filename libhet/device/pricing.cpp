@@ -141,13 +141,13 @@ void Pricing::price_transfers(const Job &job, const Slice &slice, const DeviceBa
     }
 }
 
-void Pricing::credit_inputs(const JobDesc &task, const DeviceBackend &backend, Seconds lost) {
+void Pricing::credit_inputs(const JobDesc &desc, const DeviceBackend &backend, Seconds lost) {
     Seconds whole{};
-    for (const Arg &arg : task.args) {
-        whole += fetch_of(arg, task.slice, backend).time.time;
+    for (const Arg &arg : desc.args) {
+        whole += fetch_of(arg, desc.slice, backend).time.time;
     }
-    for (const Arg &arg : task.args) {
-        if (const Seconds part = fetch_of(arg, task.slice, backend).time.time; part > Seconds{}) {
+    for (const Arg &arg : desc.args) {
+        if (const Seconds part = fetch_of(arg, desc.slice, backend).time.time; part > Seconds{}) {
             arg.buffer->stats.save(backend.arena.id, lost * (part / whole));
         }
     }

@@ -24,7 +24,7 @@ public:
     void price(const Job &job, const Slice &slice, std::span<const Candidate> candidates,
                Clock::time_point now, bool in_full, std::span<policy::Option> options);
     /// Credits the job's inputs with the time that `backend` has lost without them.
-    void credit_inputs(const JobDesc &task, const DeviceBackend &backend, Seconds lost);
+    void credit_inputs(const JobDesc &desc, const DeviceBackend &backend, Seconds lost);
     [[nodiscard]] Destination destination_of(const Job &job, const Arg &arg,
                                              const Slice &slice) const;
 

@@ -124,12 +124,12 @@ void DeviceSetup::calibrate(DeviceBackend &backend) {
 }
 
 void DeviceSetup::run_calibration(DeviceBackend &backend) {
-    const auto run = [&](JobDesc task) {
+    const auto run = [&](JobDesc desc) {
         if (discovery_.closing) {
             throw Error(ECANCELED, "the context is closing");
         }
-        task.affinity = backend.handle.affinity();
-        return hooks_.run(std::move(task));
+        desc.affinity = backend.handle.affinity();
+        return hooks_.run(std::move(desc));
     };
     policy::DeviceProfile profile;
     bool measurable = simulated::stated_by(*backend.device) == nullptr;
@@ -160,8 +160,8 @@ void DeviceSetup::run_calibration(DeviceBackend &backend) {
     profiles_.save();
 }
 
-bool DeviceSetup::prepare(const Candidate &candidate, const JobDesc &task, bool with_profile) {
-    build(candidate.backend(), *candidate.build, task.kernel, task.slice.group);
+bool DeviceSetup::prepare(const Candidate &candidate, const JobDesc &desc, bool with_profile) {
+    build(candidate.backend(), *candidate.build, desc.kernel, desc.slice.group);
     if (with_profile) {
         calibrate(candidate.backend());
     }
@@ -169,12 +169,12 @@ bool DeviceSetup::prepare(const Candidate &candidate, const JobDesc &task, bool 
            (!with_profile || candidate.backend().calibration == Stage::done);
 }
 
-Program *DeviceSetup::program_for(const Candidate &candidate, const JobDesc &task, Slice &slice) {
-    if (task.open_group && !candidate.backend().info().is_host_pool) {
+Program *DeviceSetup::program_for(const Candidate &candidate, const JobDesc &desc, Slice &slice) {
+    if (desc.open_group && !candidate.backend().info().is_host_pool) {
         auto &builds = candidate.kernel->builds;
         const Extent group = candidate.kernel->model.best_group(
-            task.work.size(), slice, [&](const Extent &each) { return !builds[each].error; });
-        build(candidate.backend(), builds[group], task.kernel, group);
+            desc.work.size(), slice, [&](const Extent &each) { return !builds[each].error; });
+        build(candidate.backend(), builds[group], desc.kernel, group);
         if (Program *const program = builds[group].program.get()) {
             slice.group = group;
             return program;

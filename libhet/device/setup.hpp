@@ -20,7 +20,7 @@ public:
     struct Hooks {
         std::function<void(DeviceBackend &)>
             start_queues; ///< for a discrete device that has opened
-        RunTask run;      ///< for calibration
+        RunJob run;       ///< for calibration
         CommitSetup commit;
     };
 
@@ -34,10 +34,10 @@ public:
     void calibrate(DeviceBackend &backend) HET_LOCKED;
     /// Asks for all that `candidate` lacks, and returns whether it lacks nothing. Only a job with a
     /// choice of devices needs their profiles.
-    bool prepare(const Candidate &candidate, const JobDesc &task, bool with_profile) HET_LOCKED;
+    bool prepare(const Candidate &candidate, const JobDesc &desc, bool with_profile) HET_LOCKED;
     /// The program to run `slice` with. Where the job leaves the group size open, this sets the one
     /// that the device does best with, if it has been compiled.
-    Program *program_for(const Candidate &candidate, const JobDesc &task, Slice &slice) HET_LOCKED;
+    Program *program_for(const Candidate &candidate, const JobDesc &desc, Slice &slice) HET_LOCKED;
 
 private:
     void build(DeviceBackend &backend, Build &build, const std::shared_ptr<const Kernel> &kernel,

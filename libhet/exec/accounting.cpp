@@ -43,13 +43,13 @@ void record_launch(const Completion &launch) {
     KernelModel &model = launch.kernel->model;
     const bool batched = launch.batched != 0;
     const double occupancy = launch.outcome.occupancy;
-    const bool telling = launch.outcome.elapsed && !job.failure;
-    if (telling && launch.checks != Checks::all) {
+    const bool informative = launch.outcome.elapsed && !job.failure;
+    if (informative && launch.checks != Checks::all) {
         model.learn(batched ? job.templ->pattern : *job.detail,
                     {launch.time, launch.fraction, occupancy, launch.group, launch.outcome.stalled,
                      launch.of_slice, batched});
     }
-    if (telling && !launch.backend.discrete() && (batched || launch.checks != Checks::all)) {
+    if (informative && !launch.backend.discrete() && (batched || launch.checks != Checks::all)) {
         const Seconds on_one_core =
             launch.time * occupancy * launch.backend.info().units / launch.fraction;
         template_of(job).core_time.observe(static_cast<float>(on_one_core.count()), batched);

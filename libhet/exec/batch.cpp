@@ -16,11 +16,11 @@ namespace {
 
 void call_source(Job &job) {
     const LaunchTemplate &templ = *job.templ;
-    const JobDesc &task = templ.pattern;
+    const JobDesc &desc = templ.pattern;
     ShortList<Binding> bindings;
-    bindings.reserve(task.args.size());
-    for (const Arg &arg : task.args) {
-        bindings.push_back(arg.binding(task.slice));
+    bindings.reserve(desc.args.size());
+    for (const Arg &arg : desc.args) {
+        bindings.push_back(arg.binding(desc.slice));
     }
     const Operand *operand = templ.operands(job).data();
     for (const LaunchTemplate::Slot &slot : templ.slots) {
@@ -31,34 +31,34 @@ void call_source(Job &job) {
         bindings[scalar.arg].value = job.payload() + scalar.offset;
     }
     OneCore team;
-    template_of(job).quick_source->run({task.kernel.get(), task.slice, bindings}, team);
+    template_of(job).quick_source->run({desc.kernel.get(), desc.slice, bindings}, team);
 }
 
 void call_native(Job &job, Checks checks) {
     const LaunchTemplate &templ = *job.templ;
-    const JobDesc &task = templ.pattern;
+    const JobDesc &desc = templ.pattern;
     std::array<het_value, HET_MAX_ARGS> values;
-    if (templ.slots.size() + templ.scalars.size() != task.args.size()) {
+    if (templ.slots.size() + templ.scalars.size() != desc.args.size()) {
         values = {};
     }
     const Operand *operand = templ.operands(job).data();
     for (const LaunchTemplate::Slot &slot : templ.slots) {
         const Memory &host = stored(*operand).storage.host();
-        const Rect view = (operand++)->locate(task.args[slot.arg].view);
+        const Rect view = (operand++)->locate(desc.args[slot.arg].view);
         values[slot.arg] = {host.address(view), view.rows, view.cols, host.shape().cols};
     }
     for (const LaunchTemplate::Scalar &scalar : templ.scalars) {
         values[scalar.arg] = {job.payload() + scalar.offset, 0, 0, 0};
     }
-    het_call call = native_call(std::span(values).first(task.args.size()), task.slice);
+    het_call call = native_call(std::span(values).first(desc.args.size()), desc.slice);
     if (checks == Checks::none) {
-        task.kernel->cpu(call);
+        desc.kernel->cpu(call);
         return;
     }
     std::array<het_arg_footprint, HET_MAX_ARGS> footprints;
-    std::ranges::transform(task.args, footprints.begin(),
+    std::ranges::transform(desc.args, footprints.begin(),
                            [](const Arg &arg) { return arg.binding().footprint; });
-    call_with_checks(*task.kernel, call, task.slice, footprints, checks);
+    call_with_checks(*desc.kernel, call, desc.slice, footprints, checks);
 }
 
 } // namespace

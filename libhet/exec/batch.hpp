@@ -26,7 +26,7 @@ private:
 
     void run_job(std::uint32_t index);
 
-    // Set before run(), but for what that measures.
+    // BatchQueue::fill() sets these, and run() adds the times.
     std::uint32_t size_ = 0;
     bool light_ = false;
     bool traced_ = false;

@@ -22,18 +22,17 @@ bool BatchExecutor::run_batch(Batch &batch, Transaction &transaction) {
     } else if (gate.joined()) {
         pass = gate.pass();
     } else if (++batches_without_daemon_ % batches_between_looks == 0) {
-        transaction.deferred.look_for_board |= board_.follow(Clock::now());
+        transaction.deferred.reopen_board |= board_.follow(Clock::now());
     }
     if (!batches_.fill(batch)) {
         --batches_.busy_workers;
         return false;
     }
     transaction.advance();
-    const bool unwatched = batches_.any_running() && !std::exchange(watching_, true);
+    if (batches_.any_running() && !watching_) {
+        start_watching();
+    }
     transaction.unlocked([&] {
-        if (unwatched) {
-            start_watching();
-        }
         const Section section(Section::user);
         const RunningJob running(demand_, nullptr, &batch, gate, pass);
         batch.run();
@@ -55,10 +54,10 @@ void BatchExecutor::work() {
         ++batches_.idle_workers;
         transaction.advance();
         // A submitter that waits at once runs its job itself, and is quicker if it wakes no one.
-        const bool forestalled =
+        const bool submitter_ran_it =
             !ran && (just_started || more_coming) && batches_.empty() && !pool_.full();
         const bool lingers =
-            (forestalled || (more_coming && batch.light())) && batches_.idle_workers == 1;
+            (submitter_ran_it || (more_coming && batch.light())) && batches_.idle_workers == 1;
         // A thread that only helps while it waits must get back to see whether its wait is over.
         if (!pool_.caller_is_worker() || pool_.slot_wanted() ||
             !(batches_.wants_workers() || lingers)) {
@@ -83,10 +82,9 @@ bool BatchExecutor::help() {
 void BatchExecutor::start_watching() {
     try {
         watcher_.post([this] { watch(); });
-    } catch (const std::system_error &) {
+        watching_ = true;
+    } catch (const std::system_error &) { // NOLINT(bugprone-empty-catch)
         // At the limit of threads there is no one to free the others from a job that blocks.
-        const Locked locked(dispatcher_.lock);
-        watching_ = false;
     }
 }
 

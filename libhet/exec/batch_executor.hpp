@@ -24,7 +24,7 @@ public:
 private:
     bool run_batch(Batch &batch, Transaction &transaction) HET_LOCKED;
     void work();
-    void start_watching();
+    void start_watching() HET_LOCKED;
     void watch();
 
     Dispatcher &dispatcher_;

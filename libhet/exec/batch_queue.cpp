@@ -19,7 +19,8 @@ float expected_seconds(const Job &job) {
     return time.known() ? time.seconds() : tuning::batch_time;
 }
 
-/// Whether the job's data is in the host's memory now. If so, it stays there until the job has run.
+/// Whether the job's data is in the host's memory now. If so, the devices' copies of what it writes
+/// become invalid.
 bool claim_data(Job &job) {
     bool on_host = true;
     bool alone = true;
@@ -48,14 +49,14 @@ void BatchQueue::classify_anew(PlacedTemplate &templ) {
     templ.backends_seen = static_cast<std::uint32_t>(topology_.backend_count());
     templ.batchable = templ.batch_if_unknown = templ.quick_source != nullptr;
     templ.longest_batched = tuning::longest_batched_range;
-    const JobDesc &task = templ.pattern;
-    if (!task.kernel || !task.kernel->cpu_only() || task.slice.items() == 0) {
+    const JobDesc &desc = templ.pattern;
+    if (!desc.kernel || !desc.kernel->cpu_only() || desc.slice.items() == 0) {
         return;
     }
     std::vector<KernelOnBackend *> able;
     for (DeviceBackend &backend : topology_.backends()) {
-        KernelOnBackend &kernel = templ.record->on(backend, *task.kernel);
-        if (!kernel.refusal && task.bound_backend().value_or(backend.id) == backend.id) {
+        KernelOnBackend &kernel = templ.record->on(backend, *desc.kernel);
+        if (!kernel.refusal && desc.bound_backend().value_or(backend.id) == backend.id) {
             able.push_back(&kernel);
         }
     }
@@ -64,7 +65,7 @@ void BatchQueue::classify_anew(PlacedTemplate &templ) {
         able.front()->backend->processor->pool != 0) {
         return;
     }
-    const Slice &slice = task.slice;
+    const Slice &slice = desc.slice;
     const bool one_group = slice.groups(0) * slice.groups(1) * slice.groups(2) == 1;
     templ.batchable = true;
     templ.on_cores = able.front();

@@ -11,9 +11,9 @@
 
 namespace het::core {
 
-/// The way of small jobs on the host's cores. They get no JobDetail, price or command. A thread
-/// takes many at once, together with the successors that need no others, runs them in order as a
-/// Batch, and retires them all at once. The caller holds the context's lock.
+/// The fast path for small jobs on the host's cores. They get no JobDetail, price or command. A
+/// thread takes many at once, together with the successors that need no others, runs them in order
+/// as a Batch, and retires them all at once. The caller holds the context's lock.
 class BatchQueue {
 public:
     BatchQueue(Topology &topology, JobGraph &jobs, Accounting &accounting, const Observer &observer,
@@ -33,7 +33,7 @@ public:
     [[nodiscard]] bool empty() const { return queue_.empty(); }
     /// How many workers the caller must start. They count as `idle_workers` from now on.
     unsigned request_workers(unsigned cores);
-    /// Whether the waiting jobs were worth any when that was last called. Any thread may ask.
+    /// Whether the last request_workers() wanted any. Any thread may ask.
     [[nodiscard]] bool wants_workers() const { return wanted_.load(std::memory_order_relaxed); }
 
     /// Returns false if there is no job that is worth another batch.

@@ -13,8 +13,8 @@ public:
     virtual ~Rollback() = default;
     /// For a launch that is about to be done. Returns true if it must wait for its outputs' old
     /// values first.
-    virtual bool begin() = 0;
-    /// Whether begin() has found that the launch must be taken back.
+    virtual bool start_undo() = 0;
+    /// Whether start_undo() has found that the launch must be taken back.
     [[nodiscard]] virtual bool needed() const = 0;
     /// Once the device has accepted the launch, or the launch is done.
     virtual void conclude() = 0;

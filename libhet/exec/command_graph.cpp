@@ -169,7 +169,7 @@ void CommandGraph::step(Command &command, Deferred &deferred) {
         (*blocker)->waiters.push_back(&command);
     } else if (runs) {
         start(command, deferred);
-    } else if (!command.tentative || !command.tentative->begin()) {
+    } else if (!command.tentative || !command.tentative->start_undo()) {
         complete(command);
     }
 }

@@ -22,7 +22,7 @@ public:
                  Clock::time_point (*clock)())
         : now(clock), jobs_(jobs), loads_(loads), accounting_(accounting) {}
 
-    /// The host's memory has only launches.
+    /// Sends the commands of that kind on `memory` to `executor`.
     void attach(MemoryId memory, CommandKind kind, Executor &executor) {
         executors_.at(memory).at(static_cast<std::size_t>(kind)) = &executor;
     }

@@ -33,7 +33,7 @@ struct Outcome {
     /// Of the exception that is being handled.
     static Outcome of_exception();
 
-    /// Of a launch in pieces.
+    /// Of a launch in time slices.
     [[nodiscard]] Outcome followed_by(const Outcome &next) const;
 };
 
@@ -58,6 +58,12 @@ struct Completion {
     std::uint64_t bytes = 0;
     std::size_t link = 0; ///< see policy::link_kind()
     bool evicts = false;
+
+    /// Of its job's kernel.
+    [[nodiscard]] std::string_view name() const {
+        const Kernel *const of = job.templ->pattern.kernel.get();
+        return of != nullptr ? std::string_view(of->name) : "acquire";
+    }
 };
 
 /// Hears of jobs and commands, under the context's lock, if it is active().

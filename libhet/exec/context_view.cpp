@@ -247,9 +247,9 @@ void ContextView::launch_slice(sched::Split &split, const sched::Placement &plac
                             .has_choice = finder.candidates.size() > 1};
     target.program = parts_.setup.program_for(candidate, detail, target.slice);
     if (candidate.oversize && !detail.affinity) {
-template_of(*job_).record->latest = &candidate.backend();
-}
-if (split.probe) {
+        template_of(*job_).record->latest = &candidate.backend();
+    }
+    if (split.probe) {
         candidate.kernel->model.forget_slices(detail.work.size());
     }
     parts_.splits.launch(split, placement, target, part, candidate.oversize, now);

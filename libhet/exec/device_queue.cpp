@@ -81,13 +81,13 @@ void DeviceQueue::wake(Deferred &deferred) {
 
 /// For a thread other than the queue's.
 bool DeviceQueue::poll(Lock &lock, Deferred &deferred) {
-    const bool sparing = streaming_ && !queued_.empty();
-    if (sparing && Clock::now() < next_poll_.load(std::memory_order_relaxed)) {
+    const bool throttled = streaming_ && !queued_.empty();
+    if (throttled && Clock::now() < next_poll_.load(std::memory_order_relaxed)) {
         return false;
     }
-    // The newest flight has only just been issued.
-    const bool found = (!sparing || in_flight_.size() > 1) && reap_one(lock, 0ns, deferred);
-    if (sparing && !found) {
+    // The newest submission has only just been issued.
+    const bool found = (!throttled || in_flight_.size() > 1) && reap_one(lock, 0ns, deferred);
+    if (throttled && !found) {
         next_poll_.store(Clock::now() + tuning::poll_pause_while_streaming,
                          std::memory_order_relaxed);
     }
@@ -187,6 +187,7 @@ void DeviceQueue::issue_time_slice(Lock &lock, Deferred &deferred) {
     const auto slice = leased_.next(command);
     command.quiet = false;
     lock.unlock();
+    slice->pass = leased_.pass();
     Submission submission{.slice = slice};
     try {
         const Section section(Section::command);
@@ -243,6 +244,7 @@ bool DeviceQueue::reap_one(Lock &lock, std::chrono::nanoseconds patience, Deferr
         }
         submission.fence.reset();
         if (submission.slice) {
+            submission.slice->pass = {};
             const Lock again(mutex_);
             outcome = leased_.finish(*submission.slice, outcome);
         }

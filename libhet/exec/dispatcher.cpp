@@ -24,7 +24,7 @@ void Dispatcher::advance(Deferred &deferred, bool progress) {
 void Dispatcher::schedule(Deferred &deferred, bool progress) {
     sched::Scheduler &scheduler = parts_.scheduler;
     const Clock::time_point now = parts_.view.now = parts_.commands.now();
-    deferred.look_for_board |= board_.follow(now);
+    deferred.reopen_board |= board_.follow(now);
     ready_.swap(parts_.jobs.ready);
     if (progress) {
         parts_.splits.collect(now);
@@ -65,7 +65,7 @@ void Dispatcher::run_deferred(Deferred &deferred) {
         } else if (!deferred.finished.empty()) {
             events_.announce(deferred);
         } else {
-            deferred.look_for_board = false;
+            deferred.reopen_board = false;
             board_.look();
         }
     }

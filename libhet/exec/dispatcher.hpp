@@ -39,7 +39,7 @@ public:
 
     /// With `progress`, a processor may have room that it lacked, or may have become ready.
     void advance(Deferred &deferred, bool progress) HET_LOCKED;
-    /// A CommitSetup.
+    /// Applies the end of a step of setup, and resumes the jobs that were postponed.
     void commit_setup(const std::function<void()> &change) HET_UNLOCKED;
 
     void issued(std::span<Command *const> commands, const std::shared_ptr<Fence> &fence,

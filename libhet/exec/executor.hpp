@@ -15,12 +15,12 @@ struct Deferred {
     ShortList<Command *> cpu_launches;
     ShortList<Executor *> to_wake;
     unsigned batch_workers = 0; ///< to be started
-    bool look_for_board = false;
+    bool reopen_board = false;
     Garbage garbage;
     ShortList<Job *> finished;
 
     [[nodiscard]] bool empty() const {
-        return to_wake.empty() && batch_workers == 0 && !look_for_board && finished.empty();
+        return to_wake.empty() && batch_workers == 0 && !reopen_board && finished.empty();
     }
 };
 

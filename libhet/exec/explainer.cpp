@@ -72,9 +72,9 @@ std::vector<Explanation> all_ineligible(Topology &topology, std::span<const Refu
 /// A job that is only priced, and is in no graph.
 class Explainer::Trial {
 public:
-    explicit Trial(const JobDesc &task) : templ(task) {
+    explicit Trial(const JobDesc &desc) : templ(desc) {
         job->templ = &templ;
-        job->detail = std::make_unique<JobDetail>(task);
+        job->detail = std::make_unique<JobDetail>(desc);
     }
 
     PlacedTemplate templ;
@@ -93,7 +93,7 @@ Explainer::StartTimes Explainer::prepare_all(Trial &trial, Locked &locked, bool 
     // found anew after each wait.
     for (StartTimes starts;;) {
         sched::Choices &choices = scheduler_.choices();
-        view_.now = Clock::now();
+        view_.now = now_();
         choices.find(id_of(*trial.job));
         const bool with_profile = in_full || view_.finder.candidates.size() > 1;
         const auto ready = [with_profile](const Candidate &each) {
@@ -113,8 +113,8 @@ Explainer::StartTimes Explainer::prepare_all(Trial &trial, Locked &locked, bool 
     }
 }
 
-Explainer::Priced Explainer::price(const JobDesc &task) {
-    Trial trial(task);
+Explainer::Priced Explainer::price(const JobDesc &desc) {
+    Trial trial(desc);
     board_.refresh();
     Locked locked(lock_);
     prepare_all(trial, locked, false);
@@ -122,8 +122,8 @@ Explainer::Priced Explainer::price(const JobDesc &task) {
             scheduler_.choices().options};
 }
 
-std::vector<Explanation> Explainer::explain(const JobDesc &task) {
-    Trial trial(task);
+std::vector<Explanation> Explainer::explain(const JobDesc &desc) {
+    Trial trial(desc);
     board_.refresh();
     Locked locked(lock_);
     StartTimes starts = prepare_all(trial, locked, true);

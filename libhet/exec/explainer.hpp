@@ -34,14 +34,14 @@ public:
 
     Explainer(ContextLock &lock, Topology &topology, KernelCatalog &catalog, BoardFollower &board,
               Discovery &discovery, cpu::Pools &pools, ContextView &view,
-              sched::Scheduler &scheduler)
+              sched::Scheduler &scheduler, Clock::time_point (*now)())
         : lock_(lock), topology_(topology), catalog_(catalog), board_(board), discovery_(discovery),
-          pools_(pools), view_(view), scheduler_(scheduler) {}
+          pools_(pools), view_(view), scheduler_(scheduler), now_(now) {}
 
     /// A job's only candidate isn't calibrated for it.
-    Priced price(const JobDesc &task) HET_UNLOCKED;
+    Priced price(const JobDesc &desc) HET_UNLOCKED;
     /// One for each processor.
-    std::vector<Explanation> explain(const JobDesc &task) HET_UNLOCKED;
+    std::vector<Explanation> explain(const JobDesc &desc) HET_UNLOCKED;
 
 private:
     class Trial;
@@ -57,6 +57,7 @@ private:
     cpu::Pools &pools_;
     ContextView &view_ HET_GUARDED;
     sched::Scheduler &scheduler_ HET_GUARDED;
+    Clock::time_point (*now_)();
 };
 
 } // namespace het::core

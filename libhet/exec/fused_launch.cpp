@@ -53,12 +53,12 @@ JobDesc FusedLaunch::fuse(std::span<const Member> members) {
     Kernel kernel{.name = fmt::format("graph of {} jobs", members.size()), .fused = true};
     std::map<const Buffer *, std::size_t> indices;
     std::vector<RegionMap<Use>> uses;
-    for (const auto &[task, program] : members) {
-        Step &step = self->steps_.emplace_back(Step{*task, program});
+    for (const auto &[desc, program] : members) {
+        Step &step = self->steps_.emplace_back(Step{*desc, program});
         self->needs_own_thread_ |= program->needs_own_thread();
-        step.sources.resize(task->args.size());
-        for (std::size_t index = 0; index < task->args.size(); ++index) {
-            Arg &arg = step.task.args[index];
+        step.sources.resize(desc->args.size());
+        for (std::size_t index = 0; index < desc->args.size(); ++index) {
+            Arg &arg = step.desc.args[index];
             if (!arg.buffer) {
                 continue;
             }
@@ -69,19 +69,19 @@ JobDesc FusedLaunch::fuse(std::span<const Member> members) {
             }
             step.sources[index] = known->second;
         }
-        each_touch(task->args, task->slice, [&](const Arg &arg, const Rect &rect) {
+        each_touch(desc->args, desc->slice, [&](const Arg &arg, const Rect &rect) {
             uses[indices[arg.buffer.get()]].update(rect,
                                                    [&](Use &use) { use = combined(use, arg.use); });
         });
-        for (Arg &arg : step.task.args) {
+        for (Arg &arg : step.desc.args) {
             arg.buffer.reset();
         }
-        kernel.checks_accesses = kernel.checks_accesses || task->kernel->checks_accesses;
+        kernel.checks_accesses = kernel.checks_accesses || desc->kernel->checks_accesses;
         kernel.fingerprint =
-            (kernel.fingerprint * 0x9e3779b97f4a7c15U) + task->kernel->fingerprint + 1;
-        fused.work.flops += task->work.flops;
-        fused.work.bytes += task->work.bytes;
-        fused.work.items = std::max(fused.work.items, task->work.items);
+            (kernel.fingerprint * 0x9e3779b97f4a7c15U) + desc->kernel->fingerprint + 1;
+        fused.work.flops += desc->work.flops;
+        fused.work.bytes += desc->work.bytes;
+        fused.work.items = std::max(fused.work.items, desc->work.items);
     }
     self->buffers_ = uses.size();
     for (std::size_t index = 0; index < uses.size(); ++index) {
@@ -99,10 +99,10 @@ JobDesc FusedLaunch::fuse(std::span<const Member> members) {
 std::vector<JobDesc> FusedLaunch::members(std::span<const Arg> args) const {
     std::vector<JobDesc> tasks;
     for (const Step &step : steps_) {
-        JobDesc &task = tasks.emplace_back(step.task);
-        for (std::size_t index = 0; index < task.args.size(); ++index) {
-            if (task.args[index].kind == HET_ARG_BUFFER) {
-                task.args[index].buffer = args[step.sources[index]].buffer;
+        JobDesc &desc = tasks.emplace_back(step.desc);
+        for (std::size_t index = 0; index < desc.args.size(); ++index) {
+            if (desc.args[index].kind == HET_ARG_BUFFER) {
+                desc.args[index].buffer = args[step.sources[index]].buffer;
             }
         }
     }
@@ -121,15 +121,15 @@ std::shared_ptr<FusedLaunch::Capture> FusedLaunch::capture_for(DiscreteDevice &d
     auto capture = std::make_shared<Capture>(Capture{.block_ids = {ids.begin(), ids.end()}});
     for (const Step &step : steps_) {
         auto &bindings = capture->bindings.emplace_back();
-        for (const Arg &arg : step.task.args) {
-            Binding binding = arg.binding(step.task.slice);
+        for (const Arg &arg : step.desc.args) {
+            Binding binding = arg.binding(step.desc.slice);
             if (arg.kind == HET_ARG_BUFFER) {
                 binding.memory = launch.bindings[step.sources[bindings.size()]].memory;
             }
             bindings.push_back(binding);
         }
         capture->calls.push_back(
-            {step.program, {step.task.kernel.get(), step.task.slice, bindings}});
+            {step.program, {step.desc.kernel.get(), step.desc.slice, bindings}});
     }
     capture->program = device.fuse(capture->calls);
     captures_.resize(std::min(captures_.size(), captures_kept - 1));

@@ -9,18 +9,18 @@ namespace het::core {
 class FusedLaunch final : public FusedJobs {
 public:
     struct Member {
-        const JobDesc *task;
+        const JobDesc *desc;
         Program *program;
     };
 
-    /// A task that does all of `members`, and touches what they do.
+    /// A job that does all of `members`, and touches what they do.
     static JobDesc fuse(std::span<const Member> members);
 
     [[nodiscard]] std::vector<JobDesc> members(std::span<const Arg> args) const override;
 
     [[nodiscard]] bool needs_own_thread() const { return needs_own_thread_; }
 
-    /// On the device's queue of launches, for a launch of that task that has been bound. `keep` is
+    /// On the device's queue of launches, for a launch of that job that has been bound. `keep` is
     /// set to what must live until it has finished.
     std::shared_ptr<Fence> issue(DiscreteDevice &device, const Command &launch,
                                  std::shared_ptr<void> &keep);
@@ -28,9 +28,9 @@ public:
 private:
     /// A member without its buffers, which a replay may swap.
     struct Step {
-        JobDesc task;
+        JobDesc desc;
         Program *program;
-        std::vector<std::size_t> sources; ///< by argument: one of the fused task's with its buffer
+        std::vector<std::size_t> sources; ///< by argument: one of the fused job's with its buffer
     };
     /// The steps, bound to one set of blocks.
     struct Capture {
@@ -44,7 +44,7 @@ private:
 
     std::vector<Step> steps_;
     bool needs_own_thread_ = false;
-    std::size_t buffers_ = 0;                        ///< the fused task's first arguments
+    std::size_t buffers_ = 0;                        ///< the fused job's first arguments
     std::vector<std::shared_ptr<Capture>> captures_; ///< the latest first
 };
 

@@ -13,13 +13,13 @@ void JobIntake::adopt(Job &job) {
         parts_.events.count_submitted();
     }
     PlacedTemplate &templ = template_of(job);
-    const JobDesc &task = templ.pattern;
-    if (const auto &deadline = task.deadline ? task.deadline : parts_.options.deadline) {
+    const JobDesc &desc = templ.pattern;
+    if (const auto &deadline = desc.deadline ? desc.deadline : parts_.options.deadline) {
         job.due = parts_.options.now() + policy::Load::ticks(*deadline);
     }
-    if (templ.record == nullptr && task.kernel) {
-        templ.record = &parts_.catalog.record_of(task.kernel);
-        templ.has_choice = has_choice(task.kernel.get());
+    if (templ.record == nullptr && desc.kernel) {
+        templ.record = &parts_.catalog.record_of(desc.kernel);
+        templ.has_choice = has_choice(desc.kernel.get());
     }
     if (templ.has_choice) {
         parts_.profiles.save_when_due();
@@ -47,9 +47,9 @@ void JobIntake::enter(Job &job, std::span<Job *const> after) {
 
 void JobIntake::unfuse(Job &fused) {
     JobDetail &detail = *fused.detail;
-    for (const JobDesc &task : detail.fused->members(detail.args)) {
-        const auto templ = std::make_shared<PlacedTemplate>(task);
-        JobRef member = templ->make_job(values_of(task.args));
+    for (const JobDesc &desc : detail.fused->members(detail.args)) {
+        const auto templ = std::make_shared<PlacedTemplate>(desc);
+        JobRef member = templ->make_job(values_of(desc.args));
         member->internal = true;
         adopt(*member);
         if (detail.unfused.empty()) {

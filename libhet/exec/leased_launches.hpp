@@ -45,18 +45,19 @@ public:
             cut_ = std::make_shared<Cut>(Cut{{launch.slice, launch.grain, launch.predicted}});
         }
         sched::TimeSlicer &slicer = cut_->slicer;
-        auto slice = std::make_shared<TimeSlice>(TimeSlice{
-            cut_, !slicer.begun(), slicer.next(gate_->slice()), slicer.done(), {}, gate_->pass()});
+        auto slice = std::make_shared<TimeSlice>(
+            TimeSlice{cut_, !slicer.begun(), slicer.next(gate_->slice()), slicer.done()});
         slice->part.predicted = std::max(slice->part.predicted, shortest_launch);
         ++count_;
         time_ += slice->part.predicted;
         return slice;
     }
+    /// It may notify the daemon, so it is taken and dropped without the queue's mutex.
+    [[nodiscard]] LeaseGate::Pass pass() const { return gate_->pass(); }
     /// The launch at the front gets no more slices.
     void end_launch() { cut_.reset(); }
     /// For a slice that has ended. Returns the outcome of its launch so far.
     Outcome finish(TimeSlice &slice, const Outcome &outcome) {
-        slice.pass = {};
         time_ = --count_ == 0 ? Seconds{} : time_ - slice.part.predicted;
         Cut &cut = *slice.cut;
         if (outcome.elapsed && !outcome.stalled) {

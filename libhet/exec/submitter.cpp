@@ -15,12 +15,12 @@ void Submitter::require_threads(const Kernel *kernel) {
 }
 
 /// All of a submission that needs no lock.
-std::shared_ptr<PlacedTemplate> Submitter::prepare(const JobDesc &task, bool internal) {
-    require_threads(task.kernel.get());
-    if (intake_.has_choice(task.kernel.get())) {
+std::shared_ptr<PlacedTemplate> Submitter::prepare(const JobDesc &desc, bool internal) {
+    require_threads(desc.kernel.get());
+    if (intake_.has_choice(desc.kernel.get())) {
         profiles_.load();
     }
-    auto templ = std::make_shared<PlacedTemplate>(task);
+    auto templ = std::make_shared<PlacedTemplate>(desc);
     if (!internal) {
         waiter_.wait_for_room();
     }
@@ -35,18 +35,18 @@ JobRef Submitter::enter(JobRef job, std::span<Job *const> after, Transaction &tr
     return job;
 }
 
-JobRef Submitter::submit(const JobDesc &task, std::span<Job *const> after, bool internal) {
-    const auto templ = prepare(task, internal);
-    JobRef job = templ->make_job(values_of(task.args));
+JobRef Submitter::submit(const JobDesc &desc, std::span<Job *const> after, bool internal) {
+    const auto templ = prepare(desc, internal);
+    JobRef job = templ->make_job(values_of(desc.args));
     job->internal = internal;
     Transaction transaction(dispatcher_);
     return enter(std::move(job), after, transaction);
 }
 
-JobRef Submitter::submit_and_keep(const JobDesc &task, std::span<Job *const> after,
+JobRef Submitter::submit_and_keep(const JobDesc &desc, std::span<Job *const> after,
                                   std::string_view key, std::weak_ptr<const Kernel> named) {
-    auto templ = prepare(task, false);
-    const auto values = values_of(task.args);
+    auto templ = prepare(desc, false);
+    const auto values = values_of(desc.args);
     Transaction transaction(dispatcher_);
     return enter(templates_.add(key, std::move(templ), std::move(named)).make_job(values), after,
                  transaction);
@@ -60,8 +60,8 @@ JobRef Submitter::submit_like(std::string_view key, std::span<const Value> value
     return templ != nullptr ? enter(templ->make_job(values), after, transaction) : JobRef();
 }
 
-Share Submitter::run(const JobDesc &task) {
-    const JobRef job = submit(task, {}, /*internal=*/true);
+Share Submitter::run(const JobDesc &desc) {
+    const JobRef job = submit(desc, {}, /*internal=*/true);
     waiter_.wait(*job);
     if (job->failure) {
         throw Error(*job->failure);
@@ -80,7 +80,7 @@ JobRef Submitter::promise() {
     return enter(std::move(job), {}, transaction);
 }
 
-void Submitter::keep(Job &promised, Failure failure) {
+void Submitter::fulfil(Job &promised, Failure failure) {
     const Transaction transaction(dispatcher_);
     promised.failure = std::move(failure);
     promised.blockers = 0;
@@ -92,8 +92,9 @@ bool Submitter::cancel(Job &job) {
     failure->requested = true;
     std::vector<JobRef> jobs{JobRef(job)};
     bool any = false;
+    Deferred deferred;
     {
-        Transaction transaction(dispatcher_);
+        Transaction transaction(dispatcher_, deferred);
         if (job.kind == JobKind::barrier) {
             jobs = job.finished() ? std::vector<JobRef>() : job.detail->members;
         }
@@ -117,6 +118,7 @@ bool Submitter::cancel(Job &job) {
     for (const JobRef &each : jobs) {
         events_.mark_done(*each);
     }
+    dispatcher_.run_deferred(deferred);
     return any;
 }
 

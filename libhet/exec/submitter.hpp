@@ -25,19 +25,19 @@ public:
     /// Starts the threads that a job can't do without, or throws EAGAIN. All others are optional.
     void require_threads(const Kernel *kernel);
 
-    JobRef submit(const JobDesc &task, std::span<Job *const> after = {}, bool internal = false);
+    JobRef submit(const JobDesc &desc, std::span<Job *const> after = {}, bool internal = false);
     /// Also keeps its template under `key`. `named` is the kernel whose address is in that.
-    JobRef submit_and_keep(const JobDesc &task, std::span<Job *const> after, std::string_view key,
+    JobRef submit_and_keep(const JobDesc &desc, std::span<Job *const> after, std::string_view key,
                            std::weak_ptr<const Kernel> named);
     /// A job of the template that is kept under `key`. Null if there is none.
     JobRef submit_like(std::string_view key, std::span<const Value> values,
                        std::span<Job *const> after);
     /// Runs a job of het's own, and returns what its device did. Throws if it fails.
-    Share run(const JobDesc &task);
+    Share run(const JobDesc &desc);
 
-    /// A job that does nothing, and ends only once it is kept.
+    /// A job that does nothing, and ends only once it is fulfilled.
     JobRef promise();
-    void keep(Job &promised, Failure failure);
+    void fulfil(Job &promised, Failure failure);
     /// Returns false if it is too late.
     bool cancel(Job &job);
 
@@ -47,7 +47,7 @@ public:
     std::vector<Share> shares_of(const Job &job);
 
 private:
-    std::shared_ptr<PlacedTemplate> prepare(const JobDesc &task, bool internal);
+    std::shared_ptr<PlacedTemplate> prepare(const JobDesc &desc, bool internal);
     JobRef enter(JobRef job, std::span<Job *const> after, Transaction &transaction) HET_LOCKED;
 
     Dispatcher &dispatcher_;

@@ -110,7 +110,7 @@ void TentativeLaunch::keep_old_values(const Output &output, Clock::time_point no
     }
 }
 
-bool TentativeLaunch::begin() {
+bool TentativeLaunch::start_undo() {
     if (needed()) {
         return false;
     }

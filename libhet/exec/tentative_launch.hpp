@@ -28,7 +28,7 @@ public:
 
     TentativeLaunch(const Parts &parts, Command &launch) : parts_(parts), launch_(launch) {}
 
-    bool begin() override;
+    bool start_undo() override;
     [[nodiscard]] bool needed() const override { return undo_ != Undo::none; }
     void conclude() override;
 

@@ -20,11 +20,11 @@ constexpr het_axis along_y{.dim = HET_Y};
 
 std::string shape_text(const Rect &view) { return fmt::format("{}x{}", view.rows, view.cols); }
 
-/// A built-in's task while it is being checked and filled in.
+/// A built-in's job while it is being checked and filled in.
 class Binder {
 public:
-    explicit Binder(JobDesc &task) : task_(task), given_(task.args.size()) {
-        task.args.resize(task.kernel->params.size());
+    explicit Binder(JobDesc &desc) : task_(desc), given_(desc.args.size()) {
+        desc.args.resize(desc.kernel->params.size());
     }
 
     [[nodiscard]] const Rect &view(std::size_t index) const { return task_.args[index].view; }
@@ -327,24 +327,24 @@ std::shared_ptr<const Kernel> find_builtin(std::string_view name) {
 
 std::size_t required_args(Builtin builtin) { return table().at(builtin).required; }
 
-void bind_builtin(JobDesc &task) {
-    const Entry &entry = table().at(task.kernel->builtin);
-    Binder job(task);
+void bind_builtin(JobDesc &desc) {
+    const Entry &entry = table().at(desc.kernel->builtin);
+    Binder job(desc);
     const Type type = job.type(entry.typed_by);
     if (type == HET_OPAQUE || !entry.kernels.contains(type)) {
         job.refuse(entry.typed_by,
                    fmt::format("must hold {}f32 or f64, not {}",
                                entry.kernels.contains(HET_I8) ? "i8, " : "", name_of(type)));
     }
-    task.kernel = entry.kernels.at(type);
+    desc.kernel = entry.kernels.at(type);
     entry.bind(job, type);
     // A lane of a GPU computes a small tile of a product. The other kernels spread even one row
     // wide.
     constexpr double tile = 16;
-    task.work.items = task.kernel->builtin == Builtin::gemm
-                          ? static_cast<double>(volume(task.slice.range)) / tile
-                          : task.work.flops;
-    task.work.float64 = type == HET_F64;
+    desc.work.items = desc.kernel->builtin == Builtin::gemm
+                          ? static_cast<double>(volume(desc.slice.range)) / tile
+                          : desc.work.flops;
+    desc.work.float64 = type == HET_F64;
 }
 
 Error arg_error(const Kernel &kernel, std::size_t index, std::string_view problem) {

@@ -14,7 +14,7 @@ std::size_t required_args(Builtin builtin);
 
 /// Checks types and shapes. Then sets the kernel for the type, the missing arguments, the uses and
 /// footprints, the range and the work.
-void bind_builtin(JobDesc &task);
+void bind_builtin(JobDesc &desc);
 
 /// EINVAL: "KERNEL: argument N ('NAME') PROBLEM".
 Error arg_error(const Kernel &kernel, std::size_t index, std::string_view problem);

@@ -61,14 +61,14 @@ bool writes_all_of(const Footprint &footprint, const ArgumentFindings &found,
 
 class Inference {
 public:
-    explicit Inference(JobDesc &task)
-        : task_(task), kernel_(*task.kernel), per_group_(kernel_.opencl->signature().uses_groups),
-          findings_(analyse(kernel_, task.args, task.slice)),
+    explicit Inference(JobDesc &desc)
+        : task_(desc), kernel_(*desc.kernel), per_group_(kernel_.opencl->signature().uses_groups),
+          findings_(analyse(kernel_, desc.args, desc.slice)),
           variant_{.accesses = std::move(findings_.accesses),
-                   .dims = task.slice.dims,
+                   .dims = desc.slice.dims,
                    .overlapping = false,
                    .overflows = findings_.may_overflow,
-                   .large = std::ranges::max(task.slice.range) >= large_count} {}
+                   .large = std::ranges::max(desc.slice.range) >= large_count} {}
 
     void run() {
         for (std::size_t index = 0; index < task_.args.size(); ++index) {
@@ -240,6 +240,6 @@ analysis::Findings analyse(const Kernel &kernel, std::span<const Arg> args, cons
                            arguments);
 }
 
-void apply_inference(JobDesc &task) { Inference(task).run(); }
+void apply_inference(JobDesc &desc) { Inference(desc).run(); }
 
 } // namespace het::core

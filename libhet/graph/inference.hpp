@@ -17,8 +17,8 @@ bool is_analysed(const Kernel &kernel);
 
 analysis::Findings analyse(const Kernel &kernel, std::span<const Arg> args, const Slice &slice);
 
-/// Sets the arguments' uses and inferred footprints, the task's traits, and the variant of its
+/// Sets the arguments' uses and inferred footprints, the job's traits, and the variant of its
 /// kernel that is safe for it. The slice isn't empty.
-void apply_inference(JobDesc &task);
+void apply_inference(JobDesc &desc);
 
 } // namespace het::core

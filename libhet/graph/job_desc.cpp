@@ -162,19 +162,19 @@ void set_part(const Kernel &kernel, const RangeSpec &spec, Slice &slice) {
 }
 
 /// A range may be rounded up to a group that the program chose, but no further.
-void check_axis(const JobDesc &task, std::size_t index, const het_axis &axis, std::uint64_t extent,
+void check_axis(const JobDesc &desc, std::size_t index, const het_axis &axis, std::uint64_t extent,
                 bool own_group) {
     if (axis.dim == HET_ALL) {
         return;
     }
-    const Slice &slice = task.slice;
+    const Slice &slice = desc.slice;
     const unsigned dim = axis.dim - HET_X;
     if (dim >= slice.dims) {
-        throw arg_error(*task.kernel, index,
+        throw arg_error(*desc.kernel, index,
                         "has a footprint along a dimension that the range lacks");
     }
     if (axis.per_group != 0 && !own_group) {
-        throw arg_error(*task.kernel, index,
+        throw arg_error(*desc.kernel, index,
                         "has a footprint by work-group, but the job has no group size");
     }
     if (slice.items() == 0) {
@@ -184,15 +184,15 @@ void check_axis(const JobDesc &task, std::size_t index, const het_axis &axis, st
     const auto last_group = (slice.range[dim] - 1) / group;
     const auto last = axis.per_group != 0 ? last_group : last_group * group;
     if (last >= ceil_div(extent + axis.halo, std::max<std::uint64_t>(axis.step, 1))) {
-        throw arg_error(*task.kernel, index,
+        throw arg_error(*desc.kernel, index,
                         fmt::format("has {} elements along an axis, too few for a range of {}",
                                     extent, slice.range[dim]));
     }
 }
 
-void shape_own_kernel(JobDesc &task, const RangeSpec &spec) {
-    const Kernel &kernel = *task.kernel;
-    Slice &slice = task.slice;
+void shape_own_kernel(JobDesc &desc, const RangeSpec &spec) {
+    const Kernel &kernel = *desc.kernel;
+    Slice &slice = desc.slice;
     slice.dims = std::max(spec.dims, 1U);
     slice.range = padded(spec.range, spec.dims);
     if (volume_exceeds(slice.range, max_items)) {
@@ -202,8 +202,8 @@ void shape_own_kernel(JobDesc &task, const RangeSpec &spec) {
     set_part(kernel, spec, slice);
 
     const bool own_group = spec.group != unset || kernel.required_group != unset;
-    for (std::size_t index = 0; index < task.args.size(); ++index) {
-        Arg &arg = task.args[index];
+    for (std::size_t index = 0; index < desc.args.size(); ++index) {
+        Arg &arg = desc.args[index];
         if (!arg.buffer) {
             continue;
         }
@@ -217,37 +217,37 @@ void shape_own_kernel(JobDesc &task, const RangeSpec &spec) {
         if (arg.use == HET_WRITE && (arg.footprint.rows.halo | arg.footprint.cols.halo) != 0) {
             arg.use = HET_UPDATE;
         }
-        check_axis(task, index, arg.footprint.rows, arg.view.rows, own_group);
-        check_axis(task, index, arg.footprint.cols, arg.flat ? arg.view.area() : arg.view.cols,
+        check_axis(desc, index, arg.footprint.rows, arg.view.rows, own_group);
+        check_axis(desc, index, arg.footprint.cols, arg.flat ? arg.view.area() : arg.view.cols,
                    own_group);
     }
-    task.open_group = !own_group && !kernel.uses_groups && kernel.opencl;
-    task.work.flops = task.work.items = static_cast<double>(slice.items());
+    desc.open_group = !own_group && !kernel.uses_groups && kernel.opencl;
+    desc.work.flops = desc.work.items = static_cast<double>(slice.items());
     if (is_analysed(kernel) && slice.items() != 0) {
-        apply_inference(task);
+        apply_inference(desc);
     }
 }
 
-void shape_builtin(JobDesc &task, const RangeSpec &spec) {
-    bind_builtin(task);
-    Slice &slice = task.slice;
+void shape_builtin(JobDesc &desc, const RangeSpec &spec) {
+    bind_builtin(desc);
+    Slice &slice = desc.slice;
     if (spec.dims != 0 && spec.dims != HET_INFER_RANGE &&
         padded(spec.range, spec.dims) != slice.range) {
         throw Error(EINVAL, "{} takes its range from its arguments' shapes; leave it out",
-                    task.kernel->name);
+                    desc.kernel->name);
     }
-    set_part(*task.kernel, spec, slice);
+    set_part(*desc.kernel, spec, slice);
     if (slice.items() != 0) {
         const double part =
             static_cast<double>(slice.items()) / static_cast<double>(volume(slice.range));
-        task.work.flops *= part;
-        task.work.items *= part;
+        desc.work.flops *= part;
+        desc.work.items *= part;
     }
 }
 
 } // namespace
 
-JobDesc make_task(std::shared_ptr<const Kernel> kernel, std::vector<Arg> args,
+JobDesc make_desc(std::shared_ptr<const Kernel> kernel, std::vector<Arg> args,
                   const RangeSpec &spec) {
     if (spec.dims > 3 && spec.dims != HET_INFER_RANGE) {
         throw Error(EINVAL, "a range has at most 3 dimensions, not {}", spec.dims);
@@ -256,32 +256,32 @@ JobDesc make_task(std::shared_ptr<const Kernel> kernel, std::vector<Arg> args,
     for (std::size_t index = 0; index < args.size(); ++index) {
         check_arg(*kernel, index, args[index]);
     }
-    JobDesc task;
-    task.kernel = std::move(kernel);
-    task.args = std::move(args);
-    if (task.kernel->builtin != Builtin::none) {
-        shape_builtin(task, spec);
+    JobDesc desc;
+    desc.kernel = std::move(kernel);
+    desc.args = std::move(args);
+    if (desc.kernel->builtin != Builtin::none) {
+        shape_builtin(desc, spec);
     } else {
-        shape_own_kernel(task, spec.dims == HET_INFER_RANGE
-                                   ? with_default_range(*task.kernel, task.args, spec)
+        shape_own_kernel(desc, spec.dims == HET_INFER_RANGE
+                                   ? with_default_range(*desc.kernel, desc.args, spec)
                                    : spec);
     }
-    for (const Arg &arg : task.args) {
-        task.work.bytes += static_cast<double>(touched_bytes(arg, task.slice)) *
+    for (const Arg &arg : desc.args) {
+        desc.work.bytes += static_cast<double>(touched_bytes(arg, desc.slice)) *
                            (reads(arg.use) && writes(arg.use) ? 2 : 1);
     }
-    task.split_dim = split_dimension(task.args, task.slice);
-    return task;
+    desc.split_dim = split_dimension(desc.args, desc.slice);
+    return desc;
 }
 
-JobDesc make_host_task(std::shared_ptr<Buffer> buffer, const Rect &rect, Use use) {
+JobDesc make_host_desc(std::shared_ptr<Buffer> buffer, const Rect &rect, Use use) {
     if (!contains(buffer->shape().whole(), rect)) {
         throw Error(EINVAL, "{}", outside_text(rect, buffer->shape()));
     }
-    JobDesc task;
-    task.args.push_back(
+    JobDesc desc;
+    desc.args.push_back(
         {.kind = HET_ARG_BUFFER, .use = use, .buffer = std::move(buffer), .view = rect});
-    return task;
+    return desc;
 }
 
 } // namespace het::core

@@ -83,7 +83,7 @@ struct JobDetail : JobDesc {
         Rect rect;
     };
 
-    explicit JobDetail(JobDesc task) : JobDesc(std::move(task)) {}
+    explicit JobDetail(JobDesc desc) : JobDesc(std::move(desc)) {}
 
     static void *operator new(std::size_t bytes) { return recycler::take(bytes); }
     static void operator delete(void *block) { recycler::give(block, sizeof(JobDetail)); }
@@ -110,10 +110,10 @@ struct RangeSpec {
 
 /// Checks the arguments against the kernel and fills in all defaults. Throws EINVAL, naming the
 /// argument.
-JobDesc make_task(std::shared_ptr<const Kernel> kernel, std::vector<Arg> args,
+JobDesc make_desc(std::shared_ptr<const Kernel> kernel, std::vector<Arg> args,
                   const RangeSpec &spec);
 
 /// The host's use of `rect`.
-JobDesc make_host_task(std::shared_ptr<Buffer> buffer, const Rect &rect, Use use);
+JobDesc make_host_desc(std::shared_ptr<Buffer> buffer, const Rect &rect, Use use);
 
 } // namespace het::core

@@ -3,23 +3,23 @@
 
 namespace het::core {
 
-LaunchTemplate::LaunchTemplate(const JobDesc &task)
-    : pattern(task),
-      worth_sampling_(task.fused || task.slice.items() > 1 ||
-                      std::ranges::any_of(task.args,
+LaunchTemplate::LaunchTemplate(const JobDesc &desc)
+    : pattern(desc),
+      worth_sampling_(desc.fused || desc.slice.items() > 1 ||
+                      std::ranges::any_of(desc.args,
                                           [](const Arg &arg) {
                                               return arg.footprint.rows.dim != HET_ALL ||
                                                      arg.footprint.cols.dim != HET_ALL;
                                           })),
-      kernel_(task.kernel) {
-    if (!task.kernel) {
-        kind = task.args.empty() ? JobKind::barrier : JobKind::host_access;
+      kernel_(desc.kernel) {
+    if (!desc.kernel) {
+        kind = desc.args.empty() ? JobKind::barrier : JobKind::host_access;
     }
     pattern.kernel.reset();
     for (std::size_t index = 0; index < pattern.args.size(); ++index) {
         if (Arg &arg = pattern.args[index]; arg.buffer) {
             arg.view.row = arg.view.col = 0;
-            slots.push_back({index, arg.use, touched(arg, task.slice)});
+            slots.push_back({index, arg.use, touched(arg, desc.slice)});
             arg.buffer.reset();
         }
     }
@@ -28,7 +28,7 @@ LaunchTemplate::LaunchTemplate(const JobDesc &task)
     payload = slots.size() * sizeof(Operand);
     for (std::size_t index = 0; index < pattern.args.size(); ++index) {
         const Arg &arg = pattern.args[index];
-        if (arg.kind == HET_ARG_SCALAR && task.kernel->builtin == Builtin::none) {
+        if (arg.kind == HET_ARG_SCALAR && desc.kernel->builtin == Builtin::none) {
             const std::size_t alignment = arg.value.size() >= alignof(Job) ? alignof(Job) : 8;
             payload = ceil_div(payload, alignment) * alignment;
             scalars.push_back({index, payload, arg.value.size()});

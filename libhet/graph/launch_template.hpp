@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// What jobs have in common: all of a task but its buffers, its views' origins and its scalars.
+// What jobs have in common: all of a job but its buffers, its views' origins and its scalars.
 #pragma once
 
 #include "graph/job_desc.hpp"
@@ -43,7 +43,7 @@ struct LaunchTemplate : std::enable_shared_from_this<LaunchTemplate> {
     };
 
     /// A built-in's scalars stay in the template, since its checks and footprints depend on them.
-    explicit LaunchTemplate(const JobDesc &task);
+    explicit LaunchTemplate(const JobDesc &desc);
 
     /// `values` has an entry for each argument that the program gave.
     JobRef make_job(std::span<const Value> values);

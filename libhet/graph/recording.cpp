@@ -52,22 +52,22 @@ void Recording::touch(Node &node, std::size_t buffer, const Rect &rect, Use use)
     }
 }
 
-void Recording::add(JobDesc task, std::vector<std::size_t> after) {
+void Recording::add(JobDesc desc, std::vector<std::size_t> after) {
     if (nodes_.size() == HET_MAX_RECORDED) {
         throw Error(E2BIG, "a graph may have at most {} jobs", HET_MAX_RECORDED);
     }
-    Node node{std::move(task), std::move(after)};
+    Node node{std::move(desc), std::move(after)};
     for (const std::size_t earlier : node.after) {
         node.inputs.push_back({earlier, true});
     }
-    for (const Arg &arg : node.task.args) {
+    for (const Arg &arg : node.desc.args) {
         if (arg.buffer && indices_.try_emplace(arg.buffer.get(), buffers_.size()).second) {
             buffers_.push_back(arg.buffer);
             cells_.emplace_back(arg.buffer->shape().rows, arg.buffer->shape().cols,
                                 Version{buffers_.size() - 1});
         }
     }
-    each_touch(node.task.args, node.task.slice, [&](const Arg &arg, const Rect &rect) {
+    each_touch(node.desc.args, node.desc.slice, [&](const Arg &arg, const Rect &rect) {
         touch(node, indices_[arg.buffer.get()], rect, arg.use);
     });
     join_inputs(node.inputs, nodes_.size());

@@ -7,7 +7,7 @@
 
 namespace het::core {
 
-/// Tasks that have been written down and not run, and the order between them.
+/// Jobs that have been written down and not run, and the order between them.
 class Recording {
 public:
     struct Input {
@@ -24,13 +24,13 @@ public:
         friend auto operator<=>(const Version &, const Version &) = default;
     };
     struct Node {
-        JobDesc task;
+        JobDesc desc;
         std::vector<std::size_t> after; ///< as the program gave it
         std::vector<Input> inputs;      ///< one for each node that it must follow
     };
 
     /// Throws E2BIG past HET_MAX_RECORDED.
-    void add(JobDesc task, std::vector<std::size_t> after);
+    void add(JobDesc desc, std::vector<std::size_t> after);
     /// After the last add().
     void close();
 

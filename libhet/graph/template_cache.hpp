@@ -8,8 +8,8 @@
 
 namespace het::core {
 
-/// The templates of recent jobs, under keys that hold all that their checks depend on. A job whose key
-/// is here needs no checking. The context's lock protects it.
+/// The templates of recent jobs, under keys that hold all that their checks depend on. A job whose
+/// key is here needs no checking. The context's lock protects it.
 class TemplateCache {
 public:
     [[nodiscard]] LaunchTemplate *find(std::string_view key);

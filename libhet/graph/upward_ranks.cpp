@@ -35,27 +35,27 @@ void UpwardRanks::step(const SetRank &set_rank) {
 }
 
 void UpwardRanks::update(std::uint64_t submitted, std::size_t steps, const SetRank &set_rank) {
-if (caught_up_ && submitted > epoch_began_ + (visited_ / 4)) {
-++epoch_;
-epoch_began_ = submitted;
-visited_ = 0;
-std::ranges::move(unranked_, std::back_inserter(ranked_));
-unranked_ = std::exchange(ranked_, {});
-}
-for (; steps > 0 && !(stack_.empty() && unranked_.empty()); --steps) {
-if (!stack_.empty()) {
-step(set_rank);
-continue;
-}
-if (const JobRef &job = unranked_.front(); job->state == JobState::ready) {
-if (job->epoch != epoch_) {
-stack_.push_back({job});
-}
-ranked_.push_back(job);
-}
-unranked_.pop_front();
-}
-caught_up_ = stack_.empty() && unranked_.empty();
+    if (caught_up_ && submitted > epoch_began_ + (visited_ / 4)) {
+        ++epoch_;
+        epoch_began_ = submitted;
+        visited_ = 0;
+        std::ranges::move(unranked_, std::back_inserter(ranked_));
+        unranked_ = std::exchange(ranked_, {});
+    }
+    for (; steps > 0 && !(stack_.empty() && unranked_.empty()); --steps) {
+        if (!stack_.empty()) {
+            step(set_rank);
+            continue;
+        }
+        if (const JobRef &job = unranked_.front(); job->state == JobState::ready) {
+            if (job->epoch != epoch_) {
+                stack_.push_back({job});
+            }
+            ranked_.push_back(job);
+        }
+        unranked_.pop_front();
+    }
+    caught_up_ = stack_.empty() && unranked_.empty();
 }
 
 } // namespace het::core

@@ -35,7 +35,7 @@ private:
     std::deque<JobRef> unranked_, ranked_; ///< in this epoch; some no longer wait
     std::vector<Frame> stack_;
     bool caught_up_ = true; ///< the last call had steps to spare
-std::uint32_t epoch_ = 1;
+    std::uint32_t epoch_ = 1;
     std::uint64_t epoch_began_ = 0; ///< in jobs submitted
     std::uint64_t visited_ = 0;     ///< jobs, in this epoch
 };

@@ -261,15 +261,16 @@ struct Copy {
     bool pinned = false; ///< pin() holds the host's copy
 };
 
-/// A device with a memory of its own. It has three lanes: uploads, launches and downloads. A lane
-/// is called by one thread at a time and runs in order; different lanes are called at once. A call
+/// A device with a memory of its own. It has three queues: uploads, launches and downloads. A queue
+/// is called by one thread at a time and runs in order; different queues are called at once. A call
 /// may block for as long as staging its data takes. Once the device is lost, all fails with ENODEV.
 class DiscreteDevice : public Device {
 public:
     using Device::Device;
 
     /// The shape is never empty, so an empty view may lie outside it.
-    /// All zero, for whichever lane uses it first. Any thread may call it. Throws ENOMEM when full.
+    /// All zero, for whichever queue uses it first. Any thread may call it. Throws ENOMEM when
+    /// full.
     virtual std::unique_ptr<Memory> allocate(const Shape &shape) = 0;
     /// What allocate() can be expected to give now, in all, or more if the engine can't tell.
     [[nodiscard]] virtual std::uint64_t free_bytes() { return info().memory_bytes; }
@@ -289,17 +290,17 @@ public:
                                                   After after) {
         return launch(program, slice, after);
     }
-    /// On the lane of launches: a fence behind all of them so far. Its time means nothing.
+    /// On the queue of launches: a fence behind all of them so far. Its time means nothing.
     virtual std::shared_ptr<Fence> mark() { throw Error(ENOTSUP, "each launch has its fence"); }
 
-    /// On the lane of launches: a program that does all of `calls` in order, with their memories
+    /// On the queue of launches: a program that does all of `calls` in order, with their memories
     /// and scalars as they are now, whatever Launch it is given. Null if it can't be made. It may
     /// outlive those memories, but isn't launched then.
     virtual std::unique_ptr<Program> fuse(std::span<const Call> /*calls*/) { return nullptr; }
 
     /// Whether copy_from() works with `peer`. Works before open().
     [[nodiscard]] virtual bool reaches(const DiscreteDevice & /*peer*/) const { return false; }
-    /// On the lane of uploads: as upload(), but `copy.host` is in the memory of an open peer.
+    /// On the queue of uploads: as upload(), but `copy.host` is in the memory of an open peer.
     virtual std::shared_ptr<Fence> copy_from(DiscreteDevice & /*peer*/, const Copy & /*copy*/,
                                              After /*after*/) {
         throw Error(ENOTSUP, "the device has no link to its peer");

@@ -26,16 +26,16 @@ bool may_use(Job &job, const Block &block) {
 } // namespace
 
 void EvictionPolicy::drop_placed() {
-while (!jobs_.empty() && jobs_.front()->placed()) {
-jobs_.pop_front();
-}
+    while (!jobs_.empty() && jobs_.front()->placed()) {
+        jobs_.pop_front();
+    }
 }
 
 void EvictionPolicy::expect(Job &job) {
     if (job.templ->slots.empty()) {
         return;
     }
-drop_placed();
+    drop_placed();
     if (jobs_.size() >= prune_at_) {
         std::erase_if(jobs_, [](const JobRef &each) { return each->placed(); });
         prune_at_ = (2 * jobs_.size()) + least_kept;
@@ -59,7 +59,7 @@ const Job *EvictionPolicy::next_user(Block &block) {
 }
 
 Block *EvictionPolicy::victim(std::span<Block *const> blocks, std::uint64_t tick) {
-drop_placed();
+    drop_placed();
     // The least is evicted first. Jobs are placed by falling rank, and then in the order of
     // submission.
     using Key = std::tuple<bool, float, std::uint64_t, std::uint64_t, Block *>;

@@ -15,11 +15,12 @@ public:
     /// For each job, in the order of submission.
     void expect(Job &job);
 
-    /// It is never one that was used at `tick`, which the current launch needs. There must be another.
+    /// It is never one that was used at `tick`, which the current launch needs. There must be
+    /// another.
     Block *victim(std::span<Block *const> blocks, std::uint64_t tick);
 
 private:
-void drop_placed();
+    void drop_placed();
     /// The first job that isn't placed and needs the block, if there is one in sight.
     const Job *next_user(Block &block);
 

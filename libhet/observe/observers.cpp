@@ -37,7 +37,6 @@ void Observers::on_completion(const Completion &completion) {
         return;
     }
     static constexpr std::array queues{"upload", "compute", "download"};
-    const Kernel *const kernel = completion.job.templ->pattern.kernel.get();
     Stamp stamp = completion.outcome.stamp;
     if (stamp.end == Clock::time_point{}) {
         stamp.begin = stamp.end = Clock::now();
@@ -47,7 +46,7 @@ void Observers::on_completion(const Completion &completion) {
                               ? queues.at(static_cast<std::size_t>(completion.kind))
                               : "",
                  .thread = stamp.thread,
-                 .name = kernel != nullptr ? std::string_view(kernel->name) : "acquire",
+                 .name = completion.name(),
                  .job = completion.job.serial,
                  .begin = stamp.begin,
                  .end = stamp.end,

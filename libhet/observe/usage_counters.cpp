@@ -41,23 +41,22 @@ UsageCounters::~UsageCounters() {
     flush();
 }
 
-UsageCounters::Entry &UsageCounters::entry(const DeviceBackend &backend, const Job &job) {
-    const Kernel *const kernel = job.templ->pattern.kernel.get();
+UsageCounters::Entry &UsageCounters::entry(const Completion &completion) {
+    const DeviceBackend &backend = completion.backend;
+    const Kernel *const kernel = completion.job.templ->pattern.kernel.get();
     std::pair key(backend.id, kernel != nullptr ? kernel->fingerprint : of_host);
     const bool other = entries_.size() >= most_entries && !entries_.contains(key);
     key.second = other ? of_others : key.second;
     auto &entry = entries_[key];
     if (!entry) {
-        const std::string_view name =
-            kernel != nullptr ? std::string_view(kernel->name) : "acquire";
         entry = std::make_unique<Entry>();
         entry->size = sizeof(het_tally);
         entry->flags = backend.info().counted_by_driver ? HET_TALLY_IN_DRIVER : 0;
-        // Kernels may share a name, so each tally has a number of its own.
+        // Kernels may share a name, so each entry has a number of its own.
         static std::atomic<std::uint64_t> next(Clock::now().time_since_epoch().count());
         entry->serial = next++;
         backend.processor->name.copy(entry->device, sizeof entry->device - 1);
-        (other ? "others" : name).copy(entry->kernel, sizeof entry->kernel - 1);
+        (other ? "others" : completion.name()).copy(entry->kernel, sizeof entry->kernel - 1);
     }
     entry->changed = true;
     if (!std::exchange(flush_due_, true)) {
@@ -76,7 +75,7 @@ UsageCounters::Entry &UsageCounters::entry(const DeviceBackend &backend, const J
 void UsageCounters::count(const Completion &completion) {
     const Job &job = completion.job;
     const Seconds time = completion.time;
-    het_counts &counters = entry(completion.backend, job).counters;
+    het_counts &counters = entry(completion).counters;
     if (completion.outcome.error) {
         ++(completion.kind == CommandKind::launch ? counters.jobs_failed : counters.copies_failed);
         return;

@@ -23,7 +23,7 @@ public:
 private:
     struct Entry;
 
-    Entry &entry(const DeviceBackend &backend, const Job &job) HET_LOCKED;
+    Entry &entry(const Completion &completion) HET_LOCKED;
 
     ContextLock &lock_;
     std::map<std::pair<BackendId, std::uint64_t>, std::unique_ptr<Entry>> entries_ HET_GUARDED;

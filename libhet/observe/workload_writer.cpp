@@ -16,13 +16,13 @@
 namespace het::core {
 namespace {
 
-/// The fields of a task's entry that are known before it has run.
-std::string fields_of(const JobDesc &task, std::size_t number, bool will_be_timed) {
-    if (!task.kernel) {
+/// The fields of a job's entry that are known before it has run.
+std::string fields_of(const JobDesc &desc, std::size_t number, bool will_be_timed) {
+    if (!desc.kernel) {
         return fmt::format(R"("name": "host {}", "host": true)", number);
     }
-    const Kernel &kernel = *task.kernel;
-    const policy::Work &work = task.work;
+    const Kernel &kernel = *desc.kernel;
+    const policy::Work &work = desc.work;
     const std::string name = kernel.name.substr(0, 200);
     std::string text = fmt::format(
         R"("name": {}, "kernel": {}, "type": "{}", "bytes": {}, "items": {}, "wide": {}, "profile": "{:016x}", "size": {})",
@@ -34,13 +34,13 @@ std::string fields_of(const JobDesc &task, std::size_t number, bool will_be_time
                             kernel.declared ? kernel.declared->flops * work.items : work.flops);
     }
     if (kernel.builtin == Builtin::gemm && work.flops > 0) {
-        const std::uint64_t m = task.slice.size(1);
-        const std::uint64_t n = task.slice.size(0);
+        const std::uint64_t m = desc.slice.size(1);
+        const std::uint64_t n = desc.slice.size(0);
         text += fmt::format(R"(, "shape": [{}, {}, {}])", m, n,
                             std::llround(work.flops / static_cast<double>(2 * m * n)));
     }
     text += has_known_work(kernel) ? "" : R"(, "exact": false)";
-    text += task.split_dim ? R"(, "divisible": true)" : "";
+    text += desc.split_dim ? R"(, "divisible": true)" : "";
     return kernel.cpu_only() ? text + R"(, "on": ["cpu"])" : text;
 }
 
@@ -135,13 +135,13 @@ struct WorkloadWriter::State {
         tracked.cells.update(rect, [&](Cell &cell) { cell = {self}; });
     }
 
-    Entry &add(const JobDesc &task, const Numbers &after) {
+    Entry &add(const JobDesc &desc, const Numbers &after) {
         Entry &entry = entries.emplace_back(
-            Entry{fields_of(task, entries.size(), live), {after.begin(), after.end()}});
-        each_touch(task.args, task.slice, [&](const Arg &arg, const Rect &rect) {
+            Entry{fields_of(desc, entries.size(), live), {after.begin(), after.end()}});
+        each_touch(desc.args, desc.slice, [&](const Arg &arg, const Rect &rect) {
             entry.accesses.push_back({&track(arg.buffer), rect, arg.use,
-                                      task.split_dim && !follows(arg, *task.split_dim),
-                                      !task.kernel});
+                                      desc.split_dim && !follows(arg, *desc.split_dim),
+                                      !desc.kernel});
         });
         return entry;
     }
@@ -245,11 +245,11 @@ void WorkloadWriter::add(Job &job, std::span<Job *const> after) {
     }
     state.by_serial[job.serial] = state.entries.size();
     const bool expanded = job.detail != nullptr;
-    const JobDesc &task = expand(job);
-    State::Entry &entry = state.add(task, earlier);
-    if (!task.kernel) {
+    const JobDesc &desc = expand(job);
+    State::Entry &entry = state.add(desc, earlier);
+    if (!desc.kernel) {
         state.host_access = JobRef(job);
-    } else if (!has_known_work(*task.kernel)) {
+    } else if (!has_known_work(*desc.kernel)) {
         entry.timed = JobRef(job);
     }
     if (!expanded) {
@@ -271,7 +271,7 @@ void WorkloadWriter::write() noexcept {
 std::string WorkloadWriter::text_of(const Recording &recording) {
     State state;
     for (const Recording::Node &node : recording.nodes()) {
-        state.add(node.task, node.after);
+        state.add(node.desc, node.after);
     }
     return state.text();
 }

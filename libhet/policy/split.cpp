@@ -132,7 +132,8 @@ double next_slice(const SplitPlan &plan, std::span<const SliceCost> costs, std::
     }
     slice = std::max(slice, cost.shortest / cost.pace());
     if (cost.min_fraction > 0) {
-        slice = cost.min_fraction * std::max(std::round(slice / cost.min_fraction), 1.0); // in whole waves
+        slice = cost.min_fraction *
+                std::max(std::round(slice / cost.min_fraction), 1.0); // in whole waves
     }
     return slice > share * 0.75 ? share : slice;
 }

@@ -16,8 +16,8 @@ struct SliceCost {
     /// For the whole job; a slice takes its fraction of each.
     Seconds run{}, fetch{}, write_back{};
     Joules joules;
-    double min_fraction = 0;   ///< a smaller slice doesn't fill the device, and so is no quicker
-    Seconds shortest{}; ///< a shorter slice is mostly overhead
+    double min_fraction = 0; ///< a smaller slice doesn't fill the device, and so is no quicker
+    Seconds shortest{};      ///< a shorter slice is mostly overhead
     unsigned confidence = 0;
 
     /// For the whole job, with its three stages overlapping.
@@ -55,7 +55,8 @@ struct GroupRange {
 enum class End : std::uint8_t { front, back };
 
 /// Every slice is sized here. It removes about `wanted` work-groups from one end of `rest`, which
-/// isn't empty. It cuts at a multiple of `grain` and leaves no less than half of one, unless that would take more than `most` from the front.
+/// isn't empty. It cuts at a multiple of `grain` and leaves no less than half of one, unless that
+/// would take more than `most` from the front.
 GroupRange take_slice(GroupRange &rest, double wanted, std::uint64_t grain, End end = End::front,
                       std::uint64_t most = UINT64_MAX);
 

@@ -36,7 +36,7 @@ Recording Recorder::end() {
     return std::move(entry.mapped().recording);
 }
 
-JobRef Recorder::add(JobDesc task, std::span<Job *const> after) {
+JobRef Recorder::add(JobDesc desc, std::span<Job *const> after) {
     auto &[id, recording] = *find();
     std::vector<std::size_t> earlier;
     for (const Job *job : after) {
@@ -52,7 +52,7 @@ JobRef Recorder::add(JobDesc task, std::span<Job *const> after) {
     event->serial = recording.nodes().size();
     event->failure = to_failure({EINVAL, "the job was only recorded; use the event of a replay"});
     event->event = Job::is_done;
-    recording.add(std::move(task), std::move(earlier));
+    recording.add(std::move(desc), std::move(earlier));
     return event;
 }
 

@@ -19,8 +19,8 @@ public:
     [[nodiscard]] bool active() {
         return count_.load(std::memory_order_relaxed) != 0 && find() != nullptr;
     }
-    /// Only then. Returns an event that stands for the task.
-    JobRef add(JobDesc task, std::span<Job *const> after);
+    /// Requires active(). Returns an event that stands for the job.
+    JobRef add(JobDesc desc, std::span<Job *const> after);
 
 private:
     struct Entry {

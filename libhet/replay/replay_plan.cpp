@@ -29,7 +29,7 @@ public:
             std::ranges::any_of(recording_.nodes()[node].inputs, [&](const auto &input) {
                 return input.carries_failure && members_.contains(input.from);
             });
-        for (const Arg &arg : recording_.nodes()[node].task.args) {
+        for (const Arg &arg : recording_.nodes()[node].desc.args) {
             if (arg.buffer && buffers_.insert(arg.buffer.get()).second) {
                 bytes_ += shape_for(arg.buffer->shape(), arg.buffer->shape().whole()).bytes();
             }
@@ -70,11 +70,11 @@ void ReplayPlan::mark_runs(const Recording &recording, const PlanInput &input,
     std::unique_ptr<FusedRun> run;
     const DeviceBackend *previous = nullptr;
     for (Choice &choice : choices) {
-        const JobDesc &task = recording.nodes()[choice.node].task;
+        const JobDesc &desc = recording.nodes()[choice.node].desc;
         const DeviceBackend *const backend = choice.backend;
         const bool fusable =
             backend != nullptr && backend->discrete() && before[choice.node] == backend &&
-            choice.program != nullptr && choice.program->fusable() && task.slice.items() != 0 &&
+            choice.program != nullptr && choice.program->fusable() && desc.slice.items() != 0 &&
             estimate_on(input.estimates[choice.node], backend->processor->index)->run <
                 tuning::worth_fusing;
         choice.joins = fusable && run && backend == previous && run->add(choice.node);
@@ -96,7 +96,7 @@ void ReplayPlan::add_step(const Recording &recording, std::span<const Choice> ru
     std::vector<FusedLaunch::Member> members;
     for (const Choice &choice : run) {
         const Recording::Node &node = recording.nodes()[choice.node];
-        members.push_back({&node.task, choice.program});
+        members.push_back({&node.desc, choice.program});
         step_of[choice.node] = steps_.size();
         for (const std::size_t earlier : node.after) {
             if (step_of[earlier] != steps_.size()) {
@@ -104,14 +104,14 @@ void ReplayPlan::add_step(const Recording &recording, std::span<const Choice> ru
             }
         }
     }
-    JobDesc task = run.size() > 1 ? FusedLaunch::fuse(members) : *members.front().task;
+    JobDesc desc = run.size() > 1 ? FusedLaunch::fuse(members) : *members.front().desc;
     if (const DeviceBackend *const backend = run.front().backend) {
-        task.planned = backend->id;
-        task.affinity = task.fused ? backend->handle.affinity() : task.affinity;
+        desc.planned = backend->id;
+        desc.affinity = desc.fused ? backend->handle.affinity() : desc.affinity;
     }
-    step.templ = std::make_shared<PlacedTemplate>(task);
-    step.kernel = task.kernel;
-    step.values = values_of(task.fused ? task.args : members.front().task->args);
+    step.templ = std::make_shared<PlacedTemplate>(desc);
+    step.kernel = desc.kernel;
+    step.values = values_of(desc.fused ? desc.args : members.front().desc->args);
     steps_.push_back(std::move(step));
 }
 

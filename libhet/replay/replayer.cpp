@@ -25,8 +25,8 @@ PlanInput Replayer::plan_input(const Recording &recording) {
         recording.buffers(), [](const auto &buffer) { return stored(*buffer).storage.pinned(); });
     PlanInput result;
     for (const Recording::Node &node : recording.nodes()) {
-        submitter_.require_threads(node.task.kernel.get());
-        const auto [objective, candidates, options] = explainer_.price(node.task);
+        submitter_.require_threads(node.desc.kernel.get());
+        const auto [objective, candidates, options] = explainer_.price(node.desc);
         result.objective = objective;
         auto &estimates = result.estimates.emplace_back();
         const Locked locked(dispatcher_.lock);
@@ -34,7 +34,7 @@ PlanInput Replayer::plan_input(const Recording &recording) {
             const policy::Option &option = options[estimates.size()];
             // Until it has run, a job is taken to fill the cores if it has work-items for them.
             const bool wide = candidate.backend().discrete() ||
-                              (node.task.work.items > 1 && option.occupancy > 0.5);
+                              (node.desc.work.items > 1 && option.occupancy > 0.5);
             estimates.push_back({&candidate.backend(), candidate.build->program.get(),
                                  option.run.time, policy::energy_of(option, option.run.time, 0),
                                  wide});

@@ -52,7 +52,8 @@ void Choices::price_slices(double priced_fraction) {
              .fetch = (option.fetch.time - option.shared_fetch) / priced_fraction,
              .write_back = option.write_back.time / priced_fraction,
              .joules = policy::energy_of(option, times.run, static_cast<std::uint64_t>(bytes)),
-             .min_fraction = std::clamp(times.min_fraction, 1 / static_cast<double>(job.groups), 1.0),
+             .min_fraction =
+                 std::clamp(times.min_fraction, 1 / static_cast<double>(job.groups), 1.0),
              .shortest = discrete ? tuning::shortest_discrete_slice : tuning::shortest_host_slice,
              .confidence = times.confidence});
     }

@@ -22,8 +22,9 @@ public:
     }
     /// Sets `options` and `slice_costs` for what is left of a split job.
     void price_rest(const Split &split, Clock::time_point now);
-    /// After price(): sets `estimates`, and returns the index of the cheapest option. If it `may_split`
-    /// and that may pay, each of `plans` becomes a further option, after the candidates'.
+    /// After price(): sets `estimates`, and returns the index of the cheapest option. If it
+    /// `may_split` and that may pay, each of `plans` becomes a further option, after the
+    /// candidates'.
     std::size_t compare(const policy::Objective &objective, bool may_split);
     /// The horizon only matters to energy, so it is left out unless that counts or it is asked for.
     policy::Objective objective(Clock::time_point now, bool with_horizon = false);

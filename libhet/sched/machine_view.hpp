@@ -48,7 +48,7 @@ struct JobView {
 
 /// How slices of a job have run on a candidate.
 struct SliceTimes {
-    Seconds run{};    ///< for the whole job
+    Seconds run{};           ///< for the whole job
     double min_fraction = 0; ///< the fraction that it takes to fill the processor
     unsigned confidence = policy::History::full_confidence;
 };
@@ -63,7 +63,7 @@ struct Placement {
     Seconds finish{};                       ///< from now, as expected
 };
 
-/// find_candidates() and repeat() choose the job that the later calls are about. The functions with
+/// find_candidates() chooses the job that the later calls are about. The functions with
 /// a body are for devices that must be started and times that must be learned.
 class MachineView {
 public:

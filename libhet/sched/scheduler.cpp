@@ -88,16 +88,19 @@ bool Scheduler::could_overlap_copies(Clock::time_point now) {
     return option.fetch.time + option.write_back.time + option.run.time > tuning::worth_slicing;
 }
 
-/// If the job could take any time at all, the host's cores time a small part of it first. Returns whether they do.
+/// If the job could take any time at all, the host's cores time a small part of it first. Returns
+/// whether they do.
 bool Scheduler::probe(Clock::time_point now) {
-const JobView &job = choices_.job;
-const CandidateView &host = job.candidates.front();
-const policy::Option &option = choices_.options.front();
-const bool needed = job.may_split && splitter_.idle() && !host.discrete && (!host.timed || option.run.time > tuning::worth_slicing) && view_.cost_unknown() && view_.slice_times(0, option).min_fraction <= 0.25;
-if (needed) {
-splitter_.begin({.job = job.id, .groups = job.groups, .probe = 0}, now);
-}
-return needed;
+    const JobView &job = choices_.job;
+    const CandidateView &host = job.candidates.front();
+    const policy::Option &option = choices_.options.front();
+    const bool needed = job.may_split && splitter_.idle() && !host.discrete &&
+                        (!host.timed || option.run.time > tuning::worth_slicing) &&
+                        view_.cost_unknown() && view_.slice_times(0, option).min_fraction <= 0.25;
+    if (needed) {
+        splitter_.begin({.job = job.id, .groups = job.groups, .probe = 0}, now);
+    }
+    return needed;
 }
 
 void Scheduler::place_on_only_candidate(Clock::time_point now) {
@@ -116,8 +119,8 @@ void Scheduler::drain_own_queues(Clock::time_point now) {
             --waiting_for_one_;
             if (repeat_or_find(job, now)) {
                 const bool has_choice = choices_.job.candidates.size() > 1;
-must_scan_shared_ = must_scan_shared_ || has_choice;
-has_choice ? wait_in(shared_) : place_on_only_candidate(now);
+                must_scan_shared_ = must_scan_shared_ || has_choice;
+                has_choice ? wait_in(shared_) : place_on_only_candidate(now);
             }
         }
     }

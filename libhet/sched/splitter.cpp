@@ -27,24 +27,24 @@ void Splitter::begin(Split split, Clock::time_point now) {
 
 /// Hands out slices until no candidate should have another.
 void Splitter::feed(Split &split, Clock::time_point now) {
-Step step = Step::candidate_lost;
-while (step != Step::nothing_to_do && !split.rest.empty()) {
-if (step == Step::candidate_lost) {
-split.failed = !choices_.find(split.job);
-if (split.failed || (split.probe && probe(split, now))) {
-return;
-}
-}
-step = next_slice(split, now);
-}
+    Step step = Step::candidate_lost;
+    while (step != Step::nothing_to_do && !split.rest.empty()) {
+        if (step == Step::candidate_lost) {
+            split.failed = !choices_.find(split.job);
+            if (split.failed || (split.probe && probe(split, now))) {
+                return;
+            }
+        }
+        step = next_slice(split, now);
+    }
 }
 
 /// Returns true once the split is over.
 bool Splitter::advance(Split &split, Clock::time_point now) {
-if (!split.failed && !split.paused) {
-feed(split, now);
-}
-if ((!split.failed && !split.rest.empty()) ||
+    if (!split.failed && !split.paused) {
+        feed(split, now);
+    }
+    if ((!split.failed && !split.rest.empty()) ||
         std::ranges::any_of(split.in_flight, [](const auto &each) { return each.second.slices; })) {
         return false;
     }

@@ -51,7 +51,7 @@ struct DeviceParts {
     }
     /// A job with a work-item for each byte of `data`.
     Job &make_job(Use use) {
-        const JobDesc task{.kernel = kernel,
+        const JobDesc desc{.kernel = kernel,
                            .args = {{.kind = HET_ARG_BUFFER,
                                      .use = use,
                                      .buffer = data,
@@ -60,11 +60,11 @@ struct DeviceParts {
                            .slice = {.range = {bytes, 1, 1}, .end = {bytes, 1, 1}},
                            .work = {.flops = bytes, .items = bytes},
                            .split_dim = 0};
-        PlacedTemplate &templ = templates.emplace_back(task);
+        PlacedTemplate &templ = templates.emplace_back(desc);
         templ.pattern.kernel = kernel;
         templ.record = &catalog.record_of(kernel);
-        Job &job = *jobs.emplace_back(templ.make_job(values_of(task.args)));
-        job.detail = std::make_unique<JobDetail>(task);
+        Job &job = *jobs.emplace_back(templ.make_job(values_of(desc.args)));
+        job.detail = std::make_unique<JobDetail>(desc);
         return job;
     }
 

@@ -10,11 +10,11 @@ namespace {
 class Models : public testing::Test {
 protected:
     void learn(Seconds time, double fraction = 1, bool stalled = false, Extent group = {}) {
-        model.learn(task, {time, fraction, 1, group, stalled, fraction < 1, false});
+        model.learn(desc, {time, fraction, 1, group, stalled, fraction < 1, false});
     }
 
     static constexpr double size = 1e9;
-    JobDesc task{.kernel = DeviceParts::make_kernel(),
+    JobDesc desc{.kernel = DeviceParts::make_kernel(),
                  .work = {.flops = size, .items = 1e6},
                  .split_dim = 0};
     PerformanceModel device{.discrete = true, .profile = {.flops = 1e11}};
@@ -22,31 +22,31 @@ protected:
 };
 
 TEST_F(Models, AGuessGivesWayToRunsAndInformsOtherDevices) {
-    EXPECT_DOUBLE_EQ(model.predict(task).time.count(), 0.01);
+    EXPECT_DOUBLE_EQ(model.predict(desc).time.count(), 0.01);
     learn(5s, 1, /*stalled=*/true);
     EXPECT_FALSE(model.timed());
     learn(80ms, 1, /*stalled=*/true); // only the first is excused
-    EXPECT_EQ(model.predict(task).origin, HET_MEASURED);
+    EXPECT_EQ(model.predict(desc).origin, HET_MEASURED);
     EXPECT_DOUBLE_EQ(model.rough_time(size / 2).count(), 0.04);
     EXPECT_TRUE(model.knows(2 * size) && !model.knows(4 * size));
 
     PerformanceModel faster{.profile = {.flops = 4e11}};
-    EXPECT_NEAR(KernelModel(faster, 100).predict(task, std::array{&model}).time.count(), 0.02,
+    EXPECT_NEAR(KernelModel(faster, 100).predict(desc, std::array{&model}).time.count(), 0.02,
                 1e-9);
 }
 
 TEST_F(Models, ASliceIsScaledToItsJobButNotBelowWhatFillsTheDevice) {
     learn(10ms, 0.25);
-    EXPECT_DOUBLE_EQ(model.predict(task).time.count(), 0.04);
+    EXPECT_DOUBLE_EQ(model.predict(desc).time.count(), 0.04);
     model.forget_slices(size);
     EXPECT_FALSE(model.sliced_time(size));
-    device.profile.lanes = task.work.items / 2;
+    device.profile.lanes = desc.work.items / 2;
     learn(10ms, 0.25);
     EXPECT_DOUBLE_EQ(model.sliced_time(size).value_or(0s).count(), 0.02);
 }
 
 TEST_F(Models, AnotherGroupSizeIsTriedAfterEachIntervalAndKeptIfFaster) {
-    task.open_group = true;
+    desc.open_group = true;
     const auto best_after_runs = [&](std::uint64_t group, Seconds time) {
         for (int run = 0; run < 3; ++run) {
             learn(time, 1, false, {group, 1, 1});

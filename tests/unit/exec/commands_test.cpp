@@ -140,7 +140,7 @@ protected:
         });
         Arg reduced = by_item(total, HET_REDUCE_SUM);
         reduced.footprint = {};
-        return make_task(kernel, {by_item(data, HET_READ), reduced}, {1, {length}});
+        return make_desc(kernel, {by_item(data, HET_READ), reduced}, {1, {length}});
     }
 
     void run_slice(DeviceBackend &backend, policy::GroupRange part) {
@@ -221,30 +221,30 @@ using FusedLaunchTest = Composed;
 TEST_F(FusedLaunchTest, CombinesUsesAndGivesItsMembersTheBuffersThatItHas) {
     const auto kernel = add_one(data).kernel;
     const auto program = device().device->compile(*kernel, {1, 1, 1});
-    const JobDesc reads_all = make_task(kernel, {by_item(data, HET_READ)}, {1, {length}});
-    const JobDesc writes_some = make_task(kernel, {by_item(data, HET_WRITE)}, {1, {16}});
-    JobDesc task =
+    const JobDesc reads_all = make_desc(kernel, {by_item(data, HET_READ)}, {1, {length}});
+    const JobDesc writes_some = make_desc(kernel, {by_item(data, HET_WRITE)}, {1, {16}});
+    JobDesc desc =
         FusedLaunch::fuse({{{&reads_all, program.get()}, {&writes_some, program.get()}}});
-    ASSERT_EQ(task.args.size(), 3U); // the buffer, and its two parts
-    EXPECT_EQ(std::pair(task.args[1].view, task.args[1].use),
+    ASSERT_EQ(desc.args.size(), 3U); // the buffer, and its two parts
+    EXPECT_EQ(std::pair(desc.args[1].view, desc.args[1].use),
               std::pair(Rect{0, 0, 1, 16}, HET_UPDATE));
-    EXPECT_EQ(std::pair(task.args[2].view, task.args[2].use),
+    EXPECT_EQ(std::pair(desc.args[2].view, desc.args[2].use),
               std::pair(Rect{0, 16, 1, 48}, HET_READ));
 
-    task.args[0].buffer = buffer_of(ascending(0));
-    EXPECT_EQ(task.fused->members(task.args).at(1).args[0].buffer, task.args[0].buffer);
+    desc.args[0].buffer = buffer_of(ascending(0));
+    EXPECT_EQ(desc.fused->members(desc.args).at(1).args[0].buffer, desc.args[0].buffer);
 }
 
 TEST_F(FusedLaunchTest, CapturesOnceForEachSetOfBlocks) {
     const JobDesc step = add_one(data);
     const auto program = device().device->compile(*step.kernel, step.slice.group);
-    JobDesc task = FusedLaunch::fuse({{{&step, program.get()}, {&step, program.get()}}});
+    JobDesc desc = FusedLaunch::fuse({{{&step, program.get()}, {&step, program.get()}}});
     const auto other = buffer_of(ascending(100));
     for (const auto &buffer : {data, other, data}) {
-        for (Arg &arg : task.args) {
+        for (Arg &arg : desc.args) {
             arg.buffer = buffer;
         }
-        run(task, device());
+        run(desc, device());
     }
     EXPECT_EQ(model->captures, 2U);
     EXPECT_EQ(read(data), ascending(4));

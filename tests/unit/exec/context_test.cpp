@@ -33,7 +33,7 @@ protected:
             runtime_ = std::make_unique<Runtime>(options);
             for (DeviceHandle *handle : runtime_->devices.list()) {
                 const Locked locked(runtime_->lock);
-                handle->backend->calibration = Stage::over;
+                handle->backend->calibration = Stage::done;
             }
         }
         return *runtime_;
@@ -46,25 +46,25 @@ protected:
         }
     }
 
-    JobDesc on(const char *device, JobDesc task) {
-        task.affinity = runtime().devices.find(device).affinity();
-        return task;
+    JobDesc on(const char *device, JobDesc desc) {
+        desc.affinity = runtime().devices.find(device).affinity();
+        return desc;
     }
 
     /// Returns its errno.
-    int run(const JobDesc &task) {
-        const JobRef job = runtime().submitter.submit(task);
+    int run(const JobDesc &desc) {
+        const JobRef job = runtime().submitter.submit(desc);
         runtime().waiter.wait(*job);
         runtime().submitter.take_failure();
         return code_of(job->failure);
     }
 
     /// A job for the cores, with a template of its own that is known to take `seconds`.
-    JobRef enter(JobDesc task, float seconds, const Jobs &after = {}) HET_LOCKED {
-        task.planned = runtime_->cores->id;
-        const auto templ = std::make_shared<PlacedTemplate>(task);
+    JobRef enter(JobDesc desc, float seconds, const Jobs &after = {}) HET_LOCKED {
+        desc.planned = runtime_->cores->id;
+        const auto templ = std::make_shared<PlacedTemplate>(desc);
         templ->core_time.observe(seconds, false);
-        JobRef job = templ->make_job(values_of(task.args));
+        JobRef job = templ->make_job(values_of(desc.args));
         runtime_->intake.enter(*job, after);
         return job;
     }
@@ -169,11 +169,11 @@ TEST_F(ContextViewTest, ShowsAJobsCandidatesAndForbidsSplittingOneWithADeadline)
     options.weights = {3, 4};
     Runtime &context = runtime();
     const JobRef gate = context.submitter.promise();
-    JobDesc task = add_one(buffer_of(ascending(0)));
-    const JobRef free = context.submitter.submit(task, Jobs{gate.get()});
-    task.deadline = Seconds(100);
-    task.weights = {5, 6};
-    const JobRef urgent = context.submitter.submit(on("model0", task), Jobs{gate.get()});
+    JobDesc desc = add_one(buffer_of(ascending(0)));
+    const JobRef free = context.submitter.submit(desc, Jobs{gate.get()});
+    desc.deadline = Seconds(100);
+    desc.weights = {5, 6};
+    const JobRef urgent = context.submitter.submit(on("model0", desc), Jobs{gate.get()});
     {
         const Locked locked(context.lock);
         const auto seen = [&](Job &job) HET_LOCKED {
@@ -186,7 +186,7 @@ TEST_F(ContextViewTest, ShowsAJobsCandidatesAndForbidsSplittingOneWithADeadline)
         EXPECT_EQ(seen(*free), std::tuple(2U, false, length, true, 3.0));
         EXPECT_EQ(seen(*urgent), std::tuple(1U, true, length, false, 5.0));
     }
-    context.submitter.keep(*gate, nullptr);
+    context.submitter.fulfil(*gate, nullptr);
 }
 
 using BatchExecutorTest = InRuntime;
@@ -206,7 +206,7 @@ TEST_F(BatchExecutorTest, FreesAJobFromOneThatBlocksTheirBatch) {
 }
 
 // The destructor of what a kernel has captured runs as deferred work, and may wait for a job.
-TEST_F(BatchExecutorTest, DISABLED_FreesABatchFromAWaitInTheDeferredWorkBeforeIt) {
+TEST_F(BatchExecutorTest, FreesABatchFromAWaitInTheDeferredWorkBeforeIt) {
     Runtime &context = runtime();
     JobRef second;
     bool waited = false;
@@ -259,11 +259,11 @@ TEST_F(DeviceQueuesTest, IsBusyWhileAPolledDeviceHasACommand) {
 }
 
 // Freeing a device's memory calls its queue of uploads. Only a sanitizer sees this fail.
-TEST_F(DeviceQueuesTest, DISABLED_OutlivesTheBuffersOfAnUnfinishedRecording) {
-    const auto record_last_use = [&](const JobDesc &task) {
-        EXPECT_EQ(run(task), 0);
+TEST_F(DeviceQueuesTest, OutlivesTheBuffersOfAnUnfinishedRecording) {
+    const auto record_last_use = [&](const JobDesc &desc) {
+        EXPECT_EQ(run(desc), 0);
         runtime().recorder.begin();
-        runtime().recorder.add(task, {});
+        runtime().recorder.add(desc, {});
     };
     record_last_use(on("model0", add_one(buffer_of(ascending(0)))));
     close();
@@ -358,7 +358,7 @@ TEST_F(WaiterTest, GivesUpAtItsLimitAndRefusesWaitsThatCouldNeverEnd) {
     const JobRef job = context.submitter.submit(on("cpu0", waits), Jobs{gate.get()});
     later = context.submitter.submit({}, Jobs{job.get()});
     EXPECT_FALSE(waiter.wait(*job, Clock::now()) || waiter.wait_all(Clock::now()));
-    context.submitter.keep(*gate, nullptr);
+    context.submitter.fulfil(*gate, nullptr);
     EXPECT_TRUE(waiter.wait_all());
     EXPECT_EQ(codes, (Ints{EDEADLK, EDEADLK, 0}));
 }
@@ -369,11 +369,11 @@ TEST_F(SubmitterTest, RepeatsAKeptTemplateWithOtherBuffersAndCancelsOnlyWhatIsNo
     Submitter &submitter = runtime().submitter;
     const auto data = buffer_of(ascending(0));
     const auto other = buffer_of(ascending(100));
-    const JobDesc task = on("cpu0", add_one(data));
+    const JobDesc desc = on("cpu0", add_one(data));
     const auto values = values_of(add_one(other).args);
     const JobRef gate = submitter.promise();
     EXPECT_FALSE(submitter.submit_like("key", values, {}));
-    const JobRef held = submitter.submit_and_keep(task, Jobs{gate.get()}, "key", task.kernel);
+    const JobRef held = submitter.submit_and_keep(desc, Jobs{gate.get()}, "key", desc.kernel);
     const JobRef like = submitter.submit_like("key", values, {});
     runtime().waiter.wait(*like);
     EXPECT_FALSE(submitter.cancel(*like));
@@ -382,7 +382,7 @@ TEST_F(SubmitterTest, RepeatsAKeptTemplateWithOtherBuffersAndCancelsOnlyWhatIsNo
     EXPECT_TRUE(submitter.cancel(*held));
     EXPECT_TRUE(held->done());
     EXPECT_EQ(code_of(held->failure), ECANCELED);
-    submitter.keep(*gate, nullptr);
+    submitter.fulfil(*gate, nullptr);
     runtime().waiter.wait_all();
     EXPECT_EQ(on_host(*data), ascending(0));
     EXPECT_EQ(on_host(*other), ascending(101));
@@ -440,10 +440,10 @@ TEST_F(ObserversTest, TracesEachCommandOnItsQueue) {
 
 TEST_F(ObserversTest, WritesTheProgramsJobsAsAWorkloadWithTheDataBetweenThem) {
     options.record_dir = dir;
-    const auto record = [&](const JobDesc &task) {
-        run(task);
+    const auto record = [&](const JobDesc &desc) {
+        run(desc);
         runtime().submitter.run(on("cpu0", call_of([] {}, "internal")));
-        run(task);
+        run(desc);
     };
     record(on("cpu0", add_one(buffer_of(ascending(0)))));
     const std::string workload = files().at(0);
@@ -496,7 +496,7 @@ TEST_F(ReplayerTest, RunsAllJobsOnTheGivenBuffersOnceThoseThatItFollowsAreDone) 
         const Locked locked(context.lock);
         EXPECT_EQ(end->detail->members.at(0)->state, JobState::blocked);
     }
-    context.submitter.keep(*gate, nullptr);
+    context.submitter.fulfil(*gate, nullptr);
     context.waiter.wait(*end);
     EXPECT_EQ(on_host(*swapped), ascending(102));
     EXPECT_EQ(on_host(*recorded), ascending(0));

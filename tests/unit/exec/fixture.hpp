@@ -64,16 +64,16 @@ inline JobDesc add_one(const std::shared_ptr<Buffer> &buffer, std::uint64_t item
             ++static_cast<int *>(call.args[0].data)[x];
         }
     });
-    return make_task(kernel, {by_item(buffer, HET_UPDATE)}, {1, {items}});
+    return make_desc(kernel, {by_item(buffer, HET_UPDATE)}, {1, {items}});
 }
 
 /// One work-item, with no arguments.
 inline JobDesc call_of(const std::function<void()> &body, const std::string &name = "call") {
-    return make_task(kernel_of(name, 0, [body](het_call &) { body(); }), {}, {1, {1}});
+    return make_desc(kernel_of(name, 0, [body](het_call &) { body(); }), {}, {1, {1}});
 }
 
 inline JobDesc host_read(const std::shared_ptr<Buffer> &buffer) {
-    return make_host_task(buffer, buffer->shape().whole(), HET_READ);
+    return make_host_desc(buffer, buffer->shape().whole(), HET_READ);
 }
 
 /// An errno, or 0.
@@ -140,10 +140,10 @@ protected:
     DeviceBackend &device() { return topology.backends()[1]; }
     DeviceBackend &second_device() { return topology.backends()[2]; }
 
-    Job &enter(const JobDesc &task, const Jobs &after = {}) {
-        const auto templ = std::make_shared<PlacedTemplate>(task);
-        templ->record = task.kernel ? &catalog.record_of(task.kernel) : nullptr;
-        Job &job = *entered_.emplace_back(templ->make_job(values_of(task.args)));
+    Job &enter(const JobDesc &desc, const Jobs &after = {}) {
+        const auto templ = std::make_shared<PlacedTemplate>(desc);
+        templ->record = desc.kernel ? &catalog.record_of(desc.kernel) : nullptr;
+        Job &job = *entered_.emplace_back(templ->make_job(values_of(desc.args)));
         jobs.adopt(job);
         link(job, after, nullptr);
         if (job.blockers == 0) {
@@ -199,9 +199,9 @@ protected:
     }
 
     /// Returns what the observer has heard meanwhile.
-    Lines run(const JobDesc &task, DeviceBackend &backend) {
+    Lines run(const JobDesc &desc, DeviceBackend &backend) {
         observer.lines.clear();
-        place(enter(task), backend);
+        place(enter(desc), backend);
         drain();
         return observer.lines;
     }

@@ -13,9 +13,9 @@ namespace {
 class BatchQueueTest : public Composed {
 protected:
     /// A job that only the cores can run, and that is known to take `seconds`.
-    Job &enter_timed(JobDesc task, const Jobs &after = {}, float seconds = 1e-7F) {
-        task.affinity = cores().handle.affinity();
-        Job &job = enter(task, after);
+    Job &enter_timed(JobDesc desc, const Jobs &after = {}, float seconds = 1e-7F) {
+        desc.affinity = cores().handle.affinity();
+        Job &job = enter(desc, after);
         template_of(job).core_time.observe(seconds, false);
         return job;
     }
@@ -147,7 +147,7 @@ protected:
         model->fuses = true;
         const auto kernel =
             kernel_of("count", 0, [this](het_call &call) { items += call.end[0] - call.begin[0]; });
-        Job &job = enter(make_task(kernel, {}, {1, {length}}));
+        Job &job = enter(make_desc(kernel, {}, {1, {length}}));
         const Launcher::Target target = target_of(job, device());
         std::deque<Command> launches;
         RecordingListener listener(std::ssize(quiet));

@@ -22,10 +22,10 @@ struct Graph {
         }
     }
 
-    Job &submit(const Jobs &after = {}, JobDesc task = {}) {
-        task.kernel = kernel;
-        const auto templ = std::make_shared<LaunchTemplate>(task);
-        Job &job = *jobs.emplace_back(templ->make_job(values_of(task.args)));
+    Job &submit(const Jobs &after = {}, JobDesc desc = {}) {
+        desc.kernel = kernel;
+        const auto templ = std::make_shared<LaunchTemplate>(desc);
+        Job &job = *jobs.emplace_back(templ->make_job(values_of(desc.args)));
         graph.adopt(job);
         link(job, after, nullptr);
         if (job.blockers == 0) {

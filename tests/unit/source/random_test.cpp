@@ -107,7 +107,7 @@ core::JobDesc task_for(const AnyKernel &kernel, unsigned dims, const Problem &pr
         return core::Extent{static_cast<std::uint64_t>(sizes[0]),
                             static_cast<std::uint64_t>(sizes[1]), 1};
     };
-    return core::make_task(kernel.get()->kernel, std::move(args),
+    return core::make_desc(kernel.get()->kernel, std::move(args),
                            {dims, extent(problem.range), extent(problem.group)});
 }
 
@@ -118,22 +118,22 @@ bool is_touched(const core::Arg &arg, const core::Slice &slice, std::size_t plac
     });
 }
 
-void expect_covered(const core::JobDesc &task, const Problem &problem, const Trace &trace) {
+void expect_covered(const core::JobDesc &desc, const Problem &problem, const Trace &trace) {
     for (const auto &[id, access, place] : trace.entries) {
-        const core::Arg &arg = task.args[3 + access.array];
+        const core::Arg &arg = desc.args[3 + access.array];
         const auto group_of = [&, &id = id](unsigned dim) {
             return id.at(dim) / problem.group.at(dim);
         };
         const core::Slice own =
-            task.slice.cut(0, group_of(0), group_of(0) + 1).cut(1, group_of(1), group_of(1) + 1);
+            desc.slice.cut(0, group_of(0), group_of(0) + 1).cut(1, group_of(1), group_of(1) + 1);
         ASSERT_TRUE(place ? is_touched(arg, own, *place, problem.pitch) : !arg.inferred->bounded)
             << "work-item " << id[0] << ", " << id[1] << " at " << access.index << " of array "
             << +access.array;
         ASSERT_TRUE(!place || (access.writes ? core::writes(arg.use) : core::reads(arg.use)));
     }
-    const core::Arg &output = task.args.back();
+    const core::Arg &output = desc.args.back();
     if (output.use == HET_WRITE && !trace.leaves_a_view) {
-        ASSERT_EQ(trace.written.size() * sizeof(int), core::touched_bytes(output, task.slice))
+        ASSERT_EQ(trace.written.size() * sizeof(int), core::touched_bytes(output, desc.slice))
             << "not all is written";
     }
 }
@@ -147,7 +147,7 @@ protected:
     }
 
     /// The host's cores run all of it, or else its second half and a modelled device the first.
-    std::vector<int> execute(const AnyKernel &kernel, const core::JobDesc &task,
+    std::vector<int> execute(const AnyKernel &kernel, const core::JobDesc &desc,
                              const Problem &problem, bool in_slices) {
         std::vector<Buffer<int>> buffers;
         for (const std::vector<int> &array : problem.arrays) {
@@ -159,15 +159,15 @@ protected:
             return buffers[index].tile(0, problem.view.col, problem.view.rows, problem.view.cols);
         };
         const auto range_of = [&](const core::Extent &sizes) {
-            return task.slice.dims == 1 ? Range(sizes[0]) : Range(sizes[0], sizes[1]);
+            return desc.slice.dims == 1 ? Range(sizes[0]) : Range(sizes[0], sizes[1]);
         };
-        const unsigned dim = task.split_dim.value_or(0);
+        const unsigned dim = desc.split_dim.value_or(0);
         const std::uint64_t parts =
-            in_slices ? std::min<std::uint64_t>(task.slice.groups(dim), 2) : 1;
+            in_slices ? std::min<std::uint64_t>(desc.slice.groups(dim), 2) : 1;
         for (std::uint64_t part = 0; part < parts; ++part) {
-            const std::uint64_t middle = task.slice.groups(dim) / parts;
+            const std::uint64_t middle = desc.slice.groups(dim) / parts;
             const core::Slice slice =
-                task.slice.cut(dim, part * middle, part + 1 < parts ? middle : UINT32_MAX);
+                desc.slice.cut(dim, part * middle, part + 1 < parts ? middle : UINT32_MAX);
             context
                 .submit(kernel,
                         {.range = range_of(slice.range),
@@ -201,25 +201,25 @@ protected:
                             seed, job, problem.scalars[0], problem.scalars[1], problem.scalars[2],
                             problem.range[0], problem.range[1], problem.group[0], problem.group[1],
                             problem.view.rows, problem.view.cols));
-            const core::JobDesc task = task_for(kernel, generated.dims, problem);
+            const core::JobDesc desc = task_for(kernel, generated.dims, problem);
             expect_covered(task_for(with_all_reads, generated.dims, problem), problem, trace);
-            splittable += task.split_dim ? 1 : 0;
-            only_written += task.args.back().use == HET_WRITE ? 1 : 0;
+            splittable += desc.split_dim ? 1 : 0;
+            only_written += desc.args.back().use == HET_WRITE ? 1 : 0;
             if (!trace.leaves_a_view && !trace.races && executed++ < executed_jobs) {
-                EXPECT_EQ(execute(kernel, task, problem, false), trace.result);
-                EXPECT_EQ(execute(kernel, task, problem, true), trace.result);
+                EXPECT_EQ(execute(kernel, desc, problem, false), trace.result);
+                EXPECT_EQ(execute(kernel, desc, problem, true), trace.result);
                 ++compared;
             } else if (trace.leaves_a_view && !trace.races && !std::exchange(faulted, true)) {
-                expect_stopped(kernel, task, problem, trace);
+                expect_stopped(kernel, desc, problem, trace);
             }
         }
     }
 
     /// A read whose value is never used may have been compiled away.
-    void expect_stopped(const AnyKernel &kernel, const core::JobDesc &task, const Problem &problem,
+    void expect_stopped(const AnyKernel &kernel, const core::JobDesc &desc, const Problem &problem,
                         const Trace &trace) {
         try {
-            execute(kernel, task, problem, false);
+            execute(kernel, desc, problem, false);
             EXPECT_TRUE(std::ranges::none_of(
                 trace.entries, [](const auto &each) { return !each.place && each.access.writes; }));
         } catch (const Error &error) {
