@@ -125,7 +125,7 @@ unsigned BatchQueue::request_workers(unsigned cores) {
     return wanted > idle_workers ? wanted - std::exchange(idle_workers, wanted) : 0;
 }
 
-void BatchQueue::append(Batch &batch, Job &job) {
+void BatchQueue::append(Batch &batch, Job &job) const {
     const bool timed = template_of(job).core_time.count_job() || batch.traced_;
     job.state = JobState::placed;
     ++job.unfinished;

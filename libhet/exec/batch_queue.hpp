@@ -56,7 +56,7 @@ private:
     bool accepts(Job &job);
     [[nodiscard]] unsigned room() const;
     void enqueue(Job &job, bool urgent);
-    void append(Batch &batch, Job &job);
+    void append(Batch &batch, Job &job) const;
     void add_successors(Batch &batch, float &seconds);
     std::uint32_t halt(Batch &batch);
     void retire_until(Batch &batch, std::uint32_t end);

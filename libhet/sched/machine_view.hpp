@@ -63,8 +63,8 @@ struct Placement {
     Seconds finish{};                       ///< from now, as expected
 };
 
-/// find_candidates() chooses the job that the later calls are about. The functions with
-/// a body are for devices that must be started and times that must be learned.
+/// find_candidates() chooses the job that the later calls are about. A view whose devices are all
+/// started and whose predictions are exact needs only the pure functions.
 class MachineView {
 public:
     virtual ~MachineView() = default;
@@ -87,10 +87,10 @@ public:
 
     virtual void launch(JobId job, const Placement &placement) = 0;
     /// The view reports the slices' ends to `split`, which lives until end_split().
-    virtual void begin_split(Split &split) = 0;
+    virtual void begin_split(Split & /*split*/) {}
     virtual void launch_slice(Split &split, const Placement &placement,
                               policy::GroupRange part) = 0;
-    virtual void end_split(Split &split) = 0;
+    virtual void end_split(Split & /*split*/) {}
 
     /// The decision for the previous such job, if it is still good and pricing would cost too much.
     virtual std::optional<Placement> repeat(JobId /*job*/) { return std::nullopt; }

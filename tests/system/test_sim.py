@@ -61,7 +61,8 @@ def graph_in(path):
             [(a, task["id"]) for task in flow["specification"]["tasks"] for a in task["parents"]])
 
 
-@pytest.mark.parametrize("policy, makespan", [("heft", 80), ("peft", 85), ("cpop", 86), ("het", 73)])
+@pytest.mark.parametrize("policy, makespan",
+                         [("heft", 80), ("peft", 85), ("cpop", 86), ("het", 73)])
 def test_the_papers_example(het, policy, makespan):
     result = het.json("sim", PAPER, "--platform", "uniform:3:1B/s", "--policy", policy)
     assert (result["makespan_s"], result["origin"]) == (makespan, "simulated")
@@ -91,7 +92,8 @@ def test_a_task_takes_its_core_count(het, cores, makespan):
         task["coreCount"] = cores
     platform = write("cpu.toml", "[[device]]\nname = 'c'\nkind = 'cpu'\nunits = 4\n")
     for policy in "het", "heft", "het-queue":
-        result = het.json("sim", write("flow.json", flow), "--platform", platform, "--policy", policy)
+        result = het.json("sim", write("flow.json", flow), "--platform", platform,
+                          "--policy", policy)
         assert result["makespan_s"] == makespan, policy
         assert result["devices"][0]["utilisation"] == (0.75 if cores == 2.5 else 1)
         assert result["lower_bound_s"] == (30 if cores == 2.5 else makespan)

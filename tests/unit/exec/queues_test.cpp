@@ -113,11 +113,13 @@ TEST(LeasedLaunchesTest, KeepsTwoSlicesInFlightAndAddsUpTheirTimes) {
     EXPECT_FALSE(leased.has_room());
     EXPECT_TRUE(first->first && !second->first && !second->last);
     EXPECT_EQ(second->part.slice.begin[0], length / 4);
-    EXPECT_EQ(sliced.backlog.running.get(), 2);
+    first->pass = leased.pass();
+    EXPECT_EQ(sliced.backlog.running.get(), 1);
 
     leased.finish(*first, {.elapsed = Seconds(0.25)});
     EXPECT_TRUE(leased.has_room());
     EXPECT_EQ(leased.finish(*second, {.elapsed = Seconds(0.5)}).elapsed, Seconds(0.75));
+    first->pass = {};
     EXPECT_EQ(sliced.backlog.running.get(), 0);
 }
 

@@ -67,7 +67,8 @@ bool SimulatedView::take_events() {
                               [&](Id next) { --jobs_[next].unfinished; });
     }
     for (const Id number : returned) {
-        split_->slice_ended(launches_[number].device, slices_.extract(number).mapped(), now_);
+        const auto [split, part] = slices_.extract(number).mapped();
+        split->slice_ended(launches_[number].device, part, now_);
     }
     return !ran.empty() || !returned.empty();
 }
@@ -175,7 +176,7 @@ void SimulatedView::launch_slice(sched::Split &split, const sched::Placement &pl
     timing.memory *= fraction;
     timing.overhead += discrete ? Seconds{} : core::tuning::host_slice_overhead;
     slices_[engine_.place_slice({job_, device, platform_.devices[device].fastest(), discrete},
-                                fraction, timing, split.rest.empty())] = part;
+                                fraction, timing, split.rest.empty())] = {&split, part};
     launches_.push_back({device, placement.run, placement.occupancy});
 }
 

@@ -30,10 +30,8 @@ public:
                std::span<policy::Option> options) override;
     sched::SliceTimes slice_times(std::size_t candidate, const policy::Option &option) override;
     void launch(sched::JobId id, const sched::Placement &placement) override;
-    void begin_split(sched::Split &split) override { split_ = &split; }
     void launch_slice(sched::Split &split, const sched::Placement &placement,
                       policy::GroupRange part) override;
-    void end_split(sched::Split & /*split*/) override { split_ = nullptr; }
 
 private:
     struct JobState {
@@ -65,8 +63,8 @@ private:
     std::vector<JobState> jobs_;
     std::vector<Id> ready_;
     std::deque<Launch> launches_; ///< by the engine's number for each
-    sched::Split *split_ = nullptr;
-    std::map<Id, policy::GroupRange> slices_; ///< in flight, by the same numbers
+    std::map<Id, std::pair<sched::Split *, policy::GroupRange>>
+        slices_; ///< in flight, by the same numbers
     Id job_ = none;
 };
 
