@@ -31,7 +31,7 @@ public:
         SplitExecutor &splits;
     };
 
-    /// Without `weights`, the board's hold.
+    /// Without `weights`, it uses het-schedd's.
     ContextView(const Parts &parts, std::optional<policy::Weights> weights)
         : finder(parts.topology), parts_(parts), weights_(weights) {}
 
@@ -39,7 +39,7 @@ public:
         return parts_.topology.processors().size();
     }
     sched::Priority begin_waiting(sched::JobId id, std::size_t others) override;
-    /// It only looks at a job that isn't ready, such as one that is being explained.
+    /// A job that isn't `ready`, as when it is being explained, is never sealed or postponed.
     bool find_candidates(sched::JobView &view, std::span<const Seconds> held) HET_LOCKED override;
     policy::Objective objective(sched::JobId id) HET_LOCKED override;
     void price(sched::JobView &view, policy::GroupRange part, bool in_full,
@@ -73,7 +73,7 @@ public:
     void update_ranks(sched::Scheduler &scheduler);
 
     Clock::time_point now;
-    CandidateFinder finder; ///< it has the latest job's
+    CandidateFinder finder; ///< holds the latest job's candidates
     /// Fused jobs that their device can't take. Their members may still fit, there or elsewhere.
     Jobs to_unfuse;
 

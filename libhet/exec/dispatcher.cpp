@@ -8,7 +8,7 @@ namespace het::core {
 void Dispatcher::advance(Deferred &deferred, bool progress) {
     parts_.commands.advance(deferred);
     do {
-        // What a job submits goes first, so that few of those that wait for their own pile up.
+        // Jobs that a job submits go first, so that parents that wait for them don't pile up.
         parts_.batches.take_ready(/*urgent=*/RunningJob::innermost() != nullptr);
         if (parts_.jobs.ready.empty() && (!progress || parts_.scheduler.idle())) {
             break;

@@ -26,7 +26,7 @@ public:
     void require_threads(const Kernel *kernel);
 
     JobRef submit(const JobDesc &desc, std::span<Job *const> after = {}, bool internal = false);
-    /// Also keeps its template under `key`. `named` is the kernel whose address is in that.
+    /// Also keeps its template under `key`. `named` is the kernel whose address is part of the key.
     JobRef submit_and_keep(const JobDesc &desc, std::span<Job *const> after, std::string_view key,
                            std::weak_ptr<const Kernel> named);
     /// A job of the template that is kept under `key`. Null if there is none.

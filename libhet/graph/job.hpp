@@ -121,7 +121,7 @@ enum class JobKind : std::uint8_t {
 enum class FailureCause : std::uint8_t {
     own,
     predecessor,
-    withdrawn, ///< the program cancelled it, and it was done before it finished
+    withdrawn, ///< cancelled by the program: done at once, but in the graph until it finishes
 };
 
 /// A submitted job, kept small since a million may be pending: what it shares with similar jobs is

@@ -97,7 +97,7 @@ struct JobDetail : JobDesc {
     std::vector<Refusal> refusals;           ///< by backends, after it was placed there
     bool taken_back = false;                 ///< one of its launches was taken back
     std::vector<JobRef> members;             ///< of the replay that it ends
-    std::vector<JobRef> unfused;             ///< its fused jobs, if they had to run one by one
+    std::vector<JobRef> unfused;             ///< its member jobs, if they had to run one by one
     std::vector<std::shared_ptr<void>> kept; ///< what its commands use, such as evicted blocks
     std::shared_ptr<void> capture; ///< of its fused jobs; only its device queue touches it
 };

@@ -146,7 +146,8 @@ public:
     Program &operator=(const Program &) = delete;
     virtual ~Program() = default;
 
-    /// Throws what a launch would for its arguments alone. Their `memory` is the host's copy.
+    /// Throws what a launch would for its arguments alone. Their `memory` is the host's copy. It
+    /// runs under the context's lock, so it must be quick.
     virtual void validate(const Launch & /*job*/) const {}
 
     /// Whether launching it runs code of the program's that may read or change its thread's state,

@@ -15,8 +15,8 @@ public:
     /// For each job, in the order of submission.
     void expect(Job &job);
 
-    /// It is never one that was used at `tick`, which the current launch needs. There must be
-    /// another.
+    /// Never one that was last used at `tick`, which the current launch needs. Some block must be
+    /// older.
     Block *victim(std::span<Block *const> blocks, std::uint64_t tick);
 
 private:

@@ -60,8 +60,8 @@ void Choices::price_slices(double priced_fraction) {
 }
 
 void Choices::price_rest(const Split &split, Clock::time_point now) {
-    price(split.rest.back(), now, {}, true);
-    price_slices(split.fraction(split.rest.back().size()));
+    price(split.unassigned.back(), now, {}, true);
+    price_slices(split.fraction(split.unassigned.back().size()));
     for (std::size_t index = 0; index < slice_costs.size(); ++index) {
         const auto found = split.in_flight.find(job.candidates[index].processor);
         if (found == split.in_flight.end()) {

@@ -16,7 +16,8 @@ public:
 
     /// Makes it the job that the other calls are about. See MachineView::find_candidates().
     bool find(JobId id, std::span<const Seconds> held = {});
-    /// Sets `options` for the whole job, behind `held` by processor.
+    /// Sets `options` for the whole job. `held` has the waiting work that is ahead of it on each
+    /// processor.
     void price(Clock::time_point now, std::span<const Seconds> held = {}, bool in_full = false) {
         price({0, job.groups}, now, held, in_full);
     }

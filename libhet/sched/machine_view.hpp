@@ -64,7 +64,7 @@ struct Placement {
 };
 
 /// find_candidates() chooses the job that the later calls are about. A view whose devices are all
-/// started and whose predictions are exact needs only the pure functions.
+/// started and whose predictions are exact needs only the pure virtual functions.
 class MachineView {
 public:
     virtual ~MachineView() = default;
@@ -76,7 +76,7 @@ public:
     /// has then ended it, or will report it ready again. If `held` isn't empty, it has for each
     /// processor the time of the jobs that wait ahead, and those that can't win may be left out.
     virtual bool find_candidates(JobView &job, std::span<const Seconds> held) = 0;
-    /// All but its horizon.
+    /// The job's objective, in which the caller sets `horizon`.
     virtual policy::Objective objective(JobId job) = 0;
     /// Fills in an option for each candidate, but for its queue. The copies are those of `part`,
     /// and the run is that of the whole job. Without `in_full`, the host's cores alone need only a

@@ -14,7 +14,7 @@ using JobId = std::uintptr_t;
 
 /// How splitting a kernel's jobs of one size has turned out.
 struct SplitHistory {
-    policy::History bias; ///< true time over planned time, filed as seconds under size 1
+    policy::History bias; ///< of true time over planned time, kept under the dummy size 1
     policy::ExplorationBudget exploration;
 };
 
@@ -35,7 +35,7 @@ struct Split {
     }
     /// For a slice that has ended without a result.
     void run_again(policy::GroupRange part) {
-        rest.push_back(part);
+        unassigned.push_back(part);
         history = nullptr;
     }
     [[nodiscard]] double fraction(std::uint64_t part) const {
@@ -44,8 +44,8 @@ struct Split {
 
     JobId job = 0;
     std::uint64_t groups = 0;
-    std::vector<policy::GroupRange> rest{{0, groups}}; ///< that no processor has been given
-    std::map<std::size_t, InFlight> in_flight;         ///< by each processor that has had a slice
+    std::vector<policy::GroupRange> unassigned{{0, groups}}; ///< that no processor has been given
+    std::map<std::size_t, InFlight> in_flight; ///< by each processor that has had a slice
     bool on_one_device = false;
     bool paused = false, failed = false; ///< the view sets them; no slice is handed out meanwhile
     /// While the job's cost is unknown: the work-groups of the latest slice that probes it.

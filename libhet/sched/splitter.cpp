@@ -27,9 +27,9 @@ void Splitter::begin(Split split, Clock::time_point now) {
 
 /// Hands out slices until no candidate should have another.
 void Splitter::feed(Split &split, Clock::time_point now) {
-    Step step = Step::candidate_lost;
-    while (step != Step::nothing_to_do && !split.rest.empty()) {
-        if (step == Step::candidate_lost) {
+    Step step = Step::find_candidates;
+    while (step != Step::nothing_to_do && !split.unassigned.empty()) {
+        if (step == Step::find_candidates) {
             split.failed = !choices_.find(split.job);
             if (split.failed || (split.probe && probe(split, now))) {
                 return;
@@ -44,7 +44,7 @@ bool Splitter::advance(Split &split, Clock::time_point now) {
     if (!split.failed && !split.paused) {
         feed(split, now);
     }
-    if ((!split.failed && !split.rest.empty()) ||
+    if ((!split.failed && !split.unassigned.empty()) ||
         std::ranges::any_of(split.in_flight, [](const auto &each) { return each.second.slices; })) {
         return false;
     }
@@ -87,7 +87,7 @@ bool Splitter::probe(Split &split, Clock::time_point now) {
 Splitter::Step Splitter::next_slice(Split &split, Clock::time_point now) {
     const JobView &job = choices_.job;
     double rest = 0;
-    for (const policy::GroupRange &part : split.rest) {
+    for (const policy::GroupRange &part : split.unassigned) {
         rest += split.fraction(part.size());
     }
     choices_.price_rest(split, now);
@@ -131,13 +131,13 @@ Splitter::Step Splitter::next_slice(Split &split, Clock::time_point now) {
 Splitter::Step Splitter::hand_out(Split &split, std::size_t index, double groups,
                                   Clock::time_point now) {
     const CandidateView &candidate = choices_.job.candidates[index];
-    policy::GroupRange &rest = split.rest.back();
+    policy::GroupRange &rest = split.unassigned.back();
     auto wanted =
         static_cast<std::uint64_t>(std::clamp<double>(groups, 1, static_cast<double>(rest.size())));
     if (candidate.oversize) {
         wanted = view_.groups_that_fit(index, {rest.first, rest.first + wanted});
         if (wanted == 0) {
-            return Step::candidate_lost;
+            return Step::find_candidates;
         }
     }
     // Cuts at round numbers keep vectors aligned and libraries' tiles whole.
@@ -148,7 +148,7 @@ Splitter::Step Splitter::hand_out(Split &split, std::size_t index, double groups
                            candidate.discrete ? policy::End::front : policy::End::back,
                            candidate.oversize ? wanted : UINT64_MAX);
     if (rest.size() == 0) {
-        split.rest.pop_back();
+        split.unassigned.pop_back();
     }
 
     const policy::SliceCost &cost = choices_.slice_costs[index];

@@ -22,7 +22,7 @@ public:
     [[nodiscard]] bool idle() const { return splits_.empty(); }
 
 private:
-    enum class Step : std::uint8_t { handed_out, nothing_to_do, candidate_lost };
+    enum class Step : std::uint8_t { handed_out, nothing_to_do, find_candidates };
 
     bool advance(Split &split, Clock::time_point now);
     void feed(Split &split, Clock::time_point now);

@@ -59,7 +59,7 @@ private:
     Slice slice_;
     Grain grain_;
     policy::GroupRange rest_;
-    Seconds each_;       ///< work-group
+    Seconds each_;       ///< for each work-group
     std::uint64_t most_; ///< in a slice, since a guess may be wrong by any factor
 };
 

@@ -179,8 +179,8 @@ TEST_F(SplitExecutorTest, GivesBackAllSlicesWhoseResultsALostDeviceHeld) {
     run_slice(device(), {0, 16});
     model->lost = true;
     run_slice(device(), {16, 32});
-    ASSERT_EQ(split.rest.size(), 2U);
-    for (const policy::GroupRange part : std::exchange(split.rest, {})) {
+    ASSERT_EQ(split.unassigned.size(), 2U);
+    for (const policy::GroupRange part : std::exchange(split.unassigned, {})) {
         run_slice(cores(), part);
     }
     run_slice(cores(), {32, length});

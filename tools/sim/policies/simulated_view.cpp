@@ -176,7 +176,7 @@ void SimulatedView::launch_slice(sched::Split &split, const sched::Placement &pl
     timing.memory *= fraction;
     timing.overhead += discrete ? Seconds{} : core::tuning::host_slice_overhead;
     slices_[engine_.place_slice({job_, device, platform_.devices[device].fastest(), discrete},
-                                fraction, timing, split.rest.empty())] = {&split, part};
+                                fraction, timing, split.unassigned.empty())] = {&split, part};
     launches_.push_back({device, placement.run, placement.occupancy});
 }
 
