@@ -164,7 +164,7 @@ protected:
     Job &job = enter(sum());
     const Pricing pricing{topology};
     SplitExecutor splits{launcher, builder, pricing};
-    sched::Split split{.groups = length, .rest = {}};
+    sched::Split split{.groups = length, .unassigned = {}};
 };
 
 TEST_F(SplitExecutorTest, FoldsEachBackendsPartialResultAtTheEnd) {
