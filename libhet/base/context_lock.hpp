@@ -29,9 +29,9 @@ struct HET_ANALYSIS(capability("mutex")) LockCapability {};
 inline LockCapability context_lock;
 
 struct ContextLock {
-    Mutex mutex;
     /// Notified when discovery, opening, compiling or calibrating has ended.
     std::condition_variable_any setup_ended;
+    Mutex mutex; ///< last, so that it shares a cache line with what its owner declares next
 };
 
 /// Holds the lock for something that can't let any job go on. All else takes a Transaction.

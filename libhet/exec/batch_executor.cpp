@@ -22,7 +22,7 @@ bool BatchExecutor::run_batch(Batch &batch, Transaction &transaction) {
     } else if (gate.joined()) {
         pass = gate.pass();
     } else if (++batches_without_daemon_ % batches_between_looks == 0) {
-        transaction.deferred.reopen_board |= board_.follow(Clock::now());
+        transaction.deferred().reopen_board |= board_.follow(Clock::now());
     }
     if (!batches_.fill(batch)) {
         --batches_.busy_workers;

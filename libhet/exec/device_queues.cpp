@@ -30,7 +30,7 @@ void DeviceQueues::on_leases_changed() {
     Transaction transaction(dispatcher_);
     for (const Entry &entry : entries()) {
         if (entry.queue->busy()) {
-            transaction.deferred.to_wake.push_back(entry.queue.get());
+            transaction.deferred().to_wake.push_back(entry.queue.get());
         }
     }
     transaction.note_progress();

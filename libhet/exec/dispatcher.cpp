@@ -82,7 +82,7 @@ void Dispatcher::commit_setup(const std::function<void()> &change) {
 
 void Dispatcher::issued(std::span<Command *const> commands, const std::shared_ptr<Fence> &fence,
                         Deferred &deferred) {
-    const Transaction transaction(*this, deferred);
+    const Transaction transaction(*this, &deferred);
     for (Command *command : commands) {
         parts_.commands.issued(*command, fence);
     }
@@ -90,7 +90,7 @@ void Dispatcher::issued(std::span<Command *const> commands, const std::shared_pt
 
 void Dispatcher::ran(std::span<Command *const> commands, const Outcome &outcome,
                      Deferred &deferred) {
-    Transaction transaction(*this, deferred);
+    Transaction transaction(*this, &deferred);
     for (Command *command : commands) {
         parts_.commands.ran(*command, outcome);
     }

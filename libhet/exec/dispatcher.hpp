@@ -65,12 +65,12 @@ private:
 /// change allows, unlocks, and does what was deferred. Nothing else does those.
 class HET_ANALYSIS(scoped_lockable) Transaction {
 public:
-    explicit Transaction(Dispatcher &dispatcher) HET_ACQUIRES : Transaction(dispatcher, own_) {}
-    /// It leaves the deferred work in `outer`, for a caller that must do something else first.
-    Transaction(Dispatcher &dispatcher, Deferred &outer) HET_ACQUIRES
-        : deferred(outer),
-          dispatcher_(dispatcher),
-          held_(dispatcher.lock.mutex) {}
+    /// With `outer`, it leaves the deferred work there, for a caller that must do something else
+    /// first.
+    explicit Transaction(Dispatcher &dispatcher, Deferred *outer = nullptr) HET_ACQUIRES
+        : dispatcher_(dispatcher),
+          held_(dispatcher.lock.mutex),
+          deferred_(outer) {}
     Transaction(const Transaction &) = delete;
     Transaction &operator=(const Transaction &) = delete;
     ~Transaction() noexcept(false) HET_RELEASES {
@@ -78,8 +78,8 @@ public:
             advance();
         }
         held_.unlock();
-        if (&deferred == &own_ && !own_.empty()) {
-            dispatcher_.run_deferred(own_);
+        if (own_) {
+            dispatcher_.run_deferred(*own_);
         }
     }
 
@@ -88,7 +88,7 @@ public:
     /// For a change that can't let anything go on, or one that has been advanced already.
     void skip_advance() { due_ = false; }
     /// For a caller that wants to see the result before the end.
-    void advance() HET_LOCKED { dispatcher_.advance(deferred, std::exchange(progress_, false)); }
+    void advance() HET_LOCKED { dispatcher_.advance(deferred(), std::exchange(progress_, false)); }
     /// Does the deferred work and then `body` without the lock, and takes the lock again.
     template <class Body> void unlocked(const Body &body) HET_ANALYSIS(no_thread_safety_analysis) {
         struct Relock {
@@ -96,16 +96,19 @@ public:
             ~Relock() { held.lock(); }
         } const relock{held_};
         held_.unlock();
-        dispatcher_.run_deferred(deferred);
+        dispatcher_.run_deferred(deferred());
         body();
     }
 
-    Deferred &deferred;
+    Deferred &deferred() {
+        return *(deferred_ != nullptr ? deferred_ : deferred_ = &own_.emplace());
+    }
 
 private:
-    Deferred own_;
     Dispatcher &dispatcher_;
     std::unique_lock<Mutex> held_;
+    Deferred *deferred_;
+    std::optional<Deferred> own_; ///< made on demand, as most submissions defer nothing
     bool due_ = true, progress_ = false;
 };
 

@@ -94,7 +94,7 @@ bool Submitter::cancel(Job &job) {
     bool any = false;
     Deferred deferred;
     {
-        Transaction transaction(dispatcher_, deferred);
+        Transaction transaction(dispatcher_, &deferred);
         if (job.kind == JobKind::barrier) {
             jobs = job.finished() ? std::vector<JobRef>() : job.detail->members;
         }

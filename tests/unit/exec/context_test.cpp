@@ -101,7 +101,7 @@ TEST_F(TransactionTest, AdvancesAndUnlocksBeforeDeferredWorkEvenIfAnExceptionPas
     EXPECT_EQ(code_thrown_by([&] {
                   const Transaction transaction(runtime().dispatcher);
                   job = enter({}, tiny);
-                  transaction.deferred.to_wake.push_back(&probe);
+                  transaction.deferred().to_wake.push_back(&probe);
                   EXPECT_EQ(job->state, JobState::ready);
                   throw Error(EDOM, "passing");
               }),
@@ -120,7 +120,7 @@ TEST_F(TransactionTest, CanSkipTheAdvanceOrLeaveTheDeferredWorkToItsCaller) {
     EXPECT_FALSE(job->finished());
     Deferred outer;
     {
-        const Transaction transaction(runtime().dispatcher, outer);
+        const Transaction transaction(runtime().dispatcher, &outer);
     }
     EXPECT_TRUE(job->finished() && !job->done());
     runtime().dispatcher.run_deferred(outer);
