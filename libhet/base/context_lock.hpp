@@ -29,9 +29,11 @@ struct HET_ANALYSIS(capability("mutex")) LockCapability {};
 inline LockCapability context_lock;
 
 struct ContextLock {
+    /// It has its cache line to itself, since threads that spin on it would slow the holder's other
+    /// writes.
+    alignas(64) Mutex mutex;
     /// Notified when discovery, opening, compiling or calibrating has ended.
-    std::condition_variable_any setup_ended;
-    Mutex mutex; ///< last, so that it shares a cache line with what its owner declares next
+    alignas(64) std::condition_variable_any setup_ended;
 };
 
 /// Holds the lock for something that can't let any job go on. All else takes a Transaction.

@@ -25,7 +25,7 @@ struct Runtime : Owner {
 
     Warnings warnings;
     const RuntimeOptions options;
-    alignas(64) ContextLock lock;
+    ContextLock lock;
     JobGraph jobs HET_GUARDED;
     sched::Loads loads HET_GUARDED;
     Topology topology HET_GUARDED{this, &lock, options.device_memory_bytes};

@@ -35,13 +35,12 @@ public:
 
     [[nodiscard]] std::uint64_t submitted() const { return submitted_; }
 
-private:
-    std::uint64_t submitted_ = 0;
-    Jobs ended_;
-
-public:
     Jobs ready; ///< that no one has taken yet
     FailureLog failures;
+
+private:
+    Jobs ended_;
+    std::uint64_t submitted_ = 0;
 };
 
 } // namespace het::core

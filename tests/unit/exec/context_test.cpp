@@ -99,7 +99,7 @@ TEST_F(TransactionTest, AdvancesAndUnlocksBeforeDeferredWorkEvenIfAnExceptionPas
     LockProbe probe(runtime().lock.mutex);
     JobRef job;
     EXPECT_EQ(code_thrown_by([&] {
-                  const Transaction transaction(runtime().dispatcher);
+                  Transaction transaction(runtime().dispatcher);
                   job = enter({}, tiny);
                   transaction.deferred().to_wake.push_back(&probe);
                   EXPECT_EQ(job->state, JobState::ready);
