@@ -4,7 +4,7 @@ import pytest
 
 
 @pytest.mark.parametrize("name, runs, reached", [
-    ("commands", 500, "run_plan"),
+    ("commands", 500, "run_sliced"),
     ("vhost", 300, "give_back"),
 ])
 def test_no_input_breaks_the_device(program, monkeypatch, name, runs, reached):
