@@ -17,8 +17,9 @@ public:
 
     /// Reads a board that is open already. Returns true if it is time to look() for one.
     [[nodiscard]] bool follow(Clock::time_point now) HET_LOCKED;
+    /// Opens the board, if a daemon has written one.
     void look() HET_UNLOCKED;
-    /// Does both.
+    /// Calls follow(), and look() if that is due.
     void refresh() HET_UNLOCKED;
     /// For backends that are new since the board last changed.
     void apply() HET_LOCKED;

@@ -72,7 +72,7 @@ void BatchExecutor::work() {
 }
 
 bool BatchExecutor::help() {
-    return unlocked_batches_.wants_workers() && pool_.help_with([this] {
+    return workers_wanted() && pool_.help_with([this] {
         Batch batch;
         Transaction transaction(dispatcher_);
         run_batch(batch, transaction);

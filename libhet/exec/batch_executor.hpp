@@ -22,6 +22,10 @@ public:
     void stop() { watcher_.stop(); }
 
 private:
+    /// It reads an atomic, which needs no lock.
+    [[nodiscard]] bool workers_wanted() const HET_ANALYSIS(no_thread_safety_analysis) {
+        return batches_.wants_workers();
+    }
     bool run_batch(Batch &batch, Transaction &transaction) HET_LOCKED;
     void work();
     void start_watching() HET_LOCKED;
@@ -34,7 +38,6 @@ private:
     BoardFollower &board_;
     LeaseDemand &demand_;
     cpu::Pool &pool_;
-    const BatchQueue &unlocked_batches_ = batches_; ///< for wants_workers()
     unsigned batches_without_daemon_ HET_GUARDED = 0;
     bool watching_ HET_GUARDED = false;
     WorkQueue watcher_;

@@ -62,7 +62,7 @@ private:
 };
 
 /// Holds the context's lock for a change to jobs or commands. At its end it advances all that the
-/// change allows, unlocks, and does what was deferred. Nothing else does those.
+/// change allows, unlocks, and does what was deferred.
 class HET_ANALYSIS(scoped_lockable) Transaction {
 public:
     /// With `outer`, it leaves the deferred work there, for a caller that must do something else
@@ -74,7 +74,7 @@ public:
     Transaction(const Transaction &) = delete;
     Transaction &operator=(const Transaction &) = delete;
     ~Transaction() noexcept(false) HET_RELEASES {
-        if (due_) {
+        if (must_advance_) {
             advance();
         }
         held_.unlock();
@@ -84,9 +84,9 @@ public:
     }
 
     /// See Dispatcher::advance().
-    void note_progress() { progress_ = due_ = true; }
-    /// For a change that can't let anything go on, or one that has been advanced already.
-    void skip_advance() { due_ = false; }
+    void note_progress() { progress_ = true; }
+    /// For a change that can't let anything go on.
+    void skip_advance() { must_advance_ = false; }
     /// For a caller that wants to see the result before the end.
     void advance() HET_LOCKED { dispatcher_.advance(deferred(), std::exchange(progress_, false)); }
     /// Does the deferred work and then `body` without the lock, and takes the lock again.
@@ -101,7 +101,10 @@ public:
     }
 
     Deferred &deferred() {
-        return *(deferred_ != nullptr ? deferred_ : deferred_ = &own_.emplace());
+        if (deferred_ == nullptr) {
+            deferred_ = &own_.emplace();
+        }
+        return *deferred_;
     }
 
 private:
@@ -109,7 +112,7 @@ private:
     std::unique_lock<Mutex> held_;
     Deferred *deferred_;
     std::optional<Deferred> own_; ///< made on demand, as most submissions defer nothing
-    bool due_ = true, progress_ = false;
+    bool must_advance_ = true, progress_ = false;
 };
 
 } // namespace het::core

@@ -78,8 +78,7 @@ bool better(const Estimate &a, const Estimate &b) {
 /// The cost of the job on an option that is started and idle.
 double service_cost(const Objective &objective, const Option &option, Seconds transfer, Seconds run,
                     std::uint64_t bytes) {
-    return cost_of_delay(objective, option.dispatch + transfer + run) +
-           cost_of(objective, {}, energy_of(option, run, bytes));
+    return cost_of_work(objective, option.dispatch + transfer + run, energy_of(option, run, bytes));
 }
 
 void add_regrets(const Objective &objective, std::span<const Option> options,

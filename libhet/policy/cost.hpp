@@ -72,6 +72,11 @@ Seconds finish_of(const Option &option);
 /// The cost of some seconds in which the machine only waits.
 double cost_of_delay(const Objective &objective, Seconds delay);
 
+/// The cost of work that keeps the machine up for `time`, and takes `joules` above idle.
+inline double cost_of_work(const Objective &objective, Seconds time, Joules joules) {
+    return cost_of_delay(objective, time) + (objective.weights.energy * joules.value);
+}
+
 /// Fills in an estimate for each option in its best state, and returns the index of the cheapest.
 /// Under a deadline that is the one with least energy that meets it, or else the fastest.
 std::size_t weigh(const Objective &objective, std::span<const Option> options,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "policy/heft.hpp"
 
+#include "policy/cost.hpp"
 #include "policy/list_schedule.hpp"
 
 #include <numeric>
@@ -55,10 +56,6 @@ Seconds optimistic_end(const TaskGraph &graph, std::span<const Seconds> table,
     return std::max(finish + table[(task * graph.devices.size()) + device], assignment.end);
 }
 
-double price(Weights weights, Watts idle, Seconds time, Joules joules) {
-    return (weights.time * time.count()) + (weights.energy * (joules + (idle * time)).value);
-}
-
 } // namespace
 
 Schedule heft(const TaskGraph &graph, std::optional<std::size_t> only) {
@@ -109,8 +106,9 @@ std::vector<double> single_device_bounds(const TaskGraph &graph, Weights weights
             const double slots = graph.devices[device].slots;
             const double share = cost ? std::min(cost->slots / slots, 1.0) : 0;
             bounds[device] +=
-                cost ? price(weights, idle, cost->time * share, cost->joules) * for_rounding
-                     : HUGE_VAL;
+                cost
+                    ? cost_of_work({weights, idle}, cost->time * share, cost->joules) * for_rounding
+                    : HUGE_VAL;
         }
     }
     return bounds;
@@ -118,7 +116,7 @@ std::vector<double> single_device_bounds(const TaskGraph &graph, Weights weights
 
 Schedule plan_graph(const TaskGraph &graph, Weights weights, Watts idle, double runs) {
     const auto cost = [&](Seconds time, Joules joules) {
-        return std::pair(price(weights, idle, time, joules), time);
+        return std::pair(cost_of_work({weights, idle}, time, joules), time);
     };
     Schedule best = peft(graph);
     // The last wins a tie, so the plans that move the least data come last.

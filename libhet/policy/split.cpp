@@ -51,8 +51,7 @@ SplitPlan level(const Objective &objective, std::span<const SliceCost> costs, do
         plan.finish = std::max(plan.finish, finish_of(costs[index], share));
         plan.joules += costs[index].joules * share;
     }
-    plan.cost =
-        cost_of_delay(objective, plan.finish) + (objective.weights.energy * plan.joules.value);
+    plan.cost = cost_of_work(objective, plan.finish, plan.joules);
     return plan;
 }
 

@@ -110,14 +110,15 @@ bool SimulatedView::find_candidates(sched::JobView &view, std::span<const Second
     view.groups = static_cast<std::uint64_t>(std::clamp(task.work.items, 1.0, most_groups));
     view.may_split = task.divisible && !has_deadline && jobs_[job_].unfinished == 0;
     view.has_successors = !workload_.successors[job_].empty();
-    held.empty() || has_deadline || objective_.weights.energy > 0
-        ? pricing_.find(job_)
-        : pricing_.find_likely(job_, held, view.inputs_ready, now_);
+    if (held.empty() || has_deadline || objective_.weights.energy > 0) {
+        pricing_.find(job_);
+    } else {
+        pricing_.find_likely(job_, held, view.inputs_ready, now_);
+    }
     for (const Candidate &candidate : pricing_.candidates) {
-        view.candidates.push_back(
-            {.processor = candidate.device,
-             .discrete = platform_.devices[candidate.device].kind != model::Kind::cpu,
-             .rough_time = candidate.time});
+        view.candidates.push_back({.processor = candidate.device,
+                                   .discrete = is_discrete(candidate.device),
+                                   .rough_time = candidate.time});
     }
     return true;
 }
@@ -144,7 +145,7 @@ sched::SliceTimes SimulatedView::slice_times(std::size_t candidate,
 
 void SimulatedView::launch(sched::JobId id, const sched::Placement &placement) {
     const auto device = static_cast<Id>(placement.processor);
-    const bool discrete = platform_.devices[device].kind != model::Kind::cpu;
+    const bool discrete = is_discrete(device);
     policy::Estimate estimate;
     policy::weigh(objective(id), {placement.option, 1}, {&estimate, 1});
     // As in libhet, a job that waits for another device doesn't hold up the later ones on its own.
@@ -169,7 +170,7 @@ void SimulatedView::launch(sched::JobId id, const sched::Placement &placement) {
 void SimulatedView::launch_slice(sched::Split &split, const sched::Placement &placement,
                                  policy::GroupRange part) {
     const auto device = static_cast<Id>(placement.processor);
-    const bool discrete = platform_.devices[device].kind != model::Kind::cpu;
+    const bool discrete = is_discrete(device);
     const double fraction = split.fraction(part.size());
     model::Timing timing = sliced_timing(placement.candidate);
     timing.compute *= std::clamp(slice_times(placement.candidate, {}).min_fraction, fraction, 1.0);

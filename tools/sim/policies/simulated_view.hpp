@@ -37,7 +37,7 @@ private:
     struct JobState {
         Id unreleased = 0;   ///< predecessors, and one until its own time of release
         Id unfinished = 0;   ///< predecessors
-        Id queued_on = none; ///< the device whose queue has it, until it has finished
+        Id queued_on = none; ///< the device in whose queue it was put, if it was put in order
         bool released = false, finished = false;
         Seconds rank{}, inputs_ready{};
     };
@@ -50,6 +50,9 @@ private:
     bool take_events();
     void count_down(Id job);
     void release(Id job);
+    [[nodiscard]] bool is_discrete(Id device) const {
+        return platform_.devices[device].kind != model::Kind::cpu;
+    }
     [[nodiscard]] model::Timing sliced_timing(std::size_t index) const;
 
     const Platform &platform_;
