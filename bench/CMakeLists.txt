@@ -38,6 +38,7 @@ set_target_properties(het_bench_workloads PROPERTIES COMPILE_OPTIONS "${options}
 target_link_libraries(het-bench PRIVATE het_bench_workloads)
 
 add_subdirectory(driver)
+add_subdirectory(first)
 add_subdirectory(gpt2)
 add_subdirectory(graph)
 add_subdirectory(sharing)

@@ -80,6 +80,7 @@ std::string duration(double seconds);
 void cpu_kernels(Report &report);
 void gpu_kernels(Report &report);
 void gemm_placement(Report &report);
+void first_calls(Report &report);
 void gpt2_against_pytorch(Report &report);
 /// These two ask the report which of their kernels it wants, as "suite/KERNEL".
 void placement_suite(Report &report);

@@ -39,6 +39,7 @@ constexpr std::array benchmarks{
     Benchmark{"placement", "gemm", bench::gemm_placement},
     Benchmark{"placement", "energy", bench::gpu_energy},
     Benchmark{"placement", "", bench::placement_suite},
+    Benchmark{"first", "", bench::first_calls},
     Benchmark{"graph", "", bench::graph::job_overhead},
     Benchmark{"graph", "growth", bench::graph::growth},
 #ifdef HET_BENCH_NVCC
@@ -92,7 +93,7 @@ int run(const std::string &file, std::string_view area, const std::string &filte
         fmt::print(
             stderr,
             "het-bench: there are no benchmarks in the area '{}'; try kernels, source, placement, "
-            "graph, driver, sharing, gpt2 or sim\n",
+            "first, graph, driver, sharing, gpt2 or sim\n",
             area);
         return 2;
     }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
-// GPT-2 from text to text, against the transformers library in PyTorch's eager mode.
+// GPT-2 from text to text, against the transformers library in PyTorch.
 #include "../graph/program.hpp"
-#include "../harness.hpp"
+#include "../python.hpp"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -51,40 +51,45 @@ Result measure(const std::string &program, std::vector<std::string> arguments) {
 void gpt2_against_pytorch(Report &report) {
     const fs::path programs = fs::read_symlink("/proc/self/exe").parent_path();
     const std::string model = programs.parent_path() / "gpt2";
-    const char *const chosen = std::getenv("HET_BENCH_PYTHON");
-    const std::string python = chosen != nullptr ? chosen : "python3";
+
     const bool has_gpu = find_device(het::Context(), "gpu0").has_value();
 
-    const auto compare = [&](const std::string &name, const char *torch_device, double target,
-                             const std::vector<std::string> &devices) {
-        if (!report.wants(name)) {
-            return;
-        }
-        const char *const look = "import importlib.util as u; print(u.find_spec('transformers'))";
-        if (!graph::run_sibling("/usr/bin/env", {python, "-c", look})
-                 .output.starts_with("ModuleSpec")) {
-            report.skip(name, "give make a PYTHON that has PyTorch and transformers");
-            return;
-        }
-        const Result theirs = measure(
-            "/usr/bin/env", {python, programs / "het-peer-pytorch.py", model, torch_device, "50"});
-        for (const std::string &device : devices) {
-            const Result ours = measure("het-gpt2", {model, "--json", "--device", device});
-            if (ours.tokens != theirs.tokens) {
-                throw std::runtime_error(name + ": the tokens differ from those of transformers");
-            }
-            report.add(
-                fmt::format("{}, {}: over PyTorch", name, device.empty() ? "placed" : "pinned"),
-                ours.tokens_per_s / theirs.tokens_per_s, Bound::at_least, target,
-                fmt::format("{:.1f} and {:.1f} tokens a second{}", ours.tokens_per_s,
-                            theirs.tokens_per_s,
-                            fs::exists(model + "/seeded") ? ", with seeded weights" : ""));
-        }
+    const auto ours = [&](const char *device) {
+        return measure("het-gpt2", {model, "--json", "--device", device});
     };
-    compare("cpu", "cpu", 1, {has_gpu ? "cpu0" : ""});
-    if (has_gpu) {
-        compare("gpu", "cuda", 2, {"gpu0", ""});
-    } else {
+    const auto theirs = [&](const char *mode) {
+        return measure("/usr/bin/env",
+                       {python(), programs / "het-peer-pytorch.py", model, mode, "50"});
+    };
+    const auto compare = [&](const std::string &name, const Result &first, const Result &second,
+                             Bound bound, double target) {
+        if (first.tokens != second.tokens) {
+            throw std::runtime_error(name + ": the tokens differ");
+        }
+        report.add(name, first.tokens_per_s / second.tokens_per_s, bound, target,
+                   fmt::format("{:.1f} and {:.1f} tokens a second{}", first.tokens_per_s,
+                               second.tokens_per_s,
+                               fs::exists(model + "/seeded") ? ", with seeded weights" : ""));
+    };
+    const bool on_cpu = report.wants("cpu");
+    const bool on_gpu = report.wants("gpu");
+    if (!python_has(report, "transformers", "GPT-2")) {
+        return;
+    }
+    // PyTorch goes first, since it may have to make the weights.
+    if (on_cpu) {
+        const Result eager = theirs("cpu");
+        compare("cpu: speed over eager PyTorch", ours(has_gpu ? "cpu0" : ""), eager,
+                Bound::at_least, 1);
+    }
+    if (on_gpu && has_gpu) {
+        const Result eager = theirs("cuda");
+        const Result placed = ours("");
+        compare("gpu: speed over eager PyTorch", placed, eager, Bound::at_least, 2);
+        compare("gpu: speed over PyTorch's CUDA graphs", placed, theirs("graph"), Bound::at_least,
+                1);
+        compare("gpu: time placed over named", ours("gpu0"), placed, Bound::at_most, 1.03);
+    } else if (on_gpu) {
         report.skip("gpu", "there is no GPU");
     }
 }

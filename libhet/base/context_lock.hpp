@@ -44,6 +44,10 @@ public:
 
     /// Drops the lock until some setup has made `done` true.
     void wait(const std::function<bool()> &done) { lock_.setup_ended.wait(held_, done); }
+    /// The same for at most `time`. Returns `done()`.
+    bool wait_for(std::chrono::milliseconds time, const std::function<bool()> &done) {
+        return lock_.setup_ended.wait_for(held_, time, done);
+    }
 
 private:
     ContextLock &lock_;

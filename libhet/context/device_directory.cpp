@@ -112,7 +112,7 @@ void DeviceDirectory::open(const DeviceHandle &device, bool anew) {
     backend.processor->gate.present = true;
     parts_.demand.report();
     parts_.setup.open(backend);
-    parts_.setup.calibrate(backend);
+    parts_.calibrator.measure_now(backend);
     locked.wait(
         [&] { return backend.opening == Stage::done && backend.calibration == Stage::done; });
     if (backend.broken) {

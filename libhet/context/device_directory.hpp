@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "device/setup.hpp"
+#include "device/calibrator.hpp"
 #include "exec/lease_demand.hpp"
 
 #include <vector>
@@ -15,6 +15,7 @@ public:
         Topology &topology;
         Discovery &discovery;
         DeviceSetup &setup;
+        Calibrator &calibrator;
         LeaseDemand &demand;
     };
 

@@ -47,14 +47,17 @@ struct Runtime : Owner {
     ProfileSync profiles{options, lock, topology, energy, warnings};
     const CommitSetup commit = [this](const auto &change) { dispatcher.commit_setup(change); };
     Discovery discovery{options, lock, topology, pools, energy, profiles, board, warnings, commit};
-    DeviceSetup setup{lock,
-                      jobs,
-                      discovery,
-                      energy,
-                      profiles,
-                      warnings,
-                      {[this](DeviceBackend &backend) { queues.start(backend); },
-                       [this](const JobDesc &desc) { return submitter.run(desc); }, commit}};
+    DeviceSetup setup{
+        lock,   jobs,     discovery,
+        energy, warnings, {[this](DeviceBackend &backend) { queues.start(backend); }, commit}};
+    Calibrator calibrator{
+        lock,
+        setup,
+        discovery,
+        profiles,
+        warnings,
+        {[this](const JobDesc &desc) { return submitter.run(desc); },
+         [this] { return Calibrator::Activity{events.submitted(), events.pending()}; }, commit}};
     /// The first pool's. Null if the context doesn't use the CPU.
     DeviceBackend *const cores =
         topology.backends().empty() ? nullptr : &topology.backends().front();
@@ -69,9 +72,9 @@ struct Runtime : Owner {
     SplitExecutor splits{launcher, builder, pricing};
 
     // Deciding.
-    ContextView view{
-        {topology, loads, jobs, board, discovery, setup, pricing, builder, launcher, splits},
-        options.weights};
+    ContextView view{{topology, loads, jobs, board, discovery, setup, calibrator, pricing, builder,
+                      launcher, splits},
+                     options.weights};
     sched::Scheduler scheduler HET_GUARDED{view, loads};
     BatchQueue batches HET_GUARDED{topology, jobs, accounting, observers, options.checks_all};
     LeaseDemand demand{lock, topology, scheduler, batches, leases};
@@ -96,13 +99,17 @@ struct Runtime : Owner {
         queues,     pools,  demand,  cores != nullptr ? &cores->processor->gate : nullptr};
     Submitter submitter{dispatcher, intake,   jobs,      view,  events,
                         waiter,     profiles, discovery, pools, cores};
-    Explainer explainer{lock,  topology, catalog,   board,      discovery,
-                        pools, view,     scheduler, options.now};
+    Explainer explainer{lock,       topology, catalog, board,     discovery,
+                        calibrator, pools,    view,    scheduler, options.now};
     Recorder recorder; ///< its buffers may free device memory, so it is destroyed before `queues`
     Replayer replayer{dispatcher, topology, intake, submitter, waiter, explainer};
-    DeviceDirectory devices{
-        lock,    {topology, discovery, setup, demand}, board, profiles, discovery.thread, pools,
-        warnings};
+    DeviceDirectory devices{lock,
+                            {topology, discovery, setup, calibrator, demand},
+                            board,
+                            profiles,
+                            discovery.thread,
+                            pools,
+                            warnings};
 
 private:
     std::optional<ExitHook> exit_hook_;

@@ -54,6 +54,7 @@ void Discovery::finish(Locked &locked) {
 
 void Discovery::cancel() {
     Locked locked(lock_);
+    lock_.setup_ended.notify_all(); // for those that wait until `closing`
     locked.wait([this]() HET_LOCKED { return stage_ != Stage::under_way; });
     stage_ = Stage::done;
 }

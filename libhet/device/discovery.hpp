@@ -27,6 +27,7 @@ public:
               Warnings &warnings, CommitSetup commit);
 
     [[nodiscard]] bool done() const HET_LOCKED { return stage_ == Stage::done; }
+    [[nodiscard]] bool begun() const HET_LOCKED { return stage_ != Stage::untouched; }
     /// Doing so again is harmless.
     void start() HET_LOCKED;
     /// Starts it, and waits until it is done.

@@ -28,18 +28,17 @@ Seconds typical_build(const Kernel &kernel, const DeviceInfo &device) {
                                                  : tuning::typical_compile;
 }
 
-Seconds start_time(const Candidate &candidate, const Kernel &kernel, bool has_choice,
-                   Clock::time_point now) {
+Seconds start_time(const Candidate &candidate, const Kernel &kernel, Clock::time_point now) {
     const DeviceBackend &backend = candidate.backend();
-
-    Seconds time =
-        left_of(backend.opening, backend.model.profile.start, backend.opening_since, now) +
-        left_of(candidate.build->stage, typical_build(kernel, backend.info()),
-                candidate.build->since, now);
-    if (has_choice && backend.discrete() && backend.calibration != Stage::done) {
-        time += tuning::typical_calibration;
-    }
-    return time;
+    const DeviceInfo &info = backend.info();
+    const Build &build = *candidate.build;
+    // A build begins once the device is open.
+    const auto build_since =
+        backend.opening == Stage::done ? std::max(build.since, backend.opening_since) : now;
+    return left_of(backend.opening,
+                   info.already_started ? info.nominal_start : backend.model.profile.start,
+                   backend.opening_since, now) +
+           left_of(build.stage, typical_build(kernel, info), build_since, now);
 }
 
 void add(policy::Prediction &sum, const policy::Prediction &part, double times = 1) {
@@ -164,7 +163,7 @@ void Pricing::price(const Job &job, const Slice &slice, std::span<const Candidat
     for (auto option = options.begin(); const Candidate &candidate : candidates) {
         DeviceBackend &backend = candidate.backend();
         KernelOnBackend &kernel = *candidate.kernel;
-        option->start = start_time(candidate, *detail.kernel, has_choice, now);
+        option->start = start_time(candidate, *detail.kernel, now);
         option->dispatch = backend.model.profile.dispatch;
         option->run = kernel.model.predict(detail, models_);
         option->occupancy = kernel.model.occupancy();

@@ -2,9 +2,6 @@
 #include "device/setup.hpp"
 
 #include "device/headroom.hpp"
-#include "model/simulated_device.hpp"
-
-#include <system_error>
 
 namespace het::core {
 namespace {
@@ -56,8 +53,11 @@ void DeviceSetup::run_opening(DeviceBackend &backend) {
     hooks_.commit([&]() HET_LOCKED {
         backend.opening = Stage::done;
         backend.broken = error;
-        backend.model.profile.start = Clock::now() - start;
-        backend.start_unsaved = !error;
+        backend.opening_since = Clock::now();
+        if (!backend.info().already_started) {
+            backend.model.profile.start = backend.opening_since - start;
+            backend.start_unsaved = !error;
+        }
         if (!error) {
             backend.arena.shrink_to(free_bytes);
             energy_.start_meter(*backend.processor);
@@ -107,66 +107,9 @@ void DeviceSetup::run_build(DeviceBackend &backend, Build &build, const Kernel &
     });
 }
 
-void DeviceSetup::calibrate(DeviceBackend &backend) {
-    if (backend.calibration != Stage::untouched) {
-        return;
-    }
-    open(backend);
-    try {
-        backend.calibrator.post([this, &backend] { run_calibration(backend); });
-        backend.calibration = Stage::under_way;
-    } catch (const std::system_error &error) {
-        // It waits for jobs that need the discovery thread, so it can't share that.
-        warnings_.add(
-            fmt::format("{} could not be measured: {}", backend.processor->name, error.what()));
-        backend.calibration = Stage::done;
-    }
-}
-
-void DeviceSetup::run_calibration(DeviceBackend &backend) {
-    const auto run = [&](JobDesc desc) {
-        if (discovery_.closing) {
-            throw Error(ECANCELED, "the context is closing");
-        }
-        desc.affinity = backend.handle.affinity();
-        return hooks_.run(std::move(desc));
-    };
-    policy::DeviceProfile profile;
-    bool measurable = simulated::stated_by(*backend.device) == nullptr;
-    {
-        Locked locked(lock_);
-        locked.wait([&] { return backend.opening == Stage::done; });
-        profile = backend.model.profile;
-        measurable = measurable && !backend.broken;
-    }
-    bool measured = false;
-    try {
-        if (measurable) {
-            profile = measure_device(*backend.device, profile, run);
-            measured = true;
-        }
-    } catch (...) {
-        if (!discovery_.closing) {
-            warnings_.add(fmt::format("{} could not be measured: {}", backend.processor->name,
-                                      current_error().what()));
-        }
-    }
-    hooks_.commit([&] {
-        backend.model.profile = profile;
-        backend.profile_is_the_boards = backend.profile_is_the_boards && !measured;
-        backend.profile_unsaved = measured;
-        backend.calibration = Stage::done;
-    });
-    profiles_.save();
-}
-
-bool DeviceSetup::prepare(const Candidate &candidate, const JobDesc &desc, bool with_profile) {
+bool DeviceSetup::prepare(const Candidate &candidate, const JobDesc &desc) {
     build(candidate.backend(), *candidate.build, desc.kernel, desc.slice.group);
-    if (with_profile) {
-        calibrate(candidate.backend());
-    }
-    return candidate.build->program &&
-           (!with_profile || candidate.backend().calibration == Stage::done);
+    return candidate.build->program != nullptr;
 }
 
 Program *DeviceSetup::program_for(const Candidate &candidate, const JobDesc &desc, Slice &slice) {

@@ -18,13 +18,14 @@ policy::DeviceProfile nominal_profile(const DeviceInfo &info, bool discrete) {
     constexpr double lanes_per_multiprocessor = 512;
     const bool cpu = info.kind == HET_DEVICE_CPU;
     const double lanes = info.units * (cpu ? 1 : lanes_per_multiprocessor);
+    const Seconds round_trip(info.polled ? 1e-5 : 5e-5);
     return {.flops = info.nominal_flops,
             .float64_flops = info.nominal_flops / 2,
             .bytes_per_s = info.nominal_bytes_per_s,
             .barrier_items = lanes,
             .lanes = lanes,
             .start = info.nominal_start,
-            .dispatch = Seconds(discrete ? 1e-5 : 1e-6),
+            .dispatch = discrete ? round_trip : Seconds(1e-6),
             .least_run = Seconds(discrete ? 5e-6 : 2e-7)};
 }
 

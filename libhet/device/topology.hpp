@@ -43,10 +43,11 @@ struct DeviceBackend {
     bool only_if_named = false;
 
     Stage opening = Stage::untouched;
-    Clock::time_point opening_since;
+    Clock::time_point opening_since; ///< of its stage
     Stage calibration = Stage::untouched;
-    Failure broken;          ///< it didn't open, or was lost
-    double start_credit = 0; ///< what jobs have lost because it wasn't open, in cost
+    bool calibration_awaited = false; ///< by the program, so it doesn't wait for an idle time
+    Failure broken;                   ///< it didn't open, or was lost
+    double start_credit = 0;          ///< what jobs have lost because it wasn't open, in cost
 
     PerformanceModel model;
     bool profile_is_the_boards = false;

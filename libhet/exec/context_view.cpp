@@ -67,9 +67,14 @@ bool ContextView::find_candidates(sched::JobView &view, std::span<const Seconds>
         return false;
     }
     finder.find(job);
-    if (ready && (waits_for_discovery() || waits_for_profiles())) {
+    if (ready && waits_for_discovery()) {
         postpone();
         return false;
+    }
+    for (const Candidate &each : finder.candidates) {
+        if (ready && finder.candidates.size() > 1 && each.backend().opening == Stage::done) {
+            parts_.calibrator.measure_when_idle(each.backend());
+        }
     }
     if (!finder.candidates.empty()) {
         describe(view);
@@ -94,6 +99,7 @@ void ContextView::describe(sched::JobView &view) const {
                                    .discrete = backend.discrete(),
                                    .oversize = each.oversize,
                                    .timed = each.kernel->model.timed(),
+                                   .starting = each.build->stage == Stage::under_way,
                                    .rough_time = each.kernel->model.rough_time(detail.work.size()),
                                    .start_credit = backend.opening == Stage::done
                                                        ? &each.build->credit
@@ -107,35 +113,34 @@ void ContextView::describe(sched::JobView &view) const {
     view.may_split = detail.split_dim && free && job_->due == never &&
                      std::ranges::all_of(detail.follows, &CommandStatus::done);
     view.has_successors = !job_->successors.empty();
-    view.more_candidates_possible = !parts_.discovery.done() && !detail.kernel->cpu_only();
+    view.more_candidates_possible = may_find_candidates(*job_);
+    view.discovering = view.more_candidates_possible && parts_.discovery.begun();
 }
 
-bool ContextView::waits_for_discovery() {
-    const JobDetail &detail = *job_->detail;
-    if (parts_.discovery.done() || (detail.kernel->cpu_only() && !finder.candidates.empty())) {
-        return false;
-    }
-    bool waits = finder.candidates.empty();
-    if (!waits && !detail.affinity) {
-        const Seconds run = finder.candidates.front().kernel->model.predict(detail).time;
-        waits = run > tuning::worth_discovery || objective(id_of(*job_)).weights.energy > 0;
+bool ContextView::may_find_candidates(const Job &job) const {
+    return !parts_.discovery.done() && !job.detail->affinity && !job.detail->kernel->cpu_only();
+}
+
+void ContextView::count_work(const Job &job, Seconds run) {
+    if (may_find_candidates(job)) {
         work_before_discovery_ += run;
+        if (work_before_discovery_ > tuning::worth_discovery) {
+            parts_.discovery.start();
+        }
     }
-    if (waits || work_before_discovery_ > tuning::worth_discovery) {
-        parts_.discovery.start();
-    }
-    return waits;
 }
 
-/// A discrete device is calibrated as part of its start. The host's cores are always there, so they
-/// are calibrated before the first choice.
-bool ContextView::waits_for_profiles() {
-    bool waits = false;
-    for (const Candidate &each : finder.candidates) {
-        if (finder.candidates.size() > 1 && !each.backend().discrete()) {
-            parts_.setup.calibrate(each.backend());
-            waits = waits || each.backend().calibration != Stage::done;
-        }
+/// Also starts discovery for a job that is worth it by itself.
+bool ContextView::waits_for_discovery() {
+    bool waits = !parts_.discovery.done() && finder.candidates.empty();
+    bool starts = waits;
+    if (!waits && may_find_candidates(*job_)) {
+        waits = objective(id_of(*job_)).weights.energy > 0;
+        starts = waits || finder.candidates.front().kernel->model.predict(*job_->detail).time >
+                              tuning::worth_discovery;
+    }
+    if (starts) {
+        parts_.discovery.start();
     }
     return waits;
 }
@@ -155,9 +160,12 @@ void ContextView::price(sched::JobView &view, policy::GroupRange part, bool in_f
 sched::SliceTimes ContextView::slice_times(std::size_t candidate, const policy::Option &option) {
     const policy::Work &work = job_->detail->work;
     const KernelOnBackend &kernel = *finder.candidates[candidate].kernel;
+    // A built-in's work is known, and its thin slices are slow on the host's cores.
+    const bool known =
+        job_->detail->kernel->builtin != Builtin::none && !kernel.backend->discrete();
     return {kernel.model.sliced_time(work.size()).value_or(option.run.time),
             kernel.backend->model.profile.lanes / work.items,
-            kernel.model.sliced_confidence(work.size())};
+            known ? policy::History::full_confidence : kernel.model.sliced_confidence(work.size())};
 }
 
 bool ContextView::cost_unknown() {
@@ -234,6 +242,7 @@ void ContextView::launch(sched::JobId id, const sched::Placement &placement) {
         target.has_choice = finder.candidates.size() > 1;
         remember(target, *placement.option);
     }
+    count_work(job, placement.run);
     parts_.launcher.launch(job, placement, target, now);
     parts_.builder.seal(job);
 }
@@ -252,6 +261,7 @@ void ContextView::launch_slice(sched::Split &split, const sched::Placement &plac
     if (split.probe) {
         candidate.kernel->model.forget_slices(detail.work.size());
     }
+    count_work(*job_, placement.run);
     parts_.splits.launch(split, placement, target, part, candidate.oversize, now);
 }
 

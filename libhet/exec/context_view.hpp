@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "device/setup.hpp"
+#include "device/calibrator.hpp"
 #include "exec/split_executor.hpp"
 #include "graph/upward_ranks.hpp"
 #include "sched/scheduler.hpp"
@@ -25,6 +25,7 @@ public:
         BoardFollower &board;
         Discovery &discovery;
         DeviceSetup &setup;
+        Calibrator &calibrator;
         Pricing &pricing;
         CommandBuilder &builder;
         Launcher &launcher;
@@ -51,11 +52,14 @@ public:
                       policy::GroupRange part) HET_LOCKED override;
     void end_split(sched::Split &split) override { parts_.splits.end(split, now); }
     std::optional<sched::Placement> repeat(sched::JobId id) override;
-    bool prepare(std::size_t candidate, bool with_profile) HET_LOCKED override {
-        return parts_.setup.prepare(finder.candidates[candidate], *job_->detail, with_profile);
+    bool prepare(std::size_t candidate) HET_LOCKED override {
+        return parts_.setup.prepare(finder.candidates[candidate], *job_->detail);
     }
     void postpone() override { postponed_.push_back(job_); }
     void discover_devices() HET_LOCKED override { parts_.discovery.start(); }
+    Seconds take_work_before_discovery() HET_LOCKED override {
+        return parts_.discovery.done() ? std::exchange(work_before_discovery_, {}) : Seconds{};
+    }
     [[nodiscard]] bool is_exact() const override { return false; }
     bool cost_unknown() override;
     void credit_inputs(std::size_t candidate, Seconds lost) override {
@@ -79,7 +83,8 @@ public:
 
 private:
     bool waits_for_discovery() HET_LOCKED;
-    bool waits_for_profiles() HET_LOCKED;
+    [[nodiscard]] bool may_find_candidates(const Job &job) const HET_LOCKED;
+    void count_work(const Job &job, Seconds run) HET_LOCKED;
     void describe(sched::JobView &view) const HET_LOCKED;
     void remember(const Launcher::Target &target, const policy::Option &option);
 

@@ -95,10 +95,9 @@ Explainer::StartTimes Explainer::prepare_all(Trial &trial, Locked &locked, bool 
         sched::Choices &choices = scheduler_.choices();
         view_.now = now_();
         choices.find(id_of(*trial.job));
-        const bool with_profile = in_full || view_.finder.candidates.size() > 1;
-        const auto ready = [with_profile](const Candidate &each) {
+        const auto ready = [in_full](const Candidate &each) {
             return each.build->stage == Stage::done &&
-                   (!with_profile || each.backend().calibration == Stage::done);
+                   (!in_full || each.backend().calibration == Stage::done);
         };
         choices.price(view_.now, {}, true);
         const auto unready = std::ranges::find_if_not(view_.finder.candidates, ready);
@@ -107,7 +106,10 @@ Explainer::StartTimes Explainer::prepare_all(Trial &trial, Locked &locked, bool 
         }
         const auto index = static_cast<std::size_t>(unready - view_.finder.candidates.begin());
         starts.emplace(unready->build, choices.options[index].start);
-        view_.prepare(index, with_profile);
+        view_.prepare(index);
+        if (in_full) {
+            calibrator_.measure_now(unready->backend());
+        }
         const BlockingWait blocking(pools_.own());
         locked.wait([&, awaited = *unready] { return ready(awaited); });
     }

@@ -33,10 +33,10 @@ public:
     };
 
     Explainer(ContextLock &lock, Topology &topology, KernelCatalog &catalog, BoardFollower &board,
-              Discovery &discovery, cpu::Pools &pools, ContextView &view,
+              Discovery &discovery, Calibrator &calibrator, cpu::Pools &pools, ContextView &view,
               sched::Scheduler &scheduler, Clock::time_point (*now)())
         : lock_(lock), topology_(topology), catalog_(catalog), board_(board), discovery_(discovery),
-          pools_(pools), view_(view), scheduler_(scheduler), now_(now) {}
+          calibrator_(calibrator), pools_(pools), view_(view), scheduler_(scheduler), now_(now) {}
 
     /// A job's only candidate isn't calibrated for it.
     Priced price(const JobDesc &desc) HET_UNLOCKED;
@@ -54,6 +54,7 @@ private:
     KernelCatalog &catalog_ HET_GUARDED;
     BoardFollower &board_;
     Discovery &discovery_;
+    Calibrator &calibrator_;
     cpu::Pools &pools_;
     ContextView &view_ HET_GUARDED;
     sched::Scheduler &scheduler_ HET_GUARDED;

@@ -43,6 +43,8 @@ struct DeviceInfo {
     double nominal_flops = 1e11;
     double nominal_bytes_per_s = 2e10;
     Seconds nominal_start{0.05};
+    /// The process uses it already, so its start is much shorter than the one in its profile.
+    bool already_started = false;
     /// Launching and looking at a fence take microseconds, so callers' threads do both themselves.
     bool polled = false;
     /// It may refuse any launch for lack of memory, even one like those that it has run.

@@ -104,6 +104,11 @@ void add_regrets(const Objective &objective, std::span<const Option> options,
         estimate.regret =
             std::max(paid - hoped - busy, 0.0) + (started ? tuning::exploration_rate * paid : 0);
 
+        if (!started && objective.weights.time > 0) {
+            const double expected =
+                service_cost(objective, option, estimate.transfer, option.run.time, option.bytes);
+            estimate.clear_gain = expected * tuning::clear_speedup < paid ? paid - expected : 0;
+        }
         const double resident =
             service_cost(objective, option, option.write_back.time, option.run.time, 0);
         if (second > 0) {

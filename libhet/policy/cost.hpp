@@ -59,6 +59,9 @@ struct Estimate {
     double regret = 0;
     /// The time lost for want of its inputs.
     Seconds data_regret{};
+    /// For an option that isn't started: the cost that it is expected to save, if it is much
+    /// faster.
+    double clear_gain = 0;
 
     [[nodiscard]] Seconds finish() const { return wait + transfer + run; }
 };

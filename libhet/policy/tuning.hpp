@@ -39,9 +39,25 @@ inline constexpr unsigned repeats = 63;
 /// The work after which plug-ins are loaded. More delays the GPU, and less loads vendors' libraries
 /// for programs that would have ended first.
 inline constexpr Seconds worth_discovery = 20ms;
+/// Until the devices are known: the longest slice on the host's cores, and the most work that they
+/// are given in whole jobs. More holds work that a GPU would have done sooner, and less slows down
+/// programs that end before any GPU could start.
+inline constexpr Seconds slice_before_discovery = 120ms, work_before_discovery = 300ms;
+/// What a start in the background costs a program, as a part of its duration. More starts a device
+/// later, and less starts it for programs that end first.
+inline constexpr double background_start_cost = 1.0 / 8;
+/// A device promises a clear gain if it is expected to be this many times as fast, copies included.
+/// More starts it later, and less starts it on the strength of a rough guess.
+inline constexpr double clear_speedup = 2;
 /// Guesses at steps that haven't been timed. More starts a device too late, and less too soon.
 inline constexpr Seconds typical_compile = 150ms, typical_library_load = 20ms,
-                         typical_wrapping = 100us, typical_calibration = 300ms;
+                         typical_wrapping = 100us;
+/// A device is calibrated once the program has been idle for this long. More leaves a device on its
+/// nominal figures, and less has the program's next job meet the calibration's.
+inline constexpr auto idle_before_calibration = 200ms;
+/// How long a discrete device waits for that. More misplaces small jobs for longer, and less takes
+/// a larger part of a busy program's time.
+inline constexpr auto longest_uncalibrated = 10s;
 /// A kernel tries another group size for each such time that it has run. More keeps a poor size,
 /// and less spends its time compiling.
 inline constexpr Seconds group_trial_interval = 500ms;

@@ -107,4 +107,41 @@ std::size_t Choices::compare(const policy::Objective &objective, bool may_split)
     return plans.empty() ? whole : weigh(objective);
 }
 
+/// This is the ski-rental rule: a device is started, or data is moved to it, once jobs have lost as
+/// much without that as it costs. A clear gain is set against the little that a start in the
+/// background costs, and a possible one against all of it.
+void Choices::credit_losers(const policy::Objective &objective, std::size_t chosen) {
+    // Earlier jobs are taken to have been like this one.
+    const double jobs = std::max(view_.take_work_before_discovery() /
+                                     std::max(options.front().run.time, Seconds(1e-9)),
+                                 1.0);
+    for (std::size_t index = 0; index < job.candidates.size(); ++index) {
+        const Seconds start = options[index].start;
+        const policy::Estimate &estimate = estimates[index];
+        if (index != chosen && estimate.data_regret > Seconds{}) {
+            view_.credit_inputs(index, estimate.data_regret);
+        }
+        if (start > Seconds{}) {
+            double &credit = *job.candidates[index].start_credit;
+            credit += jobs * std::max(estimate.regret,
+                                      estimate.clear_gain / tuning::background_start_cost);
+            if (index == chosen || credit > policy::cost_of_delay(objective, start)) {
+                view_.prepare(index);
+            }
+        }
+    }
+}
+
+Seconds Choices::longest_host_slice() const {
+    Seconds longest =
+        job.more_candidates_possible ? tuning::slice_before_discovery : Seconds::max();
+    for (std::size_t index = 0; index < job.candidates.size(); ++index) {
+        if (job.candidates[index].starting && job.candidates[index].discrete) {
+            longest =
+                std::min(longest, std::max(options[index].start / 2, tuning::worth_discovery));
+        }
+    }
+    return longest;
+}
+
 } // namespace het::core::sched

@@ -27,6 +27,11 @@ public:
     /// `may_split` and that may pay, each of `plans` becomes a further option, after the
     /// candidates'.
     std::size_t compare(const policy::Objective &objective, bool may_split);
+    /// After compare(): tells the candidates that lost what they might have saved, and starts those
+    /// that have earned it.
+    void credit_losers(const policy::Objective &objective, std::size_t chosen);
+    /// After pricing: the longest slice for the host's cores that lets a device join in time.
+    [[nodiscard]] Seconds longest_host_slice() const;
     /// The horizon only matters to energy, so it is left out unless that counts or it is asked for.
     policy::Objective objective(Clock::time_point now, bool with_horizon = false);
 

@@ -30,6 +30,7 @@ struct CandidateView {
     bool discrete = false; ///< it queues launches itself, unlike the host's cores
     bool oversize = false; ///< its memory holds only slices of the job
     bool timed = true;     ///< the kernel has run there before
+    bool starting = false; ///< it is being opened, or the kernel is being compiled for it
     Seconds rough_time{};  ///< of the job there, as far as that is known without pricing it
     /// What jobs have lost, in cost, because it wasn't ready. Null if it always is.
     double *start_credit = nullptr;
@@ -43,7 +44,8 @@ struct JobView {
     std::uint64_t groups = 1; ///< along the dimension in which it could be split
     bool may_split = false;
     bool has_successors = false;
-    bool more_candidates_possible = false; ///< on devices that haven't been looked for yet
+    bool more_candidates_possible = false; ///< on devices that haven't been found yet
+    bool discovering = false;              ///< and they are being looked for
 };
 
 /// How slices of a job have run on a candidate.
@@ -95,10 +97,12 @@ public:
     /// The decision for the previous such job, if it is still good and pricing would cost too much.
     virtual std::optional<Placement> repeat(JobId /*job*/) { return std::nullopt; }
     /// Starts in the background what the candidate lacks, and returns whether it lacks nothing.
-    virtual bool prepare(std::size_t /*candidate*/, bool /*with_profile*/) { return true; }
+    virtual bool prepare(std::size_t /*candidate*/) { return true; }
     /// The view reports the job ready again when some preparation has ended.
     virtual void postpone() {}
     virtual void discover_devices() {}
+    /// The work that the host's cores were given before other devices were known. It counts once.
+    virtual Seconds take_work_before_discovery() { return {}; }
     /// Whether predictions are exact, so that no option is worth a trial or an investment.
     [[nodiscard]] virtual bool is_exact() const { return true; }
     /// Whether the job has no declared cost, and no run near its size.

@@ -30,7 +30,8 @@ void Scheduler::on_ready(JobId job, Clock::time_point now) {
         return;
     }
     const CandidateView &first = choices_.job.candidates.front();
-    if (choices_.job.candidates.size() > 1 || could_overlap_copies(now)) {
+    if (choices_.job.candidates.size() > 1 || choices_.job.discovering ||
+        could_overlap_copies(now)) {
         wait_in(shared_);
     } else if (first.discrete &&
                (!loads_[first.processor].has_room() || !own_[first.processor].empty())) {
@@ -98,7 +99,7 @@ bool Scheduler::probe(Clock::time_point now) {
                         (!host.timed || option.run.time > tuning::worth_slicing) &&
                         view_.cost_unknown() && view_.slice_times(0, option).min_fraction <= 0.25;
     if (needed) {
-        splitter_.begin({.job = job.id, .groups = job.groups, .probe = 0}, now);
+        splitter_.begin({.job = job.id, .groups = job.groups, .uncredited = true, .probe = 0}, now);
     }
     return needed;
 }
@@ -152,7 +153,17 @@ void Scheduler::drain_shared_queue(Clock::time_point now) {
     }
 }
 
-/// Returns false if the job must go on waiting, as its best candidate has no room.
+/// Whether the job should run in slices on that candidate, so that a device which is being looked
+/// for or started can take a part.
+bool Scheduler::leaves_room_to_join(std::size_t candidate) const {
+    const JobView &job = choices_.job;
+    return job.may_split && allows_split() && !job.candidates[candidate].discrete &&
+           choices_.options[candidate].run.time >
+               (job.discovering ? tuning::worth_discovery : choices_.longest_host_slice());
+}
+
+/// Returns false if the job must go on waiting: its best candidate has no room, or would be given
+/// too much before the others are known.
 bool Scheduler::choose(Clock::time_point now) {
     const JobView &job = choices_.job;
     choices_.price(now, held_);
@@ -168,17 +179,25 @@ bool Scheduler::choose(Clock::time_point now) {
         chosen = quicker;
     }
     const bool whole = chosen < job.candidates.size();
+    if (whole && leaves_room_to_join(chosen)) {
+        choices_.credit_losers(objective, chosen);
+        splitter_.begin({.job = job.id, .groups = job.groups, .uncredited = job.discovering}, now);
+        return true;
+    }
     if (whole && !prepare_or_postpone(chosen)) {
         return true;
     }
-    if (whole && !loads_[job.candidates[chosen].processor].has_room()) {
+    if (whole &&
+        (!loads_[job.candidates[chosen].processor].has_room() ||
+         (job.discovering && choices_.estimates[chosen].finish() - choices_.options[chosen].start >
+                                 tuning::work_before_discovery))) {
         const policy::Option &option = choices_.options[chosen];
         held_[job.candidates[chosen].processor] +=
             std::max(option.run.time * option.occupancy, option.fetch.time);
         return false;
     }
     policy::note_choice(choices_.options, choices_.estimates, best, chosen);
-    credit_losers(objective, chosen);
+    choices_.credit_losers(objective, chosen);
     if (whole) {
         place(chosen, now);
         return true;
@@ -195,30 +214,11 @@ bool Scheduler::choose(Clock::time_point now) {
 
 /// Returns whether the candidate is ready. If not, the job waits until it has been prepared.
 bool Scheduler::prepare_or_postpone(std::size_t candidate) {
-    if (choices_.options[candidate].start == Seconds{} ||
-        view_.prepare(candidate, choices_.job.candidates.size() > 1)) {
+    if (choices_.options[candidate].start == Seconds{} || view_.prepare(candidate)) {
         return true;
     }
     view_.postpone();
     return false;
-}
-
-/// The ski-rental rule: a device is started, or data is moved to it, once jobs have lost as much
-/// without that as it costs.
-void Scheduler::credit_losers(const policy::Objective &objective, std::size_t chosen) {
-    for (std::size_t index = 0; index < choices_.job.candidates.size(); ++index) {
-        const Seconds start = choices_.options[index].start;
-        const policy::Estimate &estimate = choices_.estimates[index];
-        if (index != chosen && start > Seconds{}) {
-            double &credit = *choices_.job.candidates[index].start_credit;
-            credit += estimate.regret;
-            if (credit > policy::cost_of_delay(objective, start)) {
-                view_.prepare(index, true);
-            }
-        } else if (index != chosen && estimate.data_regret > Seconds{}) {
-            view_.credit_inputs(index, estimate.data_regret);
-        }
-    }
 }
 
 void Scheduler::place(std::size_t candidate, Clock::time_point now) {

@@ -52,7 +52,7 @@ private:
     void drain_shared_queue(Clock::time_point now);
     bool choose(Clock::time_point now);
     bool prepare_or_postpone(std::size_t candidate);
-    void credit_losers(const policy::Objective &objective, std::size_t chosen);
+    [[nodiscard]] bool leaves_room_to_join(std::size_t candidate) const;
     void place(std::size_t candidate, Clock::time_point now);
 
     MachineView &view_;

@@ -47,6 +47,7 @@ struct Split {
     std::vector<policy::GroupRange> unassigned{{0, groups}}; ///< that no processor has been given
     std::map<std::size_t, InFlight> in_flight; ///< by each processor that has had a slice
     bool on_one_device = false;
+    bool uncredited = false;             ///< it was begun before its cost or all devices were known
     bool paused = false, failed = false; ///< the view sets them; no slice is handed out meanwhile
     /// While the job's cost is unknown: the work-groups of the latest slice that probes it.
     std::optional<std::uint64_t> probe;

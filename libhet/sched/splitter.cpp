@@ -39,10 +39,23 @@ void Splitter::feed(Split &split, Clock::time_point now) {
     }
 }
 
+/// Once the devices are known and the job's cost is, it counts for their start as a new job would.
+void Splitter::credit_new_devices(Split &split, Clock::time_point now) {
+    if (!split.uncredited || split.probe || !choices_.find(split.job) ||
+        choices_.job.more_candidates_possible) {
+        return;
+    }
+    split.uncredited = false;
+    choices_.price(now);
+    const policy::Objective objective = choices_.objective(now);
+    choices_.credit_losers(objective, choices_.compare(objective, /*may_split=*/false));
+}
+
 /// Returns true once the split is over.
 bool Splitter::advance(Split &split, Clock::time_point now) {
     if (!split.failed && !split.paused) {
         feed(split, now);
+        credit_new_devices(split, now);
     }
     if ((!split.failed && !split.unassigned.empty()) ||
         std::ranges::any_of(split.in_flight, [](const auto &each) { return each.second.slices; })) {
@@ -66,7 +79,7 @@ bool Splitter::probe(Split &split, Clock::time_point now) {
         return false;
     }
     const auto index = static_cast<std::size_t>(host - candidates.begin());
-    if (!view_.prepare(index, false) || slices_on(split, host->processor) != 0) {
+    if (!view_.prepare(index) || slices_on(split, host->processor) != 0) {
         return true;
     }
     choices_.price_rest(split, now);
@@ -93,8 +106,7 @@ Splitter::Step Splitter::next_slice(Split &split, Clock::time_point now) {
     choices_.price_rest(split, now);
     const policy::SplitPlan plan = (split.on_one_device ? policy::give_to_one : policy::share_out)(
         choices_.objective(now), choices_.slice_costs, rest);
-    const bool discovering = job.more_candidates_possible && plan.finish > tuning::worth_discovery;
-    if (discovering) {
+    if (job.more_candidates_possible && plan.finish > tuning::worth_discovery) {
         view_.discover_devices();
     }
 
@@ -107,7 +119,7 @@ Splitter::Step Splitter::next_slice(Split &split, Clock::time_point now) {
         if (plan.shares[index] <= 0) {
             continue;
         }
-        if (!view_.prepare(index, job.candidates.size() > 1 && candidate.discrete)) {
+        if (!view_.prepare(index)) {
             split.history = nullptr;
             continue;
         }
@@ -122,8 +134,10 @@ Splitter::Step Splitter::next_slice(Split &split, Clock::time_point now) {
         return Step::nothing_to_do;
     }
     double fraction = policy::next_slice(plan, choices_.slice_costs, *next);
-    if (discovering) {
-        fraction = std::min(fraction, tuning::worth_discovery / choices_.slice_costs[*next].pace());
+    if (!job.candidates[*next].discrete) {
+        // In equal parts, so that no sliver is left.
+        const Seconds time = choices_.slice_costs[*next].pace() * fraction;
+        fraction /= std::max(std::round(time / choices_.longest_host_slice()), 1.0);
     }
     return hand_out(split, *next, std::ceil(fraction / split.fraction(1)), now);
 }

@@ -26,6 +26,7 @@ private:
 
     bool advance(Split &split, Clock::time_point now);
     void feed(Split &split, Clock::time_point now);
+    void credit_new_devices(Split &split, Clock::time_point now);
     bool probe(Split &split, Clock::time_point now);
     Step next_slice(Split &split, Clock::time_point now);
     Step hand_out(Split &split, std::size_t index, double groups, Clock::time_point now);

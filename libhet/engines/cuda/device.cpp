@@ -28,6 +28,9 @@ DeviceInfo describe(CUdevice device) {
     check(cuDeviceGetUuid(&uuid, device), "describing a device");
     check(cuDeviceTotalMem(&memory, device), "describing a device");
     check(cuDriverGetVersion(&version), "describing a device");
+    unsigned flags = 0;
+    int active = 0;
+    check(cuDevicePrimaryCtxGetState(device, &flags, &active), "describing a device");
     const int units = attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     return {.engine = "cuda",
             .description = name.data(),
@@ -48,7 +51,8 @@ DeviceInfo describe(CUdevice device) {
             .nominal_bytes_per_s = 2e3 * attribute(device, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) *
                                    attribute(device, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) /
                                    8,
-            .nominal_start = Seconds(0.3),
+            .nominal_start = Seconds(active != 0 ? 0.02 : 0.3),
+            .already_started = active != 0,
             .polled = true,
             .repitches = true,
             .functions = DeviceInfo::Functions::cuda,

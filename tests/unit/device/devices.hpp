@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "device/setup.hpp"
+#include "device/calibrator.hpp"
 #include "memory/storage.hpp"
 #include "support/model_device.hpp"
 #include "unit/energy/tree.hpp"
@@ -96,10 +96,16 @@ struct DeviceParts {
         lock.setup_ended.notify_all();
     };
     Discovery discovery{options, lock, topology, pools, energy, profiles, board, warnings, commit};
-    DeviceSetup::Hooks hooks{[this](DeviceBackend &) { ++queues_started; },
-                             [](const JobDesc &) -> Share { throw Error(EIO, "nothing runs"); },
-                             commit};
-    DeviceSetup setup{lock, graph, discovery, energy, profiles, warnings, hooks};
+    DeviceSetup setup{lock,   graph,    discovery,
+                      energy, warnings, {[this](DeviceBackend &) { ++queues_started; }, commit}};
+    Calibrator::Activity activity; ///< under the lock
+    Calibrator calibrator{lock,
+                          setup,
+                          discovery,
+                          profiles,
+                          warnings,
+                          {[](const JobDesc &) -> Share { throw Error(EIO, "nothing runs"); },
+                           [this] { return activity; }, commit}};
 };
 
 } // namespace het::core

@@ -164,7 +164,7 @@ TEST(Pricing, ChargesForTheStartAndForTheCopiesThatAreMissing) {
     EXPECT_DOUBLE_EQ(on_cores.fetch.time.count(), 1 + 1);
     EXPECT_DOUBLE_EQ(on_device.fetch.time.count(), 6);
     EXPECT_DOUBLE_EQ(on_device.write_back.time.count(), 4 + 1);
-    EXPECT_EQ(on_device.start, 4s + tuning::typical_wrapping + tuning::typical_calibration);
+    EXPECT_EQ(on_device.start, 4s + tuning::typical_wrapping);
 
     device.opening = Stage::under_way;
     device.calibration = Stage::done;

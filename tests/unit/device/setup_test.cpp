@@ -32,11 +32,12 @@ Build &prepare_on_model(DeviceParts &parts) {
     Locked locked(parts.lock);
     parts.finder.find(job);
     const Candidate &candidate = parts.finder.candidates.at(1);
-    EXPECT_FALSE(parts.setup.prepare(candidate, *job.detail, true));
-    EXPECT_FALSE(parts.setup.prepare(candidate, *job.detail, true));
+    EXPECT_FALSE(parts.setup.prepare(candidate, *job.detail));
+    EXPECT_FALSE(parts.setup.prepare(candidate, *job.detail));
+    parts.calibrator.measure_now(candidate.backend());
     locked.wait(
         [&] { return candidate.build->stage == Stage::done && device.calibration == Stage::done; });
-    EXPECT_EQ(parts.setup.prepare(candidate, *job.detail, true), !candidate.build->error);
+    EXPECT_EQ(parts.setup.prepare(candidate, *job.detail), !candidate.build->error);
     return *candidate.build;
 }
 
@@ -57,6 +58,18 @@ TEST(DeviceSetup, ADeviceThatDoesNotOpenIsNeitherCompiledForNorCalibrated) {
     EXPECT_TRUE(build.error && build.error == parts.discover().broken && !build.program);
     EXPECT_EQ(parts.warning(), "model0 is left out, as it didn't start: no power");
     EXPECT_EQ(parts.warning(), "");
+}
+
+TEST(Calibrator, LeavesTheCoresAloneUntilTheProgramHasNoJobs) {
+    DeviceParts parts;
+    Locked locked(parts.lock);
+    const auto tried = [&] { return parts.cores().calibration == Stage::done; };
+    parts.activity = {.submitted = 1, .pending = 1};
+    parts.calibrator.measure_when_idle(parts.cores());
+    EXPECT_FALSE(locked.wait_for(3 * tuning::idle_before_calibration, tried));
+    parts.activity.pending = 0;
+    locked.wait(tried);
+    EXPECT_EQ(parts.warning(), "cpu0 could not be measured: nothing runs");
 }
 
 TEST(DeviceSetup, AFailedBuildCountsAsALackOfMemoryOnlyOnAFullDevice) {

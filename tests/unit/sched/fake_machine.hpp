@@ -65,12 +65,14 @@ struct FakeMachine final : MachineView {
         const Job &job = jobs[current = view.id];
         for (const std::size_t each : {cpu, gpu}) {
             if (job.run.at(each) > 0s && (each == cpu || !gpu_refuses)) {
-                view.candidates.push_back({.processor = each,
-                                           .discrete = each == gpu,
-                                           .oversize = each == gpu && gpu_room < job.groups,
-                                           .timed = !job.unknown,
-                                           .rough_time = job.run.at(each),
-                                           .start_credit = &credit});
+                view.candidates.push_back(
+                    {.processor = each,
+                     .discrete = each == gpu,
+                     .oversize = each == gpu && gpu_room < job.groups,
+                     .timed = !job.unknown,
+                     .starting = each == gpu && gpu_starting && gpu_start > 0s,
+                     .rough_time = job.run.at(each),
+                     .start_credit = &credit});
             }
         }
         view.groups = job.groups;
@@ -115,7 +117,7 @@ struct FakeMachine final : MachineView {
         return jobs[id].repeats ? std::optional(Placement{.processor = gpu, .run = 7us})
                                 : std::nullopt;
     }
-    bool prepare(std::size_t candidate, bool /*with_profile*/) override {
+    bool prepare(std::size_t candidate) override {
         const bool ready = gpu_start == 0s || (candidate == 0 && jobs[current].run[cpu] > 0s);
         gpu_starting = gpu_starting || !ready;
         return ready;

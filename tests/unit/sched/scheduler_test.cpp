@@ -106,14 +106,38 @@ TEST(Scheduler, AJobIsPostponedUntilItsBestDeviceHasStarted) {
     EXPECT_EQ(machine.order[gpu], Ids{1});
 }
 
-TEST(Scheduler, ADeviceIsStartedOnceJobsHaveLostWhatThatCosts) {
+/// How many jobs of 10 ms run on the CPU before a GPU that takes 100 ms to start is started.
+std::size_t jobs_before_the_start(Seconds on_gpu) {
     FakeMachine machine;
     machine.gpu_start = 100ms;
     while (!machine.gpu_starting && machine.jobs.size() < 100) {
-        machine.submit({.run = {10ms, 1ms}});
+        machine.submit({.run = {10ms, on_gpu}});
         machine.run_all();
     }
-    EXPECT_EQ(machine.order[cpu].size(), 12U); // each loses 9 ms
+    return machine.order[cpu].size();
+}
+
+TEST(Scheduler, ADeviceIsStartedOnceJobsHaveLostWhatThatCosts) {
+    EXPECT_EQ(jobs_before_the_start(7ms), 34U); // each loses 3 ms
+    EXPECT_EQ(jobs_before_the_start(11ms), 100U);
+}
+
+TEST(Scheduler, AClearGainNeedOnlyCoverWhatAStartInTheBackgroundCosts) {
+    EXPECT_EQ(jobs_before_the_start(1ms), 2U); // each loses 9 ms, against an eighth of 100
+}
+
+TEST(Scheduler, ADeviceThatIsStartingJoinsAJobUnderWay) {
+    FakeMachine machine;
+    machine.gpu_start = 400ms;
+    machine.submit({.run = {350ms, 1ms}, .groups = 1000});
+    machine.progress();
+    ASSERT_TRUE(machine.gpu_starting);
+    machine.end_next();
+    machine.gpu_start = 0s;
+    machine.progress();
+    machine.run_all();
+    EXPECT_FALSE(machine.order[gpu].empty());
+    EXPECT_LT(Seconds(machine.now.time_since_epoch()), 250ms);
 }
 
 TEST(Scheduler, InputsAreCreditedWithWhatTheirCopyWouldHaveSaved) {

@@ -91,7 +91,7 @@ TEST(Splitter, AJobOfUnknownCostIsProbedWithGrowingSlices) {
         machine.progress();
     }
     EXPECT_TRUE(machine.discovering);
-    EXPECT_NEAR(machine.running.at(0).placement.run / tuning::worth_discovery, 1, 0.01);
+    EXPECT_LT(machine.running.at(0).placement.run, tuning::slice_before_discovery);
     machine.run_all();
     EXPECT_TRUE(tiles(machine, 65'536));
 }
