@@ -19,8 +19,8 @@ constexpr const char *source =
 #include "kernels.inc"
     ;
 
-constexpr auto embed = [](het::Item at, int, In<int> tokens, In<int> position, In<float> words,
-                          In<float> places, Out<float> x) {
+constexpr auto embed = [](het::Item at, int, int, int, In<int> tokens, In<int> position,
+                          In<float> words, In<float> places, Out<float> x) {
     const std::size_t place = position[0] + at.y;
     x(at.y, at.x) = words(tokens[place], at.x) + places(place, at.x);
 };
@@ -92,7 +92,7 @@ constexpr auto attend = [](Part part, int count, int width, int, In<int> positio
     }
 };
 
-constexpr auto pick = [](Part, int count, int choices, In<float> logits, InOut<int> tokens,
+constexpr auto pick = [](Part, int count, int, int choices, In<float> logits, InOut<int> tokens,
                          InOut<int> position, Out<int> next) {
     const float *const first = logits.data();
     position[0] += count;

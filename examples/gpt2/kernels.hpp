@@ -16,11 +16,11 @@ struct Kernels {
     using Out = het::Out<float>;
     using InOut = het::InOut<float>;
 
-    het::Kernel<int, het::In<int>, het::In<int>, In, In, Out> embed;
+    het::Kernel<int, int, int, het::In<int>, het::In<int>, In, In, Out> embed;
     het::Kernel<int, float, In, In, Out> normalise;
     het::Kernel<int, int, int, int, In, In, In, InOut> linear;
     het::Kernel<int, int, int, het::In<int>, In, InOut, Out> attend;
-    het::Kernel<int, int, In, het::InOut<int>, het::InOut<int>, het::Out<int>> pick;
+    het::Kernel<int, int, int, In, het::InOut<int>, het::InOut<int>, het::Out<int>> pick;
 };
 
 Kernels make_kernels();

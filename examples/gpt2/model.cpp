@@ -91,12 +91,13 @@ void Model::digest(std::size_t count) {
     const auto top = [&](const Floats &buffer) { return buffer.tile(0, 0, count, buffer.cols()); };
     const std::size_t width = config_.width;
     context_.submit(kernels_.embed, {.range = {width, count}, .group = {64, 1}, .device = device_},
-                    as_int(width), tokens, position, words_.weights, places_,
+                    as_int(width), as_int(config_.context), as_int(config_.words), tokens, position,
+                    words_.weights, places_,
                     top(state_).touching(het::along(HET_Y), het::along(HET_X)));
     for (const Layer &layer : layers_) {
         normalise(top(state_), layer.norm_attention, top(normal_));
         apply(layer.qkv, top(normal_), top(qkv_), Ending::store);
-        context_.submit(kernels_.attend, rows_of_lanes(head_size, width / head_size), as_int(count),
+        context_.submit(kernels_.attend, rows_of_lanes(256, width / head_size), as_int(count),
                         as_int(width), as_int(config_.context), position, top(qkv_),
                         by_row(layer.cache),
                         top(attended_).touching(het::all, het::along(HET_Y, head_size)));
@@ -111,8 +112,8 @@ void Model::choose(std::size_t count) {
     const View last = normal_.tile(0, 0, 1, config_.width);
     normalise(state_.tile(count - 1, 0, 1, config_.width), last_norm_, last);
     apply(words_, last, logits_, Ending::store);
-    context_.submit(kernels_.pick, rows_of_lanes(256, 1), as_int(count), as_int(config_.words),
-                    logits_, tokens, position, next);
+    context_.submit(kernels_.pick, rows_of_lanes(256, 1), as_int(count), as_int(config_.context),
+                    as_int(config_.words), logits_, tokens, position, next);
 }
 
 } // namespace gpt2
