@@ -43,7 +43,10 @@ void compile_all(const std::filesystem::path &folder) {
         // It uses the routines of all that NVIDIA has a library for.
         compile_builtin({.builtin = Builtin::potrf, .type = type}, false, folder);
     }
-    compile_builtin({.builtin = Builtin::gemm, .type = HET_I8}, has_cuda, folder);
+    for (const Type type : {HET_I8, HET_F16, HET_BF16}) {
+        compile_builtin({.builtin = Builtin::gemm, .type = type}, has_cuda && type != HET_F16,
+                        folder);
+    }
 
     compile_for_opencl(*probes::source_kernel(folder, false), false);
     const auto probe = probes::source_kernel(folder, true);

@@ -192,9 +192,11 @@ void Launcher::run_builtin() {
     copy_pointers(HET_ACCESS_READ);
     if (desc.slice.items() != 0) {
         const unsigned dim = desc.split_dim.value_or(0);
-        run_sliced({desc.slice, dim, desc.work.flops,
-                    desc.split_dim ? builtin_unit : desc.slice.groups(dim)},
-                   processor_.estimator_of(*desc.kernel));
+        const std::uint64_t unit =
+            desc.kernel->builtin == core::Builtin::gemm_batched ? 1 : builtin_unit;
+        run_sliced(
+            {desc.slice, dim, desc.work.flops, desc.split_dim ? unit : desc.slice.groups(dim)},
+            processor_.estimator_of(*desc.kernel));
     }
 }
 

@@ -90,7 +90,7 @@ static int het_encode_alloc(struct het_job *job, const struct drm_het_alloc *all
 	struct het_cmd_alloc *cmd = het_job_body(job);
 	u64 bytes;
 
-	if (alloc->type > DRM_HET_TYPE_F64 || !alloc->element_size)
+	if (alloc->type > DRM_HET_TYPE_BF16 || !alloc->element_size)
 		return -EINVAL;
 	if (check_mul_overflow(alloc->rows, alloc->cols, &bytes) ||
 	    check_mul_overflow(bytes, alloc->element_size, &bytes))
@@ -173,7 +173,7 @@ static int het_encode_arg(struct het_job *job, const struct drm_het_launch *laun
 
 	if (err)
 		return err;
-	if (arg.type > DRM_HET_TYPE_F64 || arg.access & ~(HET_ACCESS_READ | HET_ACCESS_WRITE))
+	if (arg.type > DRM_HET_TYPE_BF16 || arg.access & ~(HET_ACCESS_READ | HET_ACCESS_WRITE))
 		return -EINVAL;
 
 	shapeless = !arg.access && !arg.pitch && !memchr_inv(&arg.view, 0, sizeof(arg.view));

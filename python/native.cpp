@@ -17,7 +17,7 @@ namespace {
 
 using het::check;
 using het::detail::sized;
-using Triple = std::array<std::uint64_t, 3>;
+
 using Quad = std::array<std::uint64_t, 4>;
 using namespace het::python;
 using WithoutGil = nb::call_guard<Unlocked>;
@@ -134,12 +134,12 @@ struct Arg {
 struct Job {
     het::AnyKernel *kernel;
     std::vector<Arg> args;
-    std::uint32_t dims;
-    Triple range, group;
-    std::optional<std::string> device;
-    std::uint32_t goal;
-    double deadline;
-    std::vector<het::Event *> after;
+    std::vector<std::uint64_t> range{}, group{}; ///< empty, or up to three
+    std::optional<std::string> device{};
+    std::uint32_t goal = 0;
+    double deadline = 0;
+    std::vector<het::Event *> after{};
+    nb::object events{}; ///< keeps those alive
 };
 
 struct Graph {
@@ -165,8 +165,9 @@ template <class Call> void with_desc(const Context &owner, const Job &job, const
     desc.kernel = job.kernel->get();
     desc.args = args.data();
     desc.arg_count = static_cast<std::uint32_t>(args.size());
-    desc.dims = job.dims;
+    desc.dims = job.range.empty() ? HET_INFER_RANGE : job.range.size();
     std::ranges::copy(job.range, desc.range);
+    std::ranges::fill(desc.group, job.group.empty() ? 0 : 1);
     std::ranges::copy(job.group, desc.group);
     desc.device = job.device ? owner.context->device(*job.device).get() : nullptr;
     desc.goal = job.goal;
@@ -235,6 +236,32 @@ void bind_buffers(nb::module_ &module) {
             WithoutGil());
 }
 
+template <class T> std::optional<Arg> cast_arg(nb::handle value) {
+    T number{};
+    // An integer may become a float, but not the other way round.
+    if (!nb::try_cast(value, number, std::is_floating_point_v<T>)) {
+        return std::nullopt;
+    }
+    return Arg{het::detail::to_arg(number)};
+}
+
+/// The quick way for the commonest scalars. Nothing if the type is another, or can't hold the
+/// value.
+std::optional<Arg> number_arg(std::uint32_t type, nb::handle value) {
+    switch (type) {
+    case HET_I32:
+        return cast_arg<std::int32_t>(value);
+    case HET_U32:
+        return cast_arg<std::uint32_t>(value);
+    case HET_F32:
+        return cast_arg<float>(value);
+    case HET_F64:
+        return cast_arg<double>(value);
+    default:
+        return std::nullopt;
+    }
+}
+
 void bind_jobs(nb::module_ &module) {
     nb::class_<het::AnyKernel>(module, "Kernel")
         .def_static("builtin", &het::AnyKernel::builtin)
@@ -278,15 +305,28 @@ void bind_jobs(nb::module_ &module) {
                         }
                         return made;
                     })
+        .def_static("number", number_arg)
         .def_static("local", [](std::uint32_t bytes) {
             return Arg{het::detail::to_arg(het::Local{bytes})};
         });
     nb::class_<Job>(module, "Job")
-        .def(nb::init<het::AnyKernel *, std::vector<Arg>, std::uint32_t, Triple, Triple,
-                      std::optional<std::string>, std::uint32_t, double,
-                      std::vector<het::Event *>>(),
-             nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
-             nb::arg(), nb::arg());
+        .def(nb::init<het::AnyKernel *, std::vector<Arg>>())
+        .def(
+            "set",
+            [](Job &self, std::vector<std::uint64_t> range, std::vector<std::uint64_t> group,
+               std::optional<std::string> device, std::uint32_t goal, double deadline,
+               const nb::list &after) {
+                self = {self.kernel,
+                        std::move(self.args),
+                        std::move(range),
+                        std::move(group),
+                        std::move(device),
+                        goal,
+                        deadline,
+                        nb::cast<std::vector<het::Event *>>(after),
+                        after};
+            },
+            nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg());
     nb::class_<het::Event>(module, "Event")
         .def(
             "wait_for",
@@ -442,7 +482,7 @@ void bind_context(nb::module_ &module) {
 
 NB_MODULE(_het, module) {         // NOLINT: the macro's own code
     nb::set_leak_warnings(false); // Python needn't free a program's globals at exit
-    module.attr("INFER_RANGE") = HET_INFER_RANGE;
+
     module.def("version", het_version);
     module.def("note_interrupt", [] { interrupted = true; });
     bind_error(module);

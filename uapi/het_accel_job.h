@@ -44,6 +44,8 @@ enum drm_het_type {
 	DRM_HET_TYPE_U64,
 	DRM_HET_TYPE_F32,
 	DRM_HET_TYPE_F64,
+	DRM_HET_TYPE_F16,
+	DRM_HET_TYPE_BF16,
 };
 
 /**

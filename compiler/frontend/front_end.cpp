@@ -11,7 +11,9 @@ namespace het::compiler {
 namespace {
 
 core::Type number_type(clang::QualType type, const clang::ASTContext &ast) {
-    if (!type->isBuiltinType() || type->isVoidType() || type->isBooleanType()) {
+    // A half is opaque, so that programs may keep it as f16 or as its bits.
+    if (!type->isBuiltinType() || type->isVoidType() || type->isBooleanType() ||
+        type->isHalfType()) {
         return HET_OPAQUE;
     }
     const char integer = type->isSignedIntegerType() ? 'i' : 'u';

@@ -10,7 +10,7 @@ namespace {
 constexpr std::uint64_t max_bytes = std::uint64_t{1} << 56U;
 
 Shape shape_of(const het_buffer_desc &desc) {
-    const Type type = checked(desc.type, HET_F64, "type");
+    const Type type = checked(desc.type, last_type, "type");
     const std::size_t element = type == HET_OPAQUE ? desc.element_size : size_of(type);
     if (element == 0 || (desc.element_size != 0 && desc.element_size != element)) {
         throw Error(EINVAL, "a buffer of {} can't have element_size {}", name_of(type),

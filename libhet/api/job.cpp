@@ -34,7 +34,7 @@ void read_buffer_arg(const het_arg &given, const Runtime &runtime, Arg &arg) {
 }
 
 void read_scalar_arg(const het_arg &given, Arg &arg) {
-    arg.type = checked(given.type, HET_F64, "type");
+    arg.type = checked(given.type, last_type, "type");
     if (arg.type != HET_OPAQUE) {
         arg.value.assign(reinterpret_cast<const char *>(&given.value), size_of(arg.type));
     } else if (given.size == 0 || given.size > max_scalar_bytes) {

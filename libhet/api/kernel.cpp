@@ -55,7 +55,7 @@ Param param_of(const het_param &given, std::size_t index) {
     const Use use = checked(given.use, HET_REDUCE_MAX, "use");
     Param param{.name = given.name != nullptr ? given.name : fmt::format("arg{}", index + 1),
                 .kind = checked(given.kind, HET_ARG_LOCAL, "kind of parameter"),
-                .type = checked(given.type, HET_F64, "type"),
+                .type = checked(given.type, last_type, "type"),
                 .use = use == HET_USE_DEFAULT ? HET_UPDATE : use};
     if (param.kind == HET_ARG_SCALAR) {
         param.size = param.type == HET_OPAQUE ? given.size : size_of(param.type);
@@ -126,6 +126,8 @@ int het_kernel_create(const het_kernel_desc *desc, het_kernel **kernel) {
             add_opencl_variant(*made, read_opencl(given), given.params != nullptr);
         }
         made->fingerprint = fingerprint_of(*made);
+        static std::atomic<std::uint64_t> kernels_made{0};
+        made->serial = ++kernels_made;
         *kernel = new het_kernel{std::move(made)};
         user->release = given.release;
     });

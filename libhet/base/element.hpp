@@ -4,6 +4,8 @@
 #include "base/error.hpp"
 #include "base/shape.hpp"
 
+#include <het/half.hpp>
+
 namespace het::core {
 
 /// Calls `visit` with a zero of the C++ type for `type`.
@@ -29,11 +31,18 @@ template <class Visit> auto with_type(Type type, const Visit &visit) {
         return visit(float{});
     case HET_F64:
         return visit(double{});
+    case HET_F16:
+        return visit(Float16{});
+    case HET_BF16:
+        return visit(BFloat16{});
     case HET_OPAQUE:
         break;
     }
     throw Error(EINVAL, "an opaque value is not a number");
 }
+
+/// What arithmetic on T is done in.
+template <class T> using Arithmetic = std::conditional_t<std::is_arithmetic_v<T>, T, float>;
 
 /// A library's function for float, or that for double.
 template <class T> constexpr auto by_type(auto single, auto twice) {

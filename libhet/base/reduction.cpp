@@ -34,15 +34,16 @@ template <class T> T combine(Use use, T a, T b) {
 } // namespace
 
 void fill_identity(Type type, Use use, void *data, std::size_t count) {
-    with_type(type,
-              [&]<class T>(T) { std::fill_n(static_cast<T *>(data), count, identity<T>(use)); });
+    with_type(type, [&]<class T>(T) {
+        std::fill_n(static_cast<T *>(data), count, T(identity<Arithmetic<T>>(use)));
+    });
 }
 
 void fold(Type type, Use use, void *total, const void *part, std::size_t count) {
     with_type(type, [&]<class T>(T) {
         T *const into = static_cast<T *>(total);
         std::transform(into, into + count, static_cast<const T *>(part), into,
-                       [use](T a, T b) { return combine(use, a, b); });
+                       [use](T a, T b) { return T(combine<Arithmetic<T>>(use, a, b)); });
     });
 }
 

@@ -21,7 +21,7 @@ struct TypeInfo {
 };
 
 /// Indexed by Type.
-inline constexpr std::array<TypeInfo, 11> types{{{"opaque", 0},
+inline constexpr std::array<TypeInfo, 13> types{{{"opaque", 0},
                                                  {"i8", 1},
                                                  {"u8", 1},
                                                  {"i16", 2},
@@ -31,10 +31,22 @@ inline constexpr std::array<TypeInfo, 11> types{{{"opaque", 0},
                                                  {"i64", 8},
                                                  {"u64", 8},
                                                  {"f32", 4},
-                                                 {"f64", 8}}};
+                                                 {"f64", 8},
+                                                 {"f16", 2},
+                                                 {"bf16", 2}}};
+inline constexpr Type last_type = HET_BF16;
 
 constexpr std::string_view name_of(Type type) { return types.at(type).name; }
 constexpr std::size_t size_of(Type type) { return types.at(type).size; }
+
+constexpr bool is_half(Type type) { return type == HET_F16 || type == HET_BF16; }
+/// What gemm adds products of `type` in.
+constexpr Type sum_of(Type type) {
+    if (type == HET_I8) {
+        return HET_I32;
+    }
+    return is_half(type) ? HET_F32 : type;
+}
 
 constexpr bool reads(Use use) { return use != HET_WRITE; }
 constexpr bool writes(Use use) { return use != HET_READ; }

@@ -72,8 +72,9 @@ struct Runtime : Owner {
     SplitExecutor splits{launcher, builder, pricing};
 
     // Deciding.
+    Pipeliner pipeliner{catalog, setup, pricing};
     ContextView view{{topology, loads, jobs, board, discovery, setup, calibrator, pricing, builder,
-                      launcher, splits},
+                      launcher, splits, pipeliner},
                      options.weights};
     sched::Scheduler scheduler HET_GUARDED{view, loads};
     BatchQueue batches HET_GUARDED{topology, jobs, accounting, observers, options.checks_all};

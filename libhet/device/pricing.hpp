@@ -14,6 +14,9 @@ public:
     /// Where an output will be wanted next, and how much of a copy to there its job should be
     /// charged.
     struct Destination {
+        [[nodiscard]] bool is_likely_the_host() const {
+            return memory == host_memory && share > 0.75;
+        }
         MemoryId memory;
         double share;
     };

@@ -34,9 +34,11 @@ public:
     /// that the device does best with, if it has been compiled.
     Program *program_for(const Candidate &candidate, const JobDesc &desc, Slice &slice) HET_LOCKED;
 
-private:
+    /// Also opens the backend.
     void build(DeviceBackend &backend, Build &build, const std::shared_ptr<const Kernel> &kernel,
                const Extent &group) HET_LOCKED;
+
+private:
     void run_opening(DeviceBackend &backend);
     void run_build(DeviceBackend &backend, Build &build, const Kernel &kernel, const Extent &group);
 

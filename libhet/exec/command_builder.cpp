@@ -5,6 +5,8 @@
 
 #include <utility>
 
+#include "graph/stages.hpp"
+
 namespace het::core {
 namespace {
 
@@ -25,7 +27,7 @@ void CommandBuilder::note_write(Command &command, const Arg &arg, const Slice &s
             }
         }
         buffer.validity.written(rect, memory, memory != host_memory ? command.self : nullptr);
-        if (command.job->kind == JobKind::kernel) {
+        if (command.job->kind == JobKind::kernel && !command.job->detail->completes) {
             buffer.stats.job_wrote(buffer.fraction(rect.area()));
         }
     }
@@ -183,6 +185,10 @@ void CommandBuilder::seal(Job &job) {
     // Behind a discrete device, successors can queue up now. The pool gains nothing from that, and
     // a later decision is a better one.
     jobs_.mark_placed(job, launch != nullptr && launch->backend->discrete());
+    if (detail->completes && !detail->completes->empty() && !job.failure) {
+        download({job}, stored(detail->args[output_of(*detail)]), *detail->completes,
+                 commands_.now());
+    }
     for (const auto &[reader, rect] : std::exchange(detail->host_reads, {})) {
         if (!job.failure && !reader->withdrawn()) {
             download({*reader}, stored(reader->templ->operands(*reader).front()), rect,

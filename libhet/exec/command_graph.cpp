@@ -12,13 +12,17 @@ namespace {
 /// The part of a launch that is worth a time slice of its own.
 sched::Grain grain_of(const Command &command) {
     const JobDetail &detail = *command.job->detail;
-    if (!detail.split_dim || detail.fused || command.job->internal) {
+    // Calibration times whole launches.
+    if (!detail.split_dim || detail.fused || (command.job->internal && !detail.completes)) {
         return {};
     }
     const unsigned dim = *detail.split_dim;
     const auto row = static_cast<double>(command.slice.cut(dim, 0, 1).items());
     double groups = std::clamp(std::ceil(command.backend->model.profile.lanes / row), 1.0, 1e9);
-    if (detail.kernel->builtin != Builtin::none) {
+    if (detail.kernel->builtin == Builtin::gemm_batched) {
+        groups = std::ceil(groups * row * static_cast<double>(detail.slice.items()) /
+                           std::max(detail.work.items, 1.0));
+    } else if (detail.kernel->builtin != Builtin::none) {
         // Libraries work in tiles.
         const double tile = command.backend->discrete() ? 128 : 16;
         groups = std::ceil(groups / tile) * tile;

@@ -81,7 +81,7 @@ bool ContextView::find_candidates(sched::JobView &view, std::span<const Seconds>
         return true;
     }
     if (ready && job.detail->fused) {
-        to_unfuse.push_back(&job);
+        to_replace.emplace_back(&job, job.detail->fused->members(job.detail->args));
         return false;
     }
     job.failure = to_failure(finder.refusal(job));
@@ -110,7 +110,7 @@ void ContextView::describe(sched::JobView &view) const {
                                            detail.slice.items() == volume(detail.slice.range));
     view.inputs_ready = detail.expected_finish - now;
     view.groups = std::max<std::uint64_t>(detail.split_groups(), 1);
-    view.may_split = detail.split_dim && free && job_->due == never &&
+    view.may_split = detail.split_dim && free && !detail.completes && job_->due == never &&
                      std::ranges::all_of(detail.follows, &CommandStatus::done);
     view.has_successors = !job_->successors.empty();
     view.more_candidates_possible = may_find_candidates(*job_);
@@ -148,6 +148,7 @@ bool ContextView::waits_for_discovery() {
 void ContextView::price(sched::JobView &view, policy::GroupRange part, bool in_full,
                         std::span<policy::Option> options) {
     parts_.pricing.price(*job_, job_->detail->part(part), finder.candidates, now, in_full, options);
+    parts_.pipeliner.reprice(*job_, finder.candidates, view, options);
     outlooks_.resize(options.size());
     for (std::size_t index = 0; index < options.size(); ++index) {
         if (const LeaseGate &gate = finder.candidates[index].backend().processor->gate;
@@ -247,6 +248,18 @@ void ContextView::launch(sched::JobId id, const sched::Placement &placement) {
     parts_.builder.seal(job);
 }
 
+void ContextView::run_in_stages(std::size_t candidate, bool ready) {
+    DeviceBackend &backend = finder.candidates[candidate].backend();
+    if (!ready) {
+        parts_.pipeliner.prepare(*job_, backend);
+        return;
+    }
+    if (!job_->detail->affinity) {
+        template_of(*job_).record->latest = &backend;
+    }
+    to_replace.emplace_back(job_, parts_.pipeliner.stages_on(*job_, backend));
+}
+
 void ContextView::launch_slice(sched::Split &split, const sched::Placement &placement,
                                policy::GroupRange part) {
     const JobDetail &detail = *job_->detail;
@@ -261,6 +274,11 @@ void ContextView::launch_slice(sched::Split &split, const sched::Placement &plac
     if (split.probe) {
         candidate.kernel->model.forget_slices(detail.work.size());
     }
+    // The threads that look for devices and start them need a core.
+    target.spares_a_core = (parts_.discovery.begun() && !parts_.discovery.done()) ||
+                           std::ranges::any_of(finder.candidates, [](const Candidate &each) {
+                               return each.build->stage == Stage::under_way;
+                           });
     count_work(*job_, placement.run);
     parts_.splits.launch(split, placement, target, part, candidate.oversize, now);
 }

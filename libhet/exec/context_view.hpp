@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/calibrator.hpp"
+#include "exec/pipeliner.hpp"
 #include "exec/split_executor.hpp"
 #include "graph/upward_ranks.hpp"
 #include "sched/scheduler.hpp"
@@ -30,6 +31,7 @@ public:
         CommandBuilder &builder;
         Launcher &launcher;
         SplitExecutor &splits;
+        Pipeliner &pipeliner;
     };
 
     /// Without `weights`, it uses het-schedd's.
@@ -55,6 +57,7 @@ public:
     bool prepare(std::size_t candidate) HET_LOCKED override {
         return parts_.setup.prepare(finder.candidates[candidate], *job_->detail);
     }
+    void run_in_stages(std::size_t candidate, bool ready) HET_LOCKED override;
     void postpone() override { postponed_.push_back(job_); }
     void discover_devices() HET_LOCKED override { parts_.discovery.start(); }
     Seconds take_work_before_discovery() HET_LOCKED override {
@@ -79,7 +82,7 @@ public:
     Clock::time_point now;
     CandidateFinder finder; ///< holds the latest job's candidates
     /// Fused jobs that their device can't take. Their members may still fit, there or elsewhere.
-    Jobs to_unfuse;
+    std::vector<std::pair<Job *, std::vector<JobDesc>>> to_replace;
 
 private:
     bool waits_for_discovery() HET_LOCKED;

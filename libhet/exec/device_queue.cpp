@@ -170,6 +170,11 @@ bool DeviceQueue::issue_some(Lock &lock, Deferred &deferred, Caller caller) {
             fence_quiet(quiet, deferred);
             submit({{command}, std::move(fence)}, deferred);
         }
+        if (caller == Caller::own_thread && !quiet.empty() &&
+            quiet.size() < tuning::launches_per_fence) {
+            spin_until(tuning::batch_gap,
+                       [this] { return has_queued_.load(std::memory_order_relaxed); });
+        }
         lock.lock();
     } while (!quiet.empty() && quiet.size() < tuning::launches_per_fence && !queued_.empty() &&
              queued_.front()->quiet && allowed());

@@ -34,7 +34,7 @@ void Dispatcher::schedule(Deferred &deferred, bool progress) {
         if (parts_.observer.active()) {
             parts_.observer.on_ready(*job);
         }
-        if (job->kind == JobKind::kernel && !ran_one_by_one(*job)) {
+        if (job->kind == JobKind::kernel && !has_substitutes(*job)) {
             scheduler.on_ready(id_of(*job), now);
             continue;
         }
@@ -48,8 +48,8 @@ void Dispatcher::schedule(Deferred &deferred, bool progress) {
         parts_.view.update_ranks(scheduler);
     }
     scheduler.dispatch(now);
-    for (Job *job : std::exchange(parts_.view.to_unfuse, {})) {
-        parts_.intake.unfuse(*job);
+    for (const auto &[job, substitutes] : std::exchange(parts_.view.to_replace, {})) {
+        parts_.intake.replace(*job, substitutes);
     }
 }
 

@@ -45,22 +45,28 @@ void JobIntake::enter(Job &job, std::span<Job *const> after) {
     }
 }
 
-void JobIntake::unfuse(Job &fused) {
-    JobDetail &detail = *fused.detail;
-    for (const JobDesc &desc : detail.fused->members(detail.args)) {
-        const auto templ = std::make_shared<PlacedTemplate>(desc);
-        JobRef member = templ->make_job(values_of(desc.args));
-        member->internal = true;
-        adopt(*member);
-        if (detail.unfused.empty()) {
-            expand(*member).follows = detail.follows;
-            parts_.jobs.make_ready(*member);
-        } else {
-            follow(*member, *detail.unfused.back());
-        }
-        detail.unfused.push_back(std::move(member));
+void JobIntake::replace(Job &job, std::span<const JobDesc> substitutes) {
+    JobDetail &detail = *job.detail;
+    double work = 0;
+    for (const JobDesc &desc : substitutes) {
+        work += desc.work.size();
     }
-    follow(fused, *detail.unfused.back());
+    for (const JobDesc &desc : substitutes) {
+        const auto templ = std::make_shared<PlacedTemplate>(desc);
+        JobRef part = templ->make_job(values_of(desc.args));
+        part->internal = true;
+        adopt(*part);
+        if (detail.substitutes.empty()) {
+            expand(*part).follows = detail.follows;
+            parts_.jobs.make_ready(*part);
+        } else {
+            follow(*part, *detail.substitutes.back().job);
+        }
+        detail.substitutes.push_back(
+            {std::move(part), desc.work.size() / work,
+             desc.completes ? desc.args[0].view.row - detail.args[0].view.row : 0});
+    }
+    follow(job, *detail.substitutes.back().job);
 }
 
 } // namespace het::core

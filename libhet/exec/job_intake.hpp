@@ -35,9 +35,9 @@ public:
     }
     /// Links the job behind `after`, and behind those that its arguments conflict with.
     void enter(Job &job, std::span<Job *const> after) HET_LOCKED;
-    /// Has a fused job's members run one by one. It keeps its place in the graph, so they need only
-    /// follow one another.
-    void unfuse(Job &fused) HET_LOCKED;
+    /// Has others run one by one in a ready job's place. It keeps that place in the graph, so they
+    /// need only follow one another.
+    void replace(Job &job, std::span<const JobDesc> substitutes) HET_LOCKED;
 
 private:
     void adopt(Job &job) HET_LOCKED;

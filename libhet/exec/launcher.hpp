@@ -20,6 +20,7 @@ public:
         std::span<const Arg> args;
         bool has_choice = false; ///< another device could run it
         bool quiet = false;      ///< its time would teach nothing new
+        bool spares_a_core = false;
     };
 
     /// With `traced`, no launch is quiet.

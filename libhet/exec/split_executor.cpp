@@ -96,8 +96,7 @@ void SplitExecutor::launch(const sched::Split &split, const sched::Placement &pl
             slice.inputs_on_host &= stored(arg).validity.missing(rect, host_memory).empty();
         }
         if (writes(arg.use)) {
-            const auto [memory, share] = pricing_.destination_of(job, arg, target.slice);
-            if (oversize || (memory == host_memory && share > 0.75)) {
+            if (oversize || pricing_.destination_of(job, arg, target.slice).is_likely_the_host()) {
                 to_download.push_back(&arg);
             } else {
                 slice.outputs_go_to_host = false;
@@ -115,9 +114,10 @@ void SplitExecutor::launch(const sched::Split &split, const sched::Placement &pl
         }
     }
     slice.launch->spares_a_core =
-        !discrete && std::ranges::any_of(run.participants, [](const Participant &each) {
-            return each.backend->discrete() && !each.in_flight.empty();
-        });
+        !discrete &&
+        (target.spares_a_core || std::ranges::any_of(run.participants, [](const Participant &each) {
+             return each.backend->discrete() && !each.in_flight.empty();
+         }));
     own.in_flight.push_back(std::move(slice));
 }
 

@@ -99,7 +99,7 @@ bool Submitter::cancel(Job &job) {
             jobs = job.finished() ? std::vector<JobRef>() : job.detail->members;
         }
         std::erase_if(jobs, [](const JobRef &each) {
-            return each->placed() || each->withdrawn() || ran_one_by_one(*each) ||
+            return each->placed() || each->withdrawn() || has_substitutes(*each) ||
                    (each->detail && each->detail->launch);
         });
         any = !jobs.empty();

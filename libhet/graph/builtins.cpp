@@ -143,22 +143,57 @@ template <class... Sizes> double product(Sizes... sizes) {
     return (static_cast<double>(sizes) * ...);
 }
 
+/// What gemm and gemm_batched have in common.
+struct Products {
+    /// alpha is argument number `scalars`.
+    Products(Binder &job, Type type, std::size_t scalars, std::uint64_t count)
+        : output(job.number(scalars + 1, sum_of(type), job.use(2) == HET_UPDATE ? 1 : 0) == 0
+                     ? HET_WRITE
+                     : HET_UPDATE),
+          trans_a(job.choice(scalars + 2, 1, 0) != 0), trans_b(job.choice(scalars + 3, 1, 0) != 0),
+          m(trans_a ? job.view(0).cols : rows_of_each(job, 0, count)),
+          k(trans_a ? rows_of_each(job, 0, count) : job.view(0).cols),
+          n(trans_b ? rows_of_each(job, 1, count) : job.view(1).cols) {
+        job.number(scalars, sum_of(type), 1);
+        job.expect_blas_sizes();
+        job.expect(1, type, count * (trans_b ? n : k), trans_b ? k : n);
+        job.expect(2, is_half(type) && job.type(2) != HET_F32 ? type : sum_of(type), count * m, n);
+    }
+
+    static std::uint64_t rows_of_each(const Binder &job, std::size_t index, std::uint64_t count) {
+        const std::uint64_t rows = job.view(index).rows;
+        if (rows % count != 0) {
+            job.refuse(index,
+                       fmt::format("has {} rows, which don't make {} matrices", rows, count));
+        }
+        return rows / count;
+    }
+
+    Use output;
+    bool trans_a, trans_b;
+    std::uint64_t m, k, n;
+};
+
 void bind_gemm(Binder &job, Type type) {
-    const Type sum = type == HET_I8 ? HET_I32 : type;
-    job.number(3, sum, 1);
-    const double beta = job.number(4, sum, job.use(2) == HET_UPDATE ? 1 : 0);
-    const bool trans_a = job.choice(5, 1, 0) != 0;
-    const bool trans_b = job.choice(6, 1, 0) != 0;
-    const auto m = trans_a ? job.view(0).cols : job.view(0).rows;
-    const auto k = trans_a ? job.view(0).rows : job.view(0).cols;
-    const auto n = trans_b ? job.view(1).rows : job.view(1).cols;
-    job.expect(1, type, trans_b ? n : k, trans_b ? k : n);
-    job.expect(2, sum, m, n);
-    job.expect_blas_sizes();
+    const auto [output, trans_a, trans_b, m, k, n] = Products(job, type, 3, 1);
     job.input(0, trans_a ? whole_axis : along_y, trans_a ? along_y : whole_axis);
     job.input(1, trans_b ? along_x : whole_axis, trans_b ? whole_axis : along_x);
-    job.output(2, beta == 0 ? HET_WRITE : HET_UPDATE, along_y, along_x);
+    job.output(2, output, along_y, along_x);
     job.range(product(2, m, n, k), 2, n, m);
+}
+
+void bind_gemm_batched(Binder &job, Type type) {
+    const auto count = static_cast<std::uint64_t>(job.choice(3, INT_MAX, 1));
+    if (count == 0) {
+        job.refuse(3, "must be at least 1");
+    }
+
+    const auto [output, trans_a, trans_b, m, k, n] = Products(job, type, 4, count);
+    const auto stacked = [](std::uint64_t rows) { return het_axis{.dim = HET_X, .step = rows}; };
+    job.input(0, stacked(trans_a ? k : m));
+    job.input(1, stacked(trans_b ? n : k));
+    job.output(2, output, stacked(m));
+    job.range(product(2, count, m, n, k), 1, job.view(2).empty() ? 0 : count);
 }
 
 void bind_axpy(Binder &job, Type type) {
@@ -258,10 +293,13 @@ struct Entry {
 
 Kernel typed(Kernel kernel, Type type) {
     kernel.type = type;
-    const Type result = type == HET_I8 ? HET_I32 : type;
+
     for (Param &param : kernel.params) {
         if (param.type == HET_OPAQUE) {
-            param.type = param.kind == HET_ARG_BUFFER && !writes(param.use) ? type : result;
+            const bool input = param.kind == HET_ARG_BUFFER && !writes(param.use);
+            const bool either = param.kind == HET_ARG_BUFFER && !input && is_half(type);
+            param.type = input ? type : sum_of(type);
+            param.type = either ? HET_OPAQUE : param.type; // Products checks it
         }
         param.size = param.kind == HET_ARG_SCALAR ? size_of(param.type) : 0;
     }
@@ -275,8 +313,8 @@ std::map<Builtin, Entry> make_table() {
                          void (*bind)(Binder &, Type), std::vector<Param> params) {
         const Kernel open{.name = name, .params = std::move(params), .builtin = builtin};
         Entry &entry = table[builtin] = {required, builtin == Builtin::axpy ? 1U : 0U, bind};
-        for (const Type type : {HET_OPAQUE, HET_F32, HET_F64, HET_I8}) {
-            if (type != HET_I8 || builtin == Builtin::gemm) {
+        for (const Type type : {HET_OPAQUE, HET_F32, HET_F64, HET_I8, HET_F16, HET_BF16}) {
+            if (sum_of(type) == type || multiplies(builtin)) {
                 entry.kernels[type] = std::make_shared<const Kernel>(typed(open, type));
             }
         }
@@ -293,6 +331,9 @@ std::map<Builtin, Entry> make_table() {
 
     add(Builtin::gemm, "gemm", 3, bind_gemm,
         {in("a"), in("b"), inout("c"), real("alpha"), real("beta"), flag("trans_a"),
+         flag("trans_b")});
+    add(Builtin::gemm_batched, "gemm_batched", 4, bind_gemm_batched,
+        {in("a"), in("b"), inout("c"), flag("count"), real("alpha"), real("beta"), flag("trans_a"),
          flag("trans_b")});
     add(Builtin::axpy, "axpy", 3, bind_axpy, {real("alpha"), in("x"), inout("y")});
     add(Builtin::reduce, "reduce", 2, bind_reduce, {in("x"), out("out"), flag("op")});
@@ -325,6 +366,10 @@ std::shared_ptr<const Kernel> find_builtin(std::string_view name) {
     throw Error(ENOENT, "unknown kernel '{}'; the built-ins are {}", name, names);
 }
 
+const std::shared_ptr<const Kernel> &typed_builtin(Builtin builtin, Type type) {
+    return table().at(builtin).kernels.at(type);
+}
+
 std::size_t required_args(Builtin builtin) { return table().at(builtin).required; }
 
 void bind_builtin(JobDesc &desc) {
@@ -334,15 +379,16 @@ void bind_builtin(JobDesc &desc) {
     if (type == HET_OPAQUE || !entry.kernels.contains(type)) {
         job.refuse(entry.typed_by,
                    fmt::format("must hold {}f32 or f64, not {}",
-                               entry.kernels.contains(HET_I8) ? "i8, " : "", name_of(type)));
+                               entry.kernels.contains(HET_I8) ? "i8, f16, bf16, " : "",
+                               name_of(type)));
     }
     desc.kernel = entry.kernels.at(type);
     entry.bind(job, type);
     // A lane of a GPU computes a small tile of a product. The other kernels spread even one row
     // wide.
     constexpr double tile = 16;
-    desc.work.items = desc.kernel->builtin == Builtin::gemm
-                          ? static_cast<double>(volume(desc.slice.range)) / tile
+    desc.work.items = multiplies(desc.kernel->builtin)
+                          ? static_cast<double>(job.view(2).area()) / tile
                           : desc.work.flops;
     desc.work.float64 = type == HET_F64;
 }

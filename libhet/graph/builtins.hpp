@@ -22,4 +22,7 @@ Error arg_error(const Kernel &kernel, std::size_t index, std::string_view proble
 /// Hashes all that decides how a kernel compiles and behaves.
 std::uint64_t fingerprint_of(const Kernel &kernel);
 
+/// The kernel that jobs of a built-in have once their type is known.
+const std::shared_ptr<const Kernel> &typed_builtin(Builtin builtin, Type type);
+
 } // namespace het::core

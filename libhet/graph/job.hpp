@@ -101,7 +101,7 @@ private:
 };
 
 /// A job goes through these in order, and may skip some. It goes back only if its batch is broken
-/// up, or if it is a fused job whose members must run one by one.
+/// up, or if other jobs run in its place.
 enum class JobState : std::uint8_t {
     blocked,   ///< some of its predecessors aren't released
     ready,     ///< it waits for a device, or for a batch

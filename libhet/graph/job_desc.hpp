@@ -51,6 +51,8 @@ struct JobDesc {
     std::optional<policy::Weights> weights;
     std::optional<Seconds> deadline;
     std::shared_ptr<FusedJobs> fused;
+    /// Set for a stage of a larger built-in: the results that go to the host after it, if any.
+    std::optional<Rect> completes;
 
     /// Where the program or a plan has put it, if either has.
     [[nodiscard]] std::optional<BackendId> bound_backend() const {
@@ -83,6 +85,13 @@ struct JobDetail : JobDesc {
         Rect rect;
     };
 
+    /// One of the jobs that run in its place.
+    struct Substitute {
+        JobRef job;
+        double fraction;         ///< of the work
+        std::uint64_t first_row; ///< of its first argument, counted from that of the whole
+    };
+
     explicit JobDetail(JobDesc desc) : JobDesc(std::move(desc)) {}
 
     static void *operator new(std::size_t bytes) { return recycler::take(bytes); }
@@ -97,7 +106,7 @@ struct JobDetail : JobDesc {
     std::vector<Refusal> refusals;           ///< by backends, after it was placed there
     bool taken_back = false;                 ///< one of its launches was taken back
     std::vector<JobRef> members;             ///< of the replay that it ends
-    std::vector<JobRef> unfused;             ///< its member jobs, if they had to run one by one
+    std::vector<Substitute> substitutes;     ///< its stages, or its fused jobs one by one
     std::vector<std::shared_ptr<void>> kept; ///< what its commands use, such as evicted blocks
     std::shared_ptr<void> capture; ///< of its fused jobs; only its device queue touches it
 };

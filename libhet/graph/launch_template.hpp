@@ -103,8 +103,10 @@ private:
 /// The job's detail, which is made from its template and payload on the first call.
 JobDetail &expand(Job &job);
 
-/// Whether it is a fused job whose members have been submitted in its place.
-inline bool ran_one_by_one(const Job &job) { return job.detail && !job.detail->unfused.empty(); }
+/// Whether other jobs have been submitted in its place.
+inline bool has_substitutes(const Job &job) {
+    return job.detail && !job.detail->substitutes.empty();
+}
 
 /// Drops a detail that holds nothing but what expand() can make again.
 void shrink(Job &job);

@@ -140,6 +140,13 @@ inline Error not_positive_definite(std::size_t order) {
     return {EDOM, "potrf: the matrix is not positive definite (leading minor {})", order};
 }
 
+/// The order that such an error names. It is taken from the text, which is all that a driver passes
+/// on.
+inline std::size_t failed_minor(const Error &error) {
+    const std::string text = error.what();
+    return std::strtoull(text.substr(text.rfind(' ') + 1).c_str(), nullptr, 10);
+}
+
 /// A kernel made ready for one device and group size. Destroyed before its device.
 class Program {
 public:
@@ -202,7 +209,8 @@ public:
     /// How many cores to plan for, given about how long the work would take on one.
     virtual unsigned claim(Seconds serial) = 0;
     /// Calls `body(index, member)` for each index below `count`, and rethrows the first exception.
-    /// Calls that run at once have different members, all below what claim() returned.
+    /// Calls begin in the order of their indices, and those that run at once have different
+    /// members, all below what claim() returned.
     virtual void for_each(std::size_t count,
                           const std::function<void(std::size_t, unsigned)> &body) = 0;
     /// Calls `body` while the pool is parked, for a library that has threads of its own.
@@ -288,7 +296,8 @@ public:
     virtual std::shared_ptr<Fence> download(const Copy &copy, After after) = 0;
     virtual std::shared_ptr<Fence> launch(Program &program, const Launch &launch, After after) = 0;
 
-    /// As launch(), but it may return null and save the cost of a fence. mark() then gives one.
+    /// As launch(), but it may return null and save the cost of a fence. mark() then gives one. The
+    /// device may hold the launch back until then, or until a call of launch().
     virtual std::shared_ptr<Fence> launch_quietly(Program &program, const Launch &slice,
                                                   After after) {
         return launch(program, slice, after);

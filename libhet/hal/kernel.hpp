@@ -26,7 +26,8 @@ class KernelVariants;
 enum class Builtin : std::uint8_t {
     none,
     /// a, b, c, alpha, beta, trans_a, trans_b: c = alpha op(a) op(b) + beta c. X: c's columns,
-    /// Y: its rows. With beta 0, c isn't read. For i8, c, alpha and beta are i32, and sums wrap.
+    /// Y: its rows. With beta 0, c isn't read. Sums, alpha and beta have the type sum_of(), and so
+    /// has c, unless it has a's 16-bit type. Sums of integers wrap.
     gemm,
     /// alpha, x, y: y += alpha x, of one shape. X: columns, Y: rows.
     axpy,
@@ -47,7 +48,14 @@ enum class Builtin : std::uint8_t {
     trsm,
     /// a, c, alpha, beta: the lower triangle of c = alpha a a' + beta c. The rest is left alone.
     syrk,
+    /// a, b, c, count, alpha, beta, trans_a, trans_b: gemm on each of `count` matrices, which lie
+    /// one below another. X: the matrices.
+    gemm_batched,
 };
+
+constexpr bool multiplies(Builtin builtin) {
+    return builtin == Builtin::gemm || builtin == Builtin::gemm_batched;
+}
 
 /// Which work-items of a launch check their accesses against their footprints.
 enum class Checks : std::uint8_t { none, sample, all };
@@ -85,6 +93,8 @@ struct Kernel {
 
     /// Equal for kernels that compile and behave alike. Profiles are stored under it.
     std::uint64_t fingerprint = 0;
+    /// Differs between any two kernels that the program has made.
+    std::uint64_t serial = 0;
 
     [[nodiscard]] bool has_source() const { return opencl || !cuda_source.empty(); }
     /// Its one variant is a C or C++ function, so no plug-in has anything to offer it.

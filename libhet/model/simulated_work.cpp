@@ -16,6 +16,8 @@ double operations(const Launch &launch) {
     };
     const Kernel &kernel = *launch.kernel;
     switch (kernel.builtin) {
+    case Builtin::gemm_batched:
+        return 2 * area(1) * rows(2) / static_cast<double>(launch.slice.range[0]);
     case Builtin::gemm:
         return 2 * area(1) * rows(2);
     case Builtin::axpy:
@@ -47,6 +49,8 @@ model::Work work_of(const Kernel &kernel) {
         work.precision = model::Precision::f64;
     } else if (kernel.type == HET_I8) {
         work.precision = model::Precision::i8;
+    } else if (is_half(kernel.type)) {
+        work.precision = model::Precision::f16;
     }
     return work;
 }

@@ -35,7 +35,7 @@ inline constexpr Seconds trial_time = 8ms;
 /// A shorter launch reuses the decision for its template `repeats` times. More follows changes
 /// later, and less adds the time of pricing to small launches.
 inline constexpr Seconds small_launch = 40us;
-inline constexpr unsigned repeats = 63;
+inline constexpr unsigned repeats = 255;
 /// The work after which plug-ins are loaded. More delays the GPU, and less loads vendors' libraries
 /// for programs that would have ended first.
 inline constexpr Seconds worth_discovery = 20ms;
@@ -85,6 +85,9 @@ inline constexpr double cautious_part = 1.0 / 64;
 /// keeps it on the CPU too long, and less only measures the waking of threads.
 inline constexpr Seconds probe_time = 2 * host_slice_overhead;
 inline constexpr std::uint64_t probe_growth = 8;
+/// A large built-in runs in stages if the copies before its first launch would take this part of
+/// its run time. More leaves them exposed, and less pays for smaller launches to hide little.
+inline constexpr double worth_staging = 1.0 / 10;
 /// Under a lease, a device holds this many time slices. More delays other programs, and less leaves
 /// the device idle while the host hears that one has ended.
 inline constexpr double leased_slices_in_flight = 1.3;
@@ -121,6 +124,8 @@ inline constexpr auto pool_spin = 100us;
 /// How long an idle device queue keeps polling, and how long it spins for a further small launch.
 inline constexpr auto queue_linger = 3ms;
 inline constexpr auto stream_gap = 15us;
+/// How long it waits for a further one before it sends off the launches that it has gathered.
+inline constexpr auto batch_gap = 4us;
 /// The pauses between polls of a device, which grow with its silence. More costs latency, and less
 /// costs CPU time and holds up other threads' launches.
 inline constexpr auto shortest_poll_pause = 20us, longest_poll_pause = 400us,

@@ -126,7 +126,7 @@ void Choices::credit_losers(const policy::Objective &objective, std::size_t chos
             credit += jobs * std::max(estimate.regret,
                                       estimate.clear_gain / tuning::background_start_cost);
             if (index == chosen || credit > policy::cost_of_delay(objective, start)) {
-                view_.prepare(index);
+                job.candidates[index].starting = !view_.prepare(index);
             }
         }
     }
@@ -138,7 +138,7 @@ Seconds Choices::longest_host_slice() const {
     for (std::size_t index = 0; index < job.candidates.size(); ++index) {
         if (job.candidates[index].starting && job.candidates[index].discrete) {
             longest =
-                std::min(longest, std::max(options[index].start / 2, tuning::worth_discovery));
+                std::min(longest, std::max(options[index].start / 4, tuning::worth_discovery));
         }
     }
     return longest;

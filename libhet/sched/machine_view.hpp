@@ -34,6 +34,9 @@ struct CandidateView {
     Seconds rough_time{};  ///< of the job there, as far as that is known without pricing it
     /// What jobs have lost, in cost, because it wasn't ready. Null if it always is.
     double *start_credit = nullptr;
+    /// Set by price(): whether it would run the job as a pipeline of smaller ones, once it has
+    /// their code.
+    enum class Stages : std::uint8_t { none, wanted, ready } stages = Stages::none;
     const policy::Outlook *other_programs = nullptr; ///< set by price() if they share it
 };
 
@@ -88,6 +91,9 @@ public:
     virtual SliceTimes slice_times(std::size_t candidate, const policy::Option &option) = 0;
 
     virtual void launch(JobId job, const Placement &placement) = 0;
+    /// For a candidate with stages. If they are ready, it submits them in the job's place, and else
+    /// it prepares them for later jobs.
+    virtual void run_in_stages(std::size_t /*candidate*/, bool /*ready*/) {}
     /// The view reports the slices' ends to `split`, which lives until end_split().
     virtual void begin_split(Split & /*split*/) {}
     virtual void launch_slice(Split &split, const Placement &placement,

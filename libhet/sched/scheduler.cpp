@@ -179,10 +179,13 @@ bool Scheduler::choose(Clock::time_point now) {
         chosen = quicker;
     }
     const bool whole = chosen < job.candidates.size();
-    if (whole && leaves_room_to_join(chosen)) {
-        choices_.credit_losers(objective, chosen);
+    const auto slice_on_host = [&] {
         splitter_.begin({.job = job.id, .groups = job.groups, .uncredited = job.discovering}, now);
         return true;
+    };
+    if (whole && leaves_room_to_join(chosen)) {
+        choices_.credit_losers(objective, chosen);
+        return slice_on_host();
     }
     if (whole && !prepare_or_postpone(chosen)) {
         return true;
@@ -198,6 +201,9 @@ bool Scheduler::choose(Clock::time_point now) {
     }
     policy::note_choice(choices_.options, choices_.estimates, best, chosen);
     choices_.credit_losers(objective, chosen);
+    if (whole && leaves_room_to_join(chosen)) {
+        return slice_on_host(); // this very job has started a device
+    }
     if (whole) {
         place(chosen, now);
         return true;
@@ -226,6 +232,13 @@ void Scheduler::place(std::size_t candidate, Clock::time_point now) {
     if (job.candidates[candidate].oversize) {
         splitter_.begin({.job = job.id, .groups = job.groups, .on_one_device = true}, now);
         return;
+    }
+    if (const auto stages = job.candidates[candidate].stages;
+        stages != CandidateView::Stages::none) {
+        view_.run_in_stages(candidate, stages == CandidateView::Stages::ready);
+        if (stages == CandidateView::Stages::ready) {
+            return;
+        }
     }
     const policy::Option &option = choices_.options[candidate];
     Placement placement{.candidate = candidate,

@@ -3,38 +3,117 @@
 import math
 import operator
 from collections.abc import Iterable, Sequence
-from typing import Self, SupportsIndex
+from typing import Self, SupportsIndex, TypedDict, Unpack
 
 from . import _het
 from ._names import GOALS, USES, Goal, number_of
 from ._wrapping import Lent, Wrapper
 from .buffer import Buffer, View
 from .event import Event
-from .kernel import Kernel, Local
+from .kernel import Kernel, Local, Param
 
 Range = SupportsIndex | Sequence[SupportsIndex]
+_HELD = Buffer, View
+
+
+class Options(TypedDict, total=False):
+    """Of a job. By default the range is enough to go once through the first output."""
+    range: Range
+    group: Range
+    device: str | None
+    goal: Goal | None
+    deadline: float
+    after: Iterable[Event]
 
 
 def _sizes(given: Range | None, what: str) -> list[int]:
     if given is None:
         return []
+    if type(given) is int and 0 <= given < 1 << 64:
+        return [given]
     sizes = [operator.index(size) for size in (given if isinstance(given, Sequence) else [given])]
     if not 1 <= len(sizes) <= 3 or not all(0 <= size < 1 << 64 for size in sizes):
         raise ValueError(f"{what} is one to three counts, not {given}")
     return sizes
 
 
-class Job:
-    """Leaving its `with` block lets go of the plain arrays, which a traceback would hold on to."""
+def _set_options(job: _het.Job, *, range: Range | None = None, group: Range | None = None,
+                 device: str | None = None, goal: Goal | None = None, deadline: float = 0,
+                 after: Iterable[Event] = ()) -> None:
+    job.set(_sizes(range, "range"), _sizes(group, "group"), device,
+            0 if goal is None else number_of(goal, GOALS, "goal"), deadline,
+            [event._native for event in after])
 
-    def __init__(self, wrapper: Wrapper, kernel: Kernel) -> None:
-        self.kernel = kernel
-        self.views: dict[int, View] = {}
-        self.borrowed: list[Buffer] = []  # those that stand for plain arrays
-        self.event: Event | None = None  # once such a job is submitted
+
+def writes(param: Param, arg: object) -> bool:
+    return ((USES[arg.use] if isinstance(arg, View) else None) or param.use) != "read"
+
+
+def views_in(kernel: Kernel, args: Sequence[object]) -> list[tuple[Param, View]]:
+    return [(param, arg._view()) for param, arg in zip(kernel.params, args, strict=False)
+            if param.kind == "buffer" and isinstance(arg, _HELD)]
+
+
+def _check_axes(kernel: Kernel, args: Sequence[object]) -> None:
+    """To het all axes but the last are rows, which is right only if rows are independent."""
+    name = kernel.name.lower()
+    flags = dict(zip((each.name for each in kernel.params), args, strict=False))
+    for param, view in views_in(kernel, args):
+        shape = view.buffer.shape
+        matrices = math.prod(shape[:-2])
+        if len(shape) < 3 or len(view.rows) < view.buffer._matrix[0]:
+            continue
+        if name == "gemm_batched" and matrices != flags.get("count"):
+            raise ValueError(f"{name}: '{param.name}' has {matrices} matrices, "
+                             f"not {flags.get('count')}")
+        by_rows = {"gemm": param.name != "b" and not flags.get("trans_a"),
+                   "trsm": param.name == "b" and not flags.get("left"),
+                   "gemm_batched": True, "axpy": True, "reduce": True, "softmax": True}
+        if matrices != 1 and not by_rows.get(name):
+            raise ValueError(f"{name}: '{param.name}' must be a matrix, but has the shape "
+                             f"{shape}; call it for each matrix or channel")
+
+
+def describe(kernel: Kernel, args: Sequence[object], options: Options) -> _het.Job | None:
+    """None if there is a plain array among `args`. The result is valid while they are."""
+    if len(args) > len(kernel.params):
+        raise TypeError(f"{kernel} takes at most {len(kernel.params)} arguments")
+    natives = []
+    has_axes = False
+    for param, arg in zip(kernel.params, args, strict=False):
+        if param.kind == "scalar":
+            natives.append(kernel._scalar(param, arg))
+        elif param.kind == "local":
+            if not isinstance(arg, Local) or not 0 <= arg.bytes < 1 << 32:
+                raise TypeError(f"{kernel.name}: '{param.name}' takes a het.Local(bytes)")
+            natives.append(_het.Arg.local(arg.bytes))
+        elif isinstance(arg, _HELD):
+            buffer = arg.buffer if isinstance(arg, View) else arg
+            if not buffer.writable and writes(param, arg):
+                raise ValueError(f"{kernel.name} writes '{param.name}', which is read-only")
+            has_axes = has_axes or len(buffer.shape) > 2
+            natives.append(arg._arg)
+        else:
+            return None
+    if has_axes and kernel.builtin:
+        _check_axes(kernel, args)
+    job = _het.Job(kernel._native, natives)
+    if options:
+        _set_options(job, **options)
+    return job
+
+
+class Borrowing:
+    """Buffers that stand for the plain arrays of one call.
+
+    Leaving its `with` block lets go of the arrays, which a traceback would hold on to.
+    """
+
+    def __init__(self, wrapper: Wrapper) -> None:
+        self.buffers: list[Buffer] = []
+        self.event: Event | None = None  # once the job is submitted
         self._wrapper = wrapper
         self._lent: Lent = {}
-        self._after: list[Event] = []
 
     def __enter__(self) -> Self:
         return self
@@ -47,74 +126,21 @@ class Job:
         for buffer in self._lent:
             buffer._native.release()
 
-    def describe(self, args: Sequence[object], *, range: Range | None = None,
-                 group: Range | None = None, device: str | None = None, goal: Goal | None = None,
-                 deadline: float = 0, after: Iterable[Event] = ()) -> _het.Job:
-        """The result is valid while this is."""
-        kernel = self.kernel
-        if len(args) > len(kernel.params):
-            raise TypeError(f"{kernel} takes at most {len(kernel.params)} arguments")
-        self.views = self._views(args)
-        if kernel.builtin:
-            self._check_axes(args)
-        sizes = _sizes(range, "range")
-        groups = _sizes(group, "group")
-        self._after = list(after)
-        return _het.Job(
-            kernel._native, [self._arg(index, arg) for index, arg in enumerate(args)],
-            len(sizes) or _het.INFER_RANGE,
-            (sizes + [0] * 3)[:3], (groups + [1] * 3)[:3] if groups else [0] * 3, device,
-            number_of(goal, GOALS, "goal"), deadline, [event._native for event in self._after])
-
-    def _writes(self, index: int, arg: object) -> bool:
-        use = USES[arg.use] if isinstance(arg, View) else None
-        return (use or self.kernel.params[index].use) != "read"
-
-    def _views(self, args: Sequence[object]) -> dict[int, View]:
-        views = {}
+    def describe(self, kernel: Kernel, args: Sequence[object],
+                 **options: Unpack[Options]) -> _het.Job:
+        """The result is valid while this and `args` are."""
+        held = list(args)
+        plain = [(not writes(param, arg), index, param)
+                 for index, (param, arg) in enumerate(zip(kernel.params, args, strict=False))
+                 if param.kind == "buffer" and not isinstance(arg, _HELD)]
         # Outputs first, so that an input that is the same array gets the same buffer.
-        for index in sorted(
-            range(len(args)), key=lambda index: not self._writes(index, args[index])
-        ):
-            arg, param = args[index], self.kernel.params[index]
-            if param.kind != "buffer":
-                continue
-            if not isinstance(arg, Buffer | View):
-                try:
-                    arg, _ = self._wrapper.wrap(arg, only_read=not self._writes(index, arg),
-                                                lent=self._lent)
-                except (TypeError, ValueError) as error:
-                    raise type(error)(f"{self.kernel.name}: '{param.name}': {error}") from None
-                self.borrowed.append(arg)
-            views[index] = arg._view()
-            if self._writes(index, arg) and not views[index].buffer.writable:
-                raise ValueError(f"{self.kernel.name} writes '{param.name}', which is read-only")
-        return views
-
-    def _check_axes(self, args: Sequence[object]) -> None:
-        """To het all axes but the last are rows, which is right only if rows are independent."""
-        name = self.kernel.name.lower()
-        for index, view in self.views.items():
-            buffer, param = view.buffer, self.kernel.params[index].name
-            if math.prod(buffer.shape[:-2]) == 1 or len(view.rows) < buffer._matrix[0]:
-                continue
-            flags = dict(zip((each.name for each in self.kernel.params), args, strict=False))
-            by_rows = {"gemm": param != "b" and not flags.get("trans_a"),
-                       "trsm": param == "b" and not flags.get("left"),
-                       "axpy": True, "reduce": True, "softmax": True}
-            if not by_rows.get(name):
-                raise ValueError(f"{name}: '{param}' must be a matrix, but has the shape "
-                                 f"{buffer.shape}; call it for each matrix or channel")
-
-    def _arg(self, index: int, arg: object) -> _het.Arg:
-        param = self.kernel.params[index]
-        if param.kind == "buffer":
-            return self.views[index]._arg()
-        if param.kind == "scalar":
-            return self.kernel._scalar(param, arg)
-        if not isinstance(arg, Local) or not 0 <= arg.bytes < 1 << 32:
-            raise TypeError(f"{self.kernel.name}: '{param.name}' takes a het.Local(bytes)")
-        return _het.Arg.local(arg.bytes)
-
-    def written(self) -> list[Buffer]:
-        return [view.buffer for index, view in self.views.items() if self._writes(index, view)]
+        for only_read, index, param in sorted(plain):
+            try:
+                buffer, _ = self._wrapper.wrap(args[index], only_read=only_read, lent=self._lent)
+            except (TypeError, ValueError) as error:
+                raise type(error)(f"{kernel.name}: '{param.name}': {error}") from None
+            held[index] = buffer
+            self.buffers.append(buffer)
+        job = describe(kernel, held, options)
+        assert job is not None
+        return job

@@ -17,7 +17,10 @@ ORIGINS = "modelled", "measured", "simulated"
 BASES = "declared", "inferred", "checked"
 KINDS = "scalar", "buffer", "local"
 TYPES = None, "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64", \
-    "float32", "float64"
+    "float32", "float64", "float16", "bfloat16"
+
+# NumPy has no such type. This one holds its bits, and ml_dtypes' serves as well.
+bfloat16: np.dtype[Any] = np.dtype([("bfloat16", np.uint16)])
 
 
 def number_of(name: str | None, names: Sequence[str | None], what: str) -> int:
@@ -28,7 +31,8 @@ def number_of(name: str | None, names: Sequence[str | None], what: str) -> int:
 
 
 def type_of(dtype: np.dtype[Any]) -> int:
-    if dtype.name not in TYPES or not dtype.isnative:
+    name = "bfloat16" if dtype == bfloat16 else dtype.name
+    if name not in TYPES or not dtype.isnative:
         raise TypeError(f"het takes {', '.join(filter(None, TYPES))} in the machine's byte order, "
                         f"not {dtype}")
-    return TYPES.index(dtype.name)
+    return TYPES.index(name)

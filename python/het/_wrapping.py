@@ -14,11 +14,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _het
+from ._names import bfloat16
 from ._spans import Spans
 from .buffer import Buffer
 from .event import Event
 
-_DLPACK_KINDS = {0: "i", 1: "u", 2: "f"}
+# By DLPack's code and the size in bytes.
+_DLPACK_TYPES: dict[tuple[int, int], np.dtype[Any]] = {(4, 2): bfloat16} | {
+    (code, size): np.dtype(f"{kind}{size}")
+    for code, kind in enumerate("iuf") for size in (1, 2, 4, 8) if (kind, size) != ("f", 1)}
+
+
+def _is_bfloat16(dtype: np.dtype[Any]) -> bool:
+    return dtype.kind == "V" and (dtype == bfloat16 or dtype.name == "bfloat16")
 
 
 class Layout(NamedTuple):
@@ -56,12 +64,16 @@ class Wrapper:
 
         With `lent`, a new one is for a single call, and is entered there.
         """
+        dtype = None
+        if isinstance(array, np.ndarray) and _is_bfloat16(array.dtype):  # NumPy can't export it
+            dtype, array = array.dtype, array.view(np.uint16)
         foreign = _het.Foreign(array)
         address, kind, size, axes, writable = foreign.describe()
-        if kind not in _DLPACK_KINDS:
-            raise TypeError("het takes arrays of integers, float32 and float64")
+        if (kind, size) not in _DLPACK_TYPES:
+            raise TypeError("het takes arrays of integers, and of floats of 16 to 64 bits")
         layout = Layout(range(address, address + math.prod(axes) * size), tuple(axes),
-                        np.dtype(f"{_DLPACK_KINDS[kind]}{size}"), writable and not only_read)
+                        _DLPACK_TYPES[kind, size] if dtype is None else dtype,
+                        writable and not only_read)
         with self._lock:
             self._forget_dropped()
             for other, its in itertools.chain((lent or {}).items(), self._near(layout)):

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Arrays that het moves, and how jobs touch them."""
+import functools
 import math
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -125,6 +126,10 @@ class Buffer(_Elements):
         # write-back.
         self._memory_owner = foreign or self._native
 
+    @functools.cached_property
+    def _arg(self) -> _het.Arg:
+        return self._view()._arg
+
     def __repr__(self) -> str:
         return f"<het.Buffer {self.shape} of {self.dtype}>"
 
@@ -157,6 +162,7 @@ class View(_Elements):
         native = self.buffer._native.acquire(self._rect(), USES.index(use))
         return Event(native, self.buffer._context)
 
+    @functools.cached_property
     def _arg(self) -> _het.Arg:
         return _het.Arg.view(self.buffer._native, self.use, self._rect(), self.flat,
                              self.footprint[0]._numbers(), self.footprint[1]._numbers())

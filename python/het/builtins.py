@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: MIT
 """The built-in kernels. Each submits one job, on buffers, views or plain arrays."""
 import functools
+import math
 from typing import Literal, Unpack
 
+from ._job import Options
 from ._names import number_of
-from .context import Context, Options
+from .context import Context
 from .event import Event
 from .kernel import Kernel
 
@@ -15,6 +17,19 @@ def gemm(context: Context, a: object, b: object, c: object, *, alpha: float = 1,
          trans_a: bool = False, trans_b: bool = False, **options: Unpack[Options]) -> Event:
     """c = alpha op(a) op(b) + beta c"""
     return context.submit(_builtin("gemm"), a, b, c, alpha, beta, trans_a, trans_b, **options)
+
+
+def gemm_batched(context: Context, a: object, b: object, c: object, *, count: int | None = None,
+                 alpha: float = 1, beta: float = 0, trans_a: bool = False, trans_b: bool = False,
+                 **options: Unpack[Options]) -> Event:
+    """gemm on each matrix of arrays of three or more axes, or on `count` stacked matrices."""
+    if count is None:
+        shape = getattr(c, "shape", ())
+        if len(shape) < 3:
+            raise ValueError("gemm_batched needs a count, or a c of three or more axes")
+        count = math.prod(shape[:-2])
+    return context.submit(_builtin("gemm_batched"), a, b, c, count, alpha, beta, trans_a, trans_b,
+                          **options)
 
 
 def axpy(context: Context, alpha: float, x: object, y: object, **options: Unpack[Options]) -> Event:

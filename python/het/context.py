@@ -5,32 +5,22 @@ import operator
 import sys
 import threading
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Self, SupportsIndex, TypedDict, Unpack
+from typing import Self, SupportsIndex, Unpack
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _het
-from ._job import Job, Range
+from ._job import Borrowing, Options, describe, views_in, writes
 from ._names import BASES, CLASSES, GOALS, ORIGINS, USES, Class, Goal, number_of
 from ._wrapping import Wrapper
 from .buffer import Buffer
 from .event import Event, wait_with
 from .graph import Graph
 from .kernel import Kernel
-
-
-class Options(TypedDict, total=False):
-    """Of a job. By default the range is enough to go once through the first output."""
-    range: Range
-    group: Range
-    device: str | None
-    goal: Goal | None
-    deadline: float
-    after: Iterable[Event]
 
 
 @dataclass(frozen=True)
@@ -151,28 +141,36 @@ class Context:
 
     def submit(self, kernel: Kernel, *args: object, **options: Unpack[Options]) -> Event:
         """Queues a job. Given a plain array, it also waits, so that the array has the result."""
-        with Job(self._wrapper, kernel) as job:
-            native = job.describe(args, **options)
+        job = describe(kernel, args, options)
+        if job is None:
+            event = self._run_on_arrays(kernel, args, options)
+        else:
             if (graph := self._recording.graph) is not None:
-                if job.borrowed:
-                    raise TypeError("a recorded job takes buffers, not plain arrays: wrap() them")
-                graph._buffers.update(view.buffer for view in job.views.values())
-                graph._written.update(job.written())
-            for buffer in job.borrowed:
-                buffer._take_back()
-            event = Event(self._native.submit(native), self._native)
-            if job.borrowed:
-                job.event = event
-                event.wait()
-            for buffer in job.borrowed:
-                buffer.read()
+                for param, view in views_in(kernel, args):
+                    graph._buffers.add(view.buffer)
+                    if writes(param, view):
+                        graph._written.add(view.buffer)
+            event = Event(self._native.submit(job), self._native)
         self._warn()
+        return event
+
+    def _run_on_arrays(self, kernel: Kernel, args: Sequence[object], options: Options) -> Event:
+        with Borrowing(self._wrapper) as borrowed:
+            job = borrowed.describe(kernel, args, **options)
+            if self._recording.graph is not None:
+                raise TypeError("a recorded job takes buffers, not plain arrays: wrap() them")
+            for buffer in borrowed.buffers:
+                buffer._take_back()
+            event = borrowed.event = Event(self._native.submit(job), self._native)
+            event.wait()
+            for buffer in borrowed.buffers:
+                buffer.read()
         return event
 
     def explain(self, kernel: Kernel, *args: object, **options: Unpack[Options]) -> Explanation:
         """Where the job would go if it were submitted now, what it would touch, and why."""
-        with Job(self._wrapper, kernel) as job:
-            native = job.describe(args, **options)
+        with Borrowing(self._wrapper) as borrowed:
+            native = borrowed.describe(kernel, args, **options)
             found = Explanation(Estimate(*each[:9], ORIGINS[each[9]], ORIGINS[each[10]])
                                 for each in self._native.explain(native))
             sizes, found.can_split, found.split_reason, accesses = self._native.infer(native)

@@ -12,6 +12,9 @@ import numpy as np
 from . import _het
 from ._names import KINDS, TYPES, USES
 
+_PLAIN = int, float, bool
+_NUMBERS = {name: number for number, name in enumerate(TYPES)}
+
 
 @dataclass(frozen=True)
 class Local:
@@ -52,8 +55,10 @@ class Kernel:
         return f"<het.Kernel {self.name}({', '.join(param.name for param in self.params)})>"
 
     def _scalar(self, param: Param, value: Any) -> _het.Arg:
-        where = f"{self.name}: '{param.name}'"
         dtype = "float64" if self.builtin else param.dtype
+        if type(value) in _PLAIN and (arg := _het.Arg.number(_NUMBERS[dtype], value)) is not None:
+            return arg
+        where = f"{self.name}: '{param.name}'"
         if dtype is not None:
             return _het.Arg.scalar(TYPES.index(dtype), _number(value, dtype, where))
         if param.lane_dtype is not None and not isinstance(value, bytes | np.void):

@@ -48,6 +48,26 @@ void check_chain(Context &context, const Step &step, const Job &job) {
 TEST_P(SourceEngine, ALongChainKeepsItsOrder) { check_chain(context(), source_step(), here()); }
 TEST_P(NativeEngine, ALongChainKeepsItsOrder) { check_chain(context(), step_kernel(), here()); }
 
+TEST_P(SourceEngine, ALongChainOfUnlikeJobsKeepsItsOrderAndArguments) {
+    const Step triple = source_step();
+    const Step mix = Step::opencl("mix_in", R"(kernel void mix_in(uint term, global uint *state) {
+        state[get_global_id(0)] ^= term;
+    })");
+    const std::array states{Buffer<std::uint32_t>(context(), items),
+                            Buffer<std::uint32_t>(context(), 2 * items)};
+    std::array<std::uint32_t, 2> wanted{};
+    for (std::uint32_t term = 0; term < 3000; ++term) {
+        const std::size_t which = term % 5 / 3;
+        const bool triples = term % 7 < 4;
+        context().submit(triples ? triple : mix, here({.range = states.at(which).size()}), term,
+                         states.at(which).each());
+        wanted.at(which) =
+            triples ? after_steps(wanted.at(which), term, term + 1) : wanted.at(which) ^ term;
+    }
+    EXPECT_THAT(states[0].read(), Each(wanted[0]));
+    EXPECT_THAT(states[1].read(), Each(wanted[1]));
+}
+
 TEST_P(Engine, EachJobOfALongChainFinishesWithoutALaterOne) {
     std::vector<float> ones(items, 1);
     const Buffer x(context(), ones);

@@ -10,14 +10,14 @@ struct Dims {
     std::size_t m, n, k;
 };
 
-template <class T>
+template <class T, class Result = Product<T>>
 void check_gemm(Context &context, Job job, Dims dims, Gemm<Product<T>> how, het_rect part = {},
                 std::size_t frame = 1) {
     const auto [m, n, k] = dims;
     Framed<T> a(context, how.trans_a ? k : m, how.trans_a ? m : k, 1, frame);
     Framed<T> b(context, how.trans_b ? n : k, how.trans_b ? k : n, 2, frame);
-    Framed<Product<T>> c(context, m, n, 3, frame);
-    if (std::is_floating_point_v<T> && how.beta == 0) {
+    Framed<Result> c(context, m, n, 3, frame);
+    if (!std::is_integral_v<T> && how.beta == 0) {
         c.fill(NAN);
     }
     if (part.rows == 0) {
@@ -42,25 +42,153 @@ void check_gemm(Context &context, Job job, Dims dims, Gemm<Product<T>> how, het_
     EXPECT_TRUE(c.is_right(16 + (2.0 * static_cast<double>(k))));
 }
 
-template <class T> void check_gemms(Context &context, const Job &job) {
+template <class T, class Result = Product<T>> void check_gemms(Context &context, const Job &job) {
     for (const bool trans_a : {false, true}) {
         for (const bool trans_b : {false, true}) {
             SCOPED_TRACE(testing::Message() << "trans_a " << trans_a << ", trans_b " << trans_b);
-            check_gemm<T>(context, job, {67, 35, 29}, {1, 0, trans_a, trans_b});
-            check_gemm<T>(context, job, {48, 32, 64}, {1, 0, trans_a, trans_b}, {}, 4);
-            check_gemm<T>(context, job, {40, 70, 33}, {-2, 3, trans_a, trans_b}, {5, 9, 17, 50});
+            check_gemm<T, Result>(context, job, {67, 35, 29}, {1, 0, trans_a, trans_b});
+            check_gemm<T, Result>(context, job, {48, 32, 64}, {1, 0, trans_a, trans_b}, {}, 4);
+            check_gemm<T, Result>(context, job, {40, 70, 33}, {-2, 3, trans_a, trans_b},
+                                  {5, 9, 17, 50});
         }
     }
-    check_gemm<T>(context, job, {1, 1, 1}, {});
-    check_gemm<T>(context, job, {5, 3, 0}, {});
-    check_gemm<T>(context, job, {5, 3, 0}, {1, 2});
-    check_gemm<T>(context, job, {1, 300, 64}, {});
-    check_gemm<T>(context, job, {200, 150, 130}, {1, 1});
+    check_gemm<T, Result>(context, job, {1, 1, 1}, {});
+    check_gemm<T, Result>(context, job, {5, 3, 0}, {});
+    check_gemm<T, Result>(context, job, {5, 3, 0}, {1, 2});
+    check_gemm<T, Result>(context, job, {1, 300, 64}, {});
+    check_gemm<T, Result>(context, job, {200, 150, 130}, {1, 1});
 }
 
 TEST_P(Engine, GemmF32) { check_gemms<float>(context(), here()); }
 TEST_P(Engine, GemmF64) { check_gemms<double>(context(), here()); }
 TEST_P(Engine, GemmI8) { check_gemms<std::int8_t>(context(), here()); }
+
+TEST_P(Engine, GemmF16) {
+    check_gemms<Float16>(context(), here());
+    check_gemms<Float16, Float16>(context(), here());
+}
+TEST_P(Engine, GemmBF16) {
+    check_gemms<BFloat16>(context(), here());
+    check_gemms<BFloat16, BFloat16>(context(), here());
+}
+
+/// Sums of 16 bits would stick at 2,048 and at 256.
+template <class T> void check_long_sum(Context &context, const Job &job) {
+    constexpr std::size_t depth = 8192;
+    std::vector<T> ones(40 * depth, T(1.0F));
+    const Buffer a(context, ones, 40, depth);
+    const Buffer<T> c(context, 40, 40);
+    gemm(context, a, a, c, {.trans_b = true}, job);
+    for (const float value : c.read()) {
+        ASSERT_EQ(value, depth);
+    }
+}
+
+TEST_P(Engine, GemmOnHalvesAddsInFloat32) {
+    check_long_sum<Float16>(context(), here());
+    check_long_sum<BFloat16>(context(), here());
+}
+
+/// Only the matrices from `first` on are computed.
+template <class T, class Result = Product<T>>
+void check_batch(Context &context, Job job, std::size_t count, Dims dims, Gemm<Product<T>> how,
+                 std::size_t first = 0) {
+    const auto [m, n, k] = dims;
+    const std::size_t a_rows = how.trans_a ? k : m;
+    const std::size_t b_rows = how.trans_b ? n : k;
+    Framed<T> a(context, count * a_rows, how.trans_a ? m : k, 1, 4);
+    Framed<T> b(context, count * b_rows, how.trans_b ? k : n, 2, 4);
+    Framed<Result> c(context, count * m, n, 3);
+    job.part_begin = {first};
+    job.part_end = {count};
+    gemm_batched(context, a.view(), b.view(), c.view(), count, how, job).wait();
+    for (std::size_t index = first * m * n; index < count * m * n; ++index) {
+        const std::size_t matrix = index / n / m;
+        const std::size_t i = index / n % m;
+        const std::size_t j = index % n;
+        double sum = 0;
+        for (std::size_t l = 0; l < k; ++l) {
+            sum += (how.trans_a ? a((matrix * k) + l, i) : a((matrix * m) + i, l)) *
+                   (how.trans_b ? b((matrix * n) + j, l) : b((matrix * k) + l, j));
+        }
+        double &wanted = c(index / n, j);
+        wanted = (how.alpha * sum) + (how.beta * wanted);
+        if constexpr (std::is_integral_v<T>) {
+            wanted = static_cast<std::int32_t>(static_cast<std::int64_t>(wanted));
+        }
+    }
+    EXPECT_TRUE(c.is_right(16 + (2.0 * static_cast<double>(k))));
+}
+
+template <class T, class Result = Product<T>> void check_batches(Context &context, const Job &job) {
+    for (const bool trans_a : {false, true}) {
+        for (const bool trans_b : {false, true}) {
+            SCOPED_TRACE(testing::Message() << "trans_a " << trans_a << ", trans_b " << trans_b);
+            check_batch<T, Result>(context, job, 5, {16, 8, 12}, {1, 0, trans_a, trans_b});
+            check_batch<T, Result>(context, job, 7, {67, 9, 5}, {-2, 3, trans_a, trans_b}, 2);
+        }
+    }
+    check_batch<T, Result>(context, job, 1, {3, 4, 5}, {});
+    check_batch<T, Result>(context, job, 3, {2, 4, 0}, {1, 2});
+    check_batch<T, Result>(context, job, 3, {130, 140, 70}, {});
+}
+
+TEST_P(Engine, GemmBatched) {
+    check_batches<float>(context(), here());
+    check_batches<double>(context(), here());
+    check_batches<std::int8_t>(context(), here());
+    check_batches<Float16, Float16>(context(), here());
+    check_batches<BFloat16>(context(), here());
+}
+
+/// Small integers keep every sum exact, so a product with a vector of weights checks all of c.
+template <class T, class Result = Product<T>>
+void check_exactly(Context &context, const Job &job, Dims dims, Gemm<Product<T>> how) {
+    const auto [m, n, k] = dims;
+    const auto value = [](std::size_t row, std::size_t col) {
+        return static_cast<float>((row * 7919 + col * 104729) % 1009 % 3) - 1;
+    };
+    const auto make = [&]<class Element>(Element, std::size_t rows, std::size_t cols,
+                                         bool transposed) {
+        Buffer<Element> buffer(context, transposed ? cols : rows, transposed ? rows : cols);
+        for (std::size_t index = 0; Element &element : buffer.write()) {
+            element = Element(transposed ? value(index % rows, index / rows)
+                                         : value(index / cols, index % cols));
+            ++index;
+        }
+        return buffer;
+    };
+    const auto a = make(T(), m, k, how.trans_a);
+    const auto b = make(T(), k, n, how.trans_b);
+    const auto c = make(Result(), m, n, false);
+    gemm(context, a, b, c, how, job);
+    std::vector<double> weighted_b(k);
+    for (std::size_t index = 0; index < k * n; ++index) {
+        weighted_b[index / n] += value(index / n, index % n) * static_cast<double>(1 + (index % n));
+    }
+    const auto result = c.read();
+    for (std::size_t i = 0; i < m; ++i) {
+        double difference = 0;
+        for (std::size_t l = 0; l < k; ++l) {
+            difference += how.alpha * value(i, l) * weighted_b[l];
+        }
+        for (std::size_t j = 0; j < n; ++j) {
+            difference +=
+                ((how.beta * value(i, j)) - result[(i * n) + j]) * static_cast<double>(1 + j);
+        }
+        ASSERT_EQ(difference, 0) << "row " << i;
+    }
+}
+
+TEST_P(Engine, GemmIsExactAcrossItsBlocksAndSlabs) {
+    if (!is("cpu")) {
+        GTEST_SKIP() << "only the cpu engine packs in sections";
+    }
+    check_exactly<float>(context(), here(), {4201, 77, 790}, {-1, 2, true, false});
+    check_exactly<float>(context(), here(), {410, 530, 1201}, {});
+    check_exactly<double>(context(), here(), {70, 4133, 401}, {2, -1, false, true});
+    check_exactly<Float16, Float16>(context(), here(), {401, 2100, 801}, {1, 1, true, true});
+}
 
 TEST_P(Engine, GemmOfLargeTilesInEveryLayout) {
     if (!is("cuda")) {

@@ -48,14 +48,19 @@ public:
         }
     }
 
-    /// Whether the buffer holds the copy, to within `ulps` units in the last place of 1.
+    /// Whether the buffer holds the copy, to within `ulps` units in the last place of 1. For 16
+    /// bits those are a float's, and the result may be rounded once more.
     [[nodiscard]] testing::AssertionResult is_right(double ulps) const {
-        const double tolerance = ulps * std::numeric_limits<T>::epsilon();
+        const double tolerance =
+            ulps * std::numeric_limits<std::conditional_t<Half<T>, float, T>>::epsilon();
+        const double half_rounding = std::is_same_v<T, Float16> ? 0x1p-11 : 0x1p-8;
         const auto values = buffer_.read();
         for (std::size_t index = 0; index < values.size(); ++index) {
             const double value = values[index];
             const double wanted = expected_[index];
-            const bool near = value == wanted || std::abs(value - wanted) <= tolerance;
+            const bool near =
+                value == wanted || std::abs(value - wanted) <=
+                                       tolerance + (Half<T> ? half_rounding * std::abs(wanted) : 0);
             if (std::isnan(wanted) ? !std::isnan(value) : !near) {
                 return testing::AssertionFailure()
                        << "row " << index / pitch_ << ", column " << index % pitch_

@@ -40,6 +40,8 @@ template <class T> std::vector<T> random_values(std::size_t count, unsigned seed
     for (T &value : values) {
         if constexpr (std::is_floating_point_v<T>) {
             value = std::uniform_real_distribution<T>(-1, 1)(engine);
+        } else if constexpr (Half<T>) {
+            value = T(std::uniform_real_distribution<float>(-1, 1)(engine));
         } else {
             value = static_cast<T>(engine());
         }

@@ -278,7 +278,7 @@ def test_bad_input(het, context):
         (TypeError, "'x': .*contiguous", lambda: context.submit(scale, 2, x[::2])),
         (TypeError, "contiguous", lambda: context.wrap([1.0])),
         (TypeError, "byte order", lambda: context.wrap(x.astype(">f4"))),
-        (TypeError, "float16", lambda: context.wrap(x.astype(np.float16))),
+        (TypeError, "16 to 64 bits", lambda: context.wrap(x.astype(np.complex64))),
         (TypeError, "'a' takes a number", lambda: context.submit(scale, "2", x)),
         (TypeError, "'n' takes an integer", lambda: context.submit(count, 1.5)),
         (OverflowError, "can't hold 256", lambda: context.submit(count, 256)),
@@ -489,3 +489,31 @@ def test_options_and_what_explain_infers(het, context):
     assert (y == x[5:]).all()
     with pytest.raises(het.Error, match="needs a range"):
         context.submit(kernel, x[1:], y)
+
+
+@pytest.mark.parametrize("narrow", [False, True])
+def test_gemm_takes_float16_and_bfloat16(het, context, narrow):
+    a, b = np.random.default_rng(1).integers(-3, 4, (2, 20, 20)).astype(np.float32)
+
+    def as_bfloat16(values):
+        return (values.view(np.uint32) >> 16).astype(np.uint16).view(het.bfloat16)
+
+    for convert in as_bfloat16, np.float16:
+        wanted = convert(a @ b) if narrow else a @ b
+        c = context.zeros((20, 20), wanted.dtype)
+        het.gemm(context, convert(a), convert(b), c)
+        assert c.read().dtype == wanted.dtype
+        assert c.read().tobytes() == wanted.tobytes()
+    with pytest.raises(het.Error, match="must hold f16, not bf16"):
+        het.gemm(context, np.float16(a), as_bfloat16(b), a.copy())
+
+
+def test_gemm_batched_is_matmul(het, context):
+    rng = np.random.default_rng(2)
+    a, b, c = rng.random((2, 3, 4, 5)), rng.random((2, 3, 6, 5)), np.zeros((2, 3, 4, 6))
+    het.gemm_batched(context, a, b, c, trans_b=True)
+    np.testing.assert_allclose(c, a @ b.swapaxes(2, 3))
+    with pytest.raises(ValueError, match="'b' has 3 matrices, not 6"):
+        het.gemm_batched(context, a, b.reshape(3, 12, 5), c, trans_b=True)
+    with pytest.raises(het.Error, match="24 rows, which don't make 5 matrices"):
+        het.gemm_batched(context, a.reshape(24, 5), b.reshape(36, 5), c.reshape(24, 6), count=5)

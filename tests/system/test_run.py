@@ -263,3 +263,11 @@ def test_an_image_with_channels_is_not_convolved_as_one_matrix(het):
     save_random("filter", "f32", 3, 3)
     done = het("run", "conv2d", "in:image.npy", "in:filter.npy", "out:out.npy:f32:4x4x3", status=2)
     assert "image.npy: conv2d takes a matrix" in done.stderr
+
+
+def test_gemm_batched_on_float16(het):
+    a, b = save_random("a.npy", "f16", 3, 4, 5), save_random("b.npy", "f16", 3, 5, 6)
+    arguments = "run", "gemm_batched", "in:a.npy", "in:b.npy", "out:c.npy:f16:3x4x6"
+    het(*arguments, "i32:3")
+    assert_array_equal(np.load("c.npy"), (a @ b).astype(np.float16))
+    assert "a.npy has 3 matrices" in het(*arguments, "i32:1", status=2).stderr

@@ -12,13 +12,15 @@
 #include <cstring>
 #include <optional>
 
+#include "npy/header.hpp"
+
 namespace het::cli {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
 
 std::optional<het_type> find_type(std::string_view name) {
-    for (unsigned type = HET_I8; type < core::types.size(); ++type) {
+    for (unsigned type = HET_I8; type <= npy::last_type; ++type) {
         if (core::lower_case(name) == core::types.at(type).name) {
             return static_cast<het_type>(type);
         }
@@ -50,8 +52,10 @@ npy::Axes parse_counts(std::string_view text, std::string_view separators) {
 void parse_scalar(het_type type, std::string_view text, het_arg &arg) {
     arg.kind = HET_ARG_SCALAR;
     arg.type = type;
-    core::with_type(type, [&](auto value) {
-        parse_number(text, fmt::format("a value of type {}", core::name_of(type)), value);
+    core::with_type(type, [&]<class T>(T) {
+        core::Arithmetic<T> number{};
+        parse_number(text, fmt::format("a value of type {}", core::name_of(type)), number);
+        const T value(number);
         std::memcpy(&arg.value, &value, sizeof value);
     });
 }
@@ -72,8 +76,8 @@ void parse_output(std::string_view &text, Argument &argument) {
     const auto name = take_last_field(text);
     const auto type = find_type(name);
     if (!type) {
-        throw Error(EINVAL, "'{}' is none of f32, f64, i8, u8, i16, u16, i32, u32, i64 and u64",
-                    name);
+        throw Error(EINVAL,
+                    "'{}' is none of f16, f32, f64, i8, u8, i16, u16, i32, u32, i64 and u64", name);
     }
     argument.type = *type;
     argument.shape = parse_counts(shape, "xX");

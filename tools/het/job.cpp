@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include "job.hpp"
 
+#include "base/element.hpp"
 #include "base/text.hpp"
 #include "npy/read.hpp"
 
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <numeric>
 
 namespace het::cli {
 namespace {
@@ -132,6 +134,24 @@ void Job::add(const Argument &argument) {
     arg.value.buffer = file.buffer.get();
 }
 
+/// An array of three or more axes says itself how many matrices it has.
+void Job::check_batch(std::size_t index) const {
+    const npy::Axes &shape = files_[index].array.shape();
+    if (index > 2 || shape.size() < 3 || args_.size() < 4 || args_[3].kind != HET_ARG_SCALAR) {
+        return;
+    }
+    const auto matrices =
+        std::reduce(shape.begin(), shape.end() - 2, std::uint64_t{1}, std::multiplies());
+    const bool right = core::with_type(static_cast<het_type>(args_[3].type), [&]<class T>(T count) {
+        std::memcpy(static_cast<void *>(&count), &args_[3].value, sizeof count);
+        return static_cast<double>(count) == static_cast<double>(matrices);
+    });
+    if (!right) {
+        throw Error(EINVAL, "{} has {} matrices, which isn't the count", files_[index].path,
+                    matrices);
+    }
+}
+
 /// To het all axes but the last are rows, which is right only if rows are independent.
 void Job::check_axes(std::string_view builtin) const {
     const auto flag = [&](std::size_t index) {
@@ -143,7 +163,9 @@ void Job::check_axes(std::string_view builtin) const {
         const bool by_rows = builtin == "axpy" || builtin == "reduce" || builtin == "softmax" ||
                              (builtin == "gemm" && index != 1 && !flag(5)) ||
                              (builtin == "trsm" && index == 1 && !flag(2));
-        if (shape.size() > 2 && array.rows() != shape[shape.size() - 2] && !by_rows) {
+        if (builtin == "gemm_batched") {
+            check_batch(index);
+        } else if (shape.size() > 2 && array.rows() != shape[shape.size() - 2] && !by_rows) {
             throw Error(EINVAL, "{}: {} takes a matrix here, and this has {} axes",
                         files_[index].path, builtin, shape.size());
         }

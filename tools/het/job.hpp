@@ -32,6 +32,7 @@ private:
     };
 
     void add(const Argument &argument);
+    void check_batch(std::size_t index) const;
     void check_axes(std::string_view builtin) const;
     void set_range(const npy::Axes &range, npy::Axes group);
 

@@ -15,10 +15,11 @@ constexpr const char *job_help = R"(Arguments, in the kernel's order:
   out:C.npy:TYPE:SHAPE     a new one; SHAPE is N or ROWSxCOLS
   TYPE:VALUE               a scalar, such as f32:2.5 or i32:7
   local:BYTES              scratch memory for a __local pointer
-  TYPE is f32, f64, i8, u8, i16, u16, i32, u32, i64 or u64.
+  TYPE is f16, f32, f64, i8, u8, i16, u16, i32, u32, i64 or u64.
 
 Built-in kernels:
   gemm     a b c [alpha beta trans_a trans_b]   c = a b, or c += a b for inout:
+  gemm_batched a b c count [alpha ...]          the same for each of the matrices of three axes
   axpy     alpha x y                            y += alpha x
   reduce   x out [op]                           op is i32:0 (sum), i32:1 (min) or i32:2 (max)
   conv2d   image filter out                     out has the image's shape, or the valid part's

@@ -106,17 +106,17 @@ private:
 
 [[noreturn]] void refuse_type(std::string_view what) {
     throw Error(EINVAL,
-                "its type is {}, and het has only float32, float64 and integers of 8 to 64 bits: "
+                "its type is {}, and het has only floats of 16 to 64 bits and integers of 8 to 64: "
                 "convert it with astype()",
                 what);
 }
 
 std::string describe_type(std::string_view code, std::string_view descr) {
     using Kind = std::pair<std::string_view, std::string_view>;
-    constexpr std::array kinds{
-        Kind{"b", "bool"},    Kind{"f2", "float16"}, Kind{"f1", "longdouble"},
-        Kind{"c", "complex"}, Kind{"O", "object"},   Kind{"S", "bytes"},
-        Kind{"U", "str"},     Kind{"M", "datetime"}, Kind{"m", "timedelta"}};
+    constexpr std::array kinds{Kind{"b", "bool"},     Kind{"f1", "longdouble"},
+                               Kind{"c", "complex"},  Kind{"O", "object"},
+                               Kind{"S", "bytes"},    Kind{"U", "str"},
+                               Kind{"M", "datetime"}, Kind{"m", "timedelta"}};
     const auto shown = fmt::format("{:?}", descr.substr(0, 24));
     for (const auto &[prefix, name] : kinds) {
         if (code.starts_with(prefix)) {
@@ -133,7 +133,7 @@ void read_type(Scanner &scanner, Header &header) {
     const auto descr = scanner.string();
     const auto code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
     header.swapped = descr.find_first_of("<>") == 0 && descr.front() != native_order;
-    for (unsigned index = HET_I8; index < core::types.size(); ++index) {
+    for (unsigned index = HET_I8; index <= last_type; ++index) {
         header.type = static_cast<het_type>(index);
         if (code == code_of(header.type)) {
             return;

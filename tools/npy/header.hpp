@@ -11,6 +11,9 @@ namespace het::npy {
 inline constexpr std::string_view magic = "\x93NUMPY";
 inline constexpr std::size_t max_header_bytes = 65535;
 
+/// NumPy has no name for those after it.
+inline constexpr het_type last_type = HET_F16;
+
 struct Header {
     het_type type = HET_OPAQUE;
     bool swapped = false; ///< not in this machine's byte order

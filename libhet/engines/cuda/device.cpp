@@ -5,6 +5,7 @@
 #include "engines/cuda/callback.hpp"
 #include "engines/cuda/fences.hpp"
 #include "engines/cuda/graph.hpp"
+#include "engines/cuda/launch_batch.hpp"
 #include "engines/cuda/memory_pool.hpp"
 
 #include <bit>
@@ -88,6 +89,9 @@ public:
     static CudaProgram &of(Program &program) {
         return *static_cast<BoundProgram &>(program).held();
     }
+
+    /// The same, if its launches can be a graph's nodes.
+    KernelProgram *const kernels = dynamic_cast<KernelProgram *>(held().get());
 };
 
 /// With the queue's own thread, at most half of the cores. More than eight were no faster.
@@ -176,6 +180,8 @@ public:
     }
 
     std::shared_ptr<Fence> launch(Program &program, const Launch &launch, After after) override {
+        const ContextGuard guard(context_);
+        resources_->batch.flush();
         return enqueue(resources_->launches.get(), after, [&](StreamFence &fence) {
             fence.end(BoundProgram::of(program).enqueue(launch, resources_->launches.get()));
         });
@@ -188,13 +194,24 @@ public:
         }
         const ContextGuard guard(context_);
         CUstream stream = resources_->launches.get();
+        auto *const kernels = static_cast<BoundProgram &>(program).kernels;
+        if (kernels == nullptr || !after.empty()) {
+            resources_->batch.flush();
+        }
         Marker::await(after, stream);
-        drain_on_failure(stream, [&] { BoundProgram::of(program).enqueue(slice, stream); });
+        drain_on_failure(stream, [&] {
+            if (kernels != nullptr) {
+                resources_->batch.add(*kernels, slice);
+            } else {
+                BoundProgram::of(program).enqueue(slice, stream);
+            }
+        });
         return nullptr;
     }
 
     std::shared_ptr<Fence> mark() override {
         const ContextGuard guard(context_);
+        resources_->batch.finish();
         auto fence = std::make_shared<Marker>(resources_->events, resources_->launches.get());
         fence->record();
         return fence;
@@ -210,6 +227,7 @@ public:
             steps.push_back({&BoundProgram::of(*call.program), &call.launch});
         }
         const ContextGuard guard(context_);
+        resources_->batch.flush();
         return std::make_unique<BoundProgram>(context_,
                                               build_graph(steps, resources_->launches.get()));
     }
@@ -245,6 +263,7 @@ private:
         Stream uploads = make_stream();
         Stream launches = make_stream();
         Stream downloads = make_stream();
+        LaunchBatch batch{launches.get()};
 
         Copiers copiers;
         Staging upload_staging, download_staging;
@@ -299,10 +318,14 @@ private:
         case Builtin::softmax:
             return compile_portable_builtin(kernel, target);
         case Builtin::gemm:
+        case Builtin::gemm_batched:
         case Builtin::potrf:
         case Builtin::trsm:
         case Builtin::syrk:
             break;
+        }
+        if (kernel.type == HET_BF16 && target.capability < 80) {
+            return compile_portable_builtin(kernel, target); // cuBLAS has it only from Ampere on
         }
         if (kernel.type == HET_I8) {
             program = compile_portable_builtin(kernel, target);

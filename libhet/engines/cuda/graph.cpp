@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "engines/cuda/graph.hpp"
 
-#include "engines/cuda/launcher.hpp"
+#include "engines/cuda/graph_builder.hpp"
 
 #include <algorithm>
 #include <set>
@@ -9,56 +9,8 @@
 namespace het::core::cuda {
 namespace {
 
-using Executable = Owned<CUgraphExec, cuGraphExecDestroy>;
-
 /// A graph is no faster than single launches if it has fewer than this.
 constexpr std::size_t least_in_a_graph = 3;
-constexpr const char *building = "building a graph";
-
-/// Makes a chain of nodes.
-class GraphBuilder final : public Launcher {
-public:
-    GraphBuilder() {
-        CUgraph graph = nullptr;
-        check(cuGraphCreate(&graph, 0), building);
-        graph_.reset(graph);
-    }
-
-    void launch(const het_launch &kernel) override {
-        const CUDA_KERNEL_NODE_PARAMS node{.func = static_cast<CUfunction>(kernel.function),
-                                           .gridDimX = kernel.grid[0],
-                                           .gridDimY = kernel.grid[1],
-                                           .gridDimZ = kernel.grid[2],
-                                           .blockDimX = kernel.block[0],
-                                           .blockDimY = kernel.block[1],
-                                           .blockDimZ = kernel.block[2],
-                                           .sharedMemBytes = kernel.shared_bytes,
-                                           .kernelParams = kernel.params};
-        append(cuGraphAddKernelNode, &node);
-    }
-
-    void store(CUdeviceptr word, std::uint32_t value) override {
-        const CUDA_MEMSET_NODE_PARAMS node{
-            .dst = word, .value = value, .elementSize = sizeof value, .width = 1, .height = 1};
-        append(cuGraphAddMemsetNode, &node, current_context());
-    }
-
-    [[nodiscard]] Executable instantiate() const {
-        CUgraphExec executable = nullptr;
-        check(cuGraphInstantiate(&executable, graph_.get(), 0), building);
-        return Executable(executable);
-    }
-
-private:
-    void append(auto add_node, auto... args) {
-        CUgraphNode before = last_;
-        check(add_node(&last_, graph_.get(), &before, before != nullptr ? 1 : 0, args...),
-              building);
-    }
-
-    Owned<CUgraph, cuGraphDestroy> graph_;
-    CUgraphNode last_ = nullptr;
-};
 
 KernelProgram *as_kernels(const Step &step) { return dynamic_cast<KernelProgram *>(step.program); }
 

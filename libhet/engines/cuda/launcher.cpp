@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "engines/cuda/launcher.hpp"
 
+#include <atomic>
+
 namespace het::core::cuda {
 
 void StreamLauncher::launch(const het_launch &kernel) {
@@ -17,6 +19,16 @@ void StreamLauncher::store(CUdeviceptr word, std::uint32_t value) {
 
 CudaProgram::ResultCheck KernelProgram::enqueue(const Launch &launch, CUstream stream) {
     StreamLauncher launcher(stream);
+    return submit_or_refuse(launch, launcher);
+}
+
+std::uint64_t KernelProgram::next_serial() {
+    static std::atomic<std::uint64_t> made{0};
+    return ++made;
+}
+
+CudaProgram::ResultCheck KernelProgram::submit_or_refuse(const Launch &launch,
+                                                         StreamLauncher &launcher) {
     try {
         return submit(launch, launcher);
     } catch (const Error &error) {

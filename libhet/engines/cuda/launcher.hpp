@@ -16,16 +16,17 @@ protected:
     ~Launcher() = default;
 };
 
-class StreamLauncher final : public Launcher {
+class StreamLauncher : public Launcher {
 public:
     explicit StreamLauncher(CUstream stream) : stream_(stream) {}
+    virtual ~StreamLauncher() = default;
 
     void launch(const het_launch &kernel) override;
     void store(CUdeviceptr word, std::uint32_t value) override;
 
     [[nodiscard]] bool launched() const { return launched_; }
 
-private:
+protected:
     CUstream stream_;
     bool launched_ = false;
 };
@@ -40,6 +41,14 @@ public:
     virtual void reset(Launcher & /*launcher*/) {}
 
     ResultCheck enqueue(const Launch &launch, CUstream stream) final;
+    /// submit(), with an error before the first launch thrown as LaunchRefused.
+    ResultCheck submit_or_refuse(const Launch &launch, StreamLauncher &launcher);
+
+    /// Unlike its address and its functions', no later program has the same.
+    const std::uint64_t serial = next_serial();
+
+private:
+    static std::uint64_t next_serial();
 };
 
 } // namespace het::core::cuda

@@ -17,9 +17,19 @@ inline const AnyKernel &lasting_builtin(const char *name) {
 template <class T>
 concept Real = std::same_as<T, float> || std::same_as<T, double>;
 
+template <class T>
+concept Half = std::same_as<T, Float16> || std::same_as<T, BFloat16>;
+
 /// What gemm sums in.
 template <class T>
-using Product = std::conditional_t<std::is_same_v<T, std::int8_t>, std::int32_t, T>;
+using Product = std::conditional_t<std::is_same_v<T, std::int8_t>, std::int32_t,
+                                   std::conditional_t<Half<T>, float, T>>;
+
+/// gemm multiplies matrices of T into one of `Result`.
+template <class T, class Result>
+concept Multiplies =
+    (Half<T> && std::same_as<T, Result>) ||
+    ((Real<T> || Half<T> || std::same_as<T, std::int8_t>) && std::same_as<Product<T>, Result>);
 
 template <class T> struct Gemm {
     T alpha = 1;
@@ -31,12 +41,24 @@ template <class T> struct Gemm {
 /// c = alpha op(a) op(b) + beta c
 ///
 ///     het::gemm(context, a, b, c, {.alpha = -1, .beta = 1, .trans_b = true});
-template <class T>
-    requires(Real<T> || std::same_as<T, std::int8_t>)
-Event gemm(Context &context, const View<T> &a, const View<T> &b, const View<Product<T>> &c,
+template <class T, class Result = Product<T>>
+    requires Multiplies<T, Result>
+Event gemm(Context &context, const View<T> &a, const View<T> &b, const View<Result> &c,
            Gemm<Product<T>> how = {}, const Job &job = {}) {
     static const AnyKernel &kernel = detail::lasting_builtin("gemm");
     return context.submit(kernel, job, a, b, c, how.alpha, how.beta, how.trans_a, how.trans_b);
+}
+
+/// `count` products at once. Each of a, b and c holds its matrices one below another.
+///
+///     het::gemm_batched(context, a, b, c, 64);  // a has 64 m rows, b 64 k and c 64 m
+template <class T, class Result = Product<T>>
+    requires Multiplies<T, Result>
+Event gemm_batched(Context &context, const View<T> &a, const View<T> &b, const View<Result> &c,
+                   std::uint64_t count, Gemm<Product<T>> how = {}, const Job &job = {}) {
+    static const AnyKernel &kernel = detail::lasting_builtin("gemm_batched");
+    return context.submit(kernel, job, a, b, c, count, how.alpha, how.beta, how.trans_a,
+                          how.trans_b);
 }
 
 /// y += alpha x

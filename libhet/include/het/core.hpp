@@ -2,6 +2,7 @@
 // Errors, handles and element types of the C++ layer.
 #pragma once
 
+#include <het/half.hpp>
 #include <het/het.h>
 
 #include <cerrno>
@@ -43,6 +44,8 @@ inline int check(int result) {
 template <class T> constexpr het_type type_of() {
     if constexpr (std::is_same_v<T, float> || std::is_same_v<T, double>) {
         return sizeof(T) == sizeof(float) ? HET_F32 : HET_F64;
+    } else if constexpr (std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16>) {
+        return std::is_same_v<T, Float16> ? HET_F16 : HET_BF16;
     } else if constexpr (std::is_integral_v<T> && sizeof(T) <= sizeof(std::uint64_t)) {
         int type = std::is_signed_v<T> ? HET_I8 : HET_U8;
         for (std::size_t size = 1; size < sizeof(T); size *= 2) {

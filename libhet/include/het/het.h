@@ -50,6 +50,8 @@ enum het_type {
     HET_U64,
     HET_F32,
     HET_F64,
+    HET_F16,  /* IEEE 754's binary16 */
+    HET_BF16, /* bfloat16 */
 };
 
 /* "f32" and so on, and the size in bytes. NULL and 0 for a number that is no type. */
@@ -298,7 +300,7 @@ typedef struct het_value {
 typedef struct het_launch {
     uint32_t struct_size;
     uint32_t shared_bytes;
-    void *function; /* a CUfunction of the current context */
+    void *function; /* a CUfunction of the current context; it outlives the het_kernel's jobs */
     uint32_t grid[3], block[3];
     void **params; /* copied at once */
 } het_launch;
@@ -366,7 +368,10 @@ typedef struct het_kernel_desc {
  */
 int het_kernel_create(const het_kernel_desc *desc, het_kernel **kernel);
 
-/* "gemm", "axpy", "reduce", "conv2d", "softmax", "potrf", "trsm" or "syrk", in any letter case. */
+/*
+ * "gemm", "gemm_batched", "axpy", "reduce", "conv2d", "softmax", "potrf", "trsm" or "syrk", in any
+ * letter case.
+ */
 int het_kernel_builtin(const char *name, het_kernel **kernel);
 
 /* Returns the number of parameters, and describes number `index` if `param` isn't NULL. */

@@ -6,7 +6,10 @@ find_path(HET_OPENBLAS_INCLUDE cblas.h PATHS /usr/include/${CMAKE_LIBRARY_ARCHIT
   NO_DEFAULT_PATH REQUIRED)
 pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy)
 
-het_plugin(cpu-kernels blas.cpp gemm_i8.cpp openblas.cpp plugin.cpp rows.cpp streaming.cpp)
+het_plugin(cpu-kernels blas.cpp gemm.cpp gemm_i8.cpp gemm_schedule.cpp openblas.cpp packed_gemm.cpp
+  plugin.cpp rows.cpp streaming.cpp workspace.cpp)
+# Its packing loops must be vectorised. Under a sanitizer it is called as OpenBLAS is, uninstrumented.
+set_source_files_properties(packed_gemm.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fno-sanitize=all")
 target_include_directories(het-cpu-kernels SYSTEM PRIVATE ${HET_OPENBLAS_INCLUDE})
 target_link_libraries(het-cpu-kernels PRIVATE ${HET_OPENBLAS} PkgConfig::highway)
 target_link_options(het-cpu-kernels PRIVATE LINKER:--wrap=getenv)

@@ -17,12 +17,6 @@ CBLAS_TRANSPOSE op(bool transposed) { return transposed ? CblasTrans : CblasNoTr
 
 template <class T> Seconds time_for(double flops) { return time_for_flops(flops * sizeof(T) / 4); }
 
-/// The size of each of `parts` chunks, in whole SIMD blocks.
-std::size_t chunk_size(std::size_t size, std::size_t parts) {
-    constexpr std::size_t block = 16;
-    return ceil_div(ceil_div(size, parts), block) * block;
-}
-
 template <class T>
 void multiply(T alpha, Matrix<T> a, bool trans_a, Matrix<T> b, bool trans_b, T beta, Matrix<T> c) {
     by_type<T>(cblas_sgemm, cblas_dgemm)(CblasRowMajor, op(trans_a), op(trans_b), count(c.rows),
@@ -33,23 +27,6 @@ void multiply(T alpha, Matrix<T> a, bool trans_a, Matrix<T> b, bool trans_b, T b
 template <class T>
 Matrix<T> rows_of(Matrix<T> m, bool transposed, std::size_t first, std::size_t size) {
     return transposed ? m.part(0, first, m.rows, size) : m.part(first, 0, size, m.cols);
-}
-
-/// One block for each core, of the shape that takes least time: its area to multiply, and its edges
-/// to pack.
-std::pair<std::size_t, std::size_t> block_shape(std::size_t rows, std::size_t cols,
-                                                unsigned width) {
-    constexpr std::size_t packing_weight = 32;
-    std::pair best(rows, cols);
-    const auto time = [](auto shape) {
-        return (shape.first * shape.second) + (packing_weight * (shape.first + shape.second));
-    };
-    for (unsigned down = width; down >= 1; --down) {
-        const std::pair shape(std::min(rows, chunk_size(rows, down)),
-                              std::min(cols, chunk_size(cols, width / down)));
-        best = time(shape) < time(best) ? shape : best;
-    }
-    return best;
 }
 
 template <class T>
@@ -99,29 +76,6 @@ template <class T> void factor(Matrix<T> a, std::size_t offset) {
     }
 }
 
-template <class T> void gemm(const Launch &launch, Team &team) {
-    const auto &args = launch.args;
-    const Slice &slice = launch.slice;
-    const bool trans_a = args[5].scalar<int>() != 0;
-    const bool trans_b = args[6].scalar<int>() != 0;
-    const auto a = rows_of(Matrix<T>(args[0]), trans_a, slice.begin[1], slice.size(1));
-    const auto b = rows_of(Matrix<T>(args[1]), !trans_b, slice.begin[0], slice.size(0));
-    const auto c = Matrix<T>(args[2]).part(slice);
-    const unsigned width = team.claim(
-        time_for<T>(2.0 * static_cast<double>(a.rows * a.cols) * static_cast<double>(c.cols)));
-    const auto block = block_shape(c.rows, c.cols, width);
-    const std::size_t across = ceil_div(c.cols, block.second);
-
-    team.for_each(ceil_div(c.rows, block.first) * across, [&](std::size_t index, unsigned) {
-        const std::size_t top = index / across * block.first;
-        const std::size_t left = index % across * block.second;
-        const auto part = c.part(top, left, std::min(block.first, c.rows - top),
-                                 std::min(block.second, c.cols - left));
-        multiply(args[3].scalar<T>(), rows_of(a, trans_a, top, part.rows), trans_a,
-                 rows_of(b, !trans_b, left, part.cols), trans_b, args[4].scalar<T>(), part);
-    });
-}
-
 template <class T> void trsm(const Launch &launch, Team &team) {
     const Matrix<T> l(launch.args[0]);
     const bool left = launch.args[2].scalar<int>() != 0;
@@ -164,11 +118,22 @@ template <class T> void potrf(const Launch &launch, Team &team) {
 
 } // namespace
 
+void openblas_gemm(const Product &product) {
+    const auto call = [&]<class T>(T) {
+        const auto stored = [](const Strided &matrix) {
+            return Matrix<T>(matrix.stored_by_rows ? matrix : matrix.transposed());
+        };
+        multiply<T>(static_cast<T>(product.alpha), stored(product.a), !product.a.stored_by_rows,
+                    stored(product.b), !product.b.stored_by_rows, static_cast<T>(product.beta),
+                    stored(product.c));
+    };
+    product.c.type == HET_F32 ? call(0.0F) : call(0.0);
+}
+
 Function dense_function(const Kernel &kernel) {
     const bool single = kernel.type == HET_F32;
     switch (kernel.builtin) {
-    case Builtin::gemm:
-        return single ? gemm<float> : gemm<double>;
+
     case Builtin::trsm:
         return single ? trsm<float> : trsm<double>;
     case Builtin::syrk:

@@ -30,10 +30,11 @@ using Tile = std::array<std::int32_t, tile_rows * tile_cols>;
 /// holds that pair of each of its lines as one 32-bit word.
 template <std::size_t Width> class Panels {
 public:
-    Panels(const Binding &arg, bool lines_are_rows, std::size_t first, std::size_t lines)
-        : line_step_(lines_are_rows ? arg.pitch() : 1), k_step_(lines_are_rows ? 1 : arg.pitch()),
-          depth_(lines_are_rows ? arg.view.cols : arg.view.rows), lines_(lines),
-          source_(arg.data<const std::int8_t>() + (first * line_step_)),
+    /// The lines are the rows of `lines`.
+    explicit Panels(const Strided &lines)
+        : line_step_(lines.stored_by_rows ? lines.pitch : 1),
+          k_step_(lines.stored_by_rows ? 1 : lines.pitch), depth_(lines.cols), lines_(lines.rows),
+          source_(reinterpret_cast<const std::int8_t *>(lines.data)),
           words_(hwy::AllocateAligned<std::int32_t>((count() * pairs() * Width) + 1)) {
         if (!words_) {
             throw std::bad_alloc();
@@ -111,14 +112,11 @@ void store(const Tile &tile, std::uint32_t alpha, std::uint32_t beta, Matrix<std
     }
 }
 
-void run(const Launch &launch, Team &team) {
+void run(const Product &product, Team &team) {
     constexpr std::size_t band = 16; // panels of a that stay in the cache while those of b go by
-    const auto &args = launch.args;
-    const auto c = Matrix<std::uint32_t>(args[2]).part(launch.slice);
-    const Panels<tile_rows> a(args[0], args[5].scalar<int>() == 0, launch.slice.begin[1], c.rows);
-    const Panels<tile_cols> b(args[1], args[6].scalar<int>() != 0, launch.slice.begin[0], c.cols);
-    team.claim(time_for_flops(2.0 * static_cast<double>(c.rows * c.cols) *
-                              static_cast<double>(a.pairs())));
+    const Matrix<std::uint32_t> c(product.c);
+    const Panels<tile_rows> a(product.a);
+    const Panels<tile_cols> b(product.b.transposed());
     team.for_each(a.count() + b.count(), [&](std::size_t index, unsigned) {
         index < a.count() ? a.pack(index) : b.pack(index - a.count());
     });
@@ -129,7 +127,8 @@ void run(const Launch &launch, Team &team) {
             const std::size_t top = panel * tile_rows;
             Tile tile;
             multiply(a[panel], b[index % b.count()], a.pairs(), tile);
-            store(tile, args[3].scalar<std::uint32_t>(), args[4].scalar<std::uint32_t>(),
+            store(tile, static_cast<std::int32_t>(product.alpha),
+                  static_cast<std::int32_t>(product.beta),
                   c.part(top, left, std::min(tile_rows, c.rows - top),
                          std::min(tile_cols, c.cols - left)));
         }
@@ -145,7 +144,7 @@ namespace het::core::cpu {
 
 HWY_EXPORT(run);
 
-void gemm_i8(const Launch &launch, Team &team) { HWY_DYNAMIC_DISPATCH(run)(launch, team); }
+void gemm_i8(const Product &product, Team &team) { HWY_DYNAMIC_DISPATCH(run)(product, team); }
 
 } // namespace het::core::cpu
 #endif

@@ -2,7 +2,7 @@
 // The built-ins on the host's cores. Their arguments are described at `enum class Builtin`.
 #pragma once
 
-#include "hal/engine.hpp"
+#include "kernels/cpu/product.hpp"
 
 namespace het::core::cpu {
 
@@ -13,6 +13,10 @@ template <class T> struct Matrix {
 
     explicit Matrix(const Binding &arg)
         : data(arg.data<T>()), rows(arg.view.rows), cols(arg.view.cols), pitch(arg.pitch()) {}
+
+    explicit Matrix(const Strided &by_rows)
+        : data(reinterpret_cast<T *>(by_rows.data)), rows(by_rows.rows), cols(by_rows.cols),
+          pitch(by_rows.pitch) {}
 
     [[nodiscard]] T *row(std::size_t index) const { return data + (index * pitch); }
 
@@ -39,6 +43,13 @@ using Function = void (*)(const Launch &launch, Team &team);
 Function dense_function(const Kernel &kernel);
 Function streaming_function(const Kernel &kernel);
 
-void gemm_i8(const Launch &launch, Team &team);
+/// Also gemm_batched, and both on all types.
+void gemm(const Launch &launch, Team &team);
+
+/// The size of each of `parts` chunks, in whole SIMD blocks.
+inline std::size_t chunk_size(std::size_t size, std::size_t parts) {
+    constexpr std::size_t block = 16;
+    return ceil_div(ceil_div(size, parts), block) * block;
+}
 
 } // namespace het::core::cpu

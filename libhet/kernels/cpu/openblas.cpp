@@ -3,22 +3,12 @@
 // setting with the program's own BLAS. This file stands in for that copy's memory.c, which retries
 // a failed allocation for ever, prints past a fixed number of threads, and frees its buffers in
 // exit() while they are in use.
-#include "base/error.hpp"
+#include "kernels/cpu/workspace.hpp"
 
-#include <sys/mman.h>
-
-#include <array>
-#include <atomic>
 #include <cstdlib>
 #include <string_view>
 
 namespace {
-
-/// OpenBLAS's BUFFER_SIZE on x86-64, which is no less than on Arm, and the page that it adds.
-constexpr std::size_t workspace_bytes = (std::size_t{32} << 22U) + 4096;
-
-/// It takes no lock, so it works after a fork().
-constinit std::array<std::atomic<void *>, 1024> spare_workspaces{};
 
 /// OpenBLAS knows processors by their model numbers, and gives newer ones its oldest kernels.
 const char *kernels_by_features() {
@@ -50,33 +40,9 @@ const char *__wrap_getenv(const char *name) { // NOLINT(*-reserved-*)
 }
 
 /// OpenBLAS calls it before it changes anything, and holds nothing that an exception would leak.
-void *blas_memory_alloc(int /*caller*/) {
-    for (auto &slot : spare_workspaces) {
-        if (void *const spare = slot.load(std::memory_order_relaxed) != nullptr
-                                    ? slot.exchange(nullptr)
-                                    : nullptr) {
-            return spare;
-        }
-    }
-    void *const pages = mmap(nullptr, workspace_bytes, PROT_READ | PROT_WRITE,
-                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (pages == MAP_FAILED) {
-        throw het::core::Error(ENOMEM,
-                               "OpenBLAS needs {} MiB of address space on each core that it uses, "
-                               "which the process lacks",
-                               workspace_bytes >> 20U);
-    }
-    return pages;
-}
+void *blas_memory_alloc(int /*caller*/) { return het::core::cpu::take_workspace(); }
 
-void blas_memory_free(void *workspace) {
-    for (auto &slot : spare_workspaces) {
-        if (void *empty = nullptr; slot.compare_exchange_strong(empty, workspace)) {
-            return;
-        }
-    }
-    munmap(workspace, workspace_bytes);
-}
+void blas_memory_free(void *workspace) { het::core::cpu::give_workspace(workspace); }
 
 } // extern "C"
 

@@ -15,8 +15,8 @@ private:
 };
 
 Function function_for(const Kernel &kernel) {
-    if (kernel.type == HET_I8) {
-        return gemm_i8;
+    if (multiplies(kernel.builtin)) {
+        return gemm;
     }
     for (const Function function : {dense_function(kernel), streaming_function(kernel)}) {
         if (function != nullptr) {

@@ -12,9 +12,11 @@ void check(cublasStatus_t status, const char *what) {
 
 Blas::Blas(Type type)
     : handle_([](cublasHandle_t *made) { check(cublasCreate(made), "starting"); }) {
-    // In the default mode, NVIDIA_TF32_OVERRIDE=1 would round float32 factors to 10 bits.
-    check(cublasSetMathMode(handle_.get(),
-                            type == HET_F32 ? CUBLAS_PEDANTIC_MATH : CUBLAS_DEFAULT_MATH),
+    // In the default mode, NVIDIA_TF32_OVERRIDE=1 would round float32 factors to 10 bits, and
+    // partial sums of a 16-bit result could be rounded to 16 bits.
+    const cublasMath_t others =
+        is_half(type) ? CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION : CUBLAS_DEFAULT_MATH;
+    check(cublasSetMathMode(handle_.get(), type == HET_F32 ? CUBLAS_PEDANTIC_MATH : others),
           "starting");
 }
 

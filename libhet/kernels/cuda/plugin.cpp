@@ -6,8 +6,10 @@ void het_cuda_builtin(const het::core::Kernel &kernel, const het::core::cuda::Ta
     using namespace het::core;
     switch (kernel.builtin) {
     case Builtin::gemm:
-        program = kernel.type == HET_I8 ? cuda::make_gemm_i8(std::move(program))
-                                        : cuda::make_gemm(kernel.type, target);
+    case Builtin::gemm_batched:
+        program = kernel.builtin == Builtin::gemm && sum_of(kernel.type) == kernel.type
+                      ? cuda::make_gemm(kernel.type, target)
+                      : cuda::make_mixed_gemm(kernel.type, std::move(program));
         break;
     case Builtin::potrf:
         program = cuda::make_potrf(kernel.type, target);

@@ -71,7 +71,7 @@ public:
     }
 
     ResultCheck enqueue(const Launch &launch, CUstream stream) override {
-        auto [a, b, c, alpha, beta] = Product::of(launch);
+        auto [a, b, c, alpha, beta, batch] = Product::of(launch);
         cublasHandle_t blas = blas_.on(stream);
         if (!(a.transposed && b.transposed) && transposer_.suits(c, a.cols())) {
             a = transposer_.by_columns(blas, a, 0);
@@ -109,45 +109,6 @@ private:
     Blas blas_{by_type<T>(HET_F32, HET_F64)};
 };
 
-class GemmI8 final : public CudaProgram {
-public:
-    explicit GemmI8(std::unique_ptr<CudaProgram> general) : general_(std::move(general)) {}
-
-    /// cuBLAS wants 4-byte alignment, and doesn't promise that sums wrap, so they must not
-    /// overflow.
-    static bool suits(const Product &p) {
-        constexpr std::uint64_t longest = INT32_MAX / (128 * 128);
-        const auto misalignment =
-            (device_pointer(data<void>(p.a)) | device_pointer(data<void>(p.b)) |
-             static_cast<unsigned>(lead(p.a) | lead(p.b))) %
-            4;
-        return misalignment == 0 && p.alpha.scalar<std::int32_t>() == 1 &&
-               p.beta.scalar<std::int32_t>() == 0 && p.a.cols() > 0 && p.a.cols() <= longest;
-    }
-
-    ResultCheck enqueue(const Launch &launch, CUstream stream) override {
-        const Product p = Product::of(launch);
-        const std::int32_t one = 1;
-        const std::int32_t zero = 0;
-        const cublasStatus_t status =
-            !suits(p) ? CUBLAS_STATUS_NOT_SUPPORTED
-                      : cublasGemmEx(blas_.on(stream), op(!p.b.transposed), op(p.a.transposed),
-                                     count(p.c.cols()), count(p.c.rows()), count(p.a.cols()), &one,
-                                     data<void>(p.b), CUDA_R_8I, lead(p.b), data<void>(p.a),
-                                     CUDA_R_8I, lead(p.a), &zero, data<void>(p.c), CUDA_R_32I,
-                                     lead(p.c), CUBLAS_COMPUTE_32I, CUBLAS_GEMM_DEFAULT);
-        if (status == CUBLAS_STATUS_NOT_SUPPORTED) {
-            return general_->enqueue(launch, stream);
-        }
-        check(status, "gemm");
-        return {};
-    }
-
-private:
-    Blas blas_{HET_I8};
-    std::unique_ptr<CudaProgram> general_;
-};
-
 } // namespace
 
 std::unique_ptr<CudaProgram> make_gemm(Type type, const Target &target) {
@@ -156,10 +117,6 @@ std::unique_ptr<CudaProgram> make_gemm(Type type, const Target &target) {
 
 std::unique_ptr<CudaProgram> make_syrk(Type type, const Target &target) {
     return make_typed<Syrk>(type, target);
-}
-
-std::unique_ptr<CudaProgram> make_gemm_i8(std::unique_ptr<CudaProgram> general) {
-    return std::make_unique<GemmI8>(std::move(general));
 }
 
 } // namespace het::core::cuda

@@ -11,8 +11,9 @@ std::unique_ptr<CudaProgram> make_gemm(Type type, const Target &target);
 std::unique_ptr<CudaProgram> make_syrk(Type type, const Target &target);
 std::unique_ptr<CudaProgram> make_trsm(Type type, const Target &target);
 std::unique_ptr<CudaProgram> make_potrf(Type type, const Target &target);
-/// `general` is for the shapes that cuBLAS doesn't take.
-std::unique_ptr<CudaProgram> make_gemm_i8(std::unique_ptr<CudaProgram> general);
+/// gemm_batched, and gemm on 8 or 16 bits. For i8, `general` is for the shapes that cuBLAS doesn't
+/// take.
+std::unique_ptr<CudaProgram> make_mixed_gemm(Type type, std::unique_ptr<CudaProgram> general);
 
 template <template <class> class ProgramOf>
 std::unique_ptr<CudaProgram> make_typed(Type type, const Target &target) {

@@ -81,9 +81,9 @@ Shape scratch_shape(const Kernel &builtin) {
 void enqueue(const Launch &launch, const Backend &backend) {
     using Function = void(const Launch &, const Backend &);
     // Indexed by Builtin.
-    constexpr std::array<Function *, 9> functions{nullptr, gemm,  axpy, reduce, conv2d,
-                                                  softmax, potrf, trsm, syrk};
-    static_assert(static_cast<std::size_t>(Builtin::syrk) + 1 == functions.size());
+    constexpr std::array<Function *, 10> functions{nullptr, gemm,  axpy, reduce, conv2d,
+                                                   softmax, potrf, trsm, syrk,   gemm};
+    static_assert(static_cast<std::size_t>(Builtin::gemm_batched) + 1 == functions.size());
     functions.at(static_cast<std::size_t>(launch.kernel->builtin))(launch, backend);
 }
 
@@ -93,7 +93,7 @@ bool leaves_status(const Launch &launch) {
 
 void check_status(Status status) {
     if (status != 0) {
-        throw Error(EDOM, "the leading minor of order {} is not positive definite", status);
+        throw not_positive_definite(status);
     }
 }
 

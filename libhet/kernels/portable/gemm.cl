@@ -41,11 +41,46 @@ static Cell read_cell(global const T *from, ulong step, long left) {
     return cell;
 }
 #else
-typedef T Cell;
 #define PER_CELL 1
 #define product(a, b) ((a) * (b))
-#define read_cell(from, step, left) (*(from))
+#define read_cell(from, step, left) widen(from)
+#if defined(FLOAT16) || defined(BFLOAT16)
+#define HALVES
+typedef float Cell;
+#else
+typedef T Cell;
+#define widen(from) (*(from))
 #endif
+#endif
+
+#ifdef FLOAT16
+#define widen(from) vload_half(0, (global const half *)(from))
+#define store_rounded(value, to) vstore_half_rte(value, 0, (global half *)(to))
+#elif defined(BFLOAT16)
+#define widen(from) as_float((uint)*(from) << 16)
+static void store_rounded(float value, global T *to) {
+    const uint word = as_uint(value);
+    *to = (isnan(value) ? word | 0x400000 : word + 0x7FFF + (word >> 16 & 1)) >> 16;
+}
+#endif
+
+#ifdef HALVES
+typedef T Result;
+#else
+typedef Cell Result;
+#endif
+
+/// Sets an element of c to `value` plus beta times itself. With `narrow`, c holds T, and else Cell.
+static void update(global Result *c, ulong index, Cell value, Cell beta, int narrow) {
+#ifdef HALVES
+    if (narrow) {
+        store_rounded(beta == 0 ? value : value + beta * widen(c + index), c + index);
+        return;
+    }
+#endif
+    global Cell *to = (global Cell *)c + index;
+    *to = beta == 0 ? value : value + beta * *to;
+}
 
 // Which cells of a slab a work-item loads: neighbours take neighbouring addresses.
 static uint line_of(ulong k_step, int load) {
@@ -66,18 +101,22 @@ static Cell fetch(global const T *corner, ulong step, ulong k_step, long lines, 
                                     : 0;
 }
 
-/// With `lower`, only the lower triangle of c is touched.
+/// With `lower`, only the lower triangle of c is touched. The groups go on to further matrices,
+/// which are so many elements apart as the `_next_matrix` steps say.
 kernel void gemm(long m, long n, long k, global const T *a, ulong a_step, ulong a_k_step,
-                 global const T *b, ulong b_step, ulong b_k_step, global Cell *c, ulong c_pitch,
-                 Cell alpha, Cell beta, int lower) {
+                 global const T *b, ulong b_step, ulong b_k_step, global Result *c, ulong c_pitch,
+                 Cell alpha, Cell beta, int lower, ulong a_next_matrix, ulong b_next_matrix,
+                 ulong c_next_matrix, int narrow) {
     local Cell a_slab[DEPTH][TILE + 4] __attribute__((aligned(16)));
     local Cell b_slab[DEPTH][TILE + 4] __attribute__((aligned(16)));
     const uint x = get_local_id(0) % 16, y = get_local_id(0) / 16;
     const long tiles_across = (n + TILE - 1) / TILE;
-    const long row0 = get_group_id(0) / tiles_across * TILE;
+    const long tiles = (m + TILE - 1) / TILE * tiles_across;
+    const ulong matrix = get_group_id(0) / tiles;
+    const long row0 = get_group_id(0) % tiles / tiles_across * TILE;
     const long col0 = get_group_id(0) % tiles_across * TILE;
-    global const T *a_corner = a + row0 * a_step;
-    global const T *b_corner = b + col0 * b_step;
+    global const T *a_corner = a + matrix * a_next_matrix + row0 * a_step;
+    global const T *b_corner = b + matrix * b_next_matrix + col0 * b_step;
     long left = lower && col0 > row0 ? 0 : k;
 
     Cell sums[EDGE][EDGE] = {{0}};
@@ -121,8 +160,8 @@ kernel void gemm(long m, long n, long k, global const T *a, ulong a_step, ulong 
         for (int j = 0; j < EDGE; ++j) {
             const long row = row0 + PLACE(y, i), col = col0 + PLACE(x, j);
             if (row < m && col < n && !(lower && col > row)) {
-                global Cell *to = c + row * c_pitch + col;
-                *to = beta == 0 ? alpha * sums[i][j] : alpha * sums[i][j] + beta * *to;
+                update(c, matrix * c_next_matrix + row * c_pitch + col, alpha * sums[i][j], beta,
+                       narrow);
             }
         }
     }

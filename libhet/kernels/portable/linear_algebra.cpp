@@ -8,32 +8,33 @@ namespace {
 
 enum class Part : std::uint8_t { all, lower };
 
-/// c = alpha a b' + beta c
-void multiply(const Backend &backend, const Matrix &a, const Matrix &b, const Matrix &c,
-              const Binding &alpha, const Binding &beta, Part part) {
-    if (c.transposed) {
-        multiply(backend, b, a, c.flipped(), alpha, beta, part);
-        return;
-    }
+void multiply(const Backend &backend, const Product &product, Part part) {
+    const Matrix &a = product.c.transposed ? product.b : product.a;
+    const Matrix &b = product.c.transposed ? product.a : product.b;
+    const Matrix c = product.c.flipped(product.c.transposed);
+    const Product::Batch &batch = product.batch; // of one, if c is transposed
     const auto tiles = [&](Routine routine) {
-        return ceil_div(c.rows(), tile_of(routine)) * ceil_div(c.cols(), tile_of(routine));
+        return batch.count * ceil_div(c.rows(), tile_of(routine)) *
+               ceil_div(c.cols(), tile_of(routine));
     };
     const bool wide = backend.hardware.is_gpu &&
                       tiles(Routine::wide_gemm) >= backend.hardware.units &&
                       std::min(c.rows(), c.cols()) > tile_of(Routine::gemm);
     const Routine routine = wide ? Routine::wide_gemm : Routine::gemm;
     launch_routine(backend, routine, tiles(routine), c.rows(), c.cols(), a.cols(), a, a.row_step(),
-                   a.col_step(), b, b.row_step(), b.col_step(), c, c.pitch(), alpha, beta,
-                   std::int32_t{part == Part::lower ? 1 : 0});
+                   a.col_step(), b, b.row_step(), b.col_step(), c, c.pitch(), product.alpha,
+                   product.beta, std::int32_t{part == Part::lower ? 1 : 0}, batch.a_step,
+                   batch.b_step, batch.c_step,
+                   std::int32_t{is_half(c.memory->shape().type) ? 1 : 0});
 }
 
 /// c -= a b'
 void subtract_product(const Backend &backend, const Matrix &a, const Matrix &b, const Matrix &c,
                       Part part) {
     if (c.memory->shape().type == HET_F64) {
-        multiply(backend, a, b, c, binding(-1.0), binding(1.0), part);
+        multiply(backend, {a, b, c, binding(-1.0), binding(1.0)}, part);
     } else {
-        multiply(backend, a, b, c, binding(-1.0F), binding(1.0F), part);
+        multiply(backend, {a, b, c, binding(-1.0F), binding(1.0F)}, part);
     }
 }
 
@@ -72,13 +73,12 @@ void factor(const Backend &backend, const Matrix &a, std::uint64_t done) {
 } // namespace
 
 void gemm(const Launch &launch, const Backend &backend) {
-    const auto [a, b, c, alpha, beta] = Product::of(launch);
-    multiply(backend, a, b, c, alpha, beta, Part::all);
+    multiply(backend, Product::of(launch), Part::all);
 }
 
 void syrk(const Launch &launch, const Backend &backend) {
     const Matrix a = Matrix::of(launch.args[0]);
-    multiply(backend, a, a, Matrix::of(launch.args[1]), launch.args[2], launch.args[3],
+    multiply(backend, {a, a, Matrix::of(launch.args[1]), launch.args[2], launch.args[3]},
              Part::lower);
 }
 

@@ -2,6 +2,7 @@
 // The operands of the built-ins, and the call that launches a routine on them.
 #pragma once
 
+#include "hal/gemm_args.hpp"
 #include "kernels/portable/builtins.hpp"
 
 namespace het::core::portable {
@@ -42,20 +43,25 @@ struct Matrix {
 
 inline bool is_set(const Binding &flag) { return flag.scalar<std::int32_t>() != 0; }
 
-/// The slice's part of a gemm, as c = alpha a b' + beta c.
+/// The slice's part of a gemm, as c = alpha a b' + beta c, for each of `count` matrices.
 struct Product {
     static Product of(const Launch &launch) {
-        const auto &[args, slice] = std::tie(launch.args, launch.slice);
-        const Matrix a = Matrix::of(args[0]).flipped(is_set(args[5]));
-        const Matrix b = Matrix::of(args[1]).flipped(!is_set(args[6]));
-        return {a.row_range(slice.begin[1], slice.end[1]),
-                b.row_range(slice.begin[0], slice.end[0]), Matrix::of(args[2]).under(slice),
-                args[3], args[4]};
+        const GemmArgs args(launch);
+        return {{args.a.memory, args.a.rect, args.trans_a},
+                {args.b.memory, args.b.rect, !args.trans_b},
+                {args.c.memory, args.c.rect},
+                args.alpha,
+                args.beta,
+                {args.count, args.a.batch_step(), args.b.batch_step(), args.c.batch_step()}};
     }
 
     Matrix a, b, c;
     const Binding &alpha;
     const Binding &beta;
+    /// The steps are in elements, from one matrix to the next.
+    struct Batch {
+        std::uint64_t count = 1, a_step = 0, b_step = 0, c_step = 0;
+    } batch;
 };
 
 /// The slice's part of a trsm: solve m x = v for each row v of `vectors`. A transposed `m` is an

@@ -4,6 +4,8 @@
 #include "base/error.hpp"
 #include "source/compiler.hpp"
 
+#include <map>
+
 namespace het::core::portable {
 namespace {
 
@@ -63,6 +65,7 @@ std::vector<Routine> needs_of(const Kernel &kernel) {
     case Builtin::softmax:
         return {Routine::softmax};
     case Builtin::gemm:
+    case Builtin::gemm_batched:
     case Builtin::syrk:
         return {Routine::gemm};
     case Builtin::trsm:
@@ -80,8 +83,12 @@ std::string definitions(Routine routine, Type type, const Hardware &hardware) {
     const auto define = [&](std::string_view name, const auto &value) {
         text += fmt::format("#define {} {}\n", name, value);
     };
-    const char *const real = type == HET_F32 ? "float" : "double";
-    define("T", type == HET_I8 ? "char" : real);
+    const std::map<Type, const char *> names{{HET_I8, "char"},
+                                             {HET_F16, "ushort"},
+                                             {HET_BF16, "ushort"},
+                                             {HET_F32, "float"},
+                                             {HET_F64, "double"}};
+    define("T", names.at(type));
     define("GROUP", group_size);
     define("NARROW_GROUP", narrow_group_size);
     define("AXPY_SPAN", axpy_span);
@@ -93,6 +100,9 @@ std::string definitions(Routine routine, Type type, const Hardware &hardware) {
     define("UNROLL_ON_GPU", hardware.is_gpu ? R"(_Pragma("unroll"))" : R"(_Pragma("unroll 1"))");
     if (type == HET_I8) {
         define("BYTES", 1);
+    }
+    if (is_half(type)) {
+        define(type == HET_F16 ? "FLOAT16" : "BFLOAT16", 1);
     }
     if (hardware.has_packed_dot) {
         define("PACKED_DOT", 1);

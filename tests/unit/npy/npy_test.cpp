@@ -105,7 +105,7 @@ TEST_F(NpyTest, NamesWhatIsWrong) {
         {wrap("{'descr': '<f4'}"), "has no 'fortran_order'"},
         {wrap("{'descr': '<f4', 'descr': '<f4'}"), "repeated"},
         {wrap("{'fortran_order': 0}"), "True or False"},
-        {file_of("'<f2'", "()"), "float16"},
+        {file_of("'<f16'", "()"), "longdouble"},
         {file_of("'<c8'", "()"), "complex"},
         {file_of("'\033'", "()"), R"(unknown ("\x1b"))"},
         {file_of("[('a', '<f4')]", "()"), "structured"},

@@ -85,7 +85,8 @@ TEST_F(Arguments, BuiltInsCheckTheirShapes) {
     EXPECT_THAT(error_of("gemm", square, y, x), HasSubstr("('c') overlaps 'a'"));
     EXPECT_THAT(error_of("gemm", square, x, y.as(HET_WRITE), 1, 1),
                 HasSubstr("('c') is also read"));
-    EXPECT_THAT(error_of("gemm", ints, ints, ints), HasSubstr("must hold i8, f32 or f64, not i32"));
+    EXPECT_THAT(error_of("gemm", ints, ints, ints),
+                HasSubstr("must hold i8, f16, bf16, f32 or f64, not i32"));
     EXPECT_THAT(error_of("axpy", 1, x, y.as(HET_READ)), HasSubstr("('y') is written"));
     EXPECT_THAT(error_of("reduce", x, y.tile(0, 0, 1, 1), 3),
                 HasSubstr("('op') must be from 0 to 2"));

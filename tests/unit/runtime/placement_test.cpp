@@ -63,7 +63,7 @@ TEST_F(Placement, ASlowLinkKeepsHostDataAwayButNotDataThatStays) {
 }
 
 TEST_F(Placement, ADeviceIsStartedOnlyOnceJobsHaveLostThatMuchTime) {
-    first->start = core::Seconds(20);
+    first->start = core::Seconds(8 * 20); // a clear gain need cover only an eighth of it
     context().device("model1").open();
     const Buffer<int> x(context(), items);
     EXPECT_EQ(late_runs_on("model1", 10, [&] { return on_resident_data(x); }), 10);
