@@ -112,7 +112,7 @@ lint-sources:
 format: need-lint
 	@tools/lint --format
 
-# PYTHON is one that has PyTorch and transformers.
+# PYTHON is one that has PyTorch, transformers and CuPy.
 bench: export HET_BENCH_PYTHON := $(or $(PYTHON),python3)
 bench: need-build need-bench need-vm $(if $(filter-out gpt2,$(AREA)),,gpt2-model)
 	$(call cmake_build,$(BUILD),,het-bench)
@@ -121,6 +121,7 @@ ifeq ($(filter-out graph,$(AREA)),)
 	@$(MAKE) wheel
 	@$(VENV)/bin/pip install --quiet --no-deps --upgrade --target $(BUILD)/site $(BUILD)/wheel/*.whl
 	@PYTHONPATH=$(BUILD)/site $(VENV)/bin/python bench/wrap.py
+	@PYTHONPATH=$(BUILD)/site $(VENV)/bin/python bench/tiny_calls.py
 endif
 
 clean:

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
-// The built-ins on the host's cores, against OpenBLAS and the memory's bandwidth.
-#include "harness.hpp"
+// The built-ins on the host's cores, against PyTorch, OpenBLAS and the memory's bandwidth.
+#include "python.hpp"
 
 #include <cblas.h>
 #include <fmt/core.h>
 
+#include <map>
+#include <sstream>
 #include <thread>
 
 namespace bench {
@@ -40,6 +42,58 @@ void gemm_against_openblas(Report &report, het::Context &context, const het::Job
         race({[&] { het::gemm(context, bytes, bytes, sums, {}, on_cpu).wait(); }}, 0.1)[0];
     report.add("cpu gemm 2048: int8 speed over float32", times[0] / integer,
                fmt::format("{:.0f} GOP/s", rate(integer)));
+}
+
+/// The same steps as gemm_peer.py's. One row of the result is checked.
+double median_gemm_time(het::Context &context, const het::Job &on_cpu, std::size_t n,
+                        double seconds) {
+    auto as = random_floats(n * n, 1);
+    auto bs = random_floats(n * n, 2);
+    std::vector<float> cs(n * n);
+    const het::Buffer a(context, as, n, n);
+    const het::Buffer b(context, bs, n, n);
+    const het::Buffer c(context, cs, n, n);
+    const Run run = [&] { het::gemm(context, a, b, c, {}, on_cpu).wait(); };
+    run();
+    std::vector<double> times;
+    for (double spent = 0; spent < seconds;) {
+        spent += times.emplace_back(seconds_of(run));
+    }
+    std::vector<float> last_row(n);
+    for (std::size_t index = 0; index < n * n; ++index) {
+        last_row[index % n] += as[((n - 1) * n) + (index / n)] * bs[index];
+    }
+    expect_same(c.read().last(n), last_row, "gemm on the CPU");
+    return median(times);
+}
+
+/// PyTorch is a process of its own, which goes through all sizes in its turn.
+void gemm_against_pytorch(Report &report, het::Context &context, const het::Job &on_cpu) {
+    constexpr std::array<std::size_t, 5> sizes{512, 1024, 2048, 4096, 8192};
+    constexpr double seconds = 0.3;
+    if (!python_has(report, "torch", "cpu gemm against PyTorch")) {
+        return;
+    }
+    std::vector<std::string> command{python(), graph::sibling("het-peer-gemm.py"),
+                                     std::to_string(seconds)};
+    std::ranges::transform(sizes, std::back_inserter(command),
+                           [](std::size_t n) { return std::to_string(n); });
+    std::map<std::size_t, std::vector<double>> ours;
+    std::map<std::size_t, std::vector<double>> theirs;
+    for (int round = 0; round < 3; ++round) {
+        const std::string output = graph::run_sibling("/usr/bin/env", command).output;
+        std::istringstream last_line(output.substr(output.rfind('\n') + 1));
+        for (const std::size_t n : sizes) {
+            last_line >> theirs[n].emplace_back();
+            ours[n].push_back(median_gemm_time(context, on_cpu, n, seconds));
+        }
+    }
+    for (const std::size_t n : sizes) {
+        report.add(
+            fmt::format("cpu gemm {}: time over PyTorch", n), median(ours[n]) / median(theirs[n]),
+            Bound::at_most, 1.1,
+            fmt::format("{} and {}", duration(median(ours[n])), duration(median(theirs[n]))));
+    }
 }
 
 /// Runs `body(first, last)` over equal parts of `size`, one on each of `threads`, `passes` times.
@@ -100,6 +154,7 @@ void cpu_kernels(Report &report) {
     het::Context context;
     const het::Job on_cpu{.device = context.device("cpu0")};
     openblas_set_num_threads(static_cast<int>(on_cpu.device.info().units));
+    gemm_against_pytorch(report, context, on_cpu);
     gemm_against_openblas(report, context, on_cpu);
     axpy_against_memory(report, context, on_cpu);
 }

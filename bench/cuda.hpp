@@ -51,7 +51,11 @@ inline cudaError_t allocate_pinned(void **memory, std::size_t bytes) {
     return cudaHostAlloc(memory, bytes, cudaHostAllocDefault);
 }
 
-template <class T> using OnDevice = Array<T, cudaMalloc, cudaFree>;
+inline cudaError_t allocate_on_device(void **memory, std::size_t bytes) {
+    return cudaMalloc(memory, bytes);
+}
+
+template <class T> using OnDevice = Array<T, allocate_on_device, cudaFree>;
 template <class T> using Pinned = Array<T, allocate_pinned, cudaFreeHost>;
 
 /// Returns once the elements have arrived, wherever the two arrays are.

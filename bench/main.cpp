@@ -44,13 +44,14 @@ constexpr std::array benchmarks{
     Benchmark{"graph", "growth", bench::graph::growth},
 #ifdef HET_BENCH_NVCC
     Benchmark{"graph", "", bench::graph::tiled_cholesky},
+    Benchmark{"graph", "gpu/potrf", bench::graph::one_potrf},
     Benchmark{"graph", "gpu/gemm", bench::graph::gemm_from_host},
     Benchmark{"graph", "gpu/stream", bench::graph::streamed_kernel},
     Benchmark{"graph", "gpu/pageable", bench::graph::pageable_input},
     Benchmark{"graph", "gpu/chain", bench::graph::kernel_chain},
     Benchmark{tuning, "cholesky/sides", bench::graph::cholesky_sides},
 #else
-    Benchmark{"graph", "gpu/cholesky gpu/gemm gpu/stream gpu/pageable gpu/chain",
+    Benchmark{"graph", "gpu/cholesky gpu/potrf gpu/gemm gpu/stream gpu/pageable gpu/chain",
               [](bench::Report &report) { report.skip("graphs on a GPU", "built without nvcc"); }},
 #endif
     Benchmark{"sharing", "", bench::sharing::between_processes},

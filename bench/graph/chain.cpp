@@ -116,7 +116,7 @@ void kernel_chain(Report &report) {
 
     const auto launched = race({[&] { through_het(submit); }, [&] { by_hand.run(false); }});
     report.add("kernel chain: time over raw launches", launched[0] / launched[1], Bound::at_most,
-               1.3, a_kernel(launched));
+               0.7, a_kernel(launched));
 
     const het::Graph graph(context, submit);
     const Run replay = [&] { through_het([&] { graph.replay(); }); };

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// The example's tiled Cholesky from pinned host memory and back, against cuSOLVER on resident data.
+// The example's tiled Cholesky from pinned host memory and back, and one potrf from pageable
+// memory, against cuSOLVER on resident data.
 #include "examples/cholesky.hpp"
 
 #include "../cuda.hpp"
@@ -103,18 +104,19 @@ private:
 /// cuSOLVER, in whichever fill mode is faster. Making one overwrites the host's matrix.
 class Vendor {
 public:
-    explicit Vendor(const Problem &problem) {
-        problem.matrix.restore(Part::whole);
-        cuda::copy(original_, problem.memory);
+    Vendor(std::span<float> memory, const SpdMatrix &matrix, std::int64_t order)
+        : order_(order), original_(memory.size()), work_(memory.size()) {
+        matrix.restore(Part::whole);
+        cuda::copy(original_, memory);
         std::map<double, cublasFillMode_t> trials;
         for (const cublasFillMode_t mode : {CUBLAS_FILL_MODE_LOWER, CUBLAS_FILL_MODE_UPPER}) {
             choose(mode);
             (*this)();
             trials.emplace((*this)(), mode);
-            cuda::copy(problem.memory, work_);
+            cuda::copy(memory, work_);
             // It is column-major, so its lower triangle is our upper.
-            problem.matrix.expect_factor(mode == CUBLAS_FILL_MODE_LOWER ? Part::upper : Part::lower,
-                                         "cuSOLVER");
+            matrix.expect_factor(mode == CUBLAS_FILL_MODE_LOWER ? Part::upper : Part::lower,
+                                 "cuSOLVER");
         }
         choose(trials.begin()->second);
     }
@@ -122,9 +124,9 @@ public:
     double operator()() {
         cuda::copy(work_, original_);
         return seconds_of([&] {
-            cuda::check(cusolverDnXpotrf(handle_.get(), parameters_.get(), mode_, n, CUDA_R_32F,
-                                         work_.data(), n, CUDA_R_32F, scratch_->data(),
-                                         scratch_->size(), host_scratch_.data(),
+            cuda::check(cusolverDnXpotrf(handle_.get(), parameters_.get(), mode_, order_,
+                                         CUDA_R_32F, work_.data(), order_, CUDA_R_32F,
+                                         scratch_->data(), scratch_->size(), host_scratch_.data(),
                                          host_scratch_.size(), info_.data()));
             cuda::check(cudaStreamSynchronize(nullptr));
         });
@@ -142,16 +144,17 @@ private:
         mode_ = mode;
         std::size_t on_device = 0;
         std::size_t on_host = 0;
-        cuda::check(cusolverDnXpotrf_bufferSize(handle_.get(), parameters_.get(), mode, n,
-                                                CUDA_R_32F, work_.data(), n, CUDA_R_32F, &on_device,
-                                                &on_host));
+        cuda::check(cusolverDnXpotrf_bufferSize(handle_.get(), parameters_.get(), mode, order_,
+                                                CUDA_R_32F, work_.data(), order_, CUDA_R_32F,
+                                                &on_device, &on_host));
         scratch_ = std::make_unique<cuda::OnDevice<std::byte>>(std::max<std::size_t>(on_device, 1));
         host_scratch_.resize(on_host);
     }
 
     Handle handle_ = cuda::make<Handle>(cusolverDnCreate);
     Parameters parameters_ = cuda::make<Parameters>(cusolverDnCreateParams);
-    cuda::OnDevice<float> original_{n * n}, work_{n * n};
+    std::int64_t order_;
+    cuda::OnDevice<float> original_, work_;
     cuda::OnDevice<int> info_{1};
     std::unique_ptr<cuda::OnDevice<std::byte>> scratch_;
     std::vector<std::byte> host_scratch_;
@@ -170,7 +173,7 @@ void against_vendor(Report &report, const Problem &problem, Way &placed, double 
     Solver other;
     Way alone(other, problem, other.context().device("gpu0"));
     alone();
-    Vendor vendor(problem);
+    Vendor vendor(problem.memory, problem.matrix, n);
     const auto times = in_turns({std::ref(placed), std::ref(alone), std::ref(vendor)}, 5);
     report.add("cholesky: time over resident cuSOLVER", times[0] / times[2], Bound::at_most, 1.35,
                fmt::format("{} in tiles of {}, and {} ({})", duration(times[0]), usual_side,
@@ -212,12 +215,40 @@ void tiled_cholesky(Report &report) {
     }
 }
 
+void one_potrf(Report &report) {
+    constexpr std::size_t order = 20'000;
+    const std::string name = "pageable potrf 20000: time over cuSOLVER";
+    het::Context context;
+    if (!cuda::gpu_or_skip(report, context, name)) {
+        return;
+    }
+    std::vector<float> memory(order * order);
+    const SpdMatrix matrix(memory, order);
+    Vendor vendor(memory, matrix, order);
+    std::string each;
+    const Trial through_het = [&] {
+        matrix.restore(Part::lower);
+        const double seconds = seconds_of([&] {
+            const het::Buffer a(context, memory, order, order);
+            het::potrf(context, a);
+            a.read();
+        });
+        matrix.expect_factor(Part::lower, "potrf");
+        each += " " + duration(seconds);
+        return seconds;
+    };
+    const auto times = in_turns({through_het, std::ref(vendor)}, 9);
+    report.add(name, times[0] / times[1], Bound::at_most, 1.2,
+               fmt::format("{} and {} ({}); in a new context:{}", duration(times[0]),
+                           duration(times[1]), vendor.mode(), each));
+}
+
 void cholesky_sides(Report &report) {
     if (!has_gpu(report)) {
         return;
     }
     const Problem problem;
-    Vendor vendor(problem);
+    Vendor vendor(problem.memory, problem.matrix, n);
     for (const std::size_t side : {1536, 2048, 2560, 3072, 3840}) {
         Solver solver;
         Way placed(solver, problem);

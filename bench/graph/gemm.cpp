@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// One gemm from pinned host memory and back, against cuBLAS on data that is already on the GPU.
+// One gemm from host memory and back, against cuBLAS on data that is already on the GPU.
 #include "../cuda.hpp"
 #include "graph.hpp"
 
@@ -8,23 +8,25 @@
 
 namespace bench::graph {
 
-void gemm_from_host(Report &report) {
+namespace {
+
+template <class Memory>
+void gemm_from(Report &report, const std::string &name, std::uint32_t flags, double target) {
     constexpr int order = 8192;
     constexpr std::size_t count = std::size_t{order} * order;
-    const std::string name = "host gemm 8192: time over resident cuBLAS";
     het::Context context;
     if (!cuda::gpu_or_skip(report, context, name)) {
         return;
     }
     cuda::open_all(context);
-    const cuda::Pinned<float> as(count);
-    const cuda::Pinned<float> bs(count);
-    const cuda::Pinned<float> cs(count);
+    Memory as(count);
+    Memory bs(count);
+    Memory cs(count);
     std::ranges::copy(random_floats(count, 1), as.begin());
     std::ranges::copy(random_floats(count, 2), bs.begin());
-    het::Buffer<float> a(context, as, order, order, HET_BUFFER_PINNED);
-    het::Buffer<float> b(context, bs, order, order, HET_BUFFER_PINNED);
-    het::Buffer<float> c(context, cs, order, order, HET_BUFFER_PINNED);
+    het::Buffer<float> a(context, as, order, order, flags);
+    het::Buffer<float> b(context, bs, order, order, flags);
+    het::Buffer<float> c(context, cs, order, order, flags);
     het::Event last;
     const Run through_het = [&] {
         a.update(); // as if the host had new inputs, so that no copy on a device is of use
@@ -54,9 +56,17 @@ void gemm_from_host(Report &report) {
     std::ranges::fill(c.write(), 0);
     through_het();
     expect_same(c.read(), direct, "gemm from the host");
-    report.add(name, times[0] / times[1], Bound::at_most, 1.5,
+    report.add(name, times[0] / times[1], Bound::at_most, target,
                fmt::format("{} on {}, and {}", duration(times[0]), placement_of(last),
                            duration(times[1])));
+}
+
+} // namespace
+
+void gemm_from_host(Report &report) {
+    gemm_from<cuda::Pinned<float>>(report, "pinned gemm 8192: time over cuBLAS", HET_BUFFER_PINNED,
+                                   1.3);
+    gemm_from<std::vector<float>>(report, "pageable gemm 8192: time over cuBLAS", 0, 1.3);
 }
 
 } // namespace bench::graph

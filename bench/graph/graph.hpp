@@ -12,6 +12,7 @@ void growth(Report &report);
 
 /// Asks the report about "gpu/cholesky/whole" and "gpu/cholesky/capped".
 void tiled_cholesky(Report &report);
+void one_potrf(Report &report);
 void cholesky_sides(Report &report);
 void gemm_from_host(Report &report);
 void streamed_kernel(Report &report);

@@ -58,8 +58,9 @@ public:
         }
     }
 
-    [[nodiscard]] bool has_het() const { return !present_.empty() && het().peer == "het"; }
-    [[nodiscard]] const Entrant &het() const { return present_.front(); }
+    [[nodiscard]] bool has_het() const {
+        return !present_.empty() && present_.front().peer == "het";
+    }
 
     [[nodiscard]] Field without(const std::string &peer) const {
         Field rest = *this;
@@ -141,7 +142,8 @@ Results against_starpu(Report &report, const Field &field, const Case &test) {
 }
 
 void independent(Report &report, const Field &field) {
-    against_starpu(report, field, {"independent", 100'000});
+    add_ratio(report, "independent jobs: time over oneTBB",
+              against_starpu(report, field, {"independent", 100'000}), "tbb", 1);
 }
 
 void chain(Report &report, const Field &field) {
@@ -155,19 +157,14 @@ void stencil(Report &report, const Field &field) {
 }
 
 void elements(Report &report, const Field &field) {
-    const Results results = field.compare_times({"elements", 100'000, 3});
-    const auto openmp = results.of.find("openmp");
-    const std::string name = "a job an element: time over OpenMP";
-    if (openmp != results.of.end()) {
-        report.add(name, results.of.at("het") / openmp->second, results.detail);
-    } else {
-        report.skip(name, "openmp is absent; " + results.detail);
-    }
+    add_ratio(report, "a job an element: time over oneTBB",
+              field.compare_times({"elements", 100'000}), "tbb", 1.2);
 }
 
 void submit_and_wait(Report &report, const Field &field) {
-    add_ratio(report, "submit and wait: time over StarPU", field.compare_times({"wait", 5'000}),
-              "starpu", 0.2);
+    const Results results = field.compare_times({"wait", 20'000});
+    add_ratio(report, "submit and wait: time over StarPU", results, "starpu", 0.2);
+    add_ratio(report, "submit and wait: time over oneTBB", results, "tbb", 2);
 }
 
 void pending(Report &report, const Field &field) {
@@ -177,20 +174,18 @@ void pending(Report &report, const Field &field) {
 }
 
 void scaling(Report &report, const Field &field) {
-    const auto at_both_sizes = [&](const std::string &name, int rounds) {
-        return in_turns({[&] { return field.het().measure({name, 1'000'000}); },
-                         [&] { return field.het().measure({name, 100'000}); }},
-                        rounds);
+    const Field two = field.without("starpu").without("openmp");
+    const auto growth = [&](const std::string &name, const Case &test, double most, double scale,
+                            std::string_view unit) {
+        const Results large = two.compare({test.name, 10 * test.jobs, test.rounds}, scale, unit);
+        const Results small = two.compare(test, scale, unit);
+        report.add(name + " each, 1M over 100k", large.of.at("het") / small.of.at("het"),
+                   Bound::at_most, most, fmt::format("{}; and {}", large.detail, small.detail));
     };
     for (const char *shape : {"independent", "chain", "stencil"}) {
-        const auto times = at_both_sizes(shape, 3);
-        report.add(fmt::format("{} jobs: time each, 1M over 100k", shape), times[0] / times[1],
-                   Bound::at_most, 1.25,
-                   fmt::format("{:.0f} and {:.0f} ns", times[0] * 1e9, times[1] * 1e9));
+        growth(fmt::format("{} jobs: time", shape), {shape, 100'000, 3}, 1.25, 1e9, "ns");
     }
-    const auto bytes = at_both_sizes("pending", 1);
-    report.add("pending jobs: bytes each, 1M over 100k", bytes[0] / bytes[1], Bound::at_most, 1.1,
-               fmt::format("{:.0f} and {:.0f} bytes", bytes[0], bytes[1]));
+    growth("pending jobs: bytes", {"pending", 100'000, 1}, 1.1, 1, "bytes");
 }
 
 void start(Report &report, const Field &field) {

@@ -47,9 +47,12 @@ double seconds_in(const timeval &time) {
 
 } // namespace
 
+std::string sibling(const std::string &name) {
+    return std::filesystem::read_symlink("/proc/self/exe").replace_filename(name);
+}
+
 Outcome run_sibling(const std::string &name, std::vector<std::string> arguments) {
-    arguments.insert(arguments.begin(),
-                     std::filesystem::read_symlink("/proc/self/exe").replace_filename(name));
+    arguments.insert(arguments.begin(), sibling(name));
     const std::unique_ptr<std::FILE, int (*)(std::FILE *)> output(std::tmpfile(), std::fclose);
     if (!output) {
         throw std::system_error(errno, std::generic_category(), "a temporary file");

@@ -15,6 +15,9 @@ struct Outcome {
     double peak_bytes = 0; ///< resident; at least the most that this process has had
 };
 
+/// The path of a file that lies beside this program.
+std::string sibling(const std::string &name);
+
 /// Runs a program that lies beside this one. Throws if it starts and then fails.
 Outcome run_sibling(const std::string &name, std::vector<std::string> arguments);
 

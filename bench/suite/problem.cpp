@@ -81,7 +81,8 @@ Arena::Arena() {
 Bytes Arena::bytes() const { return {static_cast<std::byte *>(pages_.get()), arena_bytes}; }
 
 Problem::Problem(const Workload &workload, std::uint64_t size, const Arena &arena)
-    : name_(fmt::format("{} {}", workload.name, size)), layout_(workload.layout(size)) {
+    : name_(fmt::format("{} {}", workload.name, size)), size_(size),
+      layout_(workload.layout(size)) {
     std::size_t used = 0;
     const auto take = [&](const Array &array) {
         const std::size_t start = used;

@@ -23,6 +23,7 @@ public:
     Problem(const Workload &workload, std::uint64_t size, const Arena &arena);
 
     [[nodiscard]] const std::string &name() const { return name_; }
+    [[nodiscard]] std::uint64_t size() const { return size_; }
     [[nodiscard]] const Layout &layout() const { return layout_; }
     [[nodiscard]] Bytes input(std::size_t index) const { return inputs_.at(index); }
     [[nodiscard]] Bytes output() const { return output_; }
@@ -37,6 +38,7 @@ public:
 
 private:
     std::string name_;
+    std::uint64_t size_;
     Layout layout_;
     std::vector<Bytes> inputs_;
     Bytes output_, partial_, reference_;

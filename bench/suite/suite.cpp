@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: MIT
 // Automatic placement of unlike kernels, against each device alone and against splits made by hand.
 #include "../harness.hpp"
+#include "plain.hpp"
 #include "way.hpp"
 
 #include <fmt/core.h>
 
 #include <cmath>
+
+#include <thread>
 
 namespace bench::suite {
 namespace {
@@ -18,7 +21,8 @@ constexpr double wanted_of_best_split = 0.9;
 constexpr double most_overlap = 3;
 
 /// As race(), but a rival that has had its time sits out the later rounds. All must be warm.
-std::vector<double> short_race(const std::vector<Run> &rivals, int rounds = 5) {
+std::vector<double> short_race(const std::vector<Run> &rivals, int rounds = 5,
+                               std::chrono::milliseconds rest = {}) {
     constexpr double turn_s = 0.005;
     constexpr double allowance_s = 0.2;
     std::vector<std::vector<double>> samples(rivals.size());
@@ -29,6 +33,7 @@ std::vector<double> short_race(const std::vector<Run> &rivals, int rounds = 5) {
             if (spent[index] >= allowance_s) {
                 continue;
             }
+            std::this_thread::sleep_for(rest);
             // A short run finds the caches and the threads as the previous rival left them.
             if (const double lead_in = seconds_of(rivals[index]); lead_in >= turn_s) {
                 spent[index] += times.emplace_back(lead_in);
@@ -82,7 +87,7 @@ public:
         const het::AnyKernel kernel = workload.kernel(workload.name);
         for (const std::uint64_t size : workload.sizes) {
             Problem problem(workload, size, arena_);
-            const double best = compare(problem, kernel, size == workload.sizes.back());
+            const double best = compare(workload, problem, kernel);
             if (best > first_run_from_s) {
                 first_run(workload, problem, best);
             }
@@ -115,7 +120,7 @@ private:
     }
 
     /// Returns the time of the best single device.
-    double compare(Problem &problem, const het::AnyKernel &kernel, bool largest) {
+    double compare(const Workload &workload, Problem &problem, const het::AnyKernel &kernel) {
         Runner placed(*placed_, problem, kernel);
         Runner cpu(*cpu_, problem, kernel);
         Runner gpu(*gpu_, problem, kernel);
@@ -129,7 +134,7 @@ private:
         const bool hopeless = gpu_once > 0.1 && gpu_once > 2 * most_overlap * cpu_once;
         for (const unsigned parts : {4, 16}) {
             if (divisible && !hopeless) {
-                rivals.emplace_back([&by_hand, parts] { by_hand.run(Cut{parts}); });
+                rivals.emplace_back([&by_hand, parts] { by_hand.run_in_parts(parts); });
                 checked(problem, "in parts on the GPU", rivals.back());
             }
         }
@@ -152,52 +157,56 @@ private:
                         duration(times[2]), note_error(seen_, gpu_predicted, times[2]),
                         best_gpu == 2 ? "" : ", cut " + duration(singles.gpu)));
 
-        const double most_gain = (times[best] / singles.cpu) + (times[best] / singles.gpu);
-        if (largest && divisible && most_gain >= wanted_gain) {
-            share(problem, placed, by_hand, singles);
+        if (targets_ && problem.size() == workload.sizes.back()) {
+            share(workload, problem, placed, singles);
         }
         return times[best];
     }
 
     /// Sweeps the CPU's share, and then the other choices around the best one.
-    static Cut best_cut(Runner &by_hand, const Singles &singles) {
-        const auto best_of = [&](const std::vector<Cut> &cuts) {
+    static Split best_split(const std::function<void(const Split &)> &plain,
+                            const Singles &singles) {
+        const auto best_of = [&](const std::vector<Split> &splits) {
             std::vector<Run> rivals;
-            rivals.reserve(cuts.size());
-            for (const Cut &cut : cuts) {
-                rivals.emplace_back([&] { by_hand.run(cut); });
+            rivals.reserve(splits.size());
+            for (const Split &split : splits) {
+                rivals.emplace_back([&] { plain(split); });
             }
-            return cuts[fastest(short_race(rivals, 3))];
+            return splits[fastest(short_race(rivals, 3))];
         };
-        std::vector<Cut> cuts{{16, singles.gpu / (singles.cpu + singles.gpu)}};
+        std::vector<Split> splits{{16, singles.gpu / (singles.cpu + singles.gpu)}};
         for (int tenths = 1; tenths < 10; ++tenths) {
-            const double part = tenths / 10.0;
-            if (std::max(part * singles.cpu, (1 - part) * singles.gpu) < singles.best_time()) {
-                cuts.push_back({16, part});
-            }
+            splits.push_back({16, tenths / 10.0});
         }
-        const double part = best_of(cuts).cpu_share;
-        Cut best = best_of({{16, part}, {16, part, true}, {4, part}, {4, part, true}});
-        cuts.clear();
+        const double part = best_of(splits).cpu_share;
+        Split best = best_of({{4, part}, {16, part}, {48, part}});
+        splits.clear();
         for (const double step : {-0.06, -0.03, 0.0, 0.03, 0.06}) {
             best.cpu_share = std::clamp(part + step, 0.01, 0.99);
-            cuts.push_back(best);
+            splits.push_back(best);
         }
-        return best_of(cuts);
+        return best_of(splits);
     }
 
-    void share(Problem &problem, Runner &placed, Runner &by_hand, const Singles &singles) {
-        const Cut cut = best_cut(by_hand, singles);
-        const Run split = [&] { by_hand.run(cut); };
-        checked(problem, "split by hand", split);
+    void share(const Workload &workload, Problem &problem, Runner &placed, const Singles &singles) {
+        constexpr std::chrono::milliseconds openmp_spins(30);
+        const auto plain = plain_program(workload, problem);
+        if (!plain) {
+            return;
+        }
+        const Split cut = best_split(plain, singles);
+        const Run split = [&] { plain(cut); };
+        checked(problem, "split in plain CUDA and OpenMP", split);
         // Timed afresh: the winner of a sweep owes some of its time there to luck.
-        const auto times = short_race({[&] { placed.run(); }, singles.best, split}, 7);
+        const auto times =
+            short_race({[&] { placed.run(); }, singles.best, split}, 7, openmp_spins);
         const double gain = times[1] / times[0];
-        const double of_best = std::min(times[1], times[2]) / times[0];
+        const double of_best = times[2] / times[0];
         add(problem.name() + ": speed over one", gain, Bound::at_least, wanted_gain,
             fmt::format("{} {}; alone {}", duration(times[0]), placement_of(placed.last()),
                         duration(times[1])));
-        add(problem.name() + ": speed over split", of_best, Bound::at_least, wanted_of_best_split,
+        add(problem.name() + ": speed over CUDA and OpenMP", of_best, Bound::at_least,
+            wanted_of_best_split,
             fmt::format("{} with CPU {:.0f}%, {} GPU parts", duration(times[2]),
                         100 * cut.cpu_share, cut.gpu_parts));
         gainers_ += gain >= wanted_gain && of_best >= wanted_of_best_split ? 1 : 0;

@@ -82,9 +82,7 @@ Runner::Runner(Way &way, const Problem &problem, het::AnyKernel kernel)
         args_.push_back(arg_of(layout.inputs[index], inputs_.back().get(), HET_READ));
     }
     args_.push_back(arg_of(layout.output, output_.get(), layout.sums ? HET_REDUCE_SUM : HET_WRITE));
-    if (layout.sums) {
-        partial_ = wrap(layout.output, problem.partial());
-    }
+
     for (const het_arg &arg : args_) {
         fetch(way_.gpu, arg.value.buffer, {0, 0, 1, 1});
     }
@@ -131,18 +129,6 @@ void Runner::submit_part(het_job part, std::uint64_t begin, std::uint64_t end) c
     het::check(het_submit(way_.context.get(), &part, nullptr));
 }
 
-void Runner::submit_cpu_part(std::uint64_t begin) {
-    // With one sum between them, the CPU's part and the GPU's would have to take turns.
-    auto args = args_;
-    if (partial_) {
-        clear(partial_.get(), problem_.partial());
-        args.back().value.buffer = partial_.get();
-    }
-    het_job part = job(way_.cpu);
-    part.args = args.data();
-    submit_part(part, begin, problem_.layout().length());
-}
-
 void Runner::fetch(het::Device device, het_buffer *buffer, const het_rect &rect) {
     way_.context.submit(way_.read, {.device = device}, het::View<std::byte>(buffer, rect));
 }
@@ -156,17 +142,12 @@ void Runner::run(het::Device device) {
     acquire(output_.get(), HET_READ);
 }
 
-void Runner::run(const Cut &cut) {
+void Runner::run_in_parts(unsigned parts) {
     const Layout &layout = problem_.layout();
-    const std::uint64_t on_gpu = boundary(layout.length(), 1 - cut.cpu_share);
-    const bool shared = on_gpu < layout.length();
     take_back();
-    if (shared && cut.cpu_first) {
-        submit_cpu_part(on_gpu);
-    }
     std::uint64_t begin = 0;
-    for (unsigned part = 1; part <= cut.gpu_parts; ++part) {
-        const std::uint64_t end = boundary(on_gpu, static_cast<double>(part) / cut.gpu_parts);
+    for (unsigned part = 1; part <= parts; ++part) {
+        const std::uint64_t end = boundary(layout.length(), static_cast<double>(part) / parts);
         if (end > begin) {
             submit_part(job(way_.gpu), begin, end);
             if (!layout.sums) {
@@ -175,15 +156,8 @@ void Runner::run(const Cut &cut) {
         }
         begin = end;
     }
-    if (shared && !cut.cpu_first) {
-        submit_cpu_part(on_gpu);
-    }
     way_.context.wait();
-    acquire(output_.get(), layout.sums ? HET_UPDATE : HET_READ);
-    if (shared && layout.sums) {
-        acquire(partial_.get(), HET_READ);
-        problem_.add_partial();
-    }
+    acquire(output_.get(), HET_READ);
 }
 
 void Runner::load(const het::AnyKernel &kernel) {

@@ -31,13 +31,6 @@ private:
     int made_ = 0;
 };
 
-/// A job cut by hand: the GPU's parts, each read back as it ends, and one part for the CPU.
-struct Cut {
-    unsigned gpu_parts = 1;
-    double cpu_share = 0;
-    bool cpu_first = false; ///< in the order of submission
-};
-
 /// A problem's memory as one way's buffers, already pinned and allocated on the GPU. A run starts
 /// with the inputs on the host alone, and ends with the output there.
 class Runner {
@@ -46,7 +39,8 @@ public:
 
     /// As one job, placed by het unless `device` is given.
     void run(het::Device device = {});
-    void run(const Cut &cut);
+    /// On the GPU, cut by hand into jobs that are each read back as they end.
+    void run_in_parts(unsigned parts);
     /// Has each device run a little of `kernel`, so that its code is loaded.
     void load(const het::AnyKernel &kernel);
     /// The seconds that het expects of run(device). It also makes het compile the kernel.
@@ -62,14 +56,14 @@ private:
     void take_back();
     [[nodiscard]] het_job job(het::Device device) const;
     void submit_part(het_job part, std::uint64_t begin, std::uint64_t end) const;
-    void submit_cpu_part(std::uint64_t begin);
+
     void fetch(het::Device device, het_buffer *buffer, const het_rect &rect);
 
     Way &way_;
     const Problem &problem_;
     het::AnyKernel kernel_;
     std::vector<Buffer> inputs_;
-    Buffer output_, partial_;
+    Buffer output_;
     std::vector<het_arg> args_;
     het::Event last_;
 };
