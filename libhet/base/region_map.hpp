@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "base/recycler.hpp"
 #include "base/shape.hpp"
 
 #include <algorithm>
@@ -87,7 +88,7 @@ public:
 
 private:
     /// Each entry reaches from its key to the next one.
-    struct Band : std::map<std::uint64_t, Cell> {
+    struct Band : std::map<std::uint64_t, Cell, std::less<>, recycler::Allocator<std::pair<const std::uint64_t, Cell>>> {
         /// Where it last differed from another band. A comparison starts there, so that a sweep
         /// over the columns doesn't compare the same equal cells again for each column.
         mutable std::uint64_t differed_at = 0;
@@ -122,6 +123,10 @@ private:
 
     /// The entry that starts at `at`, made by cutting one if need be.
     template <class Map> static auto cut(Map &map, std::uint64_t at) {
+        // A sweep through a buffer always cuts the last entry.
+        if (const auto last = std::prev(map.end()); last->first <= at) {
+            return last->first == at ? last : map.emplace_hint(map.end(), at, last->second);
+        }
         const auto next = map.lower_bound(at);
         return next != map.end() && next->first == at
                    ? next
@@ -131,8 +136,8 @@ private:
     template <class Map, class Change>
     static void cover(Map &map, std::uint64_t from, std::uint64_t to, std::uint64_t limit,
                       const Change &change) {
-        // Stepping past a map's last entry is slow, and most maps have only the one.
-        const auto after = [&](auto entry) { return map.size() == 1 ? map.end() : ++entry; };
+        // Stepping past a map's last entry is slow.
+        const auto after = [&](auto entry) { return map.size() == 1 || entry == std::prev(map.end()) ? map.end() : ++entry; };
         for (auto it = from == 0 ? map.begin() : cut(map, from); from < to;) {
             const auto next = after(it);
             from = next == map.end() ? limit : next->first;

@@ -89,6 +89,7 @@ struct PlacedTemplate : LaunchTemplate {
         Program *program = nullptr;
         Extent group{};
         bool had_choice = false; ///< another device could have run that job
+        Seconds run{};
     } previous;
 };
 

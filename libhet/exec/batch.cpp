@@ -67,7 +67,7 @@ void Batch::run_job(std::uint32_t index) {
     current_ = index;
     const bool timed = seconds_[index] >= 0;
     if (timed) {
-        began_[index] = Clock::now();
+        began_[index] = Clock::now().time_since_epoch();
     }
     try {
         Job &job = *jobs_[index];
@@ -84,19 +84,20 @@ void Batch::run_job(std::uint32_t index) {
         error_ = to_failure(current_error());
     }
     if (timed) {
-        seconds_[index] = std::chrono::duration<float>(Clock::now() - began_[index]).count();
+        seconds_[index] = std::chrono::duration<float>(Clock::now().time_since_epoch() - began_[index]).count();
     }
 }
 
 void Batch::run() {
     thread_ = traced_ ? gettid() : 0;
-    const auto start = Clock::now();
+    // A lone job that is late holds up no other, and the clock takes longer than it may.
+    const auto start = size_ > 1 ? Clock::now() : never;
     // Each claim publishes the job before it, and pairs with the exchange in BatchQueue::halt().
     for (std::uint32_t index = 0;
          !error_ && (index = next_.fetch_add(1, std::memory_order_acq_rel)) < size_;) {
         run_job(index);
     }
-    late_ = Seconds(Clock::now() - start).count() > (4 * expected_) + (2 * tuning::batch_time);
+    late_ = size_ > 1 && Seconds(Clock::now() - start).count() > (4 * expected_) + (2 * tuning::batch_time);
 }
 
 } // namespace het::core

@@ -33,7 +33,7 @@ private:
     std::array<Job *, most_jobs> jobs_;
     std::array<float, most_jobs> seconds_; ///< negative for a job that isn't to be timed
     std::array<Checks, most_jobs> checks_;
-    std::array<Clock::time_point, most_jobs> began_;
+    std::array<Clock::duration, most_jobs> began_; ///< a time_point would be zeroed for each batch
     int thread_ = 0;
     float expected_ = 0;
     bool late_ = false;

@@ -252,7 +252,8 @@ void BatchQueue::retire_until(Batch &batch, std::uint32_t end) {
         outcome.elapsed = timed ? std::optional(time) : std::nullopt;
         outcome.error = job.failure;
         if (batch.traced_) {
-            outcome.stamp = {batch.began_[first], batch.began_[first] + policy::Load::ticks(time),
+            const Clock::time_point began(batch.began_[first]);
+            outcome.stamp = {began, began + policy::Load::ticks(time),
                              batch.thread_};
         }
         accounting_.record({.job = job,

@@ -201,7 +201,7 @@ std::optional<sched::Placement> ContextView::repeat(sched::JobId id) {
     }
     --previous.repeats_left;
     return sched::Placement{.processor = backend.processor->index,
-                            .run = previous.kernel->model.predict(*job.detail).time};
+                            .run = previous.run};
 }
 
 /// Lets later jobs of the template skip the scheduler, if this one is small.
@@ -213,7 +213,7 @@ void ContextView::remember(const Launcher::Target &target, const policy::Option 
     const bool small = measured && option.run.time < tuning::small_launch && backend.discrete() &&
                        job_->due == never && !detail.fused;
     templ.previous = {small ? tuning::repeats : 0, target.kernel, target.program,
-                      target.slice.group, target.has_choice};
+                      target.slice.group, target.has_choice, option.run.time};
     if (!detail.affinity) {
         templ.record->latest = &backend;
     }

@@ -63,7 +63,7 @@ void DeviceQueue::push(Command &command, Deferred &deferred) {
     const Lock lock(mutex_);
     ++load_;
     queued_.push_back(&command);
-    has_queued_.store(true, std::memory_order_relaxed);
+    queued_count_.store(queued_.size(), std::memory_order_relaxed);
 }
 
 void DeviceQueue::wake(Deferred &deferred) {
@@ -128,12 +128,30 @@ void DeviceQueue::fence_quiet(ShortList<Command *> &quiet, Deferred &deferred) {
     }
     Submission submission{.commands = std::exchange(quiet, {}), .timed = false};
     try {
+        const Section section(Section::command);
         submission.fence = device_.mark();
     } catch (...) {
         fail(submission.commands, deferred);
         return;
     }
     submit(std::move(submission), deferred);
+}
+
+void DeviceQueue::issue(Command &command, ShortList<Command *> &quiet, Deferred &deferred) {
+    std::shared_ptr<Fence> fence;
+    try {
+        const Section section(Section::command);
+        if (fence = command.issue(device_); !fence) {
+            quiet.push_back(&command);
+        }
+    } catch (...) {
+        fence_quiet(quiet, deferred);
+        fail(std::array{&command}, deferred);
+    }
+    if (fence) {
+        fence_quiet(quiet, deferred);
+        submit({{&command}, std::move(fence)}, deferred);
+    }
 }
 
 /// One command or time slice, or a run of quiet launches.
@@ -150,41 +168,35 @@ bool DeviceQueue::issue_some(Lock &lock, Deferred &deferred, Caller caller) {
         issuing_ = false;
         return true;
     }
-    ShortList<Command *> quiet;
+    ShortList<Command *> taken;
     do {
-        Command *const command = queued_.front();
+        taken.push_back(queued_.front());
         queued_.pop_front();
-        has_queued_.store(!queued_.empty(), std::memory_order_relaxed);
-        lock.unlock();
-        std::shared_ptr<Fence> fence;
-        try {
-            const Section section(Section::command);
-            if (fence = command->issue(device_); !fence) {
-                quiet.push_back(command);
-            }
-        } catch (...) {
-            fence_quiet(quiet, deferred);
-            fail({&command, 1}, deferred);
-        }
-        if (fence) {
-            fence_quiet(quiet, deferred);
-            submit({{command}, std::move(fence)}, deferred);
-        }
-        if (caller == Caller::own_thread && !quiet.empty() &&
-            quiet.size() < tuning::launches_per_fence) {
-            spin_until(tuning::batch_gap,
-                       [this] { return has_queued_.load(std::memory_order_relaxed); });
-        }
-        lock.lock();
-    } while (!quiet.empty() && quiet.size() < tuning::launches_per_fence && !queued_.empty() &&
+    } while (taken.front()->quiet && taken.size() < tuning::launches_per_fence && !queued_.empty() &&
              queued_.front()->quiet && allowed());
-    if (!quiet.empty()) {
-        lock.unlock();
-        fence_quiet(quiet, deferred);
-        lock.lock();
+    queued_count_.store(queued_.size(), std::memory_order_relaxed);
+    lock.unlock();
+    ShortList<Command *> quiet;
+    for (Command *command : taken) {
+        issue(*command, quiet, deferred);
     }
+    fence_quiet(quiet, deferred);
+    lock.lock();
     issuing_ = false;
     return true;
+}
+
+/// Waits for more quiet launches, since a device takes many at once in far less time. It seldom looks,
+/// which would slow the thread that pushes them.
+void DeviceQueue::gather(Lock &lock) {
+    const auto limit = Clock::now() + tuning::longest_gathering;
+    std::size_t count = queued_.size();
+    lock.unlock();
+    for (std::size_t before = 0; count > before && count < tuning::launches_per_fence && Clock::now() < limit;) {
+        spin_until(tuning::batch_gap, [] { return false; });
+        before = std::exchange(count, queued_count_.load(std::memory_order_relaxed));
+    }
+    lock.lock();
 }
 
 void DeviceQueue::issue_time_slice(Lock &lock, Deferred &deferred) {
@@ -216,7 +228,7 @@ void DeviceQueue::issue_time_slice(Lock &lock, Deferred &deferred) {
     if (!submission.commands.empty()) {
         leased_.end_launch();
         queued_.pop_front();
-        has_queued_.store(!queued_.empty(), std::memory_order_relaxed);
+        queued_count_.store(queued_.size(), std::memory_order_relaxed);
     }
     in_flight_.push_back(std::move(submission));
 }
@@ -306,10 +318,13 @@ void DeviceQueue::work() {
         if (streaming_ && queued_.empty()) {
             lock.unlock();
             spin_until(tuning::stream_gap,
-                       [this] { return has_queued_.load(std::memory_order_relaxed); });
+                       [this] { return queued_count_.load(std::memory_order_relaxed) != 0; });
             lock.lock();
             streaming_ = !queued_.empty();
             continue;
+        }
+        if (streaming_ && queued_.front()->quiet) {
+            gather(lock);
         }
         if ((streaming_ && issue_some(lock, deferred, Caller::own_thread)) ||
             reap_one(lock, blocks ? blocking_wait : 0ns, deferred) ||

@@ -51,6 +51,8 @@ private:
     enum class Caller : std::uint8_t { own_thread, other };
 
     bool issue_some(Lock &lock, Deferred &deferred, Caller caller);
+    void issue(Command &command, ShortList<Command *> &quiet, Deferred &deferred);
+    void gather(Lock &lock);
     void fence_quiet(ShortList<Command *> &quiet, Deferred &deferred);
     void submit(Submission submission, Deferred &deferred);
     void fail(std::span<Command *const> commands, Deferred &deferred);
@@ -66,7 +68,7 @@ private:
     Listener &listener_;
     bool traced_;
     std::atomic<std::size_t> load_{0};
-    std::atomic<bool> has_queued_{false};
+    std::atomic<std::size_t> queued_count_{0};
     /// Looking at a fence holds up the launches of another thread, so it is rare while they go on.
     std::atomic<Clock::time_point> next_poll_;
 

@@ -124,8 +124,9 @@ inline constexpr auto pool_spin = 100us;
 /// How long an idle device queue keeps polling, and how long it spins for a further small launch.
 inline constexpr auto queue_linger = 3ms;
 inline constexpr auto stream_gap = 15us;
-/// How long it waits for a further one before it sends off the launches that it has gathered.
-inline constexpr auto batch_gap = 4us;
+/// Small launches are gathered until they fill a batch, none has come for `batch_gap`, or the first
+/// has waited for `longest_gathering`. More leaves the device idle, and less sends them singly.
+inline constexpr auto batch_gap = 8us, longest_gathering = 120us;
 /// The pauses between polls of a device, which grow with its silence. More costs latency, and less
 /// costs CPU time and holds up other threads' launches.
 inline constexpr auto shortest_poll_pause = 20us, longest_poll_pause = 400us,

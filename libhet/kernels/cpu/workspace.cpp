@@ -3,6 +3,7 @@
 
 #include "base/error.hpp"
 
+#include <sched.h>
 #include <sys/mman.h>
 
 #include <array>
@@ -11,12 +12,21 @@
 namespace het::core::cpu {
 namespace {
 
-constinit std::array<std::atomic<void *>, 1024> spare_workspaces{};
+struct alignas(64) Slot {
+    std::atomic<void *> spare;
+};
+constinit std::array<Slot, 256> slots{};
+
+/// A core looks first at its own slot, whose workspace is in its cache.
+std::atomic<void *> &slot_at(std::size_t step) {
+    return slots.at((static_cast<unsigned>(sched_getcpu()) + step) % slots.size()).spare;
+}
 
 } // namespace
 
 void *take_workspace() {
-    for (auto &slot : spare_workspaces) {
+    for (std::size_t step = 0; step < slots.size(); ++step) {
+        auto &slot = slot_at(step);
         if (void *const spare = slot.load(std::memory_order_relaxed) != nullptr
                                     ? slot.exchange(nullptr)
                                     : nullptr) {
@@ -35,8 +45,8 @@ void *take_workspace() {
 }
 
 void give_workspace(void *workspace) {
-    for (auto &slot : spare_workspaces) {
-        if (void *empty = nullptr; slot.compare_exchange_strong(empty, workspace)) {
+    for (std::size_t step = 0; step < slots.size(); ++step) {
+        if (void *empty = nullptr; slot_at(step).compare_exchange_strong(empty, workspace)) {
             return;
         }
     }
