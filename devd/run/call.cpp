@@ -101,7 +101,7 @@ BoundCall::BoundCall(const Call &call, std::shared_ptr<const core::Kernel> kerne
                      const std::function<Shape(Id)> &shape_of)
     : matrices_(call.count) {
     const auto frames = frames_of(call, shape_of);
-    std::vector<core::Arg> args;
+    core::ShortList<core::Arg> args;
     for (const Operand &operand : call.operands()) {
         core::Arg arg{.kind = operand.kind, .type = operand.type, .use = operand.use};
         if (operand.kind == HET_ARG_BUFFER) {

@@ -60,21 +60,22 @@ kernel void linear(int count, int inputs, int outputs, int ending, global const 
     local float lanes[4 * 32];
     const int output = get_global_id(1);
     const int quads = output < outputs ? inputs / 4 : 0;
+    const bool stores = get_local_id(0) == 0 && output < outputs;
     for (int token = 0; token < count; ++token) {
+        // These are loaded first, so that they arrive together with the weights.
+        const float offset = stores ? bias[output] : 0;
+        const float before = stores && ending == ADD ? y[token * outputs + output] : 0;
         float4 sums = 0;
 #pragma unroll 6
         for (int quad = get_local_id(0); quad < quads; quad += 32) {
             sums += weights[(size_t)output * quads + quad] * x[token * quads + quad];
         }
-        float sum = sum_lanes(lanes + get_local_id(1) * 32, sums.x + sums.y + sums.z + sums.w);
-        if (get_local_id(0) == 0 && output < outputs) {
-            sum += bias[output];
+        float sum = offset + sum_lanes(lanes + get_local_id(1) * 32, dot(sums, (float4)1));
+        if (stores) {
             if (ending == GELU) {
                 sum *= 0.5f * (1 + tanh(0.7978845608f * (sum + 0.044715f * sum * sum * sum)));
-            } else if (ending == ADD) {
-                sum += y[token * outputs + output];
             }
-            y[token * outputs + output] = sum;
+            y[token * outputs + output] = before + sum;
         }
     }
 }
@@ -152,11 +153,14 @@ kernel void pick(int count, int context, int choices, global const float *logits
     const int lane = get_local_id(0);
     float top = -INFINITY;
     int best = 0;
-#pragma unroll 32
-    for (int choice = lane; choice < choices; choice += 256) {
-        const float logit = logits[choice];
-        best = logit > top ? choice : best;
-        top = fmax(top, logit);
+for (int first = lane; first < choices; first += 16 * 256) {
+#pragma unroll
+        for (int step = 0; step < 16; ++step) {
+            const int choice = min(first + step * 256, choices - 1);
+            const float logit = logits[choice];
+            best = logit > top ? choice : best;
+            top = fmax(top, logit);
+        }
     }
     for (int apart = 128; apart > 0; apart /= 2) {
         tops[lane] = top;

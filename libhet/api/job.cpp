@@ -67,7 +67,7 @@ JobDesc desc_of(const het_job &job, const Runtime &runtime) {
         throw Error(E2BIG, "a job may have at most {} arguments, not {}", HET_MAX_ARGS,
                     job.arg_count);
     }
-    std::vector<Arg> args(job.arg_count);
+    ShortList<Arg> args(job.arg_count);
     for (std::size_t index = 0; index < args.size(); ++index) {
         try {
             read_arg(read_struct(job.args, "args", index), runtime, args[index]);

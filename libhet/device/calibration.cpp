@@ -51,7 +51,7 @@ public:
         return run_(make_desc(find_builtin("gemm"), {a, a, c}, {}));
     }
 
-    [[nodiscard]] Share launch(std::shared_ptr<const Kernel> kernel, std::vector<Arg> args,
+    [[nodiscard]] Share launch(std::shared_ptr<const Kernel> kernel, ShortList<Arg> args,
                                std::uint64_t items, std::uint64_t group) const {
         return run_(make_desc(std::move(kernel), std::move(args),
                               {.dims = 1, .range = {items}, .group = {group}}));
@@ -154,7 +154,7 @@ public:
 
 private:
     Seconds run(probes::Probe probe, std::uint64_t items, std::uint32_t steps) {
-        std::vector args{zeros_, words_};
+        ShortList<Arg> args{zeros_, words_};
         args[1].use = native_ && probe == probes::update ? HET_REDUCE_SUM : HET_UPDATE;
         const auto lines = static_cast<std::uint32_t>(zeros_.view.area() / probes::line_elements);
         // Each run starts elsewhere, so that it doesn't find the last one's lines in a cache.

@@ -112,6 +112,7 @@ void ContextView::describe(sched::JobView &view) const {
     view.groups = std::max<std::uint64_t>(detail.split_groups(), 1);
     view.may_split = detail.split_dim && free && !detail.completes && job_->due == never &&
                      std::ranges::all_of(detail.follows, &CommandStatus::done);
+    view.is_stage = detail.completes.has_value();
     view.has_successors = !job_->successors.empty();
     view.more_candidates_possible = may_find_candidates(*job_);
     view.discovering = view.more_candidates_possible && parts_.discovery.begun();

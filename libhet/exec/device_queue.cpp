@@ -57,10 +57,11 @@ void DeviceQueue::trim_later() {
 }
 
 void DeviceQueue::push(Command &command, Deferred &deferred) {
-    if (std::ranges::count(deferred.to_wake, this) == 0) {
+    const Lock lock(mutex_);
+    // The thread of a stream is awake, and the first launch of each batch collects the results.
+    if ((!streaming_ || queued_.empty()) && std::ranges::count(deferred.to_wake, this) == 0) {
         deferred.to_wake.push_back(this);
     }
-    const Lock lock(mutex_);
     ++load_;
     queued_.push_back(&command);
     queued_count_.store(queued_.size(), std::memory_order_relaxed);
@@ -73,8 +74,7 @@ void DeviceQueue::wake(Deferred &deferred) {
            queued_.front()->quick() && issue_some(lock, deferred, Caller::other)) {
     }
     // That thread then has no time for their results.
-    if (device_.info().polled && streaming_ && in_flight_.size() > 2) {
-        poll(lock, deferred);
+    while (device_.info().polled && streaming_ && in_flight_.size() > 2 && poll(lock, deferred)) {
     }
     wake_thread();
 }

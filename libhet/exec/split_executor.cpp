@@ -39,7 +39,7 @@ SplitExecutor::Participant &SplitExecutor::participant(Run &run, DeviceBackend &
         return *found;
     }
     JobDetail &detail = *run.job->detail;
-    const auto args = std::make_shared<std::vector<Arg>>(detail.args);
+    const auto args = std::make_shared<ShortList<Arg>>(detail.args);
     detail.kept.push_back(args);
     for (Arg &arg : *args) {
         if (!arg.buffer || !reduces(arg.use)) {

@@ -47,7 +47,7 @@ private:
     /// One backend's part in a job.
     struct Participant {
         DeviceBackend *backend;
-        std::shared_ptr<std::vector<Arg>> args;
+        std::shared_ptr<ShortList<Arg>> args;
         std::deque<LaunchedSlice> in_flight;
         std::vector<LaunchedSlice> resident; ///< done, with outputs that only the device holds
     };

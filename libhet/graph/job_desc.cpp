@@ -247,7 +247,7 @@ void shape_builtin(JobDesc &desc, const RangeSpec &spec) {
 
 } // namespace
 
-JobDesc make_desc(std::shared_ptr<const Kernel> kernel, std::vector<Arg> args,
+JobDesc make_desc(std::shared_ptr<const Kernel> kernel, ShortList<Arg> args,
                   const RangeSpec &spec) {
     if (spec.dims > 3 && spec.dims != HET_INFER_RANGE) {
         throw Error(EINVAL, "a range has at most 3 dimensions, not {}", spec.dims);

@@ -39,7 +39,7 @@ template <class T> using ShortList = std::vector<T, recycler::Allocator<T>>;
 struct JobDesc {
     /// Null: the host wants the one argument, if there is one, in its own memory.
     std::shared_ptr<const Kernel> kernel;
-    std::vector<Arg> args;
+    ShortList<Arg> args;
     Slice slice;
     policy::Work work;
     std::optional<Traits> traits; ///< as the analysis of its OpenCL C has found them
@@ -119,7 +119,7 @@ struct RangeSpec {
 
 /// Checks the arguments against the kernel and fills in all defaults. Throws EINVAL, naming the
 /// argument.
-JobDesc make_desc(std::shared_ptr<const Kernel> kernel, std::vector<Arg> args,
+JobDesc make_desc(std::shared_ptr<const Kernel> kernel, ShortList<Arg> args,
                   const RangeSpec &spec);
 
 /// The host's use of `rect`.

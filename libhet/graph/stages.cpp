@@ -43,7 +43,7 @@ Arg number(double value) {
     return arg;
 }
 
-JobDesc stage(std::string_view builtin, std::vector<Arg> args, const Rect &completes = {}) {
+JobDesc stage(std::string_view builtin, ShortList<Arg> args, const Rect &completes = {}) {
     JobDesc desc = make_desc(find_builtin(builtin), std::move(args), {});
     desc.completes = completes;
     return desc;
@@ -51,7 +51,7 @@ JobDesc stage(std::string_view builtin, std::vector<Arg> args, const Rect &compl
 
 /// Most of k is added to all of c in slabs that grow, so the first needs few inputs. The
 /// rest is added to bands of rows that shrink, so the last leaves few results to bring back.
-std::vector<JobDesc> gemm_stages(const std::vector<Arg> &args) {
+std::vector<JobDesc> gemm_stages(const ShortList<Arg> &args) {
     const bool trans_a = args[5].scalar<int>() != 0;
     const bool trans_b = args[6].scalar<int>() != 0;
     const Span cols{0, args[2].view.cols};
@@ -75,26 +75,28 @@ std::vector<JobDesc> gemm_stages(const std::vector<Arg> &args) {
     return stages;
 }
 
-/// The right-looking blocked algorithm, on panels of columns from the diagonal down. The rest of
-/// the upper triangle is never copied.
+/// The left-looking blocked algorithm, which needs one panel of columns at a time, from the diagonal
+/// down. The first panels are narrow, since they bring little work to hide the next one's copy behind.
 std::vector<JobDesc> potrf_stages(const Arg &a) {
     const std::uint64_t order = a.view.rows;
-    const std::vector<Span> panels = cut(order, {3, 8, 13, 18, 23, 28, 32});
     std::vector<JobDesc> stages;
-    for (auto panel = panels.begin(); panel != panels.end(); ++panel) {
-        const Arg corner = tile(a, *panel, *panel);
+    for (const Span panel : cut(order, {1, 3, 5, 8, 12, 17, 22, 27, 32})) {
+        const Span done{0, panel.begin};
+        const Span rest{panel.end, order};
+        const Arg corner = tile(a, panel, panel);
+        const Arg below = tile(a, rest, panel);
+        if (done.end != 0) {
+            stages.push_back(stage("syrk", {tile(a, panel, done), corner}));
+        }
         stages.push_back(stage("potrf", {corner}, corner.view));
-        if (const Arg below = tile(a, {panel->end, order}, *panel); !below.view.empty()) {
-            stages.push_back(stage("trsm", {corner, below}, below.view));
+        if (below.view.empty()) {
+            break;
         }
-        for (const Span &later : std::span(panel + 1, panels.end())) {
-            const Arg beside = tile(a, later, *panel);
-            stages.push_back(stage("syrk", {beside, tile(a, later, later)}));
-            if (const Span rest{later.end, order}; rest.begin != rest.end) {
-                stages.push_back(stage("gemm", {tile(a, rest, *panel), beside, tile(a, rest, later),
-                                                number(-1), number(1), number(0), number(1)}));
-            }
+        if (done.end != 0) {
+            stages.push_back(stage("gemm", {tile(a, rest, done), tile(a, panel, done), below, number(-1),
+                                            number(1), number(0), number(1)}));
         }
+        stages.push_back(stage("trsm", {corner, below}, below.view));
     }
     return stages;
 }

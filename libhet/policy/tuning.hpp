@@ -140,6 +140,9 @@ inline constexpr std::size_t launches_per_fence = 32;
 /// More delays the first replays, and less leaves them on a slower plan.
 inline constexpr double planning_share = 0.02, refine_max_rounds = 400;
 inline constexpr Seconds refine_max_budget = 300ms;
+/// A job is tried on a device where it has never run, if it is predicted to take at most this part of
+/// the graph's run time so far. More risks a slow replay, and less keeps to a wrong guess for longer.
+inline constexpr double replay_trial_share = 0.05;
 /// What refining takes for each task or edge on each device. More leaves the budget unused, and
 /// less overruns it.
 inline constexpr Seconds refine_step_time = 40ns;

@@ -16,6 +16,7 @@ struct CostEstimate {
     Seconds run{};
     Joules joules;
     bool wide = true;
+    bool is_trial = false; ///< `run` is only the best that it could be
 };
 
 /// What a copy between the host and one processor takes. Nothing, if that works in its memory.

@@ -122,9 +122,11 @@ void ReplayPlan::revise(const Recording &recording, const PlanInput &input,
         imposed_ ? policy::timed(graph, *imposed_)
                  : policy::plan_graph(graph, input.objective.weights, input.objective.idle, runs);
     makespan_ = schedule.makespan;
+    has_trial_ = false;
     std::vector<Choice> choices;
     for (const auto &entry : schedule.entries) {
         const CostEstimate *const estimate = estimate_on(input.estimates[entry.task], entry.device);
+        has_trial_ = has_trial_ || (estimate != nullptr && estimate->is_trial);
         choices.push_back(estimate != nullptr
                               ? Choice{entry.task, estimate->backend, estimate->program}
                               : Choice{entry.task});

@@ -27,6 +27,8 @@ public:
 
     [[nodiscard]] std::span<const Step> steps() const { return steps_; }
     [[nodiscard]] std::span<const DeviceBackend *const> backends() const { return backends_; }
+    /// Whether a job is where it is only to be timed, so that the plan should last for one replay.
+    [[nodiscard]] bool has_trial() const { return has_trial_; }
     [[nodiscard]] Seconds makespan() const { return makespan_; }
 
 private:
@@ -49,6 +51,7 @@ private:
     std::vector<Step> steps_;
     std::vector<const DeviceBackend *> backends_;
     Seconds makespan_{};
+    bool has_trial_ = false;
 };
 
 /// A recording, and what its replays have learned.

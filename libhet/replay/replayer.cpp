@@ -20,7 +20,7 @@ policy::TaskGraph::Link link_of(DeviceBackend &backend, policy::Direction direct
 
 } // namespace
 
-PlanInput Replayer::plan_input(const Recording &recording) {
+PlanInput Replayer::plan_input(const Recording &recording, Seconds worth_a_trial) {
     const bool pinned = std::ranges::all_of(
         recording.buffers(), [](const auto &buffer) { return stored(*buffer).storage.pinned(); });
     PlanInput result;
@@ -35,9 +35,10 @@ PlanInput Replayer::plan_input(const Recording &recording) {
             // Until it has run, a job is taken to fill the cores if it has work-items for them.
             const bool wide = candidate.backend().discrete() ||
                               (node.desc.work.items > 1 && option.occupancy > 0.5);
-            estimates.push_back({&candidate.backend(), candidate.build->program.get(),
-                                 option.run.time, policy::energy_of(option, option.run.time, 0),
-                                 wide});
+            const bool trial = !candidate.kernel->model.timed() && option.run.time < worth_a_trial;
+            const Seconds run = trial ? option.run.least : option.run.time;
+            estimates.push_back({&candidate.backend(), candidate.build->program.get(), run,
+                                 policy::energy_of(option, run, 0), wide, trial});
         }
     }
     const Locked locked(dispatcher_.lock);
@@ -75,8 +76,10 @@ void Replayer::plan_when_due(Graph &graph, std::span<Buffer *const> buffers) {
         });
     }
     // Times are learned fast at first, and then hardly change.
-    if (lost || graph.replays == 0 || std::has_single_bit(graph.replays)) {
-        graph.plan.revise(graph.recording, plan_input(graph.recording), traffic,
+    if (lost || graph.replays == 0 || std::has_single_bit(graph.replays) || graph.plan.has_trial()) {
+        const Seconds so_far = graph.plan.makespan() * static_cast<double>(graph.replays);
+        const bool due = std::has_single_bit(graph.replays);
+        graph.plan.revise(graph.recording, plan_input(graph.recording, due ? so_far * tuning::replay_trial_share : Seconds{}), traffic,
                           static_cast<double>(graph.replays + 1));
     }
     ++graph.replays;

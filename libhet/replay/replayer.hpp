@@ -21,7 +21,9 @@ public:
     JobRef replay(Graph &graph, std::span<Buffer *const> buffers, std::span<Job *const> after);
 
 private:
-    PlanInput plan_input(const Recording &recording);
+    /// A job that isn't predicted to take longer than `worth_a_trial` on a device where it has never
+    /// run is given the best time that it could have there.
+    PlanInput plan_input(const Recording &recording, Seconds worth_a_trial);
     void plan_when_due(Graph &graph, std::span<Buffer *const> buffers);
 
     Dispatcher &dispatcher_;

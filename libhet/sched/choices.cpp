@@ -29,6 +29,7 @@ void Choices::price(policy::GroupRange part, Clock::time_point now, std::span<co
         policy::Option &option = options[index];
         const Seconds ahead = held.empty() ? Seconds{} : held[candidate.processor];
         loads_.set_queue(option, candidate.processor, ahead, job.inputs_ready, now);
+        
         if (candidate.other_programs != nullptr) {
             const Seconds own = option.run.time * part.size() / job.groups;
             option.queue += candidate.other_programs->delay(

@@ -47,6 +47,7 @@ struct JobView {
     std::uint64_t groups = 1; ///< along the dimension in which it could be split
     bool may_split = false;
     bool has_successors = false;
+    bool is_stage = false; ///< its device was given the whole job, so it needn't wait for room
     bool more_candidates_possible = false; ///< on devices that haven't been found yet
     bool discovering = false;              ///< and they are being looked for
 };

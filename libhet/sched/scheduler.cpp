@@ -33,7 +33,7 @@ void Scheduler::on_ready(JobId job, Clock::time_point now) {
     if (choices_.job.candidates.size() > 1 || choices_.job.discovering ||
         could_overlap_copies(now)) {
         wait_in(shared_);
-    } else if (first.discrete &&
+    } else if (first.discrete && !choices_.job.is_stage &&
                (!loads_[first.processor].has_room() || !own_[first.processor].empty())) {
         wait_in(own_[first.processor]);
         ++waiting_for_one_;

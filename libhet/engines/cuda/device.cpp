@@ -94,10 +94,10 @@ public:
     KernelProgram *const kernels = dynamic_cast<KernelProgram *>(held().get());
 };
 
-/// With the queue's own thread, at most half of the cores. More than eight were no faster.
+/// With the queue's own thread, three quarters of the cores. Eight fill the link in one direction.
 unsigned copier_count() {
-    constexpr unsigned most = 8;
-    return std::clamp(cpu::usable_cores() / 2, 1U, most) - 1;
+    constexpr unsigned most = 12;
+    return std::clamp(cpu::usable_cores() * 3 / 4, 1U, most) - 1;
 }
 
 class CudaDevice final : public DiscreteDevice {

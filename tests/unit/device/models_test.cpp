@@ -166,8 +166,11 @@ TEST(Pricing, ChargesForTheStartAndForTheCopiesThatAreMissing) {
     EXPECT_DOUBLE_EQ(on_device.write_back.time.count(), 4 + 1);
     EXPECT_EQ(on_device.start, 4s + tuning::typical_wrapping);
 
+    job.detail->expected_finish = device.opening_since + 3s;
+    EXPECT_EQ(price()[0].link_queue, 2s);
+    EXPECT_EQ(price()[1].link_queue, 0s);
+
     device.opening = Stage::under_way;
-    device.calibration = Stage::done;
     pricing.credit_inputs(*job.detail, device, 2s);
     Job &reader = parts.make_job(HET_READ);
     reader.templ->pattern.planned = device.id;

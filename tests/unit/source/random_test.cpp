@@ -94,7 +94,7 @@ struct Trace {
 };
 
 core::JobDesc task_for(const AnyKernel &kernel, unsigned dims, const Problem &problem) {
-    std::vector<core::Arg> args(3);
+    core::ShortList<core::Arg> args(3);
     for (std::size_t index = 0; index < 3; ++index) {
         args[index].set(HET_I32, problem.scalars.at(index));
         args.push_back({.kind = HET_ARG_BUFFER,
