@@ -3,7 +3,8 @@
 //
 // A program that calls one kernel 100 times on ordinary arrays, or for as many SECONDS. DEVICE may
 // be empty. With "cuda", it has started CUDA itself. It prints the seconds from making its context
-// to each result, and then the time of the steady clock as main() ends.
+// to each result, the most memory that it has had beside its arrays and mapped files, and the time
+// of the steady clock as main() ends.
 #include <het/het.hpp>
 
 #include <fmt/format.h>
@@ -11,6 +12,8 @@
 #include <chrono>
 #include <cmath>
 #include <dlfcn.h>
+#include <fstream>
+
 #include <random>
 #include <sys/mman.h>
 
@@ -115,10 +118,21 @@ double now() {
         .count();
 }
 
+/// In bytes, for one of the fields of /proc/self/status.
+double memory(const std::string &field) {
+    std::ifstream status("/proc/self/status");
+    for (std::string word; status >> word && word != field + ":";) {
+    }
+    double kibibytes = NAN;
+    status >> kibibytes;
+    return 1024 * kibibytes;
+}
+
 template <class Work> void run(std::size_t size, const std::string &device, double limit) {
     constexpr int calls = 100;
     constexpr std::size_t parts = 16;
     Work work(size);
+    const double arrays = memory("RssAnon");
     const double start = now();
     het::Context context;
     const het::Job job{.device = device.empty() ? het::Device() : context.device(device)};
@@ -136,7 +150,7 @@ template <class Work> void run(std::size_t size, const std::string &device, doub
     for (std::size_t part = 0; part < parts; ++part) {
         check(size * part / parts);
     }
-    fmt::print("{}\n", now());
+    fmt::print("{} {}\n", memory("VmHWM") - memory("RssFile") - arrays, now());
 }
 
 } // namespace

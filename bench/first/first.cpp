@@ -40,7 +40,8 @@ public:
             std::chrono::steady_clock::now().time_since_epoch();
         std::vector<double> times(std::istream_iterator<double>{output}, {});
         exits_.push_back(gone.count() - times.back());
-        times.pop_back();
+        most_bytes_ = std::max(most_bytes_, times.at(times.size() - 2));
+        times.resize(times.size() - 2);
         for (std::size_t index = 0; index < counts.size(); ++index) {
             const std::size_t count = counts.at(index);
             results_.at(index).push_back(count <= times.size() ? times[count - 1] : INFINITY);
@@ -51,10 +52,12 @@ public:
     /// Infinite if it was stopped before then.
     [[nodiscard]] double result(std::size_t index) const { return median(results_.at(index)); }
     [[nodiscard]] double exit() const { return median(exits_); }
+    [[nodiscard]] double most_bytes() const { return most_bytes_; }
 
 private:
     std::array<std::vector<double>, counts.size()> results_;
     std::vector<double> exits_;
+    double most_bytes_ = 0;
 };
 
 void compare(Report &report, const Case &what, const std::string &name) {
@@ -76,6 +79,8 @@ void compare(Report &report, const Case &what, const std::string &name) {
                                std::isinf(on_cpu) ? "stopped" : duration(on_cpu),
                                duration(gpu.result(index))));
     }
+    report.add(name + ": MiB beside the arrays", placed.most_bytes() / (1U << 20U), Bound::at_most,
+               512, "");
     report.add(fmt::format("{}: time to exit over the GPU's", name), placed.exit() / gpu.exit(),
                fmt::format("{}; CPU {}, GPU {}", duration(placed.exit()), duration(cpu.exit()),
                            duration(gpu.exit())));

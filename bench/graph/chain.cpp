@@ -114,9 +114,14 @@ void kernel_chain(Report &report) {
         values.check(buffer.read());
     };
 
-    const auto launched = race({[&] { through_het(submit); }, [&] { by_hand.run(false); }});
+    std::vector<double> submitting;
+    const auto launched =
+        race({[&] { through_het([&] { submitting.push_back(seconds_of(submit)); }); },
+              [&] { by_hand.run(false); }});
     report.add("kernel chain: time over raw launches", launched[0] / launched[1], Bound::at_most,
-               0.7, a_kernel(launched));
+               0.7,
+               fmt::format("{}; submitting takes {}", a_kernel(launched),
+                           duration(median(submitting) / links)));
 
     const het::Graph graph(context, submit);
     const Run replay = [&] { through_het([&] { graph.replay(); }); };

@@ -54,28 +54,34 @@ kernel void normalise(int width, float epsilon, global const float4 *x, global c
     }
 }
 
-/// Range: 32 lanes, outputs rounded up to the group's 4. `weights` has a row for each output.
+/// Range: lanes, outputs rounded up to whole groups of 128 work-items. `weights` has a row for each
+/// output. A lane asks for LOADS quads of it before it uses any.
+#define LOADS 6
 kernel void linear(int count, int inputs, int outputs, int ending, global const float4 *x,
                    global const float4 *weights, global const float *bias, global float *y) {
-    local float lanes[4 * 32];
-    const int output = get_global_id(1);
-    const int quads = output < outputs ? inputs / 4 : 0;
-    const bool stores = get_local_id(0) == 0 && output < outputs;
+    local float lanes[128];
+    const int lane = get_local_id(0), width = get_local_size(0), quads = inputs / 4;
+    const int output = min((int)get_global_id(1), outputs - 1);
     for (int token = 0; token < count; ++token) {
-        // These are loaded first, so that they arrive together with the weights.
-        const float offset = stores ? bias[output] : 0;
-        const float before = stores && ending == ADD ? y[token * outputs + output] : 0;
+        const float offset = bias[output];
         float4 sums = 0;
-#pragma unroll 6
-        for (int quad = get_local_id(0); quad < quads; quad += 32) {
-            sums += weights[(size_t)output * quads + quad] * x[token * quads + quad];
+        for (int first = lane; first < quads; first += LOADS * width) {
+#pragma unroll
+            for (int step = 0; step < LOADS; ++step) {
+                const int quad = min(first + step * width, quads - 1);
+                const float4 product = weights[(size_t)output * quads + quad] * x[token * quads + quad];
+                sums += first + step * width < quads ? product : 0;
+            }
         }
-        float sum = offset + sum_lanes(lanes + get_local_id(1) * 32, dot(sums, (float4)1));
-        if (stores) {
+        float sum = offset + sum_lanes(lanes + get_local_id(1) * width, dot(sums, (float4)1));
+        if (lane == 0 && get_global_id(1) < outputs) {
+            global float *result = y + token * outputs + get_global_id(1);
             if (ending == GELU) {
                 sum *= 0.5f * (1 + tanh(0.7978845608f * (sum + 0.044715f * sum * sum * sum)));
+            } else if (ending == ADD) {
+                sum += *result;
             }
-            y[token * outputs + output] = before + sum;
+            *result = sum;
         }
     }
 }

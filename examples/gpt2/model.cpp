@@ -81,7 +81,8 @@ void Model::apply(const Linear &linear, const View &x, const View &y, Ending end
     const auto by_column = [](const View &view) {
         return view.touching(het::all, het::along(HET_Y));
     };
-    context_.submit(kernels_.linear, rows_of_lanes(32, y.cols(), 4), as_int(x.rows()),
+    const std::size_t lanes = x.cols() > config_.width ? 128 : 32;
+    context_.submit(kernels_.linear, rows_of_lanes(lanes, y.cols(), 128 / lanes), as_int(x.rows()),
                     as_int(x.cols()), as_int(y.cols()), static_cast<int>(ending), x,
                     by_row(linear.weights), by_column(linear.bias),
                     by_column(y).as(ending == Ending::add ? HET_UPDATE : HET_WRITE));

@@ -88,7 +88,8 @@ public:
 
 private:
     /// Each entry reaches from its key to the next one.
-    struct Band : std::map<std::uint64_t, Cell, std::less<>, recycler::Allocator<std::pair<const std::uint64_t, Cell>>> {
+    struct Band : std::map<std::uint64_t, Cell, std::less<>,
+                           recycler::Allocator<std::pair<const std::uint64_t, Cell>>> {
         /// Where it last differed from another band. A comparison starts there, so that a sweep
         /// over the columns doesn't compare the same equal cells again for each column.
         mutable std::uint64_t differed_at = 0;
@@ -137,7 +138,9 @@ private:
     static void cover(Map &map, std::uint64_t from, std::uint64_t to, std::uint64_t limit,
                       const Change &change) {
         // Stepping past a map's last entry is slow.
-        const auto after = [&](auto entry) { return map.size() == 1 || entry == std::prev(map.end()) ? map.end() : ++entry; };
+        const auto after = [&](auto entry) {
+            return map.size() == 1 || entry == std::prev(map.end()) ? map.end() : ++entry;
+        };
         for (auto it = from == 0 ? map.begin() : cut(map, from); from < to;) {
             const auto next = after(it);
             from = next == map.end() ? limit : next->first;

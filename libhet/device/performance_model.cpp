@@ -80,7 +80,13 @@ policy::Prediction KernelModel::from_history(const JobDesc &desc) const {
     const double size = desc.work.size();
     const auto prior = device_.profile.run_prior(desc.work, desc.kernel->builtin != Builtin::none);
     if (sliced_.empty() || whole_.distance(size) <= sliced_.distance(size)) {
-        return whole_.predict(size, prior);
+        auto prediction = whole_.predict(size, prior);
+        // A first run wakes all cores, which may be most of a short job's time.
+        if (!device_.discrete && whole_.samples(size) == 1) {
+            prediction.least = std::clamp(prediction.time - tuning::host_slice_overhead,
+                                          prediction.least / 4, prediction.least);
+        }
+        return prediction;
     }
     auto prediction = sliced_.predict(size, prior);
     // A slice shares the machine with others, and a short one may be mostly overhead.

@@ -175,10 +175,12 @@ void Pricing::price(const Job &job, const Slice &slice, std::span<const Candidat
                 &kernel.exploration[policy::History::class_of(detail.work.size())];
             price_transfers(job, slice, backend, *option);
         }
-        // The host can't fetch ahead: predecessors that are still running make its inputs elsewhere.
+        // The host can't fetch ahead: predecessors that are still running make its inputs
+        // elsewhere.
         if (option->fetch.time > Seconds{}) {
-            option->link_queue = backend.discrete() ? backend.link(Direction::upload).wait(now)
-                                                    : std::max<Seconds>(detail.expected_finish - now, {});
+            option->link_queue = backend.discrete()
+                                     ? backend.link(Direction::upload).wait(now)
+                                     : std::max<Seconds>(detail.expected_finish - now, {});
         }
         ++option;
     }

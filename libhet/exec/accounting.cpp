@@ -44,7 +44,11 @@ void record_launch(const Completion &launch) {
     const bool batched = launch.batched != 0;
     const double occupancy = launch.outcome.occupancy;
     const bool informative = launch.outcome.elapsed && !job.failure;
-    if (informative && launch.checks != Checks::all) {
+    // A GPU waits for the slowest work-item, so the checks of a sample can multiply its time.
+    const bool slowed = launch.checks == Checks::all ||
+                        (launch.checks == Checks::sample && launch.backend.discrete() &&
+                         !launch.of_slice && model.knows(job.detail->work.size()));
+    if (informative && !slowed) {
         model.learn(batched ? job.templ->pattern : *job.detail,
                     {launch.time, launch.fraction, occupancy, launch.group, launch.outcome.stalled,
                      launch.of_slice, batched});

@@ -84,7 +84,8 @@ void Batch::run_job(std::uint32_t index) {
         error_ = to_failure(current_error());
     }
     if (timed) {
-        seconds_[index] = std::chrono::duration<float>(Clock::now().time_since_epoch() - began_[index]).count();
+        seconds_[index] =
+            std::chrono::duration<float>(Clock::now().time_since_epoch() - began_[index]).count();
     }
 }
 
@@ -97,7 +98,8 @@ void Batch::run() {
          !error_ && (index = next_.fetch_add(1, std::memory_order_acq_rel)) < size_;) {
         run_job(index);
     }
-    late_ = size_ > 1 && Seconds(Clock::now() - start).count() > (4 * expected_) + (2 * tuning::batch_time);
+    late_ = size_ > 1 &&
+            Seconds(Clock::now() - start).count() > (4 * expected_) + (2 * tuning::batch_time);
 }
 
 } // namespace het::core

@@ -253,8 +253,7 @@ void BatchQueue::retire_until(Batch &batch, std::uint32_t end) {
         outcome.error = job.failure;
         if (batch.traced_) {
             const Clock::time_point began(batch.began_[first]);
-            outcome.stamp = {began, began + policy::Load::ticks(time),
-                             batch.thread_};
+            outcome.stamp = {began, began + policy::Load::ticks(time), batch.thread_};
         }
         accounting_.record({.job = job,
                             .backend = cores,

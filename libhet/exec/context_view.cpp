@@ -99,6 +99,7 @@ void ContextView::describe(sched::JobView &view) const {
                                    .discrete = backend.discrete(),
                                    .oversize = each.oversize,
                                    .timed = each.kernel->model.timed(),
+                                   .opened = backend.opening == Stage::done,
                                    .starting = each.build->stage == Stage::under_way,
                                    .rough_time = each.kernel->model.rough_time(detail.work.size()),
                                    .start_credit = backend.opening == Stage::done
@@ -201,8 +202,7 @@ std::optional<sched::Placement> ContextView::repeat(sched::JobId id) {
         return std::nullopt;
     }
     --previous.repeats_left;
-    return sched::Placement{.processor = backend.processor->index,
-                            .run = previous.run};
+    return sched::Placement{.processor = backend.processor->index, .run = previous.run};
 }
 
 /// Lets later jobs of the template skip the scheduler, if this one is small.
@@ -213,8 +213,8 @@ void ContextView::remember(const Launcher::Target &target, const policy::Option 
     const bool measured = option.run.origin == HET_MEASURED;
     const bool small = measured && option.run.time < tuning::small_launch && backend.discrete() &&
                        job_->due == never && !detail.fused;
-    templ.previous = {small ? tuning::repeats : 0, target.kernel, target.program,
-                      target.slice.group, target.has_choice, option.run.time};
+    templ.previous = {small ? tuning::repeats : 0, target.kernel,     target.program,
+                      target.slice.group,          target.has_choice, option.run.time};
     if (!detail.affinity) {
         templ.record->latest = &backend;
     }

@@ -11,6 +11,29 @@ namespace {
 /// On a device that isn't polled: how long a new command may wait behind a wait for an older one.
 constexpr auto blocking_wait = std::chrono::milliseconds(1);
 
+void prefetch_bytes(const void *start, std::size_t bytes) {
+    for (std::size_t offset = 0; offset < bytes; offset += 64) {
+        __builtin_prefetch(static_cast<const char *>(start) + offset);
+    }
+    asm volatile(""); // GCC drops a call to a function that does nothing else
+}
+
+/// Another core has made the commands. Their cache misses overlap if they are all asked for at
+/// once.
+void prefetch(std::span<Command *const> commands) {
+    for (const Command *command : commands) {
+        prefetch_bytes(command, sizeof(Command));
+    }
+    for (const Command *command : commands) {
+        prefetch_bytes(command->args.data(), command->args.size_bytes());
+        prefetch_bytes(command->blocks.data(), 1);
+        prefetch_bytes(&command->job->detail, 1);
+    }
+    for (const Command *command : commands) {
+        prefetch_bytes(command->job->detail.get(), sizeof(JobDesc));
+    }
+}
+
 /// Stands in for a time slice that couldn't be issued, so that its launch ends after the earlier
 /// ones. It is made while the exception is being handled.
 class Unissued final : public Fence {
@@ -59,7 +82,8 @@ void DeviceQueue::trim_later() {
 void DeviceQueue::push(Command &command, Deferred &deferred) {
     const Lock lock(mutex_);
     // The thread of a stream is awake, and the first launch of each batch collects the results.
-    if ((!streaming_ || queued_.empty()) && std::ranges::count(deferred.to_wake, this) == 0) {
+    if ((!streaming_ || queued_.size() % tuning::launches_per_fence == 0) &&
+        std::ranges::count(deferred.to_wake, this) == 0) {
         deferred.to_wake.push_back(this);
     }
     ++load_;
@@ -172,10 +196,13 @@ bool DeviceQueue::issue_some(Lock &lock, Deferred &deferred, Caller caller) {
     do {
         taken.push_back(queued_.front());
         queued_.pop_front();
-    } while (taken.front()->quiet && taken.size() < tuning::launches_per_fence && !queued_.empty() &&
-             queued_.front()->quiet && allowed());
+    } while (taken.front()->quiet && taken.size() < tuning::launches_per_fence &&
+             !queued_.empty() && queued_.front()->quiet && allowed());
     queued_count_.store(queued_.size(), std::memory_order_relaxed);
     lock.unlock();
+    if (taken.size() > 1) {
+        prefetch(taken);
+    }
     ShortList<Command *> quiet;
     for (Command *command : taken) {
         issue(*command, quiet, deferred);
@@ -186,13 +213,14 @@ bool DeviceQueue::issue_some(Lock &lock, Deferred &deferred, Caller caller) {
     return true;
 }
 
-/// Waits for more quiet launches, since a device takes many at once in far less time. It seldom looks,
-/// which would slow the thread that pushes them.
+/// Waits for more quiet launches, since a device takes many at once in far less time. It seldom
+/// looks, which would slow the thread that pushes them.
 void DeviceQueue::gather(Lock &lock) {
     const auto limit = Clock::now() + tuning::longest_gathering;
     std::size_t count = queued_.size();
     lock.unlock();
-    for (std::size_t before = 0; count > before && count < tuning::launches_per_fence && Clock::now() < limit;) {
+    for (std::size_t before = 0;
+         count > before && count < tuning::launches_per_fence && Clock::now() < limit;) {
         spin_until(tuning::batch_gap, [] { return false; });
         before = std::exchange(count, queued_count_.load(std::memory_order_relaxed));
     }

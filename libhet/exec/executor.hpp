@@ -39,7 +39,8 @@ public:
     };
 
     virtual ~Executor() = default;
-    /// Under the lock, which gives commands their order. If need be, it adds itself to `deferred.to_wake`.
+    /// Under the lock, which gives commands their order. If need be, it adds itself to
+    /// `deferred.to_wake`.
     virtual void push(Command &command, Deferred &deferred) = 0;
     /// Without the lock: gets what was pushed going.
     virtual void wake(Deferred &deferred) = 0;

@@ -119,8 +119,7 @@ struct RangeSpec {
 
 /// Checks the arguments against the kernel and fills in all defaults. Throws EINVAL, naming the
 /// argument.
-JobDesc make_desc(std::shared_ptr<const Kernel> kernel, ShortList<Arg> args,
-                  const RangeSpec &spec);
+JobDesc make_desc(std::shared_ptr<const Kernel> kernel, ShortList<Arg> args, const RangeSpec &spec);
 
 /// The host's use of `rect`.
 JobDesc make_host_desc(std::shared_ptr<Buffer> buffer, const Rect &rect, Use use);

@@ -75,8 +75,9 @@ std::vector<JobDesc> gemm_stages(const ShortList<Arg> &args) {
     return stages;
 }
 
-/// The left-looking blocked algorithm, which needs one panel of columns at a time, from the diagonal
-/// down. The first panels are narrow, since they bring little work to hide the next one's copy behind.
+/// The left-looking blocked algorithm, which needs one panel of columns at a time, from the
+/// diagonal down. The first panels are narrow, since they bring little work to hide the next one's
+/// copy behind.
 std::vector<JobDesc> potrf_stages(const Arg &a) {
     const std::uint64_t order = a.view.rows;
     std::vector<JobDesc> stages;
@@ -93,8 +94,8 @@ std::vector<JobDesc> potrf_stages(const Arg &a) {
             break;
         }
         if (done.end != 0) {
-            stages.push_back(stage("gemm", {tile(a, rest, done), tile(a, panel, done), below, number(-1),
-                                            number(1), number(0), number(1)}));
+            stages.push_back(stage("gemm", {tile(a, rest, done), tile(a, panel, done), below,
+                                            number(-1), number(1), number(0), number(1)}));
         }
         stages.push_back(stage("trsm", {corner, below}, below.view));
     }

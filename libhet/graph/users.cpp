@@ -7,7 +7,10 @@ namespace het::core {
 
 void UserMap::prune_newest() {
     // Other cores have finished these jobs.
-    newest_.visit(whole_, [](const Rect &, const Users &users) { __builtin_prefetch(users.writer.get(), 1); asm volatile(""); });
+    newest_.visit(whole_, [](const Rect &, const Users &users) {
+        __builtin_prefetch(users.writer.get(), 1);
+        asm volatile("");
+    });
     newest_.prune([this](Users &users) {
         std::erase_if(users.readers, [this](const JobRef &job) { return forgettable(job); });
         if (users.writer && forgettable(users.writer) && !users.writer->failure) {

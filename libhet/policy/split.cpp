@@ -9,10 +9,16 @@
 namespace het::core::policy {
 namespace {
 
+/// A slice that doesn't fill the processor runs as long as one that does. That costs nothing for as
+/// long as its copies take longer.
+double smallest_slice(const SliceCost &cost) {
+    return cost.min_fraction * (cost.run / cost.pace());
+}
+
 /// How many slices make overlap and overhead cheapest together.
 double slice_count(const SliceCost &cost, double share) {
     const Seconds hidden = (cost.run + cost.fetch + cost.write_back - cost.pace()) * share;
-    const double most = std::max(share / std::max(cost.min_fraction, 1e-9), 1.0);
+    const double most = std::max(share / std::max(smallest_slice(cost), 1e-9), 1.0);
     return std::clamp(
         std::round(std::sqrt(std::max(hidden / tuning::discrete_slice_overhead, 0.0))), 1.0,
         std::min(most, 24.0));
@@ -21,7 +27,7 @@ double slice_count(const SliceCost &cost, double share) {
 Seconds finish_of(const SliceCost &cost, double share) {
     const double count = slice_count(cost, share);
     SliceCost part = cost;
-    part.run *= std::max(share, cost.min_fraction);
+    part.run *= std::max(share, cost.min_fraction * count);
     part.fetch *= share;
     part.write_back *= share;
     const Seconds hidden = part.run + part.fetch + part.write_back - part.pace();
@@ -130,9 +136,10 @@ double next_slice(const SplitPlan &plan, std::span<const SliceCost> costs, std::
                                     (cost.pace() / cost.run));
     }
     slice = std::max(slice, cost.shortest / cost.pace());
-    if (cost.min_fraction > 0) {
-        slice = cost.min_fraction *
-                std::max(std::round(slice / cost.min_fraction), 1.0); // in whole waves
+    if (const double wave = smallest_slice(cost); wave > 0 && cost.run == cost.pace()) {
+        slice = wave * std::max(std::round(slice / wave), 1.0);
+    } else {
+        slice = std::max(slice, wave);
     }
     return slice > share * 0.75 ? share : slice;
 }

@@ -43,9 +43,9 @@ inline constexpr Seconds worth_discovery = 20ms;
 /// are given in whole jobs. More holds work that a GPU would have done sooner, and less slows down
 /// programs that end before any GPU could start.
 inline constexpr Seconds slice_before_discovery = 120ms, work_before_discovery = 300ms;
-/// What a start in the background costs a program, as a part of its duration. More starts a device
-/// later, and less starts it for programs that end first.
-inline constexpr double background_start_cost = 1.0 / 8;
+/// What a start in the background costs a program, as a part of its duration, and what compiling
+/// for a device that has started does. More does them later, and less for programs that end first.
+inline constexpr double background_start_cost = 1.0 / 8, background_compile_cost = 1.0 / 64;
 /// A device promises a clear gain if it is expected to be this many times as fast, copies included.
 /// More starts it later, and less starts it on the strength of a rough guess.
 inline constexpr double clear_speedup = 2;
@@ -140,8 +140,9 @@ inline constexpr std::size_t launches_per_fence = 32;
 /// More delays the first replays, and less leaves them on a slower plan.
 inline constexpr double planning_share = 0.02, refine_max_rounds = 400;
 inline constexpr Seconds refine_max_budget = 300ms;
-/// A job is tried on a device where it has never run, if it is predicted to take at most this part of
-/// the graph's run time so far. More risks a slow replay, and less keeps to a wrong guess for longer.
+/// A job is tried on a device where it has never run, if it is predicted to take at most this part
+/// of the graph's run time so far. More risks a slow replay, and less keeps to a wrong guess for
+/// longer.
 inline constexpr double replay_trial_share = 0.05;
 /// What refining takes for each task or edge on each device. More leaves the budget unused, and
 /// less overruns it.

@@ -21,8 +21,8 @@ public:
     JobRef replay(Graph &graph, std::span<Buffer *const> buffers, std::span<Job *const> after);
 
 private:
-    /// A job that isn't predicted to take longer than `worth_a_trial` on a device where it has never
-    /// run is given the best time that it could have there.
+    /// A job that isn't predicted to take longer than `worth_a_trial` on a device where it has
+    /// never run is given the best time that it could have there.
     PlanInput plan_input(const Recording &recording, Seconds worth_a_trial);
     void plan_when_due(Graph &graph, std::span<Buffer *const> buffers);
 

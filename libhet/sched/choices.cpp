@@ -29,7 +29,7 @@ void Choices::price(policy::GroupRange part, Clock::time_point now, std::span<co
         policy::Option &option = options[index];
         const Seconds ahead = held.empty() ? Seconds{} : held[candidate.processor];
         loads_.set_queue(option, candidate.processor, ahead, job.inputs_ready, now);
-        
+
         if (candidate.other_programs != nullptr) {
             const Seconds own = option.run.time * part.size() / job.groups;
             option.queue += candidate.other_programs->delay(
@@ -123,9 +123,10 @@ void Choices::credit_losers(const policy::Objective &objective, std::size_t chos
             view_.credit_inputs(index, estimate.data_regret);
         }
         if (start > Seconds{}) {
+            const double part = job.candidates[index].opened ? tuning::background_compile_cost
+                                                             : tuning::background_start_cost;
             double &credit = *job.candidates[index].start_credit;
-            credit += jobs * std::max(estimate.regret,
-                                      estimate.clear_gain / tuning::background_start_cost);
+            credit += jobs * std::max(estimate.regret, estimate.clear_gain / part);
             if (index == chosen || credit > policy::cost_of_delay(objective, start)) {
                 job.candidates[index].starting = !view_.prepare(index);
             }

@@ -30,6 +30,7 @@ struct CandidateView {
     bool discrete = false; ///< it queues launches itself, unlike the host's cores
     bool oversize = false; ///< its memory holds only slices of the job
     bool timed = true;     ///< the kernel has run there before
+    bool opened = false;
     bool starting = false; ///< it is being opened, or the kernel is being compiled for it
     Seconds rough_time{};  ///< of the job there, as far as that is known without pricing it
     /// What jobs have lost, in cost, because it wasn't ready. Null if it always is.

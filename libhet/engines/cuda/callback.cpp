@@ -79,6 +79,10 @@ public:
         const het_check check{footprints.data(), violation.get(),
                               launch.checks == Checks::all ? 1U : 0U};
         const auto run = [&](const Slice &part, bool checked) {
+            // One after another, each part would take as long as the slowest work-item in it.
+            if (launch.checks == Checks::sample) {
+                launcher.branch();
+            }
             set_items(call, part);
             call.check = checked ? &check : nullptr;
             call.run(kernel);

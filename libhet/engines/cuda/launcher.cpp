@@ -5,16 +5,34 @@
 
 namespace het::core::cuda {
 
+StreamLauncher::~StreamLauncher() {
+    for (const Stream &branch : branches_) {
+        if (cuEventRecord(event_.get(), branch.get()) != CUDA_SUCCESS ||
+            cuStreamWaitEvent(stream_, event_.get(), 0) != CUDA_SUCCESS) {
+            cuStreamSynchronize(branch.get());
+        }
+    }
+}
+
+void StreamLauncher::branch() {
+    constexpr const char *what = "running parts of a launch at once";
+    if (!event_) {
+        event_ = make_event(false);
+        check(cuEventRecord(event_.get(), stream_), what);
+    }
+    check(cuStreamWaitEvent(branches_.emplace_back(make_stream()).get(), event_.get(), 0), what);
+}
+
 void StreamLauncher::launch(const het_launch &kernel) {
     check(cuLaunchKernel(static_cast<CUfunction>(kernel.function), kernel.grid[0], kernel.grid[1],
                          kernel.grid[2], kernel.block[0], kernel.block[1], kernel.block[2],
-                         kernel.shared_bytes, stream_, kernel.params, nullptr),
+                         kernel.shared_bytes, current(), kernel.params, nullptr),
           "launching a kernel");
     launched_ = true;
 }
 
 void StreamLauncher::store(CUdeviceptr word, std::uint32_t value) {
-    check(cuMemsetD32Async(word, value, 1, stream_), "setting a kernel's variable");
+    check(cuMemsetD32Async(word, value, 1, current()), "setting a kernel's variable");
 }
 
 CudaProgram::ResultCheck KernelProgram::enqueue(const Launch &launch, CUstream stream) {

@@ -2,7 +2,9 @@
 // Launches that can go on a stream or into a graph.
 #pragma once
 
-#include "engines/cuda/program.hpp"
+#include "engines/cuda/driver.hpp"
+
+#include <vector>
 
 namespace het::core::cuda {
 
@@ -11,6 +13,8 @@ class Launcher {
 public:
     virtual void launch(const het_launch &kernel) = 0;
     virtual void store(CUdeviceptr word, std::uint32_t value) = 0;
+    /// What follows needn't wait for what has come since the first such call.
+    virtual void branch() {}
 
 protected:
     ~Launcher() = default;
@@ -19,16 +23,26 @@ protected:
 class StreamLauncher : public Launcher {
 public:
     explicit StreamLauncher(CUstream stream) : stream_(stream) {}
-    virtual ~StreamLauncher() = default;
+    /// Has the stream wait for all branches.
+    virtual ~StreamLauncher();
 
     void launch(const het_launch &kernel) override;
     void store(CUdeviceptr word, std::uint32_t value) override;
 
+    void branch() override;
     [[nodiscard]] bool launched() const { return launched_; }
 
 protected:
     CUstream stream_;
     bool launched_ = false;
+
+private:
+    [[nodiscard]] CUstream current() const {
+        return branches_.empty() ? stream_ : branches_.back().get();
+    }
+
+    Event event_;
+    std::vector<Stream> branches_;
 };
 
 /// A program that needs no stream of its own, so that its launches can be a graph's nodes.

@@ -343,7 +343,8 @@ typedef struct het_cost {
  * Its launches can then join a CUDA graph, and needn't wait for one of het's own threads.
  */
 #define HET_KERNEL_LAUNCHES 1U
-/* The native variants honour het_call.check, as functors do. */
+/* The native variants honour het_call.check, as functors do. Parts of a job may then run at once.
+ */
 #define HET_KERNEL_CHECKS 2U
 
 typedef struct het_kernel_desc {

@@ -72,7 +72,7 @@ void in_independent_blocks(const Product &product, Team &team, unsigned width) {
 void on_cores(const Product &product, Team &team, unsigned width) {
     // With less work for a core, reading what others have packed takes longer than packing it
     // again.
-    constexpr Seconds worth_sharing = 600us;
+    constexpr Seconds worth_sharing = 300us;
     constexpr std::size_t least_area = 64UL * 64;
     if (product.a.type == HET_I8) {
         gemm_i8(product, team);

@@ -36,6 +36,16 @@ TEST(SplitPlan, LeavesOutADeviceWhoseEnergyIsNotWorthTheTime) {
     EXPECT_THAT(share_out({{0, 1}, {30}}, costs, 1).shares, ElementsAre(0, 1));
 }
 
+TEST(SplitPlan, CutsSlicesTooSmallToFillADeviceOnlyIfTheirCopiesTakeLonger) {
+    const auto plans = [](Seconds run) {
+        return plans_for({}, std::array{SliceCost{
+                                 .run = run, .fetch = 4ms, .write_back = 4ms, .min_fraction = 1}});
+    };
+    EXPECT_TRUE(plans(5ms).empty());
+    ASSERT_EQ(plans(1ms).size(), 1U);
+    EXPECT_LT(plans(1ms)[0].finish, 8ms);
+}
+
 TEST(SplitPlan, CutsOneDevicesShareOnlyToHideItsCopies) {
     const std::array resident{SliceCost{.run = 10ms, .confidence = History::full_confidence}};
     EXPECT_EQ(next_slice(share_out({}, resident, 1), resident, 0), 1);

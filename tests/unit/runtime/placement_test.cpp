@@ -74,6 +74,32 @@ TEST_F(Placement, ADeviceIsStartedOnlyOnceJobsHaveLostThatMuchTime) {
     }
 }
 
+TEST_F(Placement, AReplayTriesADeviceThatWasOnlyGuessedToBeSlow) {
+    first->seconds_per_item = 1e-9;
+    open_all();
+    const Buffer<int> x(context(), items);
+    context().submit(add_one(), on("model1", items), x).wait();
+    const Graph graph(context(), [&] { on_resident_data(x); });
+    for (int replay = 0; replay < 70; ++replay) {
+        graph.replay().wait();
+    }
+    EXPECT_LT(graph.info().makespan_s, 0.1);
+    EXPECT_EQ(x.read()[0], 71);
+}
+
+TEST(FirstCalls, AFewSmallJobsNeitherWaitForADeviceNorStartIt) {
+    const auto model = std::make_shared<Model>();
+    model->start = core::Seconds(0.3);
+    model->seconds_per_item = 1e-12;
+    Context context = make_context({.models = {model}});
+    const Buffer<float> a(context, 32, 32);
+    const Buffer<float> c(context, 32, 32);
+    for (int call = 0; call < 100; ++call) {
+        ASSERT_STREQ(gemm(context, a, a, c).shares().at(0).device, "cpu0");
+    }
+    EXPECT_FALSE(model->opened);
+}
+
 TEST_F(Placement, ASlowDeviceTakesOnlyWhatItFinishesBeforeTheFastOneCould) {
     second->seconds_per_item = 3e-4;
     open_all();
