@@ -6,7 +6,7 @@
 namespace het::core {
 
 void UserMap::prune_newest() {
-    // Other cores have finished these jobs.
+    // Other cores have finished these jobs. GCC drops a loop that does nothing but prefetch.
     newest_.visit(whole_, [](const Rect &, const Users &users) {
         __builtin_prefetch(users.writer.get(), 1);
         asm volatile("");

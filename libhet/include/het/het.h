@@ -343,8 +343,7 @@ typedef struct het_cost {
  * Its launches can then join a CUDA graph, and needn't wait for one of het's own threads.
  */
 #define HET_KERNEL_LAUNCHES 1U
-/* The native variants honour het_call.check, as functors do. Parts of a job may then run at once.
- */
+/* The native variants honour het_call.check, as functors do, and may be called in parts. */
 #define HET_KERNEL_CHECKS 2U
 
 typedef struct het_kernel_desc {
