@@ -51,6 +51,13 @@ void KernelModel::learn(const JobDesc &desc, const Sample &sample) {
         excused_.insert(policy::History::class_of(size * sample.fraction)).second) {
         return;
     }
+    // A GPU waits for the slowest work-item, so checks can multiply its time. Some programs have
+    // no other launches, though.
+    ignored_latest_ =
+        sample.checked && device_.discrete && !sample.of_slice && !ignored_latest_ && knows(size);
+    if (ignored_latest_) {
+        return;
+    }
     Seconds whole = sample.time;
     if (sample.fraction == 1) {
         occupancy_ = sample.occupancy;

@@ -39,6 +39,7 @@ public:
         double fraction, occupancy; ///< of its job, and of its device
         Extent group;
         bool stalled, of_slice, batched;
+        bool checked = false; ///< in a sample of its work-items
     };
 
     KernelModel(PerformanceModel &device, std::uint64_t fingerprint);
@@ -82,6 +83,7 @@ private:
     policy::History &sliced_;
     Seconds &busy_;
     double occupancy_ = 1;
+    bool ignored_latest_ = false;
     double seconds_per_size_ = 0;
     std::map<int, Seconds> longest_slice_; ///< by size class
     std::set<int> excused_;                ///< size classes in which a launch has stalled

@@ -44,14 +44,10 @@ void record_launch(const Completion &launch) {
     const bool batched = launch.batched != 0;
     const double occupancy = launch.outcome.occupancy;
     const bool informative = launch.outcome.elapsed && !job.failure;
-    // A GPU waits for the slowest work-item, so the checks of a sample can multiply its time.
-    const bool slowed = launch.checks == Checks::all ||
-                        (launch.checks == Checks::sample && launch.backend.discrete() &&
-                         !launch.of_slice && model.knows(job.detail->work.size()));
-    if (informative && !slowed) {
+    if (informative && launch.checks != Checks::all) {
         model.learn(batched ? job.templ->pattern : *job.detail,
                     {launch.time, launch.fraction, occupancy, launch.group, launch.outcome.stalled,
-                     launch.of_slice, batched});
+                     launch.of_slice, batched, launch.checks == Checks::sample});
     }
     if (informative && !launch.backend.discrete() && (batched || launch.checks != Checks::all)) {
         const Seconds on_one_core =

@@ -41,7 +41,7 @@ TEST(SplitPlan, CutsSlicesTooSmallToFillADeviceOnlyIfTheirCopiesTakeLonger) {
         return plans_for({}, std::array{SliceCost{
                                  .run = run, .fetch = 4ms, .write_back = 4ms, .min_fraction = 1}});
     };
-    EXPECT_TRUE(plans(5ms).empty());
+    EXPECT_TRUE(plans(7ms).empty());
     ASSERT_EQ(plans(1ms).size(), 1U);
     EXPECT_LT(plans(1ms)[0].finish, 8ms);
 }
