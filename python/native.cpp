@@ -134,12 +134,12 @@ struct Arg {
 struct Job {
     het::AnyKernel *kernel;
     std::vector<Arg> args;
-    std::vector<std::uint64_t> range{}, group{}; ///< empty, or up to three
-    std::optional<std::string> device{};
+    std::vector<std::uint64_t> range, group; ///< empty, or up to three
+    std::optional<std::string> device;
     std::uint32_t goal = 0;
     double deadline = 0;
-    std::vector<het::Event *> after{};
-    nb::object events{}; ///< keeps those alive
+    std::vector<het::Event *> after;
+    nb::object events; ///< keeps those alive
 };
 
 struct Graph {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "plain.hpp"
 
+#ifdef __CUDACC__
 #include "../cuda.hpp"
 
 #include <algorithm>
@@ -221,3 +222,9 @@ std::function<void(const Split &)> plain_program(const Workload &workload, const
 }
 
 } // namespace bench::suite
+#else
+std::function<void(const bench::suite::Split &)>
+bench::suite::plain_program(const Workload & /*workload*/, const Problem & /*problem*/) {
+    return {};
+}
+#endif

@@ -16,13 +16,7 @@ struct Split {
 };
 
 /// What runs `problem` from the host's memory, which must be pinned, and back. Empty for a kernel
-/// that the cores couldn't help with.
-#ifdef HET_BENCH_NVCC
+/// that the cores couldn't help with, and in a build without nvcc.
 std::function<void(const Split &)> plain_program(const Workload &workload, const Problem &problem);
-#else
-inline std::function<void(const Split &)> plain_program(const Workload &, const Problem &) {
-    return {};
-}
-#endif
 
 } // namespace bench::suite

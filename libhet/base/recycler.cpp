@@ -81,6 +81,12 @@ struct Shelves {
 
 constinit thread_local Shelves shelves;
 
+Shelves &own_shelves() {
+    Shelves *own = &shelves;
+    asm("" : "+r"(own)); // otherwise GCC calls __tls_get_addr() again for each use
+    return *own;
+}
+
 struct Closer {
     ~Closer() {
         shelves.state = Shelves::closed;
@@ -105,7 +111,7 @@ void *take(std::size_t bytes) {
         return ::operator new(bytes);
     }
     const std::size_t size = (bytes + grain - 1) / grain;
-    Shelves &own = shelves;
+    Shelves &own = own_shelves();
     Shelf &shelf = own.of_size[size];
     if (shelf.list == nullptr) {
         shelf.list = open(own) ? depots[size].take() : nullptr;
@@ -124,7 +130,7 @@ void *take(std::size_t bytes) {
 }
 
 void give(void *block, std::size_t bytes) noexcept {
-    Shelves &own = shelves;
+    Shelves &own = own_shelves();
     if (bytes > largest || !open(own)) {
         ::operator delete(block);
         return;

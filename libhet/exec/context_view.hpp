@@ -46,7 +46,7 @@ public:
     bool find_candidates(sched::JobView &view, std::span<const Seconds> held) HET_LOCKED override;
     policy::Objective objective(sched::JobId id) HET_LOCKED override;
     void price(sched::JobView &view, policy::GroupRange part, bool in_full,
-               std::span<policy::Option> options) override;
+               std::span<policy::Option> options) HET_LOCKED override;
     sched::SliceTimes slice_times(std::size_t candidate, const policy::Option &option) override;
     void launch(sched::JobId id, const sched::Placement &placement) HET_LOCKED override;
     void begin_split(sched::Split &split) override { parts_.splits.begin(*job_, split); }

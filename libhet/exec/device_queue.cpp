@@ -26,7 +26,7 @@ void prefetch(std::span<Command *const> commands) {
     }
     for (const Command *command : commands) {
         prefetch_bytes(command->args.data(), command->args.size_bytes());
-        prefetch_bytes(command->blocks.data(), 1);
+        prefetch_bytes(static_cast<const void *>(command->blocks.data()), 1);
         prefetch_bytes(&command->job->detail, 1);
     }
     for (const Command *command : commands) {

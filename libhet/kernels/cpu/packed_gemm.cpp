@@ -208,7 +208,14 @@ private:
                             : scaled,
                        Tag(), to);
         }
-        for (std::size_t row = 0; row < c.rows && !whole; ++row) {
+        if (!whole) {
+            store_edge(edge.data(), beta, c);
+        }
+    }
+
+    /// For a tile that c's edge cuts short.
+    static void store_edge(const T *edge, T beta, const Tile &c) {
+        for (std::size_t row = 0; row < c.rows; ++row) {
             for (std::size_t col = 0; col < c.cols; ++col) {
                 T &sum = c.data[(row * c.pitch) + col];
                 sum = edge[(row * tile_cols) + col] + (beta != 0 ? beta * sum : 0);
@@ -219,8 +226,6 @@ private:
     const Product &product_;
 };
 
-} // namespace
-
 void run_packed_gemm(const Product &product, Team &team, unsigned width) {
     if (product.c.type == HET_F64) {
         run_schedule(product, Steps<double>(product), team, width);
@@ -229,6 +234,7 @@ void run_packed_gemm(const Product &product, Team &team, unsigned width) {
     }
 }
 
+} // namespace
 } // namespace het::core::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
