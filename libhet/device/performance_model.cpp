@@ -45,18 +45,18 @@ policy::History &KernelModel::history_with(const Extent &group) {
     return device_.histories[fingerprint_ ^ (group[0] | (group[1] << 20U) | (group[2] << 40U))];
 }
 
-void KernelModel::learn(const JobDesc &desc, const Sample &sample) {
+void KernelModel::learn(const JobDesc &desc, Sample sample) {
     const double size = desc.work.size();
     if (sample.stalled &&
         excused_.insert(policy::History::class_of(size * sample.fraction)).second) {
         return;
     }
-    // A GPU waits for the slowest work-item, so checks can multiply its time. Some programs have
-    // no other launches, though.
-    ignored_latest_ =
-        sample.checked && device_.discrete && !sample.of_slice && !ignored_latest_ && knows(size);
-    if (ignored_latest_) {
-        return;
+    // A GPU waits for the slowest work-item, so a sample of checks may have multiplied this time.
+    // If launch after launch has one, that is the time to expect.
+    if (const bool again = std::exchange(latest_was_checked_, sample.checked);
+        sample.checked && !again && device_.discrete && !sample.of_slice && timed()) {
+        sample.time = std::clamp(from_history(desc).time, sample.time / tuning::most_check_slowdown,
+                                 sample.time);
     }
     Seconds whole = sample.time;
     if (sample.fraction == 1) {

@@ -44,7 +44,7 @@ public:
 
     KernelModel(PerformanceModel &device, std::uint64_t fingerprint);
 
-    void learn(const JobDesc &desc, const Sample &sample);
+    void learn(const JobDesc &desc, Sample sample);
     /// Forgets the slices of jobs of this size, as a longer one is about to be timed.
     void forget_slices(double size) { sliced_.restart(size); }
     void add_busy(Seconds time) { busy_ += time; }
@@ -83,7 +83,7 @@ private:
     policy::History &sliced_;
     Seconds &busy_;
     double occupancy_ = 1;
-    bool ignored_latest_ = false;
+    bool latest_was_checked_ = false;
     double seconds_per_size_ = 0;
     std::map<int, Seconds> longest_slice_; ///< by size class
     std::set<int> excused_;                ///< size classes in which a launch has stalled

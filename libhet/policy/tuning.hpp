@@ -85,6 +85,9 @@ inline constexpr double cautious_part = 1.0 / 64;
 /// keeps it on the CPU too long, and less only measures the waking of threads.
 inline constexpr Seconds probe_time = 2 * host_slice_overhead;
 inline constexpr std::uint64_t probe_growth = 8;
+/// How many times as long checks can make a launch on a GPU. More trusts a wrong prediction over a
+/// first run, and less overrates that run.
+inline constexpr double most_check_slowdown = 5;
 /// A large built-in runs in stages if the copies before its first launch would take this part of
 /// its run time. More leaves them exposed, and less pays for smaller launches to hide little.
 inline constexpr double worth_staging = 1.0 / 10;

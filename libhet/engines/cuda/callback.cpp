@@ -63,8 +63,8 @@ private:
 /// A callback with HET_KERNEL_LAUNCHES, such as a functor's.
 class LaunchingCallback final : public KernelProgram {
 public:
-    explicit LaunchingCallback(std::shared_ptr<Violations> violations)
-        : violations_(std::move(violations)) {}
+    LaunchingCallback(std::shared_ptr<Violations> violations, const SideStreams &sides)
+        : violations_(std::move(violations)), sides_(sides) {}
 
     ResultCheck submit(const Launch &launch, Launcher &launcher) override {
         const Kernel &kernel = *launch.kernel;
@@ -78,10 +78,11 @@ public:
         const auto violation = violations_->take();
         const het_check check{footprints.data(), violation.get(),
                               launch.checks == Checks::all ? 1U : 0U};
+        std::size_t parts = 0;
         const auto run = [&](const Slice &part, bool checked) {
             // One after another, each part would take as long as the slowest work-item in it.
             if (launch.checks == Checks::sample) {
-                launcher.branch();
+                launcher.branch(sides_.at(parts++ % sides_.size()).get());
             }
             set_items(call, part);
             call.check = checked ? &check : nullptr;
@@ -93,14 +94,16 @@ public:
 
 private:
     std::shared_ptr<Violations> violations_;
+    const SideStreams &sides_;
 };
 
 } // namespace
 
 std::unique_ptr<CudaProgram> wrap_callback(const Kernel &kernel,
-                                           std::shared_ptr<Violations> violations) {
+                                           std::shared_ptr<Violations> violations,
+                                           const SideStreams &sides) {
     if (kernel.describes_launches) {
-        return std::make_unique<LaunchingCallback>(std::move(violations));
+        return std::make_unique<LaunchingCallback>(std::move(violations), sides);
     }
     return std::make_unique<StreamCallback>();
 }

@@ -263,6 +263,8 @@ private:
         Stream uploads = make_stream();
         Stream launches = make_stream();
         Stream downloads = make_stream();
+        SideStreams sides{make_stream(), make_stream(), make_stream(), make_stream(),
+                          make_stream()};
         LaunchBatch batch{launches.get()};
 
         Copiers copiers;
@@ -308,7 +310,7 @@ private:
         switch (kernel.builtin) {
         case Builtin::none:
             if (kernel.cuda) {
-                return wrap_callback(kernel, resources_->violations);
+                return wrap_callback(kernel, resources_->violations, resources_->sides);
             }
             return (kernel.cuda_source.empty() ? compile_opencl
                                                : compile_cuda_source)(kernel, group, target);

@@ -51,7 +51,7 @@ private:
 
     void launch(const het_launch &kernel) override;
     void store(CUdeviceptr word, std::uint32_t value) override;
-    void branch() override {}
+    void branch(CUstream /*side*/) override {}
     void accept(const Kind &kind, const het_launch &kernel);
     /// The result holds until the next call.
     het_launch restore(const Held &held);

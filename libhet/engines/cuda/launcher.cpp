@@ -6,21 +6,24 @@
 namespace het::core::cuda {
 
 StreamLauncher::~StreamLauncher() {
-    for (const Stream &branch : branches_) {
-        if (cuEventRecord(event_.get(), branch.get()) != CUDA_SUCCESS ||
+    for (CUstream branch : branches_) {
+        if (cuEventRecord(event_.get(), branch) != CUDA_SUCCESS ||
             cuStreamWaitEvent(stream_, event_.get(), 0) != CUDA_SUCCESS) {
-            cuStreamSynchronize(branch.get());
+            cuStreamSynchronize(branch);
         }
     }
 }
 
-void StreamLauncher::branch() {
+void StreamLauncher::branch(CUstream side) {
     constexpr const char *what = "running parts of a launch at once";
     if (!event_) {
         event_ = make_event(false);
         check(cuEventRecord(event_.get(), stream_), what);
     }
-    check(cuStreamWaitEvent(branches_.emplace_back(make_stream()).get(), event_.get(), 0), what);
+    if (std::erase(branches_, side) == 0) {
+        check(cuStreamWaitEvent(side, event_.get(), 0), what);
+    }
+    branches_.push_back(side);
 }
 
 void StreamLauncher::launch(const het_launch &kernel) {

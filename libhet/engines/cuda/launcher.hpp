@@ -13,8 +13,8 @@ class Launcher {
 public:
     virtual void launch(const het_launch &kernel) = 0;
     virtual void store(CUdeviceptr word, std::uint32_t value) = 0;
-    /// What follows needn't wait for what has come since the first such call.
-    virtual void branch() {}
+    /// What follows needn't wait for what has come since the first such call, and may go on `side`.
+    virtual void branch(CUstream /*side*/) {}
 
 protected:
     ~Launcher() = default;
@@ -29,7 +29,7 @@ public:
     void launch(const het_launch &kernel) override;
     void store(CUdeviceptr word, std::uint32_t value) override;
 
-    void branch() override;
+    void branch(CUstream side) override;
     [[nodiscard]] bool launched() const { return launched_; }
 
 protected:
@@ -38,11 +38,11 @@ protected:
 
 private:
     [[nodiscard]] CUstream current() const {
-        return branches_.empty() ? stream_ : branches_.back().get();
+        return branches_.empty() ? stream_ : branches_.back();
     }
 
     Event event_;
-    std::vector<Stream> branches_;
+    std::vector<CUstream> branches_; ///< the current one is last
 };
 
 /// A program that needs no stream of its own, so that its launches can be a graph's nodes.

@@ -21,6 +21,19 @@ protected:
     KernelModel model{device, 100};
 };
 
+TEST_F(Models, ALaunchWithChecksOnlyBoundsTheTimeUnlessAllHaveThem) {
+    const auto after_checked = [&](double flops, Seconds time) {
+        desc.work.flops = flops;
+        model.learn(desc, {time, 1, 1, {}, false, false, false, /*checked=*/true});
+        return model.predict(desc).time.count();
+    };
+    learn(10ms);
+    EXPECT_NEAR(after_checked(4 * size, 160ms), 0.04, 1e-9);
+    learn(40ms);
+    EXPECT_NEAR(after_checked(16 * size, 5s), 1, 1e-9);
+    EXPECT_NEAR(after_checked(64 * size, 20s), 20, 1e-9);
+}
+
 TEST_F(Models, AGuessGivesWayToRunsAndInformsOtherDevices) {
     EXPECT_DOUBLE_EQ(model.predict(desc).time.count(), 0.01);
     learn(5s, 1, /*stalled=*/true);
