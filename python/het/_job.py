@@ -58,14 +58,20 @@ def _check_axes(kernel: Kernel, args: Sequence[object]) -> None:
     """To het all axes but the last are rows, which is right only if rows are independent."""
     name = kernel.name.lower()
     flags = dict(zip((each.name for each in kernel.params), args, strict=False))
+    batch_axes = None
     for param, view in views_in(kernel, args):
         shape = view.buffer.shape
         matrices = math.prod(shape[:-2])
         if len(shape) < 3 or len(view.rows) < view.buffer._matrix[0]:
             continue
-        if name == "gemm_batched" and matrices != flags.get("count"):
-            raise ValueError(f"{name}: '{param.name}' has {matrices} matrices, "
-                             f"not {flags.get('count')}")
+        if name == "gemm_batched":
+            batch_axes = batch_axes or shape[:-2]
+            if matrices != flags.get("count"):
+                raise ValueError(f"{name}: '{param.name}' has {matrices} matrices, "
+                                 f"not {flags.get('count')}")
+            if shape[:-2] != batch_axes:
+                raise ValueError(f"{name}: '{param.name}' has the leading axes {shape[:-2]}, "
+                                 f"not {batch_axes}")
         by_rows = {"gemm": param.name != "b" and not flags.get("trans_a"),
                    "trsm": param.name == "b" and not flags.get("left"),
                    "gemm_batched": True, "axpy": True, "reduce": True, "softmax": True}

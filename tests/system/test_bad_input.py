@@ -26,7 +26,7 @@ MISTAKES = {
     f"gemm in:a.npy a.npy {OUT}": "'a.npy': an argument is in:FILE",
     f"gemm in:a.npy in: {OUT}": "names no file",
     "gemm in:a.npy in:a.npy out:old.npy": "out:FILE:TYPE:SHAPE",
-    "gemm in:a.npy in:a.npy out:old.npy:f16:4x4": "'f16' is none of",
+    "gemm in:a.npy in:a.npy out:old.npy:f8:4x4": "'f8' is none of",
     "gemm in:a.npy in:a.npy out:old.npy:f32:4x-4": "'-4' is not a count",
     "gemm in:a.npy in:a.npy out:old.npy:f32:4294967296x4294967296": "overflows",
     "gemm in:a.npy in:a.npy out:old.npy:f32:10000000x10000000": "memory",

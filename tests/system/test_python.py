@@ -515,5 +515,7 @@ def test_gemm_batched_is_matmul(het, context):
     np.testing.assert_allclose(c, a @ b.swapaxes(2, 3))
     with pytest.raises(ValueError, match="'b' has 3 matrices, not 6"):
         het.gemm_batched(context, a, b.reshape(3, 12, 5), c, trans_b=True)
+    with pytest.raises(ValueError, match=r"'b' has the leading axes \(3, 2\), not \(2, 3\)"):
+        het.gemm_batched(context, a, b.reshape(3, 2, 6, 5), c, trans_b=True)
     with pytest.raises(het.Error, match="24 rows, which don't make 5 matrices"):
         het.gemm_batched(context, a.reshape(24, 5), b.reshape(36, 5), c.reshape(24, 6), count=5)

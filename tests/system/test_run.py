@@ -271,3 +271,5 @@ def test_gemm_batched_on_float16(het):
     het(*arguments, "i32:3")
     assert_array_equal(np.load("c.npy"), (a @ b).astype(np.float16))
     assert "a.npy has 3 matrices" in het(*arguments, "i32:1", status=2).stderr
+    np.save("b.npy", b.reshape(1, 3, 5, 6))
+    assert "different leading axes" in het(*arguments, "i32:3", status=2).stderr

@@ -150,6 +150,14 @@ void Job::check_batch(std::size_t index) const {
         throw Error(EINVAL, "{} has {} matrices, which isn't the count", files_[index].path,
                     matrices);
     }
+    for (const auto &earlier : std::span(files_).first(index)) {
+        if (const npy::Axes &other = earlier.array.shape();
+            other.size() > 2 &&
+            !std::equal(shape.begin(), shape.end() - 2, other.begin(), other.end() - 2)) {
+            throw Error(EINVAL, "{} and {} have different leading axes", earlier.path,
+                        files_[index].path);
+        }
+    }
 }
 
 /// To het all axes but the last are rows, which is right only if rows are independent.
