@@ -13,7 +13,6 @@
 #include <cmath>
 #include <dlfcn.h>
 #include <fstream>
-
 #include <random>
 #include <sys/mman.h>
 

@@ -14,7 +14,6 @@ void JobEvents::mark_done(Job &job) {
 }
 
 void JobEvents::announce(Deferred &deferred) {
-
     // Whoever sees a job done may count on its kernel and buffers having been let go.
     for (Job *job : deferred.finished) {
         job->detail.reset();
