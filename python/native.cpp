@@ -11,6 +11,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <cmath>
+
 namespace nb = nanobind;
 
 namespace {
@@ -238,8 +240,8 @@ void bind_buffers(nb::module_ &module) {
 
 template <class T> std::optional<Arg> cast_arg(nb::handle value) {
     T number{};
-    // An integer may become a float, but not the other way round.
-    if (!nb::try_cast(value, number, std::is_floating_point_v<T>)) {
+    // An integer may become a float, but not the other way round. NumPy warns of an overflow.
+    if (!nb::try_cast(value, number, std::is_floating_point_v<T>) || std::isinf(number)) {
         return std::nullopt;
     }
     return Arg{het::detail::to_arg(number)};

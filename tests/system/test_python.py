@@ -519,3 +519,11 @@ def test_gemm_batched_is_matmul(het, context):
         het.gemm_batched(context, a, b.reshape(3, 2, 6, 5), c, trans_b=True)
     with pytest.raises(het.Error, match="24 rows, which don't make 5 matrices"):
         het.gemm_batched(context, a.reshape(24, 5), b.reshape(36, 5), c.reshape(24, 6), count=5)
+
+
+def test_a_number_too_large_for_a_float_gives_a_warning(het, context):
+    put = het.Kernel("put", "kernel void put(float value, global float *x) { *x = value; }")
+    x = np.zeros(1, np.float32)
+    with pytest.warns(RuntimeWarning, match="overflow"):
+        context.submit(put, 1e300, x, range=1)
+    assert x[0] == np.inf
