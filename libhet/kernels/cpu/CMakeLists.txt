@@ -8,8 +8,8 @@ pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy)
 
 het_plugin(cpu-kernels blas.cpp gemm.cpp gemm_i8.cpp gemm_schedule.cpp openblas.cpp packed_gemm.cpp
   plugin.cpp rows.cpp streaming.cpp workspace.cpp)
-# Its packing loops must be vectorised. Under a sanitizer it is called as OpenBLAS is, uninstrumented.
-set_source_files_properties(packed_gemm.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fno-sanitize=all")
+# Its packing loops must be vectorised.
+set_source_files_properties(packed_gemm.cpp PROPERTIES COMPILE_OPTIONS -O3)
 target_include_directories(het-cpu-kernels SYSTEM PRIVATE ${HET_OPENBLAS_INCLUDE})
 target_link_libraries(het-cpu-kernels PRIVATE ${HET_OPENBLAS} PkgConfig::highway)
 target_link_options(het-cpu-kernels PRIVATE LINKER:--wrap=getenv)
