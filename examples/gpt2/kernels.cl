@@ -159,7 +159,7 @@ kernel void pick(int count, int context, int choices, global const float *logits
     const int lane = get_local_id(0);
     float top = -INFINITY;
     int best = 0;
-for (int first = lane; first < choices; first += 16 * 256) {
+    for (int first = lane; first < choices; first += 16 * 256) {
 #pragma unroll
         for (int step = 0; step < 16; ++step) {
             const int choice = min(first + step * 256, choices - 1);

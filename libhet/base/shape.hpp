@@ -41,7 +41,7 @@ constexpr std::size_t size_of(Type type) { return types.at(type).size; }
 
 constexpr bool is_half(Type type) { return type == HET_F16 || type == HET_BF16; }
 /// What gemm adds products of `type` in.
-constexpr Type sum_of(Type type) {
+constexpr Type accumulator_of(Type type) {
     if (type == HET_I8) {
         return HET_I32;
     }

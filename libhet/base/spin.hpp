@@ -3,8 +3,6 @@
 
 #include "base/units.hpp"
 
-#include <mutex>
-
 namespace het::core {
 
 /// One turn of a busy wait.
@@ -30,15 +28,6 @@ bool spin_until(std::chrono::nanoseconds patience, const Condition &condition) {
         }
     } while (Clock::now() < deadline);
     return false;
-}
-
-/// Spins first, for a mutex that is held for nanoseconds by threads that all arrive at once.
-inline std::unique_lock<std::mutex> lock_without_sleeping(std::mutex &mutex) {
-    std::unique_lock lock(mutex, std::try_to_lock);
-    if (!lock && !spin_until(std::chrono::microseconds(20), [&] { return lock.try_lock(); })) {
-        lock.lock();
-    }
-    return lock;
 }
 
 } // namespace het::core

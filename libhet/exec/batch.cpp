@@ -91,7 +91,7 @@ void Batch::run_job(std::uint32_t index) {
 
 void Batch::run() {
     thread_ = traced_ ? gettid() : 0;
-    // A lone job that is late holds up no other, and the clock takes longer than it may.
+    // A single job can't delay others in its batch, so the cost of reading the clock is saved.
     const auto start = size_ > 1 ? Clock::now() : never;
     // Each claim publishes the job before it, and pairs with the exchange in BatchQueue::halt().
     for (std::uint32_t index = 0;

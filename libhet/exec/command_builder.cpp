@@ -2,10 +2,9 @@
 #include "exec/command_builder.hpp"
 
 #include "base/reduction.hpp"
+#include "graph/stages.hpp"
 
 #include <utility>
-
-#include "graph/stages.hpp"
 
 namespace het::core {
 namespace {
@@ -27,7 +26,7 @@ void CommandBuilder::note_write(Command &command, const Arg &arg, const Slice &s
             }
         }
         buffer.validity.written(rect, memory, memory != host_memory ? command.self : nullptr);
-        if (command.job->kind == JobKind::kernel && !command.job->detail->completes) {
+        if (command.job->kind == JobKind::kernel && !command.job->detail->is_stage()) {
             buffer.stats.job_wrote(buffer.fraction(rect.area()));
         }
     }
@@ -185,8 +184,8 @@ void CommandBuilder::seal(Job &job) {
     // Behind a discrete device, successors can queue up now. The pool gains nothing from that, and
     // a later decision is a better one.
     jobs_.mark_placed(job, launch != nullptr && launch->backend->discrete());
-    if (detail->completes && !detail->completes->empty() && !job.failure) {
-        download({job}, stored(detail->args[output_of(*detail)]), *detail->completes,
+    if (detail->final_results && !detail->final_results->empty() && !job.failure) {
+        download({job}, stored(detail->args[output_of(*detail)]), *detail->final_results,
                  commands_.now());
     }
     for (const auto &[reader, rect] : std::exchange(detail->host_reads, {})) {

@@ -13,7 +13,7 @@ namespace {
 sched::Grain grain_of(const Command &command) {
     const JobDetail &detail = *command.job->detail;
     // Calibration times whole launches.
-    if (!detail.split_dim || detail.fused || (command.job->internal && !detail.completes)) {
+    if (!detail.split_dim || detail.fused || (command.job->internal && !detail.is_stage())) {
         return {};
     }
     const unsigned dim = *detail.split_dim;

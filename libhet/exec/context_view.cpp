@@ -71,9 +71,11 @@ bool ContextView::find_candidates(sched::JobView &view, std::span<const Seconds>
         postpone();
         return false;
     }
-    for (const Candidate &each : finder.candidates) {
-        if (ready && finder.candidates.size() > 1 && each.backend().opening == Stage::done) {
-            parts_.calibrator.measure_when_idle(each.backend());
+    if (ready && finder.candidates.size() > 1) {
+        for (const Candidate &each : finder.candidates) {
+            if (each.backend().opening == Stage::done) {
+                parts_.calibrator.measure_when_idle(each.backend());
+            }
         }
     }
     if (!finder.candidates.empty()) {
@@ -111,9 +113,9 @@ void ContextView::describe(sched::JobView &view) const {
                                            detail.slice.items() == volume(detail.slice.range));
     view.inputs_ready = detail.expected_finish - now;
     view.groups = std::max<std::uint64_t>(detail.split_groups(), 1);
-    view.may_split = detail.split_dim && free && !detail.completes && job_->due == never &&
+    view.may_split = detail.split_dim && free && !detail.is_stage() && job_->due == never &&
                      std::ranges::all_of(detail.follows, &CommandStatus::done);
-    view.is_stage = detail.completes.has_value();
+    view.is_stage = detail.is_stage();
     view.has_successors = !job_->successors.empty();
     view.more_candidates_possible = may_find_candidates(*job_);
     view.discovering = view.more_candidates_possible && parts_.discovery.begun();
@@ -249,12 +251,8 @@ void ContextView::launch(sched::JobId id, const sched::Placement &placement) {
     parts_.builder.seal(job);
 }
 
-void ContextView::run_in_stages(std::size_t candidate, bool ready) {
+void ContextView::run_in_stages(std::size_t candidate) {
     DeviceBackend &backend = finder.candidates[candidate].backend();
-    if (!ready) {
-        parts_.pipeliner.prepare(*job_, backend);
-        return;
-    }
     if (!job_->detail->affinity) {
         template_of(*job_).record->latest = &backend;
     }

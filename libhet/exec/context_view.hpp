@@ -57,7 +57,10 @@ public:
     bool prepare(std::size_t candidate) HET_LOCKED override {
         return parts_.setup.prepare(finder.candidates[candidate], *job_->detail);
     }
-    void run_in_stages(std::size_t candidate, bool ready) HET_LOCKED override;
+    void run_in_stages(std::size_t candidate) HET_LOCKED override;
+    void prepare_stages(std::size_t candidate) HET_LOCKED override {
+        parts_.pipeliner.prepare(*job_, finder.candidates[candidate].backend());
+    }
     void postpone() override { postponed_.push_back(job_); }
     void discover_devices() HET_LOCKED override { parts_.discovery.start(); }
     Seconds take_work_before_discovery() HET_LOCKED override {
@@ -81,7 +84,8 @@ public:
 
     Clock::time_point now;
     CandidateFinder finder; ///< holds the latest job's candidates
-    /// Fused jobs that their device can't take. Their members may still fit, there or elsewhere.
+    /// Jobs, and those to run in their place: a built-in's stages, or the members of a fused job
+    /// that its device can't take.
     std::vector<std::pair<Job *, std::vector<JobDesc>>> to_replace;
 
 private:

@@ -11,13 +11,6 @@ namespace {
 /// On a device that isn't polled: how long a new command may wait behind a wait for an older one.
 constexpr auto blocking_wait = std::chrono::milliseconds(1);
 
-void prefetch_bytes(const void *start, std::size_t bytes) {
-    for (std::size_t offset = 0; offset < bytes; offset += 64) {
-        __builtin_prefetch(static_cast<const char *>(start) + offset);
-    }
-    asm volatile(""); // GCC drops a call to a function that does nothing else
-}
-
 /// Another core has made the commands. Their cache misses overlap if they are all asked for at
 /// once.
 void prefetch(std::span<Command *const> commands) {

@@ -38,7 +38,7 @@ public:
         : lock_(lock), topology_(topology), catalog_(catalog), board_(board), discovery_(discovery),
           calibrator_(calibrator), pools_(pools), view_(view), scheduler_(scheduler), now_(now) {}
 
-    /// A job's only candidate isn't calibrated for it.
+    /// It doesn't wait for the candidates to be calibrated, as explain() does.
     Priced price(const JobDesc &desc) HET_UNLOCKED;
     /// One for each processor.
     std::vector<Explanation> explain(const JobDesc &desc) HET_UNLOCKED;

@@ -64,7 +64,7 @@ void JobIntake::replace(Job &job, std::span<const JobDesc> substitutes) {
         }
         detail.substitutes.push_back(
             {std::move(part), desc.work.size() / work,
-             desc.completes ? desc.args[0].view.row - detail.args[0].view.row : 0});
+             desc.is_stage() ? desc.args[0].view.row - detail.args[0].view.row : 0});
     }
     follow(job, *detail.substitutes.back().job);
 }

@@ -97,7 +97,7 @@ std::vector<JobDesc> Pipeliner::stages_on(const Job &job, const DeviceBackend &b
         stage.planned = backend.id;
         stage.affinity = detail.affinity;
         stage.weights = detail.weights;
-        stage.completes = to_host ? stage.completes : Rect{};
+        stage.final_results = to_host ? stage.final_results : Rect{};
     }
     return stages;
 }

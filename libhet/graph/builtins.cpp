@@ -147,17 +147,19 @@ template <class... Sizes> double product(Sizes... sizes) {
 struct Products {
     /// alpha is argument number `scalars`.
     Products(Binder &job, Type type, std::size_t scalars, std::uint64_t count)
-        : output(job.number(scalars + 1, sum_of(type), job.use(2) == HET_UPDATE ? 1 : 0) == 0
+        : output(job.number(scalars + 1, accumulator_of(type), job.use(2) == HET_UPDATE ? 1 : 0) ==
+                         0
                      ? HET_WRITE
                      : HET_UPDATE),
           trans_a(job.choice(scalars + 2, 1, 0) != 0), trans_b(job.choice(scalars + 3, 1, 0) != 0),
           m(trans_a ? job.view(0).cols : rows_of_each(job, 0, count)),
           k(trans_a ? rows_of_each(job, 0, count) : job.view(0).cols),
           n(trans_b ? rows_of_each(job, 1, count) : job.view(1).cols) {
-        job.number(scalars, sum_of(type), 1);
+        job.number(scalars, accumulator_of(type), 1);
         job.expect_blas_sizes();
         job.expect(1, type, count * (trans_b ? n : k), trans_b ? k : n);
-        job.expect(2, is_half(type) && job.type(2) != HET_F32 ? type : sum_of(type), count * m, n);
+        job.expect(2, is_half(type) && job.type(2) != HET_F32 ? type : accumulator_of(type),
+                   count * m, n);
     }
 
     static std::uint64_t rows_of_each(const Binder &job, std::size_t index, std::uint64_t count) {
@@ -294,12 +296,13 @@ struct Entry {
 Kernel typed(Kernel kernel, Type type) {
     kernel.type = type;
 
+    // The result of a 16-bit gemm may have either of two types, which Products checks.
+    const Type output = is_half(type) ? HET_OPAQUE : accumulator_of(type);
     for (Param &param : kernel.params) {
-        if (param.type == HET_OPAQUE) {
-            const bool input = param.kind == HET_ARG_BUFFER && !writes(param.use);
-            const bool either = param.kind == HET_ARG_BUFFER && !input && is_half(type);
-            param.type = input ? type : sum_of(type);
-            param.type = either ? HET_OPAQUE : param.type; // Products checks it
+        if (param.type == HET_OPAQUE && param.kind == HET_ARG_BUFFER) {
+            param.type = writes(param.use) ? output : type;
+        } else if (param.type == HET_OPAQUE) {
+            param.type = accumulator_of(type);
         }
         param.size = param.kind == HET_ARG_SCALAR ? size_of(param.type) : 0;
     }
@@ -314,7 +317,7 @@ std::map<Builtin, Entry> make_table() {
         const Kernel open{.name = name, .params = std::move(params), .builtin = builtin};
         Entry &entry = table[builtin] = {required, builtin == Builtin::axpy ? 1U : 0U, bind};
         for (const Type type : {HET_OPAQUE, HET_F32, HET_F64, HET_I8, HET_F16, HET_BF16}) {
-            if (sum_of(type) == type || multiplies(builtin)) {
+            if (accumulator_of(type) == type || is_gemm(builtin)) {
                 entry.kernels[type] = std::make_shared<const Kernel>(typed(open, type));
             }
         }
@@ -387,9 +390,8 @@ void bind_builtin(JobDesc &desc) {
     // A lane of a GPU computes a small tile of a product. The other kernels spread even one row
     // wide.
     constexpr double tile = 16;
-    desc.work.items = multiplies(desc.kernel->builtin)
-                          ? static_cast<double>(job.view(2).area()) / tile
-                          : desc.work.flops;
+    desc.work.items = is_gemm(desc.kernel->builtin) ? static_cast<double>(job.view(2).area()) / tile
+                                                    : desc.work.flops;
     desc.work.float64 = type == HET_F64;
 }
 

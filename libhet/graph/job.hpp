@@ -4,6 +4,7 @@
 #include "base/error.hpp"
 #include "base/fork.hpp"
 #include "base/futex.hpp"
+#include "base/prefetch.hpp"
 
 #include <array>
 #include <span>
@@ -143,12 +144,7 @@ struct alignas(16) Job {
     [[nodiscard]] std::byte *payload() { return reinterpret_cast<std::byte *>(this + 1); }
 
     /// For one that another core has touched last.
-    void prefetch() const {
-        for (std::size_t offset = 0; offset < sizeof(Job) + 64; offset += 64) {
-            __builtin_prefetch(reinterpret_cast<const char *>(this) + offset, 1);
-        }
-        asm volatile(""); // GCC drops a call to a function that does nothing else
-    }
+    void prefetch() const { prefetch_bytes<true>(this, sizeof(Job) + 64); }
 
     /// The context has one until the job has finished, so a raw pointer is valid until then.
     std::atomic<std::uint32_t> references{1};

@@ -51,8 +51,11 @@ struct JobDesc {
     std::optional<policy::Weights> weights;
     std::optional<Seconds> deadline;
     std::shared_ptr<FusedJobs> fused;
-    /// Set for a stage of a larger built-in: the results that go to the host after it, if any.
-    std::optional<Rect> completes;
+    /// Set only for a stage of a larger built-in: the part of its output that no later stage
+    /// changes, and that goes to the host after it. It may be empty.
+    std::optional<Rect> final_results;
+
+    [[nodiscard]] bool is_stage() const { return final_results.has_value(); }
 
     /// Where the program or a plan has put it, if either has.
     [[nodiscard]] std::optional<BackendId> bound_backend() const {

@@ -43,9 +43,9 @@ Arg number(double value) {
     return arg;
 }
 
-JobDesc stage(std::string_view builtin, ShortList<Arg> args, const Rect &completes = {}) {
+JobDesc stage(std::string_view builtin, ShortList<Arg> args, const Rect &final_results = {}) {
     JobDesc desc = make_desc(find_builtin(builtin), std::move(args), {});
-    desc.completes = completes;
+    desc.final_results = final_results;
     return desc;
 }
 
@@ -107,12 +107,12 @@ std::vector<JobDesc> potrf_stages(const Arg &a) {
 bool has_stages(const JobDesc &desc) {
     constexpr std::uint64_t least_side = 16 * grain;
     const Kernel &kernel = *desc.kernel;
-    if ((kernel.builtin != Builtin::gemm && kernel.builtin != Builtin::potrf) || desc.completes) {
+    if ((kernel.builtin != Builtin::gemm && kernel.builtin != Builtin::potrf) || desc.is_stage()) {
         return false;
     }
     // A narrower c would be rounded after each slab, and one that is read would be needed at once.
     if (kernel.builtin == Builtin::gemm &&
-        (sum_of(kernel.type) != kernel.type || reads(desc.args[2].use))) {
+        (accumulator_of(kernel.type) != kernel.type || reads(desc.args[2].use))) {
         return false;
     }
     return desc.slice.items() == volume(desc.slice.range) &&

@@ -10,7 +10,7 @@ namespace het::core {
 /// Whether it is a gemm or a potrf that is large enough, and isn't a stage itself.
 bool has_stages(const JobDesc &desc);
 
-/// They are to run one after another. Each has `completes` set.
+/// They are to run one after another. Each has `final_results` set.
 std::vector<JobDesc> stages_of(const JobDesc &desc);
 
 /// The index of the one argument that a gemm or a stage of any kind writes.

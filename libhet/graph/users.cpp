@@ -6,10 +6,9 @@
 namespace het::core {
 
 void UserMap::prune_newest() {
-    // Other cores have finished these jobs. GCC drops a loop that does nothing but prefetch.
+    // Other cores have finished these jobs.
     newest_.visit(whole_, [](const Rect &, const Users &users) {
-        __builtin_prefetch(users.writer.get(), 1);
-        asm volatile("");
+        prefetch_bytes<true>(users.writer.get(), 1);
     });
     newest_.prune([this](Users &users) {
         std::erase_if(users.readers, [this](const JobRef &job) { return forgettable(job); });

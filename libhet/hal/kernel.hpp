@@ -26,8 +26,8 @@ class KernelVariants;
 enum class Builtin : std::uint8_t {
     none,
     /// a, b, c, alpha, beta, trans_a, trans_b: c = alpha op(a) op(b) + beta c. X: c's columns,
-    /// Y: its rows. With beta 0, c isn't read. Sums, alpha and beta have the type sum_of(), and so
-    /// has c, unless it has a's 16-bit type. Sums of integers wrap.
+    /// Y: its rows. With beta 0, c isn't read. Sums, alpha and beta have the type accumulator_of(),
+    /// and so has c, unless it has a's 16-bit type. Sums of integers wrap.
     gemm,
     /// alpha, x, y: y += alpha x, of one shape. X: columns, Y: rows.
     axpy,
@@ -53,7 +53,7 @@ enum class Builtin : std::uint8_t {
     gemm_batched,
 };
 
-constexpr bool multiplies(Builtin builtin) {
+constexpr bool is_gemm(Builtin builtin) {
     return builtin == Builtin::gemm || builtin == Builtin::gemm_batched;
 }
 

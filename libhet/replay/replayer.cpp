@@ -76,10 +76,9 @@ void Replayer::plan_when_due(Graph &graph, std::span<Buffer *const> buffers) {
         });
     }
     // Times are learned fast at first, and then hardly change.
-    if (lost || graph.replays == 0 || std::has_single_bit(graph.replays) ||
-        graph.plan.has_trial()) {
+    const bool due = std::has_single_bit(graph.replays);
+    if (lost || graph.replays == 0 || due || graph.plan.has_trial()) {
         const Seconds so_far = graph.plan.makespan() * static_cast<double>(graph.replays);
-        const bool due = std::has_single_bit(graph.replays);
         graph.plan.revise(
             graph.recording,
             plan_input(graph.recording, due ? so_far * tuning::replay_trial_share : Seconds{}),

@@ -93,9 +93,10 @@ public:
     virtual SliceTimes slice_times(std::size_t candidate, const policy::Option &option) = 0;
 
     virtual void launch(JobId job, const Placement &placement) = 0;
-    /// For a candidate with stages. If they are ready, it submits them in the job's place, and else
-    /// it prepares them for later jobs.
-    virtual void run_in_stages(std::size_t /*candidate*/, bool /*ready*/) {}
+    /// Submits the job's stages in its place.
+    virtual void run_in_stages(std::size_t /*candidate*/) {}
+    /// Has the kernels of its stages compiled in the background, for later jobs.
+    virtual void prepare_stages(std::size_t /*candidate*/) {}
     /// The view reports the slices' ends to `split`, which lives until end_split().
     virtual void begin_split(Split & /*split*/) {}
     virtual void launch_slice(Split &split, const Placement &placement,

@@ -233,12 +233,12 @@ void Scheduler::place(std::size_t candidate, Clock::time_point now) {
         splitter_.begin({.job = job.id, .groups = job.groups, .on_one_device = true}, now);
         return;
     }
-    if (const auto stages = job.candidates[candidate].stages;
-        stages != CandidateView::Stages::none) {
-        view_.run_in_stages(candidate, stages == CandidateView::Stages::ready);
-        if (stages == CandidateView::Stages::ready) {
-            return;
-        }
+    if (job.candidates[candidate].stages == CandidateView::Stages::ready) {
+        view_.run_in_stages(candidate);
+        return;
+    }
+    if (job.candidates[candidate].stages == CandidateView::Stages::wanted) {
+        view_.prepare_stages(candidate);
     }
     const policy::Option &option = choices_.options[candidate];
     Placement placement{.candidate = candidate,

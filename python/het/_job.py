@@ -17,7 +17,7 @@ _HELD = Buffer, View
 
 
 class Options(TypedDict, total=False):
-    """Of a job. By default the range is enough to go once through the first output."""
+    """Of a job. By default the range is inferred from the kernel."""
     range: Range
     group: Range
     device: str | None

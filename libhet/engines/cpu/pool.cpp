@@ -72,7 +72,7 @@ void Pool::push(Task task, unsigned copies) {
     }
     Queue &queue = queues_[own_queue()];
     {
-        const auto lock = lock_without_sleeping(queue.mutex);
+        const std::scoped_lock lock(queue.mutex);
         for (unsigned copy = 1; copy < copies; ++copy) {
             queue.tasks.push_back(task);
         }
@@ -114,7 +114,7 @@ Pool::Task Pool::take_task() {
         if (queue.size.load(std::memory_order_relaxed) == 0) {
             continue;
         }
-        const auto lock = lock_without_sleeping(queue.mutex);
+        const std::scoped_lock lock(queue.mutex);
         if (queue.tasks.empty()) {
             continue;
         }

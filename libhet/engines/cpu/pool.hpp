@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "base/futex.hpp"
+#include "base/mutex.hpp"
 
 #include <atomic>
 #include <deque>
@@ -89,7 +89,7 @@ public:
 
 private:
     struct alignas(64) Queue {
-        std::mutex mutex; ///< protects tasks
+        Mutex mutex; ///< protects tasks
         std::deque<Task> tasks;
         std::atomic<std::size_t> size{0};
     };

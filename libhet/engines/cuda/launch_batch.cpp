@@ -7,7 +7,7 @@ namespace {
 /// Longer graphs are hardly faster, and more lengths would need more graphs.
 constexpr std::array<std::size_t, 2> graph_lengths{16, 4};
 /// Building a graph takes as long as launching its kernels singly about this often.
-constexpr unsigned sightings_before_building = 4;
+constexpr unsigned occurrences_before_building = 4;
 /// Past so many kinds or sequences, all are forgotten.
 constexpr std::size_t most_remembered = 512;
 
@@ -88,7 +88,7 @@ bool LaunchBatch::launch_as_graph(std::span<const Held> run) {
     }
     Graph &graph = graphs_[sequence_];
     try {
-        if (!graph.executable && ++graph.sightings == sightings_before_building) {
+        if (!graph.executable && ++graph.occurrences == occurrences_before_building) {
             graph.builder = std::make_unique<GraphBuilder>();
             for (const Held &held : run) {
                 graph.builder->launch(restore(held));

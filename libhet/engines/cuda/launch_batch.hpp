@@ -44,7 +44,7 @@ private:
     };
     /// For one sequence of kinds.
     struct Graph {
-        unsigned sightings = 0;
+        unsigned occurrences = 0;
         std::unique_ptr<GraphBuilder> builder;
         Executable executable;
     };

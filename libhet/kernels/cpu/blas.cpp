@@ -133,7 +133,6 @@ void openblas_gemm(const Product &product) {
 Function dense_function(const Kernel &kernel) {
     const bool single = kernel.type == HET_F32;
     switch (kernel.builtin) {
-
     case Builtin::trsm:
         return single ? trsm<float> : trsm<double>;
     case Builtin::syrk:

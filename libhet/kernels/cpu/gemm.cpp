@@ -94,7 +94,7 @@ Product product_of(const GemmArgs &args, std::size_t index) {
         return transposed ? stored.transposed() : stored;
     };
     const auto number = [&](const Binding &scalar) {
-        return with_type(sum_of(args.a.memory->shape().type),
+        return with_type(accumulator_of(args.a.memory->shape().type),
                          [&]<class T>(T) { return static_cast<double>(scalar.scalar<T>()); });
     };
     return {matrix(args.a, args.trans_a), matrix(args.b, args.trans_b), matrix(args.c, false),

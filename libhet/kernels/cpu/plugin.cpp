@@ -15,7 +15,7 @@ private:
 };
 
 Function function_for(const Kernel &kernel) {
-    if (multiplies(kernel.builtin)) {
+    if (is_gemm(kernel.builtin)) {
         return gemm;
     }
     for (const Function function : {dense_function(kernel), streaming_function(kernel)}) {

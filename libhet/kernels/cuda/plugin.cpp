@@ -7,7 +7,7 @@ void het_cuda_builtin(const het::core::Kernel &kernel, const het::core::cuda::Ta
     switch (kernel.builtin) {
     case Builtin::gemm:
     case Builtin::gemm_batched:
-        program = kernel.builtin == Builtin::gemm && sum_of(kernel.type) == kernel.type
+        program = kernel.builtin == Builtin::gemm && accumulator_of(kernel.type) == kernel.type
                       ? cuda::make_gemm(kernel.type, target)
                       : cuda::make_mixed_gemm(kernel.type, std::move(program));
         break;

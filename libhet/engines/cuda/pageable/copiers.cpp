@@ -16,6 +16,15 @@ constexpr std::size_t part_bytes = 64U << 10U;
 /// Threads spin for longer than the link takes to free a slot, so none sleeps during a transfer.
 constexpr auto spin_time = 200us;
 
+/// Spins first, because the mutex is held for nanoseconds by threads that all arrive at once.
+std::unique_lock<std::mutex> lock_without_sleeping(std::mutex &mutex) {
+    std::unique_lock lock(mutex, std::try_to_lock);
+    if (!lock && !spin_until(20us, [&] { return lock.try_lock(); })) {
+        lock.lock();
+    }
+    return lock;
+}
+
 } // namespace
 
 struct Copiers::Work {
