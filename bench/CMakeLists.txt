@@ -43,6 +43,7 @@ endif()
 configure_file(gemm_peer.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/het-peer-gemm.py COPYONLY)
 
 add_subdirectory(driver)
+add_subdirectory(exec)
 add_subdirectory(first)
 add_subdirectory(gpt2)
 add_subdirectory(graph)

@@ -2,6 +2,7 @@
 // het-bench FILE.json [AREA [NAME]]
 #include "driver/driver.hpp"
 #include "energy.hpp"
+#include "exec/exec.hpp"
 #include "graph/graph.hpp"
 #include "harness.hpp"
 #include "sharing/sharing.hpp"
@@ -56,6 +57,8 @@ constexpr std::array benchmarks{
 #endif
     Benchmark{"sharing", "", bench::sharing::between_processes},
     Benchmark{tuning, "sharing/latency", bench::sharing::latency_settings},
+    Benchmark{"exec", "", bench::exec::unmodified_programs},
+    Benchmark{tuning, "exec/latency", bench::exec::latency_settings},
     Benchmark{"driver", "vm/cpu", bench::driver_on_cpu},
     Benchmark{"driver", "vm/gpu", bench::driver_on_gpu},
     Benchmark{"gpt2", "", bench::gpt2_against_pytorch},
@@ -94,7 +97,7 @@ int run(const std::string &file, std::string_view area, const std::string &filte
         fmt::print(
             stderr,
             "het-bench: there are no benchmarks in the area '{}'; try kernels, source, placement, "
-            "first, graph, driver, sharing, gpt2 or sim\n",
+            "first, graph, driver, sharing, exec, gpt2 or sim\n",
             area);
         return 2;
     }

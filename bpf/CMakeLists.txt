@@ -7,7 +7,7 @@ find_program(BPFTOOL bpftool PATHS /usr/sbin REQUIRED)
 string(REGEX REPLACE "^x86_64$" x86 arch ${CMAKE_SYSTEM_PROCESSOR})
 string(REGEX REPLACE "^aarch64$" arm64 arch ${arch})
 file(GLOB contracts ${PROJECT_SOURCE_DIR}/uapi/*.h)
-foreach(name cores driver library)
+foreach(name driver library)
   add_custom_command(OUTPUT ${name}.skel.h
     COMMAND ${BPF_CLANG} -target bpf -D__TARGET_ARCH_${arch} -D__${CMAKE_SYSTEM_PROCESSOR}__ -O2 -g -Wall -Werror
       -I${PROJECT_SOURCE_DIR}/uapi -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
@@ -18,7 +18,7 @@ foreach(name cores driver library)
     DEPENDS ${name}.bpf.c common.bpf.h maps.h ${contracts})
 endforeach()
 
-add_library(het_probe STATIC probe.cpp cores.skel.h driver.skel.h library.skel.h)
+add_library(het_probe STATIC probe.cpp driver.skel.h library.skel.h)
 target_include_directories(het_probe PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/uapi)
 target_include_directories(het_probe SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(het_probe PRIVATE PkgConfig::libbpf)

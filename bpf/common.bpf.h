@@ -27,7 +27,8 @@ HET_MAP(het_devices, BPF_MAP_TYPE_HASH, 256, __u32, struct het_counts);
 HET_MAP(het_engines, BPF_MAP_TYPE_LRU_HASH, 512, struct het_engine_key, struct het_counts);
 HET_MAP(het_processes, BPF_MAP_TYPE_LRU_HASH, 4096, struct het_process_key, struct het_counts);
 HET_MAP(het_kernels, BPF_MAP_TYPE_LRU_HASH, 8192, struct het_kernel_key, struct het_counts);
-HET_MAP(het_cpus, BPF_MAP_TYPE_LRU_HASH, 4096, __u32, struct het_cpu_use);
+/* Only het-schedd writes to this one. */
+HET_MAP(het_programs, BPF_MAP_TYPE_LRU_HASH, 4096, struct het_process_key, struct het_program_use);
 
 /* Too large for the stack. */
 static const struct het_counts zeros;
@@ -39,12 +40,6 @@ static __always_inline void *find_or_add(void *map, const void *key) {
     }
     bpf_map_update_elem(map, key, &zeros, BPF_NOEXIST);
     return bpf_map_lookup_elem(map, key);
-}
-
-/* From now on, the scheduler's programs count the calling process. */
-static __always_inline void watch_caller(void) {
-    const __u32 pid = bpf_get_current_pid_tgid() >> 32;
-    find_or_add(&het_cpus, &pid);
 }
 
 #endif

@@ -90,7 +90,6 @@ int BPF_PROG(het_on_submit, const struct het_job *job) {
     if (job && job->op == HET_OP_LAUNCH) {
         COUNT_ONE(of_device(job->hdev), jobs_submitted);
         COUNT_ONE(of_process(job), jobs_submitted);
-        watch_caller();
     }
     return 0;
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// Takes the totals that libhet shows at its USDT probe, and adds what is new in them to the sums.
+// Takes the totals that libhet or the shim shows at its USDT probe, and adds what is new in them to
+// the sums.
 #include "common.bpf.h"
 
 #include <linux/ptrace.h>
@@ -38,7 +39,6 @@ int BPF_USDT(het_on_batch, const struct het_tally *tally) {
     read_name(kernel.kernel, sizeof tally->kernel, tally->kernel);
     struct het_process_key process = {.pid = kernel.pid};
     __builtin_memcpy(process.device, kernel.device, sizeof process.device);
-    watch_caller();
 
     __u64 *latest = find_or_add(&het_kernels, &kernel);
     __u64 *of_engine = NULL;

@@ -23,20 +23,18 @@ struct het_kernel_key {
     char kernel[HET_KERNEL_NAME_SIZE + 4]; /* leaves no padding */
 };
 
-/* What the threads of a process have had of the host's cores, since its first counted work. */
-struct het_cpu_use {
-    char comm[16];
-    __u64 running_ns;
-    __u64 waiting_ns; /* for a core */
-    __u64 switches;
-    /* These stay 0 where the machine has no such perf event. */
-    __u64 cycles;
-    __u64 instructions;
-    __u64 stalled_cycles;
+/* het-schedd's account of a process on a device. Its pids are of the daemon's namespace. */
+struct het_program_use {
+    char name[16];
+    __u32 program;  /* the first process of its `het exec`, or 0 */
+    __u32 governed; /* 0: only its name and memory are known */
+    __u64 launches;
+    __u64 busy_ns;
+    __u64 memory_bytes;
+    __u64 energy_uj;
+    /* These two are of the whole process, and the same for each of its devices. */
+    __u64 cpu_ns;
+    __u64 cpu_energy_uj;
 };
-
-/* The last three of those, in that order. */
-#define HET_PERF_EVENTS 3
-#define HET_MAX_CPUS 1024
 
 #endif

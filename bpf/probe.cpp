@@ -3,15 +3,12 @@
 
 #define _Bool bool // NOLINT(*-reserved-*): the skeletons are C
 
-#include <cores.skel.h>
 #include <driver.skel.h>
 #include <library.skel.h>
 
 #include <bpf/bpf.h>
-#include <linux/perf_event.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <system_error>
 
@@ -19,7 +16,7 @@ namespace het::bpf {
 namespace {
 
 constexpr std::array shared_maps{"het_devices", "het_engines", "het_processes", "het_kernels",
-                                 "het_cpus"};
+                                 "het_programs"};
 
 void check(int result, const char *what) {
     if (result < 0) {
@@ -27,25 +24,7 @@ void check(int result, const char *what) {
     }
 }
 
-/// The map keeps the event open.
-void add_event(bpf_map *events, int cpu, int index, const PerfEvent &event) {
-    perf_event_attr attributes{
-        .type = event.type, .size = sizeof attributes, .config = event.config};
-    const auto file = static_cast<int>(
-        syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC));
-    if (file >= 0) {
-        const int key = (cpu * HET_PERF_EVENTS) + index;
-        bpf_map_update_elem(bpf_map__fd(events), &key, &file, BPF_ANY);
-        close(file);
-    }
-}
-
 } // namespace
-
-const std::array<PerfEvent, HET_PERF_EVENTS> Probe::hardware_events{
-    {{PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES},
-     {PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS},
-     {PERF_TYPE_HARDWARE, PERF_COUNT_HW_STALLED_CYCLES_BACKEND}}};
 
 Probe::~Probe() {
     if (pinned_in_.empty()) {
@@ -88,25 +67,19 @@ void Probe::attach_driver() {
     keep(part, part->obj);
 }
 
-void Probe::attach_library(const std::filesystem::path &library) {
+void Probe::attach_libraries(const std::vector<std::filesystem::path> &libraries) {
     const auto part =
         load(het_library__open(), het_library__destroy, "it needs CAP_BPF and CAP_PERFMON");
-    part->links.het_on_batch = bpf_program__attach_usdt(part->progs.het_on_batch, -1,
+    std::vector<std::shared_ptr<void>> links;
+    for (const auto &library : libraries) {
+        bpf_link *const link = bpf_program__attach_usdt(part->progs.het_on_batch, -1,
                                                         library.c_str(), "het", "batch", nullptr);
-    check(part->links.het_on_batch != nullptr ? 0 : -errno, "it needs uprobes and CAP_SYS_ADMIN");
-    keep(part, part->obj);
-}
-
-void Probe::attach_cores(const std::array<PerfEvent, HET_PERF_EVENTS> &events) {
-    const auto part = load(het_cores__open(), het_cores__destroy,
-                           "it needs CAP_BPF, CAP_PERFMON and a kernel with BTF");
-    for (int cpu = 0; cpu < std::min(libbpf_num_possible_cpus(), HET_MAX_CPUS); ++cpu) {
-        for (int index = 0; index < HET_PERF_EVENTS; ++index) {
-            add_event(part->maps.het_events, cpu, index, events.at(index));
-        }
+        check(link != nullptr ? 0 : -errno, "it needs uprobes and CAP_SYS_ADMIN");
+        links.emplace_back(link, bpf_link__destroy);
     }
-    check(het_cores__attach(part.get()), "can't attach it");
-    keep(part, part->obj);
+    // A link must be destroyed before its program.
+    keep(std::make_shared<std::pair<std::shared_ptr<void>, decltype(links)>>(part, links),
+         part->obj);
 }
 
 void Probe::pin(const std::filesystem::path &folder) {
@@ -156,9 +129,8 @@ std::vector<std::pair<het_process_key, het_counts>> Probe::processes() const {
     return entries<het_process_key, het_counts>("het_processes");
 }
 
-std::map<unsigned, het_cpu_use> Probe::cpu_uses() const {
-    const auto all = entries<unsigned, het_cpu_use>("het_cpus");
-    return {all.begin(), all.end()};
+void Probe::set_program(const het_process_key &key, const het_program_use &use) const {
+    bpf_map__update_elem(map("het_programs"), &key, sizeof key, &use, sizeof use, BPF_ANY);
 }
 
 } // namespace het::bpf

@@ -3,7 +3,6 @@
 
 #include "maps.h"
 
-#include <array>
 #include <filesystem>
 #include <map>
 #include <memory>
@@ -15,13 +14,7 @@ struct bpf_object;
 
 namespace het::bpf {
 
-/// As perf_event_open() knows it.
-struct PerfEvent {
-    std::uint32_t type;
-    std::uint64_t config;
-};
-
-/// The work monitor's BPF programs, in three parts that share their maps. Each attach call either
+/// The work monitor's BPF programs, in two parts that share their maps. Each attach call either
 /// attaches its part or throws std::system_error and changes nothing.
 class Probe {
 public:
@@ -32,10 +25,8 @@ public:
 
     /// The module can't be unloaded from then on.
     void attach_driver();
-    /// To every process that has this file of libhet loaded, now or later.
-    void attach_library(const std::filesystem::path &library);
-    /// Cycles, instructions and stalls are counted by `events`, as far as the machine has those.
-    void attach_cores(const std::array<PerfEvent, HET_PERF_EVENTS> &events = hardware_events);
+    /// To every process that has one of these files loaded, now or later.
+    void attach_libraries(const std::vector<std::filesystem::path> &libraries);
 
     /// Pins the maps in place of any that a killed process left there. A part must be attached.
     void pin(const std::filesystem::path &folder);
@@ -45,11 +36,11 @@ public:
     /// Of the devices that programs drive themselves, as they tell it.
     [[nodiscard]] std::map<std::string, het_counts> engines() const;
     [[nodiscard]] std::vector<std::pair<het_process_key, het_counts>> processes() const;
-    [[nodiscard]] std::map<unsigned, het_cpu_use> cpu_uses() const;
+
+    /// Writes an entry of het_programs. A part must be attached.
+    void set_program(const het_process_key &key, const het_program_use &use) const;
 
 private:
-    static const std::array<PerfEvent, HET_PERF_EVENTS> hardware_events;
-
     template <class Skeleton>
     std::shared_ptr<Skeleton> load(Skeleton *opened, void (*destroy)(Skeleton *),
                                    const char *needs);

@@ -20,7 +20,8 @@ endfunction()
 
 # The decisions, which the simulator links too.
 add_library(het_policy STATIC policy/cost.cpp policy/heft.cpp policy/history.cpp
-  policy/list_schedule.cpp policy/power_fit.cpp policy/refine.cpp policy/sharing.cpp policy/split.cpp
+  policy/list_schedule.cpp policy/power_fit.cpp policy/power_split.cpp policy/refine.cpp
+  policy/sharing.cpp policy/split.cpp
   sched/choices.cpp sched/scheduler.cpp sched/splitter.cpp)
 target_compile_options(het_policy PRIVATE -fno-semantic-interposition)
 if(HET_SANITIZE)
@@ -42,7 +43,7 @@ add_library(het_core STATIC ${layers}
   engines/cpu/cores.cpp engines/cpu/device.cpp engines/cpu/native.cpp engines/cpu/pool.cpp
   engines/cpu/code.cpp engines/cpu/partitioner.cpp engines/cpu/source.cpp
   engines/cpu/pools.cpp engines/cpu/team.cpp model/simulated_device.cpp model/simulated_work.cpp
-  sharing/lease_client.cpp sharing/lease_gate.cpp)
+  sharing/lease_client.cpp sharing/lease_gate.cpp sharing/usage_probe.cpp)
 target_compile_definitions(het_core PRIVATE HET_VERSION="${PROJECT_VERSION}")
 target_include_directories(het_core PRIVATE ${PROJECT_SOURCE_DIR}/uapi)
 target_compile_options(het_core PRIVATE -fno-semantic-interposition)

@@ -54,15 +54,10 @@ bool send_welcome(int socket, int error, std::span<const int> descriptors) {
     return sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL) == sizeof welcome;
 }
 
-template <class T> std::optional<T> read_once(const board::layout::Section<T> &section) {
-    const auto sequence = board::layout::load(section.sequence);
-    return sequence != 0 ? section.read(sequence) : std::nullopt;
-}
-
 } // namespace
 
 Client::Client(core::Descriptor socket, Credentials who, std::uint64_t number,
-               std::optional<gid_t> realtime_group)
+               const board::Rights &rights)
     : credentials(std::move(who)), id(number), socket_(std::move(socket)),
       doorbell_(core::take_or_throw(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "make", "an eventfd")) {
     const auto report = make_page("het-report", sizeof(board::Report));
@@ -72,7 +67,7 @@ Client::Client(core::Descriptor socket, Credentials who, std::uint64_t number,
     seal(report, 0);
     seal(leases, F_SEAL_FUTURE_WRITE);
     answered_ = Clock::now();
-    allow(realtime_group);
+    allow(rights);
     if (!send_welcome(socket_.get(), 0, std::array{report.get(), leases.get(), doorbell_.get()})) {
         throw core::file_error("welcome", "a client");
     }
@@ -93,10 +88,21 @@ Client::~Client() {
 
 void Client::reject(const core::Descriptor &socket) { send_welcome(socket.get(), EUSERS, {}); }
 
-void Client::allow(std::optional<gid_t> realtime_group) {
-    best_class_ = credentials.may_be_realtime(realtime_group) ? policy::Class::realtime
-                                                              : policy::Class::interactive;
+void Client::allow(const board::Rights &rights) {
+    best_class_ = credentials.may_be_realtime(rights.realtime_group) ? policy::Class::realtime
+                                                                     : policy::Class::interactive;
     leases_->best_class.set(static_cast<std::uint32_t>(best_class_));
+    max_weight_ = credentials.sys_nice ? policy::Terms::max_weight : rights.max_weight;
+    leases_->max_weight.set(max_weight_);
+}
+
+board::ProgramUse Client::row() const {
+    return {.name = board::to_name(credentials.name),
+            .client = id,
+            .pid = static_cast<std::uint32_t>(credentials.pid),
+            .uid = credentials.uid,
+            .priority = static_cast<std::uint16_t>(terms_.priority),
+            .weight = terms_.weight};
 }
 
 bool Client::read_report(Clock::time_point now) {
@@ -109,8 +115,10 @@ bool Client::read_report(Clock::time_point now) {
         terms_.priority = std::max(static_cast<policy::Class>(priority), best_class_);
     }
     if (weight >= 1 && weight <= policy::Terms::max_weight) {
-        terms_.weight = weight;
+        terms_.weight = std::min(weight, max_weight_);
     }
+    role_ = std::min(report_->role.get(), board::Role::launcher);
+    program_ = report_->program.get();
     const std::uint32_t echo = report_->echo.get();
     if (std::exchange(echo_, echo) != echo || echo == leases_->bell) {
         answered_ = now;
@@ -121,7 +129,7 @@ bool Client::read_report(Clock::time_point now) {
 }
 
 std::optional<board::Identity> Client::identity(std::size_t slot) const {
-    const auto identity = read_once(report_->identities.at(slot));
+    const auto identity = report_->identities.at(slot).read();
     return identity && board::valid_name(board::text_of(identity->name)) &&
                    identity->kind <= HET_DEVICE_ACCELERATOR && identity->units != 0
                ? identity
@@ -130,7 +138,7 @@ std::optional<board::Identity> Client::identity(std::size_t slot) const {
 
 std::optional<std::pair<std::uint64_t, board::MachineProfile>>
 Client::profile(std::size_t slot) const {
-    if (const auto raw = read_once(report_->profiles.at(slot))) {
+    if (const auto raw = report_->profiles.at(slot).read()) {
         if (auto known = board::layout::decode(*raw)) {
             return std::pair(raw->key, std::move(*known));
         }
@@ -163,15 +171,24 @@ policy::Demand Client::demand(std::size_t slot, unsigned units, Progress &progre
     demand.wanted = bounded(backlog.wanted.get(), units) / units;
     demand.running = bounded(backlog.running.get(), units) / units;
     demand.backlog = Seconds(bounded(backlog.seconds.get(), longest_backlog_s));
+    demand.grain = Seconds(bounded(backlog.grain_seconds.get(), longest_backlog_s));
     if (const std::uint64_t due = backlog.due_ns.get(); due != 0) {
         demand.due = board::layout::decode_time(due);
     }
     return demand;
 }
 
-void Client::grant(std::size_t slot, const policy::Claim &claim, unsigned units,
-                   Clock::time_point now) {
-    const policy::Grant &grant = claim.grant;
+std::int64_t Client::memory_bytes(std::size_t slot) const {
+    const auto bytes = static_cast<std::int64_t>(report_->backlogs.at(slot).memory_bytes.get());
+    return role_ == board::Role::shim ? std::max<std::int64_t>(bytes, 0) : -1;
+}
+
+void Client::tell_name(std::size_t slot, std::string_view name) {
+    leases_->leases.at(slot).name.update(board::to_name(name));
+}
+
+void Client::grant(std::size_t slot, const policy::Grant &grant, const policy::Demand &demand,
+                   unsigned units, Clock::time_point now) {
     board::Lease &lease = leases_->leases.at(slot);
     const auto room = static_cast<std::uint32_t>(std::lround(grant.room * units));
     lease.room.set(room);
@@ -195,7 +212,7 @@ void Client::grant(std::size_t slot, const policy::Claim &claim, unsigned units,
     double &least = seen_.at(slot).least_room;
     const double usable = grant.handover > 0s ? 0 : grant.room;
     least = std::min(least, usable);
-    if (claim.demand.wanted > least && usable > least) {
+    if (demand.wanted > least && usable > least) {
         least = usable;
         to_ring_ = true;
     }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "credentials.hpp"
 
-#include "base/descriptor.hpp"
+#include "processes.hpp"
 
 #include <linux/capability.h>
 #include <sys/socket.h>
@@ -58,8 +58,12 @@ Credentials Credentials::of_peer(int socket) {
     }
     Credentials result{peer.pid, peer.uid, groups_of(socket), has_sys_nice(peer)};
     result.groups.push_back(peer.gid);
-    std::getline(std::ifstream(fmt::format("/proc/{}/comm", peer.pid)), result.name);
+    result.name = name_of_process(peer.pid);
     return result;
+}
+
+core::Descriptor Credentials::open_process() const {
+    return core::Descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
 }
 
 bool Credentials::may_be_realtime(std::optional<gid_t> realtime_group) const {

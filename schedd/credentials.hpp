@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "base/descriptor.hpp"
+
 #include <sys/types.h>
 
 #include <optional>
@@ -20,6 +22,8 @@ struct Credentials {
     /// Throws an Error if the kernel doesn't say.
     static Credentials of_peer(int socket);
 
+    /// A pidfd, which is empty if the process has ended or is outside the namespace.
+    [[nodiscard]] core::Descriptor open_process() const;
     [[nodiscard]] bool may_be_realtime(std::optional<gid_t> realtime_group) const;
     /// Whether its names and measurements of devices may serve the whole machine.
     [[nodiscard]] bool trusted() const;

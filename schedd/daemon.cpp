@@ -48,6 +48,9 @@ class Daemon {
 public:
     Daemon(Options options, const board::Config &config) : options_(std::move(options)) {
         apply(config);
+        for (const Uuid &gpu : core::energy::nvml_gpus()) {
+            machine_.add_gpu(gpu);
+        }
         status_ = {.snapshot = config, .activity = {.probe_attached = monitor_.attached()}};
         // Last, so that whoever waits for the board to appear can connect, and has all its jobs
         // counted.
@@ -89,7 +92,7 @@ private:
             metrics_ =
                 config.metrics_port != 0 ? std::make_unique<Metrics>(config.metrics_port) : nullptr;
         }
-        server_.allow(config.realtime_group);
+        server_.allow(config.rights);
         lowers_frequencies_ = config.lower_cpu_frequencies;
         machine_.configure(config);
     }
@@ -127,6 +130,7 @@ private:
         }
         if (auto usage = machine_.usage(); usage != status_.usage) {
             writer_->publish(usage);
+            monitor_.publish(usage.programs);
             status_.usage = std::move(usage);
         }
         if (metrics_) {

@@ -16,37 +16,34 @@ using core::Watts;
 constexpr auto holder_ping = 20ms;
 constexpr auto waiter_ping = 100ms;
 
-constexpr Seconds time_constant{0.7};
 /// An energy counter that has given no reading for this long is taken to be gone.
 constexpr Seconds counter_silence{10};
 
-/// An exponential moving average that reaches exactly zero once the values stay at zero.
-double moving_average(double mean, double value, Seconds elapsed) {
-    mean += (value - mean) * -std::expm1(-elapsed / time_constant);
-    return value == 0 && mean < 1e-3 ? 0 : mean;
-}
-
-board::ProgramState state_of(const Client &client, const policy::Claim &claim) {
+board::ProgramState state_of(const Attachment &attachment, const policy::Claim &claim) {
     using enum board::ProgramState;
-    if (client.unresponsive()) {
+    if (attachment.client->unresponsive()) {
         return unresponsive;
     }
-    if (claim.demand.wanted == 0 && !claim.demand.active) {
+    if (attachment.demand.wanted == 0 && !attachment.demand.active) {
         return idle;
     }
     return claim.grant.room == 0 ? held : running;
 }
 
-} // namespace
-
-board::ProgramUse use_of(const Client &client) {
-    return {.name = board::to_name(client.credentials.name),
-            .client = client.id,
-            .pid = static_cast<std::uint32_t>(client.credentials.pid),
-            .uid = client.credentials.uid,
-            .priority = static_cast<std::uint16_t>(client.terms().priority),
-            .weight = client.terms().weight};
+/// A process that uses libhet under `het exec` has one row for both of its clients.
+void merge(board::ProgramUse &context, const board::ProgramUse &shim) {
+    context.state = std::max(context.state, shim.state);
+    context.share += shim.share;
+    context.watts += context.watts >= 0 ? shim.watts : 0;
+    context.backlog_s += shim.backlog_s;
+    context.busy_s += shim.busy_s;
+    context.held_s = std::max(context.held_s, shim.held_s);
+    context.joules += shim.joules;
+    context.launches += shim.launches;
+    context.memory_bytes = shim.memory_bytes;
 }
+
+} // namespace
 
 Device::Device(const board::Identity &identity, uid_t user, unsigned cores)
     : added_by(user), identity_(identity), cores_(cores) {}
@@ -63,64 +60,121 @@ unsigned Device::units() const {
                      : static_cast<unsigned>(std::min<std::uint64_t>(identity_.units, cores_));
 }
 
-void Device::attach(Client &client, std::size_t index, const board::Identity &identity) {
+bool Device::has(const std::function<bool(const Client &)> &matches) const {
+    return std::ranges::any_of(tenants_, [&](const Tenant &tenant) {
+        return std::ranges::any_of(tenant.members,
+                                   [&](const Attachment &each) { return matches(*each.client); });
+    });
+}
+
+Tenant::Key Device::key_of(const Client &client) const {
+    if (is_cores() || client.program() == 0) {
+        return {.client = client.id};
+    }
+    return {.program = client.program(), .uid = client.credentials.uid, .terms = client.terms()};
+}
+
+Tenant &Device::tenant_of(const Client &client) {
+    const Tenant::Key key = key_of(client);
+    const auto found = std::ranges::find(tenants_, key, &Tenant::key);
+    return found != tenants_.end() ? *found : tenants_.emplace_back(key);
+}
+
+void Device::attach(Client &client, std::size_t slot, const board::Identity &identity) {
     identity_.units = std::max(identity_.units, identity.units);
     identity_.kind = client.credentials.trusted() ? identity.kind : identity_.kind;
     // A client gets only one entry, or it could take several shares.
-    if (std::ranges::count(attachments_, &client, &Attachment::client) == 0) {
-        claims_.push_back(&attachments_.emplace_back(Attachment{&client, index}).claim);
+    if (!has([&](const Client &each) { return &each == &client; })) {
+        tenant_of(client).members.push_back({&client, slot});
     }
 }
 
 void Device::detach(const Client &client) {
-    const auto found = std::ranges::find(attachments_, &client, &Attachment::client);
-    if (found == attachments_.end()) {
-        return;
+    for (Tenant &tenant : tenants_) {
+        const auto found = std::ranges::find(tenant.members, &client, &Attachment::client);
+        if (found != tenant.members.end()) {
+            found->client->demand(found->slot, units(), found->fresh);
+            total_ += found->fresh;
+            tenant.members.erase(found);
+        }
     }
-    found->client->demand(found->index, units(), found->fresh);
-    total_.launches += found->fresh.launches;
-    total_.busy += found->fresh.busy;
-    std::erase(claims_, &found->claim);
-    attachments_.erase(found);
+    tenants_.remove_if([](const Tenant &each) { return each.members.empty(); });
+}
+
+/// A client whose terms have changed may belong to another tenant.
+void Device::regroup() {
+    for (Tenant &tenant : tenants_) {
+        for (auto next = tenant.members.begin(); next != tenant.members.end();) {
+            if (const auto member = next++; key_of(*member->client) != tenant.key) {
+                auto &others = tenant_of(*member->client).members;
+                others.splice(others.end(), tenant.members, member);
+            }
+        }
+    }
+    tenants_.remove_if([](const Tenant &each) { return each.members.empty(); });
 }
 
 Clock::time_point Device::decide(const policy::SharingRules &rules, Clock::time_point now) {
-    for (Attachment &attachment : attachments_) {
-        attachment.sampled = attachment.sampled || !attachment.claim.grant.watched;
-        attachment.claim.demand =
-            attachment.client->demand(attachment.index, units(), attachment.fresh);
-        active_ = active_ || attachment.claim.demand.wanted > 0 || attachment.claim.demand.active;
+    regroup();
+    claims_.clear();
+    for (Tenant &tenant : tenants_) {
+        tenant.read_demand(units(), now);
+        claims_.push_back(&tenant.claim);
+        const policy::Demand &demand = tenant.claim.demand;
+        if (demand.wanted > 0 || demand.active) {
+            active_ = true;
+            batch_worked_ = demand.terms.priority == policy::Class::batch ? now : batch_worked_;
+        }
     }
-    auto next = arbiter_.decide(claims_, rules, {duty(), foreign_, !is_cores()}, now);
+    decided_ = now;
+    auto next = arbiter_.decide(claims_, rules, {duties(), foreign_, !is_cores()}, now);
     const bool crowded = std::ranges::any_of(claims_, &policy::Claim::underserved);
-    for (Attachment &attachment : attachments_) {
-        attachment.client->grant(attachment.index, attachment.claim, units(), now);
-        if (crowded && attachment.claim.demand.wanted > 0) {
-            attachment.client->ping(attachment.claim.underserved() ? waiter_ping : holder_ping,
-                                    now);
+    for (const Tenant &tenant : tenants_) {
+        for (const Attachment &member : tenant.members) {
+            member.client->grant(member.slot, tenant.claim.grant, member.demand, units(), now);
+            if (crowded && member.demand.wanted > 0) {
+                member.client->ping(tenant.claim.underserved() ? waiter_ping : holder_ping, now);
+            }
         }
     }
     return crowded ? std::min(next, now + holder_ping) : next;
 }
 
+bool Device::has_batch_work() const { return decided_ - batch_worked_ < 1s; }
+
+policy::Duties Device::duties() const {
+    return budget ? duty_controller_.duties() : policy::Duties{};
+}
+
+double Device::duty() const {
+    return duties().of(has_batch_work() ? policy::Class::batch : policy::Class::interactive);
+}
+
+void Device::split_power() {
+    std::vector<policy::PowerAccount *> accounts;
+    for (Tenant &tenant : tenants_) {
+        accounts.push_back(&tenant.power);
+    }
+    for (const core::PowerSample &sample : std::exchange(samples_, {})) {
+        splitter_.split(sample, accounts);
+    }
+}
+
 void Device::account(Seconds elapsed) {
+    std::vector<double> parts;
     double filled = 0;
     double most = 0;
-    for (Attachment &attachment : attachments_) {
-        // A client's reported times are bursty, but more accurate than samples of its demand.
-        const Seconds served =
-            attachment.claim.served - std::exchange(attachment.served, attachment.claim.served);
-        const bool reported =
-            std::exchange(attachment.sampled, false) && attachment.fresh.launches != 0;
-        const double part = std::min((reported ? attachment.fresh.busy : served) / elapsed, 1.0);
-        attachment.share = moving_average(attachment.share, part, elapsed);
-        filled += part;
-        most += std::max(part, attachment.claim.wants);
-        for (Client::Progress *sum : {&attachment.total, &total_}) {
-            sum->launches += attachment.fresh.launches;
-            sum->busy += attachment.fresh.busy;
+    for (Tenant &tenant : tenants_) {
+        filled += parts.emplace_back(tenant.measure_part(elapsed));
+        most += std::max(parts.back(), tenant.claim.wants);
+        for (const Attachment &member : tenant.members) {
+            total_ += member.fresh;
         }
-        attachment.fresh = {};
+    }
+    // Programs that overlap each report all of that time as theirs.
+    auto part = parts.begin();
+    for (Tenant &tenant : tenants_) {
+        tenant.account(*part++ / std::max(filled, 1.0), elapsed, decided_);
     }
     filled = std::min(filled, 1.0);
     active_ = false;
@@ -128,9 +182,13 @@ void Device::account(Seconds elapsed) {
     peak_ = std::max(std::min(most, 1.0), peak_ - (elapsed / 4s));
 
     unmeasured_for_ += elapsed;
-    if (unmeasured_for_ < counter_silence) {
-        return;
+    if (unmeasured_for_ >= counter_silence) {
+        model_power(filled, elapsed);
     }
+    split_power();
+}
+
+void Device::model_power(double filled, Seconds elapsed) {
     std::optional<policy::EnergyModel> model = configured;
     if (!model && profile) {
         model = profile->second.energy;
@@ -142,8 +200,10 @@ void Device::account(Seconds elapsed) {
     if (model) {
         const Watts range = model->states.back().power - model->idle;
         power_ = model->idle + (range * busy_);
+        const Watts lately = model->idle + (range * filled);
+        samples_.push_back({decided_, elapsed, elapsed, lately});
         if (budget) {
-            duty_controller_.observe((model->idle + (range * filled)) * elapsed, elapsed, *budget);
+            duty_controller_.observe(lately * elapsed, elapsed, *budget, has_batch_work());
         }
     }
 }
@@ -159,8 +219,10 @@ void Device::take(const Readings::Window &window) {
     power_ = Watts{known ? moving_average(power_->value, watts, window.length) : watts};
     unmeasured_for_ = {};
     if (budget) {
-        duty_controller_.observe(window.energy, window.length, *budget);
+        duty_controller_.observe(window.energy, window.length, *budget, has_batch_work());
     }
+    samples_.insert(samples_.end(), window.samples.begin(), window.samples.end());
+    processes_ = window.processes;
     if (window.utilisation) {
         take_load(*window.utilisation - peak_); // which lags behind the clients' work
     }
@@ -168,41 +230,65 @@ void Device::take(const Readings::Window &window) {
 
 void Device::take_foreign_cores(double count) { take_load(count / cores_); }
 
-bool Device::take(const Observed &observed, Clock::time_point now) {
-    constexpr std::uint64_t least_sample_bytes = 16U << 20U;
+void Device::take(const Observed &observed, Clock::time_point now) {
     const Seconds elapsed = now - std::exchange(observed_at_, now);
-    if (!observed_ || observed.busy < observed_->busy) {
-        observed_ = observed;
-        return false;
+    std::optional<Observed> before = std::exchange(observed_, observed);
+    if (!before || observed.busy < before->busy) {
+        return;
     }
-    Observed &before = *observed_;
     Seconds own = observed.processes.empty() ? elapsed * peak_ : Seconds{};
     for (const auto &[pid, busy] : observed.processes) {
-        const auto has_pid = [&pid = pid](const Attachment &attachment) {
-            return attachment.client->credentials.pid == pid;
-        };
-        own +=
-            std::ranges::any_of(attachments_, has_pid) ? busy - before.processes[pid] : Seconds{};
+        own += has_process(pid) ? busy - before->processes[pid] : Seconds{};
     }
-    take_load((observed.busy - before.busy - own) / elapsed);
-    before.busy = observed.busy;
-    before.processes = observed.processes;
+    take_load((observed.busy - before->busy - own) / elapsed);
+}
 
-    bool changed = false;
-    for (const auto direction : {policy::Direction::upload, policy::Direction::download}) {
-        const Observed::Link &link = observed.links.at(static_cast<std::size_t>(direction));
-        Observed::Link &earlier = before.links.at(static_cast<std::size_t>(direction));
-        if (profile && link.bytes >= earlier.bytes + least_sample_bytes &&
-            link.busy > earlier.busy + 1ms) {
-            profile->second.profile.link_bytes_per_s.at(link_kind(direction, false)) =
-                std::min(static_cast<double>(link.bytes - earlier.bytes) /
-                             (link.busy - earlier.busy).count(),
-                         board::max_number);
-            earlier = link;
-            changed = true;
+bool Device::has_process(pid_t pid) const {
+    return has([&](const Client &client) { return client.credentials.pid == pid; });
+}
+
+/// The device's power as the fit predicts it from the current shares.
+double Device::fitted_watts() const {
+    double sum = splitter_.idle().value * (1 - busy_);
+    for (const Tenant &tenant : tenants_) {
+        for (const Attachment &member : tenant.members) {
+            sum += tenant.power.power.value_or(Watts{}).value * member.share;
         }
     }
-    return changed;
+    return sum;
+}
+
+void Device::describe_clients(std::vector<board::ProgramUse> &rows) const {
+    const double scale = power_.value_or(Watts{}).value / std::max(fitted_watts(), 1e-9);
+    std::vector<board::ProgramUse> shims;
+    for (const Tenant &tenant : tenants_) {
+        for (const Attachment &member : tenant.members) {
+            const Client &client = *member.client;
+            board::ProgramUse row = client.row();
+            row.device = board::to_name(name);
+            row.state = static_cast<std::uint16_t>(state_of(member, tenant.claim));
+            row.share = member.share;
+            row.watts =
+                power_ ? tenant.power.power.value_or(Watts{}).value * member.share * scale : -1;
+            row.slice_s = tenant.claim.grant.slice.count();
+            row.backlog_s = member.demand.backlog.count();
+            row.busy_s = member.total.busy.count();
+            row.held_s = member.held.count();
+            row.joules = power_ ? member.energy.value : -1;
+            row.launches = member.total.launches;
+            row.memory_bytes = client.memory_bytes(member.slot);
+            if (member.demand.present || row.launches != 0 || row.memory_bytes > 0 ||
+                (client.unresponsive() && client.role() == board::Role::context)) {
+                (client.role() == board::Role::shim ? shims : rows).push_back(row);
+            }
+        }
+    }
+    for (const board::ProgramUse &shim : shims) {
+        const auto context = std::ranges::find_if(rows, [&](const board::ProgramUse &row) {
+            return row.pid == shim.pid && row.pid != 0 && row.device == shim.device;
+        });
+        context != rows.end() ? merge(*context, shim) : rows.push_back(shim);
+    }
 }
 
 void Device::describe(board::Usage &usage) const {
@@ -218,24 +304,21 @@ void Device::describe(board::Usage &usage) const {
                          .foreign = foreign_,
                          .busy_s = total_.busy.count(),
                          .launches = total_.launches};
-    for (const Attachment &attachment : attachments_) {
-        const policy::Claim &claim = attachment.claim;
-        if (!claim.demand.present && !attachment.client->unresponsive()) {
-            continue;
-        }
-        board::ProgramUse &row = usage.programs.emplace_back(use_of(*attachment.client));
-        row.device = use.name;
-        row.state = static_cast<std::uint16_t>(state_of(*attachment.client, claim));
-        row.share = attachment.share;
-        row.watts = power_ ? power_->value * attachment.share : -1;
-        row.slice_s = claim.grant.slice.count();
-        row.backlog_s = claim.demand.backlog.count();
-        row.busy_s = attachment.total.busy.count();
-        row.held_s = claim.held.count();
-        row.launches = attachment.total.launches;
-        use.backlog_s += row.backlog_s;
+    for (const Tenant &tenant : tenants_) {
+        use.backlog_s += tenant.claim.demand.backlog.count();
     }
     usage.devices.push_back(use);
+    describe_clients(usage.programs);
+    for (const Readings::GpuProcess &process : processes_) {
+        if (!has_process(process.pid)) {
+            usage.programs.push_back(
+                {.name = board::to_name(process.name),
+                 .device = use.name,
+                 .pid = static_cast<std::uint32_t>(process.pid),
+                 .state = static_cast<std::uint16_t>(board::ProgramState::ungoverned),
+                 .memory_bytes = process.memory_bytes});
+        }
+    }
 }
 
 } // namespace het::schedd

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "client.hpp"
 #include "observation.hpp"
 #include "policy/power_cap.hpp"
 #include "sensors.hpp"
+#include "tenant.hpp"
 
-#include <list>
+#include <functional>
 
 namespace het::schedd {
 
@@ -22,28 +22,29 @@ public:
     [[nodiscard]] het_device_kind kind() const {
         return static_cast<het_device_kind>(identity_.kind);
     }
-    [[nodiscard]] bool unused() const { return attachments_.empty(); }
+    [[nodiscard]] bool unused() const { return tenants_.empty(); }
     /// Whether any client has had work there since the last account().
     [[nodiscard]] bool active() const { return active_; }
-    [[nodiscard]] double duty() const { return budget ? duty_controller_.duty() : 1; }
+    /// Of the lowest class that has work.
+    [[nodiscard]] double duty() const;
 
-    void attach(Client &client, std::size_t index, const board::Identity &identity);
+    void attach(Client &client, std::size_t slot, const board::Identity &identity);
     void detach(const Client &client);
 
     /// Reads the clients' demands and writes their leases. Returns when to do so again.
     Clock::time_point decide(const policy::SharingRules &rules, Clock::time_point now);
 
-    /// Updates the shares and the modelled power. Call it a few times a second.
+    /// Updates the shares and the modelled power. Call it after decide(), a few times a second.
     void account(Seconds elapsed);
     void take(const Readings::Window &window);
-    /// Returns whether `profile` has changed.
-    bool take(const Observed &observed, Clock::time_point now);
+    void take(const Observed &observed, Clock::time_point now);
     void take_foreign_cores(double count);
 
     void describe(board::Usage &usage) const;
 
     std::string name;
-    bool trusted = false; ///< a trusted client has given it its name
+    bool trusted = false;   ///< a trusted client has given it its name
+    bool permanent = false; ///< NVML or a trusted client has found it, so it is never forgotten
     const uid_t added_by;
     bool all_cores = true; ///< if it is cores: the machine has no other kind
     std::optional<core::Watts> budget;
@@ -51,25 +52,27 @@ public:
     std::optional<std::pair<std::uint64_t, board::MachineProfile>> profile;
 
 private:
-    struct Attachment {
-        Client *client;
-        std::size_t index;
-        policy::Claim claim;
-        Client::Progress fresh, total; ///< since the last account(), and before
-        Seconds served{};              ///< as of that
-        bool sampled = false;          ///< it has gone unwatched since then
-        double share = 0;
-    };
-
     [[nodiscard]] unsigned units() const;
+    [[nodiscard]] bool has(const std::function<bool(const Client &)> &matches) const;
+    [[nodiscard]] bool has_process(pid_t pid) const;
+    [[nodiscard]] Tenant::Key key_of(const Client &client) const;
+    Tenant &tenant_of(const Client &client);
+    void regroup();
+    [[nodiscard]] bool has_batch_work() const;
+    [[nodiscard]] policy::Duties duties() const;
+    void model_power(double filled, Seconds elapsed);
+    void split_power();
+    [[nodiscard]] double fitted_watts() const;
+    void describe_clients(std::vector<board::ProgramUse> &rows) const;
     void take_load(double foreign);
 
     board::Identity identity_;
     unsigned cores_;
-    std::list<Attachment> attachments_;
+    std::list<Tenant> tenants_;
     std::vector<policy::Claim *> claims_;
     policy::Arbiter arbiter_;
     policy::DutyController duty_controller_;
+    Clock::time_point decided_, batch_worked_;
 
     bool active_ = false;
     Client::Progress total_;
@@ -78,12 +81,12 @@ private:
     double foreign_ = 0;
     std::optional<core::Watts> power_;
     Seconds unmeasured_for_{1e3};
+    policy::PowerSplitter splitter_;
+    std::vector<core::PowerSample> samples_; ///< that wait for the next account()
+    std::vector<Readings::GpuProcess> processes_;
 
     std::optional<Observed> observed_;
     Clock::time_point observed_at_;
 };
-
-/// The board's row for a program, without the fields that concern a device.
-board::ProgramUse use_of(const Client &client);
 
 } // namespace het::schedd

@@ -26,6 +26,16 @@ void Machine::apply_config() {
     }
 }
 
+void Machine::add_gpu(const Uuid &uuid) {
+    if (devices_.size() < board::max_devices) {
+        const std::string name = fmt::format("gpu{}", devices_.size());
+        Device &device = devices_.emplace_back(
+            board::Identity{.uuid = uuid, .kind = HET_DEVICE_GPU, .units = 1}, geteuid(), cores_);
+        device.permanent = true;
+        give_name(device, name);
+    }
+}
+
 void Machine::add(Client &client) { clients_.emplace(client.id, ClientState{&client}); }
 
 void Machine::remove(Client &client) {
@@ -35,6 +45,10 @@ void Machine::remove(Client &client) {
     }
     for (Device &device : devices_) {
         device.detach(client);
+    }
+    if (client.role() == board::Role::launcher) {
+        programs_.add(client);
+        started_ = true;
     }
     const bool special = state.enforced != policy::Terms{};
     clients_.erase(client.id);
@@ -78,7 +92,7 @@ Device *Machine::find_or_make(const board::Identity &identity, const Client &cli
     };
     if (!has_room()) {
         policy_changed_ = devices_.remove_if([](const Device &each) {
-            return each.unused() && !each.trusted;
+            return each.unused() && !each.permanent;
         }) != 0 || policy_changed_;
     }
     if (!has_room()) {
@@ -113,12 +127,14 @@ void Machine::read_slots(ClientState &state) {
         }
         if (identity) {
             device->attach(client, index, *identity);
+            client.tell_name(index, device->name);
             state.to_enforce = client.terms() != policy::Terms{};
         }
         if (!client.credentials.trusted()) {
             continue;
         }
-        if (identity && !std::exchange(device->trusted, true)) {
+        device->permanent = true;
+        if (identity && identity->name_is_local == 0 && !std::exchange(device->trusted, true)) {
             const std::string name(board::text_of(identity->name));
             const auto holder = std::ranges::find(devices_, name, &Device::name);
             if (holder != devices_.end() && !holder->trusted) {
@@ -154,7 +170,7 @@ Clock::time_point Machine::decide(Clock::time_point now) {
     return next;
 }
 
-bool Machine::active() const { return std::ranges::any_of(devices_, &Device::active); }
+bool Machine::active() const { return started_ || std::ranges::any_of(devices_, &Device::active); }
 
 void Machine::account(Clock::time_point now) {
     const Seconds elapsed = now - std::exchange(accounted_, now);
@@ -165,12 +181,20 @@ void Machine::account(Clock::time_point now) {
         if (state.enforced != state.client->terms()) {
             enforce(state.client->credentials.pid);
         }
+        for (std::size_t slot = 0; slot < state.devices.size(); ++slot) {
+            if (const Device *const device = state.devices.at(slot)) {
+                state.client->tell_name(slot, device->name);
+            }
+        }
     }
+    programs_.drop_ended();
+    started_ = false;
 }
 
 void Machine::take(const Readings &readings) {
     on_battery_ = readings.on_battery;
     celsius_ = readings.celsius;
+    programs_.take(readings);
     for (Device &device : devices_) {
         if (device.is_cores()) {
             device.take_foreign_cores(readings.foreign_cores);
@@ -186,7 +210,7 @@ void Machine::take(const Readings &readings) {
 void Machine::observe(const Observation &observation, Clock::time_point now) {
     for (Device &device : devices_) {
         if (const auto found = observation.find(device.name); found != observation.end()) {
-            policy_changed_ = device.take(found->second, now) || policy_changed_;
+            device.take(found->second, now);
         }
     }
 }
@@ -199,7 +223,14 @@ Watchlist Machine::watchlist() const {
         }
     }
     for (const ClientState &state : clients_ | std::views::values) {
-        list.clients.insert(state.client->credentials.pid);
+        list.listed.insert(state.client->credentials.pid);
+        if (state.client->role() == board::Role::context) {
+            list.clients.insert(state.client->credentials.pid);
+        }
+    }
+    programs_.list(list.listed);
+    if (!list.listed.empty()) {
+        list.counters.try_emplace(Uuid{}, false);
     }
     return list;
 }
@@ -215,25 +246,48 @@ double Machine::pressure() const {
     return reasons.pressure();
 }
 
+/// Counts the clients, and gives a row to each that has used no device. The shim in a process that
+/// also has a context is neither counted nor given one.
+void Machine::describe_idle_clients(board::Usage &usage) const {
+    std::set<std::uint64_t> with_row;
+    std::set<pid_t> with_context;
+    for (const board::ProgramUse &use : usage.programs) {
+        with_row.insert(use.client);
+    }
+    for (const ClientState &state : clients_ | std::views::values) {
+        if (state.client->role() == board::Role::context) {
+            with_context.insert(state.client->credentials.pid);
+        }
+    }
+    for (const auto &[id, state] : clients_) {
+        const Client &client = *state.client;
+        if (client.role() == board::Role::context ||
+            (client.role() == board::Role::shim &&
+             !with_context.contains(client.credentials.pid))) {
+            ++usage.machine.clients;
+            if (!with_row.contains(id)) {
+                usage.programs.push_back(client.row());
+            }
+        }
+    }
+}
+
 board::Usage Machine::usage() const {
     board::Usage usage{{.celsius = celsius_.value_or(-1),
                         .pressure = pressure(),
-                        .on_battery = on_battery_ ? 1U : 0U,
-                        .clients = static_cast<std::uint32_t>(clients_.size())}};
+                        .on_battery = on_battery_ ? 1U : 0U}};
     for (const Device &device : devices_) {
         device.describe(usage);
     }
-    std::set<std::uint64_t> listed;
-    for (const board::ProgramUse &use : usage.programs) {
-        listed.insert(use.client);
-    }
-    for (const auto &[id, state] : clients_) {
-        if (!listed.contains(id)) {
-            usage.programs.push_back(use_of(*state.client));
+    describe_idle_clients(usage);
+    for (board::ProgramUse &use : usage.programs) {
+        if (const auto found = clients_.find(use.client); found != clients_.end()) {
+            use.program = programs_.first_process(*found->second.client);
         }
     }
+    programs_.describe(usage.programs);
     std::ranges::sort(usage.programs, {}, [](const board::ProgramUse &use) {
-        return std::tie(use.client, use.device);
+        return std::tuple(!use.governed(), use.client, use.device, use.pid);
     });
     usage.programs.resize(std::min(usage.programs.size(), board::max_program_uses));
     return usage;

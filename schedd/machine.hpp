@@ -2,14 +2,14 @@
 #pragma once
 
 #include "device.hpp"
-#include "sharing/config.hpp"
+#include "programs.hpp"
 
 #include <functional>
 
 namespace het::schedd {
 
-/// All that the daemon knows of devices and clients. It learns of a device from the first client
-/// that finds it, so it needs no vendor's library and holds no GPU open.
+/// All that the daemon knows of devices and clients. It learns of a device from NVML or from the
+/// first client that finds it, so it needs no engine and runs nothing on a GPU.
 class Machine {
 public:
     /// Sets what het.ko enforces for a process.
@@ -20,6 +20,9 @@ public:
 
     void configure(board::Config config);
 
+    /// Call it in the machine's order of GPUs, before any client is added.
+    void add_gpu(const Uuid &uuid);
+
     /// The client must stay until it is removed.
     void add(Client &client);
     void remove(Client &client);
@@ -27,14 +30,14 @@ public:
     /// Reads every report and writes every lease. Returns when to do so again at the latest.
     Clock::time_point decide(Clock::time_point now);
 
-    /// Whether any program has had work since the last account().
+    /// Whether any program has started or had work since the last account().
     [[nodiscard]] bool active() const;
     /// Call it after decide(), a few times a second while active().
     void account(Clock::time_point now);
     void take(const Readings &readings);
 
     /// Takes the monitor's observation, about once a second. Its figures become the foreign load in
-    /// every client's outlook, and the link rates of the profiles on the board.
+    /// every client's outlook.
     void observe(const Observation &observation, Clock::time_point now);
 
     [[nodiscard]] Watchlist watchlist() const;
@@ -57,12 +60,15 @@ private:
     void give_name(Device &device, std::string_view wanted);
     void apply_config();
     void enforce(pid_t pid);
+    void describe_idle_clients(board::Usage &usage) const;
 
     unsigned cores_;
     Enforce enforce_;
     board::Config config_;
     std::map<std::uint64_t, ClientState> clients_; ///< by the client's id
     std::list<Device> devices_;
+    Programs programs_;
+    bool started_ = false; ///< a program, since the last account()
 
     bool on_battery_ = false;
     std::optional<double> celsius_;

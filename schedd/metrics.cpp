@@ -8,6 +8,7 @@
 #include <prometheus/metric_family.h>
 
 #include <mutex>
+#include <set>
 
 namespace het::schedd {
 namespace {
@@ -51,6 +52,23 @@ void add_device(Families &to, const board::DeviceUse &use) {
     to.add("het_device_launches_total", "Jobs and slices finished.", labels, use.launches);
 }
 
+Labels process_labels(const board::ProgramUse &use) {
+    return {{"pid", std::to_string(use.pid)}, {"name", std::string(board::text_of(use.name))}};
+}
+
+void add_process(Families &to, const board::ProgramUse &use) {
+    const Labels labels = process_labels(use);
+    to.add("het_program_cpu_seconds_total", "Its time on the cores.", labels, use.cpu_s);
+    to.add("het_program_cpu_joules_total", "The energy of that time.", labels, use.cpu_joules);
+}
+
+void add_ungoverned(Families &to, const board::ProgramUse &use) {
+    Labels labels = process_labels(use);
+    labels.push_back({"device", std::string(board::text_of(use.device))});
+    to.add("het_ungoverned_memory_bytes", "Of a process on a GPU that het doesn't govern.", labels,
+           use.memory_bytes);
+}
+
 void add_program(Families &to, const board::ProgramUse &use) {
     const Labels labels{{"client", std::to_string(use.client)},
                         {"pid", std::to_string(use.pid)},
@@ -63,6 +81,9 @@ void add_program(Families &to, const board::ProgramUse &use) {
     to.add("het_program_busy_seconds_total", "Time of its launches.", labels, use.busy_s);
     to.add("het_program_held_seconds_total", "Time that it was held back.", labels, use.held_s);
     to.add("het_program_launches_total", "Jobs and slices finished.", labels, use.launches);
+    to.add("het_program_watts", "Its part of the device's power.", labels, use.watts);
+    to.add("het_program_joules_total", "Its part of the device's energy.", labels, use.joules);
+    to.add("het_program_memory_bytes", "What it has allocated there.", labels, use.memory_bytes);
 }
 
 class Latest final : public prometheus::Collectable {
@@ -90,8 +111,12 @@ public:
         for (const board::DeviceUse &use : status->usage.devices) {
             add_device(to, use);
         }
+        std::set<std::uint32_t> processes;
         for (const board::ProgramUse &use : status->usage.programs) {
-            add_program(to, use);
+            use.governed() ? add_program(to, use) : add_ungoverned(to, use);
+            if (processes.insert(use.pid).second) {
+                add_process(to, use);
+            }
         }
         for (const board::Counter &counter : status->activity.counters) {
             to.add("het_probe_total", "A counter of the BPF probe.",

@@ -3,9 +3,10 @@
 
 #include "base/text.hpp"
 #include "log.hpp"
+#include "sharing/program.hpp"
 
 #include <bpf/libbpf.h>
-#include <dlfcn.h>
+
 #include <fmt/core.h>
 #include <het/het.h>
 #include <linux/capability.h>
@@ -47,11 +48,29 @@ bool is_engine(const std::string &name) {
 
 core::Seconds seconds(std::uint64_t ns) { return core::Seconds(static_cast<double>(ns) / 1e9); }
 
-/// The daemon's own libhet. It never opens a file that a client names.
-std::filesystem::path library_path() {
-    Dl_info found{};
-    dladdr(reinterpret_cast<void *>(&het_version), &found);
-    return std::filesystem::canonical(found.dli_fname);
+/// Adds up the rows of each process and device.
+void write_programs(const bpf::Probe &probe, const std::vector<board::ProgramUse> &rows) {
+    const auto whole = [](double value) {
+        return static_cast<__u64>(std::clamp(value, 0.0, 1e19));
+    };
+    std::map<std::pair<std::uint32_t, std::string_view>, het_program_use> sums;
+    for (const board::ProgramUse &row : rows) {
+        het_program_use &sum = sums[{row.pid, board::text_of(row.device)}];
+        board::text_of(row.name).copy(sum.name, sizeof sum.name - 1);
+        sum.program = row.program;
+        sum.governed = row.governed() ? 1 : 0;
+        sum.launches += row.launches;
+        sum.busy_ns += whole(row.busy_s * 1e9);
+        sum.memory_bytes += std::max<std::int64_t>(row.memory_bytes, 0);
+        sum.energy_uj += whole(row.joules * 1e6);
+        sum.cpu_ns = whole(row.cpu_s * 1e9);
+        sum.cpu_energy_uj = whole(row.cpu_joules * 1e6);
+    }
+    for (const auto &[which, sum] : sums) {
+        het_process_key key{.pid = which.first};
+        which.second.copy(key.device, sizeof key.device - 1);
+        probe.set_program(key, sum);
+    }
 }
 
 bool in_first_pid_namespace() {
@@ -96,10 +115,7 @@ std::vector<board::Counter> name_counters(const Totals &all) {
 Observation observation_of(const Totals &all) {
     Observation observation;
     for (const auto &[minor, totals] : all.driver) {
-        observation[accel_name(minor)] = {
-            .busy = seconds(totals.busy_ns),
-            .links = {{{totals.bytes_up, seconds(totals.up_ns)},
-                       {totals.bytes_down, seconds(totals.down_ns)}}}};
+        observation[accel_name(minor)].busy = seconds(totals.busy_ns);
     }
     for (const auto &[name, totals] : all.engines) {
         // /proc/stat already covers all load on the cores.
@@ -131,12 +147,13 @@ Monitor::Monitor(bool attach, bool pins) {
         if (std::error_code ignored; std::filesystem::exists("/sys/module/het", ignored)) {
             attempt("het.ko", [&] { probe_.attach_driver(); });
         }
-        attempt("libhet", [&] { probe_.attach_library(library_path()); });
+        // The daemon's own. It never opens a file that a client names.
+        const auto libhet = board::library_of(reinterpret_cast<void *>(&het_version));
+        attempt("libhet and the shim",
+                [&] { probe_.attach_libraries({libhet, board::shim_beside(libhet)}); });
     }
-    // The cores are watched only for processes that the other two have seen.
     attached_ = !watched.empty();
     if (attached_) {
-        attempt("the cores", [&] { probe_.attach_cores(); });
         log(Level::info, "BPF counters watch " + watched);
     }
     if (attached_ && pins) {
@@ -158,6 +175,13 @@ std::optional<Monitor::Reading> Monitor::take() {
     return std::exchange(latest_, std::nullopt);
 }
 
+void Monitor::publish(const std::vector<board::ProgramUse> &programs) {
+    if (attached_) {
+        const std::scoped_lock lock(mutex_);
+        programs_ = programs;
+    }
+}
+
 void Monitor::work(const std::stop_token &stop) {
     // The maps have the pids of the first namespace, and clients' credentials those of this one.
     const bool same_pids = in_first_pid_namespace();
@@ -177,6 +201,10 @@ void Monitor::work(const std::stop_token &stop) {
         Reading reading{now, {true, name_counters(all)}, observation_of(all)};
         std::unique_lock lock(mutex_);
         latest_ = std::move(reading);
+        const auto programs = std::exchange(programs_, {});
+        lock.unlock();
+        write_programs(probe_, programs);
+        lock.lock();
         stopping.wait_for(lock, stop, std::chrono::seconds(1), [] { return false; });
     }
 }

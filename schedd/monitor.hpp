@@ -3,7 +3,7 @@
 
 #include "bpf/probe.hpp"
 #include "observation.hpp"
-#include "sharing/snapshot.hpp"
+#include "sharing/usage.hpp"
 
 #include <mutex>
 #include <thread>
@@ -20,7 +20,8 @@ struct Totals {
 /// The totals by device, under the names that libhet gives them.
 std::vector<core::board::Counter> name_counters(const Totals &all);
 
-/// Any program can make up the figures of an engine, so those count as load and as nothing else.
+/// Any program can make up an engine's figures, or slow its own copies in the driver, so the counts
+/// are taken as load and as nothing else.
 Observation observation_of(const Totals &all);
 
 /// Watches work through the BPF probe, where it can. It handles every failure of the probe.
@@ -40,14 +41,17 @@ public:
     /// Returns the new reading, if any; there is one a second. A thread of its own reads the maps,
     /// which may be large.
     std::optional<Reading> take();
+    /// That thread writes them to the map het_programs.
+    void publish(const std::vector<core::board::ProgramUse> &programs);
 
 private:
     void work(const std::stop_token &stop);
 
     bpf::Probe probe_;
     bool attached_ = false;
-    std::mutex mutex_; ///< protects latest_
+    std::mutex mutex_; ///< protects the next two
     std::optional<Reading> latest_;
+    std::vector<core::board::ProgramUse> programs_;
     std::jthread thread_;
 };
 

@@ -6,7 +6,6 @@
 
 #include <sys/types.h>
 
-#include <array>
 #include <map>
 #include <string>
 
@@ -14,17 +13,10 @@ namespace het::schedd {
 
 /// Totals for one device since the monitor began, which don't rest on what programs report.
 struct Observed {
-    struct Link {
-        std::uint64_t bytes = 0;
-        core::Seconds busy{};
-    };
-
     /// Of all launches, whoever made them. What the clients don't account for is foreign load.
     core::Seconds busy{};
     /// Of that, each process's. Where it is empty, the clients' own reports serve.
     std::map<pid_t, core::Seconds> processes;
-    /// By policy::Direction. Their rates replace those in the device's profile.
-    std::array<Link, 2> links;
 };
 
 /// By the device's name.

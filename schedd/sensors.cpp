@@ -4,6 +4,7 @@
 #include "base/error.hpp"
 #include "base/sysfs.hpp"
 #include "log.hpp"
+#include "policy/cost.hpp"
 
 #include <unistd.h>
 
@@ -46,6 +47,17 @@ std::optional<Seconds> time_of(pid_t process) {
     return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
 }
 
+/// In a container, NVML may give pids of another namespace. Those that don't exist are left out.
+std::vector<Readings::GpuProcess> processes_on(core::energy::Counter &gpu) {
+    std::vector<Readings::GpuProcess> named;
+    for (const auto &[pid, memory_bytes] : gpu.processes()) {
+        if (std::string name = name_of_process(pid); !name.empty()) {
+            named.push_back({pid, std::move(name), memory_bytes});
+        }
+    }
+    return named;
+}
+
 } // namespace
 
 bool on_battery(const std::filesystem::path &root) {
@@ -81,7 +93,8 @@ Sensors::~Sensors() {
 
 void Sensors::watch(Watchlist list) {
     const std::scoped_lock lock(mutex_);
-    if (list.active != list_.active || list.counters != list_.counters) {
+    if (list.active != list_.active || list.counters != list_.counters ||
+        list.listed != list_.listed) {
         list_changed_ = true;
         changed_.notify_one();
     }
@@ -112,9 +125,15 @@ void Sensors::read_meter(const Uuid &uuid, std::map<Uuid, Readings::Window> &win
     try {
         const core::Joules total = meter.counter->read();
         const auto now = Clock::now();
+        auto samples = meter.counter->samples();
         if (!is_new) {
-            windows[uuid] = {now - meter.read_at, total - meter.total,
-                             meter.counter->utilisation()};
+            const Seconds length = now - meter.read_at;
+            const core::Joules energy = total - meter.total;
+            if (samples.empty()) {
+                samples.push_back({now, length, length, {energy.value / length.count()}});
+            }
+            windows[uuid] = {length, energy, meter.counter->utilisation(), std::move(samples),
+                             processes_on(*meter.counter)};
         }
         meter.read_at = now;
         meter.total = total;
@@ -124,12 +143,13 @@ void Sensors::read_meter(const Uuid &uuid, std::map<Uuid, Readings::Window> &win
     }
 }
 
-double Sensors::foreign_cores(const std::set<pid_t> &clients) {
+void Sensors::read_cores(const std::set<pid_t> &clients, Readings &readings) {
     const auto now = Clock::now();
     const Seconds busy = busy_time(root_);
     Seconds foreign = busy - std::exchange(busy_time_, busy);
     const bool first = counted_at_ == Clock::time_point{};
     const Seconds length = now - std::exchange(counted_at_, now);
+    busy_cores_ = first ? 0 : foreign / length;
     std::map<pid_t, Seconds> times;
     for (const pid_t client : clients) {
         if (const auto time = time_of(client)) {
@@ -139,11 +159,12 @@ double Sensors::foreign_cores(const std::set<pid_t> &clients) {
         }
     }
     client_times_ = std::move(times);
-    return first ? 0 : std::max(foreign / length, 0.0);
+    readings.foreign_cores = first ? 0 : std::max(foreign / length, 0.0);
 }
 
 void Sensors::work() {
-    Readings readings;
+    Readings readings{.core_power =
+                          core::policy::default_energy(HET_DEVICE_CPU, 1).states.back().power};
     std::unique_lock lock(mutex_);
     for (Clock::time_point scanned; !stopping_;) {
         const Watchlist list = list_;
@@ -154,16 +175,26 @@ void Sensors::work() {
         const bool scans = now - scanned >= scan_period;
         if (scans) {
             scanned = now;
-            readings = {on_battery(root_), hottest(root_), foreign_cores(list.clients)};
+            readings.on_battery = on_battery(root_);
+            readings.celsius = hottest(root_);
+            readings.processes = read_process_times(list.listed);
+            read_cores(list.clients, readings);
         }
         std::erase_if(meters_,
                       [&](const auto &each) { return !list.counters.contains(each.first); });
-        auto next = scanned + (list.active ? scan_period : idle_period);
+        // NVML keeps its power samples for less than the idle period.
+        auto next = scanned + (list.listed.empty() ? idle_period : scan_period);
         for (const auto &[uuid, budgeted] : list.counters) {
             if (scans || budgeted) {
                 read_meter(uuid, readings.windows);
             }
             next = budgeted && list.active ? std::min(next, now + budget_period) : next;
+        }
+
+        if (const auto cores = readings.windows.find(Uuid{}); cores != readings.windows.end()) {
+            // An idle package's power isn't all put down to the little work that there is.
+            readings.core_power = {cores->second.energy.value / cores->second.length.count() /
+                                   std::max(busy_cores_, 1.0)};
         }
 
         lock.lock();

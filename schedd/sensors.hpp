@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/energy/counter.hpp"
+#include "processes.hpp"
 
 #include <sys/types.h>
 
@@ -19,24 +20,34 @@ using Uuid = std::array<std::uint8_t, 16>;
 
 struct Watchlist {
     std::map<Uuid, bool> counters; ///< energy counters, and whether each has a budget
-    std::set<pid_t> clients;
-    bool active = false; ///< some program has work, so readings are worth their cost
+    std::set<pid_t> clients;       ///< whose work on the cores goes through leases
+    std::set<pid_t> listed;        ///< whose CPU time is shown
+    bool active = false;           ///< some program has work, so readings are worth their cost
 
     friend bool operator==(const Watchlist &, const Watchlist &) = default;
 };
 
 struct Readings {
+    struct GpuProcess {
+        pid_t pid;
+        std::string name;
+        std::int64_t memory_bytes; ///< -1: unknown
+    };
     /// A device's measurements since its previous window.
     struct Window {
         core::Seconds length;
         core::Joules energy;
         std::optional<double> utilisation;
+        std::vector<core::PowerSample> samples;
+        std::vector<GpuProcess> processes;
     };
 
     bool on_battery = false;
     std::optional<double> celsius;
     double foreign_cores = 0; ///< that processes other than the clients keep busy
     std::map<Uuid, Window> windows;
+    std::map<pid_t, ProcessTime> processes; ///< of those that are listed
+    core::Watts core_power;                 ///< of each busy core
 };
 
 /// Whether the machine has a battery and runs on it. `root` is where /sys is.
@@ -66,13 +77,14 @@ private:
 
     void work();
     void read_meter(const Uuid &uuid, std::map<Uuid, Readings::Window> &windows);
-    double foreign_cores(const std::set<pid_t> &clients);
+    void read_cores(const std::set<pid_t> &clients, Readings &readings);
 
     // Only the thread uses these.
     std::filesystem::path root_;
     std::map<Uuid, Meter> meters_;
     std::map<pid_t, core::Seconds> client_times_;
     core::Seconds busy_time_{};
+    double busy_cores_ = 0; ///< the mean number, in the last scan's period
     core::Clock::time_point counted_at_;
 
     std::atomic<bool> has_pending_{false};

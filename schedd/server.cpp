@@ -63,10 +63,10 @@ void Server::watch(int operation, int fd, std::uint32_t events, std::uint64_t id
     }
 }
 
-void Server::allow(std::optional<gid_t> realtime_group) {
-    realtime_group_ = realtime_group;
+void Server::allow(const board::Rights &rights) {
+    rights_ = rights;
     for (auto &[id, connection] : connections_) {
-        connection.client->allow(realtime_group);
+        connection.client->allow(rights);
     }
 }
 
@@ -83,12 +83,12 @@ void Server::admit(core::Descriptor socket) {
                           who.uid, max_clients, max_clients_a_user);
     }
     // A child may keep the socket open, but not the contexts of its parent.
-    core::Descriptor process(static_cast<int>(syscall(SYS_pidfd_open, who.pid, 0)));
+    core::Descriptor process = who.open_process();
     const std::uint64_t id = ++last_id_;
     Connection &connection =
         connections_
             .emplace(id, Connection{std::make_unique<Client>(std::move(socket), std::move(who), id,
-                                                             realtime_group_),
+                                                             rights_),
                                     std::move(process)})
             .first->second;
     hooks_.connected(*connection.client);

@@ -27,8 +27,8 @@ public:
     Server &operator=(const Server &) = delete;
     ~Server();
 
-    /// Sets which group may use the realtime class. It applies to connected clients too.
-    void allow(std::optional<gid_t> realtime_group);
+    /// It applies to connected clients too.
+    void allow(const board::Rights &rights);
 
     /// Returns at `until`, or once a client has connected, notified the daemon or left. The result
     /// is a signal's number, or 0.
@@ -62,7 +62,7 @@ private:
     core::Descriptor signals_;
     core::Descriptor listener_;
     Throttle connects_;
-    std::optional<gid_t> realtime_group_;
+    board::Rights rights_;
     std::map<std::uint64_t, Connection> connections_; ///< by id, from 1
     std::multimap<Clock::time_point, std::uint64_t>
         throttled_; ///< until when, and who; 0: the listener

@@ -28,6 +28,13 @@ std::vector<char *> pointers_to(std::vector<std::string> &words) {
 
 } // namespace
 
+double now() {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch())
+        .count();
+}
+
+void rest(double seconds) { std::this_thread::sleep_for(std::chrono::duration<double>(seconds)); }
+
 Process::Process(const std::string &name, std::vector<std::string> arguments,
                  const std::filesystem::path &runtime_dir)
     : name_(name) {

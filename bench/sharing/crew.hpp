@@ -11,6 +11,10 @@
 
 namespace bench::sharing {
 
+/// Seconds on the monotonic clock, which all processes share.
+double now();
+void rest(double seconds);
+
 class Process {
 public:
     /// It looks for het-schedd in `runtime_dir`.
@@ -22,7 +26,7 @@ public:
 
     void signal(int number) const;
 
-    /// A command of worker.cpp's.
+    /// One line of its input.
     template <class... Args> void tell(fmt::format_string<Args...> format, Args &&...args) {
         send(fmt::format(format, std::forward<Args>(args)...) + '\n');
     }

@@ -7,12 +7,10 @@
 #include "device/energy/counter.hpp"
 
 #include <array>
-#include <thread>
 
 namespace bench::sharing {
 namespace {
 
-using Seconds = std::chrono::duration<double>;
 using Pair = std::array<Process, 2>;
 
 constexpr unsigned jobs_a_request = 20;
@@ -20,10 +18,8 @@ constexpr double request_s = 2.7e-3;
 constexpr double request_load = 0.25;
 constexpr unsigned depth = 8;
 
-double now() { return Seconds(std::chrono::steady_clock::now().time_since_epoch()).count(); }
 /// A moment at which all that are told of it can start.
 double soon() { return now() + 0.02; }
-void rest(double seconds) { std::this_thread::sleep_for(Seconds(seconds)); }
 
 double rate_of(Process &worker, double seconds, unsigned outstanding = depth) {
     const double start = soon();

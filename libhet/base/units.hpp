@@ -31,6 +31,14 @@ using Watts = Quantity<struct WattsUnit>;
 
 constexpr Joules operator*(Watts power, Seconds time) { return {power.value * time.count()}; }
 
+/// One reading of a device's power.
+struct PowerSample {
+    Clock::time_point end;
+    Seconds window; ///< before `end`, over which it is the mean
+    Seconds period; ///< since the previous sample
+    Watts power;
+};
+
 using Origin = het_origin;
 
 } // namespace het::core

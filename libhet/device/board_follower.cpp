@@ -12,6 +12,8 @@ board::Identity identity_of(const Processor &processor) {
     if (info.uuid == Uuid{}) {
         identity.capacity = processor.cluster != nullptr ? processor.cluster->capacity : 1024;
         identity.units = info.units;
+    } else if (std::getenv("CUDA_VISIBLE_DEVICES") != nullptr) {
+        identity.name_is_local = 1;
     }
     return identity;
 }

@@ -3,9 +3,7 @@
 #pragma once
 
 #include "device/kernel_catalog.hpp"
-
-/// The kernel raises it while something is attached to the USDT probe het:batch.
-extern "C" [[gnu::visibility("hidden")]] unsigned short het_batch_semaphore;
+#include "sharing/usage_probe.hpp"
 
 #include <optional>
 #include <span>
@@ -73,8 +71,7 @@ public:
     virtual ~Observer() = default;
 
     /// Whether the work monitor is reading counters.
-    static bool monitored() { return __atomic_load_n(&het_batch_semaphore, __ATOMIC_RELAXED) != 0; }
-    [[nodiscard]] bool active() const { return always_ || monitored(); }
+    [[nodiscard]] bool active() const { return always_ || probe_attached(); }
 
     /// `earlier` has the serials of the jobs that it follows, if `traced`.
     virtual void on_submitted(Job &job, std::span<Job *const> after,

@@ -24,13 +24,13 @@ void Observers::on_submitted(Job &job, std::span<Job *const> after,
 }
 
 void Observers::on_ready(Job &job) {
-    if (monitored() && expand(job).ready == Clock::time_point{}) {
+    if (probe_attached() && expand(job).ready == Clock::time_point{}) {
         job.detail->ready = Clock::now();
     }
 }
 
 void Observers::on_completion(const Completion &completion) {
-    if (monitored()) {
+    if (probe_attached()) {
         counters_.count(completion);
     }
     if (!trace_) {

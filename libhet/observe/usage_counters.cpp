@@ -5,11 +5,6 @@
 
 #include <bit>
 
-#define _SDT_HAS_SEMAPHORES 1 // NOLINT(*-reserved-*)
-#include <sys/sdt.h>
-
-[[gnu::section(".probes")]] unsigned short het_batch_semaphore = 0;
-
 namespace het::core {
 namespace {
 
@@ -50,12 +45,11 @@ UsageCounters::Entry &UsageCounters::entry(const Completion &completion) {
     auto &entry = entries_[key];
     if (!entry) {
         entry = std::make_unique<Entry>();
-        entry->size = sizeof(het_tally);
+        begin_tally(*entry);
         entry->flags = backend.info().counted_by_driver ? HET_TALLY_IN_DRIVER : 0;
-        // Kernels may share a name, so each entry has a number of its own.
-        static std::atomic<std::uint64_t> next(Clock::now().time_since_epoch().count());
-        entry->serial = next++;
-        backend.processor->name.copy(entry->device, sizeof entry->device - 1);
+        const auto name = backend.processor->gate.name();
+        (name ? board::text_of(*name) : backend.processor->name)
+            .copy(entry->device, sizeof entry->device - 1);
         (other ? "others" : completion.name()).copy(entry->kernel, sizeof entry->kernel - 1);
     }
     entry->changed = true;
@@ -110,8 +104,7 @@ void UsageCounters::flush() {
         }
     }
     for (const het_tally &tally : batch) {
-        DTRACE_PROBE1(het, batch, &tally);
-        asm volatile("" : : "r"(&tally) : "memory"); // the probe reads it
+        show_to_probe(tally);
     }
 }
 

@@ -4,13 +4,24 @@
 #pragma once
 
 #include "policy/energy.hpp"
+#include "policy/terms.hpp"
 
 #include <algorithm>
 #include <cmath>
 
 namespace het::core::policy {
 
-/// An integral controller for a device's duty cycle: the fraction of time in which it may work.
+/// The duty cycles of a device: the fractions of time in which each class may work.
+struct Duties {
+    double interactive = 1;
+    double batch = 1;
+
+    [[nodiscard]] double of(Class priority) const {
+        return std::array{1.0, interactive, batch}.at(rank_of(priority));
+    }
+};
+
+/// An integral controller for those. Interactive work is slowed only once batch work has its least.
 ///
 /// It integrates the energy over budget into the logarithm of the duty cycle. The mean power
 /// therefore converges to the budget for any load, and a counter update that one reading misses is
@@ -20,19 +31,25 @@ public:
     static constexpr double least_duty = 0.02;
 
     /// The device has taken `energy` in `time`, which should be a few tenths of a second.
-    void observe(Joules energy, Seconds time, Watts budget) {
+    void observe(Joules energy, Seconds time, Watts budget, bool has_batch_work) {
         constexpr double gain_per_second = 3;
         constexpr double longest_step = 0.7;
         constexpr double headroom = 1.4; // for the credit of a reading that has missed a step
         const double under = time.count() - (energy.value / budget.value);
-        duty_ *= std::exp(std::clamp(gain_per_second * under, -longest_step, longest_step));
-        duty_ = std::clamp(duty_, least_duty, headroom);
+        if (!has_batch_work && under < 0) {
+            level_ = std::min(level_, least_duty * headroom);
+        }
+        level_ *= std::exp(std::clamp(gain_per_second * under, -longest_step, longest_step));
+        level_ = std::clamp(level_, least_duty * least_duty, headroom);
     }
 
-    [[nodiscard]] double duty() const { return std::min(duty_, 1.0); }
+    [[nodiscard]] Duties duties() const {
+        return {std::min(level_ / least_duty, 1.0), std::clamp(level_, least_duty, 1.0)};
+    }
 
 private:
-    double duty_ = 1;
+    /// The product of the two duty cycles.
+    double level_ = 1;
 };
 
 /// The reasons to save energy.

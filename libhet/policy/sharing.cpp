@@ -10,9 +10,14 @@ namespace {
 
 constexpr auto no_time = Clock::time_point::max();
 
-/// Anticipatory scheduling: a program that waits for each job keeps its turn for this long, because
-/// its next job is about to arrive.
-constexpr Seconds grace{100e-6};
+/// Anticipatory scheduling: a program that waits for each job keeps its turn for a grace period,
+/// because its next job is about to arrive. The longer the launch that would take its place, the
+/// more it is worth waiting.
+constexpr Seconds least_grace{100e-6};
+constexpr Seconds most_grace{5e-3};
+constexpr double grace_in_grain = 0.15;
+/// A debt is forgiven beyond what the on phases of this time repay.
+constexpr Seconds longest_repayment{10};
 /// A program counts as a competitor for this long after its last work.
 constexpr Seconds recently{1};
 /// A deadline puts a program first only until it has had this much more than its share.
@@ -29,11 +34,21 @@ constexpr Seconds paced_slice{1e-3};
 
 Clock::duration ticks(Seconds time) { return std::chrono::ceil<Clock::duration>(time); }
 
+Seconds grace_among(std::span<Claim *const> claims) {
+    Seconds grace = least_grace;
+    for (const Claim *claim : claims) {
+        if (claim->demand.wanted > 0 && claim->grant.room == 0) {
+            grace = std::max(grace, claim->demand.grain * grace_in_grain);
+        }
+    }
+    return std::min(grace, most_grace);
+}
+
 } // namespace
 
 void Arbiter::wake_after(Seconds after) { next_ = std::min(next_, now_ + ticks(after)); }
 
-void Arbiter::charge(Claim &claim, Seconds elapsed) {
+void Arbiter::charge(Claim &claim, Seconds elapsed, Seconds grace) {
     const Demand &demand = claim.demand;
     if (claim.last_class != demand.terms.priority) {
         claim.last_class = demand.terms.priority;
@@ -115,26 +130,42 @@ void Arbiter::rank(std::span<Claim *const> claims, const SharingRules &rules) {
     });
 }
 
-bool Arbiter::in_off_phase(double duty) {
-    if (duty >= 1) {
-        return false;
-    }
+void Arbiter::pace(std::span<Claim *const> claims, const Duties &duties, Seconds elapsed) {
     const Seconds phase = now_.time_since_epoch() % ticks(pacing_period);
-    const bool off_phase = phase >= pacing_period * duty;
-    if (std::ranges::any_of(totals_, [](const Totals &each) { return each.recent != 0; })) {
-        wake_after((off_phase ? pacing_period : pacing_period * duty) - phase);
+    for (const Class priority : {Class::interactive, Class::batch}) {
+        Pacing &pacing = pacing_.at(rank_of(priority));
+        const double duty = duties.of(priority);
+        if (duty >= 1) {
+            pacing = {};
+            continue;
+        }
+        // Only a launch that is longer than a slice makes a debt. The controller allows for the
+        // rest.
+        const bool overran = pacing.paused && std::ranges::any_of(claims, [&](const Claim *claim) {
+                                 return claim->demand.terms.priority == priority &&
+                                        claim->takes > 0 && claim->demand.grain > 2 * paced_slice;
+                             });
+        pacing.debt += overran ? elapsed : Seconds{};
+        pacing.debt -= pacing.paused && !pacing.off_phase ? elapsed : Seconds{};
+        pacing.debt = std::clamp(pacing.debt, Seconds{}, longest_repayment * duty);
+        pacing.off_phase = phase >= pacing_period * duty;
+        pacing.paused = pacing.off_phase || pacing.debt > Seconds{};
+        if (totals_.at(rank_of(priority)).recent != 0) {
+            wake_after((pacing.off_phase ? pacing_period : pacing_period * duty) - phase);
+            if (pacing.paused && !pacing.off_phase) {
+                wake_after(std::max(pacing.debt, shortest_turn));
+            }
+        }
     }
-    return off_phase;
 }
 
 /// Fills the device in rank order. An idle program gets the room that it would get if it had work.
-void Arbiter::allocate(bool off_phase) {
+void Arbiter::allocate() {
     double left = 1;
     const Rank *holder = nullptr; // the last that got all that it wants
     for (const Rank &each : order_) {
         Claim &claim = *each.claim;
-        claim.grant.room =
-            left < Claim::epsilon || (off_phase && each.priority != Class::realtime) ? 0 : left;
+        claim.grant.room = left < Claim::epsilon || paused(each.priority) ? 0 : left;
         claim.grant.handover = {};
         left -= std::min(claim.wants, claim.grant.room);
         if (claim.wants == 0) {
@@ -196,11 +227,14 @@ void Arbiter::hand_over(const SharingRules &rules) {
 }
 
 /// Lets the program that has been underserved for longest run beside the current holders.
-void Arbiter::prevent_starvation(const SharingRules &rules, bool off_phase) {
+void Arbiter::prevent_starvation(const SharingRules &rules) {
     Claim *longest = nullptr;
     for (const Rank &each : order_) {
         Claim &claim = *each.claim;
-        if (now_ < claim.boosted_until && !off_phase) {
+        if (paused(each.priority)) {
+            continue;
+        }
+        if (now_ < claim.boosted_until) {
             claim.grant.room = 1;
             wake_after(claim.boosted_until - now_);
         } else if (claim.underserved() &&
@@ -208,7 +242,7 @@ void Arbiter::prevent_starvation(const SharingRules &rules, bool off_phase) {
             longest = &claim;
         }
     }
-    if (longest == nullptr || off_phase) {
+    if (longest == nullptr) {
         return;
     }
     const auto due = std::max(longest->underserved_since + ticks(rules.patience), next_boost_);
@@ -233,7 +267,8 @@ void Arbiter::advise(Claim &claim, const SharingRules &rules, const Conditions &
         higher.usage += each.usage;
     }
     const unsigned recent = now_ - claim.seen_active < recently ? 1 : 0;
-    const bool paced = conditions.duty < 1 && demand.terms.priority != Class::realtime;
+    const double duty = conditions.duties.of(demand.terms.priority);
+    const bool paced = duty < 1;
     Grant &grant = claim.grant;
 
     grant.slice = Seconds::max();
@@ -251,7 +286,7 @@ void Arbiter::advise(Claim &claim, const SharingRules &rules, const Conditions &
 
     const bool wants = claim.wants > 0;
     constexpr double least_left = 0.05;
-    const double left = std::max((paced ? conditions.duty : 1) - higher.usage, least_left);
+    const double left = std::max(duty - higher.usage, least_left);
     grant.outlook = {.ahead = higher.backlog,
                      .beside =
                          std::max(own.backlog - (wants ? demand.backlog : Seconds{}), Seconds{}),
@@ -264,17 +299,18 @@ Clock::time_point Arbiter::decide(std::span<Claim *const> claims, const SharingR
                                   const Conditions &conditions, Clock::time_point now) {
     const Seconds elapsed = now - std::exchange(now_, now);
     next_ = no_time;
+    const Seconds grace = grace_among(claims);
     for (Claim *claim : claims) {
-        charge(*claim, elapsed);
+        charge(*claim, elapsed, grace);
     }
     sum_by_class(claims, rules);
     rank(claims, rules);
-    const bool off_phase = in_off_phase(conditions.duty);
-    allocate(off_phase);
+    pace(claims, conditions.duties, elapsed);
+    allocate();
     if (conditions.exclusive) {
         hand_over(rules);
     }
-    prevent_starvation(rules, off_phase);
+    prevent_starvation(rules);
 
     // Work that runs past a turn is charged too. Programs that overlap split the charge.
     double sum = 0;

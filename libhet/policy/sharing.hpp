@@ -3,7 +3,7 @@
 // deadline goes first, and the rest take turns by weighted fair queuing.
 #pragma once
 
-#include "policy/terms.hpp"
+#include "policy/power_cap.hpp"
 
 #include <optional>
 #include <span>
@@ -31,6 +31,8 @@ struct Demand {
     double wanted = 0;    ///< the part that its running and waiting work could fill
     double running = 0;   ///< the part that it is known to fill now
     Seconds backlog{};
+    /// If it can't cut its launches: the time of the one that waits, which would run whole.
+    Seconds grain{};
     Clock::time_point due = Clock::time_point::max();
 };
 
@@ -80,7 +82,7 @@ public:
     static constexpr Seconds pacing_period{23e-3};
 
     struct Conditions {
-        double duty = 1;    ///< the part of the time for which the power budget allows work
+        Duties duties;      ///< that the power budget allows
         double foreign = 0; ///< as in Outlook
         /// The device runs one program at a time, and preempting a launch costs more than waiting
         /// for a short one.
@@ -103,15 +105,24 @@ private:
         double lead = 0; ///< how far a holder's virtual time may get ahead
     };
 
-    void charge(Claim &claim, Seconds elapsed);
+    void charge(Claim &claim, Seconds elapsed, Seconds grace);
     void sum_by_class(std::span<Claim *const> claims, const SharingRules &rules);
     void rank(std::span<Claim *const> claims, const SharingRules &rules);
-    void allocate(bool off_phase);
+    void allocate();
     void hand_over(const SharingRules &rules);
-    void prevent_starvation(const SharingRules &rules, bool off_phase);
+    void prevent_starvation(const SharingRules &rules);
     void advise(Claim &claim, const SharingRules &rules, const Conditions &conditions) const;
     void wake_after(Seconds after);
-    [[nodiscard]] bool in_off_phase(double duty);
+    void pace(std::span<Claim *const> claims, const Duties &duties, Seconds elapsed);
+    [[nodiscard]] bool paused(Class priority) const { return pacing_.at(rank_of(priority)).paused; }
+
+    /// One class under a power budget.
+    struct Pacing {
+        bool off_phase = false;
+        bool paused = false; ///< it is the off phase, or it has a debt
+        /// The time for which launches have run on into pauses. It is taken from the on phases.
+        Seconds debt{};
+    };
 
     struct Rank {
         Class priority;
@@ -124,6 +135,7 @@ private:
     std::optional<Clock::time_point> turn_ended_; ///< while its program's launches still run
     std::array<double, 3> floors_{};              ///< by class: the least virtual time; only rises
     std::array<Totals, 3> totals_;
+    std::array<Pacing, 3> pacing_;
     std::vector<Rank> order_;
 };
 

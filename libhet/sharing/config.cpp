@@ -139,8 +139,17 @@ void read_saving(const Field &table, Config &config) {
     config.lower_cpu_frequencies = table.flag("lower_cpu_frequencies", false);
 }
 
+unsigned read_whole_number(const Field &field, unsigned least, unsigned most) {
+    const double number = field.number(least, most);
+    const auto whole = static_cast<unsigned>(number);
+    if (whole != number) {
+        field.refuse("must be a whole number");
+    }
+    return whole;
+}
+
 void read_sharing(const Field &table, Config &config) {
-    table.only("latency_us quantum_ms patience_ms poll realtime_group");
+    table.only("latency_us quantum_ms patience_ms poll realtime_group max_weight");
     if (const auto latency = table.find("latency_us")) {
         config.rules.latency = Seconds(latency->number(25, 1e6) / 1e6);
     }
@@ -156,17 +165,12 @@ void read_sharing(const Field &table, Config &config) {
         if (entry == nullptr) {
             group->refuse(fmt::format("this machine has no group {:?}", group->name()));
         }
-        config.realtime_group = entry->gr_gid;
+        config.rights.realtime_group = entry->gr_gid;
     }
-}
-
-std::uint16_t read_port(const Field &field) {
-    const double number = field.number(1, UINT16_MAX);
-    const auto port = static_cast<std::uint16_t>(number);
-    if (port != number) {
-        field.refuse("must be a whole number");
+    if (const auto weight = table.find("max_weight")) {
+        config.rights.max_weight =
+            read_whole_number(*weight, policy::Terms{}.weight, policy::Terms::max_weight);
     }
-    return port;
 }
 
 } // namespace
@@ -201,7 +205,7 @@ Config parse_config(std::string_view text, const std::string &file) {
     if (const auto metrics = root.find("metrics")) {
         metrics->only("port");
         if (const auto port = metrics->find("port")) {
-            config.metrics_port = read_port(*port);
+            config.metrics_port = read_whole_number(*port, 1, UINT16_MAX);
         }
     }
     return config;

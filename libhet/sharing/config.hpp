@@ -15,10 +15,16 @@ inline constexpr std::size_t max_config_bytes = 256U << 10U;
 /// Bounds how deep dotted keys can nest, which the parser doesn't.
 inline constexpr std::size_t max_config_dots = 8192;
 
+/// What a client without CAP_SYS_NICE may ask for.
+struct Rights {
+    std::optional<unsigned> realtime_group;
+    unsigned max_weight = policy::Terms{}.weight;
+};
+
 /// What goes on the board as it is, and what only the daemon needs.
 struct Config : Snapshot {
     policy::SharingRules rules;
-    std::optional<unsigned> realtime_group;
+    Rights rights;
     std::map<std::string, Watts, std::less<>> budgets; ///< by device
     /// The weights on battery, when hot, and under a budget that holds work back.
     policy::Weights saving = policy::weights_of(HET_GOAL_BALANCED).value_or(policy::Weights{});

@@ -22,7 +22,7 @@ inline constexpr std::chrono::seconds stale_after{5};
 namespace layout {
 
 inline constexpr std::uint64_t magic = 0x6472616f62746568; // "hetboard"
-inline constexpr std::uint64_t version = 2;
+inline constexpr std::uint64_t version = 3;
 
 struct State {
     double capacity;
@@ -103,6 +103,21 @@ template <class T> struct Section {
         store(sequence, odd + 1);
     }
 
+    /// Writes it unless it holds `value` already, and returns whether it did.
+    bool update(const T &value) {
+        if (words == std::bit_cast<Words>(value)) {
+            return false;
+        }
+        write(value);
+        return true;
+    }
+
+    /// Tries once. Returns nothing if it has never been written, or is being written.
+    [[nodiscard]] std::optional<T> read() const {
+        const auto current = load(sequence);
+        return current != 0 ? read(current) : std::nullopt;
+    }
+
     /// Tries once. Returns nothing unless the sequence number is `expected`, and even, throughout.
     /// The caller has loaded `expected`.
     [[nodiscard]] std::optional<T> read(std::uint64_t expected) const {
@@ -131,7 +146,7 @@ struct Board {
     Section<Uses> uses;
 };
 
-static_assert(sizeof(Board) == 251272, "the layout has changed");
+static_assert(sizeof(Board) == 292232, "the layout has changed");
 
 /// These throw an Error for what the board can't hold.
 Policy encode(const Snapshot &snapshot);

@@ -3,6 +3,7 @@
 
 #include "base/thread.hpp"
 #include "base/urgency.hpp"
+#include "sharing/program.hpp"
 #include "sharing/session.hpp"
 
 namespace het::core {
@@ -15,13 +16,9 @@ constexpr auto patience = 1s;
 /// A killed daemon rings no bell.
 constexpr auto between_checks = 500ms;
 
-/// Writes the section unless it holds `value` already, and returns whether it did.
-template <class T> bool update(board::layout::Section<T> &section, const T &value) {
-    if (section.words == std::bit_cast<decltype(section.words)>(value)) {
-        return false;
-    }
-    section.write(value);
-    return true;
+std::uint64_t innermost_program() {
+    const auto scopes = board::program_scopes();
+    return scopes.empty() ? 0 : scopes.back().id;
 }
 
 } // namespace
@@ -31,8 +28,10 @@ struct LeaseClient::Connection {
     std::array<LeaseGate::Slot, board::max_slots> slots;
 };
 
-LeaseClient::LeaseClient(ContextLock &lock, Warnings &warnings, policy::Terms terms, Hooks hooks)
-    : lock_(lock), warnings_(warnings), hooks_(std::move(hooks)), terms_(terms) {}
+LeaseClient::LeaseClient(ContextLock &lock, Warnings &warnings, policy::Terms terms, Hooks hooks,
+                         board::Role role)
+    : lock_(lock), warnings_(warnings), hooks_(std::move(hooks)), role_(role),
+      program_(innermost_program()), terms_(terms) {}
 
 LeaseClient::~LeaseClient() { stop(); }
 
@@ -79,7 +78,7 @@ void LeaseClient::describe() {
     const auto processors = hooks_.processors();
     for (std::size_t index = 0; index < std::min(processors.size(), board::max_slots); ++index) {
         const auto &[gate, identity, profile] = processors[index];
-        if (update(report.identities.at(index), identity)) {
+        if (report.identities.at(index).update(identity)) {
             LeaseGate::Slot &slot = current_->slots.at(index);
             if (slot.session == nullptr) {
                 slot = {&session, &session.leases().leases.at(index), &report.backlogs.at(index),
@@ -89,7 +88,7 @@ void LeaseClient::describe() {
             revised = true;
         }
         if (profile) {
-            revised = update(report.profiles.at(index), *profile) || revised;
+            revised = report.profiles.at(index).update(*profile) || revised;
         }
     }
     if (revised || report.revision == 0) {
@@ -108,15 +107,15 @@ bool LeaseClient::refused(policy::Class priority) const {
 }
 
 void LeaseClient::announce() {
-    if (current_ == nullptr) {
-        return;
-    }
-    board::Report &report = current_->session->report();
-    const auto number = static_cast<std::uint32_t>(rank_of(priority()) + 1);
-    if (report.priority.get() != number || report.weight.get() != terms_.weight) {
-        report.priority.set(number);
-        report.weight.set(terms_.weight);
+    if (current_ != nullptr && current_->session->set_terms({priority(), terms_.weight})) {
         current_->session->ring();
+    }
+}
+
+void LeaseClient::warn_of_weight() {
+    if (auto warning =
+            current_ != nullptr ? current_->session->weight_warning(terms_.weight) : std::nullopt) {
+        warnings_.add(std::move(*warning));
     }
 }
 
@@ -128,6 +127,9 @@ void LeaseClient::set_terms(std::optional<policy::Class> priority, std::optional
     }
     terms_ = terms;
     announce();
+    if (weight) {
+        warn_of_weight();
+    }
 }
 
 void LeaseClient::inherit(policy::Class from, int change) {
@@ -139,12 +141,15 @@ void LeaseClient::inherit(policy::Class from, int change) {
 /// Returns once the daemon has written the first leases, so that no launch slips past them.
 const LeaseClient::Connection &LeaseClient::join(std::unique_ptr<board::Session> session) {
     const board::Leases &leases = session->leases();
+    session->report().role.set(role_);
+    session->report().program.set(program_);
     const Connection *connection = nullptr;
     {
         const Locked locked(lock_);
         connection = current_ = &connections_.emplace_back(Connection{std::move(session)});
         announce();
         describe();
+        warn_of_weight();
         if (refused(terms_.priority)) {
             warnings_.add(fmt::format("going on as interactive: {}", board::realtime_refusal));
         }

@@ -16,8 +16,8 @@
 
 namespace het::core {
 
-/// A context's connection to het-schedd. Once a daemon has been seen, a thread keeps the context
-/// connected to whichever is there, and waits for its leases to change.
+/// The connection to het-schedd of a context, or of the shim. Once a daemon has been seen, a thread
+/// keeps the context connected to whichever is there, and waits for its leases to change.
 class LeaseClient {
 public:
     /// One of the context's processors. Each keeps its place in the list.
@@ -31,7 +31,8 @@ public:
         std::function<void()> leases_changed;               ///< called without it
     };
 
-    LeaseClient(ContextLock &lock, Warnings &warnings, policy::Terms terms, Hooks hooks);
+    LeaseClient(ContextLock &lock, Warnings &warnings, policy::Terms terms, Hooks hooks,
+                board::Role role = board::Role::context);
     LeaseClient(const LeaseClient &) = delete;
     LeaseClient &operator=(const LeaseClient &) = delete;
     ~LeaseClient();
@@ -64,11 +65,14 @@ private:
     void listen(const Connection &connection);
     void leave();
     void announce() HET_LOCKED;
+    void warn_of_weight() HET_LOCKED;
     [[nodiscard]] bool refused(policy::Class priority) const HET_LOCKED;
 
     ContextLock &lock_;
     Warnings &warnings_;
     Hooks hooks_;
+    const board::Role role_;
+    const std::uint64_t program_;
     policy::Terms terms_ HET_GUARDED;
     std::array<int, 3> inherited_ HET_GUARDED{}; ///< by class
     /// Other threads may still look at a lease of one that has ended, so all are kept.

@@ -62,6 +62,16 @@ policy::Outlook LeaseGate::outlook(Clock::time_point now) const {
             lease.stretch.get(), lease.foreign.get()};
 }
 
+bool LeaseGate::watched() const {
+    const Slot *const own = slot();
+    return own != nullptr && own->lease->watched.get() != 0;
+}
+
+std::optional<board::Name> LeaseGate::name() const {
+    const Slot *const own = slot();
+    return own != nullptr ? own->lease->name.read() : std::nullopt;
+}
+
 LeaseGate::Pass LeaseGate::pass() const {
     Pass result;
     result.slot_ = slot();
@@ -136,6 +146,8 @@ void LeaseGate::report(unsigned batches, Seconds backlog) {
     page.due_ns.set(due);
     page.present.set(present ? 1 : 0);
     page.seconds.set(backlog.count());
+    page.grain_seconds.set(grain.count());
+    page.memory_bytes.set(memory_bytes);
     page.launches.set(launches_);
     page.busy_seconds.set(busy_.count());
     if (arrives || (changes && own->lease->watched.get() != 0)) {

@@ -67,6 +67,10 @@ public:
     /// The longest that a launch should take; 0: any time.
     [[nodiscard]] Seconds slice() const;
     [[nodiscard]] policy::Outlook outlook(Clock::time_point now) const;
+    /// Whether the daemon needs to know at once when the work begins and ends.
+    [[nodiscard]] bool watched() const;
+    /// What the daemon calls the processor, which is the same for every program.
+    [[nodiscard]] std::optional<board::Name> name() const;
 
     /// For a launch that goes ahead whatever else runs.
     [[nodiscard]] Pass pass() const;
@@ -75,7 +79,7 @@ public:
     /// Sleeps until that may be worth trying again.
     void await() const;
 
-    // The context's lock protects the rest.
+    // One lock of its owner's protects the rest.
 
     /// Null leaves the daemon.
     void take(const Slot *slot) { slot_.store(slot, std::memory_order_release); }
@@ -93,6 +97,8 @@ public:
 
     bool present = false; ///< the program means to use the processor
     unsigned waiting = 0; ///< launches and batches whose job waits for another
+    Seconds grain{};      ///< as in policy::Demand
+    std::uint64_t memory_bytes = 0;
 
 private:
     static constexpr unsigned no_limit = 1U << 20U;

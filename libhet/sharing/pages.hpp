@@ -50,6 +50,15 @@ struct Identity {
     std::uint32_t capacity; ///< tells the host's kinds of core apart; 0 for any other device
     /// What demand and room are counted in: cores of the host, and 1 for any other device.
     std::uint64_t units;
+    /// Not 0 if the client may see only some of the machine's devices, or see them in another
+    /// order. Its name for this one is then only a suggestion.
+    std::uint64_t name_is_local;
+};
+
+enum class Role : std::uint8_t {
+    context,  ///< of libhet
+    shim,     ///< the stand-in for libcuda.so.1
+    launcher, ///< `het exec`, which connects only to announce its program
 };
 
 /// A client's work on one processor.
@@ -61,13 +70,17 @@ struct alignas(64) Backlog {
     Shared<std::uint64_t> due_ns;   ///< the earliest deadline, on CLOCK_MONOTONIC; 0: none
     Shared<std::uint64_t> launches; ///< finished in all, and their time on the whole device
     Shared<double> busy_seconds;
+    Shared<double> grain_seconds; ///< as in policy::Demand
+    Shared<std::uint64_t> memory_bytes;
 };
 
 /// The client's page. The daemon validates all that it reads here.
 struct Report {
     Shared<std::uint32_t> priority; ///< 1 + policy::Class; 0: not yet said
     Shared<std::uint32_t> weight;
-    Shared<std::uint32_t> echo; ///< of Leases::bell, to show that the client is alive
+    Shared<Role> role;
+    Shared<std::uint64_t> program; ///< ProgramScope::id of its innermost `het exec`; 0: none
+    Shared<std::uint32_t> echo;    ///< of Leases::bell, to show that the client is alive
     /// Raised, with release order, after each change to the identities or profiles.
     std::atomic<std::uint32_t> revision;
     std::array<Backlog, max_slots> backlogs;
@@ -86,6 +99,8 @@ struct alignas(64) Lease {
     // A policy::Outlook, which changes often and is read less.
     alignas(64) Shared<double> ahead_s;
     Shared<double> beside_s, rivalry, stretch, foreign;
+
+    layout::Section<Name> name; ///< what the daemon calls the processor
 };
 
 /// The daemon's page, which the client can only read.
@@ -94,6 +109,7 @@ struct Leases {
     /// work gets more room, and periodically while any client is held.
     std::atomic<std::uint32_t> bell;
     Shared<std::uint32_t> best_class; ///< policy::Class: a better one counts as this
+    Shared<std::uint32_t> max_weight; ///< a greater one counts as this
     Shared<std::uint64_t> heartbeat_ns;
     std::array<Lease, max_slots> leases;
 };

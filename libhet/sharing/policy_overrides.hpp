@@ -18,6 +18,12 @@ struct PolicyOverrides {
     std::optional<policy::Weights> goal;
     std::optional<Seconds> deadline;
 
+    /// With the defaults for what isn't set.
+    [[nodiscard]] policy::Terms terms() const {
+        const policy::Terms usual;
+        return {priority.value_or(usual.priority), weight.value_or(usual.weight)};
+    }
+
     /// Keys and words may be in any letter case. Throws EINVAL, naming the key.
     void set(std::string_view key, std::string_view value);
 };

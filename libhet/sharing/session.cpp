@@ -81,6 +81,25 @@ std::unique_ptr<Session> Session::open(const std::filesystem::path &dir,
                                                 map<const Leases>(given[1], "the leases")));
 }
 
+bool Session::set_terms(const policy::Terms &terms) const {
+    const auto number = static_cast<std::uint32_t>(rank_of(terms.priority) + 1);
+    const bool changed = report_->priority.get() != number || report_->weight.get() != terms.weight;
+    report_->priority.set(number);
+    report_->weight.set(terms.weight);
+    return changed;
+}
+
+std::optional<std::string> Session::weight_warning(unsigned weight) const {
+    const unsigned most = leases_->max_weight.get();
+    if (weight <= most) {
+        return std::nullopt;
+    }
+    return fmt::format(
+        "going on with the weight {}: a greater one needs CAP_SYS_NICE, or a greater "
+        "max_weight in het-schedd's configuration",
+        most);
+}
+
 void Session::ring() const { eventfd_write(doorbell_.get(), 1); }
 
 bool Session::connected() const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/descriptor.hpp"
+#include "policy/terms.hpp"
 #include "sharing/pages.hpp"
 
 #include <functional>
@@ -23,6 +24,11 @@ public:
 
     [[nodiscard]] Report &report() const { return *report_; }
     [[nodiscard]] const Leases &leases() const { return *leases_; }
+
+    /// Writes them to the report, and returns whether they have changed.
+    bool set_terms(const policy::Terms &terms) const;
+    /// A warning, if the daemon grants less than that weight.
+    [[nodiscard]] std::optional<std::string> weight_warning(unsigned weight) const;
 
     /// Asks the daemon to read the report. It never blocks.
     void ring() const;

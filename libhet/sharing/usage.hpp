@@ -53,15 +53,20 @@ struct DeviceUse {
     friend bool operator==(const DeviceUse &, const DeviceUse &) = default;
 };
 
-enum class ProgramState : std::uint8_t { idle, running, held, unresponsive };
-inline constexpr std::array<std::string_view, 4> state_names{"idle", "running", "held",
-                                                             "unresponsive"};
+enum class ProgramState : std::uint8_t { idle, running, held, unresponsive, ungoverned };
+inline constexpr std::array<std::string_view, 5> state_names{"idle", "running", "held",
+                                                             "unresponsive", "ungoverned"};
 
-/// One context on one device. A context that has used none yet has one with no `device`.
+/// One client on one device. A client or a program that has used none has one with no `device`.
 struct ProgramUse {
+    /// If not, it is a process that NVML has seen on a GPU, and only its memory is known.
+    [[nodiscard]] bool governed() const {
+        return state != static_cast<std::uint16_t>(ProgramState::ungoverned);
+    }
     Name name{};
     Name device{};
-    std::uint64_t client = 0; ///< counts connections
+    std::uint64_t client = 0;  ///< counts connections
+    std::uint64_t program = 0; ///< the first process of its `het exec`; 0: none
     std::uint32_t pid = 0, uid = 0;
     std::uint16_t priority = 0; ///< policy::Class
     std::uint16_t state = 0;    ///< ProgramState
@@ -70,9 +75,13 @@ struct ProgramUse {
     double watts = -1;  ///< its part of the device's
     double slice_s = 0; ///< what its launches are cut to; 0: they aren't
     double backlog_s = 0;
-    double busy_s = 0; ///< in all, as are the next two
+    double busy_s = 0; ///< in all, as are the next three
     double held_s = 0;
+    double joules = -1;
     std::uint64_t launches = 0;
+    std::int64_t memory_bytes = -1;
+    double cpu_s = -1; ///< of the whole process, and the same in each of its rows, as is the next
+    double cpu_joules = -1;
 
     friend bool operator==(const ProgramUse &, const ProgramUse &) = default;
 };

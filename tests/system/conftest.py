@@ -10,6 +10,7 @@ import pytest
 
 import vm
 from schedd import Daemon
+from shim import cuda, driver  # noqa: F401 (fixtures)
 
 TOP = Path(__file__).resolve().parents[2]
 

@@ -1,10 +1,15 @@
 # SPDX-License-Identifier: MIT
 """Runs het-schedd, and programs that keep it busy."""
+import os
 import select
 import signal
 import subprocess
 import time
 from pathlib import Path
+
+ONE_CORE = "taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))
+NO_NICE = ("setpriv", "--bounding-set", "-sys_nice") if os.geteuid() == 0 else ()
+STRICT = "sharing.patience_ms = 60000"
 
 
 def eventually(look):

@@ -12,11 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from schedd import Load, eventually
-
-ONE_CORE = "taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))
-STRICT = "sharing.patience_ms = 60000"
-NO_NICE = ("setpriv", "--bounding-set", "-sys_nice") if os.geteuid() == 0 else ()
+from schedd import NO_NICE, ONE_CORE, STRICT, Load, eventually
 
 
 @pytest.fixture
@@ -44,7 +40,7 @@ def row(het, load):
 
 
 def device(het):
-    return next((each for each in het.json("status")["devices"] if "busy" in each), {})
+    return next((each for each in het.json("status")["devices"] if each.get("kind") == "cpu"), {})
 
 
 def put(path, value):
@@ -211,6 +207,22 @@ def test_weights_and_frequencies_follow_battery_and_heat(het, serve, load):
     assert het.json("status")["weights"] == {"time": 1, "energy": 0.005}
     daemon.stop(signal.SIGTERM)
     assert limit.read_text() == "3000\n"
+
+
+def test_a_passing_limit_on_frequency_is_not_made_permanent(het, serve):
+    limits = [Path(f"sys/devices/system/cpu/cpufreq/policy{n}/scaling_max_freq") for n in (0, 1)]
+    for limit, value in zip(limits, (3000, 1800), strict=True):
+        put(limit, value)
+        put(limit.with_name("cpuinfo_min_freq"), 1000)
+        put(limit.with_name("cpuinfo_max_freq"), 3000)
+    put("sys/class/thermal/thermal_zone0/temp", 95000)
+    daemon = serve("saving.lower_cpu_frequencies = true")
+    eventually(lambda: limits[0].read_text() == "2000\n")
+    assert limits[1].read_text() == "1800\n"
+    put(limits[1], 3000)
+    eventually(lambda: limits[1].read_text() == "2000\n")
+    daemon.stop(signal.SIGTERM)
+    assert [limit.read_text() for limit in limits] == ["3000\n"] * 2
 
 
 def test_metrics_are_served_on_loopback(serve, load):

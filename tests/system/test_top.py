@@ -24,7 +24,7 @@ def test_it_shows_a_program_at_work(het, start, program):
     start()
     load = Load([het.path, "exec", "--class", "batch", "--weight", "7", "--",
                  program("het-test-load").path, "1"])
-    row = rf"^{load.pid} +het-test-load +batch +7 +cpu0 +\w+ +\d+% +[1-9]\d* +~[\d.]+ m?W$"
+    row = rf"^{load.pid} +het-test-load +batch +7 +cpu0 +\w+ +\d+% +[1-9]\d* +~[\d.]+ m?W "
     shown = eventually(
         lambda: re.search(row, het("top", "--frames", 2, "--interval", 0.5).stdout, re.M))
     load.finish()

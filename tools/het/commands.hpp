@@ -36,6 +36,7 @@ struct ExecOptions {
     std::string weight;
     std::string goal;
     std::string deadline;
+    std::string gpu_memory;
 };
 
 struct SimOptions {
@@ -57,7 +58,7 @@ void run(const JobOptions &options, bool json);
 void explain(const JobOptions &options, bool json);
 void status(bool json);
 /// Shows so many frames, `seconds` apart; with none, it goes on until the user quits.
-void top(double seconds, unsigned frames);
+void top(double seconds, unsigned frames, bool json);
 /// Becomes the program.
 [[noreturn]] void exec(const ExecOptions &options, std::vector<std::string> command);
 /// Returns the program's exit status.

@@ -104,10 +104,19 @@ Json to_json(const core::board::DeviceUse &use) {
             {"duty", use.duty}};
 }
 
+Json bytes_if_known(std::int64_t bytes) { return bytes >= 0 ? Json(bytes) : Json(); }
+
 Json to_json(const core::board::ProgramUse &use) {
     const std::string_view device = core::board::text_of(use.device);
+    if (!use.governed()) {
+        return {{"pid", use.pid},
+                {"name", core::board::text_of(use.name)},
+                {"device", device},
+                {"memory_bytes", bytes_if_known(use.memory_bytes)}};
+    }
     return {{"client", use.client},
             {"pid", use.pid},
+            {"program", use.program != 0 ? Json(use.program) : Json()},
             {"uid", use.uid},
             {"name", core::board::text_of(use.name)},
             {"class", core::policy::class_names.at(use.priority)},
@@ -121,7 +130,11 @@ Json to_json(const core::board::ProgramUse &use) {
             {"backlog_s", use.backlog_s},
             {"busy_s", use.busy_s},
             {"held_s", use.held_s},
-            {"launches", use.launches}};
+            {"launches", use.launches},
+            {"joules", if_known(use.joules)},
+            {"memory_bytes", bytes_if_known(use.memory_bytes)},
+            {"cpu_s", if_known(use.cpu_s)},
+            {"cpu_joules", if_known(use.cpu_joules)}};
 }
 
 template <class Items> Json to_array(const Items &items) {
@@ -196,6 +209,11 @@ void print_json(const core::board::Status &status) {
                            {"energy_origin", origin_name(model->origin)}});
         }
     }
+    auto governed = Json::array();
+    auto ungoverned = Json::array();
+    for (const auto &use : programs) {
+        (use.governed() ? governed : ungoverned).push_back(to_json(use));
+    }
     auto counters = Json::object();
     for (const auto &counter : status.activity.counters) {
         counters[counter.device][counter.name] = counter.value;
@@ -210,7 +228,8 @@ void print_json(const core::board::Status &status) {
            {"clients", machine.clients},
            {"profiles", profiles.size()},
            {"devices", devices},
-           {"programs", to_array(programs)},
+           {"programs", governed},
+           {"ungoverned", ungoverned},
            {"probe_attached", status.activity.probe_attached},
            {"counters", counters},
            {"counters_origin", origin_name(HET_MEASURED)}});

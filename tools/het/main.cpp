@@ -85,6 +85,8 @@ void add_exec_options(CLI::App &command, het::cli::ExecOptions &overrides) {
     add("--class", overrides.priority, "realtime|interactive|batch", "Who goes first on a device");
     add("--weight", overrides.weight, "1..10000",
         "Its share within the class, where others have 100");
+    add("--gpu-memory", overrides.gpu_memory, "SIZE",
+        "The most that it and its children may have of each CUDA GPU, such as 8G");
     add("--goal", overrides.goal, "time|energy|balanced", "What its jobs minimise");
     add("--deadline", overrides.deadline, "SECONDS", "For each job, from its submission");
     command.footer("The program comes last: het exec --class batch -- PROGRAM ARG...\nIt takes the "
@@ -149,10 +151,9 @@ int main(int argc, char **argv) {
 
     double interval = 1;
     unsigned frames = 0;
-    auto *const live =
-        app.add_subcommand("top", "Show them live")->callback([&] { top(interval, frames); });
+    auto *const live = add("top", "Show them live", [&] { top(interval, frames, json); });
     live->add_option("--interval", interval, "Between frames; by default 1")->type_name("SECONDS");
-    live->add_option("--frames", frames, "Print this many as plain text, and stop")
+    live->add_option("--frames", frames, "Print this many and stop; with --json, by default 1")
         ->type_name("N")
         ->check(CLI::Range(1U, 1'000'000U));
 
@@ -183,9 +184,8 @@ int main(int argc, char **argv) {
 
     ExecOptions overrides;
     add_exec_options(
-        *app.add_subcommand("exec", "Run a program in a class, or with a goal")->callback([&] {
-            exec(overrides, program);
-        }),
+        *app.add_subcommand("exec", "Run any program in a class, or with a goal or a limit")
+             ->callback([&] { exec(overrides, program); }),
         overrides);
 
     try {

@@ -64,18 +64,10 @@ void print_programs(const board::Usage &usage) {
         fmt::print("\nNo program is connected.\n");
         return;
     }
-    std::vector<Row> rows{
-        {"PID", "PROGRAM", "CLASS", "WEIGHT", "DEVICE", "STATE", "SHARE", "LAUNCHES"}};
-    for (const auto &use : usage.programs) {
-        rows.push_back({std::to_string(use.pid), std::string(board::text_of(use.name)),
-                        std::string(core::policy::class_names.at(use.priority)),
-                        std::to_string(use.weight),
-                        use.device[0] != '\0' ? std::string(board::text_of(use.device)) : "-",
-                        std::string(board::state_names.at(use.state)), percent(use.share),
-                        std::to_string(use.launches)});
-    }
-    fmt::print("\n");
-    print_table(rows);
+    fmt::print("\n{}",
+               format_programs(usage.programs, "LAUNCHES", [](const board::ProgramUse &use) {
+                   return std::to_string(use.launches);
+               }));
 }
 
 void print_activity(const board::Activity &activity) {
@@ -94,6 +86,33 @@ void print_activity(const board::Activity &activity) {
 }
 
 } // namespace
+
+std::string format_programs(const std::vector<board::ProgramUse> &programs,
+                            const std::string &launches,
+                            const std::function<std::string(const board::ProgramUse &)> &count) {
+    const auto if_known = [](double value, std::string_view unit, const char *mark = "") {
+        return value >= 0 ? mark + si(value, unit) : "-";
+    };
+    std::vector<Row> rows{{"PID", "PROGRAM", "CLASS", "WEIGHT", "DEVICE", "STATE", "SHARE",
+                           launches, "POWER", "BUSY", "ENERGY", "MEMORY", "CPU"}};
+    for (const board::ProgramUse &use : programs) {
+        const auto if_governed = [&](const std::string &text) {
+            return use.governed() ? text : "-";
+        };
+        const bool on_device = use.device[0] != '\0';
+        rows.push_back({std::to_string(use.pid), std::string(board::text_of(use.name)),
+                        if_governed(std::string(core::policy::class_names.at(use.priority))),
+                        if_governed(std::to_string(use.weight)),
+                        on_device ? std::string(board::text_of(use.device)) : "-",
+                        std::string(board::state_names.at(use.state)),
+                        if_governed(percent(use.share)), if_governed(count(use)),
+                        if_known(use.watts, "W", "~"), if_governed(si(use.busy_s, "s")),
+                        if_known(on_device ? use.joules : use.cpu_joules, "J", "~"),
+                        if_known(static_cast<double>(use.memory_bytes), "B"),
+                        if_known(use.cpu_s, "s")});
+    }
+    return format_table(rows);
+}
 
 board::Status read_board() {
     try {

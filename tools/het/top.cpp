@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The daemon's devices and programs, live.
 #include "commands.hpp"
+#include "json.hpp"
 #include "status.hpp"
 #include "terminal.hpp"
 #include "text.hpp"
@@ -8,6 +9,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <thread>
 #include <utility>
 
 namespace het::cli {
@@ -78,30 +80,29 @@ std::string frame(board::Status status, Rates &rates) {
                            watts(use.budget_watts, HET_MEASURED)});
     }
     std::ranges::sort(status.usage.programs, {}, [](const board::ProgramUse &use) {
-        return std::tuple(-use.share, use.client, use.device);
+        return std::tuple(!use.governed(), -use.share, use.client, use.device);
     });
-    std::vector<Row> programs{
-        {"PID", "PROGRAM", "CLASS", "WEIGHT", "DEVICE", "STATE", "SHARE", "RUNS/S", "POWER"}};
-    for (const board::ProgramUse &use : status.usage.programs) {
-        programs.push_back(
-            {std::to_string(use.pid), std::string(board::text_of(use.name)),
-             std::string(core::policy::class_names.at(use.priority)), std::to_string(use.weight),
-             use.device[0] != '\0' ? std::string(board::text_of(use.device)) : "-",
-             std::string(board::state_names.at(use.state)), percent(use.share),
-             rates.of(use.client, use.device, use.launches), watts(use.watts, HET_MODELLED)});
-    }
     return fmt::format("{}\n{}\n{}", headline(status), format_table(devices),
-                       format_table(programs));
+                       format_programs(status.usage.programs, "RUNS/S", [&](const auto &use) {
+                           return rates.of(use.client, use.device, use.launches);
+                       }));
 }
 
 } // namespace
 
-void top(double seconds, unsigned frames) {
+void top(double seconds, unsigned frames, bool json) {
     if (!(seconds >= 0.1 && seconds <= 3600)) { // NOLINT(readability-simplify-boolean-expr): NaN
         throw Error(EINVAL, "--interval must be from 0.1 to 3600 seconds");
     }
+    if (json) {
+        print_json(read_board());
+        for (unsigned shown = 1; shown < frames && std::fflush(stdout) == 0; ++shown) {
+            std::this_thread::sleep_for(core::Seconds(seconds));
+            print_json(read_board());
+        }
+        return;
+    }
     Rates rates;
-
     std::string text = frame(read_board(), rates);
     const Terminal terminal(frames == 0);
     for (unsigned shown = 1; terminal.show(text) && shown != frames; ++shown) {

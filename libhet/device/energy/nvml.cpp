@@ -7,6 +7,7 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
+#include <charconv>
 #include <span>
 
 namespace het::core::energy {
@@ -20,6 +21,23 @@ public:
         if (started_) {
             call("nvmlShutdown");
         }
+    }
+
+    std::vector<std::array<std::uint8_t, 16>> gpus() {
+        std::vector<std::array<std::uint8_t, 16>> uuids;
+        std::array<char, 96> text{};
+        for (unsigned index = 0;
+             started_ && call("nvmlDeviceGetHandleByIndex_v2", index, &device_) == 0 &&
+             call("nvmlDeviceGetUUID", device_, text.data(), unsigned{text.size()}) == 0;
+             ++index) {
+            const char *digits = text.data() + sizeof "GPU";
+            for (std::uint8_t &byte : uuids.emplace_back()) {
+                digits += *digits == '-' ? 1 : 0;
+                std::from_chars(digits, digits + 2, byte, 16);
+                digits += 2;
+            }
+        }
+        return uuids;
     }
 
     bool select(std::span<const std::uint8_t, 16> uuid) {
@@ -46,6 +64,57 @@ public:
                    : std::nullopt;
     }
 
+    std::vector<PowerSample> samples() override {
+        // On an H200 they come 20 ms apart, and follow the load best as means over this time.
+        constexpr Seconds window{26e-3};
+        constexpr Seconds longest_period{0.2};
+        constexpr int total_power = 0; // nvmlSamplingType_t
+        struct Sample {
+            unsigned long long microseconds; // since 1970
+            unsigned milliwatts;
+            unsigned rest_of_union;
+        };
+        std::array<Sample, 256> raw{};
+        unsigned count = raw.size();
+        int type = 0;
+        if (call("nvmlDeviceGetSamples", device_, total_power, last_sample_, &type, &count,
+                 raw.data()) != 0) {
+            return {};
+        }
+        const auto offset = Clock::now() - std::chrono::system_clock::now().time_since_epoch();
+        std::vector<PowerSample> result;
+        for (const Sample &sample :
+             std::span(raw).first(std::min<std::size_t>(count, raw.size()))) {
+            const std::chrono::microseconds time(sample.microseconds);
+            const std::chrono::microseconds before(
+                std::exchange(last_sample_, sample.microseconds));
+            result.push_back({offset + time,
+                              window,
+                              std::clamp<Seconds>(time - before, {}, longest_period),
+                              {sample.milliwatts / 1e3}});
+        }
+        return result;
+    }
+
+    std::vector<std::pair<pid_t, std::int64_t>> processes() override {
+        struct Process { // nvmlProcessInfo_t
+            unsigned pid;
+            long long memory_bytes;
+            unsigned gpu_instance, compute_instance;
+        };
+        std::vector<Process> raw(1024);
+        auto count = static_cast<unsigned>(raw.size());
+        if (call("nvmlDeviceGetComputeRunningProcesses_v3", device_, &count, raw.data()) != 0) {
+            return {};
+        }
+        raw.resize(count);
+        std::vector<std::pair<pid_t, std::int64_t>> result;
+        for (const Process &process : raw) {
+            result.emplace_back(process.pid, process.memory_bytes);
+        }
+        return result;
+    }
+
 private:
     template <class... Args> int call(const char *name, Args... args) {
         auto *const function = reinterpret_cast<int (*)(Args...)>(dlsym(library_, name));
@@ -57,15 +126,25 @@ private:
     bool started_;
     void *device_ = nullptr;
     unsigned long long millijoules_ = 0;
+    unsigned long long last_sample_ = 0;
 };
+
+std::unique_ptr<Nvml> start_nvml(const char *library) {
+    // For good: vendors' libraries don't survive being unloaded.
+    void *const loaded = dlopen(library, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    return loaded != nullptr ? std::make_unique<Nvml>(loaded) : nullptr;
+}
 
 } // namespace
 
 std::unique_ptr<Counter> open_nvml(const std::array<std::uint8_t, 16> &uuid, const char *library) {
-    // For good: vendors' libraries don't survive being unloaded.
-    void *const loaded = dlopen(library, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    auto counter = loaded != nullptr ? std::make_unique<Nvml>(loaded) : nullptr;
+    auto counter = start_nvml(library);
     return counter && counter->select(uuid) ? std::move(counter) : nullptr;
+}
+
+std::vector<std::array<std::uint8_t, 16>> nvml_gpus() {
+    const auto nvml = start_nvml(nvml_library);
+    return nvml ? nvml->gpus() : decltype(nvml->gpus()){};
 }
 
 } // namespace het::core::energy

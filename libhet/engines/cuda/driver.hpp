@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/handle.hpp"
+#include "base/shim_bypass.hpp"
 #include "engines/cuda/pageable/block.hpp"
 #include "engines/cuda/program.hpp"
 
@@ -12,7 +13,8 @@ namespace het::core::cuda {
 ///
 /// While any thread captures a stream in CUDA's default mode, as torch.cuda.graph() does, other
 /// threads' allocations and queries fail and spoil that capture, unless they have declared that
-/// they have nothing to do with it. This declares so, for the scope.
+/// they have nothing to do with it. This declares so, for the scope. It also tells the shim of `het
+/// exec` that the launches are libhet's.
 class ContextGuard {
 public:
     explicit ContextGuard(CUcontext context) {
@@ -20,10 +22,12 @@ public:
         pushed_ = (cuCtxGetCurrent(&before) != CUDA_SUCCESS || before != context) &&
                   cuCtxPushCurrent(context) == CUDA_SUCCESS;
         cuThreadExchangeStreamCaptureMode(&mode_);
+        bypass_shim(1);
     }
     ContextGuard(const ContextGuard &) = delete;
     ContextGuard &operator=(const ContextGuard &) = delete;
     ~ContextGuard() {
+        bypass_shim(-1);
         cuThreadExchangeStreamCaptureMode(&mode_);
         if (pushed_) {
             cuCtxPopCurrent(nullptr);
@@ -31,6 +35,12 @@ public:
     }
 
 private:
+    static void bypass_shim(int change) {
+        if (&het_shim_bypass != nullptr) {
+            het_shim_bypass(change);
+        }
+    }
+
     bool pushed_;
     CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
 };

@@ -52,7 +52,7 @@ TEST_F(ConfigTest, ReadsTheDaemonsOwnKeys) {
         realtime_group = "root"
     )");
     EXPECT_THAT(config.rules, FieldsAre(Seconds(500e-6), Seconds(8e-3), Seconds(0.25), true));
-    EXPECT_EQ(config.realtime_group, 0);
+    EXPECT_EQ(config.rights.realtime_group, 0);
     EXPECT_THAT(config.saving, FieldsAre(0, 1));
     EXPECT_EQ(config.limit_celsius, 70);
     EXPECT_TRUE(config.lower_cpu_frequencies);

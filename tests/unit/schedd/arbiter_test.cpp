@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The sharing policy, on a simulated clock.
 #include "policy/power_cap.hpp"
+#include "policy/power_split.hpp"
 #include "policy/sharing.hpp"
 
 #include <gmock/gmock.h>
@@ -188,7 +189,7 @@ TEST_F(Arbitration, AnExclusiveDeviceIsHandedOverOnceItsSlicesHaveEnded) {
 }
 
 TEST_F(Arbitration, PacingHoldsAllButRealtime) {
-    conditions.duty = 0.3;
+    conditions.duties.interactive = 0.3;
     const Claim &paced = add(interactive);
     const Claim &urgent = add(realtime, 100, 0);
     for (int step = 0; step < 1000; ++step) {
@@ -197,6 +198,32 @@ TEST_F(Arbitration, PacingHoldsAllButRealtime) {
     }
     EXPECT_NEAR(paced.served / 7s, 0.3, 0.005);
     EXPECT_NEAR(paced.grant.outlook.delay(3s) / 7s, 1, 1e-6);
+}
+
+TEST_F(Arbitration, ALaunchThatOutlastsThePacingPeriodIsRepaid) {
+    conditions.duties.batch = 0.25;
+    Claim &graphs = add(batch);
+    graphs.demand.grain = 50ms;
+    int busy_ms = 0;
+    for (int step = 0, ends = 0; step < 20'000; ++step) {
+        ends = step >= ends && graphs.grant.room > 0 ? step + 50 : ends;
+        graphs.demand.running = step < ends ? 1 : 0;
+        busy_ms += step < ends ? 1 : 0;
+        run(1ms);
+    }
+    EXPECT_NEAR(busy_ms / 20e3, 0.25, 0.02);
+}
+
+TEST_F(Arbitration, AShortPauseKeepsTheTurnFromALongLaunchThatWaits) {
+    Claim &high = add(interactive);
+    Claim &low = add(batch);
+    low.demand.grain = 20ms;
+    run(10ms);
+    high.demand.wanted = 0;
+    run(2ms);
+    EXPECT_EQ(low.grant.room, 0);
+    run(2ms);
+    EXPECT_EQ(low.grant.room, 1);
 }
 
 TEST(Outlook, ForeignLoadDelaysOnlyWhatDoesNotFitBesideIt) {
@@ -220,9 +247,9 @@ TEST(DutyController, HoldsABudgetWhateverTheWorkDrawsThoughItsCounterSteps) {
                 settled = step == 20 ? total : settled;
                 // Every tenth reading comes just before a step, and the next one has three.
                 if (step % 20 == 19 || (step % 2 == 0 && step % 20 != 0)) {
-                    controller.observe({total - std::exchange(read, total)}, 0.2s, {budget});
+                    controller.observe({total - std::exchange(read, total)}, 0.2s, {budget}, false);
                 }
-                duties.push_back(controller.duty());
+                duties.push_back(controller.duties().interactive);
             }
             EXPECT_NEAR((total - settled) / 10 / budget, 1, 0.03) << busy << " W, " << budget;
         }
@@ -231,12 +258,68 @@ TEST(DutyController, HoldsABudgetWhateverTheWorkDrawsThoughItsCounterSteps) {
 
 TEST(DutyController, LetsGoOnceTheWorkFits) {
     DutyController controller;
-    controller.observe({1e9}, 0.2s, {100});
-    EXPECT_LT(controller.duty(), 1);
+    controller.observe({1e9}, 0.2s, {100}, false);
+    EXPECT_LT(controller.duties().interactive, 1);
     for (int step = 0; step < 5; ++step) {
-        controller.observe({10}, 0.2s, {100});
+        controller.observe({10}, 0.2s, {100}, false);
     }
-    EXPECT_EQ(controller.duty(), 1);
+    EXPECT_EQ(controller.duties().interactive, 1);
+}
+
+TEST(DutyController, SlowsInteractiveWorkOnlyOnceBatchWorkHasItsLeast) {
+    for (const double interactive_watts : {100, 400}) {
+        DutyController controller;
+        double watts = 0;
+        for (int step = 0; step < 50; ++step) {
+            const auto [interactive, batch] = controller.duties();
+            ASSERT_TRUE(interactive == 1 || batch == DutyController::least_duty);
+            ASSERT_TRUE(interactive == 1 || interactive_watts == 400);
+            watts = 100 + (interactive_watts * interactive) + (400 * batch);
+            controller.observe(Watts{watts} * 0.2s, 0.2s, {300}, true);
+        }
+        EXPECT_NEAR(watts, 300, 3);
+    }
+}
+
+TEST(PowerSplitter, TellsTheEnergyOfUnlikeProgramsThatTakeTurns) {
+    constexpr std::array watts{650.0, 250.0};
+    std::mt19937 random(3); // NOLINT(bugprone-random-generator-seed)
+    std::normal_distribution<double> noise(0, 40);
+    std::array<PowerAccount, 2> accounts;
+    const std::array all{accounts.data(), &accounts[1]};
+    PowerSplitter splitter;
+    Clock::time_point now{1000s};
+    std::array<Seconds, 2> served{};
+    for (int step = 0, holder = 0, turn_ends = 0; step < 10'000; ++step) {
+        if (step == turn_ends) {
+            holder = 1 - holder;
+            turn_ends += 18 + static_cast<int>(random() % 8);
+        }
+        now += 1ms;
+        served.at(holder) += 1ms;
+        accounts.at(holder).history.extend(now, 1);
+        accounts.at(1 - holder).history.extend(now, 0);
+        if (step % 20 == 19) {
+            const double first = accounts[0].history.part(now, 26ms);
+            splitter.split(
+                {now, 26ms, 20ms, {std::lerp(watts[1], watts[0], first) + noise(random)}}, all);
+        }
+    }
+    for (const int each : {0, 1}) {
+        EXPECT_NEAR(accounts.at(each).energy.value / (served.at(each).count() * watts.at(each)), 1,
+                    0.05);
+    }
+}
+
+TEST(ServiceHistory, CanBeRewritten) {
+    const Clock::time_point start{1000s};
+    ServiceHistory history;
+    history.extend(start, 0);
+    history.extend(start + 2s, 1);
+    history.rewind(start + 1s);
+    history.extend(start + 2s, 0.5);
+    EXPECT_DOUBLE_EQ(history.part(start + 2s, 2s), 0.75);
+    EXPECT_DOUBLE_EQ(history.part(start + 1s, 4s), 0.25);
 }
 
 TEST(SavingReasons, MovesTheWeightsOnlyTowardsEnergy) {

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
-// The BPF programs on libhet and the scheduler. They are loaded only in the test VM.
+// The BPF programs on libhet. They are loaded only in the test VM.
 #include "bpf/probe.hpp"
+#include "sharing/program.hpp"
 
-#include <dlfcn.h>
 #include <gtest/gtest.h>
 #include <het/het.hpp>
-#include <linux/perf_event.h>
+
 #include <unistd.h>
 
 #include <numeric>
@@ -19,9 +19,7 @@ using namespace std::chrono_literals;
 class Watched : public testing::Test {
 protected:
     Watched() {
-        Dl_info library{};
-        dladdr(reinterpret_cast<void *>(&het_version), &library);
-        probe.attach_library(std::filesystem::canonical(library.dli_fname));
+        probe.attach_libraries({core::board::library_of(reinterpret_cast<void *>(&het_version))});
     }
 
     [[nodiscard]] het_counts on_cores() const { return probe.engines()["cpu0"]; }
@@ -73,28 +71,6 @@ TEST_F(Watched, CountsAnIdleContextsLastJobs) {
         }
         EXPECT_EQ(on_cores().jobs_completed, jobs);
     }
-}
-
-/// The guest has no hardware counters, so the kernel's own stand in for two of them.
-TEST_F(Watched, GivesAProcessItsPartOfThePerfEvents) {
-    probe.attach_cores({{{PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK},
-                         {PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS},
-                         {PERF_TYPE_SOFTWARE, UINT32_MAX}}});
-    make_context().submit(cpu_kernel("tiny", [](Item) {}), 1);
-    std::this_thread::sleep_for(10ms);
-    const std::vector<char> memory(64U << 20U, 1);
-    std::this_thread::sleep_for(10ms);
-
-    const auto uses = probe.cpu_uses();
-    ASSERT_EQ(uses.size(), 1U);
-    const het_cpu_use &use = uses.at(getpid());
-    EXPECT_STREQ(use.comm, "het-test-probe");
-    EXPECT_GE(use.switches, 2U);
-    EXPECT_GT(use.waiting_ns, 0U);
-    EXPECT_GT(use.cycles, use.running_ns / 2);
-    EXPECT_LT(use.cycles, use.running_ns * 2);
-    EXPECT_GE(use.instructions, memory.size() >> 21U);
-    EXPECT_EQ(use.stalled_cycles, 0U);
 }
 
 /// The system test looks for this kernel in the daemon's map.

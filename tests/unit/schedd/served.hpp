@@ -40,8 +40,8 @@ protected:
         rig.cpu_threads = cores;
         board::Config config;
         config.rules.patience = 1h;
-        config.realtime_group = getegid();
-        server_.allow(config.realtime_group);
+        config.rights.realtime_group = getegid();
+        server_.allow(config.rights);
         machine_.configure(config);
         thread_ = std::jthread([this](const std::stop_token &stop) { serve(stop); });
     }

@@ -1,0 +1,270 @@
+// SPDX-License-Identifier: MIT
+#include "pacer.hpp"
+
+#include <thread>
+
+namespace het::shim {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A launch waits no longer than this for work that should have ended, since that work may itself
+/// be waiting for the launch.
+constexpr Seconds longest_overdue = 100ms;
+/// Work that ends within this time after the wait for it was given up had indeed been waiting.
+constexpr Seconds soon_after = 20ms;
+
+constexpr Seconds guess = 20us;          ///< for a launch that has never been timed
+constexpr Seconds between_markers = 1ms; ///< of predicted work, while launches aren't paced
+constexpr Seconds longest_spin = 1ms;    ///< a launch sleeps through most of a longer wait
+constexpr Seconds shortest_look = 25us;
+constexpr Seconds longest_look = 5ms;
+
+/// The process still wants the GPU for this long after a launch, since a program that is bound by
+/// the CPU leaves it idle between launches. Alone, it needn't be exact.
+constexpr Seconds linger = 300us;
+constexpr Seconds linger_alone = 20ms;
+
+} // namespace
+
+void Pacer::want(Clock::time_point now) {
+    if (!std::exchange(wanting_, true)) {
+        gate.begin(1, core::never);
+        report(now);
+    }
+}
+
+Pacer::Admission Pacer::admit(const StreamId &stream, LaunchKey key) {
+    Lock lock(mutex_);
+    auto now = Clock::now();
+    const auto [known, to_time, to_mark, open_ended] = durations_.predict(key, now);
+    Admission admission{stream, {.key = key, .open_ended = open_ended}, false, !wanting_};
+    const Seconds slice = gate.slice();
+    const Seconds predicted = known.value_or(std::max(guess, 2 * slice));
+    gate.grain = std::max({predicted, std::exchange(last_predicted_, predicted), slice});
+    last_launch_ = now;
+    want(now);
+    const bool paced = gate.paced();
+    if (paced) {
+        wait_for_room(lock);
+        last_launch_ = now = Clock::now();
+    }
+    if (!running_) {
+        running_ = gate.pass();
+    }
+    Timeline &timeline = timelines_[stream];
+    timeline.add_work(predicted, now);
+    admission.to_mark =
+        to_mark || timeline.unmarked() >= (slice != 0s ? slice / 2 : between_markers);
+    lock.unlock();
+
+    // Another thread may have made the stream join a capture during the wait.
+    if (paced && admission.to_mark && is_capturing(stream.stream)) {
+        admission.to_mark = false;
+    } else if (to_time) {
+        admission.marker.start = events_.record(stream.context, stream.stream, true);
+    }
+    return admission;
+}
+
+void Pacer::launched(Admission &admission, bool taken) {
+    const StreamId &id = admission.stream;
+    Marker &marker = admission.marker;
+    launches_.fetch_add(taken ? 1 : 0, std::memory_order_relaxed);
+    if (taken && admission.to_mark) {
+        marker.end = events_.record(id.context, id.stream, marker.start != nullptr);
+    }
+    if (marker.end == nullptr) {
+        recycle(id, marker);
+        return;
+    }
+    const Lock lock(mutex_);
+    // The call may have taken so long, as one that loads a kernel does, that the work seemed over.
+    const auto now = last_launch_ = Clock::now();
+    admission.ends_idleness = admission.ends_idleness || !wanting_;
+    Timeline &timeline = timelines_[id];
+    timeline.add_work({}, now);
+    timeline.add_marker(marker);
+    want(now);
+}
+
+Pacer::Load Pacer::load(Clock::time_point now) const {
+    Load sum;
+    for (const auto &[id, timeline] : timelines_) {
+        if (!timeline.blocked()) {
+            sum.remaining += timeline.remaining(now);
+            sum.overdue = std::max(sum.overdue, timeline.overdue());
+        }
+    }
+    return sum;
+}
+
+void Pacer::give_up_on_overdue(Clock::time_point now) {
+    for (auto &[id, timeline] : timelines_) {
+        if (!timeline.blocked() && timeline.overdue() > longest_overdue) {
+            timeline.oldest()->given_up = now;
+        }
+    }
+}
+
+void Pacer::wait_for_room(Lock &lock) {
+    ++waiting_;
+    for (auto limit = core::never;;) {
+        poll(lock);
+        const auto now = Clock::now();
+        give_up_on_overdue(now);
+        const auto [remaining, overdue] = load(now);
+        const Seconds slice = gate.slice();
+        const bool closed = gate.closed();
+        const Seconds excess = std::max(remaining, overdue) - (closed ? 0s : slice);
+        if (!closed && (slice == 0s || excess <= 0s || now > limit)) {
+            break;
+        }
+        // This limit holds even if the thread that polls is stuck in the driver.
+        if (closed || limit == core::never) {
+            limit = now + std::chrono::ceil<Clock::duration>(remaining + (2 * longest_overdue));
+        }
+        // The daemon hands the GPU on when it hears that the last work has ended.
+        const bool draining = closed && excess > 0s;
+        report(now);
+        lock.unlock();
+        if (closed && !draining) {
+            gate.await();
+        } else if (excess > longest_spin) {
+            std::this_thread::sleep_for(std::min(excess / 4, longest_look));
+        } else {
+            core::spin_until(1us, [] { return false; });
+        }
+        lock.lock();
+    }
+    --waiting_;
+}
+
+void Pacer::recycle(const StreamId &id, const Marker &marker) {
+    events_.put_back(id.context, marker.start, true);
+    events_.put_back(id.context, marker.end, marker.start != nullptr);
+}
+
+/// Returns whether it had ended.
+bool Pacer::poll_oldest(Lock &lock, const StreamId &id, Timeline &timeline) {
+    const Marker asked = *timeline.oldest();
+    lock.unlock();
+    const auto before = Clock::now();
+    Result result = success;
+    float milliseconds = -1;
+    {
+        const OwnCalls own(id.context);
+        result = driver.cuEventQuery(asked.end);
+        if (result == success && asked.start != nullptr) {
+            driver.cuEventElapsedTime(&milliseconds, asked.start, asked.end);
+        }
+    }
+    lock.lock();
+    if (result == not_ready) {
+        timeline.oldest_is_pending(before);
+        return false;
+    }
+    const auto now = Clock::now();
+    const Marker marker = timeline.take_oldest(now);
+    if (marker.given_up && now - *marker.given_up < soon_after) {
+        durations_.set_open_ended(marker.key, longest_overdue - soon_after);
+    } else if (milliseconds >= 0) {
+        durations_.learn(marker.key, Seconds(milliseconds / 1e3));
+    }
+    recycle(id, marker);
+    return true;
+}
+
+/// It drops the lock meanwhile. It does nothing if another thread is polling.
+void Pacer::poll(Lock &lock) {
+    const std::unique_lock polling(polling_, std::try_to_lock);
+    if (!polling) {
+        return;
+    }
+    for (auto each = timelines_.begin(); each != timelines_.end();) {
+        auto &[id, timeline] = *each;
+        while (timeline.oldest() != nullptr && poll_oldest(lock, id, timeline)) {
+        }
+        if (const auto now = Clock::now(); timeline.idle(now)) {
+            busy_of_removed_ += timeline.busy(now);
+            each = timelines_.erase(each);
+        } else {
+            ++each;
+        }
+    }
+}
+
+void Pacer::report(Clock::time_point now) {
+    Totals totals{launches_.load(std::memory_order_relaxed), busy_of_removed_};
+    for (const auto &[id, timeline] : timelines_) {
+        totals.busy += timeline.busy(now);
+    }
+    totals.busy = std::max(totals.busy, reported_.busy);
+    gate.count(totals.launches - reported_.launches, totals.busy - reported_.busy);
+    reported_ = totals;
+    if (timelines_.empty()) {
+        running_.reset();
+    }
+    // Lower classes keep their work short for this process only while it is in use.
+    gate.present = now - last_launch_ < 10s;
+    gate.report(0, load(now).remaining);
+}
+
+std::optional<Seconds> Pacer::look() {
+    Lock lock(mutex_);
+    if (waiting_ == 0) {
+        poll(lock);
+    }
+    const auto now = Clock::now();
+    const bool watched = gate.watched();
+    const Seconds lingers = last_launch_ - now + (watched ? linger : linger_alone);
+    if (!timelines_.empty()) {
+        running_ = gate.pass(); // the daemon may be a new one
+    } else if (wanting_ && waiting_ == 0 && lingers <= 0s) {
+        wanting_ = false;
+        gate.end(1, core::never);
+    }
+    report(now);
+    if (!wanting_) {
+        return std::nullopt;
+    }
+    if (!watched) {
+        return longest_look;
+    }
+    if (waiting_ != 0) {
+        return gate.closed() ? longest_spin : linger;
+    }
+    // It looks early, in case the prediction is too long, and ever more seldom once it is too
+    // short.
+    Seconds until_end{};
+    for (const auto &[id, timeline] : timelines_) {
+        until_end = std::max({until_end, timeline.remaining(now) / 2, timeline.overdue() / 8});
+    }
+    return std::clamp(std::max(until_end, lingers), shortest_look, longest_look);
+}
+
+void Pacer::forget_events() {
+    {
+        const std::scoped_lock polling(polling_);
+        const Lock lock(mutex_);
+        const auto now = Clock::now();
+        for (auto &[id, timeline] : timelines_) {
+            while (timeline.oldest() != nullptr) {
+                recycle(id, timeline.take_oldest(now));
+            }
+        }
+    }
+    events_.clear();
+}
+
+void Pacer::set_memory(std::uint64_t bytes) {
+    const Lock lock(mutex_);
+    gate.memory_bytes = bytes;
+}
+
+Pacer::Totals Pacer::totals() {
+    const Lock lock(mutex_);
+    return reported_;
+}
+
+} // namespace het::shim
