@@ -112,7 +112,7 @@ lint-sources:
 format: need-lint
 	@tools/lint --format
 
-# PYTHON is one that has PyTorch, transformers and CuPy.
+# PYTHON is one that has PyTorch, torchvision, transformers, JAX and CuPy.
 bench: export HET_BENCH_PYTHON := $(or $(PYTHON),python3)
 bench: need-build need-bench need-vm $(if $(filter-out gpt2,$(AREA)),,gpt2-model)
 	$(call cmake_build,$(BUILD),,het-bench)

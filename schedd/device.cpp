@@ -96,6 +96,9 @@ void Device::detach(const Client &client) {
             found->client->demand(found->slot, units(), found->fresh);
             total_ += found->fresh;
             tenant.members.erase(found);
+            std::erase_if(processes_, [&](const Readings::GpuProcess &process) {
+                return process.pid == client.credentials.pid;
+            });
         }
     }
     tenants_.remove_if([](const Tenant &each) { return each.members.empty(); });

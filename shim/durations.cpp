@@ -2,6 +2,7 @@
 #include "durations.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace het::shim {
 namespace {
@@ -25,7 +26,7 @@ void Durations::Entry::add(float seconds) {
     if (seconds < open_ended_below) {
         return;
     }
-    open_ended_below = 0;
+    learned = std::exchange(open_ended_below, 0) != 0 ? 0 : learned;
     samples.at(learned++ % samples.size()) = seconds;
     auto sorted = samples;
     const std::size_t count = std::min<std::size_t>(learned, samples.size());

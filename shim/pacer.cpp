@@ -15,10 +15,20 @@ constexpr Seconds longest_overdue = 100ms;
 constexpr Seconds soon_after = 20ms;
 
 constexpr Seconds guess = 20us;          ///< for a launch that has never been timed
-constexpr Seconds between_markers = 1ms; ///< of predicted work, while launches aren't paced
+constexpr Seconds between_markers = 1ms; ///< of predicted work
 constexpr Seconds longest_spin = 1ms;    ///< a launch sleeps through most of a longer wait
 constexpr Seconds shortest_look = 25us;
 constexpr Seconds longest_look = 5ms;
+
+/// Waking takes as long as a short slice, so a launch with such slices spins for this much of a
+/// hold.
+constexpr Seconds longest_held_spin = 3ms;
+
+/// A launch may go if all work in flight, its own included, ends within so many slices. More lets a
+/// program that is bound by the CPU keep the GPU busier, and makes a higher class wait longer.
+constexpr double slices_in_flight = 2.5;
+/// A longer launch goes this part of a slice before the rest ends, in time to follow it at once.
+constexpr double slices_of_lead = 0.25;
 
 /// The process still wants the GPU for this long after a launch, since a program that is bound by
 /// the CPU leaves it idle between launches. Alone, it needn't be exact.
@@ -44,9 +54,9 @@ Pacer::Admission Pacer::admit(const StreamId &stream, LaunchKey key) {
     gate.grain = std::max({predicted, std::exchange(last_predicted_, predicted), slice});
     last_launch_ = now;
     want(now);
-    const bool paced = gate.paced();
+    const bool paced = slice != 0s || gate.held();
     if (paced) {
-        wait_for_room(lock);
+        wait_for_room(lock, predicted, now);
         last_launch_ = now = Clock::now();
     }
     if (!running_) {
@@ -54,8 +64,7 @@ Pacer::Admission Pacer::admit(const StreamId &stream, LaunchKey key) {
     }
     Timeline &timeline = timelines_[stream];
     timeline.add_work(predicted, now);
-    admission.to_mark =
-        to_mark || timeline.unmarked() >= (slice != 0s ? slice / 2 : between_markers);
+    admission.to_mark = to_mark || (paced && !known) || timeline.unmarked() >= between_markers;
     lock.unlock();
 
     // Another thread may have made the stream join a capture during the wait.
@@ -92,6 +101,7 @@ Pacer::Load Pacer::load(Clock::time_point now) const {
     Load sum;
     for (const auto &[id, timeline] : timelines_) {
         if (!timeline.blocked()) {
+            sum.any = true;
             sum.remaining += timeline.remaining(now);
             sum.overdue = std::max(sum.overdue, timeline.overdue());
         }
@@ -107,31 +117,51 @@ void Pacer::give_up_on_overdue(Clock::time_point now) {
     }
 }
 
-void Pacer::wait_for_room(Lock &lock) {
+Seconds Pacer::excess(const Load &ahead, Seconds predicted) {
+    const Seconds slice = gate.slice();
+    const Seconds room = std::max((slice * slices_in_flight) - predicted, slice * slices_of_lead);
+    const Seconds over = std::max(ahead.remaining, ahead.overdue * slices_of_lead) - room;
+    if (slice == 0s || over <= 0s) {
+        queued_early_ = {};
+        return {};
+    }
+    // A slice's worth of short launches may queue behind a long one, which adds little to its time.
+    if (queued_early_ + predicted <= slice) {
+        queued_early_ += predicted;
+        return {};
+    }
+    return over;
+}
+
+void Pacer::wait_for_room(Lock &lock, Seconds predicted, Clock::time_point start) {
+    // While the prediction leaves room, polling is left to the monitor.
+    if (!gate.held() && excess(load(start), predicted) == 0s) {
+        return;
+    }
     ++waiting_;
     for (auto limit = core::never;;) {
         poll(lock);
         const auto now = Clock::now();
         give_up_on_overdue(now);
-        const auto [remaining, overdue] = load(now);
-        const Seconds slice = gate.slice();
-        const bool closed = gate.closed();
-        const Seconds excess = std::max(remaining, overdue) - (closed ? 0s : slice);
-        if (!closed && (slice == 0s || excess <= 0s || now > limit)) {
+        const Load ahead = load(now);
+        const bool held = gate.held();
+        const Seconds wait = held ? ahead.remaining : excess(ahead, predicted);
+        if (!held && (wait == 0s || now > limit)) {
             break;
         }
         // This limit holds even if the thread that polls is stuck in the driver.
-        if (closed || limit == core::never) {
-            limit = now + std::chrono::ceil<Clock::duration>(remaining + (2 * longest_overdue));
+        if (held || limit == core::never) {
+            limit =
+                now + std::chrono::ceil<Clock::duration>(ahead.remaining + (2 * longest_overdue));
         }
-        // The daemon hands the GPU on when it hears that the last work has ended.
-        const bool draining = closed && excess > 0s;
         report(now);
         lock.unlock();
-        if (closed && !draining) {
+        // The daemon hands the GPU on when it hears that the last work has ended.
+        if (held && !ahead.any &&
+            (gate.slice() >= longest_spin || now - start > longest_held_spin)) {
             gate.await();
-        } else if (excess > longest_spin) {
-            std::this_thread::sleep_for(std::min(excess / 4, longest_look));
+        } else if (wait > longest_spin || ahead.overdue > longest_spin) {
+            std::this_thread::sleep_for(std::min(std::max(wait, ahead.overdue) / 8, longest_look));
         } else {
             core::spin_until(1us, [] { return false; });
         }
@@ -212,7 +242,7 @@ void Pacer::report(Clock::time_point now) {
 
 std::optional<Seconds> Pacer::look() {
     Lock lock(mutex_);
-    if (waiting_ == 0) {
+    if (waiting_ == 0 || gate.held()) {
         poll(lock);
     }
     const auto now = Clock::now();
@@ -232,7 +262,7 @@ std::optional<Seconds> Pacer::look() {
         return longest_look;
     }
     if (waiting_ != 0) {
-        return gate.closed() ? longest_spin : linger;
+        return gate.held() ? longest_spin : linger;
     }
     // It looks early, in case the prediction is too long, and ever more seldom once it is too
     // short.

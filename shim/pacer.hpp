@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 // Holds a process's launches on one GPU to its lease.
 //
-// A launch blocks its own thread until the lease is open and, while another program needs the GPU,
-// until the process's work in flight is predicted to end within a slice. It then goes to the driver
-// unchanged. Now and then an event follows it, and polling those keeps the prediction true.
+// A launch blocks its own thread while the daemon holds the process. While another program needs
+// the GPU, it also waits until little of the process's work is predicted to be in flight. It then
+// goes to the driver unchanged. Now and then an event follows it, and polling those keeps the
+// prediction true. A higher class doesn't wait for a lower one to leave, since the GPU does that
+// sooner.
 //
 // The driver can block in any call until the program makes another, so no launch waits for a lock
 // that is held across a call to the driver.
@@ -65,10 +67,13 @@ private:
     struct Load {
         Seconds remaining{};
         Seconds overdue{}; ///< the most of any
+        bool any = false;
     };
 
     void want(Clock::time_point now);
-    void wait_for_room(Lock &lock);
+    void wait_for_room(Lock &lock, Seconds predicted, Clock::time_point start);
+    /// How much of the work ahead must end before a launch may go. At 0, it counts as having gone.
+    Seconds excess(const Load &ahead, Seconds predicted);
     [[nodiscard]] Load load(Clock::time_point now) const;
     void give_up_on_overdue(Clock::time_point now);
     void poll(Lock &lock);
@@ -88,7 +93,8 @@ private:
     Totals reported_;
     Clock::time_point last_launch_;
     Seconds last_predicted_{};
-    unsigned waiting_ = 0; ///< threads
+    Seconds queued_early_{}; ///< the short launches since the last that had to wait for room
+    unsigned waiting_ = 0;   ///< threads
     bool wanting_ = false;
     std::optional<core::LeaseGate::Pass> running_;
 };

@@ -29,17 +29,20 @@ struct Pair {
 void compare_speed(Report &report, const Case &each, std::deque<Pair> &pairs) {
     std::vector<double> without;
     std::vector<double> with;
+    std::vector<double> ratios;
     for (Pair &pair : pairs) {
         rest(1); // until the daemon no longer takes the previous program for a rival
-        for (int round = 0; round < (pairs.size() == 1 ? 5 : 3); ++round) {
-            without.push_back(pair.without.rate(each.workload, 0.4));
-            with.push_back(pair.with.rate(each.workload, 0.4));
+        // The speed of a core drifts by far more than the cost, so they take short turns.
+        for (int round = 0; round < 20; ++round) {
+            without.push_back(pair.without.process.ask("pace {}", each.workload).at(0));
+            with.push_back(pair.with.process.ask("pace {}", each.workload).at(0));
+            ratios.push_back(with.back() / without.back());
         }
     }
-    report.add(fmt::format("alone, {}: time under het exec / plain", each.name),
-               median(without) / median(with), Bound::at_most, 1.02,
-               fmt::format("{} / {} a step; the results are bit-identical",
-                           duration(1 / median(with)), duration(1 / median(without))));
+    report.add(fmt::format("alone, {}: time under het exec / plain", each.name), median(ratios),
+               Bound::at_most, 1.02,
+               fmt::format("{} / {} a step; the results are bit-identical", duration(median(with)),
+                           duration(median(without))));
 }
 
 void compare_launches(Report &report, const Case &each, Tenant &tenant) {

@@ -168,11 +168,21 @@ class Tenant:
 
     def profile(self, name: str) -> Sequence[float]:
         """The launches in three steps. All kernels of a graph's launch have one correlation id."""
-        with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profiler:
+        with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA],
+                                    acc_events=True) as profiler:
             for _ in range(3):
                 self.steps[name]()
         return [len({each.correlation_id() for each in profiler.profiler.kineto_results.events()
                      if each.device_type().name == "CUDA" and not each.name().startswith("Mem")})]
+
+    def pace(self, name: str) -> Sequence[float]:
+        """The mean time of the steps in 80 ms. Every tenant runs them on the same core."""
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+        start, count = time.perf_counter(), 0
+        while time.perf_counter() < start + 0.08:
+            self.steps[name]()
+            count += 1
+        return [(time.perf_counter() - start) / count]
 
     def repeat(self, name: str) -> Sequence[float]:
         """Goes on until the next command comes, and says how many steps that was."""

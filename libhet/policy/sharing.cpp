@@ -26,6 +26,8 @@ constexpr Seconds usage_memory{0.5};
 constexpr Seconds at_once{1e-9};
 constexpr Seconds longest_spin{1e-3};
 constexpr Seconds shortest_turn{500e-6};
+/// A program whose turn has come waits at most this much longer for a launch that can't be cut.
+constexpr Seconds longest_handover{0.08};
 
 /// Two slices are in flight at a time, and a higher class's request takes time to arrive.
 constexpr double slices_in_latency = 2.5;
@@ -139,11 +141,10 @@ void Arbiter::pace(std::span<Claim *const> claims, const Duties &duties, Seconds
             pacing = {};
             continue;
         }
-        // Only a launch that is longer than a slice makes a debt. The controller allows for the
-        // rest.
+        // Only launches that can't be cut make a debt. The controller allows for the rest.
         const bool overran = pacing.paused && std::ranges::any_of(claims, [&](const Claim *claim) {
                                  return claim->demand.terms.priority == priority &&
-                                        claim->takes > 0 && claim->demand.grain > 2 * paced_slice;
+                                        claim->takes > 0 && claim->demand.grain > Seconds{};
                              });
         pacing.debt += overran ? elapsed : Seconds{};
         pacing.debt -= pacing.paused && !pacing.off_phase ? elapsed : Seconds{};
@@ -185,24 +186,27 @@ void Arbiter::allocate() {
     }
 }
 
-/// Delays the next program while the previous one's slices still run, but no longer than slices
+/// Delays the next program while the previous one's launches still run, but no longer than those
 /// should take.
 void Arbiter::hand_over(const SharingRules &rules) {
     std::array<bool, 3> leaving{}; // by class
     std::optional<Class> lowest_running;
     std::optional<Class> lowest_granted;
+    Seconds grain{}; // of the programs that are leaving
     for (const Rank &each : order_) {
         const Claim &claim = *each.claim;
         if (claim.demand.running > 0) {
             lowest_running = each.priority;
             leaving.at(rank_of(each.priority)) |= claim.grant.room == 0;
+            grain = std::max(grain, claim.grant.room == 0 ? claim.demand.grain : Seconds{});
         }
         lowest_granted = claim.wants > 0 && claim.grant.room > 0 ? each.priority : lowest_granted;
     }
     turn_ended_ =
         leaving != decltype(leaving){} ? std::optional(turn_ended_.value_or(now_)) : std::nullopt;
-    const Seconds turn_left =
-        (rules.quantum * 4 / slices_in_quantum) - (now_ - turn_ended_.value_or(now_));
+    const Seconds turn_left = (rules.quantum * 4 / slices_in_quantum) +
+                              std::min(grain, longest_handover) -
+                              (now_ - turn_ended_.value_or(now_));
     const Seconds limit = 2 * rules.latency;
     for (const Rank &each : order_) {
         Claim &claim = *each.claim;

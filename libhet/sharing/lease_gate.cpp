@@ -37,13 +37,22 @@ unsigned LeaseGate::room() const {
         Clock::now() < handover_ends_.load(std::memory_order_relaxed)) {
         return 0;
     }
-    const std::uint64_t until = own->lease->held_until_ns.get();
+    return granted_room(*own);
+}
+
+bool LeaseGate::held() const {
+    const Slot *const own = slot();
+    return own != nullptr && granted_room(*own) == 0;
+}
+
+unsigned LeaseGate::granted_room(const Slot &slot) {
+    const std::uint64_t until = slot.lease->held_until_ns.get();
     if (until == 0) {
         return no_limit;
     }
     // One that is too far off is on the clock of another time namespace.
     const auto left = decode_time(until) - Clock::now();
-    return left > 0s && left < 2 * board::hold_time ? own->lease->room.get() : no_limit;
+    return left > 0s && left < 2 * board::hold_time ? slot.lease->room.get() : no_limit;
 }
 
 Seconds LeaseGate::slice() const {

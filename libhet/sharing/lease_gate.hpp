@@ -62,6 +62,8 @@ public:
     [[nodiscard]] bool joined() const { return slot() != nullptr; }
     /// Whether launches must be held or cut, now or soon.
     [[nodiscard]] bool paced() const { return joined() && restricted(); }
+    /// Whether the daemon holds all launches. It ignores the short wait for a lower class to leave.
+    [[nodiscard]] bool held() const;
     /// Whether nothing at all may be launched.
     [[nodiscard]] bool closed() const { return joined() && room() == 0; }
     /// The longest that a launch should take; 0: any time.
@@ -106,6 +108,7 @@ private:
     [[nodiscard]] const Slot *slot() const { return slot_.load(std::memory_order_acquire); }
     [[nodiscard]] bool restricted() const;
     [[nodiscard]] unsigned room() const;
+    [[nodiscard]] static unsigned granted_room(const Slot &slot);
 
     std::atomic<const Slot *> slot_{nullptr};
     std::atomic<Clock::time_point> handover_ends_; ///< at the latest

@@ -85,8 +85,9 @@ class Gpu:
 
     def map_flags(self):
         """They are in the file `flags`, so that other processes have them too."""
-        file = os.open("flags", os.O_RDWR | os.O_CREAT)
-        os.ftruncate(file, 4096)
+        if self.flags:
+            return
+        file = os.open("flags", os.O_RDWR)
         self.flags = (c_int * 1024).from_buffer(mmap.mmap(file, 4096))
         call("cuMemHostRegister_v2", self.flags, c_size_t(4096), 2)
         self.flags_address = make("cuMemHostGetDevicePointer_v2", self.flags, 0).value
@@ -165,6 +166,7 @@ class Gpu:
     def wait_for_later_kernels(self, rounds):
         """Returns the seconds of the last round."""
         self.map_flags()
+        ctypes.memset(self.flags, 0, 4096)
         first, second = new_stream(), new_stream()
         for flag in range(rounds):
             start = time.monotonic()

@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 import vm
+from shim import CLIENT
 
 SCRIPT = r"""
 set -e
+fake_driver=$1 client=$2
 dump() { bpftool map dump pinned "/sys/fs/bpf/het/$1"; }
 status() { het status --json | jq -e "$1" > /dev/null; }
 eventually() { for try in $(seq 120); do "$@" && return; sleep 0.5; done; return 1; }
@@ -21,7 +23,7 @@ chooses() { [ "$(choice "$1")" = "$1" ]; }
 
 het status --json > before.json
 grep CapPrm "/proc/$(cat /run/het-schedd.pid)/status" > capabilities.txt
-sleep 2 | het-test-load 1 > jobs.txt
+sleep 3 | het-test-load 1 > jobs.txt
 het run gemm --device accel0 in:a.npy in:a.npy out:c.npy:f32:64x64
 het-test-probe > unit.txt || true
 agree() {
@@ -30,7 +32,7 @@ agree() {
     status ".counters.accel0.interrupts == $(jq '.[0].value.interrupts' devices.json)"
 }
 eventually agree
-for map in engines processes kernels cpus; do dump "het_$map" > "$map.json"; done
+for map in engines processes kernels programs; do dump "het_$map" > "$map.json"; done
 for recipe in recipe*.sh; do sh -e "$recipe" > "$recipe.out"; done
 
 # A program that never talks to the daemon keeps each device busy in turn.
@@ -46,6 +48,15 @@ for pair in "accel0 accel1" "accel1 accel0"; do
     wait $!
 done
 
+if [ -d "$fake_driver" ]; then
+    launched() { dump het_programs | tee cuda_programs.json | grep -q '"memory_bytes": 8388608'; }
+    {
+        echo "(gpu := Gpu()), [gpu.launch(10) for _ in range(30)], synchronize(), gpu.allocate(8)"
+        eventually launched
+    } | LD_LIBRARY_PATH=$fake_driver het exec -- /usr/bin/python3 -BS "$client" > /dev/null
+    dump het_kernels > cuda_kernels.json
+fi
+
 HET_RUNTIME_DIR=/run/second setpriv --bounding-set -all het-schedd 2> second.log &
 until [ -e /run/second/board ]; do kill -0 $!; sleep 0.1; done
 HET_RUNTIME_DIR=/run/second het status --json > second.json
@@ -53,9 +64,10 @@ kill $!
 wait $!
 ls /sys/fs/bpf/het > pins.txt
 """
+FAKE_DRIVER = vm.TOP / "build/tests/fake-driver"
 RECIPES = re.findall(r"```sh\n(.*?)```", (vm.TOP / "Documentation/monitor.md").read_text(), re.S)
-PRINTED = [r"(het_on_\w+\n){9}", r"accel0 [1-9]\d* [1-9]\d*\n", r"(.* \w+ [\d.e-]+\n)+",
-           r"\d+ accel0 [1-9]\d*\n", r"(<\d+ [1-9]\d*\n)+", r"([\w-]* [\d.e-]+ [\d.e-]+\n)+"]
+PRINTED = [r"(het_on_\w+\n){6}", r"accel0 [1-9]\d* [1-9]\d*\n", r"(.* \w+ [\d.e-]+\n)+",
+           r"\d+ accel0 [1-9]\d*\n", r"(<\d+ [1-9]\d*\n)+", r"([\w-]* \w* [\d.e-]+ [\d.e-]+ [\d.e-]+\n)+"]
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +78,7 @@ def guest(shared_guest):
     np.save(folder / "big", np.ones((1024, 1024), np.float32))
     for number, recipe in enumerate(RECIPES):
         (folder / f"recipe{number}.sh").write_text(recipe)
-    shared_guest.run(folder, "sh", "-c", SCRIPT)
+    shared_guest.run(folder, "sh", "-c", SCRIPT, "sh", FAKE_DRIVER, CLIENT[-1])
     return folder
 
 
@@ -104,13 +116,25 @@ def test_counters_equal_the_true_job_count(guest):
 
 
 def test_the_probes_on_their_own(guest):
-    assert "[  PASSED  ] 4 tests" in (guest / "unit.txt").read_text()
+    assert "[  PASSED  ] 3 tests" in (guest / "unit.txt").read_text()
     assert values(guest, "kernels", kernel='odd??"' + "x" * 41)
 
 
-def test_only_programs_that_use_het_are_watched_on_the_cores(guest):
-    names = {each["value"]["comm"] for each in load(guest, "cpus") if each["value"]["running_ns"]}
-    assert "het-test-load" in names and names <= {"het", "het-test-load", "het-test-probe"}
+def test_the_daemons_accounts_are_in_a_map(guest):
+    [load] = (each for each in values(guest, "programs", device="cpu0")
+              if each["name"] == "het-test-load")
+    assert 0 < load["launches"] <= int((guest / "jobs.txt").read_text())
+    assert all(load[name] > 0 for name in ("busy_ns", "energy_uj", "cpu_ns", "cpu_energy_uj"))
+
+
+def test_a_cuda_program_is_counted_through_the_same_probe(guest):
+    if not FAKE_DRIVER.exists():
+        pytest.skip("the fake driver needs CUDA's header")
+    [counted] = (each["value"] for each in load(guest, "cuda_kernels")
+                 if each["key"]["kernel"] == "cuda")
+    [account] = values(guest, "cuda_programs", device="gpu0")
+    assert counted["jobs_completed"] == account["launches"] == 30
+    assert counted["busy_ns"] > 0.2e9 and account["memory_bytes"] == 8 << 20
 
 
 @pytest.mark.parametrize("number", range(len(RECIPES)))

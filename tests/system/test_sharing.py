@@ -94,7 +94,9 @@ def test_a_client_that_is_gone_holds_nothing_up(het, serve, load, fate):
     else:
         high.process.send_signal(signal.SIGKILL if fate == "killed" else signal.SIGSTOP)
     low.goes_on(100)
-    eventually(lambda: row(het, high).get("state") == {"stopped": "unresponsive"}.get(fate))
+    # What has replaced a program under het exec is still listed, but has no device.
+    shown = {"stopped": ("unresponsive", "cpu0"), "replaced": ("idle", None)}.get(fate, (None, None))
+    eventually(lambda: tuple(map(row(het, high).get, ("state", "device"))) == shown)
     if fate == "stopped":
         high.process.send_signal(signal.SIGCONT)
         eventually(lambda: row(het, low)["state"] == "held")

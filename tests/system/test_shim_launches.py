@@ -21,6 +21,15 @@ def serve(driver, start):
     return start
 
 
+@pytest.fixture
+def flags(folder):
+    """A file that the driver can pin."""
+    with open(os.memfd_create("flags"), "wb") as file:
+        file.truncate(4096)
+        Path("flags").symlink_to(f"/proc/{os.getpid()}/fd/{file.fileno()}")
+        yield
+
+
 def goes_on(client, ms=100):
     goal = client("gpu.done") + ms
     return eventually(lambda: client("gpu.done") >= goal)
@@ -177,7 +186,7 @@ def test_capture_goes_on_while_held_and_while_another_thread_launches(het, serve
     low("call('cuGraphLaunch', graph, other), synchronize(other)")
 
 
-def test_a_kernel_may_wait_for_a_later_one(serve, cuda):
+def test_a_kernel_may_wait_for_a_later_one(serve, cuda, flags):
     serve()
     high, low = cuda(), cuda("--class", "batch")
     high("gpu.launch(), synchronize()")
@@ -186,7 +195,6 @@ def test_a_kernel_may_wait_for_a_later_one(serve, cuda):
     low("gpu.stop(), gpu.wait_for_later_kernels(2)")
 
     def no_longer_waits():
-        Path("flags").unlink()
         high("gpu.launch(), synchronize()")
         return low("gpu.wait_for_later_kernels(5)") < 0.09
 
@@ -194,7 +202,7 @@ def test_a_kernel_may_wait_for_a_later_one(serve, cuda):
 
 
 @pytest.mark.parametrize("options", [("--class", "batch"), ("--weight", "10")])
-def test_processes_may_wait_for_each_other(serve, cuda, options):
+def test_processes_may_wait_for_each_other(serve, cuda, flags, options):
     serve()
     first, second = cuda(), cuda(*options)
     first.tell("gpu.take_turns(5, True)")

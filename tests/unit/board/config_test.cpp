@@ -92,6 +92,8 @@ TEST_F(ConfigTest, NamesTheFileLineAndKeyOfAMistake) {
         {"machine.idle_watts = true", "machine.idle_watts: must be a number"},
         {"sharing.latency_us = 0", "sharing.latency_us: must be from 25 to"},
         {"sharing.realtime_group = 'no such'", "realtime_group: this machine has no group"},
+        {"sharing.max_weight = 99", "max_weight: must be"},
+        {"sharing.max_weight = 200.5", "max_weight: must be a whole number"},
         {"sharing.realtime_group = 0", "realtime_group: must be a string"},
         {"saving.lower_cpu_frequencies = 'yes'", "must be true or false"},
         {"metrics.port = 65536", "metrics.port: must be from 1 to 65535"},
