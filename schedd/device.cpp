@@ -19,34 +19,10 @@ constexpr auto waiter_ping = 100ms;
 /// An energy counter that has given no reading for this long is taken to be gone.
 constexpr Seconds counter_silence{10};
 
-board::ProgramState state_of(const Attachment &attachment, const policy::Claim &claim) {
-    using enum board::ProgramState;
-    if (attachment.client->unresponsive()) {
-        return unresponsive;
-    }
-    if (attachment.demand.wanted == 0 && !attachment.demand.active) {
-        return idle;
-    }
-    return claim.grant.room == 0 ? held : running;
-}
-
-/// A process that uses libhet under `het exec` has one row for both of its clients.
-void merge(board::ProgramUse &context, const board::ProgramUse &shim) {
-    context.state = std::max(context.state, shim.state);
-    context.share += shim.share;
-    context.watts += context.watts >= 0 ? shim.watts : 0;
-    context.backlog_s += shim.backlog_s;
-    context.busy_s += shim.busy_s;
-    context.held_s = std::max(context.held_s, shim.held_s);
-    context.joules += shim.joules;
-    context.launches += shim.launches;
-    context.memory_bytes = shim.memory_bytes;
-}
-
 } // namespace
 
 Device::Device(const board::Identity &identity, uid_t user, unsigned cores)
-    : added_by(user), identity_(identity), cores_(cores) {}
+    : added_by(user), identity_(identity), cores_(cores), tenants_(!is_cores()) {}
 
 bool Device::is(const board::Identity &identity) const {
     return identity.uuid == identity_.uuid && identity.capacity == identity_.capacity;
@@ -60,65 +36,21 @@ unsigned Device::units() const {
                      : static_cast<unsigned>(std::min<std::uint64_t>(identity_.units, cores_));
 }
 
-bool Device::has(const std::function<bool(const Client &)> &matches) const {
-    return std::ranges::any_of(tenants_, [&](const Tenant &tenant) {
-        return std::ranges::any_of(tenant.members,
-                                   [&](const Attachment &each) { return matches(*each.client); });
-    });
-}
-
-Tenant::Key Device::key_of(const Client &client) const {
-    if (is_cores() || client.program() == 0) {
-        return {.client = client.id};
-    }
-    return {.program = client.program(), .uid = client.credentials.uid, .terms = client.terms()};
-}
-
-Tenant &Device::tenant_of(const Client &client) {
-    const Tenant::Key key = key_of(client);
-    const auto found = std::ranges::find(tenants_, key, &Tenant::key);
-    return found != tenants_.end() ? *found : tenants_.emplace_back(key);
-}
-
 void Device::attach(Client &client, std::size_t slot, const board::Identity &identity) {
     identity_.units = std::max(identity_.units, identity.units);
     identity_.kind = client.credentials.trusted() ? identity.kind : identity_.kind;
-    // A client gets only one entry, or it could take several shares.
-    if (!has([&](const Client &each) { return &each == &client; })) {
-        tenant_of(client).members.push_back({&client, slot});
-    }
+    tenants_.attach(client, slot);
 }
 
 void Device::detach(const Client &client) {
-    for (Tenant &tenant : tenants_) {
-        const auto found = std::ranges::find(tenant.members, &client, &Attachment::client);
-        if (found != tenant.members.end()) {
-            found->client->demand(found->slot, units(), found->fresh);
-            total_ += found->fresh;
-            tenant.members.erase(found);
-            std::erase_if(processes_, [&](const Readings::GpuProcess &process) {
-                return process.pid == client.credentials.pid;
-            });
-        }
-    }
-    tenants_.remove_if([](const Tenant &each) { return each.members.empty(); });
-}
-
-/// A client whose terms have changed may belong to another tenant.
-void Device::regroup() {
-    for (Tenant &tenant : tenants_) {
-        for (auto next = tenant.members.begin(); next != tenant.members.end();) {
-            if (const auto member = next++; key_of(*member->client) != tenant.key) {
-                auto &others = tenant_of(*member->client).members;
-                others.splice(others.end(), tenant.members, member);
-            }
-        }
-    }
-    tenants_.remove_if([](const Tenant &each) { return each.members.empty(); });
+    total_ += tenants_.detach(client, units());
+    std::erase_if(processes_, [&](const Readings::GpuProcess &process) {
+        return process.pid == client.credentials.pid;
+    });
 }
 
 Clock::time_point Device::decide(const policy::SharingRules &rules, Clock::time_point now) {
-    regroup();
+    tenants_.regroup();
     claims_.clear();
     for (Tenant &tenant : tenants_) {
         tenant.read_demand(units(), now);
@@ -153,16 +85,6 @@ double Device::duty() const {
     return duties().of(has_batch_work() ? policy::Class::batch : policy::Class::interactive);
 }
 
-void Device::split_power() {
-    std::vector<policy::PowerAccount *> accounts;
-    for (Tenant &tenant : tenants_) {
-        accounts.push_back(&tenant.power);
-    }
-    for (const core::PowerSample &sample : std::exchange(samples_, {})) {
-        splitter_.split(sample, accounts);
-    }
-}
-
 void Device::account(Seconds elapsed) {
     std::vector<double> parts;
     double filled = 0;
@@ -188,7 +110,7 @@ void Device::account(Seconds elapsed) {
     if (unmeasured_for_ >= counter_silence) {
         model_power(filled, elapsed);
     }
-    split_power();
+    tenants_.split_power(std::exchange(samples_, {}));
 }
 
 void Device::model_power(double filled, Seconds elapsed) {
@@ -241,57 +163,9 @@ void Device::take(const Observed &observed, Clock::time_point now) {
     }
     Seconds own = observed.processes.empty() ? elapsed * peak_ : Seconds{};
     for (const auto &[pid, busy] : observed.processes) {
-        own += has_process(pid) ? busy - before->processes[pid] : Seconds{};
+        own += tenants_.has_process(pid) ? busy - before->processes[pid] : Seconds{};
     }
     take_load((observed.busy - before->busy - own) / elapsed);
-}
-
-bool Device::has_process(pid_t pid) const {
-    return has([&](const Client &client) { return client.credentials.pid == pid; });
-}
-
-/// The device's power as the fit predicts it from the current shares.
-double Device::fitted_watts() const {
-    double sum = splitter_.idle().value * (1 - busy_);
-    for (const Tenant &tenant : tenants_) {
-        for (const Attachment &member : tenant.members) {
-            sum += tenant.power.power.value_or(Watts{}).value * member.share;
-        }
-    }
-    return sum;
-}
-
-void Device::describe_clients(std::vector<board::ProgramUse> &rows) const {
-    const double scale = power_.value_or(Watts{}).value / std::max(fitted_watts(), 1e-9);
-    std::vector<board::ProgramUse> shims;
-    for (const Tenant &tenant : tenants_) {
-        for (const Attachment &member : tenant.members) {
-            const Client &client = *member.client;
-            board::ProgramUse row = client.row();
-            row.device = board::to_name(name);
-            row.state = static_cast<std::uint16_t>(state_of(member, tenant.claim));
-            row.share = member.share;
-            row.watts =
-                power_ ? tenant.power.power.value_or(Watts{}).value * member.share * scale : -1;
-            row.slice_s = tenant.claim.grant.slice.count();
-            row.backlog_s = member.demand.backlog.count();
-            row.busy_s = member.total.busy.count();
-            row.held_s = member.held.count();
-            row.joules = power_ ? member.energy.value : -1;
-            row.launches = member.total.launches;
-            row.memory_bytes = client.memory_bytes(member.slot);
-            if (member.demand.present || row.launches != 0 || row.memory_bytes > 0 ||
-                (client.unresponsive() && client.role() == board::Role::context)) {
-                (client.role() == board::Role::shim ? shims : rows).push_back(row);
-            }
-        }
-    }
-    for (const board::ProgramUse &shim : shims) {
-        const auto context = std::ranges::find_if(rows, [&](const board::ProgramUse &row) {
-            return row.pid == shim.pid && row.pid != 0 && row.device == shim.device;
-        });
-        context != rows.end() ? merge(*context, shim) : rows.push_back(shim);
-    }
 }
 
 void Device::describe(board::Usage &usage) const {
@@ -311,9 +185,9 @@ void Device::describe(board::Usage &usage) const {
         use.backlog_s += tenant.claim.demand.backlog.count();
     }
     usage.devices.push_back(use);
-    describe_clients(usage.programs);
+    tenants_.describe(use, usage.programs);
     for (const Readings::GpuProcess &process : processes_) {
-        if (!has_process(process.pid)) {
+        if (!tenants_.has_process(process.pid)) {
             usage.programs.push_back(
                 {.name = board::to_name(process.name),
                  .device = use.name,

@@ -4,9 +4,7 @@
 #include "observation.hpp"
 #include "policy/power_cap.hpp"
 #include "sensors.hpp"
-#include "tenant.hpp"
-
-#include <functional>
+#include "tenants.hpp"
 
 namespace het::schedd {
 
@@ -53,22 +51,16 @@ public:
 
 private:
     [[nodiscard]] unsigned units() const;
-    [[nodiscard]] bool has(const std::function<bool(const Client &)> &matches) const;
-    [[nodiscard]] bool has_process(pid_t pid) const;
-    [[nodiscard]] Tenant::Key key_of(const Client &client) const;
-    Tenant &tenant_of(const Client &client);
-    void regroup();
+
     [[nodiscard]] bool has_batch_work() const;
     [[nodiscard]] policy::Duties duties() const;
     void model_power(double filled, Seconds elapsed);
-    void split_power();
-    [[nodiscard]] double fitted_watts() const;
-    void describe_clients(std::vector<board::ProgramUse> &rows) const;
+
     void take_load(double foreign);
 
     board::Identity identity_;
     unsigned cores_;
-    std::list<Tenant> tenants_;
+    Tenants tenants_;
     std::vector<policy::Claim *> claims_;
     policy::Arbiter arbiter_;
     policy::DutyController duty_controller_;
@@ -81,7 +73,7 @@ private:
     double foreign_ = 0;
     std::optional<core::Watts> power_;
     Seconds unmeasured_for_{1e3};
-    policy::PowerSplitter splitter_;
+
     std::vector<core::PowerSample> samples_; ///< that wait for the next account()
     std::vector<Readings::GpuProcess> processes_;
 

@@ -21,7 +21,7 @@ set_target_properties(het-cuda-shim PROPERTIES PREFIX "" CXX_VISIBILITY_PRESET h
 target_include_directories(het-cuda-shim PRIVATE ../libhet ../libhet/include ../uapi)
 target_link_libraries(het-cuda-shim PRIVATE fmt::fmt-header-only Threads::Threads ${CMAKE_DL_LIBS}
   -Wl,--push-state,--no-as-needed het-real-cuda -Wl,--pop-state)
-target_link_options(het-cuda-shim PRIVATE LINKER:-soname,libcuda.so.1 LINKER:-rpath,$ORIGIN
+target_link_options(het-cuda-shim PRIVATE LINKER:-soname,libcuda.so.1
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/shim.map LINKER:-Bsymbolic LINKER:-z,defs
   LINKER:-z,nodelete LINKER:-z,now $<$<NOT:$<BOOL:${HET_SANITIZE}>>:-static-libstdc++>)
 add_dependencies(het_cli het-cuda-shim)

@@ -14,8 +14,8 @@ using namespace std::chrono_literals;
 constexpr unsigned first_samples = 3;
 constexpr auto token_period = 2ms; ///< for those first samples
 constexpr int most_tokens = 2048;
-constexpr auto between_samples = 4ms;         ///< of the clock, for whichever launch comes next
-constexpr Seconds between_own_samples{10e-3}; ///< of a key's own predicted time
+constexpr auto between_samples = 12ms;        ///< of the clock, for whichever launch comes next
+constexpr Seconds between_own_samples{20e-3}; ///< of a key's own predicted time
 
 /// A program that never repeats a shape starts afresh at this many.
 constexpr std::size_t most_entries = 1U << 16U;

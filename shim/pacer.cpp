@@ -14,9 +14,11 @@ constexpr Seconds longest_overdue = 100ms;
 /// Work that ends within this time after the wait for it was given up had indeed been waiting.
 constexpr Seconds soon_after = 20ms;
 
-constexpr Seconds guess = 20us;          ///< for a launch that has never been timed
-constexpr Seconds between_markers = 1ms; ///< of predicted work
-constexpr Seconds longest_spin = 1ms;    ///< a launch sleeps through most of a longer wait
+constexpr Seconds guess = 20us; ///< for a launch that has never been timed
+/// Of predicted work, between one marker and the next.
+constexpr Seconds between_markers = 1ms;
+constexpr Seconds between_markers_alone = 8ms;
+constexpr Seconds longest_spin = 1ms; ///< a launch sleeps through most of a longer wait
 constexpr Seconds shortest_look = 25us;
 constexpr Seconds longest_look = 5ms;
 
@@ -64,7 +66,9 @@ Pacer::Admission Pacer::admit(const StreamId &stream, LaunchKey key) {
     }
     Timeline &timeline = timelines_[stream];
     timeline.add_work(predicted, now);
-    admission.to_mark = to_mark || (paced && !known) || timeline.unmarked() >= between_markers;
+    admission.to_mark =
+        to_mark || (paced && !known) ||
+        timeline.unmarked() >= (paced || gate.watched() ? between_markers : between_markers_alone);
     lock.unlock();
 
     // Another thread may have made the stream join a capture during the wait.

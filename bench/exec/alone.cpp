@@ -8,13 +8,13 @@ namespace {
 struct Case {
     const char *workload;
     const char *name;
-    /// A program that is bound by the CPU differs by a few percent from process to process.
+    /// Some programs differ by a few percent from process to process.
     int processes = 1;
 };
 
 constexpr std::array cases{Case{"eager", "eager training"},
                            Case{"graphed", "graphed training"},
-                           Case{"compiled", "compiled training"},
+                           Case{"compiled", "compiled training", 2},
                            Case{"jax", "JAX"},
                            Case{"cupy", "CuPy"},
                            Case{"gpt2", "eager GPT-2 decoding", 4}};

@@ -32,6 +32,7 @@ constexpr Seconds longest_handover{0.08};
 /// Two slices are in flight at a time, and a higher class's request takes time to arrive.
 constexpr double slices_in_latency = 2.5;
 constexpr double slices_in_quantum = 10;
+constexpr double boosts_in_patience = 20;
 constexpr Seconds paced_slice{1e-3};
 
 Clock::duration ticks(Seconds time) { return std::chrono::ceil<Clock::duration>(time); }
@@ -232,6 +233,11 @@ void Arbiter::hand_over(const SharingRules &rules) {
 
 /// Lets the program that has been underserved for longest run beside the current holders.
 void Arbiter::prevent_starvation(const SharingRules &rules) {
+    // A launch that can't be cut runs on past the boost, so its program waits longer for one.
+    const auto due_of = [&](const Claim &claim) {
+        return claim.underserved_since + ticks(std::clamp(claim.demand.grain * boosts_in_patience,
+                                                          rules.patience, 10 * rules.patience));
+    };
     Claim *longest = nullptr;
     for (const Rank &each : order_) {
         Claim &claim = *each.claim;
@@ -242,20 +248,20 @@ void Arbiter::prevent_starvation(const SharingRules &rules) {
             claim.grant.room = 1;
             wake_after(claim.boosted_until - now_);
         } else if (claim.underserved() &&
-                   (longest == nullptr || claim.underserved_since < longest->underserved_since)) {
+                   (longest == nullptr || due_of(claim) < due_of(*longest))) {
             longest = &claim;
         }
     }
     if (longest == nullptr) {
         return;
     }
-    const auto due = std::max(longest->underserved_since + ticks(rules.patience), next_boost_);
+    const auto due = std::max(due_of(*longest), next_boost_);
     if (now_ < due) {
         wake_after(due - now_);
         return;
     }
     longest->grant.room = 1;
-    longest->boosted_until = now_ + ticks(rules.patience / 20);
+    longest->boosted_until = now_ + ticks(rules.patience / boosts_in_patience);
     next_boost_ = now_ + ticks(rules.patience);
     wake_after(longest->boosted_until - now_);
 }

@@ -126,7 +126,7 @@ class Gpu:
                 config = (c_uint * 14)(1, 1, 1, 1, 1, 1, 0)
                 c_void_p.from_buffer(config, 32).value = stream.value if stream else None
                 self.launch(0.01, stream, find("cuLaunchKernel"))
-                self.launch(0.01, stream, cuda.cuLaunchKernel_ptsz if flags else cuda.cuLaunchKernel)
+                self.launch(0.01, stream, cuda["cuLaunchKernel" + "_ptsz" * bool(flags)])
                 self.launch(0.01, stream, find("cuLaunchCooperativeKernel"))
                 assert find("cuLaunchKernelEx")(config, self.kernel, self.arguments(0), None) == 0
                 assert find("cuGraphLaunch")(graph, stream) == 0
@@ -214,8 +214,8 @@ class Gpu:
         return None if result else made.value
 
     def free(self, name, way="plain"):
-        function = {"array": "cuArrayDestroy", "async": "cuMemFreeAsync", "pooled": "cuMemFreeAsync",
-                    "virtual": "cuMemRelease"}.get(way, "cuMemFree_v2")
+        function = {"array": "cuArrayDestroy", "async": "cuMemFreeAsync",
+                    "pooled": "cuMemFreeAsync", "virtual": "cuMemRelease"}.get(way, "cuMemFree_v2")
         call(function, c_uint64(name), None)
 
     def churn(self, count, seed):

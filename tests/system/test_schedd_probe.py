@@ -67,7 +67,8 @@ ls /sys/fs/bpf/het > pins.txt
 FAKE_DRIVER = vm.TOP / "build/tests/fake-driver"
 RECIPES = re.findall(r"```sh\n(.*?)```", (vm.TOP / "Documentation/monitor.md").read_text(), re.S)
 PRINTED = [r"(het_on_\w+\n){6}", r"accel0 [1-9]\d* [1-9]\d*\n", r"(.* \w+ [\d.e-]+\n)+",
-           r"\d+ accel0 [1-9]\d*\n", r"(<\d+ [1-9]\d*\n)+", r"([\w-]* \w* [\d.e-]+ [\d.e-]+ [\d.e-]+\n)+"]
+           r"\d+ accel0 [1-9]\d*\n", r"(<\d+ [1-9]\d*\n)+",
+           r"([\w-]* \w* [\d.e-]+ [\d.e-]+ [\d.e-]+\n)+"]
 
 
 @pytest.fixture(scope="module")

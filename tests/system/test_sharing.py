@@ -95,8 +95,8 @@ def test_a_client_that_is_gone_holds_nothing_up(het, serve, load, fate):
         high.process.send_signal(signal.SIGKILL if fate == "killed" else signal.SIGSTOP)
     low.goes_on(100)
     # What has replaced a program under het exec is still listed, but has no device.
-    shown = {"stopped": ("unresponsive", "cpu0"), "replaced": ("idle", None)}.get(fate, (None, None))
-    eventually(lambda: tuple(map(row(het, high).get, ("state", "device"))) == shown)
+    shown = {"stopped": ["unresponsive", "cpu0"], "replaced": ["idle", None], "killed": [None] * 2}
+    eventually(lambda: [row(het, high).get(key) for key in ("state", "device")] == shown[fate])
     if fate == "stopped":
         high.process.send_signal(signal.SIGCONT)
         eventually(lambda: row(het, low)["state"] == "held")

@@ -83,6 +83,7 @@ def test_the_shim_needs_and_shows_nothing_that_could_clash_with_the_program(prog
     shim = program("het").path.parent.parent / "lib/het/het-cuda-shim.so"
     needed = subprocess.check_output(["readelf", "--dynamic", shim], text=True)
     assert "libhet-real-cuda.so" in needed and "libstdc++" not in needed and "fmt" not in needed
+    assert "PATH" not in needed
     names = subprocess.check_output(["nm", "-Dj", "--defined-only", shim], text=True).split()
     assert [name for name in names if not name.startswith("cu")] == ["het_shim_bypass"]
 

@@ -49,7 +49,8 @@ def test_a_refused_or_absurd_request_is_not_charged(cuda):
     client = cuda("--gpu-memory", "1000T")
     before = client("memory_info()")
     for way in "plain", "async":
-        assert client(f"gpu.allocate(2**29, '{way}'), gpu.allocate(2**44 - 1, '{way}')") == [None] * 2
+        for mib in 2**29, 2**44 - 1:
+            assert client(f"gpu.allocate({mib}, '{way}')") is None
     assert client("cuda.cuMemFree_v2(c_uint64(12345))") != 0
     assert client("memory_info()") == pytest.approx(before, abs=64)
 
@@ -63,7 +64,7 @@ def test_pools_do_not_drift(cuda):
 def test_virtual_memory_is_charged_until_it_is_both_released_and_unmapped(cuda):
     client = cuda(*LIMIT)
     size, zero = "c_size_t(256 * MIB)", "c_uint64(0)"
-    start = client(f"make('cuMemAddressReserve', c_size_t(512 * MIB), {zero}, {zero}, {zero}).value")
+    start = client(f"make('cuMemAddressReserve', c_size_t(512 * MIB), *[{zero}] * 3).value")
     for address in start, start + (256 << 20):
         handle = client("gpu.allocate(256, 'virtual')")
         client(f"call('cuMemMap', c_uint64({address}), {size}, {zero}, c_uint64({handle}), {zero})")

@@ -110,7 +110,8 @@ int het_context_create(const het_context_desc *desc, het_context **context);
 
 /*
  * Changes the class or the weight, for the jobs that are under way too. 0 leaves either as it is.
- * -EPERM if het-schedd refuses the class. What `het exec` has set holds over this and over `desc`.
+ * -EPERM if het-schedd refuses the class. A weight above its max_weight counts as that, with a
+ * warning. What `het exec` has set holds over this and over `desc`.
  */
 int het_context_set_class(het_context *context, uint32_t work_class, uint32_t weight);
 

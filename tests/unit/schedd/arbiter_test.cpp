@@ -39,6 +39,21 @@ protected:
         return calls;
     }
 
+    /// The part of 20 s that it runs for, if it starts a launch of its grain whenever it may.
+    double part_in_whole_launches(Claim &claim) {
+        int busy_ms = 0;
+        Clock::time_point ends;
+        for (int step = 0; step < 20'000; ++step) {
+            if (now >= ends && claim.grant.room > 0) {
+                ends = now + std::chrono::round<Clock::duration>(claim.demand.grain);
+            }
+            claim.demand.running = now < ends ? 1 : 0;
+            busy_ms += now < ends ? 1 : 0;
+            run(1ms);
+        }
+        return busy_ms / 20e3;
+    }
+
     Arbiter arbiter;
     SharingRules rules;
     Arbiter::Conditions conditions;
@@ -204,14 +219,22 @@ TEST_F(Arbitration, ALaunchThatOutlastsThePacingPeriodIsRepaid) {
     conditions.duties.batch = 0.25;
     Claim &graphs = add(batch);
     graphs.demand.grain = 50ms;
-    int busy_ms = 0;
-    for (int step = 0, ends = 0; step < 20'000; ++step) {
-        ends = step >= ends && graphs.grant.room > 0 ? step + 50 : ends;
-        graphs.demand.running = step < ends ? 1 : 0;
-        busy_ms += step < ends ? 1 : 0;
-        run(1ms);
-    }
-    EXPECT_NEAR(busy_ms / 20e3, 0.25, 0.02);
+    EXPECT_NEAR(part_in_whole_launches(graphs), 0.25, 0.02);
+}
+
+TEST_F(Arbitration, ALowerClassWithLongLaunchesGetsNoMoreThanOneWithShortOnes) {
+    add(interactive);
+    Claim &graphs = add(batch);
+    graphs.demand.grain = 40ms;
+    EXPECT_NEAR(part_in_whole_launches(graphs), 0.05, 0.01);
+}
+
+TEST_F(Arbitration, WeightsHoldAgainstLaunchesThatAreLongerThanATurn) {
+    add(batch, 75);
+    Claim &graphs = add(batch, 25);
+    graphs.demand.grain = 55ms;
+    conditions.exclusive = true;
+    EXPECT_NEAR(part_in_whole_launches(graphs), 0.25, 0.01);
 }
 
 TEST_F(Arbitration, AShortPauseKeepsTheTurnFromALongLaunchThatWaits) {
