@@ -52,7 +52,6 @@ public:
     Charge &operator=(const Charge &) = delete;
     ~Charge() { set(0); }
 
-    [[nodiscard]] const Budget &budget() const { return budget_; }
     /// Whatever the limits.
     void set(std::uint64_t bytes) {
         budget_.add(static_cast<std::int64_t>(bytes - std::exchange(bytes_, bytes)));

@@ -12,7 +12,7 @@ namespace het::shim {
 class GpuMemory {
 public:
     /// Stands for the memory that the driver keeps for the allocations in graphs.
-    static constexpr Pool graph_pool = nullptr;
+    static constexpr std::nullptr_t graph_pool = nullptr;
 
     GpuMemory(Ordinal ordinal, const Uuid &uuid,
               const std::vector<core::board::ProgramScope> &scopes,

@@ -155,7 +155,10 @@ std::uint64_t array_bytes(const ArrayShape3D &shape) {
 Result cuMemGetInfo_v2(std::size_t *free, std::size_t *total) {
     const Result result = driver.cuMemGetInfo_v2(free, total);
     Gpu *const gpu = result == success ? in_current_context().gpu : nullptr;
-    if (const auto limit = gpu != nullptr ? gpu->memory.budget.limit() : std::nullopt) {
+    if (gpu == nullptr) {
+        return result;
+    }
+    if (const auto limit = gpu->memory.budget.limit()) {
         gpu->memory.refresh();
         if (free != nullptr) {
             *free = std::min(*free, gpu->memory.budget.room());

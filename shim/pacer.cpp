@@ -58,7 +58,9 @@ Pacer::Admission Pacer::admit(const StreamId &stream, LaunchKey key) {
     want(now);
     const bool paced = slice != 0s || gate.held();
     if (paced) {
-        wait_for_room(lock, predicted, now);
+        ++waiting_;
+        wait_for_room(lock, admission, predicted, now);
+        --waiting_;
         last_launch_ = now = Clock::now();
     }
     if (!running_) {
@@ -121,35 +123,48 @@ void Pacer::give_up_on_overdue(Clock::time_point now) {
     }
 }
 
-Seconds Pacer::excess(const Load &ahead, Seconds predicted) {
+/// Overdue work may be merely long. If its repeats went ahead too, they would fill the whole queue.
+bool Pacer::repeats_overdue_work(const Admission &launch) {
+    const auto found = timelines_.find(launch.stream);
+    const Marker *const oldest = found != timelines_.end() ? found->second.oldest() : nullptr;
+    return oldest != nullptr && oldest->given_up && oldest->key.own == launch.marker.key.own;
+}
+
+Seconds Pacer::excess(const Load &ahead, const Admission &launch, Seconds predicted) {
     const Seconds slice = gate.slice();
-    const Seconds room = std::max((slice * slices_in_flight) - predicted, slice * slices_of_lead);
+    if (slice != 0s && repeats_overdue_work(launch)) {
+        return longest_overdue;
+    }
+    // If short launches kept their advantage, another thread's long one would never get its turn.
+    const bool only_one = waiting_ == 1;
+    const Seconds lead = slice * slices_of_lead;
+    const Seconds room = only_one ? std::max((slice * slices_in_flight) - predicted, lead) : lead;
     const Seconds over = std::max(ahead.remaining, ahead.overdue * slices_of_lead) - room;
     if (slice == 0s || over <= 0s) {
         queued_early_ = {};
         return {};
     }
     // A slice's worth of short launches may queue behind a long one, which adds little to its time.
-    if (queued_early_ + predicted <= slice) {
+    if (only_one && queued_early_ + predicted <= slice) {
         queued_early_ += predicted;
         return {};
     }
     return over;
 }
 
-void Pacer::wait_for_room(Lock &lock, Seconds predicted, Clock::time_point start) {
+void Pacer::wait_for_room(Lock &lock, const Admission &launch, Seconds predicted,
+                          Clock::time_point start) {
     // While the prediction leaves room, polling is left to the monitor.
-    if (!gate.held() && excess(load(start), predicted) == 0s) {
+    if (!gate.held() && excess(load(start), launch, predicted) == 0s) {
         return;
     }
-    ++waiting_;
     for (auto limit = core::never;;) {
         poll(lock);
         const auto now = Clock::now();
         give_up_on_overdue(now);
         const Load ahead = load(now);
         const bool held = gate.held();
-        const Seconds wait = held ? ahead.remaining : excess(ahead, predicted);
+        const Seconds wait = held ? ahead.remaining : excess(ahead, launch, predicted);
         if (!held && (wait == 0s || now > limit)) {
             break;
         }
@@ -171,7 +186,6 @@ void Pacer::wait_for_room(Lock &lock, Seconds predicted, Clock::time_point start
         }
         lock.lock();
     }
-    --waiting_;
 }
 
 void Pacer::recycle(const StreamId &id, const Marker &marker) {

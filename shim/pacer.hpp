@@ -71,9 +71,11 @@ private:
     };
 
     void want(Clock::time_point now);
-    void wait_for_room(Lock &lock, Seconds predicted, Clock::time_point start);
+    void wait_for_room(Lock &lock, const Admission &launch, Seconds predicted,
+                       Clock::time_point start);
     /// How much of the work ahead must end before a launch may go. At 0, it counts as having gone.
-    Seconds excess(const Load &ahead, Seconds predicted);
+    Seconds excess(const Load &ahead, const Admission &launch, Seconds predicted);
+    [[nodiscard]] bool repeats_overdue_work(const Admission &launch);
     [[nodiscard]] Load load(Clock::time_point now) const;
     void give_up_on_overdue(Clock::time_point now);
     void poll(Lock &lock);

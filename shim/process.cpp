@@ -81,6 +81,7 @@ void Process::stop() {
 
 std::vector<core::LeaseClient::Processor> Process::describe_gpus() {
     std::vector<core::LeaseClient::Processor> processors;
+    processors.reserve(gpus_.size());
     for (Gpu &gpu : gpus_) {
         processors.push_back({&gpu.pacer.gate, gpu.identity});
     }

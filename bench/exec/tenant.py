@@ -87,14 +87,14 @@ def gpt2() -> Step:
     import transformers
     model = transformers.GPT2LMHeadModel(transformers.GPT2Config()).cuda().eval()
 
-    @torch.inference_mode()
     def run() -> Any:
         cache, token = None, 464
         for _ in range(16):
             step = model(torch.tensor([[token]], device="cuda"), past_key_values=cache)
             cache, token = step.past_key_values, int(step.logits[0, -1].argmax())
         return step.logits
-    return run
+    without_gradients: Step = torch.inference_mode()(run)
+    return without_gradients
 
 
 def jax_training() -> Step:

@@ -187,26 +187,34 @@ void Arbiter::allocate() {
     }
 }
 
+Seconds Arbiter::grain_of_leaving() const {
+    Seconds grain{};
+    for (const Rank &each : order_) {
+        if (each.claim->demand.running > 0 && each.claim->grant.room == 0) {
+            grain = std::max(grain, each.claim->demand.grain);
+        }
+    }
+    return std::min(grain, longest_handover);
+}
+
 /// Delays the next program while the previous one's launches still run, but no longer than those
 /// should take.
 void Arbiter::hand_over(const SharingRules &rules) {
     std::array<bool, 3> leaving{}; // by class
     std::optional<Class> lowest_running;
     std::optional<Class> lowest_granted;
-    Seconds grain{}; // of the programs that are leaving
+
     for (const Rank &each : order_) {
         const Claim &claim = *each.claim;
         if (claim.demand.running > 0) {
             lowest_running = each.priority;
             leaving.at(rank_of(each.priority)) |= claim.grant.room == 0;
-            grain = std::max(grain, claim.grant.room == 0 ? claim.demand.grain : Seconds{});
         }
         lowest_granted = claim.wants > 0 && claim.grant.room > 0 ? each.priority : lowest_granted;
     }
     turn_ended_ =
         leaving != decltype(leaving){} ? std::optional(turn_ended_.value_or(now_)) : std::nullopt;
-    const Seconds turn_left = (rules.quantum * 4 / slices_in_quantum) +
-                              std::min(grain, longest_handover) -
+    const Seconds turn_left = (rules.quantum * 4 / slices_in_quantum) + grain_of_leaving() -
                               (now_ - turn_ended_.value_or(now_));
     const Seconds limit = 2 * rules.latency;
     for (const Rank &each : order_) {

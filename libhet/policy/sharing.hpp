@@ -109,6 +109,7 @@ private:
     void sum_by_class(std::span<Claim *const> claims, const SharingRules &rules);
     void rank(std::span<Claim *const> claims, const SharingRules &rules);
     void allocate();
+    [[nodiscard]] Seconds grain_of_leaving() const;
     void hand_over(const SharingRules &rules);
     void prevent_starvation(const SharingRules &rules);
     void advise(Claim &claim, const SharingRules &rules, const Conditions &conditions) const;

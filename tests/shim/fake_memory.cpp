@@ -7,7 +7,8 @@ struct CUmemPoolHandle_st {
     std::size_t reserved = 0;
     bool keeps = false; ///< it has a release threshold
 
-    void trim() { reserved = ((in_use + step - 1) / step) * step; }
+    [[nodiscard]] std::size_t needed() const { return ((in_use + step - 1) / step) * step; }
+    void trim() { reserved = needed(); }
 
     static constexpr std::size_t step = 32U << 20U;
 };
@@ -43,8 +44,9 @@ CUresult allocate(CUdeviceptr *address, std::size_t bytes, CUmemoryPool pool = n
     for (*address = gpu_bytes; !memory().blocks.try_emplace(*address, Block{bytes, pool}).second;) {
         *address += gpu_bytes;
     }
-    if (pool != nullptr && (pool->in_use += bytes) > pool->reserved) {
-        pool->trim();
+    if (pool != nullptr) {
+        pool->in_use += bytes;
+        pool->reserved = std::max(pool->reserved, pool->needed());
     }
     return CUDA_SUCCESS;
 }

@@ -123,6 +123,30 @@ def test_work_in_flight_is_bounded_while_a_higher_class_is_in_use(het, serve, cu
     eventually(lambda: longest_queue_ms() <= 1)
 
 
+@only_fake
+def test_a_long_kernel_that_is_new_does_not_fill_the_queue(serve, cuda):
+    serve()
+    high, low = cuda(), cuda("--class", "batch")
+    high("gpu.launch(), synchronize()")
+    low("[gpu.launch(250) for _ in range(8)]")
+    assert low("make('fakeLongestQueue', kind=c_uint64).value") <= 5 * 250e6
+
+
+def test_one_threads_short_kernels_do_not_shut_out_anothers_long_ones(serve, cuda):
+    serve()
+    rival, client = cuda(), cuda()
+    rival("gpu.keep_busy(1)")
+    client("gpu.in_thread(lambda: [gpu.launch(0.2, PER_THREAD) for _ in range(10**6)])")
+
+    def seconds_for_ten():
+        start = time.monotonic()
+        client("[gpu.launch(5) for _ in range(10)], synchronize()")
+        return time.monotonic() - start
+
+    seconds_for_ten()
+    eventually(lambda: seconds_for_ten() < 0.5)
+
+
 @pytest.mark.parametrize("heavy_work, light_work", [
     ("1", "1"), ("0.2", "5"), ("1, graph=True", "1"), ("1", "1, graph=True")])
 def test_weights_hold(serve, cuda, heavy_work, light_work):

@@ -76,8 +76,8 @@ board::ProgramScope begin_program(const std::string &gpu_memory) {
 }
 
 /// Says now what the program would only be told in a warning that it may never read. The daemon
-/// lists the program once the connection has closed. Returns null if there is no daemon.
-std::unique_ptr<board::Session> announce(std::uint64_t program, const core::policy::Terms &terms) {
+/// lists the program once the connection has closed.
+void announce(std::uint64_t program, const core::policy::Terms &terms) {
     using core::policy::Class;
     std::unique_ptr<board::Session> session;
     try {
@@ -86,7 +86,7 @@ std::unique_ptr<board::Session> announce(std::uint64_t program, const core::poli
         warn(fmt::format("a class or weight has no effect until het-schedd serves, other than on "
                          "the kernel's scheduler, and nothing is counted: {}",
                          error.what()));
-        return nullptr;
+        return;
     }
     session->report().role.set(board::Role::launcher);
     session->report().program.set(program);
@@ -98,7 +98,6 @@ std::unique_ptr<board::Session> announce(std::uint64_t program, const core::poli
     if (const auto warning = session->weight_warning(terms.weight)) {
         warn(*warning);
     }
-    return session;
 }
 
 } // namespace
@@ -117,7 +116,7 @@ void exec(const ExecOptions &options, std::vector<std::string> command) {
         }
         warn(fmt::format("the program's own use of CUDA isn't governed: {}", error.what()));
     }
-    const auto session = announce(program.id, terms);
+    announce(program.id, terms);
     set_niceness(terms);
     std::signal(SIGXFSZ, SIG_DFL); // main() ignores it
 

@@ -109,6 +109,7 @@ public:
         }
         raw.resize(count);
         std::vector<std::pair<pid_t, std::int64_t>> result;
+        result.reserve(count);
         for (const Process &process : raw) {
             result.emplace_back(process.pid, process.memory_bytes);
         }
