@@ -21,9 +21,12 @@ set_target_properties(het-cuda-shim PROPERTIES PREFIX "" CXX_VISIBILITY_PRESET h
 target_include_directories(het-cuda-shim PRIVATE ../libhet ../libhet/include ../uapi)
 target_link_libraries(het-cuda-shim PRIVATE fmt::fmt-header-only Threads::Threads ${CMAKE_DL_LIBS}
   -Wl,--push-state,--no-as-needed het-real-cuda -Wl,--pop-state)
-target_link_options(het-cuda-shim PRIVATE LINKER:-soname,libcuda.so.1
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/shim.map LINKER:-Bsymbolic LINKER:-z,defs
-  LINKER:-z,nodelete LINKER:-z,now $<$<NOT:$<BOOL:${HET_SANITIZE}>>:-static-libstdc++>)
+target_link_options(het-cuda-shim PRIVATE LINKER:-soname,libcuda.so.1 LINKER:-Bsymbolic LINKER:-z,defs
+  LINKER:-z,nodelete LINKER:-z,now)
+if(NOT HET_SANITIZE)
+  target_link_options(het-cuda-shim PRIVATE -static-libstdc++
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/shim.map)
+endif()
 add_dependencies(het_cli het-cuda-shim)
 add_dependencies(het-schedd het-cuda-shim)
 install(TARGETS het-cuda-shim DESTINATION lib/het)
