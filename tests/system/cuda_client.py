@@ -157,6 +157,17 @@ class Gpu:
                 self.done += 20
         self.in_thread(work)
 
+    def never_pause(self):
+        """Keeps 100 ms of kernels queued, so that it wants the GPU at every moment."""
+        def work():
+            queued_until = time.monotonic()
+            while not self.stopping:
+                self.launch(2, PER_THREAD)
+                self.done += 2
+                queued_until = max(queued_until, time.monotonic()) + 0.002
+                time.sleep(max(queued_until - time.monotonic() - 0.1, 0))
+        self.in_thread(work)
+
     def stop(self):
         self.stopping = True
         for thread in self.threads:

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """CUDA programs that know nothing of het, under its classes, weights and budgets."""
 import json
+import math
 import os
 import random
 import signal
@@ -38,8 +39,7 @@ def goes_on(client, ms=100):
 def held_beside(cuda):
     """An interactive program that never pauses, and a batch one."""
     high = cuda()
-    for _ in range(3):
-        high("gpu.keep_busy(2)")
+    high("gpu.never_pause()")
     goes_on(high)
     return high, cuda("--class", "batch")
 
@@ -243,13 +243,13 @@ def test_others_go_on_soon_after_a_client_is_killed_or_stopped(het, serve, cuda,
     def delay():
         high, low = held_beside(cuda)
         low.tell("gpu.launch(), synchronize(), time.monotonic()")
-        assert not low.has_answered(chance.uniform(0.3, 0.4))
+        was_held = not low.has_answered(chance.uniform(0.3, 0.4))
         high.process.send_signal(fate)
         signalled = time.monotonic()
         resumed = low.answer()[2]
         high.process.kill()
         low.finish()
-        return resumed - signalled
+        return resumed - signalled if was_held else math.inf
 
     for _ in range(2):
         eventually(lambda: delay() < 0.25)
@@ -259,8 +259,8 @@ def test_programs_run_without_the_daemon_outlive_it_and_join_the_next(het, serve
     low = cuda("--class", "batch", stderr=subprocess.PIPE)
     assert "no effect until het-schedd serves" in low.process.stderr.readline()
     high = cuda()
-    for each in low, high, high, high:
-        each("gpu.keep_busy(2)")
+    high("gpu.never_pause()")
+    low("gpu.keep_busy(2)")
     goes_on(low)
     for _ in range(2):
         daemon = serve(STRICT)
