@@ -67,13 +67,13 @@ def test_it_says_when_no_daemon_is_serving(het, start):
 def test_a_program_is_listed_with_its_childrens_time_until_it_ends(het, start, run):
     start()
     burn = "import time\nwhile time.process_time() < 0.3: pass"
-    shell = run("--class", "batch", "--weight", "7", "--", "sh", "-c",
+    shell = run("--weight", "70", "--", "sh", "-c",
                 '"$0" -Sc "$1"; "$0" -Sc "$1\nprint(flush=True); input()"; true',
                 sys.executable, burn, stdin=subprocess.PIPE)
     [shown] = eventually(lambda: [each for each in het.json("status")["programs"]
                                   if (each["cpu_s"] or 0) > 0.55])
     assert (shown["pid"], shown["program"], shown["name"], shown["class"], shown["weight"]) == (
-        shell.pid, shell.pid, "sh", "batch", 7)
+        shell.pid, shell.pid, "sh", "interactive", 70)
     assert shown["cpu_s"] < 1 and shown["cpu_joules"] == pytest.approx(8 * shown["cpu_s"])
     shell.stdin.write(b"\n")
     shell.stdin.flush()

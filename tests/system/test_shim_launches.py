@@ -293,7 +293,7 @@ def test_a_context_may_end_with_work_in_flight(het, serve, cuda):
 @only_fake
 def test_200_start_at_once(het, serve, cuda):
     serve("sharing.quantum_ms = 2")
-    clients = [cuda("--class", "batch", gpu=False) for _ in range(200)]
+    clients = [cuda(gpu=False) for _ in range(200)]
     for each in clients:
         each.tell("(gpu := Gpu()), [gpu.launch(0.1) for _ in range(5)], synchronize()")
     for each in clients:
@@ -324,10 +324,10 @@ def test_a_budget_slows_batch_work_first(het, serve, cuda, monkeypatch):
     low("gpu.keep_busy(1, graph=True)")
     high("gpu.in_thread(lambda: [(gpu.launch(1), time.sleep(0.02)) for _ in range(10**4)])")
     goes_on(low)
-    eventually(lambda: row(het, low))
+    eventually(lambda: row(het, low).get("held_s", 0) > 2)
     eventually(lambda: 285 < het.json("status")["devices"][0]["watts"] < 315
                and het.json("status")["devices"][0]["duty"] < 0.6)
-    assert row(het, low)["held_s"] > 0.2 and row(het, high)["held_s"] == 0
+    assert row(het, high)["held_s"] == 0
 
 
 @only_fake
