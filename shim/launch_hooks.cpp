@@ -47,9 +47,14 @@ template <class Launch> Result govern(const Work &work, const Launch &launch) {
         return launch();
     }
     Gpu *const gpu = process->gpu_of(context);
-    if (gpu == nullptr || !(gpu->pacer.gate.joined() || core::probe_attached()) ||
-        !gpu->monitor.start()) {
+    if (gpu == nullptr || !gpu->monitor.start()) {
         return launch();
+    }
+    // A daemon that admits the process later still gets the whole count.
+    if (!gpu->pacer.gate.joined() && !core::probe_attached()) {
+        const Result result = launch();
+        gpu->pacer.count(result == success);
+        return result;
     }
     const bool per_thread = work.stream == handle_of(DefaultStream::per_thread);
     auto admission =

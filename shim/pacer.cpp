@@ -85,7 +85,7 @@ Pacer::Admission Pacer::admit(const StreamId &stream, LaunchKey key) {
 void Pacer::launched(Admission &admission, bool taken) {
     const StreamId &id = admission.stream;
     Marker &marker = admission.marker;
-    launches_.fetch_add(taken ? 1 : 0, std::memory_order_relaxed);
+    count(taken);
     if (taken && admission.to_mark) {
         marker.end = events_.record(id.context, id.stream, marker.start != nullptr);
     }

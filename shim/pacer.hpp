@@ -49,6 +49,9 @@ public:
     /// Call it once the driver has taken or refused the launch.
     void launched(Admission &admission, bool taken);
 
+    /// For a launch that has gone to the driver without admit().
+    void count(bool taken) { launches_.fetch_add(taken ? 1 : 0, std::memory_order_relaxed); }
+
     /// Polls the markers and reports to the daemon. Returns the time until that is next worth
     /// doing, or nothing if the process has no work.
     std::optional<Seconds> look();

@@ -271,6 +271,13 @@ def test_programs_run_without_the_daemon_outlive_it_and_join_the_next(het, serve
     assert low.process.stderr.read() == ""
 
 
+def test_launches_before_the_daemon_admits_it_are_counted(het, serve, cuda):
+    client = cuda()
+    client("[gpu.launch() for _ in range(7)], synchronize()")
+    serve()
+    eventually(lambda: row(het, client).get("launches") == 7)
+
+
 @only_fake
 def test_a_driver_without_devices_gives_its_own_error(serve, cuda):
     serve()
