@@ -9,15 +9,11 @@
 
 #include <algorithm>
 #include <array>
-#include <fstream>
+
 #include <sstream>
 
 namespace het::schedd {
 namespace {
-
-std::string contents(const std::string &file) {
-    return (std::ostringstream() << std::ifstream(file).rdbuf()).str();
-}
 
 std::vector<gid_t> groups_of(int socket) {
     socklen_t size = 0;
@@ -39,13 +35,14 @@ bool has_sys_nice(const ucred &peer) {
         (sets[0].effective & CAP_TO_MASK(CAP_SYS_NICE)) == 0) {
         return false;
     }
-    const std::string status = contents(fmt::format("/proc/{}/status", peer.pid));
+    const std::string status = read_process_file(std::to_string(peer.pid), "status");
     std::istringstream line(status.substr(std::min(status.rfind("\nUid:"), status.size())));
     std::string label;
     uid_t real = 0;
     uid_t effective = 0;
     return line >> label >> real >> effective && effective == peer.uid &&
-           contents(fmt::format("/proc/{}/uid_map", peer.pid)) == contents("/proc/self/uid_map");
+           read_process_file(std::to_string(peer.pid), "uid_map") ==
+               read_process_file("self", "uid_map");
 }
 
 } // namespace

@@ -19,8 +19,8 @@ struct ProcessStat {
 };
 
 /// The name is in parentheses, and may itself have any character.
-std::optional<ProcessStat> read_stat(const std::filesystem::path &folder) {
-    const std::string text = (std::ostringstream() << std::ifstream(folder / "stat").rdbuf()).str();
+std::optional<ProcessStat> read_stat(std::string_view process) {
+    const std::string text = read_process_file(process, "stat");
     const auto open = text.find('(');
     const auto close = text.rfind(')');
     if (open == std::string::npos || close == std::string::npos) {
@@ -50,7 +50,7 @@ std::map<pid_t, ProcessTime> read_process_times(const std::set<pid_t> &listed) {
     std::map<pid_t, ProcessStat> all;
     for (const auto &folder : core::entries_of("/proc")) {
         const std::string name = folder.filename();
-        if (auto stat = std::isdigit(name[0]) != 0 ? read_stat(folder) : std::nullopt) {
+        if (auto stat = std::isdigit(name[0]) != 0 ? read_stat(name) : std::nullopt) {
             all.emplace(std::stoi(name), std::move(*stat));
         }
     }
@@ -70,10 +70,16 @@ std::map<pid_t, ProcessTime> read_process_times(const std::set<pid_t> &listed) {
     return times;
 }
 
+std::string read_process_file(std::string_view process, std::string_view file) {
+    return (
+               std::ostringstream()
+               << std::ifstream(fmt::format("/proc/{}/{}", process, file)).rdbuf())
+        .str();
+}
+
 std::string name_of_process(pid_t pid) {
-    std::string name;
-    std::getline(std::ifstream(fmt::format("/proc/{}/comm", pid)), name);
-    return name;
+    const std::string line = read_process_file(std::to_string(pid), "comm");
+    return line.substr(0, line.find('\n'));
 }
 
 } // namespace het::schedd

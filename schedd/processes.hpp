@@ -21,7 +21,8 @@ struct ProcessTime {
 /// Leaves out those that have ended.
 std::map<pid_t, ProcessTime> read_process_times(const std::set<pid_t> &listed);
 
-/// Empty if there is no such process.
+/// All of /proc/PROCESS/FILE. These two are empty if there is no such process.
+std::string read_process_file(std::string_view process, std::string_view file);
 std::string name_of_process(pid_t pid);
 
 } // namespace het::schedd

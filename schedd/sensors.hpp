@@ -22,7 +22,7 @@ struct Watchlist {
     std::map<Uuid, bool> counters; ///< energy counters, and whether each has a budget
     std::set<pid_t> clients;       ///< whose work on the cores goes through leases
     std::set<pid_t> listed;        ///< whose CPU time is shown
-    bool active = false;           ///< some program has work, so readings are worth their cost
+    bool active = false;           ///< some program has work, so budgets need frequent readings
 
     friend bool operator==(const Watchlist &, const Watchlist &) = default;
 };

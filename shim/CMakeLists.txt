@@ -13,7 +13,7 @@ set(from_libhet base/affinity.cpp base/error.cpp base/fork.cpp base/numa.cpp bas
   sharing/policy_overrides.cpp sharing/program.cpp sharing/session.cpp sharing/usage_probe.cpp)
 list(TRANSFORM from_libhet PREPEND ${PROJECT_SOURCE_DIR}/libhet/)
 add_library(het-cuda-shim MODULE allocations.cpp budget.cpp context_hooks.cpp driver.cpp durations.cpp
-  event_pool.cpp gpu_memory.cpp launch_hooks.cpp memory_hooks.cpp monitor.cpp pacer.cpp process.cpp timeline.cpp
+  event_pool.cpp gpu_memory.cpp launch_hooks.cpp memory_hooks.cpp pacer.cpp process.cpp reporter.cpp timeline.cpp
   ${from_libhet})
 set_target_properties(het-cuda-shim PROPERTIES PREFIX "" CXX_VISIBILITY_PRESET hidden
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/het SKIP_BUILD_RPATH ON

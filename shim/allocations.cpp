@@ -4,13 +4,13 @@
 namespace het::shim {
 
 void Allocations::add(Name name, Entry entry) {
-    if (entry.hold) {
+    if (entry.charge) {
         const std::scoped_lock lock(mutex_);
         entries_.emplace(name, std::move(entry));
     }
 }
 
-Hold Allocations::find(Name name) {
+ChargeHandle Allocations::find(Name name) {
     const std::scoped_lock lock(mutex_);
     const auto after = entries_.upper_bound(name);
     if (after == entries_.begin()) {
@@ -18,7 +18,7 @@ Hold Allocations::find(Name name) {
     }
     const auto &[found, entry] = *std::prev(after);
     const bool has_it = found == name || name.value - found.value < entry.length;
-    return found.kind == name.kind && has_it ? entry.hold : nullptr;
+    return found.kind == name.kind && has_it ? entry.charge : nullptr;
 }
 
 Allocations::Entries Allocations::take(Name name) {

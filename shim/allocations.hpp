@@ -9,9 +9,9 @@
 namespace het::shim {
 
 /// Keeps memory charged for as long as any copy of it lives.
-using Hold = std::shared_ptr<void>;
+using ChargeHandle = std::shared_ptr<void>;
 
-/// The holds on all memory that the process has, by what names it. Any thread may call it.
+/// The charges for all memory that the process has, by what names it. Any thread may call it.
 ///
 /// An entry is taken out before the driver frees its memory, since from then on the driver may give
 /// the same name to another thread.
@@ -30,7 +30,7 @@ public:
         friend auto operator<=>(const Name &, const Name &) = default;
     };
     struct Entry {
-        Hold hold;
+        ChargeHandle charge;
         Context owner = nullptr;  ///< if destroying that context frees it
         std::uint64_t length = 0; ///< of a mapping
     };
@@ -38,7 +38,7 @@ public:
 
     void add(Name name, Entry entry);
     /// Null if there is none. A mapping is found by any address in it.
-    Hold find(Name name);
+    ChargeHandle find(Name name);
     /// One entry with that name, if there is any.
     Entries take(Name name);
     Entries take_mappings(Address start, std::uint64_t length);

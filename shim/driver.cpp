@@ -45,7 +45,7 @@ void *hook_for(void *function) {
     return function;
 }
 
-OwnCalls::OwnCalls(Context context) {
+DriverCallGuard::DriverCallGuard(Context context) {
     Context current = nullptr;
     pushed_ = context != nullptr &&
               (driver.cuCtxGetCurrent(&current) != success || current != context) &&
@@ -53,7 +53,7 @@ OwnCalls::OwnCalls(Context context) {
     driver.cuThreadExchangeStreamCaptureMode(&mode_);
 }
 
-OwnCalls::~OwnCalls() {
+DriverCallGuard::~DriverCallGuard() {
     driver.cuThreadExchangeStreamCaptureMode(&mode_);
     if (Context popped = nullptr; pushed_) {
         driver.cuCtxPopCurrent_v2(&popped);

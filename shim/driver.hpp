@@ -168,12 +168,12 @@ inline bool is_capturing(Stream stream) {
 
 /// While it lives, the shim's own calls in this thread can't spoil any stream capture, and are made
 /// in `context` unless that is null.
-class OwnCalls {
+class DriverCallGuard {
 public:
-    explicit OwnCalls(Context context = nullptr);
-    OwnCalls(const OwnCalls &) = delete;
-    OwnCalls &operator=(const OwnCalls &) = delete;
-    ~OwnCalls();
+    explicit DriverCallGuard(Context context = nullptr);
+    DriverCallGuard(const DriverCallGuard &) = delete;
+    DriverCallGuard &operator=(const DriverCallGuard &) = delete;
+    ~DriverCallGuard();
 
 private:
     bool pushed_ = false;

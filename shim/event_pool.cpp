@@ -17,7 +17,7 @@ Event EventPool::record(Context context, Stream stream, bool timed) {
         }
     }
     if (event == nullptr) {
-        const OwnCalls own(context);
+        const DriverCallGuard guard(context);
         if (driver.cuEventCreate(&event, timed ? 0 : disable_timing) != success) {
             return nullptr;
         }
@@ -40,7 +40,7 @@ void EventPool::clear() {
     const auto all = std::exchange(spare_, {});
     lock.unlock();
     for (const auto &[kind, events] : all) {
-        const OwnCalls own(kind.first);
+        const DriverCallGuard guard(kind.first);
         for (Event event : events) {
             driver.cuEventDestroy_v2(event);
         }

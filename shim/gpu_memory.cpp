@@ -9,7 +9,7 @@ void GpuMemory::refresh_pools(bool trim) {
     if (pools_.empty()) {
         return;
     }
-    const OwnCalls own;
+    const DriverCallGuard guard;
     for (const auto &[pool, state] : pools_) {
         if (trim) {
             pool != graph_pool ? driver.cuMemPoolTrimTo(pool, 0)
@@ -50,7 +50,7 @@ std::shared_ptr<GpuMemory::PoolState> GpuMemory::state_of(Pool pool) {
     return state;
 }
 
-Hold GpuMemory::charge_in_pool(Pool pool, std::uint64_t bytes) {
+ChargeHandle GpuMemory::charge_in_pool(Pool pool, std::uint64_t bytes) {
     std::unique_lock lock(mutex_);
     auto state = state_of(pool);
     if (bytes > UINT64_MAX - state->in_use || !raise(state->charge, state->in_use + bytes)) {

@@ -21,7 +21,7 @@ public:
 
     /// These two return null if that would pass a limit.
     std::shared_ptr<Charge> charge(std::uint64_t bytes);
-    Hold charge_in_pool(Pool pool, std::uint64_t bytes);
+    ChargeHandle charge_in_pool(Pool pool, std::uint64_t bytes);
 
     void add_pool(Pool pool);
     /// Whether it has been added, or is the GPU's default pool.

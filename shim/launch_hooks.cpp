@@ -47,7 +47,7 @@ template <class Launch> Result govern(const Work &work, const Launch &launch) {
         return launch();
     }
     Gpu *const gpu = process->gpu_of(context);
-    if (gpu == nullptr || !gpu->monitor.start()) {
+    if (gpu == nullptr || !gpu->reporter.start()) {
         return launch();
     }
     // A daemon that admits the process later still gets the whole count.
@@ -62,7 +62,7 @@ template <class Launch> Result govern(const Work &work, const Launch &launch) {
     const Result result = launch();
     gpu->pacer.launched(admission, result == success);
     if (admission.ends_idleness) {
-        gpu->monitor.wake();
+        gpu->reporter.wake();
     }
     return result;
 }

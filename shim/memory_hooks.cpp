@@ -40,17 +40,18 @@ Target at_location(const MemoryProperties *properties) {
     return target;
 }
 
-/// Calls `allocate`, which sets `*name`, if `hold` isn't null.
+/// Calls `allocate`, which sets `*name`, if `charge` isn't null.
 template <class Name, class Allocate>
-Result allocate_held(const Target &target, Hold hold, Kind kind, Name *name,
+Result allocate_with(const Target &target, ChargeHandle charge, Kind kind, Name *name,
                      const Allocate &allocate) {
-    if (!hold) {
+    if (!charge) {
         return out_of_memory;
     }
     const Result result = allocate();
     if (result == success) {
-        target.process->allocations.add({kind, number_of(*name)}, {std::move(hold), target.owner});
-        target.gpu->monitor.start();
+        target.process->allocations.add({kind, number_of(*name)},
+                                        {std::move(charge), target.owner});
+        target.gpu->reporter.start();
     }
     return result;
 }
@@ -60,7 +61,7 @@ Result allocate_charged(const Target &target, std::uint64_t bytes, Kind kind, Na
                         const Allocate &allocate) {
     return target.gpu == nullptr
                ? allocate()
-               : allocate_held(target, target.gpu->memory.charge(bytes), kind, name, allocate);
+               : allocate_with(target, target.gpu->memory.charge(bytes), kind, name, allocate);
 }
 
 /// A null `pool` is the current one of the stream's GPU.
@@ -74,7 +75,7 @@ Result allocate_pooled(Address *address, std::size_t bytes, Pool pool, Stream st
         return allocate();
     }
     {
-        const OwnCalls own;
+        const DriverCallGuard guard;
         target.gpu = target.process->gpu_of(context);
         if (pool == nullptr && target.gpu != nullptr) {
             driver.cuDeviceGetMemPool(&pool, target.gpu->ordinal);
@@ -91,7 +92,7 @@ Result allocate_pooled(Address *address, std::size_t bytes, Pool pool, Stream st
         return allocate();
     }
     GpuMemory &memory = target.gpu->memory;
-    const Result result = allocate_held(
+    const Result result = allocate_with(
         target, memory.charge_in_pool(is_capturing(stream) ? GpuMemory::graph_pool : pool, bytes),
         Kind::address, address, allocate);
     // Other processes under the limit must know at once if the pool has grown by more.

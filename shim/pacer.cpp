@@ -19,8 +19,8 @@ constexpr Seconds guess = 20us; ///< for a launch that has never been timed
 constexpr Seconds between_markers = 1ms;
 constexpr Seconds between_markers_alone = 8ms;
 constexpr Seconds longest_spin = 1ms; ///< a launch sleeps through most of a longer wait
-constexpr Seconds shortest_look = 25us;
-constexpr Seconds longest_look = 5ms;
+constexpr Seconds shortest_poll_interval = 25us;
+constexpr Seconds longest_poll_interval = 5ms;
 
 /// Waking takes as long as a short slice, so a launch with such slices spins for this much of a
 /// hold.
@@ -154,7 +154,7 @@ Seconds Pacer::excess(const Load &ahead, const Admission &launch, Seconds predic
 
 void Pacer::wait_for_room(Lock &lock, const Admission &launch, Seconds predicted,
                           Clock::time_point start) {
-    // While the prediction leaves room, polling is left to the monitor.
+    // While the prediction leaves room, polling is left to the reporter.
     if (!gate.held() && excess(load(start), launch, predicted) == 0s) {
         return;
     }
@@ -180,7 +180,8 @@ void Pacer::wait_for_room(Lock &lock, const Admission &launch, Seconds predicted
             (gate.slice() >= longest_spin || now - start > longest_held_spin)) {
             gate.await();
         } else if (wait > longest_spin || ahead.overdue > longest_spin) {
-            std::this_thread::sleep_for(std::min(std::max(wait, ahead.overdue) / 8, longest_look));
+            std::this_thread::sleep_for(
+                std::min(std::max(wait, ahead.overdue) / 8, longest_poll_interval));
         } else {
             core::spin_until(1us, [] { return false; });
         }
@@ -201,7 +202,7 @@ bool Pacer::poll_oldest(Lock &lock, const StreamId &id, Timeline &timeline) {
     Result result = success;
     float milliseconds = -1;
     {
-        const OwnCalls own(id.context);
+        const DriverCallGuard guard(id.context);
         result = driver.cuEventQuery(asked.end);
         if (result == success && asked.start != nullptr) {
             driver.cuEventElapsedTime(&milliseconds, asked.start, asked.end);
@@ -258,7 +259,7 @@ void Pacer::report(Clock::time_point now) {
     gate.report(0, load(now).remaining);
 }
 
-std::optional<Seconds> Pacer::look() {
+std::optional<Seconds> Pacer::update() {
     Lock lock(mutex_);
     if (waiting_ == 0 || gate.held()) {
         poll(lock);
@@ -277,18 +278,18 @@ std::optional<Seconds> Pacer::look() {
         return std::nullopt;
     }
     if (!watched) {
-        return longest_look;
+        return longest_poll_interval;
     }
     if (waiting_ != 0) {
         return gate.held() ? longest_spin : linger;
     }
-    // It looks early, in case the prediction is too long, and ever more seldom once it is too
+    // It polls early, in case the prediction is too long, and ever more seldom once it is too
     // short.
     Seconds until_end{};
     for (const auto &[id, timeline] : timelines_) {
         until_end = std::max({until_end, timeline.remaining(now) / 2, timeline.overdue() / 8});
     }
-    return std::clamp(std::max(until_end, lingers), shortest_look, longest_look);
+    return std::clamp(std::max(until_end, lingers), shortest_poll_interval, longest_poll_interval);
 }
 
 void Pacer::forget_events() {

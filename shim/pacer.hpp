@@ -3,9 +3,9 @@
 //
 // A launch blocks its own thread while the daemon holds the process. While another program needs
 // the GPU, it also waits until little of the process's work is predicted to be in flight. It then
-// goes to the driver unchanged. Now and then an event follows it, and polling those keeps the
-// prediction true. A higher class doesn't wait for a lower one to leave, since the GPU does that
-// sooner.
+// goes to the driver unchanged. Some launches are followed by an event, and polling those events
+// corrects the prediction. A higher class launches without waiting for a lower one's work to end,
+// since the GPU switches to it sooner than the daemon could hand it over.
 //
 // The driver can block in any call until the program makes another, so no launch waits for a lock
 // that is held across a call to the driver.
@@ -54,7 +54,7 @@ public:
 
     /// Polls the markers and reports to the daemon. Returns the time until that is next worth
     /// doing, or nothing if the process has no work.
-    std::optional<Seconds> look();
+    std::optional<Seconds> update();
     /// Destroys all events. Call it before any context is destroyed.
     void forget_events();
 

@@ -10,8 +10,7 @@ namespace board = core::board;
 
 core::policy::Terms terms_from_environment() {
     try {
-        const char *const text = secure_getenv(board::overrides_variable);
-        return board::parse_overrides(text != nullptr ? text : "").terms();
+        return board::read_overrides().terms();
     } catch (const core::Error &) {
         return {}; // the program has damaged the variable, which is no reason to fail its calls
     }
@@ -36,7 +35,7 @@ Gpu::Gpu(Ordinal number, const Uuid &own_uuid, const std::vector<board::ProgramS
                                 .kind = HET_DEVICE_GPU,
                                 .units = 1,
                                 .name_is_local = 1},
-      memory(number, own_uuid, scopes, ledger), monitor(pacer, identity.name, [this] {
+      memory(number, own_uuid, scopes, ledger), reporter(pacer, identity.name, [this] {
           memory.refresh();
           return memory.budget.own();
       }) {}
@@ -72,7 +71,7 @@ void Process::stop() {
     if (Process *const process = get()) {
         instance = nullptr;
         for (Gpu &gpu : process->gpus_) {
-            gpu.monitor.stop();
+            gpu.reporter.stop();
         }
         // The program's remaining handlers may take long, and it has no more claim to the GPU.
         process->leases_.stop();
@@ -100,7 +99,7 @@ Gpu *Process::gpu_of(Context context) {
     } last{};
     const std::uint64_t generation = generation_.load(std::memory_order_relaxed);
     if (last.context != context || last.generation != generation) {
-        const OwnCalls own(context);
+        const DriverCallGuard guard(context);
         Ordinal ordinal = -1;
         if (context == nullptr || driver.cuCtxGetDevice(&ordinal) != success) {
             return nullptr;

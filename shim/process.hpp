@@ -3,7 +3,7 @@
 
 #include "base/fork.hpp"
 #include "gpu_memory.hpp"
-#include "monitor.hpp"
+#include "reporter.hpp"
 #include "sharing/lease_client.hpp"
 
 #include <deque>
@@ -18,7 +18,7 @@ struct Gpu {
     const core::board::Identity identity;
     Pacer pacer;
     GpuMemory memory;
-    Monitor monitor;
+    Reporter reporter;
 };
 
 /// All that the shim keeps. It is never destroyed, since the program may call CUDA to the very end.

@@ -19,7 +19,7 @@ struct Marker {
     Seconds position{}; ///< the stream's predicted work in all, up to here
 };
 
-/// Predicts when one stream's work will end. Each look at its oldest marker bounds that time: the
+/// Predicts when one stream's work will end. Each poll of its oldest marker bounds that time: the
 /// work behind a pending marker is still to come, and only the work behind a finished one can be.
 /// Work behind the last marker is taken to end when it is predicted to.
 class Timeline {

@@ -77,8 +77,7 @@ std::optional<unsigned> weight_of(std::uint32_t weight) {
 
 /// What `het exec` has set comes before what the program asks for.
 void choose_policy(const het_context_desc &given, RuntimeOptions &options) {
-    const char *const text = secure_getenv(board::overrides_variable);
-    const board::PolicyOverrides overrides = board::parse_overrides(text != nullptr ? text : "");
+    const board::PolicyOverrides overrides = board::read_overrides();
     const auto weights = weights_of(given.goal, given.time_weight, given.energy_weight);
     const auto deadline = deadline_of(given.deadline_s);
     options.weights = overrides.goal ? overrides.goal : weights;

@@ -77,4 +77,9 @@ PolicyOverrides parse_overrides(std::string_view text) {
     return overrides;
 }
 
+PolicyOverrides read_overrides() {
+    const char *const text = secure_getenv(overrides_variable);
+    return parse_overrides(text != nullptr ? text : "");
+}
+
 } // namespace het::core::board

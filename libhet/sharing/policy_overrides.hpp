@@ -30,5 +30,7 @@ struct PolicyOverrides {
 
 /// Of two values for one key, the later holds.
 PolicyOverrides parse_overrides(std::string_view text);
+/// Those of this process's environment.
+PolicyOverrides read_overrides();
 
 } // namespace het::core::board

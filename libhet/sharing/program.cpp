@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "sharing/program.hpp"
 
+#include "base/text.hpp"
+
 #include <dlfcn.h>
 
 #include <charconv>
@@ -32,8 +34,8 @@ std::vector<ProgramScope> program_scopes() {
 std::string to_text(const std::vector<ProgramScope> &scopes) {
     std::string text;
     for (const auto &[id, gpu_memory] : scopes) {
-        text += (text.empty() ? "" : ",") + std::to_string(id) +
-                (gpu_memory ? ":" + std::to_string(*gpu_memory) : "");
+        append_item(
+            text, std::to_string(id) + (gpu_memory ? ":" + std::to_string(*gpu_memory) : ""), ",");
     }
     return text;
 }

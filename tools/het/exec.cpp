@@ -53,7 +53,7 @@ core::policy::Terms set_policy(const ExecOptions &options) {
           std::pair{"goal", options.goal}, std::pair{"deadline", options.deadline}}) {
         if (!value.empty()) {
             overrides.set(key, value);
-            text += fmt::format("{}{}={}", text.empty() ? "" : ",", key, value);
+            core::append_item(text, fmt::format("{}={}", key, value), ",");
         }
     }
     setenv(board::overrides_variable, text.c_str(), 1);

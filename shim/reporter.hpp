@@ -11,10 +11,10 @@ namespace het::shim {
 
 /// The thread that notices when a process's work on one GPU has ended, and reports its totals to
 /// het-schedd and to the USDT probe.
-class Monitor {
+class Reporter {
 public:
     /// `name` serves until the daemon has given the GPU one.
-    Monitor(Pacer &pacer, core::board::Name name, std::function<std::uint64_t()> memory_bytes);
+    Reporter(Pacer &pacer, core::board::Name name, std::function<std::uint64_t()> memory_bytes);
 
     /// Starts the thread at the first call. Returns whether it runs.
     bool start();

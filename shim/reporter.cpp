@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "monitor.hpp"
+#include "reporter.hpp"
 
 #include "base/thread.hpp"
 #include "base/urgency.hpp"
@@ -13,18 +13,19 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto between_totals = 100ms;
-constexpr auto between_idle_looks = 500ms;
+constexpr auto idle_poll_interval = 500ms;
 constexpr auto longest_stop = 200ms;
 
 } // namespace
 
-Monitor::Monitor(Pacer &pacer, core::board::Name name, std::function<std::uint64_t()> memory_bytes)
+Reporter::Reporter(Pacer &pacer, core::board::Name name,
+                   std::function<std::uint64_t()> memory_bytes)
     : pacer_(pacer), name_(name), memory_bytes_(std::move(memory_bytes)) {
     core::begin_tally(tally_);
     std::string_view("cuda").copy(tally_.kernel, sizeof tally_.kernel - 1);
 }
 
-bool Monitor::start() {
+bool Reporter::start() {
     if (std::uint32_t state = state_.load(std::memory_order_relaxed);
         state == unstarted && state_.compare_exchange_strong(state, running)) {
         try {
@@ -36,12 +37,12 @@ bool Monitor::start() {
     return state_.load(std::memory_order_relaxed) == running;
 }
 
-void Monitor::wake() {
+void Reporter::wake() {
     ++wakes_;
     core::wake_sleepers(wakes_);
 }
 
-void Monitor::stop() {
+void Reporter::stop() {
     if (state_.exchange(stopping) != running) {
         return;
     }
@@ -52,7 +53,7 @@ void Monitor::stop() {
     }
 }
 
-void Monitor::show_totals() {
+void Reporter::show_totals() {
     const Pacer::Totals totals = pacer_.totals();
     if (!core::probe_attached() || std::exchange(shown_, totals) == totals) {
         return;
@@ -64,7 +65,7 @@ void Monitor::show_totals() {
     core::show_to_probe(tally_);
 }
 
-void Monitor::work() {
+void Reporter::work() {
     // The GPU stands idle for as long as this thread oversleeps.
     core::ask_for_short_slices();
     prctl(PR_SET_TIMERSLACK, 1000);
@@ -77,7 +78,7 @@ void Monitor::work() {
             totals_due = Clock::now() + between_totals;
             pacer_.set_memory(memory_bytes_());
         }
-        const Seconds pause = pacer_.look().value_or(between_idle_looks);
+        const Seconds pause = pacer_.update().value_or(idle_poll_interval);
         if (with_totals) {
             show_totals();
         }
