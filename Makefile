@@ -4,7 +4,7 @@ BUILD := build
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
-.PHONY: all programs demo gpt2-model test test-all test-clone test-debug test-newest lint format bench clean
+.PHONY: all programs demo gpt2-model test test-all test-clone test-debug test-races test-newest lint format bench clean
 
 # More compilers than cores only take memory.
 NINJA := ninja -j$(shell nproc)
@@ -64,6 +64,7 @@ PYTEST := /usr/bin/python3 -B -m pytest -q -p no:cacheprovider
 test: need-build need-vm need-test $(VENV)/ready
 	$(call while_downloading,test-builds)
 	$(PHASE) "the module and the wheel" $(MAKE) vm vm-selftests wheel
+	$(PHASE) "the module for the newest kernel" $(MAKE) $(VM)/newest/kmod/het.ko KERNEL=newest
 	$(PHASE) "the tests" tests/run $(BUILD)
 
 # Without the model, its tests are skipped.
@@ -74,6 +75,7 @@ test-all: need-build need-vm need-test need-fuzz need-bench $(VENV)/ready
 	$(PHASE) "the tests" tests/run $(BUILD) --all
 	$(PHASE) "the newest kernel" $(MAKE) test-newest
 	$(PHASE) "the debug kernel" $(MAKE) test-debug
+	$(PHASE) "the kernel with KCSAN" $(MAKE) test-races
 	$(PHASE) "a clone" $(MAKE) test-clone
 
 .PHONY: downloads test-builds test-all-builds lint-sources
@@ -96,6 +98,12 @@ test-clone: need-build need-test need-python
 test-debug: programs need-vm need-test need-debug vm-selftests
 	@$(MAKE) vm KERNEL=debug
 	@$(PYTEST) tests/system/test_vm_driver.py --kernel=debug --stress-seconds=$(or $(STRESS_SECONDS),600)
+
+test-races: programs need-vm need-test need-debug vm-selftests
+	@$(MAKE) vm KERNEL=races
+	@mkdir -p $(VM)/races/run && cd $(VM)/races/run && $(CURDIR)/tools/vm/run --kernel races --numa \
+		--local cpu0 --timeout 3600 $(CURDIR)/tests/selftests/run \
+		"$(abspath $(VM))/selftests/stress $(or $(STRESS_SECONDS),600) 1"
 
 test-newest: programs need-vm need-test vm-selftests
 	@$(MAKE) vm KERNEL=newest

@@ -3,30 +3,17 @@
 #include "common.bpf.h"
 #include "het_device.h"
 
-// The fields that are read here. libbpf finds their offsets in the loaded module's BTF.
-struct het_device {
-    __u32 minor;
-} __attribute__((preserve_access_index));
+// Raw tracepoints with plain arguments need neither the module's BTF nor CAP_SYS_ADMIN, so they
+// can be attached whenever the module appears.
 
-struct het_job {
-    struct het_device *hdev;
-    __u32 op;
-    int error;
-    int pid;
-    __u64 bytes;
-    __u64 run_ns;
-    __u64 submitted_ns;
-} __attribute__((preserve_access_index));
-
-static __always_inline struct het_counts *of_device(const struct het_device *hdev) {
-    const __u32 minor = hdev->minor;
+static __always_inline struct het_counts *of_device(__u32 minor) {
     return find_or_add(&het_devices, &minor);
 }
 
-static __always_inline struct het_counts *of_process(const struct het_job *job) {
-    struct het_process_key key = {.pid = job->pid, .device = "accel"};
-    const __u32 minor = job->hdev->minor % 1000;
+static __always_inline struct het_counts *of_process(__u32 minor, __u32 pid) {
+    struct het_process_key key = {.pid = pid, .device = "accel"};
     char *digit = key.device + sizeof "accel" - 1;
+    minor %= 1000;
     if (minor >= 100) {
         *digit++ = '0' + minor / 100;
     }
@@ -52,12 +39,13 @@ static __always_inline void add_sample(__u64 *histogram, __u64 ns) {
     }
 }
 
-static __always_inline void count_done(struct het_counts *counters, const struct het_job *job,
-                                       __u64 now) {
+static __always_inline void count_done(struct het_counts *counters,
+                                       const struct het_job_record *job, __u64 now) {
     const __u64 run_ns = job->run_ns;
     if (!counters) {
         return;
     }
+    add(&counters->energy_uj, job->energy_uj);
     if (job->op == HET_OP_LAUNCH) {
         add(job->error ? &counters->jobs_failed : &counters->jobs_completed, 1);
         add(&counters->busy_ns, run_ns);
@@ -85,46 +73,42 @@ static __always_inline void count_done(struct het_counts *counters, const struct
         }                                                                                          \
     } while (0)
 
-SEC("tp_btf/het_job_submit")
-int BPF_PROG(het_on_submit, const struct het_job *job) {
-    if (job && job->op == HET_OP_LAUNCH) {
-        COUNT_ONE(of_device(job->hdev), jobs_submitted);
-        COUNT_ONE(of_process(job), jobs_submitted);
+SEC("raw_tp/het_job_submit")
+int BPF_PROG(het_on_submit, const void *record) {
+    struct het_job_record job;
+    if (bpf_probe_read_kernel(&job, sizeof job, record) == 0 && job.op == HET_OP_LAUNCH) {
+        COUNT_ONE(of_device(job.minor), jobs_submitted);
+        COUNT_ONE(of_process(job.minor, job.pid), jobs_submitted);
     }
     return 0;
 }
 
-SEC("tp_btf/het_job_done")
-int BPF_PROG(het_on_done, const struct het_job *job) {
-    if (job) {
+SEC("raw_tp/het_job_done")
+int BPF_PROG(het_on_done, const void *record) {
+    struct het_job_record job;
+    if (bpf_probe_read_kernel(&job, sizeof job, record) == 0) {
         const __u64 now = bpf_ktime_get_ns();
-        count_done(of_device(job->hdev), job, now);
-        count_done(of_process(job), job, now);
+        count_done(of_device(job.minor), &job, now);
+        count_done(of_process(job.minor, job.pid), &job, now);
     }
     return 0;
 }
 
-SEC("tp_btf/het_fault")
-int BPF_PROG(het_on_fault, const struct het_job *job) {
-    if (job) {
-        COUNT_ONE(of_device(job->hdev), faults);
-        COUNT_ONE(of_process(job), faults);
-    }
+SEC("raw_tp/het_fault")
+int BPF_PROG(het_on_fault, __u32 minor, __u32 pid) {
+    COUNT_ONE(of_device(minor), faults);
+    COUNT_ONE(of_process(minor, pid), faults);
     return 0;
 }
 
-SEC("tp_btf/het_irq")
-int BPF_PROG(het_on_irq, const struct het_device *hdev) {
-    if (hdev) {
-        COUNT_ONE(of_device(hdev), interrupts);
-    }
+SEC("raw_tp/het_irq")
+int BPF_PROG(het_on_irq, __u32 minor) {
+    COUNT_ONE(of_device(minor), interrupts);
     return 0;
 }
 
-SEC("tp_btf/het_reset")
-int BPF_PROG(het_on_reset, const struct het_device *hdev) {
-    if (hdev) {
-        COUNT_ONE(of_device(hdev), resets);
-    }
+SEC("raw_tp/het_reset")
+int BPF_PROG(het_on_reset, __u32 minor) {
+    COUNT_ONE(of_device(minor), resets);
     return 0;
 }

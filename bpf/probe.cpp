@@ -61,8 +61,8 @@ void Probe::keep(std::shared_ptr<void> part, bpf_object *object) {
 }
 
 void Probe::attach_driver() {
-    const auto part = load(het_driver__open(), het_driver__destroy,
-                           "it needs CAP_BPF, CAP_PERFMON, CAP_SYS_ADMIN and het.ko with BTF");
+    const auto part =
+        load(het_driver__open(), het_driver__destroy, "it needs CAP_BPF and CAP_PERFMON");
     check(het_driver__attach(part.get()), "can't attach it");
     keep(part, part->obj);
 }

@@ -13,6 +13,7 @@ constexpr std::uint64_t piece_bytes = HET_MAX_MAP_SIZE;
 constexpr double first_item_rate = 1e5;
 /// Each memory is a mapping once a worker has it, and a process may have about 65,000.
 constexpr std::size_t max_memories = 16384;
+constexpr std::uint64_t max_registered_bytes = std::uint64_t{128} << 30U;
 
 template <class Map> auto find_in(const Map &map, std::uint64_t number, const char *what) {
     const auto found = map.find(number);
@@ -22,8 +23,39 @@ template <class Map> auto find_in(const Map &map, std::uint64_t number, const ch
     return found->second;
 }
 
+Shape shape_of(std::uint32_t type, std::uint32_t element_size, std::uint64_t rows,
+               std::uint64_t cols) {
+    if (type >= core::types.size() || element_size == 0 ||
+        (type != HET_OPAQUE && element_size != core::types.at(type).size)) {
+        throw Error(EINVAL, "type {} has no elements of {} bytes", type, element_size);
+    }
+    return {static_cast<core::Type>(type), element_size, rows, cols};
+}
+
+} // namespace
+
+void check_copy(std::uint64_t memory, const Shape &shape, const Rect &rect,
+                std::uint64_t element_size) {
+    if (element_size != shape.element_size) {
+        throw Error(EINVAL, "memory {} has elements of {} bytes, not {}", memory,
+                    shape.element_size, element_size);
+    }
+    if (!core::contains(shape.whole(), rect)) {
+        throw Error(ERANGE, "{}x{} at row {}, column {} lies outside the {}x{} memory {}",
+                    rect.rows, rect.cols, rect.row, rect.col, shape.rows, shape.cols, memory);
+    }
+    if (rect.empty()) {
+        throw Error(EINVAL, "the rectangle to copy is empty");
+    }
+}
+
+void Client::charge_copy(Job &job, std::uint64_t bytes, core::Seconds time, bool more_to_come) {
+    job.account(time, processor_.energy().copy(bytes, time), more_to_come);
+}
+
 /// Does `whole` in pieces, of which none has more than piece_bytes.
-void copy_in_pieces(Job &job, const Transfer &whole) {
+void Client::copy_in_pieces(Job &job, const Transfer &whole) {
+    const auto working = processor_.energy().working();
     const core::Tiling tiles({0, 0, whole.rows, whole.row_bytes}, piece_bytes);
     for (std::size_t index = 0; index < tiles.count(); ++index) {
         job.wait_context().check();
@@ -35,16 +67,13 @@ void copy_in_pieces(Job &job, const Transfer &whole) {
         piece.row_bytes = tile.cols;
         const auto start = core::Clock::now();
         job.copy(piece);
-        job.account(core::Clock::now() - start, index + 1 < tiles.count());
+        charge_copy(job, tile.area(), core::Clock::now() - start, index + 1 < tiles.count());
     }
 }
 
-} // namespace
-
 Client::Program::Program(Client &client, Source text)
     : id(client.processor_.store().new_id()), source(std::move(text)),
-      charge(client.processor_.budget().take(source.text.size() + bookkeeping_bytes)),
-      own_charge(client.budget_.take(source.text.size() + bookkeeping_bytes)),
+      charge(client.budget_.take(source.text.size() + bookkeeping_bytes)),
       estimator(first_item_rate) {}
 
 Client::Program::~Program() {
@@ -53,9 +82,10 @@ Client::Program::~Program() {
     }
 }
 
-Client::Client(Processor &processor)
-    : processor_(processor), charge_(processor.budget().take(bookkeeping_bytes)),
-      budget_(processor.options().context_bytes, ENOMEM, "the context", "bytes") {}
+Client::Client(Processor &processor, std::uint16_t user)
+    : processor_(processor), quota_(processor.quota_of(user)),
+      charge_(quota_->memory.take(bookkeeping_bytes)),
+      budget_(quota_->memory, processor.options().context_bytes, "the context") {}
 
 Client::Matrix Client::memory(std::uint64_t number) {
     const Lock lock(mutex_);
@@ -69,30 +99,60 @@ std::shared_ptr<Client::Program> Client::program(std::uint64_t number) {
 
 Client::Matrix Client::make_matrix(std::uint32_t type, std::uint32_t element_size,
                                    std::uint64_t rows, std::uint64_t cols) {
-    if (type >= core::types.size() || element_size == 0 ||
-        (type != HET_OPAQUE && element_size != core::types.at(type).size)) {
-        throw Error(EINVAL, "type {} has no elements of {} bytes", type, element_size);
-    }
-    return std::make_shared<Store::Matrix>(
-        processor_.store(), Shape{static_cast<core::Type>(type), element_size, rows, cols},
-        budget_);
+    return std::make_shared<Store::Matrix>(processor_.store(),
+                                           shape_of(type, element_size, rows, cols), budget_);
 }
 
-void Client::alloc(const het_cmd_alloc &alloc) {
-    const Matrix matrix = make_matrix(alloc.type, alloc.element_size, alloc.rows, alloc.cols);
+void Client::add_memory(std::uint64_t number, const Matrix &matrix) {
     const Lock lock(mutex_);
     if (memories_.size() >= max_memories) {
         throw Error(ENOMEM, "a context has at most {} memories", max_memories);
     }
-    if (!memories_.try_emplace(alloc.memory, matrix).second) {
-        throw Error(EEXIST, "the context already has a memory {}", alloc.memory);
+    if (!memories_.try_emplace(number, matrix).second) {
+        throw Error(EEXIST, "the context already has a memory {}", number);
     }
 }
 
-void Client::free(std::uint64_t memory) {
-    const Matrix last_holder = this->memory(memory);
+void Client::alloc(const het_cmd_alloc &alloc) {
+    add_memory(alloc.memory, make_matrix(alloc.type, alloc.element_size, alloc.rows, alloc.cols));
+}
+
+void Client::register_memory(Job &job) {
+    const auto [alloc, offset, size] = job.body<het_cmd_register>();
+    const Shape shape = shape_of(alloc.type, alloc.element_size, alloc.rows, alloc.cols);
+    const std::uint64_t bytes = checked_bytes(shape);
+    if (bytes == 0 || size > max_registered_bytes || offset > size || bytes > size - offset ||
+        (shape.type != HET_OPAQUE && offset % shape.element_size != 0)) {
+        throw Error(EINVAL,
+                    "a registered memory must not be empty, and must be aligned for its type");
+    }
+    const auto alive = job.keep_alive();
+    add_memory(alloc.memory, std::make_shared<Store::Matrix>(
+                                 processor_.store(), shape, budget_,
+                                 job.map_client_pages(size, quota_->extents), offset));
+}
+
+void Client::free(Job &job) {
+    const std::uint64_t number = job.body<het_cmd_free>().memory;
+    Lock lock(mutex_);
+    Matrix matrix = find_in(memories_, number, "memory");
+    const std::shared_ptr<ClientPages> pages = matrix->client_pages;
+    if (!pages && (job.head().flags & HET_COMMAND_REGISTERED) != 0) {
+        throw Error(ENOENT, "the context has no registered memory {}", number);
+    }
+    memories_.erase(number);
+    // The reply gives the pages back, so it waits for the commands of other queues that use them.
+    std::condition_variable_any never;
+    job.wait_context().await(
+        never, lock, [&] { return !pages || matrix.use_count() == 1; },
+        std::chrono::milliseconds(1));
+    lock.unlock();
+    matrix.reset();
+}
+
+bool Client::has_had_worker() {
     const Lock lock(mutex_);
-    memories_.erase(memory);
+    return worker_ != nullptr;
 }
 
 void Client::copy(Job &job, Store::Matrix &matrix, const Rect &rect, Transfer window) {
@@ -124,19 +184,8 @@ void Client::copy(Job &job, Store::Matrix &matrix, const Rect &rect, Transfer wi
 void Client::copy(Job &job) {
     const auto order = job.body<het_cmd_copy>();
     const Matrix matrix = memory(order.memory);
-    const Shape &shape = matrix->shape;
     const Rect rect{order.rect.row, order.rect.col, order.rect.rows, order.rect.cols};
-    if (order.element_size != shape.element_size) {
-        throw Error(EINVAL, "memory {} has elements of {} bytes, not {}", order.memory,
-                    shape.element_size, order.element_size);
-    }
-    if (!core::contains(shape.whole(), rect)) {
-        throw Error(ERANGE, "{}x{} at row {}, column {} lies outside the {}x{} memory {}",
-                    rect.rows, rect.cols, rect.row, rect.col, shape.rows, shape.cols, order.memory);
-    }
-    if (rect.empty()) {
-        throw Error(EINVAL, "the rectangle to copy is empty");
-    }
+    check_copy(order.memory, matrix->shape, rect, order.element_size);
     copy(job, *matrix, rect,
          {.access = job.head().op == HET_OP_UPLOAD ? HET_ACCESS_READ : HET_ACCESS_WRITE,
           .address = order.address,
@@ -154,7 +203,7 @@ void Client::load(Job &job) {
         throw Error(EINVAL, "a program needs a number, and from 1 to {} bytes of source",
                     DRM_HET_MAX_SOURCE);
     }
-    Budget::Charge while_reading = processor_.budget().take(load.size);
+    Budget::Charge while_reading = quota_->memory.take(load.size);
     Source source{cuda,
                   {load.entry, strnlen(load.entry, sizeof load.entry)},
                   std::string(load.size, '\0'),
@@ -200,7 +249,7 @@ Store::RunnerPtr Client::runner_for(Program *program, std::optional<FifoLock::Gu
         return worker ? Store::RunnerPtr(worker) : processor_.daemon();
     }
     if (!worker) {
-        worker = processor_.start_worker(run_lock_, wait_context);
+        worker = processor_.start_worker(quota_, run_lock_, wait_context);
         const Lock lock(mutex_);
         worker_ = worker;
     }

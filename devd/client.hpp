@@ -6,6 +6,10 @@
 
 namespace het::devd {
 
+/// Throws unless `rect` of a memory can be copied in elements of that size.
+void check_copy(std::uint64_t memory, const Shape &shape, const Rect &rect,
+                std::uint64_t element_size);
+
 /// One of the driver's contexts: its memories, its programs and its worker. Several threads may
 /// call it at once. All that the calls take from a job is untrusted.
 class Client {
@@ -20,17 +24,19 @@ public:
 
         const Id id;
         const Source source; ///< kept for the worker that follows a dead one
-        const Budget::Charge charge, own_charge;
+        const Budget::Charge charge;
         RateEstimator estimator;
         std::shared_ptr<Worker> compiled_in; ///< under the run lock
     };
 
-    explicit Client(Processor &processor);
+    /// `user` is the driver's number for whoever opened it, or zero.
+    Client(Processor &processor, std::uint16_t user);
 
     [[nodiscard]] Processor &processor() const { return processor_; }
 
     void alloc(const het_cmd_alloc &alloc);
-    void free(std::uint64_t memory);
+    void register_memory(Job &job);
+    void free(Job &job);
     void copy(Job &job);
     void load(Job &job);
     void unload(std::uint64_t program);
@@ -45,13 +51,21 @@ public:
     /// `window` describes the driver's side. This fills in the rows and the daemon's side.
     void copy(Job &job, Store::Matrix &matrix, const Rect &rect, Transfer window);
 
+    void charge_copy(Job &job, std::uint64_t bytes, core::Seconds time, bool more_to_come);
+
+    /// Whether a worker may have the device's copies of its memories.
+    [[nodiscard]] bool has_had_worker();
     /// Returns the runner for a slice of `program`, or of a built-in if that is null. If it is the
     /// worker, this takes its run lock into `guard`, and starts it and compiles as needed.
     Store::RunnerPtr runner_for(Program *program, std::optional<FifoLock::Guard> &guard,
                                 const WaitContext &wait_context);
 
 private:
+    void add_memory(std::uint64_t number, const Matrix &matrix);
+    void copy_in_pieces(Job &job, const Transfer &whole);
+
     Processor &processor_;
+    std::shared_ptr<Processor::Quota> quota_;
     Budget::Charge charge_;
     Budget budget_;
     std::shared_ptr<FifoLock> run_lock_ = std::make_shared<FifoLock>();

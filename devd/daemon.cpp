@@ -9,6 +9,7 @@
 #include <CLI/CLI.hpp>
 #include <xxhash.h>
 
+#include <grp.h>
 #include <sys/prctl.h>
 
 #include <charconv>
@@ -24,6 +25,7 @@ struct Settings {
     std::vector<std::string> devices, sockets;
     std::vector<core::Uuid> uuids;
     std::string socket_dir;
+    std::optional<gid_t> socket_group;
     bool local = false;
     bool remove = false;
 };
@@ -107,7 +109,8 @@ void serve(const Settings &settings) {
         try {
             // Here and not on the device's thread, so that nodes are numbered in this order.
             body = settings.local ? local::attach(processor, hello, node_name(settings, index))
-                                  : vhost::listen(processor, hello, settings.sockets[index]);
+                                  : vhost::listen(processor, hello, settings.sockets[index],
+                                                  settings.socket_group);
         } catch (const std::exception &error) {
             die(error.what());
         }
@@ -128,6 +131,17 @@ void describe(CLI::App &app, Settings &settings) {
     where
         ->add_option("--socket-dir", settings.socket_dir, "Listen at DIR/NAME.sock for each device")
         ->check(CLI::ExistingDirectory);
+    app.add_option_function<std::string>(
+           "--socket-group",
+           [&](const std::string &name) {
+               const group *const found = getgrnam(name.c_str());
+               if (found == nullptr) {
+                   throw CLI::ValidationError("--socket-group", "there is no group " + name);
+               }
+               settings.socket_group = found->gr_gid;
+           },
+           "Let this group connect too, such as that of QEMU's user")
+        ->excludes(local);
     app.add_option("--device", settings.devices,
                    "A device to serve; may be repeated. Default: all, or cpu0 with --socket");
     app.add_flag("--remove", settings.remove, "Unplug the devices' nodes, and exit")->needs(local);
@@ -138,12 +152,14 @@ void describe(CLI::App &app, Settings &settings) {
         },
         "Report this UUID in place of the device's; once for each device");
     Processor::Options &options = settings.processor;
-    const auto add_size = [&](const char *name, std::uint64_t &size, const char *help) {
+    const auto add_size = [&](const char *name, auto &size, const char *help) {
         return app.add_option(name, size, help)->transform(CLI::AsSizeValue(false));
     };
     add_size("--memory", options.memory_bytes, "The most that a device's contexts may allocate")
-        ->default_str("2GiB");
-    add_size("--context-memory", options.context_bytes, "The most that one of them may");
+        ->default_str("3GiB");
+    add_size("--user-memory", options.user_bytes,
+             "The most that one user's may; three quarters of that by default");
+    add_size("--context-memory", options.context_bytes, "The most that one context may");
     add_size("--device-memory", options.device_bytes, "The most to keep in a GPU's own memory");
     app.add_option("--threads", options.device.threads, "CPU threads; 0: as many as are allowed")
         ->check(CLI::Range(0, 4096));

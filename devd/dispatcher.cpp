@@ -7,11 +7,12 @@ namespace het::devd {
 namespace {
 
 using namespace std::chrono_literals;
-using core::Clock;
 using Send = Outbox::Send;
 
-constexpr auto between_reports = 4ms;
-constexpr auto between_pulses = 50ms;
+/// With one launch behind the one that runs, a GPU has no gap between them.
+constexpr std::ptrdiff_t most_queued = 2;
+/// How long a queue's thread waits for a launch before it looks for new commands.
+constexpr auto collecting_step = 50us;
 
 /// Random, because a new process knows nothing of the epochs before it.
 std::uint64_t new_epoch() {
@@ -25,105 +26,7 @@ bool is_notice(const het_command &head) {
            head.op == HET_OP_RESUME;
 }
 
-std::uint64_t nanoseconds(core::Seconds time) {
-    return std::chrono::ceil<std::chrono::nanoseconds>(time).count();
-}
-
 } // namespace
-
-/// A command that is in flight.
-class Dispatcher::Entry final : public Job, private Faults {
-public:
-    Entry(Dispatcher &owner, Queue &queue, Bytes command)
-        : header(decode<het_command>(command)), serial(++owner.accepted_), owner_(owner),
-          queue_(queue), bytes_(command.begin(), command.end()),
-          wait_context_{cancel.get_token(), [this] { report(between_pulses); }} {}
-
-    [[nodiscard]] Bytes bytes() const override { return bytes_; }
-    [[nodiscard]] const WaitContext &wait_context() const override { return wait_context_; }
-
-    void copy(const Transfer &transfer) override {
-        owner_.transport_.copy(header, transfer, *this);
-        if (std::exchange(has_piece_, false)) {
-            post(het_msg_release{.id = header.id}, HET_MSG_RELEASE, Send::soon);
-        }
-    }
-
-    void account(core::Seconds time, bool more_to_come) override {
-        run_time += time;
-        if (more_to_come) {
-            report(between_reports);
-        }
-    }
-
-    void await_release() override {
-        Lock lock(owner_.mutex_);
-        WaitContext{wait_context_.cancel}.await(
-            owner_.changed_, lock, [this] { return !queue_.held; }, 1h);
-    }
-
-    /// Returns why it failed.
-    std::optional<Error> run() {
-        reported_ = Clock::now();
-        try {
-            wait_context_.check();
-            owner_.executor_.execute(*this);
-            return std::nullopt;
-        } catch (...) {
-            return core::current_error();
-        }
-    }
-
-    const het_command header;
-    const std::uint64_t serial;
-    std::stop_source cancel;
-    core::Seconds run_time{};
-    // Under the dispatcher's mutex:
-    bool started = false;
-    std::optional<het_cmd_map> answer;
-
-private:
-    template <class Message> void post(Message message, het_message_kind kind, Send when) {
-        message.head = {header.epoch, kind, sizeof message};
-        owner_.outbox_.post(bytes_of(message), when);
-    }
-
-    void report(Clock::duration at_most_every) {
-        if (const auto now = Clock::now(); now - reported_ >= at_most_every) {
-            reported_ = now;
-            post(het_msg_progress{.id = header.id, .run_ns = nanoseconds(run_time)},
-                 HET_MSG_PROGRESS, Send::now);
-        }
-    }
-
-    het_cmd_map map(const Transfer &transfer, std::uint64_t offset, std::uint64_t size) override {
-        Lock lock(owner_.mutex_);
-        answer.reset();
-        {
-            const Unlocked unlocked(lock);
-            post(het_msg_fault{{}, header.id, transfer.window, transfer.access, offset, size},
-                 HET_MSG_FAULT, Send::now);
-        }
-        WaitContext{wait_context_.cancel}.await(
-            owner_.changed_, lock, [this] { return answer.has_value(); }, 1h);
-        const het_cmd_map piece = answer.value_or(het_cmd_map{});
-        if (piece.error != 0 || piece.size == 0) {
-            constexpr std::uint32_t last_errno = 4095;
-            throw Error(piece.error - 1 < last_errno ? static_cast<int>(piece.error) : EPROTO,
-                        "the job can't {} the caller's memory {} bytes past its pointer",
-                        transfer.access == HET_ACCESS_READ ? "read" : "write", offset);
-        }
-        has_piece_ = true;
-        return piece;
-    }
-
-    Dispatcher &owner_;
-    Queue &queue_;
-    std::vector<std::byte> bytes_;
-    WaitContext wait_context_;
-    Clock::time_point reported_;
-    bool has_piece_ = false;
-};
 
 Dispatcher::Dispatcher(Processor &processor, Transport &transport)
     : processor_(processor), transport_(transport), epoch_(new_epoch()), outbox_(transport),
@@ -134,11 +37,18 @@ Dispatcher::~Dispatcher() {
         const Lock lock(mutex_);
         for (auto &[name, queue] : queues_) {
             for (const auto &entry : queue.entries) {
-                entry->cancel.request_stop();
+                entry.command->cancel();
             }
         }
     }
     threads_.clear();
+}
+
+void Dispatcher::report_power() {
+    power_reports_ = processor_.energy().subscribe([this](het_msg_power message) {
+        message.head = {epoch_, HET_MSG_POWER, sizeof message};
+        outbox_.post(bytes_of(message), Send::now);
+    });
 }
 
 void Dispatcher::receive(Bytes commands) {
@@ -158,7 +68,9 @@ void Dispatcher::receive(Bytes commands) {
 }
 
 void Dispatcher::accept(const het_command &head, Bytes command) {
-    const auto refuse = [&](const Error &error) { reply(head, {}, &error, Send::on_flush); };
+    const auto refuse = [&](const Error &error) {
+        post_reply(outbox_, head, 0, &error, Send::on_flush);
+    };
     if (head.epoch != epoch_) {
         refuse(Error(ESTALE, "the command is from before the device restarted"));
         return;
@@ -167,7 +79,7 @@ void Dispatcher::accept(const het_command &head, Bytes command) {
     Lock lock(mutex_);
     if (head.op == HET_OP_NOP && !queues_.contains(name)) {
         lock.unlock();
-        reply(head, {}, nullptr, Send::on_flush);
+        post_reply(outbox_, head, 0, nullptr, Send::on_flush);
         return;
     }
     // A queue outlives its last command for as long as the reply takes to send.
@@ -177,7 +89,17 @@ void Dispatcher::accept(const het_command &head, Bytes command) {
         return;
     }
     const auto [queue, is_new] = queues_.try_emplace(name);
-    queue->second.entries.push_back(std::make_unique<Entry>(*this, queue->second, command));
+    Queue &own = queue->second;
+    const auto finish_earlier = [this, &own] {
+        Lock again(mutex_);
+        while (own.entries.front().command->is_queued()) {
+            collect_first(own, 1s, again);
+        }
+    };
+    const Command::Links links{transport_, outbox_, heartbeat_};
+    own.entries.push_back(
+        {std::make_unique<Command>(links, command, finish_earlier), head, ++accepted_});
+    own.entries.back().command->hold(own.held);
     ++in_flight_;
     if (is_new) {
         ready_.push_back(queue);
@@ -191,77 +113,99 @@ void Dispatcher::accept(const het_command &head, Bytes command) {
 
 void Dispatcher::notice(const het_command &head, Bytes command) {
     Lock lock(mutex_);
-    changed_.notify_all();
     if (head.op == HET_OP_HOLD || head.op == HET_OP_RESUME) {
         if (const auto found = queues_.find({head.context, head.queue}); found != queues_.end()) {
-            found->second.held = head.op == HET_OP_HOLD && !found->second.entries.empty();
+            Queue &queue = found->second;
+            queue.held = head.op == HET_OP_HOLD && !queue.entries.empty();
+            for (const Entry &entry : queue.entries) {
+                entry.command->hold(queue.held);
+            }
         }
         return;
     }
     for (auto &[name, queue] : queues_) {
         const auto found = std::ranges::find(queue.entries, head.id,
-                                             [](const auto &entry) { return entry->header.id; });
-        if (found == queue.entries.end() || (*found)->header.op == HET_OP_CLOSE) {
+                                             [](const Entry &entry) { return entry.head.id; });
+        if (found == queue.entries.end() || found->head.op == HET_OP_CLOSE) {
             continue;
         }
         if (head.op == HET_OP_MAP) {
-            (*found)->answer = decode<het_cmd_map>(command, sizeof head);
-        } else if ((*found)->started) {
-            (*found)->cancel.request_stop();
+            found->command->answer(command);
+        } else if (found->started) {
+            found->command->cancel();
         } else {
-            const het_command victim = (*found)->header;
+            const het_command victim = found->head;
             queue.entries.erase(found);
             queue.held = queue.held && !queue.entries.empty();
             --in_flight_;
+            ended_.notify_all();
             lock.unlock();
             const Error error(ECANCELED, "the job was cancelled");
-            reply(victim, {}, &error, Send::on_flush);
+            post_reply(outbox_, victim, 0, &error, Send::on_flush);
         }
         return;
     }
 }
 
-void Dispatcher::reply(const het_command &head, core::Seconds time, const Error *error, Send when) {
-    het_msg_reply message{.id = head.id, .run_ns = nanoseconds(time)};
-    std::size_t size = offsetof(het_msg_reply, text);
-    if (error != nullptr) {
-        message.error = error->code();
-        size += (std::string_view(error->what()).copy(message.text, sizeof message.text - 1) + 8) /
-                8 * 8;
+void Dispatcher::finish(Queue &queue, std::list<Entry>::iterator entry, Lock &lock) {
+    // The driver may send its next command as soon as it has the reply, so this one goes first.
+    const auto command = std::move(entry->command);
+    queue.entries.erase(entry);
+    --in_flight_;
+    const bool more = !queue.entries.empty();
+    queue.held = queue.held && more;
+    ended_.notify_all();
+    const Unlocked unlocked(lock);
+    if (!processor_.daemon()->alive() && processor_.options().on_loss) {
+        processor_.options().on_loss();
     }
-    message.head = {head.epoch, HET_MSG_REPLY, static_cast<std::uint32_t>(size)};
-    outbox_.post(bytes_of(message).first(size), when);
+    command->reply(more ? Send::soon : Send::now);
+}
+
+void Dispatcher::start(Queue &queue, std::list<Entry>::iterator entry, Lock &lock) {
+    Command &command = *entry->command;
+    entry->started = true;
+    const auto has_earlier = [&](const Queues::value_type &other) {
+        return other.first.first == entry->head.context && !other.second.entries.empty() &&
+               other.second.entries.front().serial < entry->serial;
+    };
+    if (entry->head.op == HET_OP_CLOSE) {
+        ended_.wait(lock, command.wait_context().cancel,
+                    [&] { return std::ranges::none_of(queues_, has_earlier); });
+    }
+    {
+        const Unlocked unlocked(lock);
+        command.attempt([&] {
+            command.wait_context().check();
+            executor_.execute(command);
+        });
+    }
+    if (!command.is_queued()) {
+        finish(queue, entry, lock);
+    }
+}
+
+void Dispatcher::collect_first(Queue &queue, std::chrono::nanoseconds patience, Lock &lock) {
+    Command &command = *queue.entries.front().command;
+    {
+        const Unlocked unlocked(lock);
+        command.collect(patience);
+    }
+    if (!command.is_queued()) {
+        finish(queue, queue.entries.begin(), lock);
+    }
 }
 
 void Dispatcher::drain(Queue &queue, Lock &lock) {
     while (!queue.entries.empty()) {
-        Entry &entry = *queue.entries.front();
-        entry.started = true;
-        const het_command head = entry.header;
-        const auto has_earlier = [&](const Queues::value_type &other) {
-            return other.first.first == head.context && !other.second.entries.empty() &&
-                   other.second.entries.front()->serial < entry.serial;
-        };
-        if (head.op == HET_OP_CLOSE) {
-            changed_.wait(lock, entry.cancel.get_token(),
-                          [&] { return std::ranges::none_of(queues_, has_earlier); });
+        const auto next = std::ranges::find(queue.entries, false, &Entry::started);
+        const auto queued = std::distance(queue.entries.begin(), next);
+        if (queued == 0 || (queued < most_queued && next != queue.entries.end() &&
+                            next->head.op == HET_OP_LAUNCH)) {
+            start(queue, next, lock);
+        } else {
+            collect_first(queue, collecting_step, lock);
         }
-        lock.unlock();
-        const std::optional<Error> error = entry.run();
-        if (!processor_.daemon()->alive() && processor_.options().on_loss) {
-            processor_.options().on_loss();
-        }
-        const core::Seconds time = entry.run_time;
-
-        // The driver may send its next command as soon as it has the reply, so this one goes first.
-        lock.lock();
-        queue.entries.pop_front();
-        --in_flight_;
-        const bool more = !queue.entries.empty();
-        queue.held = queue.held && more;
-        changed_.notify_all();
-        const Unlocked unlocked(lock);
-        reply(head, time, error ? &*error : nullptr, more ? Send::soon : Send::now);
     }
 }
 

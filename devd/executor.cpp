@@ -1,15 +1,17 @@
 // SPDX-License-Identifier: MIT
 #include "executor.hpp"
 
+#include "blit.hpp"
 #include "launch.hpp"
 
 namespace het::devd {
 
-std::shared_ptr<Client> Executor::client(std::uint64_t context) {
+std::shared_ptr<Client> Executor::client(const het_command &head) {
     const Lock lock(mutex_);
-    auto found = clients_.find(context);
+    auto found = clients_.find(head.context);
     if (found == clients_.end()) {
-        found = clients_.emplace(context, std::make_shared<Client>(processor_)).first;
+        found =
+            clients_.emplace(head.context, std::make_shared<Client>(processor_, head.user)).first;
     }
     return found->second;
 }
@@ -27,22 +29,28 @@ void Executor::execute(Job &job) {
         break;
     case HET_OP_UPLOAD:
     case HET_OP_DOWNLOAD:
-        client(head.context)->copy(job);
+        client(head)->copy(job);
         break;
     case HET_OP_LAUNCH:
-        launch(*client(head.context), job);
+        launch(client(head), job);
+        break;
+    case HET_OP_BLIT:
+        blit(*client(head), job);
+        break;
+    case HET_OP_REGISTER:
+        client(head)->register_memory(job);
         break;
     case HET_OP_ALLOC:
-        client(head.context)->alloc(job.body<het_cmd_alloc>());
+        client(head)->alloc(job.body<het_cmd_alloc>());
         break;
     case HET_OP_FREE:
-        client(head.context)->free(job.body<het_cmd_free>().memory);
+        client(head)->free(job);
         break;
     case HET_OP_LOAD:
-        client(head.context)->load(job);
+        client(head)->load(job);
         break;
     case HET_OP_UNLOAD:
-        client(head.context)->unload(job.body<het_cmd_unload>().program);
+        client(head)->unload(job.body<het_cmd_unload>().program);
         break;
     case HET_OP_CLOSE:
         close(head.context);

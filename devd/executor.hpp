@@ -14,7 +14,7 @@ public:
     void execute(Job &job);
 
 private:
-    std::shared_ptr<Client> client(std::uint64_t context);
+    std::shared_ptr<Client> client(const het_command &head);
     void close(std::uint64_t context);
 
     Processor &processor_;

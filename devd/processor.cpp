@@ -14,16 +14,33 @@ constexpr auto overrun = 20ms;
 /// Operations a second, until a built-in has been timed.
 constexpr double first_rate = 1e8;
 
-het_msg_hello describe(const core::DeviceInfo &info, const Processor::Options &options) {
+/// Each run of a registered memory's pages is a mapping, and a process may have about 65,000.
+constexpr std::uint64_t most_extents = 32768;
+
+/// All of the process's devices share it.
+Budget &extents() {
+    static Budget budget(most_extents, ENOMEM, "the daemon", "runs of registered pages");
+    return budget;
+}
+
+/// One user leaves a quarter to the others, unless that is less than one.
+std::uint64_t users_part(std::uint64_t total) {
+    return total > 1 ? total - core::ceil_div(total, 4) : total;
+}
+
+het_msg_hello describe(const InProcessRunner &runner, const Processor::Options &options) {
+    const core::DeviceInfo &info = runner.device().info();
     het_msg_hello hello{.head = {.kind = HET_MSG_HELLO, .size = sizeof hello},
                         .version = HET_PROTOCOL_VERSION,
                         .units = info.units,
-                        .features = HET_FEATURE_POINTERS | HET_FEATURE_PREEMPT,
+                        .features = HET_FEATURE_POINTERS | HET_FEATURE_PREEMPT |
+                                    HET_FEATURE_REGISTER | HET_FEATURE_SEGMENTS,
                         .memory_bytes = options.memory_bytes,
                         .flops = static_cast<std::uint64_t>(info.nominal_flops)};
     if (options.workers != 0) {
         hello.features |= HET_FEATURE_OPENCL_C | (info.engine == "cuda" ? HET_FEATURE_CUDA : 0);
     }
+    hello.features |= runner.discrete() == nullptr ? HET_FEATURE_IN_PLACE : 0;
     hello.features |= info.float64 ? HET_FEATURE_FLOAT64 : 0;
     std::ranges::copy(info.uuid, hello.uuid);
     fmt::format("{} ({} of het-devd)", info.description, options.device.name)
@@ -43,17 +60,37 @@ std::optional<std::uint64_t> room_on(const InProcessRunner &runner, std::uint64_
 Processor::Processor(Options options, FoundDevice found)
     : options_(std::move(options)),
       daemon_(std::make_shared<InProcessRunner>(std::move(found.device))),
-      hello_(describe(daemon_->device().info(), options_)),
+      hello_(describe(*daemon_, options_)),
       budget_(options_.memory_bytes, ENOMEM, "the device", "bytes"),
       workers_(options_.workers, EAGAIN, "the device", "workers"),
-      store_(daemon_, budget_, room_on(*daemon_, options_.device_bytes)), device_lock_(overrun) {
+      store_(daemon_, room_on(*daemon_, options_.device_bytes)), device_lock_(overrun),
+      energy_(daemon_->device(), found.name.substr(0, found.name.find('/'))) {
     options_.device.name = found.name;
 }
 
-std::shared_ptr<Worker> Processor::start_worker(std::shared_ptr<FifoLock> run_lock,
+std::shared_ptr<Processor::Quota> Processor::quota_of(std::uint16_t user) {
+    const Lock lock(mutex_);
+    auto quota = quotas_[user].lock();
+    if (!quota) {
+        const auto part = [user](std::uint64_t amount) { return user != 0 ? amount : UINT64_MAX; };
+        quota.reset(new Quota{
+            {budget_, part(options_.user_bytes.value_or(users_part(options_.memory_bytes))),
+             "the user"},
+            {workers_, part(users_part(options_.workers)), "the user"},
+            {extents(), part(users_part(most_extents)), "the user"}});
+        quotas_[user] = quota;
+    }
+    return quota;
+}
+
+std::shared_ptr<Worker> Processor::start_worker(const std::shared_ptr<Quota> &quota,
+                                                std::shared_ptr<FifoLock> run_lock,
                                                 const WaitContext &wait_context) {
+    // A worker may outlive its context for a moment.
+    auto place = std::make_shared<std::pair<std::shared_ptr<Quota>, Budget::Charge>>(
+        quota, quota->workers.take(1));
     return std::make_shared<Worker>(options_.worker, options_.device, std::move(run_lock),
-                                    workers_.take(1), wait_context);
+                                    std::move(place), wait_context);
 }
 
 RateEstimator &Processor::estimator_of(const core::Kernel &builtin) {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "energy_account.hpp"
 #include "het_device.h"
 #include "rate_estimator.hpp"
 #include "run/in_process.hpp"
@@ -14,13 +15,19 @@ class Processor {
 public:
     struct Options {
         DeviceChoice device;
-        std::uint64_t memory_bytes = std::uint64_t{2} << 30U;
+        std::uint64_t memory_bytes = std::uint64_t{3} << 30U;
+        std::optional<std::uint64_t> user_bytes; ///< by default three quarters of that
         std::uint64_t context_bytes = UINT64_MAX;
         std::uint64_t device_bytes = UINT64_MAX; ///< of a discrete device's own memory
         unsigned workers = 16;
         Worker::Options worker;
         /// Called once the daemon's own use of the device has ended for good.
         std::function<void()> on_loss;
+    };
+
+    /// What one user's contexts may take together.
+    struct Quota {
+        Budget memory, workers, extents;
     };
 
     /// Starts the device.
@@ -35,7 +42,12 @@ public:
     [[nodiscard]] Store &store() { return store_; }
     [[nodiscard]] FifoLock &device_lock() { return device_lock_; }
 
-    std::shared_ptr<Worker> start_worker(std::shared_ptr<FifoLock> run_lock,
+    [[nodiscard]] EnergyAccount &energy() { return energy_; }
+
+    /// User zero, of a driver that doesn't tell them apart, may take all.
+    std::shared_ptr<Quota> quota_of(std::uint16_t user);
+    std::shared_ptr<Worker> start_worker(const std::shared_ptr<Quota> &quota,
+                                         std::shared_ptr<FifoLock> run_lock,
                                          const WaitContext &wait_context);
     RateEstimator &estimator_of(const core::Kernel &builtin);
     /// How long the next slice of that queue should take.
@@ -48,7 +60,9 @@ private:
     Budget budget_, workers_;
     Store store_;
     FifoLock device_lock_;
+    EnergyAccount energy_;
     std::mutex mutex_; ///< protects all below
+    std::map<std::uint16_t, std::weak_ptr<Quota>> quotas_;
     std::map<const core::Kernel *, RateEstimator> estimators_;
     std::pair<std::uint64_t, std::uint32_t> last_queue_;
     core::Clock::time_point last_slice_, shared_until_;

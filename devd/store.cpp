@@ -6,22 +6,31 @@ namespace {
 
 using namespace std::chrono_literals;
 
-std::uint64_t cost_of(const Shape &shape) {
+Error lost() {
+    return {ENODATA, "a memory's contents died with the context's worker; upload all of it anew"};
+}
 
+std::vector<Store::Matrix *> matrices_of(std::span<const Store::Use> uses) {
+    std::vector<Store::Matrix *> matrices;
+    for (const Store::Use &use : uses) {
+        if (std::ranges::count(matrices, use.matrix) == 0) {
+            matrices.push_back(use.matrix);
+        }
+    }
+    return matrices;
+}
+
+} // namespace
+
+std::uint64_t checked_bytes(const Shape &shape) {
     std::uint64_t bytes = 0;
     if (__builtin_mul_overflow(shape.rows, shape.cols, &bytes) ||
         __builtin_mul_overflow(bytes, shape.element_size, &bytes) ||
         std::max({bytes, shape.rows, shape.cols}) > std::uint64_t{1} << 40U) {
         throw Error(EOVERFLOW, "a {}x{} memory is too large", shape.rows, shape.cols);
     }
-    return core::shape_for(shape, shape.whole()).bytes() + bookkeeping_bytes;
+    return core::shape_for(shape, shape.whole()).bytes();
 }
-
-Error lost() {
-    return {ENODATA, "a memory's contents died with the context's worker; upload all of it anew"};
-}
-
-} // namespace
 
 /// While it lives, those of `matrices` that aren't ready belong to this thread, and the others
 /// stay. It begins and ends under the store's mutex.
@@ -51,11 +60,19 @@ private:
     std::span<Matrix *const> matrices_;
 };
 
-Store::Matrix::Matrix(Store &store, const Shape &dimensions, Budget &own)
+Store::Matrix::Matrix(Store &store, const Shape &dimensions, Budget &budget)
     : shape(dimensions), id(store.new_id()), store_(store),
-      charge_(store.budget_.take(cost_of(shape))), own_charge_(own.take(cost_of(shape))),
-      pages_(shape.bytes()) {
-    store_.daemon_->attach(id, shape, pages_, true);
+      charge_(budget.take(checked_bytes(shape) + bookkeeping_bytes)),
+      pages_(std::make_unique<Pages>(shape.bytes())), data_(pages_->bytes().data()) {
+    store_.daemon_->attach(id, shape, *pages_, true);
+}
+
+Store::Matrix::Matrix(Store &store, const Shape &dimensions, Budget &budget,
+                      std::shared_ptr<ClientPages> pages, std::size_t offset)
+    : shape(dimensions), id(store.new_id()), client_pages(std::move(pages)), store_(store),
+      charge_(budget.take(bookkeeping_bytes)), data_(&client_pages->bytes()[offset]),
+      all_zero_(false) {
+    store_.daemon_->attach_registered(id, shape, client_pages->bytes(), offset);
 }
 
 Store::Matrix::~Matrix() {
@@ -84,6 +101,9 @@ Store::Pin::Pin(Store &store, std::vector<Matrix *> matrices)
 }
 
 Store::Pin::~Pin() {
+    if (matrices_.empty()) {
+        return;
+    }
     const Lock lock(store_.mutex_);
     for (Matrix *matrix : matrices_) {
         --matrix->users_;
@@ -118,7 +138,7 @@ void Store::write(Matrix &matrix, const Rect &rect, const WaitContext &wait_cont
     const RunnerPtr holder = matrix.holder_;
     const Pin pin(*this, {&matrix});
     lock.unlock();
-    rows(&matrix.pages_.bytes()[matrix.shape.offset_of(rect)], matrix.shape.pitch_bytes());
+    rows(matrix.data_ + matrix.shape.offset_of(rect), matrix.shape.pitch_bytes());
     if (holder) {
         holder->push(matrix.id, rect, wait_context);
     }
@@ -137,7 +157,7 @@ void Store::read(Matrix &matrix, const Rect &rect, const WaitContext &wait_conte
     if (holder) {
         holder->pull(matrix.id, rect, wait_context);
     }
-    rows(&matrix.pages_.bytes()[matrix.shape.offset_of(rect)], matrix.shape.pitch_bytes());
+    rows(matrix.data_ + matrix.shape.offset_of(rect), matrix.shape.pitch_bytes());
 }
 
 bool Store::ready(const Matrix &matrix, const RunnerPtr &runner) const {
@@ -235,7 +255,7 @@ bool Store::bring(std::span<Matrix *const> needed, const RunnerPtr &runner, Lock
             const bool all_zero = matrix->all_zero_;
             {
                 const Unlocked unlocked(lock);
-                runner->attach(matrix->id, matrix->shape, matrix->pages_, all_zero);
+                runner->attach(matrix->id, matrix->shape, *matrix->pages_, all_zero);
             }
             matrix->worker_ = runner;
         }
@@ -248,12 +268,7 @@ bool Store::bring(std::span<Matrix *const> needed, const RunnerPtr &runner, Lock
 
 Store::Pin Store::pin(std::span<const Use> uses, const RunnerPtr &runner,
                       const WaitContext &wait_context) {
-    std::vector<Matrix *> needed;
-    for (const Use &use : uses) {
-        if (std::ranges::count(needed, use.matrix) == 0) {
-            needed.push_back(use.matrix);
-        }
-    }
+    const std::vector<Matrix *> needed = matrices_of(uses);
     const auto in_place = [&](const Matrix *matrix) { return ready(*matrix, runner); };
     const auto available = [&](const Matrix *matrix) {
         return !matrix->moving_ && (in_place(matrix) || (matrix->users_ == 0 && !loading_));
@@ -269,12 +284,24 @@ Store::Pin Store::pin(std::span<const Use> uses, const RunnerPtr &runner,
             changed_, lock, [due = core::Clock::now() + 2ms] { return core::Clock::now() > due; },
             1ms);
     }
+    return pin_ready(uses);
+}
+
+std::optional<Store::Pin> Store::pin_if_ready(std::span<const Use> uses, const RunnerPtr &runner) {
+    const Lock lock(mutex_);
+    const auto is_ready = [&](const Use &use) {
+        return !use.matrix->moving_ && ready(*use.matrix, runner);
+    };
+    return std::ranges::all_of(uses, is_ready) ? std::optional(pin_ready(uses)) : std::nullopt;
+}
+
+Store::Pin Store::pin_ready(std::span<const Use> uses) {
     for (const Use &use : uses) {
         // A client's kernel may write more than it has declared.
         use.matrix->all_zero_ = false;
         use.matrix->dirty_ = use.matrix->dirty_ || (use.writes && device_bytes_);
     }
-    return {*this, std::move(needed)};
+    return {*this, matrices_of(uses)};
 }
 
 } // namespace het::devd

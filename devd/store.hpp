@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "budget.hpp"
-#include "run/runner.hpp"
+#include "client_pages.hpp"
+#include "run/in_process.hpp"
 
 #include <condition_variable>
 #include <list>
 #include <mutex>
 
 namespace het::devd {
+
+/// The size of a matrix. Throws EOVERFLOW if none can have that shape.
+std::uint64_t checked_bytes(const Shape &shape);
 
 /// The matrices of one processor. Each has pages in the host's memory. On a discrete device a
 /// launch gives it a copy there too, which stays until the room is needed.
@@ -18,21 +21,26 @@ public:
 
     class Matrix {
     public:
-        /// All zero. It counts against the store's budget and `own`.
-        Matrix(Store &store, const Shape &dimensions, Budget &own);
+        /// All zero.
+        Matrix(Store &store, const Shape &dimensions, Budget &budget);
+        /// Registered: its elements are in `pages`, from `offset` on. It never has another copy.
+        Matrix(Store &store, const Shape &dimensions, Budget &budget,
+               std::shared_ptr<ClientPages> pages, std::size_t offset);
         Matrix(const Matrix &) = delete;
         Matrix &operator=(const Matrix &) = delete;
         ~Matrix();
 
         const Shape shape;
         const Id id;
+        const std::shared_ptr<ClientPages> client_pages; ///< null unless it is registered
 
     private:
         friend class Store;
 
         Store &store_;
-        Budget::Charge charge_, own_charge_;
-        Pages pages_;
+        Budget::Charge charge_;
+        std::unique_ptr<Pages> pages_; ///< null if it is registered
+        std::byte *data_;
         // Under the store's mutex:
         unsigned users_ = 0;
         bool moving_ = false; ///< one thread has it to itself
@@ -47,8 +55,9 @@ public:
     /// Keeps its matrices from being moved or evicted.
     class Pin {
     public:
-        Pin(const Pin &) = delete;
-        Pin &operator=(const Pin &) = delete;
+        Pin(Pin &&other) noexcept
+            : store_(other.store_), matrices_(std::exchange(other.matrices_, {})) {}
+        Pin &operator=(Pin &&) = delete;
         ~Pin();
 
     private:
@@ -66,8 +75,8 @@ public:
     using Rows = std::function<void(std::byte *first, std::size_t pitch)>;
 
     /// `device_bytes` is the room for copies; nothing for a device that needs none.
-    Store(RunnerPtr daemon, Budget &budget, std::optional<std::uint64_t> device_bytes)
-        : daemon_(std::move(daemon)), budget_(budget), device_bytes_(device_bytes) {}
+    Store(std::shared_ptr<InProcessRunner> daemon, std::optional<std::uint64_t> device_bytes)
+        : daemon_(std::move(daemon)), device_bytes_(device_bytes) {}
 
     Id new_id() { return ++last_id_; }
 
@@ -80,11 +89,15 @@ public:
     /// the runner's run lock.
     Pin pin(std::span<const Use> uses, const RunnerPtr &runner, const WaitContext &wait_context);
 
+    /// The same, if they are ready already. It never waits.
+    std::optional<Pin> pin_if_ready(std::span<const Use> uses, const RunnerPtr &runner);
+
     [[nodiscard]] std::uint64_t evictions() const { return evictions_; }
 
 private:
     class Move;
 
+    Pin pin_ready(std::span<const Use> uses);
     void forget_copy(Matrix &matrix);
     /// Returns whether its data is lost.
     bool drop_lost_copy(Matrix &matrix);
@@ -95,8 +108,7 @@ private:
     bool bring(std::span<Matrix *const> needed, const RunnerPtr &runner, Lock &lock,
                const WaitContext &wait_context);
 
-    RunnerPtr daemon_;
-    Budget &budget_;
+    std::shared_ptr<InProcessRunner> daemon_;
     std::optional<std::uint64_t> device_bytes_;
     std::atomic<Id> last_id_ = 0;
     std::atomic<std::uint64_t> evictions_ = 0;

@@ -5,6 +5,9 @@
 
 namespace het::devd {
 
+/// The DMA addresses of some of a window's bytes, in their order.
+using Piece = std::vector<het_cmd_segment>;
+
 /// How a command asks the driver for the pieces of a window, one at a time.
 class Faults {
 public:
@@ -14,7 +17,12 @@ public:
     virtual ~Faults() = default;
 
     /// Releases the previous piece and maps the next, which has at least one byte, or throws.
-    virtual het_cmd_map map(const Transfer &transfer, std::uint64_t offset, std::uint64_t size) = 0;
+    virtual Piece map(std::uint32_t window, std::uint32_t access, std::uint64_t offset,
+                      std::uint64_t size) = 0;
+    /// Releases the last piece, if there is one. What was written to it is then in the window.
+    virtual void release() = 0;
+    /// For what else the command waits for in its transport.
+    [[nodiscard]] virtual const WaitContext &waits() const = 0;
 };
 
 /// One epoch's connection to the driver. Any thread may call it.
@@ -29,6 +37,10 @@ public:
     /// ends the epoch, and isn't thrown.
     virtual void send(Bytes messages) noexcept = 0;
     virtual void copy(const het_command &command, const Transfer &transfer, Faults &faults) = 0;
+    /// As Job::map_client_pages(). The pages are revoked when the epoch ends.
+    virtual std::shared_ptr<ClientPages> map_client_pages(const het_command &command,
+                                                          std::uint64_t size, Budget &extents,
+                                                          Faults &faults) = 0;
 };
 
 } // namespace het::devd

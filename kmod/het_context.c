@@ -13,7 +13,11 @@
 
 static void het_context_release(struct kref *ref)
 {
-	kfree(container_of(ref, struct het_context, ref));
+	struct het_context *ctx = container_of(ref, struct het_context, ref);
+
+	if (ctx->user)
+		het_user_put(ctx->user);
+	kfree(ctx);
 }
 
 void het_context_put(struct het_context *ctx)
@@ -28,9 +32,12 @@ static int het_context_add(struct het_device *hdev, struct het_context *ctx)
 	het_share_apply(hdev, ctx);
 
 	guard(spinlock_irq)(&hdev->lock);
-	if (list_count_nodes(&hdev->contexts) >= DRM_HET_MAX_CONTEXTS)
+	if (list_count_nodes(&hdev->contexts) >= DRM_HET_MAX_CONTEXTS ||
+	    (ctx->user->contexts >= DRM_HET_MAX_USER_CONTEXTS &&
+	     !uid_eq(ctx->user->uid, GLOBAL_ROOT_UID)))
 		return -ENOSPC;
 
+	ctx->user->contexts++;
 	ctx->id = ++hdev->last_context;
 	ctx->status->epoch = hdev->info.epoch;
 	ctx->status->state = hdev->info.state;
@@ -48,6 +55,10 @@ int het_context_open(struct drm_device *drm, struct drm_file *file)
 	if (!ctx)
 		return -ENOMEM;
 	kref_init(&ctx->ref);
+	xa_init_flags(&ctx->registered, XA_FLAGS_ACCOUNT);
+	ctx->user = het_user_get_current(hdev);
+	if (!ctx->user)
+		goto err_put;
 
 	ctx->status = __vmalloc(HET_STATUS_PAGES * PAGE_SIZE,
 				GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN);
@@ -87,12 +98,15 @@ void het_context_close(struct drm_device *drm, struct drm_file *file)
 	struct het_context *ctx = file->driver_priv;
 	unsigned int i;
 
-	spin_lock_irq(&hdev->lock);
-	list_del(&ctx->link);
 	for (i = 0; i < DRM_HET_MAX_QUEUES; i++) {
+		guard(spinlock_irq)(&hdev->lock);
 		if (ctx->queues[i])
 			het_queue_destroy(hdev, ctx->queues[i]);
 	}
+
+	spin_lock_irq(&hdev->lock);
+	list_del(&ctx->link);
+	ctx->user->contexts--;
 	if (ctx->used && hdev->info.state == DRM_HET_STATE_UP) {
 		het_sched_add(ctx->close_queue, ctx->close_job, ktime_get_ns());
 		ctx->close_job = NULL;
@@ -140,13 +154,14 @@ void het_show_fdinfo(struct drm_printer *p, struct drm_file *file)
 {
 	struct het_device *hdev = to_het_device(file->minor->dev);
 	struct het_context *ctx = file->driver_priv;
-	u64 compute_ns, copy_ns;
+	u64 compute_ns, copy_ns, energy_uj;
 	int priority;
 	u32 weight;
 
 	spin_lock_irq(&hdev->lock);
 	compute_ns = ctx->compute_ns;
 	copy_ns = ctx->copy_ns;
+	energy_uj = ctx->energy_uj;
 	priority = ctx->priority;
 	weight = ctx->weight;
 	spin_unlock_irq(&hdev->lock);
@@ -158,4 +173,5 @@ void het_show_fdinfo(struct drm_printer *p, struct drm_file *file)
 	drm_printf(p, "drm-engine-copy:\t%llu ns\n", copy_ns);
 	drm_show_memory_stats(p, file);
 	drm_printf(p, "het-priority:\t%d\nhet-weight:\t%u\n", priority, weight);
+	drm_printf(p, "het-energy:\t%llu uJ\n", energy_uj);
 }

@@ -6,6 +6,7 @@
 
 #include "het_local.h"
 #include "het_queue.h"
+#include "het_register.h"
 
 #define HET_FIFO_SIZE		SZ_64K
 #define HET_OUTGOING_SIZE	((size_t)3 * HET_MAX_COMMAND_SIZE)
@@ -51,22 +52,36 @@ static struct het_device *het_server_device(struct het_server *server)
 	return err ? ERR_PTR(err) : hdev;
 }
 
-static ssize_t het_server_drain(struct het_server *server, char __user *buf, size_t room)
+static bool het_server_has_commands(struct het_server *server, struct het_device *hdev)
+{
+	guard(spinlock_irq)(&hdev->lock);
+	return !kfifo_is_empty(&server->commands);
+}
+
+static ssize_t het_server_drain(struct het_server *server, struct het_device *hdev,
+				char __user *buf, size_t room)
 {
 	struct het_command *next;
 	size_t filled, size = 0;
 
 	guard(mutex)(&server->read_lock);
+	spin_lock_irq(&hdev->lock);
 	filled = kfifo_out_peek(&server->commands, server->outgoing, min(room, HET_OUTGOING_SIZE));
+	spin_unlock_irq(&hdev->lock);
+
 	for (; filled - size >= sizeof(*next); size += le32_to_cpu(next->size)) {
 		next = (void *)server->outgoing + size;
 		if (le32_to_cpu(next->size) > filled - size)
 			break;
 	}
+	if (!size)
+		return 0;
 	if (copy_to_user(buf, server->outgoing, size))
 		return -EFAULT;
 
+	guard(spinlock_irq)(&hdev->lock);
 	kfifo_skip_count(&server->commands, size);
+	het_sched_run(hdev);
 	return size;
 }
 
@@ -85,21 +100,17 @@ static ssize_t het_control_read(struct file *filp, char __user *buf, size_t room
 		if (IS_ERR(hdev))
 			return PTR_ERR(hdev);
 
-		done = het_server_drain(server, buf, room);
+		done = het_server_drain(server, hdev, buf, room);
 		if (done)
-			break;
+			return done;
 		if (filp->f_flags & O_NONBLOCK)
 			return -EAGAIN;
 
-		err = wait_event_interruptible(server->wait, !kfifo_is_empty(&server->commands) ||
-					       READ_ONCE(server->error));
+		err = wait_event_interruptible(server->wait, READ_ONCE(server->error) ||
+					       het_server_has_commands(server, hdev));
 		if (err)
 			return err;
 	}
-
-	guard(spinlock_irq)(&hdev->lock);
-	het_sched_run(hdev);
-	return done;
 }
 
 static ssize_t het_control_write(struct file *filp, const char __user *buf, size_t size,
@@ -131,34 +142,52 @@ static ssize_t het_control_write(struct file *filp, const char __user *buf, size
 static __poll_t het_control_poll(struct file *filp, poll_table *table)
 {
 	struct het_server *server = filp->private_data;
+	struct het_device *hdev;
 
 	poll_wait(filp, &server->wait, table);
-	if (IS_ERR(het_server_device(server)))
+	hdev = het_server_device(server);
+	if (IS_ERR(hdev))
 		return EPOLLHUP;
-	return EPOLLOUT | (kfifo_is_empty(&server->commands) ? 0 : EPOLLIN);
+	return EPOLLOUT | (het_server_has_commands(server, hdev) ? EPOLLIN : 0);
 }
 
-static int het_control_copy(struct het_server *server, struct het_control_copy *copy)
+/* Makes the caller one of the users of a job that is in flight, or returns an error pointer. */
+static struct het_job *het_server_use_job(struct het_server *server, u64 id)
 {
 	struct het_device *hdev = het_server_device(server);
 	struct het_job *job;
-	int err;
 
 	if (IS_ERR(hdev))
-		return PTR_ERR(hdev);
+		return ERR_CAST(hdev);
 
-	spin_lock_irq(&hdev->lock);
-	job = hdev->in_flight[copy->id % HET_MAX_IN_FLIGHT];
-	err = server->error ?: !job || job->id != copy->id ? -ENOENT : job->inputs ? 0 : -EINVAL;
-	if (!err)
-		refcount_inc(&job->users);
-	spin_unlock_irq(&hdev->lock);
-	if (err)
-		return err;
+	guard(spinlock_irq)(&hdev->lock);
+	job = hdev->in_flight[id % HET_MAX_IN_FLIGHT];
+	if (server->error)
+		return ERR_PTR(server->error);
+	if (!job || job->id != id)
+		return ERR_PTR(-ENOENT);
+	if (!job->inputs)
+		return ERR_PTR(-EINVAL);
 
-	err = het_copy(job, copy);
+	refcount_inc(&job->users);
+	return job;
+}
+
+/* With a null @copy, opens the job's registered pages. */
+static int het_control_access(struct het_server *server, u64 id, struct het_control_copy *copy)
+{
+	struct het_job *job = het_server_use_job(server, id);
+	int result = -EINVAL;
+
+	if (IS_ERR(job))
+		return PTR_ERR(job);
+
+	if (copy)
+		result = het_copy(job, copy);
+	else if (job->op == HET_OP_REGISTER)
+		result = het_registration_open(job->inputs->registration);
 	het_job_unuse(job);
-	return err;
+	return result;
 }
 
 static long het_control_ioctl(struct file *filp, unsigned int cmd, unsigned long arg)
@@ -168,15 +197,19 @@ static long het_control_ioctl(struct file *filp, unsigned int cmd, unsigned long
 		struct het_control_attach attach;
 		struct het_control_remove remove;
 		struct het_control_copy copy;
+		struct het_control_pages pages;
 	} args;
 	char *name = args.attach.name;
 
-	if (cmd != HET_CONTROL_COPY && cmd != HET_CONTROL_ATTACH && cmd != HET_CONTROL_REMOVE)
+	if (cmd != HET_CONTROL_COPY && cmd != HET_CONTROL_ATTACH && cmd != HET_CONTROL_REMOVE &&
+	    cmd != HET_CONTROL_PAGES)
 		return -ENOTTY;
 	if (copy_from_user(&args, user, _IOC_SIZE(cmd)))
 		return -EFAULT;
 	if (cmd == HET_CONTROL_COPY)
-		return het_control_copy(filp->private_data, &args.copy);
+		return het_control_access(filp->private_data, args.copy.id, &args.copy);
+	if (cmd == HET_CONTROL_PAGES)
+		return het_control_access(filp->private_data, args.pages.id, NULL);
 
 	if (!capable(CAP_SYS_ADMIN))
 		return -EPERM;

@@ -1,61 +1,101 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Copies between a window and a local server's memory. A fault there holds up no client. */
+/* Copies between a window and a local server's memory. Neither side's fault holds up the other. */
 
-#include <linux/dma-buf.h>
-#include <linux/highmem.h>
-#include <linux/hmm.h>
 #include <linux/pagemap.h>
 #include <linux/sched/signal.h>
 
-#include "het_gem.h"
 #include "het_job.h"
 #include "het_local.h"
 
 /* The longest copy that an invalidation has to wait for. */
-#define HET_PIECE_PAGES	64
+#define HET_PIECE_PAGES		64
+#define HET_PAGE_IN_PAGES	256
 
-static bool het_copy_nofault(void *ours, char __user *theirs, size_t size, bool write)
+/**
+ * struct het_page_in - A worker's fault on a client's pages. The server can stop waiting for it.
+ * @ref: Held by both.
+ * @work: It is one of the job's users.
+ * @piece: What to bring in.
+ * @result: -EINPROGRESS until it is done.
+ * @pfns: For @piece.
+ */
+struct het_page_in {
+	struct kref ref;
+	struct work_struct work;
+	struct het_piece piece;
+	int result;
+	unsigned long pfns[HET_PAGE_IN_PAGES];
+};
+
+static void het_page_in_release(struct kref *ref)
 {
-	return !(write ? copy_from_user_nofault(ours, theirs, size) :
-			 copy_to_user_nofault(theirs, ours, size));
+	kfree(container_of(ref, struct het_page_in, ref));
 }
 
-/* Returns how many bytes it copied. That is few if the server's pages were out, and now are in. */
+static void het_page_in_work(struct work_struct *work)
+{
+	struct het_page_in *request = container_of(work, struct het_page_in, work);
+	struct het_job *job = request->piece.window->job;
+
+	WRITE_ONCE(request->result, het_piece_fault_in(&request->piece));
+	wake_up_all(&job->inputs->changed);
+	kref_put(&request->ref, het_page_in_release);
+	het_job_unuse(job);
+}
+
+/* Waits until up to @size bytes from the start of @piece are in, or its job is cancelled. */
+static int het_page_in(const struct het_piece *piece, u64 size)
+{
+	struct het_page_in *request = kmalloc(sizeof(*request), GFP_KERNEL_ACCOUNT);
+	struct het_job *job = piece->window->job;
+	int err;
+
+	if (!request)
+		return -ENOMEM;
+
+	kref_init(&request->ref);
+	INIT_WORK(&request->work, het_page_in_work);
+	request->piece = *piece;
+	request->piece.size = min_t(u64, size,
+				    HET_PAGE_IN_PAGES * PAGE_SIZE - het_piece_lead(piece));
+	request->piece.pfns = request->pfns;
+	request->result = -EINPROGRESS;
+	kref_get(&request->ref);
+	refcount_inc(&job->users);
+	queue_work(job->inputs->user->fault_wq, &request->work);
+
+	wait_event_killable(job->inputs->changed, READ_ONCE(request->result) != -EINPROGRESS ||
+						  !het_job_is_running(job));
+	err = READ_ONCE(request->result);
+	kref_put(&request->ref, het_page_in_release);
+	return err == -EINPROGRESS ? -ECANCELED : err;
+}
+
+static bool het_copy_nofault(void *bytes, unsigned long other, size_t size, bool write)
+{
+	return !(write ? copy_from_user_nofault(bytes, (void __user *)other, size) :
+			 copy_to_user_nofault((void __user *)other, bytes, size));
+}
+
+/* Returns how many bytes it copied. That is few if either side's pages were out, and now are in. */
 static ssize_t het_copy_piece(struct het_window *window, u64 offset, char __user *data, u64 size,
 			      bool write)
 {
-	size_t lead = offset_in_page(window->start + offset), done, at, part = 0;
-	pgoff_t first = (window->start + offset) >> PAGE_SHIFT;
 	unsigned long pfns[HET_PIECE_PAGES];
-	struct het_bo *bo = window->bo;
-	bool ok = true;
-	void *page;
+	struct het_piece piece = { window, offset, 0, write, pfns };
+	size_t done;
 	int err;
 
-	size = min_t(u64, size, HET_PIECE_PAGES * PAGE_SIZE - lead);
-	err = het_window_lock(window, offset, size, write, pfns);
+	piece.size = min_t(u64, size, HET_PIECE_PAGES * PAGE_SIZE - het_piece_lead(&piece));
+	err = het_piece_lock(&piece, false);
 	if (err)
-		return err;
+		return err == -EAGAIN ? het_page_in(&piece, size) : err;
 
-	for (done = 0; done < size; done += part) {
-		at = lead + done;
-		part = min_t(size_t, size - done, PAGE_SIZE - offset_in_page(at));
-		if (bo && bo->base.import_attach) {
-			ok = het_copy_nofault(bo->map.vaddr + window->start + offset + done,
-					      data + done, part, write);
-		} else {
-			page = kmap_local_page(bo ? bo->pages[first + (at >> PAGE_SHIFT)] :
-						    hmm_pfn_to_page(pfns[at >> PAGE_SHIFT]));
-			ok = het_copy_nofault(page + offset_in_page(at), data + done, part, write);
-			kunmap_local(page);
-		}
-		if (!ok)
-			break;
-	}
-	het_window_unlock(window);
+	done = het_piece_copy(&piece, 0, piece.size, (unsigned long)data, het_copy_nofault);
+	het_piece_unlock(&piece);
 
-	if (!ok && (write ? fault_in_readable(data + done, size - done) :
-			    fault_in_writeable(data + done, size - done)))
+	if (done < piece.size && (write ? fault_in_readable(data + done, piece.size - done) :
+					  fault_in_writeable(data + done, piece.size - done)))
 		return -EFAULT;
 	return done;
 }
@@ -85,7 +125,6 @@ static int het_copy_rows(struct het_window *window, const struct het_control_cop
 /* The caller is one of the job's users. */
 int het_copy(struct het_job *job, struct het_control_copy *copy)
 {
-	struct dma_buf_attachment *attach;
 	struct het_window *window;
 	u64 span;
 	int err;
@@ -105,13 +144,9 @@ int het_copy(struct het_job *job, struct het_control_copy *copy)
 		copy->rows = 1;
 	}
 
-	attach = window->bo ? window->bo->base.import_attach : NULL;
-	if (!attach)
-		return het_copy_rows(window, copy);
-
-	err = dma_buf_begin_cpu_access(attach->dmabuf, window->bo->dir);
+	err = het_window_begin_cpu_access(window);
 	if (err)
 		return err;
 	err = het_copy_rows(window, copy);
-	return dma_buf_end_cpu_access(attach->dmabuf, window->bo->dir) ?: err;
+	return het_window_end_cpu_access(window) ?: err;
 }

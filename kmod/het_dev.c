@@ -10,6 +10,7 @@
 
 #include "het_gem.h"
 #include "het_queue.h"
+#include "het_register.h"
 #include "het_trace.h"
 
 #define HET_HELLO_TIMEOUT	(20 * HZ)
@@ -32,12 +33,22 @@ static void het_device_run(struct work_struct *work)
 	het_sched_run(hdev);
 }
 
+static void het_device_fence_signalled(struct work_struct *work)
+{
+	struct het_device *hdev = container_of(work, struct het_device, fence_work);
+
+	guard(spinlock_irq)(&hdev->lock);
+	het_queue_wake_all(hdev, &hdev->fenced_queues);
+	het_sched_run(hdev);
+}
+
 static void het_device_release(struct drm_device *drm, void *unused)
 {
 	struct het_device *hdev = to_het_device(drm);
 
-	cancel_work_sync(&hdev->run_work);
+	cancel_work_sync(&hdev->fence_work);
 	timer_shutdown_sync(&hdev->tick);
+	cancel_work_sync(&hdev->run_work);
 	shrinker_free(hdev->shrinker);
 	het_share_forget_all(hdev);
 	put_device(hdev->dma_dev);
@@ -74,12 +85,15 @@ struct het_device *het_device_create(struct device *parent, struct device *dma_d
 	init_waitqueue_head(&hdev->released);
 	timer_setup(&hdev->tick, het_device_tick, 0);
 	INIT_WORK(&hdev->run_work, het_device_run);
+	INIT_WORK(&hdev->fence_work, het_device_fence_signalled);
 	spin_lock_init(&hdev->lock);
 	mutex_init(&hdev->share_lock);
 	mutex_init(&hdev->bo_lock);
 	mutex_init(&hdev->import_lock);
 	INIT_LIST_HEAD(&hdev->contexts);
 	INIT_LIST_HEAD(&hdev->busy_queues);
+	INIT_LIST_HEAD(&hdev->fenced_queues);
+	INIT_LIST_HEAD(&hdev->registrations);
 	INIT_LIST_HEAD(&hdev->notices);
 	INIT_LIST_HEAD(&hdev->shares);
 	INIT_LIST_HEAD(&hdev->idle_bos);
@@ -100,13 +114,22 @@ int het_device_register(struct het_device *hdev)
 		return dev_err_probe(hdev->drm.dev, -ETIMEDOUT, "no hello from the device\n");
 
 	err = drm_dev_register(&hdev->drm, 0);
-	if (err || !hdev->dma_dev)
+	if (err || !het_has_iommu(hdev))
 		return err;
 
 	debugfs_create_bool("fault_unmapped", 0600, hdev->drm.debugfs_root, &hdev->fault_unmapped);
 	debugfs_create_bool("fault_read_only", 0600, hdev->drm.debugfs_root,
 			    &hdev->fault_read_only);
 	return 0;
+}
+
+/* Counts a job that has ended, or a registration that has been undone. */
+void het_device_finish_one(struct het_device *hdev)
+{
+	lockdep_assert_held(&hdev->lock);
+
+	if (!--hdev->unfinished && hdev->info.state == DRM_HET_STATE_GONE)
+		wake_up_all(&hdev->released);
 }
 
 /* A device that is gone stays so. */
@@ -119,7 +142,7 @@ void het_device_set_state(struct het_device *hdev, enum drm_het_state state)
 	if (hdev->info.state == DRM_HET_STATE_GONE)
 		return;
 
-	hdev->info.state = state;
+	WRITE_ONCE(hdev->info.state, state);
 	list_for_each_entry(ctx, &hdev->contexts, link) {
 		WRITE_ONCE(ctx->status->epoch, hdev->info.epoch);
 		/* Pairs with a client's acquiring load: with UP, it sees the new epoch. */
@@ -135,7 +158,7 @@ void het_device_reset(struct het_device *hdev, const char *why)
 
 	dev_notice_ratelimited(hdev->drm.dev, "resetting accel%u: %s\n", hdev->minor, why);
 	hdev->counters.resets++;
-	trace_het_reset(hdev);
+	trace_het_reset(hdev->minor);
 	het_device_set_state(hdev, DRM_HET_STATE_DOWN);
 	hdev->ops->reset(hdev->transport);
 }
@@ -144,6 +167,7 @@ void het_device_reset(struct het_device *hdev, const char *why)
 void het_device_lost(struct het_device *hdev, const char *text)
 {
 	het_device_set_state(hdev, DRM_HET_STATE_DOWN);
+	het_registration_end_all(hdev, NULL);
 	if (hdev->info.state == DRM_HET_STATE_GONE)
 		het_sched_fail_all(hdev, ENODEV, "the device was removed");
 	else
@@ -153,7 +177,10 @@ void het_device_lost(struct het_device *hdev, const char *text)
 /* For a registered device that is gone and lost: turns clients away, and ends all DMA mappings. */
 void het_device_remove(struct het_device *hdev)
 {
-	wait_event(hdev->released, !READ_ONCE(hdev->accesses));
+	spin_lock_irq(&hdev->lock);
+	wait_event_lock_irq(hdev->released, !hdev->unfinished, hdev->lock);
+	spin_unlock_irq(&hdev->lock);
+
 	drm_dev_unplug(&hdev->drm);
 	het_bo_unmap_all(hdev);
 	het_prime_unmap_all(hdev);

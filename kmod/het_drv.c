@@ -15,19 +15,22 @@
  * ranges and fence: the job holds one until it ends, as does whoever works on a window. Giving
  * those back may sleep, so a worker does it.
  *
+ * A registration pins its pages from submission until the device has said that it no longer has
+ * them, or is lost. A worker then undoes it, and the context's jobs end only after that.
+ *
  * Messages are read in the interrupt handler, and nothing on the way from a device's message to the
  * end of a job sleeps or needs memory. That lets an invalidation, which may come from reclaim, wait
  * for the device. The locks nest in this order:
  *
  * 1. The local transport's list of nodes.
- * 2. &het_device.share_lock, or &het_device.import_lock.
- * 3. The address space's lock and a buffer's reservation, then &het_device.bo_lock.
+ * 2. &het_device.share_lock, &het_device.import_lock, or &het_inputs.prepare_lock.
+ * 3. The address space's lock and a buffer's reservation, then &het_device.bo_lock or
+ *    &het_registration.lock.
  * 4. &het_window.lock, which reclaim takes: under it nothing faults or waits for memory.
- * 5. &het_device.lock, with interrupts off.
+ * 5. &het_device.lock, with interrupts off, and then the list of users.
  */
 
 #include <linux/module.h>
-#include <linux/virtio.h>
 
 #include <drm/drm_accel.h>
 #include <drm/drm_drv.h>
@@ -97,12 +100,14 @@ const struct drm_driver het_drm_driver = {
 	.postclose = het_context_close,
 	.show_fdinfo = het_show_fdinfo,
 	.gem_prime_import = het_prime_import,
+	.prime_handle_to_fd = het_prime_export_fd,
 	.ioctls = het_ioctls,
 	.num_ioctls = ARRAY_SIZE(het_ioctls),
 	.fops = &het_fops,
 	.name = DRM_HET_DRIVER_NAME,
 	.desc = "Heterogeneous computing",
 	.major = 1,
+	.minor = 1,
 };
 
 static int __init het_init(void)
@@ -120,7 +125,7 @@ static int __init het_init(void)
 	if (!het_reset_wq)
 		goto err_wq;
 
-	err = register_virtio_driver(&het_pci_driver);
+	err = het_virtio_register();
 	if (err)
 		goto err_reset_wq;
 	err = misc_register(&het_control_device);
@@ -129,7 +134,7 @@ static int __init het_init(void)
 	return 0;
 
 err_pci:
-	unregister_virtio_driver(&het_pci_driver);
+	het_virtio_unregister();
 err_reset_wq:
 	destroy_workqueue(het_reset_wq);
 err_wq:
@@ -144,7 +149,7 @@ static void __exit het_exit(void)
 {
 	misc_deregister(&het_control_device);
 	het_local_remove_all();
-	unregister_virtio_driver(&het_pci_driver);
+	het_virtio_unregister();
 	destroy_workqueue(het_reset_wq);
 	destroy_workqueue(het_wq);
 	het_gem_exit();

@@ -2,13 +2,24 @@
 /* How jobs end: by the device's reply, by cancellation, by the watchdog or with the device. */
 
 #include "het_queue.h"
+#include "het_register.h"
 #include "het_trace.h"
 
-/* Restarts an issued job's time limit. Once cancelled, it can't put off a reset that way. */
+/* Restarts an issued job's time limit. One that is cancelled may need long to finish its slice. */
 void het_job_progress(struct het_job *job)
 {
-	if (!job->cancel_error)
-		job->queue->progress = jiffies;
+	job->queue->progress = jiffies;
+}
+
+/* The device's reply, or the lack of a command, may say that it doesn't have registered pages. */
+static void het_job_settle_registrations(struct het_job *job)
+{
+	struct het_registration *reg = job->inputs ? job->inputs->registration : NULL;
+
+	if (job->op == HET_OP_CLOSE && !job->error)
+		het_registration_end_all(job->hdev, job->queue->ctx);
+	else if (reg && (job->op == HET_OP_REGISTER ? job->error : !job->error))
+		het_registration_end(reg);
 }
 
 /**
@@ -28,6 +39,7 @@ void het_job_land(struct het_job *job, int error, const char *text)
 		__clear_bit(job->id % HET_MAX_IN_FLIGHT, hdev->taken);
 		hdev->in_flight[job->id % HET_MAX_IN_FLIGHT] = NULL;
 		hdev->in_flight_count--;
+		queue->ctx->user->in_flight--;
 		queue->ctx->in_flight--;
 		queue->in_flight--;
 		queue->launches -= job->op == HET_OP_LAUNCH;
@@ -35,6 +47,7 @@ void het_job_land(struct het_job *job, int error, const char *text)
 		het_mirror_release(job);
 	} else {
 		het_job_drop_command(job);
+		het_queue_wake(hdev, queue);
 	}
 
 	WRITE_ONCE(job->state, HET_JOB_LANDED);
@@ -44,6 +57,9 @@ void het_job_land(struct het_job *job, int error, const char *text)
 		job->error = error;
 		job->text = text;
 	}
+	het_job_settle_registrations(job);
+	if (job->inputs)
+		wake_up_all(&job->inputs->changed);
 }
 
 /* Fails a job with @error and the constant @text, unless it is too late for that. */
@@ -58,6 +74,8 @@ void het_job_cancel(struct het_job *job, int error, const char *text)
 			het_job_progress(job);
 		WRITE_ONCE(job->cancel_error, error);
 		job->text = text;
+		if (job->inputs)
+			wake_up_all(&job->inputs->changed);
 		/* Cancelling that would leave the context's memory on the device. */
 		if (job->op != HET_OP_CLOSE)
 			het_job_notice(job, HET_OP_CANCEL);
@@ -77,9 +95,9 @@ static void het_job_count(const struct het_job *job)
 		return;
 	}
 	counters->jobs_completed++;
-	if (job->op == HET_OP_UPLOAD)
+	if (job->direction == HET_OP_UPLOAD)
 		counters->bytes_up += job->bytes;
-	else if (job->op == HET_OP_DOWNLOAD)
+	else if (job->direction == HET_OP_DOWNLOAD)
 		counters->bytes_down += job->bytes;
 }
 
@@ -123,28 +141,37 @@ static void het_job_end(struct het_job *job, struct het_queue *queue)
 	queue->ctx->pending--;
 	WRITE_ONCE(job->state, HET_JOB_ENDED);
 	het_job_count(job);
-	trace_het_job_done(job);
+	het_trace_job(done, job);
 	job->queue = NULL;
+	het_queue_wake_all(job->hdev, &job->sleepers);
+	het_device_finish_one(job->hdev);
 
 	het_job_publish(job, queue);
 	het_job_unuse(job);
 }
 
-/* Ends a busy queue's first jobs, as far as they can. That may free an abandoned queue. */
-void het_queue_retire(struct het_queue *queue)
+/*
+ * Ends a busy queue's first jobs, as far as they can. That may free an abandoned queue. Each that
+ * the device never had takes one from @budget. Returns false if that ran out first.
+ */
+bool het_queue_retire(struct het_queue *queue, unsigned int *budget)
 {
 	struct het_job *job;
 
 	while (queue->ended < queue->seqno) {
 		job = het_queue_head(queue);
-		if (job->state != HET_JOB_LANDED || job->accesses)
-			return;
+		if (job->state != HET_JOB_LANDED || job->accesses || queue->ctx->revoking)
+			return true;
+		if (!job->id && !*budget)
+			return false;
+		*budget -= !job->id;
 		het_job_end(job, queue);
 	}
 
 	list_del_init(&queue->link);
 	if (queue->abandoned)
 		het_queue_abandon(queue);
+	return true;
 }
 
 /*
@@ -164,7 +191,7 @@ void het_sched_watch(struct het_device *hdev)
 		job = het_queue_head(queue);
 		if (job->state != HET_JOB_ISSUED)
 			continue;
-		if (queue->told && job->op == HET_OP_LAUNCH)
+		if (queue->told && job->op == HET_OP_LAUNCH && !job->cancel_error)
 			het_job_progress(job);
 
 		own_ms = job->cancel_error ? limit_ms : min_not_zero(queue->timeout_ms, limit_ms);
@@ -182,18 +209,16 @@ void het_sched_watch(struct het_device *hdev)
 /* Only for a device that will never touch the jobs' windows again, and that isn't up. */
 void het_sched_fail_all(struct het_device *hdev, int error, const char *text)
 {
-	struct het_queue *queue;
-	struct het_job *job;
-	u64 seqno;
+	unsigned int place;
 
 	lockdep_assert_held(&hdev->lock);
 
-	list_for_each_entry(queue, &hdev->busy_queues, link) {
-		for (seqno = queue->ended + 1; seqno <= queue->seqno; seqno++) {
-			job = het_queue_job(queue, seqno);
-			if (job->state < HET_JOB_LANDED)
-				het_job_land(job, error, text);
-		}
-	}
+	for_each_set_bit(place, hdev->taken, HET_MAX_IN_FLIGHT)
+		het_job_land(hdev->in_flight[place], error, text);
+
+	hdev->lost_epoch = hdev->info.epoch;
+	hdev->lost_error = error;
+	hdev->lost_text = text;
+	het_queue_wake_all(hdev, &hdev->fenced_queues);
 	het_sched_run(hdev);
 }

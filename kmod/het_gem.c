@@ -130,6 +130,8 @@ static int het_bo_init(struct het_device *hdev, struct het_bo *bo)
 	if (IS_ERR(filp))
 		return PTR_ERR(filp);
 	obj->filp = filp;
+	/* Refuses MADV_REMOVE, after which the device would have other pages than the mapping. */
+	inode_set_flags(file_inode(filp), S_APPEND, S_APPEND);
 	/* Not movable, since the pages stay put while they are mapped for the device. */
 	mapping_set_gfp_mask(filp->f_mapping, GFP_HIGHUSER | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
 

@@ -21,7 +21,6 @@
  * @pages: References that keep the file's pages in place, or NULL.
  * @huge_bytes: How much of them is huge.
  * @sgt: The DMA mapping, or NULL.
- * @address: Where the device sees it, in one piece.
  * @map: Where the driver sees an import, if it copies for the device.
  */
 struct het_bo {
@@ -33,7 +32,6 @@ struct het_bo {
 	struct page **pages;
 	u64 huge_bytes;
 	struct sg_table *sgt;
-	dma_addr_t address;
 	struct iosys_map map;
 };
 
@@ -51,12 +49,15 @@ int het_bo_create_ioctl(struct drm_device *drm, void *data, struct drm_file *fil
 int het_shrinker_init(struct het_device *hdev);
 int het_bo_use_locked(struct drm_gem_object *obj);
 int het_bo_use(struct het_bo *bo);
+bool het_bo_try_use(struct het_bo *bo);
 void het_bo_unuse(struct drm_gem_object *obj);
 void het_bo_evict(struct het_device *hdev, struct het_bo *bo);
 void het_bo_unmap_all(struct het_device *hdev);
 
 /* het_prime.c */
 struct drm_gem_object *het_prime_import(struct drm_device *drm, struct dma_buf *dma_buf);
+int het_prime_export_fd(struct drm_device *drm, struct drm_file *file, u32 handle, u32 flags,
+			int *fd);
 void het_prime_unmap_all(struct het_device *hdev);
 
 #endif

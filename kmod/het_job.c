@@ -6,6 +6,7 @@
 #include <drm/drm_drv.h>
 
 #include "het_job.h"
+#include "het_register.h"
 
 /* Makes a job whose command has @body_size zeroed bytes after its start. NULL without memory. */
 struct het_job *het_job_create(struct het_device *hdev, u32 op, size_t body_size)
@@ -27,6 +28,7 @@ struct het_job *het_job_create(struct het_device *hdev, u32 op, size_t body_size
 	init_completion(&job->done);
 	INIT_LIST_HEAD(&job->notice_link);
 	INIT_LIST_HEAD(&job->watchers);
+	INIT_LIST_HEAD(&job->sleepers);
 	job->hdev = hdev;
 	job->op = op;
 	job->cmd->op = cpu_to_le32(op);
@@ -45,6 +47,10 @@ static void het_inputs_release(struct work_struct *work)
 		dma_fence_remove_callback(inputs->fence, &inputs->fence_cb);
 		dma_fence_put(inputs->fence);
 	}
+	if (inputs->registration)
+		het_registration_put(inputs->registration);
+	het_user_put(inputs->user);
+	mutex_destroy(&inputs->prepare_lock);
 	kfree(inputs);
 
 	drm_dev_put(&job->hdev->drm);
@@ -52,8 +58,9 @@ static void het_inputs_release(struct work_struct *work)
 }
 
 /* Makes room for a fence and some windows. Only the first call for a job does anything. */
-int het_job_add_inputs(struct het_job *job, unsigned int max_windows)
+int het_job_add_inputs(struct het_job *job, struct drm_file *file, unsigned int max_windows)
 {
+	struct het_context *ctx = file->driver_priv;
 	struct het_inputs *inputs;
 
 	if (job->inputs)
@@ -65,6 +72,10 @@ int het_job_add_inputs(struct het_job *job, unsigned int max_windows)
 
 	INIT_WORK(&inputs->release_work, het_inputs_release);
 	INIT_WORK(&inputs->fault_work, het_mirror_work);
+	mutex_init(&inputs->prepare_lock);
+	init_waitqueue_head(&inputs->changed);
+	kref_get(&ctx->user->ref);
+	inputs->user = ctx->user;
 	drm_dev_get(&job->hdev->drm);
 	inputs->job = het_job_get(job);
 	job->inputs = inputs;
@@ -77,13 +88,13 @@ static void het_fence_signalled(struct dma_fence *fence, struct dma_fence_cb *cb
 	struct het_inputs *inputs = container_of(cb, struct het_inputs, fence_cb);
 
 	WRITE_ONCE(inputs->fence_status, fence->error ?: 1);
-	queue_work(het_wq, &inputs->job->hdev->run_work);
+	queue_work(het_wq, &inputs->job->hdev->fence_work);
 }
 
-int het_job_add_fence(struct het_job *job, int sync_file)
+int het_job_add_fence(struct het_job *job, struct drm_file *file, int sync_file)
 {
 	struct het_inputs *inputs;
-	int err = het_job_add_inputs(job, 0);
+	int err = het_job_add_inputs(job, file, 0);
 
 	if (err)
 		return err;
@@ -137,6 +148,8 @@ void het_job_discard(struct het_job *job)
 	if (job->event)
 		drm_event_cancel_free(&job->hdev->drm, &job->event->base);
 	het_job_drop_command(job);
+	if (job->op == HET_OP_REGISTER && job->inputs && job->inputs->registration)
+		het_registration_undo(job->inputs->registration);
 	if (job->inputs)
 		het_inputs_release(&job->inputs->release_work);
 	het_job_put(job);

@@ -3,58 +3,59 @@
 #define _HET_JOB_H
 
 #include <linux/dma-fence.h>
-#include <linux/mmu_notifier.h>
 
 #include <drm/drm_file.h>
 
-#include "het_drv.h"
+#include "het_window.h"
+
+struct het_registration;
 
 /**
- * struct het_window - Bytes that a job's command may reach.
- * @job: Its owner.
- * @number: What the device calls it.
- * @access: HET_ACCESS_*.
- * @start: An offset into @bo, or else an address.
- * @size: Not zero.
- * @bo: A reference to a buffer that is in use, or NULL.
- * @notifier: Without @bo: follows the range in the submitter's address space.
- * @lock: Held for one copy to or from that range, and by each invalidation of it.
+ * struct het_map_notice - A whole HET_OP_MAP.
+ * @head: Its start.
+ * @map: With the first segment.
  */
-struct het_window {
-	struct het_job *job;
-	u32 number;
-	u32 access;
-	u64 start;
-	u64 size;
-	struct het_bo *bo;
-	struct mmu_interval_notifier notifier;
-	struct mutex lock; /* see above */
+struct het_map_notice {
+	struct het_command head;
+	struct het_cmd_map map;
 };
 
 /**
  * struct het_inputs - What a job holds that takes sleep to give back. Small jobs have none.
  * @job: A reference to the owner.
+ * @user: A reference to the job's.
  * @release_work: Gives it all back.
+ * @registration: A reference to the one that the job makes or frees, or NULL.
+ * @prepare_lock: Held while a window is being prepared.
+ * @changed: Woken when the job is cancelled or lands, and when a piece is faulted in or released.
  * @fence: From a sync file, or NULL.
  * @fence_cb: Sets @fence_status.
  * @fence_status: Zero until the fence signals; then 1, or its negative error.
  * @fault_work: Answers @fault.
  * @fault: The device's latest.
- * @map: The answer.
- * @lent: Whether the device has yet to release that.
+ * @map: The answer: @empty_map, or a piece that is lent.
+ * @empty_map: An answer without a piece.
+ * @lent: Whether the device has yet to release that piece.
+ * @written: Whether it did so with a fault, which says that it has finished writing.
  * @window_count: How many of @windows are set up.
  * @windows: In no order.
  */
 struct het_inputs {
 	struct het_job *job;
+	struct het_user *user;
 	struct work_struct release_work;
+	struct het_registration *registration;
+	struct mutex prepare_lock; /* see above */
+	wait_queue_head_t changed;
 	struct dma_fence *fence;
 	struct dma_fence_cb fence_cb;
 	int fence_status;
 	struct work_struct fault_work;
 	struct het_msg_fault fault;
-	struct het_cmd_map map;
+	struct het_map_notice *map;
+	struct het_map_notice empty_map;
 	bool lent;
+	bool written;
 	u32 window_count;
 	struct het_window windows[];
 };
@@ -83,14 +84,16 @@ enum het_job_state {
 };
 
 /**
- * struct het_job - One command, and then its result. bpf/ reads some fields by name.
+ * struct het_job - One command, and then its result.
  * @ref: See "Lifetime and locking".
  * @users: Likewise: keeps @inputs.
  * @hdev: Its device.
  * @op: An &enum het_op.
+ * @nowait: Whether its submitter must not wait for pages or for locks that are held meanwhile.
  * @features: What it needs of the device.
  * @pid: The process that submitted it.
- * @bytes: What a copy moves.
+ * @direction: HET_OP_UPLOAD or HET_OP_DOWNLOAD, for a copy to or from the device.
+ * @bytes: What such a copy moves.
  * @cmd: What the device gets. Freed once it has, as is @waits.
  * @waits: What must end first.
  * @wait_count: The length of @waits.
@@ -100,6 +103,8 @@ enum het_job_state {
  * @state: An &enum het_job_state.
  * @queue: From submission until it ends.
  * @seqno: Its place there.
+ * @epoch: The device's, when the driver accepted it.
+ * @sleepers: The queues that have nothing to do until it ends.
  * @id: The command's, once it is issued.
  * @submitted_ns: When the driver accepted it.
  * @issued_ns: When the device got it, or zero.
@@ -111,6 +116,7 @@ enum het_job_state {
  * @done: Completes when it ends. The fields below don't change after that.
  * @error: Zero, or a positive errno.
  * @run_ns: The device time that it has taken.
+ * @energy_uj: What the device has reported for it.
  * @text: Why it failed, or NULL: a constant, or @reply_text.
  * @reply_text: A copy of what the device said, or NULL.
  * @batch_error: The first error of its batch, up to this job.
@@ -121,8 +127,10 @@ struct het_job {
 	refcount_t users;
 	struct het_device *hdev;
 	u32 op;
+	bool nowait;
 	u32 features;
 	int pid;
+	u32 direction;
 	u64 bytes;
 	struct het_command *cmd;
 	struct het_wait *waits;
@@ -134,6 +142,8 @@ struct het_job {
 	enum het_job_state state;
 	struct het_queue *queue;
 	u64 seqno;
+	u64 epoch;
+	struct list_head sleepers;
 	u64 id;
 	u64 submitted_ns;
 	u64 issued_ns;
@@ -146,6 +156,7 @@ struct het_job {
 	struct completion done;
 	int error;
 	u64 run_ns;
+	u64 energy_uj;
 	const char *text;
 	char *reply_text;
 	int batch_error;
@@ -158,10 +169,16 @@ static inline struct het_job *het_job_get(struct het_job *job)
 	return job;
 }
 
+/* Whether the device may go on with the job. Without &het_device.lock, that can change at once. */
+static inline bool het_job_is_running(const struct het_job *job)
+{
+	return READ_ONCE(job->state) == HET_JOB_ISSUED && !READ_ONCE(job->cancel_error);
+}
+
 /* het_job.c. Any context may call the last three. */
 struct het_job *het_job_create(struct het_device *hdev, u32 op, size_t body_size);
-int het_job_add_inputs(struct het_job *job, unsigned int max_windows);
-int het_job_add_fence(struct het_job *job, int sync_file);
+int het_job_add_inputs(struct het_job *job, struct drm_file *file, unsigned int max_windows);
+int het_job_add_fence(struct het_job *job, struct drm_file *file, int sync_file);
 int het_job_add_event(struct het_job *job, struct drm_file *file);
 void het_job_discard(struct het_job *job);
 void het_job_drop_command(struct het_job *job);
@@ -176,20 +193,12 @@ union het_params {
 	struct drm_het_launch launch;
 	struct drm_het_load load;
 	struct drm_het_unload unload;
+	struct drm_het_register reg;
+	struct drm_het_blit blit;
 };
 
 int het_array_read(void *dst, size_t size, const struct drm_het_array *array, u32 index);
 int het_encode(struct het_job *job, const union het_params *params, struct drm_file *file);
-
-/* het_window.c */
-struct het_window *het_window_add(struct het_job *job, struct drm_file *file, u32 number,
-				  u32 access, u32 handle, u64 start, u64 size);
-void het_window_fini(struct het_window *window);
-struct het_window *het_window_find(struct het_job *job, u32 number, u32 access, u64 offset,
-				   u64 size);
-int het_window_lock(struct het_window *window, u64 offset, size_t size, bool write,
-		    unsigned long *pfns);
-void het_window_unlock(struct het_window *window);
 
 /* het_mirror.c. The last two need &het_device.lock. */
 void het_mirror_work(struct work_struct *work);

@@ -43,7 +43,7 @@ static void het_local_kick(void *transport)
 	wake_up_interruptible(&node->server->wait);
 }
 
-/* The server has no way to clients' memory but through the driver, so this is all it takes. */
+/* The server has no way to clients' memory that the driver can't take away, so it isn't asked. */
 static void het_node_drop_server(struct het_node *node, int error, const char *text)
 {
 	lockdep_assert_held(&node->hdev->lock);

@@ -12,8 +12,8 @@
  * struct het_server - An open file of the control node.
  * @hdev: A reference to the device that it serves or served. Set once.
  * @error: Under that device's lock: zero while it serves, and then why it no longer does.
- * @commands: Filled under the device's lock, and drained under @read_lock.
- * @read_lock: Protects @outgoing too.
+ * @commands: Under the device's lock.
+ * @read_lock: Held from a look at @commands until they are taken out. It protects @outgoing.
  * @wait: Woken for commands and for @error.
  * @outgoing: Commands on their way out, which stay in @commands until they have arrived.
  */

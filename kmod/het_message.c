@@ -10,12 +10,16 @@
 #define HET_REPLY_FIXED_SIZE	offsetof(struct het_msg_reply, text)
 #define HET_FEATURES		(HET_FEATURE_POINTERS | HET_FEATURE_PREEMPT | \
 				 HET_FEATURE_OPENCL_C | HET_FEATURE_CUDA | HET_FEATURE_FLOAT64)
+#define HET_REGISTER_FEATURES	(HET_FEATURE_REGISTER | HET_FEATURE_IN_PLACE)
 
 static_assert(DRM_HET_FEATURE_POINTERS == HET_FEATURE_POINTERS);
 static_assert(DRM_HET_FEATURE_PREEMPT == HET_FEATURE_PREEMPT);
 static_assert(DRM_HET_FEATURE_OPENCL_C == HET_FEATURE_OPENCL_C);
 static_assert(DRM_HET_FEATURE_CUDA == HET_FEATURE_CUDA);
 static_assert(DRM_HET_FEATURE_FLOAT64 == HET_FEATURE_FLOAT64);
+static_assert(DRM_HET_POWER_MEASURED == HET_POWER_MEASURED);
+static_assert(DRM_HET_FEATURE_REGISTER == HET_FEATURE_REGISTER);
+static_assert(DRM_HET_FEATURE_IN_PLACE == HET_FEATURE_IN_PLACE);
 
 /* The driver's own copy of a message. Each one about a command starts as a release does. */
 union het_any_message {
@@ -24,6 +28,8 @@ union het_any_message {
 	struct het_msg_release release;
 	struct het_msg_progress progress;
 	struct het_msg_fault fault;
+	struct het_msg_power power;
+	struct het_msg_energy energy;
 	struct {
 		struct het_msg_progress progress;
 		__le32 error;
@@ -39,6 +45,8 @@ static const size_t het_least_size[] = {
 	[HET_MSG_PROGRESS] = sizeof(struct het_msg_progress),
 	[HET_MSG_FAULT] = sizeof(struct het_msg_fault),
 	[HET_MSG_RELEASE] = sizeof(struct het_msg_release),
+	[HET_MSG_POWER] = sizeof(struct het_msg_power),
+	[HET_MSG_ENERGY] = sizeof(struct het_msg_energy),
 };
 
 static int het_complain(struct het_device *hdev, const char *what, u64 number)
@@ -63,7 +71,7 @@ static char *het_clean_text(char *text)
 /* Starts a new epoch. @hello is the driver's own copy. */
 int het_greet(struct het_device *hdev, struct het_msg_hello *hello)
 {
-	u64 epoch = le64_to_cpu(hello->head.epoch);
+	u64 epoch = le64_to_cpu(hello->head.epoch), features = le64_to_cpu(hello->features);
 	struct drm_het_info *info = &hdev->info;
 
 	if (le32_to_cpu(hello->version) != HET_PROTOCOL_VERSION)
@@ -77,7 +85,11 @@ int het_greet(struct het_device *hdev, struct het_msg_hello *hello)
 	hdev->wire_epoch = epoch;
 	info->epoch++;
 	info->units = le32_to_cpu(hello->units);
-	info->features = le64_to_cpu(hello->features) & HET_FEATURES;
+	info->features = features & HET_FEATURES;
+	if (hdev->addressing != HET_ADDRESSING_SWIOTLB)
+		info->features |= features & HET_REGISTER_FEATURES;
+	hdev->takes_segments = features & HET_FEATURE_SEGMENTS;
+	info->power = (struct drm_het_power){};
 	info->memory_bytes = le64_to_cpu(hello->memory_bytes);
 	info->flops = le64_to_cpu(hello->flops);
 	memcpy(info->uuid, hello->uuid, sizeof(info->uuid));
@@ -101,6 +113,26 @@ static void het_on_reply(struct het_job *job, u32 error, const struct het_msg_re
 	het_job_land(job, error < ERESTARTSYS ? error : EPROTO, het_clean_text(job->reply_text));
 }
 
+static void het_on_power(struct het_device *hdev, const struct het_msg_power *power)
+{
+	hdev->info.power = (struct drm_het_power){
+		.idle_mw = le32_to_cpu(power->idle_mw),
+		.busy_mw = max(le32_to_cpu(power->busy_mw), le32_to_cpu(power->idle_mw)),
+		.pj_per_byte = le32_to_cpu(power->pj_per_byte),
+		.flags = le32_to_cpu(power->flags) & DRM_HET_POWER_MEASURED,
+	};
+}
+
+/* No device is believed to take more than a megawatt, which is a millijoule a nanosecond. */
+static void het_on_energy(struct het_job *job, u64 energy_uj, u64 now)
+{
+	u64 total = clamp(energy_uj, job->energy_uj, (now - job->issued_ns) * 1000);
+
+	job->queue->ctx->energy_uj += total - job->energy_uj;
+	job->hdev->counters.energy_uj += total - job->energy_uj;
+	job->energy_uj = total;
+}
+
 /* @data is the message's place in the device's memory, of which @msg is a copy. */
 static void het_on_message(struct het_device *hdev, union het_any_message *msg, const void *data,
 			   u64 now)
@@ -122,6 +154,10 @@ static void het_on_message(struct het_device *hdev, union het_any_message *msg, 
 	/* The hello has already failed that job. */
 	if (le64_to_cpu(msg->head.epoch) != hdev->wire_epoch)
 		return;
+	if (kind == HET_MSG_POWER) {
+		het_on_power(hdev, &msg->power);
+		return;
+	}
 	if (!job || job->id != id) {
 		het_complain(hdev, "a message about unknown command", id);
 		return;
@@ -134,6 +170,8 @@ static void het_on_message(struct het_device *hdev, union het_any_message *msg, 
 		het_on_reply(job, le32_to_cpu(msg->reply.error), data, size);
 	else if (kind == HET_MSG_PROGRESS)
 		het_job_progress(job);
+	else if (kind == HET_MSG_ENERGY)
+		het_on_energy(job, le64_to_cpu(msg->energy.energy_uj), now);
 	else if (kind == HET_MSG_RELEASE)
 		het_mirror_release(job);
 	else if (job->inputs && hdev->dma_dev)

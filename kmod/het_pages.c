@@ -10,7 +10,7 @@
 
 #include "het_gem.h"
 
-/* Virtio is coherent, so no mapping in this driver needs the CPU's caches synchronised. */
+/* Virtio is coherent, and a device whose mappings would bounce gets none, so this needs no sync. */
 static int het_bo_map(struct het_device *hdev, struct het_bo *bo, struct page **pages)
 {
 	size_t size = bo->base.size;
@@ -22,24 +22,13 @@ static int het_bo_map(struct het_device *hdev, struct het_bo *bo, struct page **
 		return PTR_ERR(sgt);
 
 	err = dma_map_sgtable(hdev->dma_dev, sgt, bo->dir, DMA_ATTR_SKIP_CPU_SYNC);
-	if (err)
-		goto err_free;
-
-	/* A command carries one address for each buffer. */
-	if (drm_prime_get_contiguous_size(sgt) != size) {
-		err = -ENOMEM;
-		goto err_unmap;
+	if (err) {
+		sg_free_table(sgt);
+		kfree(sgt);
+		return err;
 	}
-	bo->address = sg_dma_address(sgt->sgl);
 	bo->sgt = sgt;
 	return 0;
-
-err_unmap:
-	dma_unmap_sgtable(hdev->dma_dev, sgt, bo->dir, DMA_ATTR_SKIP_CPU_SYNC);
-err_free:
-	sg_free_table(sgt);
-	kfree(sgt);
-	return err;
 }
 
 static void het_bo_unmap(struct het_device *hdev, struct het_bo *bo)
@@ -77,7 +66,7 @@ static int het_bo_populate(struct het_device *hdev, struct het_bo *bo)
 		return PTR_ERR(pages);
 
 	/* Once the device is gone, only importers have a use for the pages. */
-	if (hdev->dma_dev && drm_dev_enter(&hdev->drm, &idx)) {
+	if (het_maps_windows(hdev) && drm_dev_enter(&hdev->drm, &idx)) {
 		err = het_bo_map(hdev, bo, pages);
 		drm_dev_exit(idx);
 	}
@@ -111,6 +100,17 @@ void het_bo_evict(struct het_device *hdev, struct het_bo *bo)
 	hdev->huge_bytes -= bo->huge_bytes;
 }
 
+static void het_bo_count_use(struct het_device *hdev, struct het_bo *bo)
+{
+	lockdep_assert_held(&hdev->bo_lock);
+
+	if (bo->uses++)
+		return;
+	if (bo->pages)
+		hdev->idle_bytes -= bo->base.size;
+	list_move(&bo->link, &hdev->used_bos);
+}
+
 /* Keeps a buffer of our own in memory and mapped, until het_bo_unuse(). */
 int het_bo_use_locked(struct drm_gem_object *obj)
 {
@@ -121,11 +121,7 @@ int het_bo_use_locked(struct drm_gem_object *obj)
 	dma_resv_assert_held(obj->resv);
 
 	mutex_lock(&hdev->bo_lock);
-	if (!bo->uses++) {
-		if (bo->pages)
-			hdev->idle_bytes -= obj->size;
-		list_move(&bo->link, &hdev->used_bos);
-	}
+	het_bo_count_use(hdev, bo);
 	mutex_unlock(&hdev->bo_lock);
 
 	err = bo->pages ? 0 : het_bo_populate(hdev, bo);
@@ -142,6 +138,17 @@ int het_bo_use(struct het_bo *bo)
 	err = het_bo_use_locked(&bo->base);
 	dma_resv_unlock(bo->base.resv);
 	return err;
+}
+
+/* As het_bo_use(), if that needs no wait for pages. */
+bool het_bo_try_use(struct het_bo *bo)
+{
+	struct het_device *hdev = to_het_device(bo->base.dev);
+
+	guard(mutex)(&hdev->bo_lock);
+	if (bo->pages)
+		het_bo_count_use(hdev, bo);
+	return bo->pages;
 }
 
 void het_bo_unuse(struct drm_gem_object *obj)

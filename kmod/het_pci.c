@@ -6,11 +6,9 @@
 
 #include <linux/dma-mapping.h>
 #include <linux/iommu.h>
-#include <linux/module.h>
 #include <linux/pci.h>
 #include <linux/virtio.h>
 #include <linux/virtio_config.h>
-#include <linux/virtio_ids.h>
 
 #include "het_trace.h"
 
@@ -156,7 +154,7 @@ static void het_pci_interrupt(struct virtqueue *vq)
 		return;
 
 	hdev->counters.interrupts++;
-	trace_het_irq(hdev);
+	trace_het_irq(hdev->minor);
 
 	virtqueue_disable_cb(vq);
 	het_pci_drain(pci, vq);
@@ -232,7 +230,7 @@ static void het_pci_stop(struct het_pci *pci, enum drm_het_state state)
 }
 
 /* Takes a device that has been reset as far as the virtio core does before it probes. */
-static int het_pci_negotiate(struct virtio_device *vdev)
+int het_pci_negotiate(struct virtio_device *vdev)
 {
 	virtio_add_status(vdev, VIRTIO_CONFIG_S_ACKNOWLEDGE | VIRTIO_CONFIG_S_DRIVER);
 	return vdev->config->finalize_features(vdev);
@@ -253,36 +251,33 @@ static void het_pci_restart(struct work_struct *work)
 		dev_err(&pci->vdev->dev, "down until it is bound anew: error %d\n", err);
 }
 
-/* Real disks have the same virtio id, and are offered to this driver too. */
-static int het_pci_validate(struct virtio_device *vdev)
+static enum het_addressing het_pci_addressing(struct device *dma_dev)
 {
-	struct device *parent = vdev->dev.parent;
-	u64 magic;
+	struct iommu_domain *domain = iommu_get_domain_for_dev(dma_dev);
 
-	if (!dev_is_pci(parent) || to_pci_dev(parent)->class >> 8 != HET_PCI_CLASS ||
-	    !virtio_has_feature(vdev, VIRTIO_F_VERSION_1))
-		return -ENODEV;
-
-	virtio_cread_le(vdev, struct het_pci_config, magic, &magic);
-	if (magic != HET_PCI_MAGIC)
-		return -ENODEV;
-
-	/* If virtio_blk came first and refused the device, it has left it marked as failed. */
-	virtio_reset_device(vdev);
-	return het_pci_negotiate(vdev);
+	/* Only swiotlb limits the size of a mapping. */
+	if (dma_max_mapping_size(dma_dev) != SIZE_MAX)
+		return HET_ADDRESSING_SWIOTLB;
+	if (!domain || !iommu_is_dma_domain(domain))
+		return HET_ADDRESSING_DIRECT;
+	return to_pci_dev(dma_dev)->ats_enabled ? HET_ADDRESSING_IOMMU : HET_ADDRESSING_NO_ATS;
 }
 
-static int het_pci_probe(struct virtio_device *vdev)
+static void het_pci_free_buffers(struct het_pci *pci)
+{
+	het_bounce_free(pci->hdev);
+	dma_free_coherent(pci->hdev->dma_dev, sizeof(*pci->slots), pci->slots, pci->slots_dma);
+}
+
+int het_pci_probe(struct virtio_device *vdev)
 {
 	struct device *dma_dev = vdev->dev.parent;
-	struct iommu_domain *domain = iommu_get_domain_for_dev(dma_dev);
 	struct het_pci *pci;
 	int err;
 
-	/* The device caches translations, and only with ATS does it hear when they end. */
-	if (!virtio_has_feature(vdev, VIRTIO_F_ACCESS_PLATFORM) || !domain ||
-	    !iommu_is_dma_domain(domain) || !to_pci_dev(dma_dev)->ats_enabled)
-		return dev_err_probe(&vdev->dev, -EINVAL, "needs a translating IOMMU, and ATS\n");
+	/* Without it, virtio bypasses the DMA API. */
+	if (!virtio_has_feature(vdev, VIRTIO_F_ACCESS_PLATFORM))
+		return dev_err_probe(&vdev->dev, -EINVAL, "QEMU must have iommu_platform=on\n");
 	dma_set_max_seg_size(dma_dev, UINT_MAX);
 
 	pci = devm_kzalloc(&vdev->dev, sizeof(*pci), GFP_KERNEL);
@@ -295,20 +290,21 @@ static int het_pci_probe(struct virtio_device *vdev)
 	pci->hdev = het_device_create(&vdev->dev, dma_dev, &het_pci_ops, pci);
 	if (IS_ERR(pci->hdev))
 		return PTR_ERR(pci->hdev);
+	pci->hdev->addressing = het_pci_addressing(dma_dev);
 
 	pci->slots = dma_alloc_coherent(dma_dev, sizeof(*pci->slots), &pci->slots_dma, GFP_KERNEL);
 	if (!pci->slots)
 		return -ENOMEM;
 
-	err = het_pci_start(pci) ?: het_device_register(pci->hdev);
+	err = het_bounce_alloc(pci->hdev) ?: het_pci_start(pci) ?: het_device_register(pci->hdev);
 	if (err) {
 		het_pci_stop(pci, DRM_HET_STATE_GONE);
-		dma_free_coherent(dma_dev, sizeof(*pci->slots), pci->slots, pci->slots_dma);
+		het_pci_free_buffers(pci);
 	}
 	return err;
 }
 
-static void het_pci_remove(struct virtio_device *vdev)
+void het_pci_remove(struct virtio_device *vdev)
 {
 	struct het_pci *pci = vdev->priv;
 
@@ -319,18 +315,5 @@ static void het_pci_remove(struct virtio_device *vdev)
 
 	het_pci_stop(pci, DRM_HET_STATE_GONE);
 	het_device_remove(pci->hdev);
-	dma_free_coherent(vdev->dev.parent, sizeof(*pci->slots), pci->slots, pci->slots_dma);
+	het_pci_free_buffers(pci);
 }
-
-static const struct virtio_device_id het_pci_ids[] = {
-	{ VIRTIO_ID_BLOCK, VIRTIO_DEV_ANY_ID },
-	{ }
-};
-
-struct virtio_driver het_pci_driver = {
-	.driver.name = KBUILD_MODNAME,
-	.id_table = het_pci_ids,
-	.validate = het_pci_validate,
-	.probe = het_pci_probe,
-	.remove = het_pci_remove,
-};

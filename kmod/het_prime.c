@@ -2,6 +2,7 @@
 /* Buffers of other devices. They stay mapped from import on, since only their exporter can swap. */
 
 #include <linux/dma-buf.h>
+#include <linux/file.h>
 
 #include <drm/drm_drv.h>
 #include <drm/drm_prime.h>
@@ -62,7 +63,7 @@ static int het_import_map(struct het_device *hdev, struct het_bo *bo)
 	struct sg_table *sgt;
 	int err;
 
-	if (!hdev->dma_dev) {
+	if (!het_maps_windows(hdev)) {
 		err = het_import_vmap(attach->dmabuf, &bo->map);
 		return err ?: bo->map.is_iomem ? -EOPNOTSUPP : 0;
 	}
@@ -75,9 +76,8 @@ static int het_import_map(struct het_device *hdev, struct het_bo *bo)
 	if (IS_ERR(sgt))
 		return PTR_ERR(sgt);
 	bo->sgt = sgt;
-	bo->address = sg_dma_address(sgt->sgl);
 	list_add(&bo->link, &hdev->imports);
-	return drm_prime_get_contiguous_size(sgt) < bo->base.size ? -EOPNOTSUPP : 0;
+	return 0;
 }
 
 static void het_import_free(struct drm_gem_object *obj)
@@ -103,13 +103,17 @@ static const struct drm_gem_object_funcs het_import_funcs = {
 struct drm_gem_object *het_prime_import(struct drm_device *drm, struct dma_buf *dma_buf)
 {
 	struct het_device *hdev = to_het_device(drm);
+	bool writable = dma_buf->file->f_mode & FMODE_WRITE;
 	struct dma_buf_attachment *attach;
 	struct drm_gem_object *obj;
 	struct het_bo *bo;
 	int err;
 
-	/* The core gives back this device's own buffers, and refuses all others. */
-	obj = drm_gem_prime_import(drm, dma_buf);
+	/*
+	 * The core gives back this device's own buffers, and refuses all others. A read-only export
+	 * needs an object of its own even here, since the original can be written and mapped.
+	 */
+	obj = writable ? drm_gem_prime_import(drm, dma_buf) : ERR_PTR(-EINVAL);
 	if (!IS_ERR(obj))
 		return obj;
 	if (!PAGE_ALIGNED(dma_buf->size))
@@ -130,7 +134,7 @@ struct drm_gem_object *het_prime_import(struct drm_device *drm, struct dma_buf *
 	obj->funcs = &het_import_funcs;
 	obj->resv = dma_buf->resv;
 	obj->import_attach = attach;
-	bo->dir = dma_buf->file->f_mode & FMODE_WRITE ? DMA_BIDIRECTIONAL : DMA_TO_DEVICE;
+	bo->dir = writable ? DMA_BIDIRECTIONAL : DMA_TO_DEVICE;
 	INIT_LIST_HEAD(&bo->link);
 	drm_gem_private_object_init(drm, obj, dma_buf->size);
 
@@ -140,4 +144,24 @@ struct drm_gem_object *het_prime_import(struct drm_device *drm, struct dma_buf *
 		return ERR_PTR(err);
 	}
 	return obj;
+}
+
+/* A buffer has one dma-buf, so the core would answer a read-only export with a writable one. */
+int het_prime_export_fd(struct drm_device *drm, struct drm_file *file, u32 handle, u32 flags,
+			int *fd)
+{
+	struct dma_buf *dma_buf = drm_gem_prime_handle_to_dmabuf(drm, file, handle, flags);
+
+	if (IS_ERR(dma_buf))
+		return PTR_ERR(dma_buf);
+
+	if (dma_buf->file->f_mode & FMODE_WRITE && !(flags & DRM_RDWR))
+		*fd = -EBUSY;
+	else
+		*fd = dma_buf_fd(dma_buf, flags);
+	if (*fd >= 0)
+		return 0;
+
+	dma_buf_put(dma_buf);
+	return *fd;
 }

@@ -157,6 +157,7 @@ int het_wait_ioctl(struct drm_device *drm, void *data, struct drm_file *file)
 	if (left > 0) {
 		args->error = job->error;
 		args->run_ns = job->run_ns;
+		args->energy_uj = job->energy_uj;
 		strscpy(args->text, job->error && job->text ? job->text : "");
 	}
 	het_job_put(job);

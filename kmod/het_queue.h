@@ -12,7 +12,8 @@
  * @timeout_ms: As the client asked.
  * @status: Its part of the status pages. NULL once it is destroyed.
  * @abandoned: Whether to free it when its jobs have ended.
- * @link: In &het_device.busy_queues until they have, else empty.
+ * @link: Until they have, in &het_device.busy_queues or the list where it sleeps. Else empty.
+ * @asleep: Whether the scheduler leaves it alone until a job ends or a fence signals.
  * @seqno: The latest job's.
  * @issued: The jobs up to this one are past being queued.
  * @ended: Those up to this one have ended.
@@ -35,6 +36,7 @@ struct het_queue {
 	struct drm_het_queue_status *status;
 	bool abandoned;
 	struct list_head link;
+	bool asleep;
 	u64 seqno;
 	u64 issued;
 	u64 ended;
@@ -66,7 +68,8 @@ int het_queue_create_ioctl(struct drm_device *drm, void *data, struct drm_file *
 int het_queue_destroy_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
 int het_wait_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
 int het_cancel_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
-int het_submit(struct drm_file *file, struct drm_het_submit *args, struct het_job **last);
+int het_submit(struct drm_file *file, struct drm_het_submit *args, bool nowait,
+	       struct het_job **last);
 int het_submit_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
 int het_set_share_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
 void het_share_apply(struct het_device *hdev, struct het_context *ctx);
@@ -87,13 +90,15 @@ void het_queue_abandon(struct het_queue *queue);
 void het_sched_add(struct het_queue *queue, struct het_job *job, u64 now);
 bool het_queue_can_start(struct het_device *hdev, const struct het_queue *queue);
 void het_job_notice(struct het_job *job, enum het_op op);
+void het_queue_wake(struct het_device *hdev, struct het_queue *queue);
+void het_queue_wake_all(struct het_device *hdev, struct list_head *sleepers);
 void het_sched_run(struct het_device *hdev);
 
 /* het_end.c */
 void het_job_progress(struct het_job *job);
 void het_job_land(struct het_job *job, int error, const char *text);
 void het_job_cancel(struct het_job *job, int error, const char *text);
-void het_queue_retire(struct het_queue *queue);
+bool het_queue_retire(struct het_queue *queue, unsigned int *budget);
 void het_sched_watch(struct het_device *hdev);
 void het_sched_fail_all(struct het_device *hdev, int error, const char *text);
 

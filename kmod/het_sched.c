@@ -5,6 +5,7 @@
 #include <linux/timekeeping.h>
 
 #include "het_queue.h"
+#include "het_register.h"
 
 #define CREATE_TRACE_POINTS
 #include "het_trace.h"
@@ -12,10 +13,20 @@
 /*
  * How many commands may be in flight. Past a context's window only its queues with none may issue
  * one, and past the device's only contexts with none, so that stuck work leaves room for others.
+ * No user gets the last few.
  */
 #define HET_QUEUE_WINDOW	32
 #define HET_CONTEXT_WINDOW	48
 #define HET_DEVICE_WINDOW	(HET_MAX_IN_FLIGHT * 3 / 4)
+#define HET_USER_WINDOW		(HET_MAX_IN_FLIGHT * 7 / 8)
+
+/*
+ * Interrupts are off during a run, and one failure can cancel every job that is queued. So a run
+ * passes over the busy queues only so often, and in a pass fails or ends only so many jobs that the
+ * device never had, and one more for each queue. A worker does the rest.
+ */
+#define HET_PASSES		2
+#define HET_JOBS_A_PASS		16
 
 #define HET_TICK		(HZ / 20)
 
@@ -31,16 +42,39 @@ void het_sched_add(struct het_queue *queue, struct het_job *job, u64 now)
 	job->state = HET_JOB_QUEUED;
 	job->queue = queue;
 	job->seqno = queue->seqno;
+	job->epoch = job->hdev->info.epoch;
 	job->pid = task_tgid_nr(current);
 	job->submitted_ns = now;
 	queue->ctx->pending++;
+	job->hdev->unfinished++;
+	if (job->op == HET_OP_REGISTER)
+		het_registration_add(job->inputs->registration);
 	if (list_empty(&queue->link))
 		list_add_tail(&queue->link, &job->hdev->busy_queues);
-	trace_het_job_submit(job);
+	het_trace_job(submit, job);
 }
 
-/* Returns 0 if a queued job may run, -EINPROGRESS if not yet, and -ECANCELED if never. */
-static int het_job_readiness(const struct het_job *job)
+/* Lets the scheduler visit a queue again. */
+void het_queue_wake(struct het_device *hdev, struct het_queue *queue)
+{
+	lockdep_assert_held(&hdev->lock);
+
+	if (queue->asleep)
+		list_move_tail(&queue->link, &hdev->busy_queues);
+	queue->asleep = false;
+}
+
+void het_queue_wake_all(struct het_device *hdev, struct list_head *sleepers)
+{
+	while (!list_empty(sleepers))
+		het_queue_wake(hdev, list_first_entry(sleepers, struct het_queue, link));
+}
+
+/*
+ * Returns 0 if a queued job may run, and -ECANCELED if it never may. With -EINPROGRESS, @sleepers
+ * is the list in which to wait.
+ */
+static int het_job_readiness(const struct het_job *job, struct list_head **sleepers)
 {
 	int state = 0;
 	u32 i;
@@ -48,6 +82,7 @@ static int het_job_readiness(const struct het_job *job)
 	if (job->inputs && job->inputs->fence) {
 		int status = READ_ONCE(job->inputs->fence_status);
 
+		*sleepers = &job->hdev->fenced_queues;
 		if (!status)
 			return -EINPROGRESS;
 		if (status < 0)
@@ -56,8 +91,10 @@ static int het_job_readiness(const struct het_job *job)
 	for (i = 0; i < job->wait_count; i++) {
 		struct het_job *other = job->waits[i].job;
 
-		if (other && other->state != HET_JOB_ENDED)
+		if (other && other->state != HET_JOB_ENDED) {
+			*sleepers = &other->sleepers;
 			return -EINPROGRESS;
+		}
 		if (other && other->error)
 			state = -ECANCELED;
 	}
@@ -69,13 +106,17 @@ static bool het_queue_has_room(struct het_device *hdev, const struct het_queue *
 	unsigned int of_context = queue->ctx->in_flight;
 
 	return queue->in_flight < (of_context < HET_CONTEXT_WINDOW ? HET_QUEUE_WINDOW : 1) &&
+	       queue->ctx->user->in_flight < HET_USER_WINDOW &&
 	       hdev->in_flight_count < (of_context ? HET_DEVICE_WINDOW : HET_MAX_IN_FLIGHT);
 }
 
 /* Whether only a hold can keep a busy queue's first job, which is queued, from the device. */
 bool het_queue_can_start(struct het_device *hdev, const struct het_queue *queue)
 {
-	return !het_job_readiness(het_queue_head(queue)) && het_queue_has_room(hdev, queue);
+	struct list_head *sleepers;
+
+	return het_queue_has_room(hdev, queue) &&
+	       !het_job_readiness(het_queue_head(queue), &sleepers);
 }
 
 static bool het_send(struct het_device *hdev, const struct het_queue *queue, u64 id,
@@ -85,6 +126,7 @@ static bool het_send(struct het_device *hdev, const struct het_queue *queue, u64
 	cmd->id = cpu_to_le64(id);
 	cmd->context = cpu_to_le64(queue->ctx->id);
 	cmd->queue = cpu_to_le32(queue->id);
+	cmd->user = cpu_to_le16(queue->ctx->user->number);
 	if (!hdev->ops->send(hdev->transport, cmd, le32_to_cpu(cmd->size)))
 		return false;
 
@@ -96,18 +138,12 @@ static bool het_send(struct het_device *hdev, const struct het_queue *queue, u64
 static bool het_send_notice(struct het_device *hdev, const struct het_queue *queue,
 			    const struct het_job *job, enum het_op op)
 {
-	struct {
-		struct het_command head;
-		struct het_cmd_map map;
-	} notice = { .head.op = cpu_to_le32(op), .head.size = cpu_to_le32(sizeof(notice.head)) };
+	struct het_command notice = { .op = cpu_to_le32(op), .size = cpu_to_le32(sizeof(notice)) };
 
-	if (op == HET_OP_MAP) {
-		notice.map = job->inputs->map;
-		notice.head.size = cpu_to_le32(sizeof(notice));
-	} else if (!(hdev->info.features & HET_FEATURE_PREEMPT)) {
-		return true;
-	}
-	return het_send(hdev, queue, job ? job->id : 0, &notice.head);
+	if (op == HET_OP_MAP)
+		return het_send(hdev, queue, job->id, &job->inputs->map->head);
+	return !(hdev->info.features & HET_FEATURE_PREEMPT) ||
+	       het_send(hdev, queue, job ? job->id : 0, &notice);
 }
 
 /* Has HET_OP_MAP or HET_OP_CANCEL sent about an issued job, as soon as the transport has room. */
@@ -144,7 +180,7 @@ static void het_queue_tell(struct het_device *hdev, struct het_queue *queue)
 	queue->told = queue->held;
 	queue->advanced = jiffies;
 	hdev->counters.preemptions += queue->held;
-	if (queue->ended < queue->issued)
+	if (queue->ended < queue->issued && !het_queue_head(queue)->cancel_error)
 		het_job_progress(het_queue_head(queue));
 }
 
@@ -163,6 +199,7 @@ static bool het_job_issue(struct het_device *hdev, struct het_job *job, u64 *now
 	__set_bit(place, hdev->taken);
 	hdev->in_flight[place] = job;
 	hdev->in_flight_count++;
+	queue->ctx->user->in_flight++;
 	queue->ctx->in_flight++;
 	queue->ctx->used = true;
 	if (!queue->in_flight++) {
@@ -171,18 +208,23 @@ static bool het_job_issue(struct het_device *hdev, struct het_job *job, u64 *now
 	}
 	queue->launches += job->op == HET_OP_LAUNCH;
 
-	job->state = HET_JOB_ISSUED;
+	WRITE_ONCE(job->state, HET_JOB_ISSUED);
 	job->id = id;
 	job->issued_ns = *now;
 	het_job_drop_command(job);
-	trace_het_job_issue(job);
+	het_trace_job(issue, job);
 	return true;
 }
 
-/* Issues all that a queue can. Returns whether it has cancelled a job. */
-static bool het_queue_issue(struct het_device *hdev, struct het_queue *queue, u64 *now)
+/*
+ * Issues all that a queue can, and puts it to sleep if it then only waits. Each job that can never
+ * run fails, and takes one from @budget. Returns false if there was such a job.
+ */
+static bool het_queue_issue(struct het_device *hdev, struct het_queue *queue, u64 *now,
+			    unsigned int *budget)
 {
-	bool cancelled = false;
+	struct list_head *sleepers;
+	bool settled = true;
 	struct het_job *job;
 	int state;
 
@@ -191,42 +233,74 @@ static bool het_queue_issue(struct het_device *hdev, struct het_queue *queue, u6
 		if (job->state != HET_JOB_QUEUED)
 			continue;
 
-		state = het_job_readiness(job);
-		if (state == -ECANCELED) {
-			het_job_cancel(job, ECANCELED, "something that it waited for failed");
-			cancelled = true;
-		} else if (state || !het_queue_has_room(hdev, queue) ||
-			   (job->op == HET_OP_LAUNCH && (queue->held || queue->told)) ||
-			   !het_job_issue(hdev, job, now)) {
+		state = job->epoch <= hdev->lost_epoch ? -ECONNRESET :
+							 het_job_readiness(job, &sleepers);
+		if (state == -EINPROGRESS) {
+			queue->asleep = queue->ended == queue->issued;
+			if (queue->asleep)
+				list_move_tail(&queue->link, sleepers);
 			break;
 		}
+		if (state) {
+			settled = false;
+			if (!*budget)
+				break;
+			--*budget;
+		}
+
+		if (state == -ECONNRESET)
+			het_job_land(job, hdev->lost_error, hdev->lost_text);
+		else if (state)
+			het_job_land(job, ECANCELED, "something that it waited for failed");
+		else if (hdev->info.state != DRM_HET_STATE_UP || !het_queue_has_room(hdev, queue) ||
+			 (job->op == HET_OP_LAUNCH && (queue->held || queue->told)) ||
+			 !het_job_issue(hdev, job, now))
+			break;
 	}
-	return cancelled;
+	return settled;
+}
+
+/* Returns false if another pass has more to do. */
+static bool het_sched_pass(struct het_device *hdev, u64 *now)
+{
+	unsigned int budget = HET_JOBS_A_PASS;
+	struct het_queue *queue, *next;
+	bool settled = true;
+
+	list_for_each_entry_safe(queue, next, &hdev->busy_queues, link) {
+		budget++;
+		settled &= het_queue_retire(queue, &budget);
+	}
+
+	if (hdev->info.state == DRM_HET_STATE_UP) {
+		het_share_decide(hdev);
+		het_send_notices(hdev);
+		list_for_each_entry(queue, &hdev->busy_queues, link)
+			het_queue_tell(hdev, queue);
+	}
+
+	budget = HET_JOBS_A_PASS;
+	list_for_each_entry_safe(queue, next, &hdev->busy_queues, link) {
+		budget++;
+		settled &= het_queue_issue(hdev, queue, now, &budget);
+	}
+	return settled;
 }
 
 /* Ends the jobs that can end, and gives the device all that is ready and fits. */
 void het_sched_run(struct het_device *hdev)
 {
-	struct het_queue *queue, *next;
 	u64 before = hdev->commands, now = 0;
-	bool again;
+	unsigned int passes = 0;
 
 	lockdep_assert_held(&hdev->lock);
 
-	do {
-		list_for_each_entry_safe(queue, next, &hdev->busy_queues, link)
-			het_queue_retire(queue);
-		if (hdev->info.state != DRM_HET_STATE_UP)
-			return;
-
-		again = false;
-		het_share_decide(hdev);
-		het_send_notices(hdev);
-		list_for_each_entry(queue, &hdev->busy_queues, link)
-			het_queue_tell(hdev, queue);
-		list_for_each_entry(queue, &hdev->busy_queues, link)
-			again |= het_queue_issue(hdev, queue, &now);
-	} while (again);
+	while (!het_sched_pass(hdev, &now)) {
+		if (++passes == HET_PASSES) {
+			queue_work(het_wq, &hdev->run_work);
+			break;
+		}
+	}
 
 	if (hdev->commands != before) {
 		hdev->ops->kick(hdev->transport);

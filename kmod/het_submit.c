@@ -41,11 +41,13 @@ static const struct het_op_layout {
 	[DRM_HET_OP_FREE] = HET_LAYOUT(HET_OP_FREE, free),
 	[DRM_HET_OP_LOAD] = HET_LAYOUT(HET_OP_LOAD, load),
 	[DRM_HET_OP_UNLOAD] = HET_LAYOUT(HET_OP_UNLOAD, unload),
+	[DRM_HET_OP_REGISTER] = HET_LAYOUT(HET_OP_REGISTER, register),
+	[DRM_HET_OP_BLIT] = HET_LAYOUT(HET_OP_BLIT, blit),
 };
 
 /* Makes a job of element @index of @jobs. Its waits are read, but not yet checked. */
 static struct het_job *het_job_from_user(struct drm_file *file, const struct drm_het_array *jobs,
-					 u32 index)
+					 u32 index, bool nowait)
 {
 	const struct het_op_layout *layout;
 	union het_params params;
@@ -84,9 +86,10 @@ static struct het_job *het_job_from_user(struct drm_file *file, const struct drm
 	if (!job)
 		return ERR_PTR(-ENOMEM);
 
+	job->nowait = nowait;
 	err = het_encode(job, &params, file) ?: het_read_waits(job, &desc.waits);
 	if (!err && desc.flags & DRM_HET_JOB_SYNC_FILE)
-		err = het_job_add_fence(job, desc.sync_file);
+		err = het_job_add_fence(job, file, desc.sync_file);
 	if (!err && desc.flags & DRM_HET_JOB_EVENT)
 		err = het_job_add_event(job, file);
 	if (err) {
@@ -153,8 +156,12 @@ static int het_push(struct het_device *hdev, struct het_context *ctx, struct drm
 	return 0;
 }
 
-/* Unless @last is NULL, it gets a reference to the last job of an accepted batch. */
-int het_submit(struct drm_file *file, struct drm_het_submit *args, struct het_job **last)
+/*
+ * Unless @last is NULL, it gets a reference to the last job of an accepted batch. With @nowait, a
+ * batch that can't be taken without a wait for pages is refused with -EAGAIN.
+ */
+int het_submit(struct drm_file *file, struct drm_het_submit *args, bool nowait,
+	       struct het_job **last)
 {
 	struct het_device *hdev = to_het_device(file->minor->dev);
 	struct het_job *few[8], **jobs = few;
@@ -172,7 +179,7 @@ int het_submit(struct drm_file *file, struct drm_het_submit *args, struct het_jo
 		return -ENOMEM;
 
 	for (made = 0; made < args->jobs.count; made++) {
-		jobs[made] = het_job_from_user(file, &args->jobs, made);
+		jobs[made] = het_job_from_user(file, &args->jobs, made, nowait);
 		err = PTR_ERR_OR_ZERO(jobs[made]);
 		if (err)
 			break;
@@ -189,5 +196,5 @@ int het_submit(struct drm_file *file, struct drm_het_submit *args, struct het_jo
 
 int het_submit_ioctl(struct drm_device *drm, void *data, struct drm_file *file)
 {
-	return het_submit(file, data, NULL);
+	return het_submit(file, data, false, NULL);
 }

@@ -26,12 +26,25 @@ static ssize_t het_number_show(struct device *dev, struct device_attribute *attr
 {
 	size_t offset = container_of(attr, struct het_number_attribute, attr)->offset;
 
-	return sysfs_emit(buf, "%llu\n", READ_ONCE(*(u64 *)((void *)het_of(dev) + offset)));
+	return sysfs_emit(buf, "%llu\n", data_race(*(u64 *)((void *)het_of(dev) + offset)));
 }
 
 #define HET_NUMBER(file, field)	(&((struct het_number_attribute){	\
 	__ATTR(file, 0444, het_number_show, NULL),			\
 	offsetof(struct het_device, field) }).attr.attr)
+
+static ssize_t het_power_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	size_t offset = container_of(attr, struct het_number_attribute, attr)->offset;
+	struct het_device *hdev = het_of(dev);
+
+	guard(spinlock_irq)(&hdev->lock);
+	return sysfs_emit(buf, "%u\n", *(u32 *)((void *)&hdev->info.power + offset));
+}
+
+#define HET_POWER(file, field)	(&((struct het_number_attribute){	\
+	__ATTR(file, 0444, het_power_show, NULL),			\
+	offsetof(struct drm_het_power, field) }).attr.attr)
 
 static ssize_t state_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
@@ -40,6 +53,23 @@ static ssize_t state_show(struct device *dev, struct device_attribute *attr, cha
 	return sysfs_emit(buf, "%s\n", names[READ_ONCE(het_of(dev)->info.state)]);
 }
 static DEVICE_ATTR_RO(state);
+
+static ssize_t addressing_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	static const char *const names[] = { "none", "direct", "iommu", "no-ats", "swiotlb" };
+
+	return sysfs_emit(buf, "%s\n", names[het_of(dev)->addressing]);
+}
+static DEVICE_ATTR_RO(addressing);
+
+static ssize_t uuid_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	struct het_device *hdev = het_of(dev);
+
+	guard(spinlock_irq)(&hdev->lock);
+	return sysfs_emit(buf, "%16phN\n", hdev->info.uuid);
+}
+static DEVICE_ATTR_RO(uuid);
 
 static ssize_t timeout_ms_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
@@ -97,6 +127,12 @@ static DEVICE_ATTR_WO(reset);
 
 static struct attribute *het_sysfs_attrs[] = {
 	&dev_attr_state.attr,
+	&dev_attr_addressing.attr,
+	&dev_attr_uuid.attr,
+	HET_POWER(idle_mw, idle_mw),
+	HET_POWER(busy_mw, busy_mw),
+	HET_POWER(pj_per_byte, pj_per_byte),
+	HET_POWER(power_measured, flags),
 	&dev_attr_timeout_ms.attr,
 	&dev_attr_buffer_limit.attr,
 	&dev_attr_reset.attr,
@@ -112,6 +148,7 @@ static struct attribute *het_sysfs_attrs[] = {
 	HET_NUMBER(interrupts, counters.interrupts),
 	HET_NUMBER(resets, counters.resets),
 	HET_NUMBER(bad_messages, counters.bad_messages),
+	HET_NUMBER(energy_uj, counters.energy_uj),
 	HET_NUMBER(resident_bytes, resident_bytes),
 	HET_NUMBER(huge_bytes, huge_bytes),
 	HET_NUMBER(evicted_bytes, evicted_bytes),

@@ -7,10 +7,12 @@
 
 #include <linux/tracepoint.h>
 
+#include "het_counters.h"
 #include "het_queue.h"
 
+/* The arguments are plain data, so that a BPF program needs none of the module's types. */
 DECLARE_EVENT_CLASS(het_job_class,
-		    TP_PROTO(const struct het_job *job),
+		    TP_PROTO(const struct het_job_record *job),
 		    TP_ARGS(job),
 		    TP_STRUCT__entry(__field(u32, minor)
 				     __field(int, submitter)
@@ -21,48 +23,49 @@ DECLARE_EVENT_CLASS(het_job_class,
 				     __field(u64, bytes)
 				     __field(u64, queued_ns)
 				     __field(u64, run_ns)
+				     __field(u64, energy_uj)
 				     __field(int, error)),
-		    TP_fast_assign(__entry->minor = job->hdev->minor;
+		    TP_fast_assign(__entry->minor = job->minor;
 				   __entry->submitter = job->pid;
-				   __entry->context = job->queue->ctx->id;
-				   __entry->queue = job->queue->id;
+				   __entry->context = job->context;
+				   __entry->queue = job->queue;
 				   __entry->op = job->op;
 				   __entry->seqno = job->seqno;
 				   __entry->bytes = job->bytes;
-				   __entry->queued_ns = max(job->issued_ns, job->submitted_ns) -
-							job->submitted_ns;
+				   __entry->queued_ns = job->queued_ns;
 				   __entry->run_ns = job->run_ns;
+				   __entry->energy_uj = job->energy_uj;
 				   __entry->error = job->error;),
-		    TP_printk("accel%u pid=%d context=%llu queue=%u seqno=%llu op=%u bytes=%llu queued_ns=%llu run_ns=%llu error=%d",
+		    TP_printk("accel%u pid=%d context=%llu queue=%u seqno=%llu op=%u bytes=%llu queued_ns=%llu run_ns=%llu energy_uj=%llu error=%d",
 			      __entry->minor, __entry->submitter, __entry->context, __entry->queue,
 			      __entry->seqno, __entry->op, __entry->bytes, __entry->queued_ns,
-			      __entry->run_ns, __entry->error));
+			      __entry->run_ns, __entry->energy_uj, __entry->error));
 
 /* The driver has accepted a job. Exactly one het_job_done follows. */
 DEFINE_EVENT(het_job_class, het_job_submit,
-	     TP_PROTO(const struct het_job *job),
+	     TP_PROTO(const struct het_job_record *job),
 	     TP_ARGS(job));
 
 /* The job has been handed to the device. */
 DEFINE_EVENT(het_job_class, het_job_issue,
-	     TP_PROTO(const struct het_job *job),
+	     TP_PROTO(const struct het_job_record *job),
 	     TP_ARGS(job));
 
 DEFINE_EVENT(het_job_class, het_job_done,
-	     TP_PROTO(const struct het_job *job),
+	     TP_PROTO(const struct het_job_record *job),
 	     TP_ARGS(job));
 
 /* The driver has mirrored a piece of a client's address space, or has failed to. */
 TRACE_EVENT(het_fault,
-	    TP_PROTO(const struct het_job *job, u64 bytes, bool write, int error),
-	    TP_ARGS(job, bytes, write, error),
+	    TP_PROTO(u32 minor, int submitter, u64 bytes, bool write, int error),
+	    TP_ARGS(minor, submitter, bytes, write, error),
 	    TP_STRUCT__entry(__field(u32, minor)
 			     __field(int, submitter)
 			     __field(u64, bytes)
 			     __field(bool, write)
 			     __field(int, error)),
-	    TP_fast_assign(__entry->minor = job->hdev->minor;
-			   __entry->submitter = job->pid;
+	    TP_fast_assign(__entry->minor = minor;
+			   __entry->submitter = submitter;
 			   __entry->bytes = bytes;
 			   __entry->write = write;
 			   __entry->error = error;),
@@ -70,20 +73,47 @@ TRACE_EVENT(het_fault,
 		      __entry->submitter, __entry->bytes, __entry->write, __entry->error));
 
 DECLARE_EVENT_CLASS(het_device_class,
-		    TP_PROTO(const struct het_device *hdev),
-		    TP_ARGS(hdev),
+		    TP_PROTO(u32 minor),
+		    TP_ARGS(minor),
 		    TP_STRUCT__entry(__field(u32, minor)),
-		    TP_fast_assign(__entry->minor = hdev->minor;),
+		    TP_fast_assign(__entry->minor = minor;),
 		    TP_printk("accel%u", __entry->minor));
 
 DEFINE_EVENT(het_device_class, het_irq,
-	     TP_PROTO(const struct het_device *hdev),
-	     TP_ARGS(hdev));
+	     TP_PROTO(u32 minor),
+	     TP_ARGS(minor));
 
 DEFINE_EVENT(het_device_class, het_reset,
-	     TP_PROTO(const struct het_device *hdev),
-	     TP_ARGS(hdev));
+	     TP_PROTO(u32 minor),
+	     TP_ARGS(minor));
 
+#endif
+
+#ifndef het_trace_job
+static inline struct het_job_record *het_job_record(const struct het_job *job,
+						    struct het_job_record *record)
+{
+	*record = (struct het_job_record){
+		.minor = job->hdev->minor,
+		.pid = job->pid,
+		.op = job->direction ?: job->op,
+		.error = job->error,
+		.context = job->queue->ctx->id,
+		.queue = job->queue->id,
+		.seqno = job->seqno,
+		.bytes = job->bytes,
+		.submitted_ns = job->submitted_ns,
+		.queued_ns = max(job->issued_ns, job->submitted_ns) - job->submitted_ns,
+		.run_ns = job->run_ns,
+		.energy_uj = job->energy_uj,
+	};
+	return record;
+}
+
+#define het_trace_job(event, job) do {							\
+	if (trace_het_job_##event##_enabled())						\
+		trace_het_job_##event(het_job_record(job, &(struct het_job_record){}));	\
+} while (0)
 #endif
 
 #undef TRACE_INCLUDE_PATH

@@ -87,7 +87,7 @@ static void het_uring_cancel(struct het_device *hdev, struct io_uring_cmd *cmd, 
 		het_uring_done(cmd, ECANCELED, 0, flags);
 }
 
-static struct het_job *het_uring_submit(struct drm_file *file, const void *sqe_cmd)
+static struct het_job *het_uring_submit(struct drm_file *file, const void *sqe_cmd, bool nowait)
 {
 	struct drm_het_submit __user *user;
 	struct drm_het_uring_submit where;
@@ -106,7 +106,7 @@ static struct het_job *het_uring_submit(struct drm_file *file, const void *sqe_c
 	user = u64_to_user_ptr(where.submit);
 	err = put_user(0, &user->seqno) ?:
 	      copy_struct_from_user(&args, sizeof(args), user, where.size) ?:
-	      het_submit(file, &args, &last);
+	      het_submit(file, &args, nowait, &last);
 	if (err)
 		return ERR_PTR(err);
 
@@ -143,7 +143,7 @@ int het_uring_cmd(struct io_uring_cmd *cmd, unsigned int issue_flags)
 	if (cmd->flags)
 		return -EINVAL;
 	if (cmd->cmd_op == DRM_HET_URING_SUBMIT)
-		job = het_uring_submit(file, cmd->sqe->cmd);
+		job = het_uring_submit(file, cmd->sqe->cmd, issue_flags & IO_URING_F_NONBLOCK);
 	else if (cmd->cmd_op == DRM_HET_URING_WAIT)
 		job = het_uring_wait(file, cmd->sqe->cmd);
 	else

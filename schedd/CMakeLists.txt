@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-add_library(het_schedd STATIC client.cpp credentials.cpp daemon.cpp device.cpp server.cpp driver.cpp
+add_library(het_schedd STATIC accel_nodes.cpp client.cpp credentials.cpp daemon.cpp device.cpp server.cpp driver.cpp
   frequencies.cpp log.cpp machine.cpp metrics.cpp monitor.cpp processes.cpp programs.cpp sensors.cpp
   tenant.cpp tenants.cpp)
 target_link_libraries(het_schedd PUBLIC het_board het_config het_energy het_policy het_probe)

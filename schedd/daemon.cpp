@@ -51,7 +51,7 @@ public:
         for (const Uuid &gpu : core::energy::nvml_gpus()) {
             machine_.add_gpu(gpu);
         }
-        status_ = {.snapshot = config, .activity = {.probe_attached = monitor_.attached()}};
+        status_ = {.snapshot = config, .activity = monitor_.first_activity()};
         // Last, so that whoever waits for the board to appear can connect, and has all its jobs
         // counted.
         writer_ = std::make_unique<board::Writer>(folder_lock_, status_.snapshot, status_.activity);

@@ -118,6 +118,9 @@ void Device::model_power(double filled, Seconds elapsed) {
     if (!model && profile) {
         model = profile->second.energy;
     }
+    if (!model) {
+        model = reported;
+    }
     if (!model && kind() != HET_DEVICE_GPU) { // a GPU's default goes by its size, which isn't known
         model = policy::default_energy(kind(), units());
     }

@@ -47,6 +47,7 @@ public:
     bool all_cores = true; ///< if it is cores: the machine has no other kind
     std::optional<core::Watts> budget;
     std::optional<policy::EnergyModel> configured;
+    std::optional<policy::EnergyModel> reported; ///< by het-devd, through an accel node
     std::optional<std::pair<std::uint64_t, board::MachineProfile>> profile;
 
 private:

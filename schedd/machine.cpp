@@ -5,6 +5,27 @@
 #include <ranges>
 
 namespace het::schedd {
+namespace {
+
+/// What programs are told of the nodes. A model that was never measured doesn't change, and they
+/// read it from the node themselves.
+std::map<std::string, std::array<double, 3>> measured_figures(const std::vector<AccelNode> &nodes) {
+    std::map<std::string, std::array<double, 3>> figures;
+    for (const auto &[name, uuid, model] : nodes) {
+        if (model && model->origin == HET_MEASURED) {
+            figures[name] = {model->idle.value, model->states.back().power.value,
+                             model->joules_per_byte};
+        }
+    }
+    return figures;
+}
+
+/// /proc/stat and RAPL already tell of the host's own cores.
+bool is_behind(const AccelNode &node, const Device &device) {
+    return !device.is_cores() && node.uuid == device.uuid();
+}
+
+} // namespace
 
 void Machine::configure(board::Config config) {
     config_ = std::move(config);
@@ -191,7 +212,18 @@ void Machine::account(Clock::time_point now) {
     started_ = false;
 }
 
+void Machine::take(const std::vector<AccelNode> &nodes) {
+    policy_changed_ = policy_changed_ || measured_figures(nodes) != measured_figures(nodes_);
+    nodes_ = nodes;
+    for (Device &device : devices_) {
+        const auto node = std::ranges::find_if(
+            nodes, [&](const AccelNode &each) { return is_behind(each, device); });
+        device.reported = node != nodes.end() ? node->energy : std::nullopt;
+    }
+}
+
 void Machine::take(const Readings &readings) {
+    take(readings.nodes);
     on_battery_ = readings.on_battery;
     celsius_ = readings.celsius;
     programs_.take(readings);
@@ -209,8 +241,21 @@ void Machine::take(const Readings &readings) {
 
 void Machine::observe(const Observation &observation, Clock::time_point now) {
     for (Device &device : devices_) {
-        if (const auto found = observation.find(device.name); found != observation.end()) {
-            device.take(found->second, now);
+        // On bare metal, programs reach one processor both by themselves and through a node.
+        std::set<std::string_view> names{device.name};
+        for (const AccelNode &node : nodes_) {
+            if (is_behind(node, device)) {
+                names.insert(node.name);
+            }
+        }
+        std::optional<Observed> sum;
+        for (const std::string_view name : names) {
+            if (const auto found = observation.find(name); found != observation.end()) {
+                sum = sum.value_or(Observed{}) + found->second;
+            }
+        }
+        if (sum) {
+            device.take(*sum, now);
         }
     }
 }
@@ -301,6 +346,12 @@ std::optional<board::Snapshot> Machine::take_policy() {
     policy_changed_ = false;
     board::Snapshot snapshot{policy::under_pressure(config_.weights, config_.saving, now),
                              config_.machine_idle, config_.devices};
+    for (const auto &[name, uuid, model] : nodes_) {
+        if (model && model->origin == HET_MEASURED &&
+            snapshot.devices.size() < board::max_devices && !snapshot.devices[name].energy) {
+            snapshot.devices[name].energy = model;
+        }
+    }
     for (const Device &device : devices_) {
         if (device.profile && snapshot.profiles.size() < board::max_profiles) {
             snapshot.profiles.insert(*device.profile);

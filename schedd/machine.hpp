@@ -59,6 +59,7 @@ private:
     Device *find_or_make(const board::Identity &identity, const Client &client);
     void give_name(Device &device, std::string_view wanted);
     void apply_config();
+    void take(const std::vector<AccelNode> &nodes);
     void enforce(pid_t pid);
     void describe_idle_clients(board::Usage &usage) const;
 
@@ -72,6 +73,7 @@ private:
 
     bool on_battery_ = false;
     std::optional<double> celsius_;
+    std::vector<AccelNode> nodes_;
     Clock::time_point accounted_ = Clock::now();
     bool policy_changed_ = false;
     double published_pressure_ = 0;

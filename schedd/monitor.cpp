@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "monitor.hpp"
 
+#include "base/sysfs.hpp"
 #include "base/text.hpp"
 #include "log.hpp"
 #include "sharing/program.hpp"
@@ -36,6 +37,7 @@ constexpr std::array fields{
     std::pair{"faults", &het_counts::faults},
     std::pair{"interrupts", &het_counts::interrupts},
     std::pair{"resets", &het_counts::resets},
+    std::pair{"energy_uj", &het_counts::energy_uj},
 };
 static_assert(fields.size() * sizeof(__u64) == offsetof(het_counts, queue_us),
               "a counter has no name");
@@ -73,13 +75,17 @@ void write_programs(const bpf::Probe &probe, const std::vector<board::ProgramUse
     }
 }
 
+bool driver_is_loaded() {
+    return core::read_value<std::string>("/sys/module/het/initstate") == "live";
+}
+
 bool in_first_pid_namespace() {
     constexpr ino_t first = 0xEFFFFFFC; // the kernel's PROC_PID_INIT_INO
     struct stat own{};
     return stat("/proc/self/ns/pid", &own) == 0 && own.st_ino == first;
 }
 
-/// The kernel requires CAP_SYS_ADMIN to attach to uprobes and modules. Nothing else here needs it.
+/// The kernel requires CAP_SYS_ADMIN to attach to uprobes. Nothing else here needs it.
 void drop_admin() {
     __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
     std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
@@ -144,8 +150,12 @@ Monitor::Monitor(bool attach, bool pins) {
         }
     };
     if (attach) {
-        if (std::error_code ignored; std::filesystem::exists("/sys/module/het", ignored)) {
-            attempt("het.ko", [&] { probe_.attach_driver(); });
+        tried_driver_ = driver_is_loaded();
+        if (tried_driver_) {
+            attempt("het.ko", [&] {
+                probe_.attach_driver();
+                driver_attached_ = true;
+            });
         }
         // The daemon's own. It never opens a file that a client names.
         const auto libhet = board::library_of(reinterpret_cast<void *>(&het_version));
@@ -165,6 +175,7 @@ Monitor::Monitor(bool attach, bool pins) {
                       : "going on without BPF counters, from what programs report: " + failed);
     }
     drop_admin();
+    first_activity_ = {.probe_attached = attached_, .driver_attached = driver_attached_};
     if (attached_) {
         thread_ = std::jthread([this](const std::stop_token &stop) { work(stop); });
     }
@@ -182,12 +193,27 @@ void Monitor::publish(const std::vector<board::ProgramUse> &programs) {
     }
 }
 
+void Monitor::attach_late_driver() {
+    if (tried_driver_ || !driver_is_loaded()) {
+        return;
+    }
+    tried_driver_ = true;
+    try {
+        probe_.attach_driver();
+        driver_attached_ = true;
+        log(Level::info, "BPF counters watch het.ko");
+    } catch (const std::system_error &error) {
+        log(Level::warning, fmt::format("going on without het.ko ({})", error.what()));
+    }
+}
+
 void Monitor::work(const std::stop_token &stop) {
     // The maps have the pids of the first namespace, and clients' credentials those of this one.
     const bool same_pids = in_first_pid_namespace();
     std::condition_variable_any stopping;
     Totals all;
     for (core::Seconds busy_before{}; !stop.stop_requested();) {
+        attach_late_driver();
         const auto now = core::Clock::now();
         all.driver = probe_.devices();
         all.engines = probe_.engines();
@@ -198,7 +224,7 @@ void Monitor::work(const std::stop_token &stop) {
         if (same_pids && std::exchange(busy_before, busy) != busy) {
             all.processes = probe_.processes();
         }
-        Reading reading{now, {true, name_counters(all)}, observation_of(all)};
+        Reading reading{now, {true, driver_attached_, name_counters(all)}, observation_of(all)};
         std::unique_lock lock(mutex_);
         latest_ = std::move(reading);
         const auto programs = std::exchange(programs_, {});

@@ -37,7 +37,8 @@ public:
     /// pinned. The calling thread then gives up CAP_SYS_ADMIN, so it should be the only one yet.
     Monitor(bool attach, bool pins);
 
-    [[nodiscard]] bool attached() const { return attached_; }
+    /// What was attached at the start. het.ko's tracepoints follow once the module is loaded.
+    [[nodiscard]] core::board::Activity first_activity() const { return first_activity_; }
     /// Returns the new reading, if any; there is one a second. A thread of its own reads the maps,
     /// which may be large.
     std::optional<Reading> take();
@@ -45,10 +46,15 @@ public:
     void publish(const std::vector<core::board::ProgramUse> &programs);
 
 private:
+    void attach_late_driver();
     void work(const std::stop_token &stop);
 
     bpf::Probe probe_;
     bool attached_ = false;
+    core::board::Activity first_activity_;
+    // Once the thread runs, only it uses these two.
+    bool tried_driver_ = false;
+    bool driver_attached_ = false;
     std::mutex mutex_; ///< protects the next two
     std::optional<Reading> latest_;
     std::vector<core::board::ProgramUse> programs_;

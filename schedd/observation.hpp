@@ -17,6 +17,14 @@ struct Observed {
     core::Seconds busy{};
     /// Of that, each process's. Where it is empty, the clients' own reports serve.
     std::map<pid_t, core::Seconds> processes;
+
+    friend Observed operator+(Observed sum, const Observed &more) {
+        sum.busy += more.busy;
+        for (const auto &[pid, time] : more.processes) {
+            sum.processes[pid] += time;
+        }
+        return sum;
+    }
 };
 
 /// By the device's name.

@@ -177,6 +177,7 @@ void Sensors::work() {
             scanned = now;
             readings.on_battery = on_battery(root_);
             readings.celsius = hottest(root_);
+            readings.nodes = read_accel_nodes(root_);
             readings.processes = read_process_times(list.listed);
             read_cores(list.clients, readings);
         }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "accel_nodes.hpp"
 #include "device/energy/counter.hpp"
 #include "processes.hpp"
 
@@ -14,9 +15,6 @@
 #include <thread>
 
 namespace het::schedd {
-
-/// All zero: the host's cores.
-using Uuid = std::array<std::uint8_t, 16>;
 
 struct Watchlist {
     std::map<Uuid, bool> counters; ///< energy counters, and whether each has a budget
@@ -45,6 +43,7 @@ struct Readings {
     bool on_battery = false;
     std::optional<double> celsius;
     double foreign_cores = 0; ///< that processes other than the clients keep busy
+    std::vector<AccelNode> nodes;
     std::map<Uuid, Window> windows;
     std::map<pid_t, ProcessTime> processes; ///< of those that are listed
     core::Watts core_power;                 ///< of each busy core

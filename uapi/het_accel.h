@@ -21,6 +21,9 @@ extern "C" {
 #define DRM_HET_MAX_BO_SIZE	(256U << 20)
 /* Of one device. Past that, open() fails with ENOSPC. */
 #define DRM_HET_MAX_CONTEXTS	512
+/* Of one user on one device. Past either, ENOSPC. */
+#define DRM_HET_MAX_USER_CONTEXTS	384
+#define DRM_HET_MAX_USER_REGISTERED	4096
 /* Of one context. */
 #define DRM_HET_MAX_QUEUES	16
 #define DRM_HET_MAX_PENDING	2048
@@ -33,6 +36,27 @@ extern "C" {
 #define DRM_HET_FEATURE_OPENCL_C	0x4U
 #define DRM_HET_FEATURE_CUDA		0x8U
 #define DRM_HET_FEATURE_FLOAT64		0x10U
+/* It takes DRM_HET_OP_REGISTER and DRM_HET_OP_BLIT. */
+#define DRM_HET_FEATURE_REGISTER	0x20U
+/* Its built-ins compute on registered memories. */
+#define DRM_HET_FEATURE_IN_PLACE	0x40U
+
+/* The figures were fitted to an energy counter. Otherwise they are modelled. */
+#define DRM_HET_POWER_MEASURED		0x1U
+
+/**
+ * struct drm_het_power - A device's energy model. All zero: it has reported none.
+ * @idle_mw: Its power at rest.
+ * @busy_mw: Its power at work, with @idle_mw included.
+ * @pj_per_byte: The energy of copying to or from it.
+ * @flags: DRM_HET_POWER_*.
+ */
+struct drm_het_power {
+	__u32 idle_mw;
+	__u32 busy_mw;
+	__u32 pj_per_byte;
+	__u32 flags;
+};
 
 /**
  * enum drm_het_state - Whether a device takes jobs.
@@ -57,7 +81,9 @@ enum drm_het_state {
  * @description: Out: text that ends in a zero.
  * @features: Out: DRM_HET_FEATURE_*. A job that needs another is refused with EOPNOTSUPP.
  * @state: Out: an &enum drm_het_state.
- * @buffer_limit: Out: the bytes of GEM buffers that one context may have made. Past it, EDQUOT.
+ * @buffer_limit: Out: the bytes of GEM buffers that one context may have made, and of memory that
+ *	one user may have registered. Past it, EDQUOT.
+ * @power: Out: the latest energy model.
  */
 struct drm_het_info {
 	__u32 flags;
@@ -70,6 +96,7 @@ struct drm_het_info {
 	__u32 features;
 	__u32 state;
 	__u64 buffer_limit;
+	struct drm_het_power power;
 };
 
 /* The IOMMU lets the device read the buffer but not write to it. The CPU may do both. */
@@ -151,6 +178,7 @@ struct drm_het_submit {
  * @error: Out: zero, or the positive errno that the job failed with.
  * @run_ns: Out: how long it ran on the device.
  * @text: Out: why it failed. Ends in a zero.
+ * @energy_uj: Out: what it added to the device's idle energy, by &struct drm_het_power.
  */
 struct drm_het_wait {
 	struct drm_het_point job;
@@ -159,6 +187,7 @@ struct drm_het_wait {
 	__u32 error;
 	__u64 run_ns;
 	char text[1024];
+	__u64 energy_uj;
 };
 
 /**
@@ -250,8 +279,9 @@ struct drm_het_event {
  *
  * Each gives one CQE. Its result is zero, or the negative errno of the refusal or of the first job
  * that failed. With IORING_SETUP_CQE32, big_cqe[0] is how many nanoseconds the jobs ran. Closing
- * the ring ends the wait, not the jobs. The first batch with a plain pointer in an address space
- * may be refused with EINTR, as the ioctl may, and can then be submitted again.
+ * the ring ends the wait, not the jobs. A batch that has to pin or check registered pages is
+ * deferred, and later SQEs pass it unless they are linked to it. A deferred batch may be refused
+ * with EINTR, as the ioctl may, and can then be submitted again.
  */
 enum drm_het_uring_op {
 	DRM_HET_URING_SUBMIT = 1,

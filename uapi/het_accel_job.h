@@ -80,6 +80,45 @@ struct drm_het_alloc {
 };
 
 /**
+ * struct drm_het_register - Makes a memory whose elements are a dense matrix of the caller's own.
+ * @memory: As in &struct drm_het_alloc.
+ * @type: An &enum drm_het_type.
+ * @element_size: In bytes.
+ * @rows: How many rows.
+ * @cols: How many columns.
+ * @address: Of the first element, in anonymous or shared memory that is writable, or EFAULT.
+ *
+ * The pages are pinned at submission, and the device has them until a free of the memory has ended.
+ * If the address comes to mean other pages, as after munmap() or MADV_DONTNEED, any job but a free
+ * that names the memory is refused with EFAULT. With DRM_HET_FEATURE_IN_PLACE it may be an argument
+ * of a built-in. It is never one of a program.
+ */
+struct drm_het_register {
+	__u64 memory;
+	__u32 type;
+	__u32 element_size;
+	__u64 rows;
+	__u64 cols;
+	__u64 address;
+};
+
+/**
+ * struct drm_het_blit - Copies a rectangle from one memory to another with the same element size.
+ * @from: The source's number.
+ * @to: The target's.
+ * @rect: What to copy, in the source. Not empty.
+ * @to_row: Where it starts in the target.
+ * @to_col: Likewise.
+ */
+struct drm_het_blit {
+	__u64 from;
+	__u64 to;
+	struct drm_het_rect rect;
+	__u64 to_row;
+	__u64 to_col;
+};
+
+/**
  * struct drm_het_free - Frees a memory. Closing the file frees them all.
  * @memory: Its number.
  */
@@ -216,6 +255,8 @@ struct drm_het_unload {
  * @DRM_HET_OP_FREE: &struct drm_het_free.
  * @DRM_HET_OP_LOAD: &struct drm_het_load.
  * @DRM_HET_OP_UNLOAD: &struct drm_het_unload.
+ * @DRM_HET_OP_REGISTER: &struct drm_het_register.
+ * @DRM_HET_OP_BLIT: &struct drm_het_blit.
  */
 enum drm_het_op {
 	DRM_HET_OP_NOP,
@@ -226,6 +267,8 @@ enum drm_het_op {
 	DRM_HET_OP_FREE,
 	DRM_HET_OP_LOAD,
 	DRM_HET_OP_UNLOAD,
+	DRM_HET_OP_REGISTER,
+	DRM_HET_OP_BLIT,
 };
 
 /**

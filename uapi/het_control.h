@@ -71,8 +71,20 @@ struct het_control_copy {
 	__u64 data_pitch;
 };
 
+/**
+ * struct het_control_pages - Opens the pages of a HET_OP_REGISTER, as the ioctl's result.
+ * @id: The command's. ENOENT if it is no longer in flight.
+ *
+ * The descriptor is for one shared mmap(). Once the memory has been freed, or the server dropped,
+ * every page of that mapping is one scratch page, so that a kernel which still runs does no harm.
+ */
+struct het_control_pages {
+	__u64 id;
+};
+
 #define HET_CONTROL_ATTACH	_IOWR('h', 0xc0, struct het_control_attach)
 #define HET_CONTROL_REMOVE	_IOW('h', 0xc1, struct het_control_remove)
 #define HET_CONTROL_COPY	_IOW('h', 0xc2, struct het_control_copy)
+#define HET_CONTROL_PAGES	_IOW('h', 0xc3, struct het_control_pages)
 
 #endif

@@ -24,6 +24,7 @@
  * @faults: Pieces of shared memory that het.ko has mirrored.
  * @interrupts: Of the device.
  * @resets: Of the device.
+ * @energy_uj: What an accel device has reported for launches and copies, above its idle power.
  * @queue_us: Launches, by their wait from being ready until they ran.
  * @run_us: Launches, by their run time.
  */
@@ -40,8 +41,39 @@ struct het_counts {
 	__u64 faults;
 	__u64 interrupts;
 	__u64 resets;
+	__u64 energy_uj;
 	__u64 queue_us[HET_BUCKETS];
 	__u64 run_us[HET_BUCKETS];
+};
+
+/**
+ * struct het_job_record - The one argument of het.ko's tracepoints for jobs points to this.
+ * @minor: The N of accelN.
+ * @pid: The process that submitted the job.
+ * @op: An &enum het_op.
+ * @error: Zero, or the positive errno that it failed with.
+ * @context: The id of its context.
+ * @queue: The number of its queue.
+ * @seqno: Its place there.
+ * @bytes: What a copy moves.
+ * @submitted_ns: When the driver accepted it, on CLOCK_MONOTONIC.
+ * @queued_ns: From then until the device got it.
+ * @run_ns: The device time that it has taken.
+ * @energy_uj: The energy that the device has reported for it.
+ */
+struct het_job_record {
+	__u32 minor;
+	__s32 pid;
+	__u32 op;
+	__s32 error;
+	__u64 context;
+	__u64 queue;
+	__u64 seqno;
+	__u64 bytes;
+	__u64 submitted_ns;
+	__u64 queued_ns;
+	__u64 run_ns;
+	__u64 energy_uj;
 };
 
 /* het.ko's tracepoints count the same work. */

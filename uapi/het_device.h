@@ -10,6 +10,10 @@
  * - On PCI, at the DMA address in the command, if HET_COMMAND_FAULTS is clear.
  * - On PCI, piece by piece, if it is set: HET_MSG_FAULT, HET_OP_MAP, copy, HET_MSG_RELEASE.
  * - On the local transport, where it is always set, with het_control.h's HET_CONTROL_COPY.
+ *
+ * Window 0 of a HET_OP_REGISTER is the memory's whole pages, and the device keeps it past the
+ * reply, until it has freed the memory. On PCI its addresses come in answer to faults, and stay
+ * valid when they are released. A local server maps it with HET_CONTROL_PAGES.
  */
 #ifndef _HET_DEVICE_H
 #define _HET_DEVICE_H
@@ -22,7 +26,7 @@
 #define HET_MAX_MESSAGE_SIZE	2048
 /* Commands that the driver may have sent and not yet had a reply to. */
 #define HET_MAX_IN_FLIGHT	256
-/* The most that one HET_OP_MAP maps. */
+/* The most that one HET_OP_MAP maps, except for a HET_OP_REGISTER. */
 #define HET_MAX_MAP_SIZE	(4U << 20)
 
 /* The device understands HET_COMMAND_FAULTS and pointer arguments. */
@@ -33,6 +37,12 @@
 #define HET_FEATURE_OPENCL_C	0x4U
 #define HET_FEATURE_CUDA	0x8U
 #define HET_FEATURE_FLOAT64	0x10U
+/* It takes HET_OP_REGISTER and HET_OP_BLIT. */
+#define HET_FEATURE_REGISTER	0x20U
+/* Its built-ins compute on registered memories. */
+#define HET_FEATURE_IN_PLACE	0x40U
+/* It understands &het_cmd_map.more and &het_cmd_map.flags. */
+#define HET_FEATURE_SEGMENTS	0x80U
 
 /*
  * On PCI: a virtio block device of this class, with a virtqueue for each direction. A buffer holds
@@ -70,16 +80,19 @@ struct het_pci_config {
  * @HET_OP_DOWNLOAD: &struct het_cmd_copy, from the device.
  * @HET_OP_LAUNCH: &struct het_cmd_launch.
  * @HET_OP_ALLOC: &struct het_cmd_alloc.
- * @HET_OP_FREE: &struct het_cmd_free.
+ * @HET_OP_FREE: &struct het_cmd_free. The reply says that a registered memory's pages are unused.
  * @HET_OP_CLOSE: Frees all that the context holds, after its earlier commands on every queue.
  * @HET_OP_LOAD: &struct het_cmd_load.
  * @HET_OP_UNLOAD: &struct het_cmd_unload.
  * @HET_OP_MAP: A notice, with &struct het_cmd_map: answers the fault of the command with this id.
  * @HET_OP_CANCEL: A notice: end the command with this id as soon as can be, started or not, held or
- *	not. Its reply follows, with ECANCELED unless it finished. Without one, the device is reset.
+ *	not. Its reply follows, with ECANCELED unless it finished. Without one, or progress,
+ *	the device is reset.
  * @HET_OP_HOLD: A notice: start no further slice of a launch of this context and queue. The hold
  *	ends with HET_OP_RESUME, or once the device has no command of that queue.
  * @HET_OP_RESUME: A notice: ends a hold.
+ * @HET_OP_REGISTER: &struct het_cmd_register. If it fails, the device has let go of the pages.
+ * @HET_OP_BLIT: &struct het_cmd_blit.
  *
  * A notice takes effect at once, gets no reply and doesn't count as in flight. One about a command
  * or a queue that the device doesn't have, or of another epoch, is ignored.
@@ -98,10 +111,14 @@ enum het_op {
 	HET_OP_CANCEL,
 	HET_OP_HOLD,
 	HET_OP_RESUME,
+	HET_OP_REGISTER,
+	HET_OP_BLIT,
 };
 
 /* The command's windows have no DMA address. */
 #define HET_COMMAND_FAULTS	0x1U
+/* A free that must fail with ENOENT unless the memory is a registered one. */
+#define HET_COMMAND_REGISTERED	0x2U
 
 /**
  * struct het_command - The start of every command. Each but a notice gets exactly one reply.
@@ -112,6 +129,7 @@ enum het_op {
  * @op: An &enum het_op.
  * @size: Of the whole command, a multiple of 8.
  * @flags: HET_COMMAND_*.
+ * @user: Equal for the open contexts of one user. Zero: unknown.
  */
 struct het_command {
 	__le64 epoch;
@@ -120,7 +138,8 @@ struct het_command {
 	__le32 queue;
 	__le32 op;
 	__le32 size;
-	__le32 flags;
+	__le16 flags;
+	__le16 user;
 };
 
 /**
@@ -130,6 +149,8 @@ struct het_command {
  * @HET_MSG_PROGRESS: &struct het_msg_progress.
  * @HET_MSG_FAULT: &struct het_msg_fault.
  * @HET_MSG_RELEASE: &struct het_msg_release.
+ * @HET_MSG_POWER: &struct het_msg_power.
+ * @HET_MSG_ENERGY: &struct het_msg_energy.
  */
 enum het_message_kind {
 	HET_MSG_HELLO,
@@ -137,6 +158,8 @@ enum het_message_kind {
 	HET_MSG_PROGRESS,
 	HET_MSG_FAULT,
 	HET_MSG_RELEASE,
+	HET_MSG_POWER,
+	HET_MSG_ENERGY,
 };
 
 /**
@@ -213,7 +236,7 @@ struct het_msg_progress {
  * @window: Which of its windows.
  * @access: HET_ACCESS_READ or HET_ACCESS_WRITE.
  * @offset: Bytes from the start of the window.
- * @size: How many, all inside the window.
+ * @size: How many, all inside the window. Zero asks for no piece; see HET_MAP_BOUNCED.
  */
 struct het_msg_fault {
 	struct het_message head;
@@ -232,6 +255,37 @@ struct het_msg_fault {
 struct het_msg_release {
 	struct het_message head;
 	__le64 id;
+};
+
+/* The figures were fitted to an energy counter. */
+#define HET_POWER_MEASURED	0x1U
+
+/**
+ * struct het_msg_power - The device's energy model, after the hello and whenever it changes.
+ * @head: The start of the message.
+ * @idle_mw: As in &struct drm_het_power.
+ * @busy_mw: Likewise.
+ * @pj_per_byte: Likewise.
+ * @flags: HET_POWER_*.
+ */
+struct het_msg_power {
+	struct het_message head;
+	__le32 idle_mw;
+	__le32 busy_mw;
+	__le32 pj_per_byte;
+	__le32 flags;
+};
+
+/**
+ * struct het_msg_energy - What a command has added to the device's idle energy, before its reply.
+ * @head: The start of the message.
+ * @id: The command's.
+ * @energy_uj: In all.
+ */
+struct het_msg_energy {
+	struct het_message head;
+	__le64 id;
+	__le64 energy_uj;
 };
 
 #endif

@@ -36,6 +36,34 @@ struct het_cmd_alloc {
 };
 
 /**
+ * struct het_cmd_register - Makes a memory whose elements are in the driver's pages.
+ * @alloc: Its number and shape.
+ * @offset: Bytes from the start of window 0 to the first element.
+ * @size: Of that window.
+ */
+struct het_cmd_register {
+	struct het_cmd_alloc alloc;
+	__le64 offset;
+	__le64 size;
+};
+
+/**
+ * struct het_cmd_blit - Copies a rectangle from one memory to another.
+ * @from: The source's number.
+ * @to: The target's.
+ * @rect: What to copy, in the source.
+ * @to_row: Where it starts in the target.
+ * @to_col: Likewise.
+ */
+struct het_cmd_blit {
+	__le64 from;
+	__le64 to;
+	struct het_cmd_rect rect;
+	__le64 to_row;
+	__le64 to_col;
+};
+
+/**
  * struct het_cmd_free - Frees a memory.
  * @memory: Its number.
  */
@@ -65,7 +93,8 @@ struct het_cmd_copy {
  * enum het_cmd_arg_kind - What an argument's value is.
  * @HET_CMD_ARG_SCALAR: The scalar's bits.
  * @HET_CMD_ARG_MEMORY: The number of a memory.
- * @HET_CMD_ARG_POINTER: Zero. The matrix is in the argument's window, from its start.
+ * @HET_CMD_ARG_POINTER: The client's address, which only tells whether two arguments overlap; or
+ *	zero. The matrix is in the argument's window, from its start.
  * @HET_CMD_ARG_LOCAL: How many bytes of scratch memory each work-group gets.
  * @HET_CMD_ARG_DATA: Bytes from the start of the command to a scalar of any size.
  */
@@ -158,18 +187,36 @@ struct het_cmd_unload {
 };
 
 /**
+ * struct het_cmd_segment - Bytes that lie together in the device's address space.
+ * @address: The DMA address of the first.
+ * @size: How many.
+ */
+struct het_cmd_segment {
+	__le64 address;
+	__le64 size;
+};
+
+/*
+ * The piece is a bounce buffer that will be written. The driver copies it to the window at the
+ * command's next fault, so the device must send one, for no bytes if need be, and await the answer.
+ */
+#define HET_MAP_BOUNCED		0x1U
+
+/**
  * struct het_cmd_map - Lends the device a piece of a window, for one copy and nothing else: the
  * owner's munmap() and the kernel's paging wait until it is released.
  * @address: The DMA address of the first byte that the fault asked for.
  * @size: How many bytes from there: at least one, and maybe fewer than were asked for.
  * @error: If not zero, nothing is mapped, and the command should fail with this errno.
- * @pad: Zero.
+ * @more: How many of &struct het_cmd_segment follow, with the bytes after the first @size.
+ * @flags: HET_MAP_*.
  */
 struct het_cmd_map {
 	__le64 address;
 	__le64 size;
 	__le32 error;
-	__le32 pad;
+	__le16 more;
+	__le16 flags;
 };
 
 #endif

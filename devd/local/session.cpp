@@ -3,6 +3,7 @@
 
 #include "dispatcher.hpp"
 #include "het_control.h"
+#include "reaper.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -27,6 +28,7 @@ public:
         name.copy(attach.name, sizeof attach.name - 1);
         checked(ioctl(control_.get(), HET_CONTROL_ATTACH, &attach),
                 fmt::format("can't serve {}", name).c_str());
+        dispatcher_.report_power();
     }
 
     /// Returns the errno with which the driver dropped the server.
@@ -67,6 +69,17 @@ public:
                                                    : "the job can't write the caller's memory");
     }
 
+    /// The driver itself takes the pages away when it drops the server.
+    std::shared_ptr<ClientPages> map_client_pages(const het_command &command, std::uint64_t size,
+                                                  Budget &extents, Faults & /*faults*/) override {
+        const het_control_pages request{command.id};
+        const Descriptor file(checked(ioctl(control_.get(), HET_CONTROL_PAGES, &request),
+                                      "can't open the caller's pages"));
+        auto pages = std::make_shared<ClientPages>(size, extents.take(2));
+        pages->map(0, size, file.get(), 0);
+        return pages;
+    }
+
 private:
     Descriptor control_ = open_control();
     Dispatcher dispatcher_;
@@ -77,11 +90,13 @@ private:
 std::function<void()> attach(Processor &processor, const het_msg_hello &hello,
                              const std::string &name) {
     return [&processor, hello, name,
-            epoch = std::make_shared<std::optional<Epoch>>(std::in_place, processor, hello, name)] {
-        while ((*epoch)->serve() == ECONNRESET) {
-            epoch->emplace(processor, hello, name);
+            epoch = std::make_shared<Epoch>(processor, hello, name)]() mutable {
+        Reaper reaper;
+        while (epoch->serve() == ECONNRESET) {
+            reaper.destroy(std::move(epoch));
+            epoch = std::make_shared<Epoch>(processor, hello, name);
         }
-        *epoch = std::nullopt;
+        epoch.reset();
     };
 }
 

@@ -14,6 +14,7 @@ namespace het::devd {
 namespace {
 
 using namespace std::chrono_literals;
+using core::policy::Direction;
 
 constexpr std::uint64_t usual_group = 256;
 
@@ -70,16 +71,9 @@ InProcessRunner::Compiled &InProcessRunner::compiled(Id program) {
     return programs_.at(program);
 }
 
-template <class Issue>
-core::Seconds InProcessRunner::on_queue(std::mutex &queue, const Issue &issue) {
+template <class Body> auto InProcessRunner::noting_loss(const Body &body) {
     try {
-        const std::scoped_lock lock(queue);
-        const std::shared_ptr<core::Fence> fence = issue();
-        for (;;) {
-            if (const auto time = fence->wait(1s)) {
-                return *time;
-            }
-        }
+        return body();
     } catch (const Error &error) {
         if (error.code() == ENODEV) {
             lost_ = true;
@@ -88,9 +82,48 @@ core::Seconds InProcessRunner::on_queue(std::mutex &queue, const Issue &issue) {
     }
 }
 
+/// For a part of a launch after which memory may have changed.
+template <class Body> auto InProcessRunner::launching(const Body &body) {
+    try {
+        return noting_loss(body);
+    } catch (const core::LaunchRefused &) {
+        throw;
+    } catch (const Error &error) {
+        throw as_partial_failure(error);
+    }
+}
+
+void InProcessRunner::transfer(Direction direction, const core::Copy &copy) {
+    if (copy.rect.empty()) {
+        return;
+    }
+    const bool up = direction == Direction::upload;
+    noting_loss([&] {
+        const std::scoped_lock lock(up ? uploads_ : downloads_);
+        const auto fence = up ? discrete_->upload(copy, {}) : discrete_->download(copy, {});
+        while (!fence->wait(1s)) {
+        }
+    });
+}
+
 void InProcessRunner::attach(Id matrix, const Shape &shape, Pages &pages, bool /*all_zero*/) {
     const std::scoped_lock lock(mutex_);
     matrices_.try_emplace(matrix, shape, pages.bytes().data());
+}
+
+void InProcessRunner::attach_registered(Id matrix, const Shape &shape, std::span<std::byte> pages,
+                                        std::size_t offset) {
+    auto pin = discrete_ != nullptr ? discrete_->pin(pages) : nullptr;
+    const std::scoped_lock lock(mutex_);
+    matrices_.try_emplace(matrix, shape, &pages[offset]).first->second.pin = std::move(pin);
+}
+
+void InProcessRunner::copy_directly(Direction direction, Id on_device, const Rect &rect,
+                                    Id registered, const Rect &its_rect) {
+    const Copies &theirs = copies(registered);
+    core::Memory host(theirs.host.shape(), theirs.host.address({}));
+    host.place({rect.row - its_rect.row, rect.col - its_rect.col});
+    transfer(direction, {copies(on_device).device.get(), &host, rect, theirs.pin.get()});
 }
 
 void InProcessRunner::drop(Id id) noexcept {
@@ -118,18 +151,12 @@ void InProcessRunner::unload(Id matrix) { copies(matrix).device.reset(); }
 
 void InProcessRunner::push(Id matrix, const Rect &rect, const WaitContext & /*wait_context*/) {
     const Copies &both = copies(matrix);
-    if (!rect.empty()) {
-        const core::Copy copy{both.device.get(), &both.host, rect};
-        on_queue(uploads_, [&] { return discrete_->upload(copy, {}); });
-    }
+    transfer(Direction::upload, {both.device.get(), &both.host, rect});
 }
 
 void InProcessRunner::pull(Id matrix, const Rect &rect, const WaitContext & /*wait_context*/) {
     const Copies &both = copies(matrix);
-    if (!rect.empty()) {
-        const core::Copy copy{both.device.get(), &both.host, rect};
-        on_queue(downloads_, [&] { return discrete_->download(copy, {}); });
-    }
+    transfer(Direction::download, {both.device.get(), &both.host, rect});
 }
 
 void InProcessRunner::compile_cuda(Compiled &made, core::Extent group) {
@@ -184,37 +211,61 @@ core::Slice InProcessRunner::resolve_range(const Call &call, const WaitContext &
     return bind(call).desc().slice;
 }
 
-core::Seconds InProcessRunner::run(const Call &call, const WaitContext & /*wait_context*/) {
-    const BoundCall bound = bind(call);
-    const core::JobDesc &task = bound.desc();
+std::unique_ptr<InProcessRunner::Started> InProcessRunner::prepare(const Call &call) {
+    auto made = std::make_unique<Started>(bind(call));
+    const core::JobDesc &task = made->bound.desc();
     if (task.slice.items() == 0) {
-        return {};
+        return made;
     }
-    std::vector<core::Binding> bindings;
     for (const core::Arg &arg : task.args) {
-        const std::size_t index = bindings.size();
-        core::Binding &binding = bindings.emplace_back(bound.binding(index));
+        const std::size_t index = made->bindings.size();
+        core::Binding &binding = made->bindings.emplace_back(made->bound.binding(index));
         if (arg.buffer) {
             Copies &both = copies(call.all.at(index).value);
             binding.memory = discrete_ != nullptr ? both.device.get() : &both.host;
         }
     }
-    const core::Launch launch{task.kernel.get(), task.slice, bindings};
-    core::Program &program = program_of(call, task);
-    program.validate(launch);
-    try {
-        if (discrete_ != nullptr) {
-            return on_queue(launches_, [&] { return discrete_->launch(program, launch, {}); });
+    made->launch = {task.kernel.get(), task.slice, made->bindings};
+    made->program = &program_of(call, task);
+    made->program->validate(made->launch);
+    return made;
+}
+
+std::unique_ptr<InProcessRunner::Started> InProcessRunner::start(const Call &call) {
+    auto started = prepare(call);
+    if (started->program != nullptr) {
+        started->fence = launching([&] {
+            const std::scoped_lock lock(launches_);
+            return discrete_->launch(*started->program, started->launch, {});
+        });
+    }
+    return started;
+}
+
+std::optional<core::Seconds> InProcessRunner::wait(Started &started,
+                                                   std::chrono::nanoseconds patience) {
+    return started.fence ? launching([&] { return started.fence->wait(patience); })
+                         : core::Seconds{};
+}
+
+core::Seconds InProcessRunner::run(const Call &call, const WaitContext & /*wait_context*/) {
+    if (discrete_ != nullptr) {
+        for (const auto started = start(call);;) {
+            if (const auto time = wait(*started, 1s)) {
+                return *time;
+            }
         }
+    }
+    const auto prepared = prepare(call);
+    if (prepared->program == nullptr) {
+        return {};
+    }
+    return launching([&] {
         core::cpu::PoolTeam team(pool_, 1);
         const auto start = core::Clock::now();
-        static_cast<core::HostProgram &>(program).run(launch, team);
-        return core::Clock::now() - start;
-    } catch (const core::LaunchRefused &) {
-        throw;
-    } catch (const Error &error) {
-        throw as_partial_failure(error);
-    }
+        static_cast<core::HostProgram *>(prepared->program)->run(prepared->launch, team);
+        return core::Seconds(core::Clock::now() - start);
+    });
 }
 
 } // namespace het::devd

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engines/cpu/pool.hpp"
+#include "policy/profile.hpp"
 #include "run/runner.hpp"
 
 #include <map>
@@ -11,12 +12,34 @@ namespace het::devd {
 /// Runs kernels in this process, where nothing can stop one that has started.
 class InProcessRunner final : public Runner {
 public:
+    /// A launch that is on a discrete device's queue.
+    struct Started {
+        explicit Started(BoundCall call) : bound(std::move(call)) {}
+
+        BoundCall bound;
+        std::vector<core::Binding> bindings;
+        core::Launch launch;
+        core::Program *program = nullptr;
+        std::shared_ptr<core::Fence> fence;
+    };
+
     /// Opens the device.
     explicit InProcessRunner(std::unique_ptr<core::Device> device);
 
     [[nodiscard]] const core::Device &device() const { return *device_; }
     /// Null if it computes in the host's memory.
     [[nodiscard]] core::DiscreteDevice *discrete() const { return discrete_; }
+
+    /// For a matrix at `offset` in a client's `pages`, which a discrete device pins if it can.
+    void attach_registered(Id matrix, const Shape &shape, std::span<std::byte> pages,
+                           std::size_t offset);
+    /// Between the device's copy of one matrix and a registered one.
+    void copy_directly(core::policy::Direction direction, Id on_device, const Rect &rect,
+                       Id registered, const Rect &its_rect);
+
+    /// run() in two halves, for a discrete device. Launches run in the order of their start().
+    std::unique_ptr<Started> start(const Call &call);
+    std::optional<core::Seconds> wait(Started &started, std::chrono::nanoseconds patience);
 
     void attach(Id matrix, const Shape &shape, Pages &pages, bool all_zero) override;
     void drop(Id id) noexcept override;
@@ -35,6 +58,7 @@ private:
 
         core::Memory host;
         std::unique_ptr<core::Memory> device;
+        std::shared_ptr<void> pin;
     };
     /// What a program is compiled for: a work-group, the kinds of its parameters, and the
     /// fingerprint of its variant.
@@ -49,7 +73,11 @@ private:
     void compile_cuda(Compiled &made, core::Extent group);
     BoundCall bind(const Call &call);
     core::Program &program_of(const Call &call, const core::JobDesc &task);
-    template <class Issue> core::Seconds on_queue(std::mutex &queue, const Issue &issue);
+    /// Its program is null if there is nothing to run.
+    std::unique_ptr<Started> prepare(const Call &call);
+    void transfer(core::policy::Direction direction, const core::Copy &copy);
+    template <class Body> auto noting_loss(const Body &body);
+    template <class Body> auto launching(const Body &body);
 
     std::unique_ptr<core::Device> device_;
     core::DiscreteDevice *discrete_;

@@ -18,7 +18,8 @@ std::span<std::byte> map(void *address, std::size_t size, int flags, int file) {
 } // namespace
 
 Pages::Pages(std::size_t size)
-    : bytes_(map(nullptr, std::max<std::size_t>(size, 1), MAP_PRIVATE | MAP_ANONYMOUS, -1)) {
+    : bytes_(map(nullptr, std::max<std::size_t>(size, 1),
+                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1)) {
     madvise(bytes_.data(), bytes_.size(), MADV_HUGEPAGE);
 }
 

@@ -90,7 +90,8 @@ void Epoch::serve(het_msg_hello hello) {
     hello.head.epoch = dispatcher_.epoch();
     messages_.want_kicks(true);
     commands_.want_kicks(true);
-    outbox.post(bytes_of(hello), Outbox::Send::now);
+    outbox.post(bytes_of(hello), Outbox::Send::on_flush);
+    dispatcher_.report_power();
     while (!stopped_) {
         poll_commands();
         while (!take_commands()) {
@@ -115,6 +116,12 @@ void Epoch::send(Bytes messages) noexcept {
 
 void Epoch::copy(const het_command &command, const Transfer &transfer, Faults &faults) {
     copy_window(memory_, command, transfer, faults);
+}
+
+std::shared_ptr<ClientPages> Epoch::map_client_pages(const het_command & /*command*/,
+                                                     std::uint64_t size, Budget &extents,
+                                                     Faults &faults) {
+    return memory_.map(registered_segments(size, faults), extents, faults.waits());
 }
 
 bool Epoch::await_kick(het_pci_queue queue, int timer) {

@@ -30,6 +30,8 @@ public:
 private:
     void send(Bytes messages) noexcept override;
     void copy(const het_command &command, const Transfer &transfer, Faults &faults) override;
+    std::shared_ptr<ClientPages> map_client_pages(const het_command &command, std::uint64_t size,
+                                                  Budget &extents, Faults &faults) override;
 
     void serve(het_msg_hello hello);
     bool take_commands();

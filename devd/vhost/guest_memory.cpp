@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <numeric>
 
 namespace het::devd::vhost {
 namespace {
@@ -41,8 +42,9 @@ std::atomic_ref<std::uint16_t> index_in(std::span<std::byte> piece) {
 
 } // namespace
 
-Region::Region(int fd, std::uint64_t offset, std::uint64_t size, std::uint64_t address)
-    : address_(address) {
+Region::Region(Descriptor opened, std::uint64_t offset, std::uint64_t size, Addresses start)
+    : file_(std::make_shared<const Descriptor>(std::move(opened))), offset_(offset), start_(start) {
+    const int fd = file_->get();
     struct stat file{};
     checked(fstat(fd, &file), "can't examine the guest's memory");
     const auto file_size = static_cast<std::uint64_t>(file.st_size);
@@ -54,23 +56,54 @@ Region::Region(int fd, std::uint64_t offset, std::uint64_t size, std::uint64_t a
     checked(data_ ? 0 : -1, "can't map the guest's memory");
 }
 
-std::span<std::byte> Region::find(std::uint64_t address, std::uint64_t size) const {
-    const std::uint64_t total = data_.get_deleter().bytes;
-    const std::uint64_t offset = address - address_;
-    if (offset >= total) {
-        return {};
+std::span<std::byte> Region::from(std::uint64_t address) const {
+    return std::span(data_.get(), size()).subspan(std::min(address - start_.guest, size()));
+}
+
+std::optional<std::uint64_t> Region::guest_address_of(std::uint64_t front_end) const {
+    const std::uint64_t offset = front_end - start_.front_end;
+    return offset < size() ? std::optional(start_.guest + offset) : std::nullopt;
+}
+
+std::optional<std::uint64_t> Region::file_offset_of(const std::byte *data) const {
+    const std::uint64_t offset =
+        reinterpret_cast<std::uintptr_t>(data) - reinterpret_cast<std::uintptr_t>(data_.get());
+    return offset < size() ? std::optional(offset_ + offset) : std::nullopt;
+}
+
+std::unique_lock<std::shared_mutex> GuestMemory::lock_alone() {
+    const std::scoped_lock first_in_line(turnstile_);
+    return std::unique_lock(mutex_);
+}
+
+std::shared_lock<std::shared_mutex> GuestMemory::lock_shared() {
+    const std::scoped_lock first_in_line(turnstile_);
+    return std::shared_lock(mutex_);
+}
+
+void GuestMemory::use_physical_addresses() {
+    const auto lock = lock_alone();
+    mode_ = Mode::physical;
+}
+
+std::uint64_t GuestMemory::guest_address_of(std::uint64_t address) {
+    const auto lock = lock_shared();
+    for (const Region &region : regions_) {
+        if (const auto found = region.guest_address_of(address)) {
+            return *found;
+        }
     }
-    return {data_.get() + offset, std::min(size, total - offset)};
+    throw Error(EPROTO, "a ring lies outside the guest's memory");
 }
 
 void GuestMemory::set_regions(std::vector<Region> regions) {
-    const std::scoped_lock lock(mutex_);
+    const auto lock = lock_alone();
     translations_ = {};
     regions_ = std::move(regions);
 }
 
 void GuestMemory::update(std::uint64_t address, std::uint64_t size, std::uint64_t target) {
-    const std::scoped_lock lock(mutex_);
+    const auto lock = lock_alone();
     // QEMU calls every translation writable, so only the access that was asked about is known.
     if (!pending_miss_ || pending_miss_->address - address >= size) {
         return;
@@ -80,7 +113,10 @@ void GuestMemory::update(std::uint64_t address, std::uint64_t size, std::uint64_
         known.clear();
     }
     for (const Region &region : regions_) {
-        if (const auto data = region.find(target, size); !data.empty()) {
+        if (const auto physical = region.guest_address_of(target)) {
+            const auto rest = region.from(*physical);
+            const auto data = rest.first(std::min<std::uint64_t>(rest.size(), size));
+            pending_miss_->identity = *physical == address;
             erase_overlaps(known, address, data.size());
             known.emplace(address, data);
         }
@@ -88,20 +124,31 @@ void GuestMemory::update(std::uint64_t address, std::uint64_t size, std::uint64_
 }
 
 void GuestMemory::invalidate(std::uint64_t address, std::uint64_t size) {
-    const std::scoped_lock lock(mutex_);
+    const auto lock = lock_alone();
     for (Translations &known : translations_) {
         erase_overlaps(known, address, size);
     }
 }
 
 void GuestMemory::revoke() {
-    const std::scoped_lock lock(mutex_);
+    const auto lock = lock_alone();
     translations_ = {};
     pending_miss_.reset();
+    mode_ = Mode::unknown;
     ++generation_;
+    for (const auto &each : std::exchange(client_pages_, {})) {
+        if (const auto pages = each.lock()) {
+            pages->revoke();
+        }
+    }
 }
 
 std::span<std::byte> GuestMemory::lookup(std::uint64_t address, Access access) const {
+    if (mode_ == Mode::physical) {
+        const auto region = std::ranges::find_if(
+            regions_, [&](const Region &each) { return !each.from(address).empty(); });
+        return region != regions_.end() ? region->from(address) : std::span<std::byte>();
+    }
     const Translations &known = translations_.at(static_cast<std::size_t>(access));
     const auto after = known.upper_bound(address);
     if (after == known.begin()) {
@@ -111,30 +158,56 @@ std::span<std::byte> GuestMemory::lookup(std::uint64_t address, Access access) c
     return data.subspan(std::min<std::uint64_t>(address - first, data.size()));
 }
 
-bool GuestMemory::translate(std::uint64_t address, Access access) {
-    const std::scoped_lock one_at_a_time(miss_mutex_);
-    const auto ask = [&](std::optional<PendingMiss> question) {
-        const std::scoped_lock lock(mutex_);
-        pending_miss_ = question;
+std::optional<GuestMemory::PendingMiss> GuestMemory::ask(std::uint64_t address, Access access,
+                                                         std::uint64_t generation) {
+    const auto exchange = [&](std::optional<PendingMiss> question) {
+        const auto lock = lock_alone();
+        check(generation);
+        return std::exchange(pending_miss_, question);
     };
-    ask(PendingMiss{address, access});
+    exchange(PendingMiss{address, access});
     const bool allowed = miss_(address, access);
-    ask(std::nullopt);
-    return allowed;
+    const auto answered = exchange(std::nullopt);
+    return allowed ? answered : std::nullopt;
+}
+
+/// An IOMMU that passes addresses through would still cost a miss for each small page. It shows by
+/// letting the device write to the first page of RAM, which no driver is ever given.
+bool GuestMemory::translate(std::uint64_t address, Access access, std::uint64_t generation) {
+    const FifoLock::Guard one_at_a_time(miss_lock_, WaitContext{});
+    auto lock = lock_shared();
+    const Mode mode = mode_;
+    if (mode == Mode::physical) {
+        return !lookup(address, access).empty();
+    }
+    lock.unlock();
+    const auto answer = ask(address, access, generation);
+    if (answer && mode == Mode::unknown) {
+        const bool passes =
+            answer->identity && ask(0, Access::write, generation).value_or(PendingMiss{}).identity;
+        const auto alone = lock_alone();
+        check(generation);
+        mode_ = passes ? Mode::physical : Mode::translated;
+    }
+    return answer.has_value();
 }
 
 GuestMemory::Accessor::Accessor(GuestMemory &memory)
     : memory_(memory), generation_(memory.generation_) {}
+
+void GuestMemory::check(std::uint64_t generation) const {
+    if (generation != generation_) {
+        throw Error(ESHUTDOWN, "the device has been stopped");
+    }
+}
 
 template <class Visit>
 void GuestMemory::Accessor::each_piece(std::uint64_t address, std::size_t size, Access access,
                                        Visit visit) {
     unsigned misses = 0;
     for (std::size_t done = 0; done < size;) {
-        std::shared_lock lock(memory_.mutex_);
-        if (generation_ != memory_.generation_) {
-            throw Error(ESHUTDOWN, "the device has been stopped");
-        }
+        auto lock = memory_.lock_shared();
+        memory_.check(generation_);
         if (const auto data = memory_.lookup(address + done, access); !data.empty()) {
             const auto piece = data.first(std::min({data.size(), size - done, max_piece}));
             visit(piece, done);
@@ -143,11 +216,63 @@ void GuestMemory::Accessor::each_piece(std::uint64_t address, std::size_t size, 
             continue;
         }
         lock.unlock();
-        if (++misses > max_misses || !memory_.translate(address + done, access)) {
+        if (++misses > max_misses || !memory_.translate(address + done, access, generation_)) {
             throw Error(EFAULT, "the IOMMU refused a {} at {:#x}",
                         access == Access::read ? "read" : "write", address + done);
         }
     }
+}
+
+void GuestMemory::Accessor::add_extent(std::vector<Extent> &extents, Bytes piece) const {
+    for (const Region &region : memory_.regions_) {
+        const auto offset = region.file_offset_of(piece.data());
+        if (!offset) {
+            continue;
+        }
+        if (extents.empty() || extents.back().file != region.file() ||
+            extents.back().offset + extents.back().size != *offset) {
+            extents.push_back({region.file(), *offset, 0});
+        }
+        extents.back().size += piece.size();
+    }
+}
+
+std::shared_ptr<ClientPages> GuestMemory::Accessor::map(const Piece &segments, Budget &extents,
+                                                        const WaitContext &wait_context) {
+    std::vector<Extent> found;
+    std::vector<Budget::Charge> so_far; // ends the work on scattered pages that can't be mapped
+    std::uint64_t total = 0;
+    for (const auto [address, size] : segments) {
+        // Without ATS, what is cached may be of an earlier mapping.
+        memory_.invalidate(address, std::max<std::uint64_t>(size, 1));
+        each_piece(address, size, Access::write, [&](Bytes piece, std::size_t) {
+            wait_context.check();
+            add_extent(found, piece);
+            if (so_far.size() < found.size()) {
+                so_far.push_back(extents.take(1));
+            }
+        });
+        memory_.invalidate(address, std::max<std::uint64_t>(size, 1));
+        total += size;
+    }
+    so_far.clear();
+    const Extent &largest = *std::ranges::max_element(found, {}, &Extent::size);
+    const std::uint64_t before =
+        std::transform_reduce(std::as_const(found).data(), &largest, std::uint64_t{0}, std::plus(),
+                              [](const Extent &each) { return each.size; });
+    auto pages = std::make_shared<ClientPages>(total, extents.take(found.size() + 1),
+                                               largest.offset - before);
+    {
+        const auto lock = memory_.lock_alone();
+        memory_.check(generation_);
+        std::erase_if(memory_.client_pages_, [](const auto &each) { return each.expired(); });
+        memory_.client_pages_.push_back(pages);
+    }
+    std::uint64_t at = 0;
+    for (const auto &[file, offset, size] : found) {
+        pages->map(std::exchange(at, at + size), size, file->get(), offset);
+    }
+    return pages;
 }
 
 void GuestMemory::Accessor::read(std::uint64_t address, std::span<std::byte> into) {

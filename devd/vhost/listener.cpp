@@ -16,7 +16,7 @@ Descriptor new_socket() {
 }
 
 /// In place of a socket that a killed daemon left there.
-Descriptor listen_at(const std::string &path) {
+Descriptor listen_at(const std::string &path, std::optional<gid_t> group) {
     sockaddr_un address{.sun_family = AF_UNIX};
     if (path.empty() || path.size() >= sizeof address.sun_path) {
         throw Error(EINVAL, "a socket's path has from 1 to {} bytes", sizeof address.sun_path - 1);
@@ -32,6 +32,10 @@ Descriptor listen_at(const std::string &path) {
     const std::string failure = "can't listen at " + path;
     checked(fchmod(listener.get(), S_IRUSR | S_IWUSR), failure.c_str());
     checked(bind(listener.get(), name, sizeof address), failure.c_str());
+    if (group) {
+        checked(chown(path.c_str(), -1, *group), failure.c_str());
+        checked(chmod(path.c_str(), S_IRUSR | S_IWUSR | S_IRGRP | S_IWGRP), failure.c_str());
+    }
     checked(::listen(listener.get(), 1), failure.c_str());
     return listener;
 }
@@ -52,8 +56,8 @@ Descriptor listen_at(const std::string &path) {
 } // namespace
 
 std::function<void()> listen(Processor &processor, const het_msg_hello &hello,
-                             const std::string &path) {
-    return [&processor, hello, listener = std::make_shared<Descriptor>(listen_at(path))] {
+                             const std::string &path, std::optional<gid_t> group) {
+    return [&processor, hello, listener = std::make_shared<Descriptor>(listen_at(path, group))] {
         serve_each(processor, hello, *listener);
     };
 }

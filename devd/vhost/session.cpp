@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "vhost/session.hpp"
 
+#include "reaper.hpp"
 #include "vhost/channel.hpp"
 #include "vhost/epoch.hpp"
 
@@ -9,7 +10,6 @@
 #include <sys/eventfd.h>
 
 #include <algorithm>
-#include <future>
 
 namespace het::devd::vhost {
 namespace {
@@ -41,9 +41,8 @@ template <class... Bits> constexpr std::uint64_t mask(Bits... bits) {
 }
 
 constexpr unsigned block_size_feature = 6, multiqueue_feature = 12, protocol_feature = 30;
-constexpr std::uint64_t required_features = mask(VIRTIO_F_VERSION_1, VIRTIO_F_ACCESS_PLATFORM);
-constexpr std::uint64_t features =
-    required_features | mask(block_size_feature, multiqueue_feature, protocol_feature);
+constexpr std::uint64_t features = mask(VIRTIO_F_VERSION_1, VIRTIO_F_ACCESS_PLATFORM,
+                                        block_size_feature, multiqueue_feature, protocol_feature);
 
 constexpr unsigned many_queues = 0, reply_ack = 3, backend_requests = 5, config_space = 9;
 constexpr std::uint64_t protocol_features =
@@ -75,15 +74,16 @@ std::size_t queue_number(std::uint64_t number) {
     return number;
 }
 
-std::vector<Region> regions_of(const Message &message) {
+std::vector<Region> regions_of(Message &message) {
     if (decode<std::uint32_t>(message.payload) != message.fds.size()) {
         throw Error(EPROTO, "the guest's memory comes without a file for each region");
     }
     std::vector<Region> regions;
-    for (const Descriptor &file : message.fds) {
+    for (Descriptor &file : message.fds) {
         const auto entry = decode<RegionEntry>(
             message.payload, sizeof(std::uint64_t) + regions.size() * sizeof(RegionEntry));
-        regions.emplace_back(file.get(), entry.offset, entry.size, entry.front_end_address);
+        regions.emplace_back(std::move(file), entry.offset, entry.size,
+                             Region::Addresses{entry.guest_address, entry.front_end_address});
     }
     return regions;
 }
@@ -129,7 +129,7 @@ private:
     std::mutex call_mutex_;
     Descriptor call_; ///< raises the message queue's interrupt
     std::unique_ptr<Epoch> epoch_;
-    std::future<void> last_epoch_gone_;
+    Reaper reaper_;
 };
 
 Reply Session::handle(Message &message) {
@@ -212,8 +212,19 @@ void Session::start() {
         !std::ranges::all_of(queues_, has_kick)) {
         return;
     }
-    if ((accepted_features_ & required_features) != required_features || !backend_) {
-        throw Error(EPROTO, "the device needs disable-legacy=on and iommu_platform=on");
+    if ((accepted_features_ & mask(VIRTIO_F_VERSION_1)) == 0 || !backend_) {
+        throw Error(EPROTO, "the device needs disable-legacy=on");
+    }
+    // QEMU leaves the feature out if the guest has no IOMMU. It then gives the rings' addresses as
+    // it has them itself.
+    if ((accepted_features_ & mask(VIRTIO_F_ACCESS_PLATFORM)) == 0) {
+        memory_.use_physical_addresses();
+        for (Epoch::Queue &queue : queues_) {
+            for (std::uint64_t *address :
+                 {&queue.layout.descriptors, &queue.layout.available, &queue.layout.used}) {
+                *address = memory_.guest_address_of(*address);
+            }
+        }
     }
     epoch_ = std::make_unique<Epoch>(processor_, hello_, memory_, std::exchange(queues_, {}),
                                      [this] { interrupt(); });
@@ -231,8 +242,7 @@ Reply Session::stop(std::size_t queue) {
     if (epoch_) {
         positions_ = {epoch_->position(0), epoch_->position(1)};
         // The guest is blocked until we reply, and a kernel may still run for a long time.
-        last_epoch_gone_ = std::async(std::launch::async,
-                                      [epoch = std::move(epoch_)]() mutable { epoch.reset(); });
+        reaper_.destroy(std::move(epoch_));
     }
     return reply_of(vhost_vring_state{static_cast<unsigned>(queue), positions_.at(queue)});
 }

@@ -27,6 +27,7 @@ constexpr uid_t first_user = 0x70000000;
 constexpr rlim_t max_own_data = rlim_t{4} << 30U;
 constexpr rlim_t max_file_size = 256U << 20U;
 constexpr rlim_t max_threads = 1024;
+constexpr __u64 landlock_truncate = 1U << 14U; ///< newer than Debian 12's headers
 
 /// What compilers, their linker and the GPUs' libraries need. None of them reaches a socket,
 /// another process or a file's owner and mode, or leaves the process group.
@@ -38,7 +39,7 @@ constexpr const char *allowed_calls =
     "get_mempolicy getcpu getcwd getdents64 getegid geteuid getgid getpgrp getpid getppid "
     "getrandom getrlimit getrusage gettid gettimeofday getuid ioctl link linkat lseek lstat "
     "madvise mbind membarrier memfd_create mincore mkdir mkdirat mmap mprotect mremap munmap "
-    "nanosleep newfstatat open openat pipe pipe2 poll ppoll pread64 pselect6 pwrite64 read "
+    "nanosleep newfstatat pipe pipe2 poll ppoll pread64 pselect6 pwrite64 read "
     "readlink readlinkat readv recvfrom recvmsg rename renameat renameat2 restart_syscall rmdir "
     "rseq rt_sigaction rt_sigprocmask rt_sigreturn sched_get_priority_max sched_get_priority_min "
     "sched_getaffinity sched_yield select sendmsg sendto set_mempolicy set_robust_list "
@@ -93,11 +94,15 @@ bool hide_files() {
     constexpr __u64 reading =
         LANDLOCK_ACCESS_FS_EXECUTE | LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR;
     // A compiler's cache moves files between folders, which version 1 has no way to allow.
-    if (syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION) < 2) {
+    const long version =
+        syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION);
+    if (version < 2) {
         return false;
     }
+    const __u64 truncating = version >= 3 ? landlock_truncate : 0;
     constexpr const char *failure = "can't hide the files from a worker";
-    const landlock_ruleset_attr handled{.handled_access_fs = all | LANDLOCK_ACCESS_FS_REFER};
+    const landlock_ruleset_attr handled{.handled_access_fs =
+                                            all | LANDLOCK_ACCESS_FS_REFER | truncating};
     const Descriptor rules(static_cast<int>(
         checked(syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0), failure)));
     const auto allow = [&](const fs::path &path, __u64 access) {
@@ -164,6 +169,13 @@ void filter_calls() {
     constexpr scmp_datum_t namespaces = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWPID |
                                         CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP;
     allow_if(SCMP_SYS(clone), {0, SCMP_CMP_MASKED_EQ, namespaces | CLONE_PARENT, 0});
+    // Before Linux 6.2, Landlock lets a file that may only be read be opened with O_TRUNC.
+    for (const auto &[call, flags] :
+         {std::pair(SCMP_SYS(open), 1U), std::pair(SCMP_SYS(openat), 2U)}) {
+        allow_if(call, {flags, SCMP_CMP_MASKED_EQ, O_TRUNC, 0});
+        allow_if(call, {flags, SCMP_CMP_MASKED_EQ, O_ACCMODE, O_WRONLY});
+        allow_if(call, {flags, SCMP_CMP_MASKED_EQ, O_ACCMODE, O_RDWR});
+    }
     allow_if(SCMP_SYS(tgkill), {0, SCMP_CMP_EQ, static_cast<scmp_datum_t>(getpid())});
     allow_if(SCMP_SYS(prlimit64), {0, SCMP_CMP_EQ, 0});
     allow_if(SCMP_SYS(sched_setaffinity), {0, SCMP_CMP_EQ, 0});

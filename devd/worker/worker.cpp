@@ -57,6 +57,7 @@ Worker::Worker(Options options, const DeviceChoice &device, std::shared_ptr<Fifo
                             .share_host_memory = device.share_host_memory};
         device.name.copy(setup.device.data(), setup.device.size() - 1);
         spawn(device.threads);
+        watch_.emplace(folder_, pid_, options_.folder_bytes);
         ask(bytes_of(setup), {}, wait_context, wait_context.cancel, true);
     } catch (...) {
         end();
@@ -99,6 +100,9 @@ void Worker::spawn(unsigned threads) {
 
 std::string Worker::end() noexcept {
     alive_ = false;
+    // Before the process's number can be another's.
+    const bool overfilled = watch_ && watch_->has_killed();
+    watch_.reset();
     int status = 0;
     if (const pid_t pid = std::exchange(pid_, 0); pid != 0) {
         kill(-pid, SIGKILL);
@@ -107,6 +111,9 @@ std::string Worker::end() noexcept {
     std::error_code ignored;
     std::filesystem::remove_all(std::exchange(folder_, {}), ignored);
     place_.reset();
+    if (overfilled) {
+        return fmt::format("its files took more than {} bytes", options_.folder_bytes);
+    }
     return WIFSIGNALED(status) ? strsignal(WTERMSIG(status))
                                : fmt::format("exit status {}", WEXITSTATUS(status));
 }

@@ -4,6 +4,7 @@
 #include "dma.hpp"
 #include "run/devices.hpp"
 #include "run/runner.hpp"
+#include "worker/folder_watch.hpp"
 #include "worker/wire.hpp"
 
 #include <atomic>
@@ -20,6 +21,7 @@ public:
         std::filesystem::path program = "/proc/self/exe";
         /// The timeout of each request, except a kernel's run, which only a cancellation ends.
         std::chrono::milliseconds patience = std::chrono::minutes(2);
+        std::uint64_t folder_bytes = 512U << 20U;
     };
 
     /// `place` is held until the process is gone.
@@ -56,10 +58,11 @@ private:
     std::shared_ptr<FifoLock> run_lock_;
     Descriptor socket_;
     std::atomic<bool> alive_ = true;
-    FifoLock requests_; ///< held from a request to its answer; protects the next three
+    FifoLock requests_; ///< held from a request to its answer; protects the next four
     std::shared_ptr<void> place_;
     std::filesystem::path folder_;
     pid_t pid_ = 0;
+    std::optional<worker::FolderWatch> watch_;
     std::mutex drops_mutex_; ///< protects drops_
     std::vector<Id> drops_;  ///< that the socket had no room for
 };

@@ -36,16 +36,6 @@ void choose_engines(const char *list, RuntimeOptions &options) {
     });
 }
 
-/// The user's, or else the machine's. Empty if there is neither.
-std::filesystem::path energy_file() {
-    for (const auto &folder : {config_dir(), std::filesystem::path("/etc/het")}) {
-        if (std::error_code ignored; !folder.empty() && exists(folder / "energy.toml", ignored)) {
-            return folder / "energy.toml";
-        }
-    }
-    return {};
-}
-
 /// Empty if neither is set.
 std::string given_or(const char *given, const char *variable) {
     const char *value = given != nullptr ? given : secure_getenv(variable);

@@ -48,7 +48,14 @@ fs::path cache_dir() {
     return chosen.empty() ? xdg_dir("XDG_CACHE_HOME", ".cache") : chosen / "cache";
 }
 
-fs::path config_dir() { return xdg_dir("XDG_CONFIG_HOME", ".config"); }
+fs::path energy_file() {
+    for (const auto &folder : {xdg_dir("XDG_CONFIG_HOME", ".config"), fs::path("/etc/het")}) {
+        if (std::error_code ignored; !folder.empty() && exists(folder / "energy.toml", ignored)) {
+            return folder / "energy.toml";
+        }
+    }
+    return {};
+}
 
 fs::path plugin_dir() { return library_folder / "het"; }
 

@@ -10,7 +10,9 @@ namespace het::core {
 /// Empty if the user has no home.
 std::filesystem::path state_dir();
 std::filesystem::path cache_dir();
-std::filesystem::path config_dir();
+
+/// The user's file of energy models, or else the machine's. Empty if there is neither.
+std::filesystem::path energy_file();
 
 /// It also has the helper programs.
 std::filesystem::path plugin_dir();

@@ -15,6 +15,7 @@ constexpr Seconds long_enough{3e-3};
 constexpr std::uint64_t largest_matrix = 4096;
 constexpr std::uint64_t largest_vector = 32U << 20U; ///< elements; two are beyond most caches
 constexpr std::uint64_t largest_copy = 4U << 20U;
+constexpr double fastest_link = 1e12; ///< bytes a second, for a device that computes in place
 
 class Bench {
 public:
@@ -216,9 +217,10 @@ void measure_link(const Bench &bench, bool pinned, policy::DeviceProfile &profil
             return time;
         });
         const auto bytes = static_cast<double>(n * sizeof(float));
-        profile.link_bytes_per_s.at(link_kind(Direction::upload, pinned)) = bytes / up.count();
+        profile.link_bytes_per_s.at(link_kind(Direction::upload, pinned)) =
+            std::min(bytes / up.count(), fastest_link);
         profile.link_bytes_per_s.at(link_kind(Direction::download, pinned)) =
-            bytes / std::max(down.count(), 1e-8);
+            std::min(bytes / std::max(down.count(), 1e-8), fastest_link);
     }
 }
 

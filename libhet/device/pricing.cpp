@@ -90,7 +90,7 @@ void Pricing::add_move(Move &sum, const Arg &arg, std::uint64_t bytes, MemoryId 
     const bool down = to == host_memory;
     DeviceBackend &backend = topology_.backend_of(down ? from : to);
     const auto link = policy::link_kind(down ? Direction::download : Direction::upload,
-                                        stored(arg).storage.pinned());
+                                        stored(arg).storage.pinned_for(backend.info()));
     add(sum.time,
         backend.model.predict_copy(down || from == host_memory ? link : policy::peer_link, bytes));
     if (down) {

@@ -211,6 +211,10 @@ void Topology::choose_energy(Processor &processor) {
         processor.energy = policy::model_of(*power.fit, processor.energy);
         power.source = processor.backends.front()->info().kind == HET_DEVICE_CPU ? "rapl" : "nvml";
         added = power.fit->added;
+    } else if (const auto &own = processor.backends.front()->info().power;
+               own && (own->origin == HET_MEASURED || !from_file)) {
+        processor.energy = {own->idle, {{.power = own->busy}}, own->joules_per_byte, own->origin};
+        power.source = "device";
     } else if (const auto *known = profile_for(*processor.backends.front(), board_);
                known != nullptr && known->energy) {
         processor.energy = *known->energy;

@@ -49,7 +49,8 @@ Outcome Outcome::followed_by(const Outcome &next) const {
 
 std::size_t Command::link() const {
     const auto direction = kind == upload ? policy::Direction::upload : policy::Direction::download;
-    return from_peer() ? policy::peer_link : policy::link_kind(direction, storage->pinned());
+    return from_peer() ? policy::peer_link
+                       : policy::link_kind(direction, storage->pinned_for(backend->info()));
 }
 
 bool Command::has_all_blocks() const {
@@ -61,7 +62,7 @@ bool Command::quick() const {
     constexpr std::uint64_t small_copy = 256U << 10U;
     return has_all_blocks() &&
            (kind == launch ||
-            (!from_peer() && (blocks.front()->mirror().pinned() || bytes() <= small_copy)));
+            (!from_peer() && (blocks.front()->mirror().held_pin() || bytes() <= small_copy)));
 }
 
 bool Command::needs_own_thread() const {
@@ -105,7 +106,7 @@ std::shared_ptr<Fence> Command::issue(DiscreteDevice &device) {
                        : pages->before_download(purpose == Purpose::eviction);
     }
     copy.host = &storage->host();
-    copy.pinned = blocks.front()->mirror().pinned();
+    copy.pin = blocks.front()->mirror().held_pin().get();
     return kind == upload ? device.upload(copy, after) : device.download(copy, after);
 }
 

@@ -66,6 +66,15 @@ struct DeviceInfo {
     bool is_last_resort = false;
     /// het.ko's tracepoints count its work too.
     bool counted_by_driver = false;
+    /// Memory that isn't pinned is so slow to reach that het's own buffers are pinned unasked.
+    bool prefers_pinned = false;
+
+    struct Power {
+        Watts idle, busy;
+        double joules_per_byte = 0;
+        Origin origin = HET_MODELLED;
+    };
+    std::optional<Power> power; ///< if the device reports its own energy model
 };
 
 /// A rectangle of one buffer, stored densely in one memory. Commands count rows and columns from
@@ -269,7 +278,7 @@ struct Copy {
     Memory *device = nullptr;
     const Memory *host = nullptr;
     Rect rect;
-    bool pinned = false; ///< pin() holds the host's copy
+    void *pin = nullptr; ///< what pin() has returned for the host's copy, if anything
 };
 
 /// A device with a memory of its own. It has three queues: uploads, launches and downloads. A queue
@@ -291,6 +300,12 @@ public:
 
     /// Makes copies of `host` faster for as long as the result lives. Null if it can't.
     virtual std::shared_ptr<void> pin(std::span<std::byte> /*host*/) { return nullptr; }
+    /// In place of allocate() for a whole buffer that `pin` holds: a memory whose elements are the
+    /// host's copy itself. Copies are still issued. Null if the device can't compute there.
+    virtual std::unique_ptr<Memory> use_in_place(const Memory & /*host*/,
+                                                 const std::shared_ptr<void> & /*pin*/) {
+        return nullptr;
+    }
 
     virtual std::shared_ptr<Fence> upload(const Copy &copy, After after) = 0;
     virtual std::shared_ptr<Fence> download(const Copy &copy, After after) = 0;

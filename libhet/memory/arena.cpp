@@ -66,7 +66,8 @@ void Arena::free_spares() {
     on_free();
 }
 
-std::unique_ptr<Memory> Arena::allocate(const Shape &shape, std::uint64_t owner, bool zeros) {
+std::unique_ptr<Memory> Arena::allocate(const Shape &shape, std::uint64_t owner, bool zeros,
+                                        const Mirror *in_place) {
     const std::scoped_lock busy(device_mutex_);
     if (!zeros) {
         const std::scoped_lock spares(spares_mutex_);
@@ -82,7 +83,12 @@ std::unique_ptr<Memory> Arena::allocate(const Shape &shape, std::uint64_t owner,
     free_spares();
     const std::uint64_t bytes = shape.bytes();
     try {
-        auto memory = device->allocate(shape);
+        auto memory = in_place != nullptr && in_place->held_pin()
+                          ? device->use_in_place(in_place->host, in_place->held_pin())
+                          : nullptr;
+        if (!memory) {
+            memory = device->allocate(shape);
+        }
         allocated_ += bytes;
         return memory;
     } catch (...) {

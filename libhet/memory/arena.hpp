@@ -12,6 +12,7 @@
 namespace het::core {
 
 class Block;
+class Mirror;
 
 /// A discrete device's memory. Its books are kept for the time when all commands given so far will
 /// have run, and the context's lock protects them.
@@ -53,8 +54,10 @@ public:
     /// the same `owner`, so that no buffer ever shows another's data.
     void discard(std::unique_ptr<Memory> memory, std::uint64_t owner);
 
-    /// These two are called without that lock. With `zeros`, the memory is all zero.
-    std::unique_ptr<Memory> allocate(const Shape &shape, std::uint64_t owner, bool zeros);
+    /// These two are called without that lock. With `zeros`, the memory is all zero. `in_place` is
+    /// the mirror of a block that is all of its buffer, whose host's copy may serve; or null.
+    std::unique_ptr<Memory> allocate(const Shape &shape, std::uint64_t owner, bool zeros,
+                                     const Mirror *in_place);
     void sweep();
 
 private:

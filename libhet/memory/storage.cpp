@@ -13,6 +13,8 @@ namespace het::core {
 namespace {
 
 constexpr std::size_t own_pages_from = 256U << 10U;
+/// A huge page. Behind an IOMMU, pinning small pages takes as long as many copies of them.
+constexpr std::size_t pinned_unasked_from = 2U << 20U;
 
 /// Large or pinned buffers get pages of their own, which cost nothing until the host touches them.
 std::shared_ptr<void> allocate_zeroed(std::size_t bytes, bool pinned) {
@@ -46,7 +48,9 @@ Memory &Block::memory() {
     if (state_ == State::unallocated) {
         mirror_.pin();
         try {
-            memory_ = arena_.allocate(shape_, owner_, zeros_);
+            memory_ = arena_.allocate(
+                shape_, owner_, zeros_,
+                shape_ == mirror_.shape && stored_ == mirror_.shape.whole() ? &mirror_ : nullptr);
         } catch (...) {
             // A later success would give zeros in place of what this command should have put there.
             if (current_error().code() == ENOMEM) {
@@ -81,8 +85,9 @@ void Block::discard() {
     next_user_->memory_->place(next_user_->stored_);
 }
 
-Mirror::Mirror(Arena &on, const Shape &whole, std::span<std::byte> to_pin, tiers::HostPages *pages)
-    : arena(on), shape(whole), id(++last_id), to_pin_(to_pin), to_place_(pages) {}
+Mirror::Mirror(Arena &on, const Memory &host_copy, bool to_pin, tiers::HostPages *pages)
+    : arena(on), host(host_copy), shape(host_copy.shape()), id(++last_id), to_pin_(to_pin),
+      to_place_(pages) {}
 
 Block *Mirror::find(const Rect &rect) const {
     const auto found = std::ranges::find_if(
@@ -96,9 +101,9 @@ void Mirror::pin() {
         const DeviceInfo &device = arena.device->info();
         pages->used_by_device(numa::near_device(device.pci_address, device.name));
     }
-    if (!to_pin_.empty()) {
-        pin_ = arena.device->pin(to_pin_);
-        to_pin_ = {};
+    if (to_pin_) {
+        pin_ = arena.device->pin({host.address({}), shape.bytes()});
+        to_pin_ = false;
     }
 }
 
@@ -112,6 +117,7 @@ void Storage::place_by(tiers::Tiers &tiers) {
         const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
         const std::span mapped(host_.address({}), (shape().bytes() + page - 1) / page * page);
         pages_ = tiers.adopt(owned_, mapped, !pinned_);
+        may_pin_ = shape().bytes() >= pinned_unasked_from && !(pages_ && tiers.has_slower_tier());
     }
 }
 
@@ -143,8 +149,8 @@ void Storage::leave_devices() {
 Mirror &Storage::mirror(Arena &arena) {
     if (find_mirror(arena.id) == nullptr) {
         mirrors_.resize(std::max<std::size_t>(mirrors_.size(), arena.id + 1));
-        const std::span pin(host_.address({}), pinned_ ? shape().bytes() : 0);
-        mirrors_[arena.id] = std::make_unique<Mirror>(arena, shape(), pin, pages());
+        const bool pin = pinned_for(arena.device->info()) && shape().bytes() != 0;
+        mirrors_[arena.id] = std::make_unique<Mirror>(arena, host_, pin, pages());
     }
     return *mirrors_[arena.id];
 }

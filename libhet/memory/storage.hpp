@@ -78,8 +78,8 @@ private:
 /// What one device has of a buffer.
 class Mirror {
 public:
-    /// `to_pin` is the host's copy, if that should be locked in RAM. `pages` may be null.
-    Mirror(Arena &on, const Shape &whole, std::span<std::byte> to_pin, tiers::HostPages *pages);
+    /// With `to_pin`, the host's copy should be locked in RAM. `pages` may be null.
+    Mirror(Arena &on, const Memory &host_copy, bool to_pin, tiers::HostPages *pages);
 
     /// The block that is all of the buffer, if there is one.
     [[nodiscard]] Block *whole() const {
@@ -92,19 +92,20 @@ public:
 
     /// Readies the host's copy for the device. Any thread may call it.
     void pin();
-    /// Only after pin().
-    [[nodiscard]] bool pinned() const { return pin_ != nullptr; }
+    /// Only after pin(). Null unless the device has pinned the host's copy.
+    [[nodiscard]] const std::shared_ptr<void> &held_pin() const { return pin_; }
     void unpin() { pin_.reset(); }
 
     Arena &arena;
+    const Memory &host;
     const Shape shape;
     const std::uint64_t id;                     ///< no other mirror has had it
     std::vector<std::shared_ptr<Block>> blocks; ///< they don't overlap
 
 private:
-    std::span<std::byte> to_pin_;
+    bool to_pin_;
     tiers::HostPages *to_place_;
-    std::mutex mutex_; ///< protects those two, and pin_ while to_pin_ isn't empty
+    std::mutex mutex_; ///< protects those two, and pin_ while to_pin_ is set
     std::shared_ptr<void> pin_;
 };
 
@@ -117,9 +118,14 @@ public:
     [[nodiscard]] const Shape &shape() const { return host_.shape(); }
     [[nodiscard]] Memory &host() { return host_; }
     [[nodiscard]] bool wraps() const { return owned_ == nullptr; }
+    /// Whether the program has asked for that.
     [[nodiscard]] bool pinned() const { return pinned_; }
+    [[nodiscard]] bool pinned_for(const DeviceInfo &device) const {
+        return pinned_ || (may_pin_ && device.prefers_pinned);
+    }
 
     /// Leaves it to `tiers` to choose the nodes of the host's copy, if that has pages of its own.
+    /// Large ones that `tiers` won't move may then be pinned unasked.
     void place_by(tiers::Tiers &tiers);
     /// Null unless there is such a choice.
     [[nodiscard]] tiers::HostPages *pages() const { return pages_.get(); }
@@ -139,6 +145,7 @@ private:
     std::shared_ptr<tiers::HostPages> pages_;
     Memory host_;
     bool pinned_;
+    bool may_pin_ = false;
     std::vector<std::unique_ptr<Mirror>> mirrors_; ///< by MemoryId
 };
 

@@ -142,7 +142,7 @@ private:
         const std::size_t width = rect.cols * to.shape().element_size;
         const Seconds time =
             platform_->copy_time(up ? 0 : model_.memory, up ? model_.memory : 0,
-                                 static_cast<double>(width * rect.rows), !copy.pinned);
+                                 static_cast<double>(width * rect.rows), copy.pin == nullptr);
         auto fence = pace(up ? uploads_ : downloads_, after, {}, time);
         copy_now(to, from, rect);
         return fence;

@@ -159,7 +159,8 @@ Policy encode(const Snapshot &snapshot) {
 }
 
 Counters encode(const Activity &activity) {
-    Counters counters{.probe_attached = activity.probe_attached ? 1U : 0U,
+    Counters counters{.probe_attached = (activity.probe_attached ? 1U : 0U) |
+                                        (activity.driver_attached ? 2U : 0U),
                       .count = encode_count(activity.counters.size(), max_counters, "counters")};
     std::ranges::transform(activity.counters, counters.entries.begin(), [](const auto &counter) {
         return Counter{encode_name(counter.device), encode_name(counter.name), counter.value};
@@ -197,10 +198,11 @@ std::optional<Snapshot> decode(const Policy &policy) {
 }
 
 std::optional<Activity> decode(const Counters &counters) {
-    if (counters.probe_attached > 1 || counters.count > max_counters) {
+    if (counters.probe_attached > 3 || counters.count > max_counters) {
         return std::nullopt;
     }
-    Activity activity{.probe_attached = counters.probe_attached != 0};
+    Activity activity{.probe_attached = (counters.probe_attached & 1U) != 0,
+                      .driver_attached = (counters.probe_attached & 2U) != 0};
     for (const auto &entry : std::span(counters.entries).first(counters.count)) {
         activity.counters.push_back(
             {decode_name(entry.device), decode_name(entry.name), entry.value});

@@ -64,7 +64,7 @@ struct Counter {
 };
 
 struct Counters {
-    std::uint32_t probe_attached;
+    std::uint32_t probe_attached; ///< bit 0; bit 1 if it is to het.ko too
     std::uint32_t count;
     std::array<Counter, max_counters> entries;
 };

@@ -63,6 +63,7 @@ struct Counter {
 /// What het-schedd observes.
 struct Activity {
     bool probe_attached = false;
+    bool driver_attached = false; ///< the probe is, to het.ko's tracepoints too
     std::vector<Counter> counters;
 
     friend bool operator==(const Activity &, const Activity &) = default;

@@ -15,7 +15,7 @@ void require(bool condition) {
     }
 }
 
-template <class... Parts> auto command(het_op op, std::uint32_t flags, const Parts &...parts) {
+template <class... Parts> auto command(het_op op, std::uint16_t flags, const Parts &...parts) {
     const auto size = static_cast<std::uint32_t>((sizeof(het_command) + ... + sizeof parts));
     return join(het_command{.context = 1, .op = op, .size = size, .flags = flags}, parts...);
 }
@@ -46,6 +46,10 @@ Script good_session() {
             launch("syrk", view(1), view(2)),
             launch("potrf", view(2)),
             command(HET_OP_DOWNLOAD, HET_COMMAND_FAULTS, copy),
+            command(HET_OP_REGISTER, 0, het_cmd_register{{3, HET_F32, 4, 8, 8}, 16, 4096}),
+            command(HET_OP_BLIT, 0, het_cmd_blit{1, 3, {1, 1, 4, 4}, 2, 2}),
+            launch("softmax", view(3), view(3)),
+            command(HET_OP_FREE, HET_COMMAND_REGISTERED, het_cmd_free{3}),
             command(HET_OP_LOAD, 0, het_cmd_load{1, "k", 0, 0, 0, 16}),
             command(HET_OP_UNLOAD, 0, het_cmd_unload{1}),
             command(HET_OP_MAP, 0, het_cmd_map{128, 16}),
@@ -77,8 +81,13 @@ public:
     }
 
     void copy(const het_command &command, const Transfer &transfer, Faults & /*device*/) override {
-        static FakeGuest guest;
-        vhost::copy_window(guest.lease, command, transfer, *this);
+        vhost::copy_window(guest().lease, command, transfer, *this);
+    }
+
+    std::shared_ptr<ClientPages> map_client_pages(const het_command & /*command*/,
+                                                  std::uint64_t size, Budget &extents,
+                                                  Faults & /*device*/) override {
+        return guest().lease.map({{0, size}}, extents, waits_);
     }
 
     void await_replies(std::size_t count) {
@@ -88,11 +97,20 @@ public:
     }
 
 private:
-    het_cmd_map map(const Transfer & /*transfer*/, std::uint64_t offset,
-                    std::uint64_t size) override {
-        require(size != 0 && size <= HET_MAX_MAP_SIZE);
-        return {offset, 1 + (offset % 97)};
+    static FakeGuest &guest() {
+        static FakeGuest one;
+        return one;
     }
+
+    Piece map(std::uint32_t /*window*/, std::uint32_t /*access*/, std::uint64_t offset,
+              std::uint64_t size) override {
+        require(size != 0 && size <= HET_MAX_MAP_SIZE);
+        return {{offset, 1 + (offset % 97)}, {0, 5}};
+    }
+    void release() override {}
+    [[nodiscard]] const WaitContext &waits() const override { return waits_; }
+
+    WaitContext waits_;
 
     std::mutex mutex_;
     std::condition_variable changed_;

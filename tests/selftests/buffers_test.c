@@ -83,13 +83,56 @@ HET_TEST(another_drivers_buffer_is_imported)
 
 HET_TEST(a_read_only_import_takes_no_download)
 {
+	const int minors[] = { self->c.minor, minor_of(variant->local ? PCI_NODE : LOCAL_NODE) };
+	int dma_buf = export_buffer(self->c.fd, self->b.handle, 0);
 	struct client other;
 
-	ASSERT_EQ(0, client_open(&other, minor_of(variant->local ? PCI_NODE : LOCAL_NODE)));
-	self->copy.handle = import_buffer(other.fd, export_buffer(self->c.fd, self->b.handle, 0));
-	ASSERT_EQ(0, alloc_f32(&other, 1, 1, ROW));
-	EXPECT_EQ(0, run(&other, JOB(UPLOAD, self->copy)));
-	EXPECT_EQ(EACCES, submit(&other, JOB(DOWNLOAD, self->copy)));
+	for (int i = 0; i < 2; i++) {
+		ASSERT_EQ(0, client_open(&other, minors[i]));
+		self->copy.handle = import_buffer(other.fd, dma_buf);
+		ASSERT_EQ(0, alloc_f32(&other, 1, 1, ROW));
+		EXPECT_EQ(0, run(&other, JOB(UPLOAD, self->copy)));
+		EXPECT_EQ(EACCES, submit(&other, JOB(DOWNLOAD, self->copy)));
+		EXPECT_EQ(MAP_FAILED, mmap(NULL, PAGE, PROT_WRITE, MAP_SHARED,
+					   export_buffer(other.fd, self->copy.handle, DRM_RDWR), 0));
+	}
+}
+
+HET_TEST(a_read_only_export_is_never_an_earlier_writable_one)
+{
+	ASSERT_GE(export_buffer(self->c.fd, self->b.handle, DRM_RDWR), 0);
+	EXPECT_EQ(-1, export_buffer(self->c.fd, self->b.handle, 0));
+	EXPECT_EQ(EBUSY, errno);
+}
+
+HET_TEST(no_hole_can_be_punched_in_a_buffer)
+{
+	float back[ROW];
+
+	EXPECT_EQ(-1, madvise(self->b.data, PAGE, MADV_REMOVE));
+	EXPECT_EQ(EPERM, errno);
+	self->b.data[0] = 4;
+	ASSERT_EQ(0, run(&self->c, JOB(UPLOAD, self->copy)));
+	ASSERT_EQ(0, download(&self->c, 1, back, ROW));
+	EXPECT_EQ(4, back[0]);
+}
+
+/* Too small for huge pages, so without an IOMMU it lies in many places. */
+HET_TEST(a_buffer_of_small_pages_is_copied_whole)
+{
+	const size_t half = 200 * PAGE;
+	struct drm_het_copy in, out;
+	struct buffer b;
+
+	ASSERT_EQ(0, buffer_create(&self->c, &b, 2 * half + PAGE, 0));
+	ASSERT_EQ(0, alloc_f32(&self->c, 2, 1, half / 4));
+	in = row_copy(2, &b, half / 4);
+	out = in;
+	out.offset = half + 12;
+	for (size_t i = 0; i < half / 4; i++)
+		b.data[i] = i;
+	ASSERT_EQ(0, run(&self->c, JOB(UPLOAD, in)) ?: run(&self->c, JOB(DOWNLOAD, out)));
+	EXPECT_EQ(0, memcmp(b.data, (char *)b.data + out.offset, half));
 }
 
 HET_TEST(fdinfo_and_sysfs_count)
@@ -107,6 +150,11 @@ HET_TEST(fdinfo_and_sysfs_count)
 	ASSERT_EQ(0, run(&self->c, JOB(LAUNCH, axpy)));
 	EXPECT_GT(self->c.result.run_ns, 0);
 	EXPECT_EQ(self->c.result.run_ns, usage(&self->c, "drm-engine-compute:"));
+	ASSERT_EQ(0, call(&self->c, DRM_IOCTL_HET_INFO, &self->c.info));
+	EXPECT_EQ(self->c.info.power.busy_mw, counter(&self->c, "busy_mw"));
+	EXPECT_GT(self->c.info.power.busy_mw, self->c.info.power.idle_mw);
+	EXPECT_GT(self->c.result.energy_uj, 0);
+	EXPECT_EQ(self->c.result.energy_uj, usage(&self->c, "het-energy:"));
 	EXPECT_EQ(0, usage(&self->c, "drm-driver:\thet"));
 	EXPECT_GT(usage(&self->c, "drm-client-id:"), 0);
 	EXPECT_EQ(4, usage(&self->c, "drm-total-memory:"));

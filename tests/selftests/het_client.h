@@ -94,6 +94,14 @@ static inline int client_open(struct client *c, int minor)
 	return call(c, DRM_IOCTL_HET_INFO, &c->info);
 }
 
+/* Only root can call it. */
+static inline int client_open_as(struct client *c, int minor, uid_t user)
+{
+	int err = setreuid(user, -1) ? errno : client_open(c, minor);
+
+	return setreuid(0, -1) ? errno : err;
+}
+
 /* Waits for the device to be up, and takes its epoch. */
 static inline int await_device(struct client *c)
 {
@@ -201,6 +209,16 @@ static inline int download(struct client *c, __u64 memory, void *data, __u64 col
 static inline void *anonymous(size_t size, int flags)
 {
 	return mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_ANONYMOUS | flags, -1, 0);
+}
+
+/* Starts at a huge page's boundary, and has pages of the size that the advice names. */
+static inline void *pages_of(size_t size, int advice)
+{
+	char *raw = anonymous(size + 2 * MIB, MAP_PRIVATE);
+	char *start = raw + 2 * MIB - (uintptr_t)raw % (2 * MIB);
+
+	madvise(start, size, advice);
+	return start;
 }
 
 static inline struct drm_het_arg pointer_arg(void *data, __u64 cols, __u32 access)

@@ -5,6 +5,8 @@
 
 #include "het_client.h"
 
+#define TRACING		"/sys/kernel/tracing/"
+
 /* Writes to the first file that matches the pattern. */
 static inline int write_file(const char *pattern, const char *text)
 {
@@ -13,7 +15,7 @@ static inline int write_file(const char *pattern, const char *text)
 
 	if (glob(pattern, GLOB_NOCHECK, NULL, &found))
 		return errno;
-	fd = open(found.gl_pathv[0], O_WRONLY);
+	fd = open(found.gl_pathv[0], O_WRONLY | O_TRUNC);
 	err = fd < 0 || write(fd, text, strlen(text)) < 0 ? errno : 0;
 	close(fd);
 	globfree(&found);
@@ -46,6 +48,30 @@ static inline long long counter(const struct client *c, const char *name)
 
 	snprintf(path, sizeof(path), "/sys/class/accel/accel%d/%s", c->minor, name);
 	return number_in(path, "");
+}
+
+static inline bool is_addressed(const struct client *c, const char *how)
+{
+	char path[96];
+
+	snprintf(path, sizeof(path), "/sys/class/accel/accel%d/addressing", c->minor);
+	return number_in(path, how) >= 0;
+}
+
+/* Of the lines of the kernel's trace that have `text`: the sum of the numbers after `key`. */
+static inline long long traced(const char *text, const char *key)
+{
+	FILE *trace = fopen(TRACING "trace", "r");
+	long long sum = 0;
+	char line[512];
+
+	/* Without a key, it counts them. */
+	while (fgets(line, sizeof(line), trace)) {
+		if (strstr(line, text))
+			sum += key ? atoll(strstr(line, key) + strlen(key)) : 1;
+	}
+	fclose(trace);
+	return sum;
 }
 
 static inline long long usage(const struct client *c, const char *key)

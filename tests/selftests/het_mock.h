@@ -9,6 +9,7 @@
 #include "het_files.h"
 
 #define MOCK_NAME	"selftest"
+#define MOCK_FEATURES	(HET_FEATURE_POINTERS | HET_FEATURE_PREEMPT | HET_FEATURE_REGISTER)
 
 struct server {
 	int fd;
@@ -107,7 +108,7 @@ FIXTURE_SETUP(mock)
 {
 	/* In case a test before has died. */
 	server_remove();
-	ASSERT_EQ(0, server_attach(&self->s, HET_FEATURE_POINTERS | HET_FEATURE_PREEMPT));
+	ASSERT_EQ(0, server_attach(&self->s, MOCK_FEATURES));
 	ASSERT_EQ(0, client_open(&self->c, self->s.minor));
 }
 

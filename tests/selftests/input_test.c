@@ -34,7 +34,7 @@ HET_TEST(unknown_flags)
 	EXPECT_CALL(EINVAL, SUBMIT, drm_het_submit, self->c.queue, 1, self->c.info.epoch, ONE(NOP));
 	EXPECT_CALL(EINVAL, WAIT, drm_het_wait, .job = self->c.last, .flags = 1);
 	EXPECT_EQ(EINVAL, submit(&self->c, (struct drm_het_job){ .flags = 4 }));
-	EXPECT_EQ(EINVAL, submit(&self->c, (struct drm_het_job){ .op = DRM_HET_OP_UNLOAD + 1 }));
+	EXPECT_EQ(EINVAL, submit(&self->c, (struct drm_het_job){ .op = DRM_HET_OP_BLIT + 1 }));
 }
 
 HET_TEST(padding)

@@ -4,7 +4,7 @@
 #include "het_test.h"
 
 #define KNOB(name)	"/sys/kernel/debug/accel/*/" name
-#define TRACING		"/sys/kernel/tracing/"
+#define NEEDS_ATS()	NEEDS(is_addressed(&self->c, "iommu"), "windows aren't mapped in an IOMMU")
 
 static int open_log(void)
 {
@@ -41,6 +41,8 @@ HET_TEST(an_unmapped_address_faults)
 {
 	int log = open_log();
 
+	NEEDS(is_addressed(&self->c, "iommu") || is_addressed(&self->c, "no-ats"),
+	      "the guest has no IOMMU that translates");
 	ASSERT_EQ(EFAULT, run_with(&self->c, KNOB("fault_unmapped"), JOB(UPLOAD, self->copy)));
 	EXPECT_STREQ("the IOMMU refused a read at 0x0", self->c.result.text);
 	EXPECT_TRUE(logged(log, "DMAR: [DMA Read", "fault addr 0x0 "));
@@ -57,6 +59,7 @@ HET_TEST(a_read_only_buffer_faults)
 	self->copy.handle = b.handle;
 	EXPECT_EQ(EACCES, submit(&self->c, JOB(DOWNLOAD, self->copy)));
 
+	NEEDS_ATS();
 	ASSERT_EQ(EFAULT, run_with(&self->c, KNOB("fault_read_only"), JOB(DOWNLOAD, self->copy)));
 	EXPECT_TRUE(logged(log, "DMAR: [DMA Write", "Write access is not set"));
 	EXPECT_EQ(1, b.data[0]);
@@ -93,27 +96,11 @@ HET_TEST(a_freed_buffer_leaves_no_translation)
 	}
 }
 
-/* The sum of the numbers after `key` in the kernel's trace. */
-static long long traced(const char *event, const char *key)
-{
-	FILE *trace = fopen(TRACING "trace", "r");
-	long long sum = 0;
-	char line[512];
-
-	while (fgets(line, sizeof(line), trace)) {
-		if (strstr(line, event))
-			sum += atoll(strstr(line, key) + strlen(key));
-	}
-	fclose(trace);
-	return sum;
-}
-
 HET_TEST(of_a_huge_page_only_the_jobs_part_is_mapped_and_only_meanwhile)
 {
-	char *raw = anonymous(4 * MIB, MAP_PRIVATE);
-	char *huge = raw + 2 * MIB - (uintptr_t)raw % (2 * MIB);
+	char *huge = pages_of(2 * MIB, MADV_HUGEPAGE);
 
-	ASSERT_EQ(0, madvise(huge, 2 * MIB, MADV_HUGEPAGE));
+	NEEDS_ATS();
 	huge[0] = 1;
 	ASSERT_GT(number_in("/proc/self/smaps_rollup", "AnonHugePages:"), 0);
 	AWAIT(counter(&self->c, "resident_bytes") == PAGE);

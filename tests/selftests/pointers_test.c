@@ -71,6 +71,31 @@ HET_TEST(a_launch_writes_back_only_its_outputs)
 	EXPECT_EQ(-1, y[ROW + 1]);
 }
 
+/* Through a bounce buffer too, each job sees what the one before it wrote. */
+HET_TEST(rows_in_small_pages_keep_their_gaps_and_their_order)
+{
+	const size_t rows = 700, cols = 900, pitch = 1000;
+	float *first = pages_of(4 * MIB, MADV_NOHUGEPAGE) + 20;
+	float *second = pages_of(4 * MIB, MADV_NOHUGEPAGE) + 8, *dense = malloc(4 * MIB);
+	struct drm_het_copy whole = { 2, { 0, 0, rows, cols }, 0, 4, (uintptr_t)dense, 4 * cols };
+	struct drm_het_copy out = { 2, whole.rect, 0, 4, (uintptr_t)first, 4 * pitch }, in = out;
+	struct drm_het_copy again = { 3, whole.rect, 0, 4, (uintptr_t)second, 4 * pitch };
+	struct drm_het_job jobs[] = { JOB(UPLOAD, whole), JOB(DOWNLOAD, out), JOB(UPLOAD, in),
+		JOB(DOWNLOAD, again) };
+
+	in.memory = 3;
+	fill(dense, rows * cols, 1);
+	fill(second, rows * pitch, -1e6f);
+	ASSERT_EQ(0, alloc_f32(&self->c, 2, rows, cols) ?: alloc_f32(&self->c, 3, rows, cols));
+	ASSERT_EQ(0, submit_to(&self->c, self->c.queue, MANY(jobs, ARRAY_SIZE(jobs))));
+	ASSERT_EQ(0, outcome(&self->c, self->c.last));
+	for (size_t row = 0; row < rows; row++) {
+		ASSERT_TRUE(holds(second + row * pitch, cols, 1 + row * cols));
+		ASSERT_TRUE(holds(second + row * pitch + cols, pitch - cols,
+				  -1e6f + row * pitch + cols));
+	}
+}
+
 /* The folder is the host's, so the data has to survive writeback and the page cache's loss. */
 HET_TEST(a_write_to_a_file_reaches_the_disk)
 {

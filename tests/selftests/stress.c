@@ -51,9 +51,14 @@ static void submit_some(struct node *n)
 	struct drm_het_arg args[] = { f32_arg(1), view_arg(pick(SLOTS), 1, ROW),
 		pointer_arg(arena + pick(ARENA / 2), ROW, 1 + pick(3)) };
 	struct drm_het_launch axpy = { "axpy", MANY(args, 3) };
+	struct drm_het_register own = { pick(SLOTS), DRM_HET_TYPE_F32, 4, 1, ARENA / 8,
+		(uintptr_t)arena + 4 * pick(ARENA / 8) };
+	struct drm_het_blit blit = { pick(SLOTS), pick(SLOTS), { 0, pick(ROW), 1, ROW } };
+	struct drm_het_free unwanted = { pick(SLOTS) };
 	struct drm_het_point earlier = n->c.last;
 	const struct drm_het_job kinds[] = { NOP, JOB(ALLOC, alloc), JOB(UPLOAD, plain),
-		JOB(DOWNLOAD, plain), JOB(UPLOAD, gem), JOB(DOWNLOAD, gem), JOB(LAUNCH, axpy) };
+		JOB(DOWNLOAD, plain), JOB(UPLOAD, gem), JOB(DOWNLOAD, gem), JOB(LAUNCH, axpy),
+		JOB(REGISTER, own), JOB(BLIT, blit), JOB(FREE, unwanted) };
 	struct drm_het_job jobs[6];
 	struct drm_het_submit batch = { ANY(n->queues), 0, n->c.info.epoch,
 		MANY(jobs, 1 + pick(6)) };
@@ -61,6 +66,8 @@ static void submit_some(struct node *n)
 	damaged(&alloc.type, 8);
 	damaged(&plain.rect, sizeof(plain.rect));
 	damaged(&gem.rect, sizeof(gem.rect));
+	damaged(&own.type, 24);
+	damaged(&blit, sizeof(blit));
 	damaged(&axpy, sizeof(axpy));
 	damaged(&args[1], sizeof(args[1]));
 	for (size_t i = 0; i < ARRAY_SIZE(jobs); i++) {
@@ -103,13 +110,13 @@ static void replace_buffer(struct node *n)
 /* In a context of its own, where nothing but a reset or a shortage can get in the way. */
 static void check_a_round_trip(int minor)
 {
-	static float sent[3 * ROW], back[3 * ROW];
+	static float sent[6 * ROW], back[6 * ROW];
 	struct client c;
 
 	for (size_t i = 0; i < ARRAY_SIZE(sent); i++)
 		sent[i] = rand();
-	if (!client_open(&c, minor) && !alloc_f32(&c, 1, 1, 3 * ROW) &&
-	    !upload(&c, 1, sent, 3 * ROW) && !download(&c, 1, back, 3 * ROW)) {
+	if (!client_open(&c, minor) && !alloc_f32(&c, 1, 1, 6 * ROW) &&
+	    !upload(&c, 1, sent, 6 * ROW) && !download(&c, 1, back, 6 * ROW)) {
 		shared->checked++;
 		shared->wrong += !!memcmp(sent, back, sizeof(sent));
 	}
@@ -186,13 +193,30 @@ static void work(void)
 	}
 }
 
+/* Writes to the pages of a few registered memories, whether or not they have been freed. */
+static void keep_using(struct server *s, __u64 id)
+{
+	static char *mapped[4];
+	char **slot = &ANY(mapped);
+	int fd = ioctl(s->fd, HET_CONTROL_PAGES, &(struct het_control_pages){ id });
+
+	if (*slot) {
+		**slot = 1;
+		munmap(*slot, PAGE);
+	}
+	*slot = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (*slot == MAP_FAILED)
+		*slot = NULL;
+	close(fd);
+}
+
 static void misbehave(void)
 {
 	static struct server s;
 	static char data[ARENA];
 	__u64 ids[8] = {};
 
-	while (server_attach(&s, HET_FEATURE_POINTERS | HET_FEATURE_PREEMPT))
+	while (server_attach(&s, MOCK_FEATURES))
 		close(s.fd);
 	for (;;) {
 		struct het_command command = next_command(&s);
@@ -206,8 +230,10 @@ static void misbehave(void)
 			_exit(0);
 		if (command.op == HET_OP_CANCEL)
 			reply(&s, command.id, ECANCELED, 0);
-		if (command.op >= HET_OP_MAP)
+		if (command.op >= HET_OP_MAP && command.op <= HET_OP_RESUME)
 			continue;
+		if (command.op == HET_OP_REGISTER)
+			keep_using(&s, command.id);
 		ioctl(s.fd, HET_CONTROL_COPY, damaged(&copy, offsetof(typeof(copy), data)));
 		progress(&s, command.id, rand());
 		if (*id)

@@ -40,6 +40,27 @@ HET_TEST(uring_runs_a_batch_and_gives_its_first_error)
 	EXPECT_EQ(-outcome(&self->c, self->c.last), uring_next(&ring)->res);
 }
 
+/* Neither is done on the submitter's thread, and no batch is deferred and passed by another. */
+HET_TEST(uring_takes_a_first_pointer_and_an_evicted_buffer_without_waiting)
+{
+	float sent[ROW] = { 7 };
+	struct drm_het_copy plain = pointer_copy(1, sent, ROW);
+	struct drm_het_job jobs[] = { JOB(UPLOAD, plain), JOB(DOWNLOAD, self->copy) };
+	struct drm_het_submit first = BATCH(ONE(jobs[0])), second = BATCH(ONE(jobs[1]));
+	struct io_uring ring;
+
+	while (counter(&self->c, "resident_bytes"))
+		ASSERT_EQ(0, write_file("/proc/sys/vm/drop_caches", "2"));
+	ASSERT_EQ(0, io_uring_queue_init(8, &ring, 0));
+	uring_add_batch(&ring, &self->c, &first, 0);
+	uring_add_batch(&ring, &self->c, &second, 0);
+	ASSERT_EQ(2, io_uring_submit(&ring));
+	EXPECT_EQ(self->c.last.seqno + 2, second.seqno);
+	EXPECT_EQ(0, uring_next(&ring)->res);
+	EXPECT_EQ(0, uring_next(&ring)->res);
+	EXPECT_EQ(7, self->b.data[0]);
+}
+
 HET_TEST(uring_refusals)
 {
 	struct drm_het_submit batch = BATCH(ONE(NOP));

@@ -6,8 +6,8 @@ add_library(het_text STATIC text.cpp)
 target_include_directories(het_text INTERFACE ${PROJECT_SOURCE_DIR})
 target_link_libraries(het_text PRIVATE fmt::fmt)
 
-add_executable(het_cli main.cpp devices.cpp doctor.cpp exec.cpp explain.cpp profile.cpp run.cpp sim.cpp
-  status.cpp top.cpp trace.cpp
+add_executable(het_cli main.cpp devices.cpp doctor.cpp exec.cpp explain.cpp profile.cpp qemu_args.cpp
+  run.cpp sim.cpp status.cpp top.cpp trace.cpp
   argument.cpp child.cpp cuda_shim.cpp job.cpp json.cpp library.cpp merge.cpp niceness.cpp
   terminal.cpp
   ${PROJECT_SOURCE_DIR}/libhet/base/paths.cpp)

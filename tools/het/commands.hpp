@@ -46,6 +46,14 @@ struct SimOptions {
     std::uint32_t seed = 0, evaluations = 0;
 };
 
+struct QemuOptions {
+    std::vector<std::string> sockets;
+    std::string iommu = "none"; ///< or "ats" or "plain"
+    std::string version;        ///< empty: that of the installed QEMU
+    unsigned memory_mib = 4096;
+    bool libvirt = false;
+};
+
 /// Throws an Error unless the file can be written. It isn't touched.
 void check_writable(const std::string &path);
 
@@ -56,6 +64,7 @@ bool doctor(bool json);
 void profile(bool again, const std::string &platform, bool json);
 void run(const JobOptions &options, bool json);
 void explain(const JobOptions &options, bool json);
+void qemu_args(const QemuOptions &options, bool json);
 void status(bool json);
 /// Shows so many frames, `seconds` apart; with none, it goes on until the user quits.
 void top(double seconds, unsigned frames, bool json);

@@ -8,6 +8,7 @@
 #include "text.hpp"
 
 #include <het/het.hpp>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -32,11 +33,27 @@ std::set<fs::path> entries_of(const fs::path &folder) {
     return {fs::directory_iterator(folder, missing), {}};
 }
 
-bool has_nvidia_gpu() {
-    return std::ranges::any_of(entries_of("/sys/bus/pci/devices"), [](const fs::path &device) {
-        return first_word(device / "vendor") == "0x10de" &&
-               first_word(device / "class").starts_with("0x03");
+bool has_pci_device(std::string_view vendor, std::string_view class_start) {
+    return std::ranges::any_of(entries_of("/sys/bus/pci/devices"), [&](const fs::path &device) {
+        return first_word(device / "vendor") == vendor &&
+               first_word(device / "class").starts_with(class_start);
     });
+}
+
+/// What it takes to have het.ko under the running kernel.
+std::string how_to_get_the_driver() {
+    utsname system{};
+    uname(&system);
+    const std::string release = system.release;
+    const bool old = strverscmp(system.release, "6.12") < 0;
+    if (!old && release.find("cloud") == std::string::npos) {
+        return fmt::format("install het-dkms and linux-headers-{}, and run `modprobe het`",
+                           release);
+    }
+    return fmt::format(
+        "Linux {} {}: install het-dkms, linux-image-6.12-amd64 and linux-headers-6.12-amd64 "
+        "(after Debian 12, linux-image-amd64 and linux-headers-amd64), and reboot",
+        release, old ? "is older than 6.12" : "has no DRM");
 }
 
 Finding try_device(Context &context, const het_device_info &info, const std::string &engine) {
@@ -109,8 +126,11 @@ Finding check_store() {
 
 void check_driver(Findings &findings) {
     if (!fs::exists("/sys/module/het")) {
-        findings.push_back({"het.ko", absent, "not loaded; only VMs and containers need it",
-                            "install het-dkms, and run `modprobe het`"});
+        const bool needed = has_pci_device("0x1af4", "0x1200");
+        findings.push_back({"het.ko", needed ? broken : absent,
+                            needed ? "not loaded, though this guest has its device"
+                                   : "not loaded; only VMs and containers need it",
+                            how_to_get_the_driver()});
         return;
     }
     constexpr const char *serve =
@@ -139,10 +159,15 @@ void check_schedd(Findings &findings) {
     try {
         const auto board = read_board();
         findings.push_back({"het-schedd", ok, fmt::format("process {}", board.pid)});
-        findings.push_back(board.activity.probe_attached
-                               ? Finding{"BPF probes", ok, "attached"}
-                               : Finding{"BPF probes", absent, "not attached; its log says why",
-                                         "run het-schedd as root, without --no-probe"});
+        if (!board.activity.probe_attached) {
+            findings.push_back({"BPF probes", absent, "not attached; its log says why",
+                                "run het-schedd as root, without --no-probe"});
+        } else if (!board.activity.driver_attached && fs::exists("/sys/module/het")) {
+            findings.push_back({"BPF probes", broken, "not attached to het.ko; its log says why",
+                                "give het-schedd and het.ko the same version"});
+        } else {
+            findings.push_back({"BPF probes", ok, "attached"});
+        }
     } catch (const WorkFailed &error) {
         findings.push_back({"het-schedd", absent, error.what(),
                             "to share devices between programs, run `systemctl start het-schedd`"});
@@ -157,7 +182,7 @@ bool doctor(bool json) {
     findings.push_back(check_compiler());
     check_engine("opencl", "", findings);
     check_engine("cuda",
-                 has_nvidia_gpu()
+                 has_pci_device("0x10de", "0x03")
                      ? "install NVIDIA's driver and CUDA 12.4 or later, and build het again"
                      : "",
                  findings);

@@ -93,6 +93,25 @@ void add_exec_options(CLI::App &command, het::cli::ExecOptions &overrides) {
                    "place of this process, and its children inherit the settings.");
 }
 
+void add_qemu_options(CLI::App &command, het::cli::QemuOptions &qemu) {
+    command.add_option("SOCKET", qemu.sockets, "Where het-devd listens; one for each device")
+        ->required()
+        ->type_name("")
+        ->check(given);
+    command.add_option("--memory", qemu.memory_mib, "The guest's RAM")
+        ->type_name("MIB")
+        ->check(CLI::PositiveNumber.description(""))
+        ->capture_default_str();
+    command
+        .add_option("--iommu", qemu.iommu, "The guest's IOMMU: none, one with ATS, or a plain one")
+        ->type_name("")
+        ->check(CLI::IsMember({"none", "ats", "plain"}))
+        ->capture_default_str();
+    command.add_option("--qemu-version", qemu.version, "By default that of qemu-system-x86_64")
+        ->type_name("X.Y");
+    command.add_flag("--libvirt", qemu.libvirt, "Print the XML for a libvirt domain");
+}
+
 /// Takes what follows `het trace ... --` or `het exec ... --` off the command line, so that it
 /// isn't parsed at all.
 std::vector<std::string> take_program(int &argc, char **argv) {
@@ -182,6 +201,11 @@ int main(int argc, char **argv) {
     add("doctor", "Say what is missing here, and how to mend it",
         [&] { exit_status = doctor(json) ? 0 : 1; });
 
+    QemuOptions qemu;
+    add_qemu_options(*add("qemu-args", "Print QEMU's arguments for a guest with het-devd's devices",
+                          [&] { qemu_args(qemu, json); }),
+                     qemu);
+
     ExecOptions overrides;
     add_exec_options(
         *app.add_subcommand("exec", "Run any program in a class, or with a goal or a limit")
@@ -192,7 +216,7 @@ int main(int argc, char **argv) {
         app.parse(argc, argv);
         if (app.get_subcommands().empty()) {
             return fail(2, "name a command: devices, profile, run, explain, exec, status, top, "
-                           "trace, record, sim or doctor; --help says more");
+                           "trace, record, sim, doctor or qemu-args; --help says more");
         }
     } catch (const CLI::Success &request) {
         app.exit(request);

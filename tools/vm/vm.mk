@@ -3,7 +3,7 @@
 BUILD ?= build
 VM := $(BUILD)/vm
 
-# Which kernel `vm` is for: stable, newest or debug. Each has a folder with the same layout.
+# Which kernel `vm` is for: stable, newest, debug or races. Each has a folder with the same layout.
 KERNEL ?= stable
 GUEST := $(VM)$(if $(filter-out stable,$(KERNEL)),/$(KERNEL))
 # This machine's pahole is too old for the newest kernel's options.
@@ -34,8 +34,9 @@ $(VM)/kernel/vmlinuz:
 $(VM)/newest/kernel/vmlinuz:
 	tools/vm/fetch-newest $(@D)
 
-$(VM)/debug/kernel/vmlinuz: tools/vm/debug.config
-	tools/vm/build-debug-kernel $(@D)
+$(VM)/debug/kernel/vmlinuz $(VM)/races/kernel/vmlinuz: $(VM)/%/kernel/vmlinuz: tools/vm/%.config \
+		tools/vm/guest.config
+	tools/vm/build-debug-kernel $(@D) $<
 
 $(VM)/source/scripts/checkpatch.pl:
 	tools/vm/fetch-packages $(VM)/source source

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "engines/accel/objects.hpp"
+#include "engines/accel/memory.hpp"
 
 namespace het::core::accel {
 
-/// The queue of uploads or of downloads. The device accesses a large rectangle in place, through a
-/// plain pointer, unless an IOMMU would have to translate it page by page. Other copies go through
-/// a staging ring that stays mapped, so the device copies one chunk while the host packs the next.
+/// The queue of uploads or of downloads. The device itself copies to and from a registered buffer,
+/// and reaches any other large rectangle through a plain pointer. Small ones go through a staging
+/// ring that stays mapped, which saves the device's fault.
 class Copier {
 public:
     Copier(const Node &node, drm_het_op op);
@@ -30,15 +30,14 @@ private:
     std::size_t reserve(std::size_t size);
     void stage_chunk(const Transfer &transfer, const Rect &chunk);
     void stage(const Transfer &transfer, const Rect &rect);
-    void copy_huge_pages(const Transfer &transfer);
+    [[nodiscard]] JobRequest by_blit(const Copy &copy, std::uint64_t registered) const;
 
-    bool takes_pointers_, translated_;
+    bool takes_pointers_;
     drm_het_op op_;
     Node::Buffer staging_;
     DriverQueue queue_;
     std::deque<Reservation> reservations_; ///< oldest first
     std::size_t next_offset_ = 0;
-    std::uint64_t bytes_to_stage_ = 0; ///< before a pointer is tried again
 };
 
 } // namespace het::core::accel

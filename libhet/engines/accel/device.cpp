@@ -10,6 +10,17 @@
 namespace het::core::accel {
 namespace {
 
+std::optional<DeviceInfo::Power> power_of(const drm_het_power &power) {
+    if (power.busy_mw == 0) {
+        return std::nullopt;
+    }
+    return DeviceInfo::Power{{power.idle_mw / 1e3},
+                             {power.busy_mw / 1e3},
+                             power.pj_per_byte / 1e12,
+                             (power.flags & DRM_HET_POWER_MEASURED) != 0 ? HET_MEASURED
+                                                                         : HET_MODELLED};
+}
+
 DeviceInfo describe(const Node &node) {
     const drm_het_info &info = node.info();
     return {.engine = "accel",
@@ -25,7 +36,9 @@ DeviceInfo describe(const Node &node) {
             .refuses_asynchronously = true,
             .float64 = node.has(DRM_HET_FEATURE_FLOAT64),
             .functions = DeviceInfo::Functions::none,
-            .counted_by_driver = true};
+            .counted_by_driver = true,
+            .prefers_pinned = node.has(DRM_HET_FEATURE_REGISTER),
+            .power = power_of(info.power)};
 }
 
 class AccelDevice final : public DiscreteDevice {
@@ -64,6 +77,21 @@ public:
         return std::make_unique<DeviceMemory>(queues_->memories, shape);
     }
 
+    std::shared_ptr<void> pin(std::span<std::byte> /*host*/) override {
+        return node_.has(DRM_HET_FEATURE_REGISTER)
+                   ? std::make_shared<Registration>(queues_->memories)
+                   : nullptr;
+    }
+
+    std::unique_ptr<Memory> use_in_place(const Memory &host,
+                                         const std::shared_ptr<void> &pin) override {
+        auto registration = std::static_pointer_cast<Registration>(pin);
+        if (!node_.has(DRM_HET_FEATURE_IN_PLACE) || !registration->number(host)) {
+            return nullptr;
+        }
+        return std::make_unique<DeviceMemory>(queues_->memories, host, std::move(registration));
+    }
+
     std::shared_ptr<Fence> upload(const Copy &copy, After after) override {
         return queues_->uploads.copy(copy, after);
     }
@@ -73,9 +101,14 @@ public:
     }
 
     std::shared_ptr<Fence> launch(Program &program, const Launch &launch, After after) override {
+        const auto &loaded = static_cast<DeviceProgram &>(program);
         try {
-            return queues_->launches.submit(static_cast<DeviceProgram &>(program).request(launch),
-                                            after);
+            for (const Binding &binding : launch.args) {
+                if (binding.memory != nullptr && !loaded.is_builtin()) {
+                    DeviceMemory::of(binding.memory).move_to_device(queues_->launches);
+                }
+            }
+            return queues_->launches.submit(loaded.request(launch), after);
         } catch (const Error &error) {
             fail_launch(error, /*started=*/false);
         }

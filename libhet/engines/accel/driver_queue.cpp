@@ -119,7 +119,7 @@ void DriverQueue::record(const Job &job, std::uint64_t seqno) {
     }
     command->run_time_ += std::chrono::nanoseconds(result.run_ns);
     if (job.request.finish) {
-        job.request.finish(std::chrono::nanoseconds(result.run_ns));
+        job.request.finish();
     }
 }
 

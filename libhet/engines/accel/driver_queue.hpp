@@ -39,7 +39,7 @@ struct JobRequest {
     drm_het_array params;
     std::shared_ptr<const void> storage; ///< of the parameters and all that they point to
     /// Called under the queue's mutex once the job has succeeded, unless its command is gone.
-    std::function<void(Seconds run_time)> finish;
+    std::function<void()> finish;
 
     template <class Params> static JobRequest of(drm_het_op op, const Params &params) {
         const auto kept = std::make_shared<const Params>(params);

@@ -38,13 +38,6 @@ void Node::start() {
     status_ = map(sizeof(drm_het_status), PROT_READ, DRM_HET_STATUS_OFFSET);
 }
 
-bool Node::translated() const {
-    // Under virtio, the PCI function is the device's parent.
-    std::error_code no_sysfs;
-    return std::filesystem::exists("/sys/class/accel/" + name_ + "/device/../iommu_group",
-                                   no_sysfs);
-}
-
 Error Node::refusal(std::string_view what, int code) const {
     return {libhet_errno(code), "{} can't {}: {}", name_, what,
             code == ECONNRESET ? "the device restarted and lost its memory"

@@ -37,9 +37,6 @@ public:
     [[nodiscard]] const drm_het_info &info() const { return info_; }
     [[nodiscard]] bool has(std::uint32_t feature) const { return (info_.features & feature) != 0; }
 
-    /// Whether the device reaches memory through an IOMMU. If not, the driver copies for it.
-    [[nodiscard]] bool translated() const;
-
     [[nodiscard]] Buffer create_buffer(std::size_t size, std::uint32_t flags) const;
     [[nodiscard]] drm_het_queue_create create_queue() const;
     [[nodiscard]] const drm_het_queue_status &status(const drm_het_queue_create &queue) const;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "engines/accel/objects.hpp"
 
+#include "engines/accel/memory.hpp"
 #include "source/compiler.hpp"
 
 #include <algorithm>
@@ -23,7 +24,7 @@ drm_het_arg encode(const Binding &binding, const Param &param, std::vector<std::
         const Rect view = binding.view.empty() ? Rect{0, 0, binding.view.rows, binding.view.cols}
                                                : binding.memory->local(binding.view);
         return {.kind = DRM_HET_ARG_MEMORY,
-                .value = DeviceMemory::number_of(binding.memory),
+                .value = DeviceMemory::of(binding.memory).number(),
                 .view = {view.row, view.col, view.rows, view.cols},
                 .access = writes(binding.use) ? 0 : DRM_HET_ACCESS_READ};
     }
@@ -42,13 +43,6 @@ drm_het_arg encode(const Binding &binding, const Param &param, std::vector<std::
 }
 
 } // namespace
-
-DeviceMemory::DeviceMemory(ObjectFactory &factory, const Shape &shape)
-    : Memory(shape), factory_(factory), number_(factory.new_number()) {
-    factory.make(JobRequest::of(
-        DRM_HET_OP_ALLOC, drm_het_alloc{number_, shape.type, static_cast<__u32>(shape.element_size),
-                                        shape.rows, shape.cols}));
-}
 
 std::optional<drm_het_language> language_for(const Node &node, const Kernel &kernel) {
     // The device reads the source through a pointer.

@@ -31,20 +31,6 @@ private:
     std::atomic<std::uint64_t> last_number_ = 0;
 };
 
-class DeviceMemory final : public Memory {
-public:
-    DeviceMemory(ObjectFactory &factory, const Shape &shape);
-    ~DeviceMemory() override { factory_.free(DRM_HET_OP_FREE, drm_het_free{number_}); }
-
-    static std::uint64_t number_of(const Memory *memory) {
-        return static_cast<const DeviceMemory *>(memory)->number_;
-    }
-
-private:
-    ObjectFactory &factory_;
-    std::uint64_t number_;
-};
-
 /// The language in which the device would get `kernel`, if there is one.
 std::optional<drm_het_language> language_for(const Node &node, const Kernel &kernel);
 
@@ -56,6 +42,7 @@ public:
                   const Extent &group);
     ~DeviceProgram() override;
 
+    [[nodiscard]] bool is_builtin() const { return number_ == 0; }
     [[nodiscard]] JobRequest request(const Launch &launch) const;
 
 private:

@@ -158,7 +158,7 @@ public:
         const ContextGuard guard(context_);
         const Block block = Block::of(*copy.device, *copy.host, copy.rect);
         CUstream stream = resources_->uploads.get();
-        if (Pin pin = copy.pinned ? nullptr : existing_pin(block.from, block); copy.pinned || pin) {
+        if (Pin pin = copy.pin ? nullptr : existing_pin(block.from, block); copy.pin || pin) {
             return copy_directly(block, stream, after, std::move(pin));
         }
         return enqueue(stream, after, [&](StreamFence &fence) {
@@ -171,7 +171,7 @@ public:
         const ContextGuard guard(context_);
         const Block block = Block::of(*copy.host, *copy.device, copy.rect);
         CUstream stream = resources_->downloads.get();
-        if (Pin pin = copy.pinned ? nullptr : existing_pin(block.to, block); copy.pinned || pin) {
+        if (Pin pin = copy.pin ? nullptr : existing_pin(block.to, block); copy.pin || pin) {
             return copy_directly(block, stream, after, std::move(pin));
         }
         return std::make_shared<PageableDownload>(resources_->events, stream,

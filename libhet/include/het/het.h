@@ -172,7 +172,7 @@ typedef struct het_device_info {
     double pinned_upload_bytes_per_s;
     double pinned_download_bytes_per_s;
     double start_s;
-    /* Of the energy model: "board", "kernel", "nvml", "rapl", "file" or "default". */
+    /* Of the energy model: "board", "kernel", "nvml", "rapl", "device", "file" or "default". */
     const char *energy_source;
     double joules_per_byte;   /* moved over its link */
     uint32_t per_byte_origin; /* enum het_origin, of that */

@@ -16,7 +16,7 @@ std::shared_ptr<HostPages> Tiers::adopt(std::shared_ptr<void> mapping, std::span
     auto pages = std::make_shared<HostPages>(nodes_, std::move(mapping), range, numa::here());
     // Nothing would bring back what went to the slower tier unwatched.
     pages->set_warm(true);
-    if (movable && !nodes_.slow(numa::anywhere).empty()) {
+    if (movable && has_slower_tier()) {
         numa::keep_apart(range);
         const std::scoped_lock lock(mutex_);
         try {

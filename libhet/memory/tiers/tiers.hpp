@@ -22,6 +22,7 @@ public:
     /// `movable` is false for pages that will be pinned: they are only placed.
     std::shared_ptr<HostPages> adopt(std::shared_ptr<void> mapping, std::span<std::byte> range,
                                      bool movable);
+    [[nodiscard]] bool has_slower_tier() const { return !nodes_.slow(numa::anywhere).empty(); }
 
 private:
     void work();

@@ -115,7 +115,7 @@ TEST_F(Commands, EachMistakeHasItsErrno) {
     EXPECT_EQ(run(HET_OP_FREE, het_cmd_free{2}), ENOENT);
     EXPECT_EQ(run(HET_OP_UNLOAD, het_cmd_unload{2}), ENOENT);
     EXPECT_EQ(run(HET_OP_UPLOAD), EPROTO);
-    EXPECT_EQ(run(static_cast<het_op>(HET_OP_RESUME + 1)), EOPNOTSUPP);
+    EXPECT_EQ(run(static_cast<het_op>(HET_OP_BLIT + 1)), EOPNOTSUPP);
     EXPECT_EQ(run(HET_OP_LAUNCH, softmax, whole), EPROTO);
     EXPECT_EQ(run(HET_OP_LAUNCH, softmax, whole, het_cmd_arg{.type = HET_OPAQUE, .value = 8}),
               EINVAL);

@@ -22,7 +22,8 @@ public:
     struct Where {
         std::uint64_t context = 1;
         std::uint32_t queue = 1;
-        std::uint32_t flags = 0;
+        std::uint16_t flags = 0;
+        std::uint16_t user = 0;
     };
 
     explicit FakeDriver(Processor &processor) : dispatcher_(processor, *this) {}
@@ -35,8 +36,9 @@ public:
     template <class... Parts>
     void notify(Where where, het_op op, std::uint64_t id, const Parts &...parts) {
         const auto size = static_cast<std::uint32_t>((sizeof(het_command) + ... + sizeof parts));
-        receive(join(het_command{epoch(), id, where.context, where.queue, op, size, where.flags},
-                     parts...));
+        receive(join(
+            het_command{epoch(), id, where.context, where.queue, op, size, where.flags, where.user},
+            parts...));
     }
     void receive(Bytes commands) {
         dispatcher_.receive(commands);
@@ -49,6 +51,8 @@ public:
         await([&] { return replies_.contains(id); });
         const Lock lock(mutex_);
         text = replies_.at(id).text;
+        run_ns = replies_.at(id).run_ns;
+        energy_uj = energies_[id];
         return replies_.at(id).error;
     }
     template <class... Parts> unsigned run(Where where, het_op op, const Parts &...parts) {
@@ -77,6 +81,19 @@ public:
     unsigned alloc(Where where, std::uint64_t memory, std::uint64_t rows, std::uint64_t cols) {
         return run(where, HET_OP_ALLOC, het_cmd_alloc{memory, HET_F32, sizeof(float), rows, cols});
     }
+    /// Returns the client's side of a new registered memory.
+    core::Mapped<float> register_memory(Where where, std::uint64_t memory, std::uint64_t rows,
+                                        std::uint64_t cols) {
+        const std::uint64_t size =
+            core::ceil_div(rows * cols * sizeof(float), FakeGuest::page) * FakeGuest::page;
+        registering_ = Descriptor(memfd_create("registered", MFD_CLOEXEC));
+        checked(ftruncate(registering_.get(), static_cast<off_t>(size)), "ftruncate");
+        EXPECT_EQ(run(where, HET_OP_REGISTER,
+                      het_cmd_register{{memory, HET_F32, sizeof(float), rows, cols}, 0, size}),
+                  0)
+            << text;
+        return core::map_pages<float>(size, PROT_READ | PROT_WRITE, MAP_SHARED, registering_.get());
+    }
     /// Between `values` and a memory's first elements, in rows of `cols`; 0: one row.
     unsigned move(Where where, het_op op, std::uint64_t memory, std::span<float> values,
                   std::uint64_t cols = 0) {
@@ -98,7 +115,10 @@ public:
         return reinterpret_cast<std::uintptr_t>(data);
     }
 
-    std::string text; ///< of the latest reply that was waited for
+    // Of the latest reply that was waited for.
+    std::string text;
+    std::uint64_t run_ns = 0;
+    std::uint64_t energy_uj = 0;
 
 private:
     template <class Ready> void await(const Ready &ready) {
@@ -120,6 +140,9 @@ private:
                 order_.push_back(reply.id);
             } else if (head.kind == HET_MSG_PROGRESS) {
                 ++progress_[decode<het_msg_progress>(messages).id];
+            } else if (head.kind == HET_MSG_ENERGY) {
+                energies_[decode<het_msg_energy>(messages).id] =
+                    decode<het_msg_energy>(messages).energy_uj;
             } else if (head.kind == HET_MSG_FAULT) {
                 faults_[decode<het_msg_fault>(messages).id] = decode<het_msg_fault>(messages);
             }
@@ -131,6 +154,13 @@ private:
     void copy(const het_command &command, const Transfer &transfer, Faults &faults) override {
         vhost::copy_window(*this, command, transfer, faults);
     }
+    std::shared_ptr<ClientPages> map_client_pages(const het_command & /*command*/,
+                                                  std::uint64_t size, Budget &extents,
+                                                  Faults & /*faults*/) override {
+        auto pages = std::make_shared<ClientPages>(size, extents.take(1));
+        pages->map(0, size, registering_.get(), 0);
+        return pages;
+    }
     // NOLINTBEGIN(performance-no-int-to-ptr)
     void read(std::uint64_t from, std::span<std::byte> into) override {
         std::memcpy(into.data(), reinterpret_cast<const void *>(from), into.size());
@@ -141,7 +171,9 @@ private:
     // NOLINTEND(performance-no-int-to-ptr)
 
     std::uint64_t last_id_ = 0;
-    std::mutex mutex_; ///< protects the next four
+    Descriptor registering_;
+    std::mutex mutex_; ///< protects the next five
+    std::map<std::uint64_t, std::uint64_t> energies_;
     std::map<std::uint64_t, het_msg_reply> replies_;
     std::map<std::uint64_t, unsigned> progress_;
     std::map<std::uint64_t, het_msg_fault> faults_;

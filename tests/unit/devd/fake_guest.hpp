@@ -17,14 +17,16 @@ inline Processor &small_processor() {
     return processor;
 }
 
-/// A little RAM behind an IOMMU that maps each page to itself. Its last page is read-only.
+/// A little RAM that an IOMMU maps from address zero on. Its last page is read-only.
 struct FakeGuest {
     static constexpr std::uint64_t page = 4096, size = 16 * page, read_only = size - page;
 
-    FakeGuest() {
+    /// With RAM at address zero, the IOMMU passes addresses through.
+    explicit FakeGuest(std::uint64_t physical_start = 1U << 20U) {
         checked(ftruncate(file.get(), size), "ftruncate");
         std::vector<vhost::Region> regions;
-        regions.emplace_back(file.get(), 0, size, 0);
+        regions.emplace_back(Descriptor(dup(file.get())), 0, size,
+                             vhost::Region::Addresses{physical_start, 0});
         memory.set_regions(std::move(regions));
     }
 

@@ -55,7 +55,7 @@ TEST(GuestMemory, ARevokedAccessorFails) {
 
 TEST(GuestMemory, ARegionMustLieInItsFile) {
     FakeGuest guest;
-    EXPECT_THAT([&] { Region(guest.file.get(), FakeGuest::page, FakeGuest::size, 0); },
+    EXPECT_THAT([&] { Region(std::move(guest.file), FakeGuest::page, FakeGuest::size, {}); },
                 fails_with(EPROTO));
 }
 
