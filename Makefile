@@ -122,7 +122,8 @@ format: need-lint
 
 # PYTHON is one that has PyTorch, torchvision, transformers, JAX and CuPy.
 bench: export HET_BENCH_PYTHON := $(or $(PYTHON),python3)
-bench: need-build need-bench need-vm $(if $(filter-out gpt2,$(AREA)),,gpt2-model)
+bench: need-build need-bench need-vm $(if $(filter-out gpt2,$(AREA)),,gpt2-model) \
+		$(if $(filter-out driver,$(AREA)),,vm-selftests)
 	$(call cmake_build,$(BUILD),,het-bench)
 	@$(BUILD)/bin/het-bench $(BUILD)/bench.json $(AREA)
 ifeq ($(filter-out graph,$(AREA)),)

@@ -5,8 +5,9 @@
 
 namespace bench {
 
-/// Each boots a guest. The first is on the host's CPU, and the second on its GPU.
+/// Each boots guests.
 void driver_on_cpu(Report &report);
 void driver_on_gpu(Report &report);
+void driver_bystander(Report &report);
 
 } // namespace bench

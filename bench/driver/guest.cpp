@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-// het-bench-guest [null] SIDE...   The guest's half of the driver's benchmarks. It prints lines of
-// a name and a number. After "turn SIDE" it waits for the host to make the file turn.N.
+// het-bench-guest NAME...   The guest's half of the driver's benchmarks; see run_guest().
 #include "product.hpp"
 #include "queue.hpp"
 
@@ -42,17 +41,19 @@ void null_jobs() {
     say("batched", times[2] / (batch * batches));
 }
 
-void uploads() {
+auto pages_of(std::size_t size, int advice) {
+    constexpr std::uint64_t huge_page = 2U << 20U;
+    std::unique_ptr<void, void (*)(void *)> data(std::aligned_alloc(huge_page, size), std::free);
+    check_call(madvise(data.get(), size, advice), "can't choose a size of page");
+    std::memset(data.get(), 1, size);
+    return data;
+}
+
+void pointers() {
     constexpr std::uint64_t size = 4U << 20U;
     Queue queue;
-    constexpr std::uint64_t huge_page = 2U << 20U;
-    const auto pages = [](int advice) {
-        void *data = std::aligned_alloc(huge_page, size);
-        check_call(madvise(data, size, advice), "can't choose a size of page");
-        return std::unique_ptr<void, void (*)(void *)>(std::memset(data, 1, size), std::free);
-    };
-    const auto huge = pages(MADV_HUGEPAGE);
-    const auto small = pages(MADV_NOHUGEPAGE);
+    const auto huge = pages_of(size, MADV_HUGEPAGE);
+    const auto small = pages_of(size, MADV_NOHUGEPAGE);
     queue.run(job_of(DRM_HET_OP_ALLOC, drm_het_alloc{1, DRM_HET_TYPE_U8, 1, 1, size}));
     const drm_het_copy staged{1, {0, 0, 1, size}, queue.make_buffer(size), 1, 0, size};
     const auto from = [&](const void *data) {
@@ -68,20 +69,49 @@ void uploads() {
     say("small", times[2]);
 }
 
-void products(std::size_t side) {
-    constexpr int rounds = 5;
+void give_turn(const std::string &name) {
     static unsigned turns = 0;
-    het::Context context({.struct_size = sizeof(het_context_desc), .engines = "cpu,accel"});
-    ResidentProduct product(context, "accel0", side);
-    say(fmt::format("cold{}", side), product.cold());
-    for (int round = 0; round < rounds; ++round) {
-        say(fmt::format("warm{}", side), product.warm());
-        say("turn", static_cast<double>(side));
-        for (const auto file = fmt::format("turn.{}", turns++); !std::filesystem::exists(file);) {
-            std::this_thread::sleep_for(std::chrono::milliseconds(100));
-        }
+    Report::note("turn " + name);
+    for (const auto file = fmt::format("turn.{}", turns++); !std::filesystem::exists(file);) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(20));
     }
-    product.check();
+}
+
+void take_turns(const std::string &name, int rounds, const Trial &trial) {
+    for (int round = 0; round < rounds; ++round) {
+        say(name, trial());
+        give_turn(name);
+    }
+}
+
+void upload() {
+    constexpr std::uint64_t size = registered_upload_bytes;
+    Queue queue;
+    const auto pages = pages_of(size, MADV_HUGEPAGE);
+    queue.run(job_of(DRM_HET_OP_ALLOC, drm_het_alloc{1, DRM_HET_TYPE_U8, 1, 1, size}));
+    queue.run(job_of(DRM_HET_OP_REGISTER,
+                     drm_het_register{2, DRM_HET_TYPE_U8, 1, 1, size,
+                                      reinterpret_cast<std::uintptr_t>(pages.get())}));
+    const drm_het_blit blit{2, 1, {0, 0, 1, size}};
+    take_turns("upload", 3,
+               [&] { return race({[&] { queue.run(job_of(DRM_HET_OP_BLIT, blit)); }}).front(); });
+}
+
+void products(const std::string &name) {
+    constexpr int rounds = 7;
+    het::Context context({.struct_size = sizeof(het_context_desc), .engines = "cpu,accel"});
+    Product product(context, "accel0", name == "resident" ? 2048 : 4096,
+                    name == "wrapped" ? Product::Memory::wrapped : Product::Memory::own);
+    const auto round_trip = [&] { return product.round_trip(); };
+    if (name == "resident") {
+        take_turns(name, rounds, [&] { return product.resident(resident_count); });
+    } else if (name == "wrapped") {
+        take_turns(name, 3, round_trip);
+    } else {
+        take_turns("first", 1, round_trip);
+        take_turns("trip", rounds, round_trip);
+        give_turn("memory");
+    }
 }
 
 } // namespace
@@ -92,9 +122,12 @@ int main(int argc, char **argv) {
         for (const std::string word : std::span(argv, argc).subspan(1)) {
             if (word == "null") {
                 bench::null_jobs();
-                bench::uploads();
+            } else if (word == "pointers") {
+                bench::pointers();
+            } else if (word == "upload") {
+                bench::upload();
             } else {
-                bench::products(std::stoul(word));
+                bench::products(word);
             }
         }
     } catch (const std::exception &error) {

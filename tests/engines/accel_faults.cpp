@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // What goes wrong behind an accel node, as a program sees it.
+#include "base/sysfs.hpp"
 #include "engines/fixture.hpp"
 
 #include <spawn.h>
@@ -116,6 +117,48 @@ kernel void fill(global float *x, local float *near) { *near = 5; *x = *near; })
     EXPECT_EQ(x.read()[0], 3);
     context.submit(kernel, there, x, Local{4});
     EXPECT_EQ(x.read()[0], 5);
+}
+
+TEST_F(Accel, LargeBuffersAreComputedOnInPlaceUntilAProgramsKernelTakesThem) {
+    constexpr std::size_t size = 1U << 20U;
+    Context context = make_context({.engines = {"cpu", "accel"}});
+    const Job there{.device = context.device("accel0")};
+    const auto copied = [] { return core::read_value<long>("/sys/class/accel/accel0/bytes_down"); };
+    const auto twice = AnyKernel::opencl(
+        "twice", "kernel void twice(global float *y) { y[get_global_id(0)] *= 2; }");
+    std::vector<float> values(size, 1);
+    const Buffer x(context, std::span(values), 1, size, HET_BUFFER_PINNED);
+    Buffer<float> y(context, size);
+
+    axpy(context, 1, x, y, there).wait();
+    const auto before = copied();
+    y.update()[5] = 10;
+    axpy(context, 2, x, y, there);
+    EXPECT_EQ(y.read()[5], 12);
+    EXPECT_EQ(y.read()[size - 1], 3);
+    EXPECT_EQ(copied(), before);
+
+    axpy(context, 1, x, y, there);
+    context.submit(twice, Job{.range = size, .device = there.device}, y);
+    axpy(context, 1, x, y, there);
+    y.update()[6] = 0;
+    axpy(context, 1, x, y, there);
+    EXPECT_THAT(y.read().subspan(4, 3), testing::ElementsAre(10, 28, 1));
+    EXPECT_NE(copied(), before);
+}
+
+TEST_F(Accel, AJobsEnergyIsByTheDevicesOwnModel) {
+    Context context = make_context({.engines = {"cpu", "accel"}});
+    const auto milliwatts = [](const std::string &name) {
+        return core::read_value<double>("/sys/class/accel/accel0/" + name).value_or(-1);
+    };
+    const Device device = context.device("accel0");
+    const Buffer<float> x(context, 256, 256);
+    const Buffer<float> y(context, 256, 256);
+    const auto share = gemm(context, x, x, y, {}, {.device = device}).shares().at(0);
+    EXPECT_STREQ(device.info().energy_source, "device");
+    EXPECT_NEAR(share.joules / share.seconds, (milliwatts("busy_mw") - milliwatts("idle_mw")) / 1e3,
+                1e-3);
 }
 
 TEST_F(Accel, AKernelWithAWildPointerFailsAlone) {

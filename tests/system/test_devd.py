@@ -14,6 +14,7 @@ import pytest
     (["--socket", "a", "--device", "cpu0", "--device", "cpu0"], 2, "once for each --device"),
     (["--socket", "a", "--uuid", "12"], 2, "32 hexadecimal digits"),
     (["--socket", "a", "--remove"], 2, "requires --local"),
+    (["--socket", "a", "--socket-group", "no such"], 2, "there is no group"),
     (["--socket", "a", "--device", "cpu0/none"], 1, "there are: cpu0/cpu"),
     (["--socket", "missing/a"], 1, "can't listen at missing/a"),
 ])

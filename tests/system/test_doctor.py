@@ -1,7 +1,10 @@
 # SPDX-License-Identifier: MIT
 import json
 import shutil
+import subprocess
 from pathlib import Path
+
+import pytest
 
 from conftest import Program
 
@@ -40,3 +43,11 @@ def test_a_missing_plug_in_is_named(het, folder):
     Path("bin").mkdir()
     cores = findings(Program(shutil.copy(het.path, folder / "bin")), status=1)["cpu0/cpu"]
     assert cores["state"] == "broken" and "het-cpu-kernels.so" in cores["detail"]
+
+
+@pytest.mark.skipif(Path("/sys/module/het").exists(), reason="het.ko is loaded")
+def test_an_old_kernel_is_told_which_to_install(het):
+    done = subprocess.run(["setarch", "--uname-2.6", het.path, "doctor", "--json"],
+                          capture_output=True, check=True)
+    [driver] = (one for one in json.loads(done.stdout)["findings"] if one["part"] == "het.ko")
+    assert "older than 6.12" in driver["remedy"] and "linux-image-6.12-amd64" in driver["remedy"]

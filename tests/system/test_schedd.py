@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import numpy as np
@@ -105,3 +106,18 @@ def test_the_manuals_example_is_valid(program):
     manual = program("Documentation/schedd.md").path.read_text()
     Path("het.toml").write_text(re.search("```toml\n(.*?)```", manual, re.DOTALL)[1])
     assert program("het-schedd")("--check", "--config", "het.toml").stderr == ""
+
+
+def test_an_accel_devices_measured_energy_model_reaches_programs(start, het):
+    node = Path("sys/class/accel/accel2")
+    node.mkdir(parents=True)
+    for name, value in {"uuid": "ab" * 16, "idle_mw": 70000, "busy_mw": 410000,
+                        "pj_per_byte": 250, "power_measured": 1}.items():
+        (node / name).write_text(f"{value}\n")
+    start()
+    while not (devices := het.json("status")["devices"]):
+        time.sleep(0.05)
+    [device] = devices
+    assert (device["name"], device["idle_watts"], device["energy_origin"]) == (
+        "accel2", 70, "measured")
+    assert device["states"][0]["watts"] == 410

@@ -48,8 +48,8 @@ configure second.toml 777
 gemm second --json > second.json
 count second
 
-HET_TEST_GUEST=1 "$@" --gtest_output=json:conformance.json > conformance.log || true
 configure /dev/null .
+HET_TEST_GUEST=1 "$@" --gtest_output=json:conformance.json > conformance.log || true
 """
 
 
@@ -77,7 +77,7 @@ def guest(shared_guest):
 
 
 COUNTED = ("jobs_submitted jobs_completed jobs_failed copies_failed busy_ns bytes_up bytes_down "
-           "interrupts").split()
+           "interrupts energy_uj").split()
 
 
 def counters(guest, when):
@@ -112,7 +112,7 @@ def test_the_energy_model_alone_moves_the_job(guest, since, when, chosen, other)
     before, after = counters(guest, since), counters(guest, when)
     assert after[other] == before[other]
     added = {name: value - before[chosen][name] for name, value in after[chosen].items()}
-    assert added.pop("busy_ns") > 0 and added.pop("interrupts") > 0
+    assert all(added.pop(name) > 0 for name in ("busy_ns", "interrupts", "energy_uj"))
     assert added == {"jobs_submitted": 1, "jobs_completed": 1, "jobs_failed": 0, "copies_failed": 0,
                      "bytes_up": 2 * guest.product.nbytes, "bytes_down": guest.product.nbytes}
 

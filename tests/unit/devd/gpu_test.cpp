@@ -58,5 +58,26 @@ __global__ void act(float *x, float step) {
     EXPECT_THAT(driver.contents(b, 2, size), Each(3));
 }
 
+TEST(Gpu, RegisteredPagesAreCopiedDirectlyAroundQueuedLaunches) {
+    if (std::ranges::count(processor_names(), "gpu0") == 0) {
+        GTEST_SKIP() << "this machine has no gpu0/cuda";
+    }
+    constexpr std::uint64_t size = 40U << 20U; // several pieces
+    Processor processor({.device = {"gpu0"}});
+    FakeDriver driver(processor);
+    const auto own = driver.register_memory({}, 1, 1, size);
+    const std::span values(own.get(), size);
+    std::ranges::fill(values, 1);
+    ASSERT_EQ(driver.alloc({}, 2, 1, size), 0);
+    ASSERT_EQ(driver.alloc({}, 3, 1, size), 0);
+    driver.post({}, HET_OP_BLIT, het_cmd_blit{1, 2, {0, 0, 1, size}});
+    for (int round = 0; round < 50; ++round) {
+        driver.post({}, HET_OP_LAUNCH, launch_of("axpy", 3), scalar_of(1), view_of(2, 1, size),
+                    view_of(3, 1, size));
+    }
+    ASSERT_EQ(driver.run({}, HET_OP_BLIT, het_cmd_blit{3, 1, {0, 0, 1, size}}), 0) << driver.text;
+    EXPECT_EQ(std::ranges::count(values, 50), size);
+}
+
 } // namespace
 } // namespace het::devd

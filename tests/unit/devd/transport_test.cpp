@@ -53,6 +53,33 @@ TEST(GuestMemory, ARevokedAccessorFails) {
     EXPECT_EQ(GuestMemory::Accessor(guest.memory).load_index(0), 5);
 }
 
+TEST(GuestMemory, AnIommuThatPassesAddressesThroughIsAskedOnlyTwice) {
+    FakeGuest guest(0);
+    std::vector<std::byte> data(8 * FakeGuest::page);
+    guest.lease.read(FakeGuest::page, data);
+    EXPECT_EQ(guest.misses, 2);
+    EXPECT_THAT([&] { guest.lease.load_index(FakeGuest::size); }, fails_with(EFAULT));
+}
+
+TEST(GuestMemory, RegisteredPagesLieSideBySideUntilTheyAreRevoked) {
+    FakeGuest guest;
+    Budget extents(3, ENOMEM, "the test", "extents");
+    constexpr std::uint64_t page = FakeGuest::page;
+    EXPECT_THAT([&] { guest.lease.map({{FakeGuest::read_only, page}}, extents, {}); },
+                fails_with(EFAULT));
+    EXPECT_THAT(
+        [&] { guest.lease.map({{4 * page, page}, {2 * page, page}, {0, page}}, extents, {}); },
+        fails_with(ENOMEM));
+
+    const auto pages = guest.lease.map({{5 * page, 2 * page}, {page, page}}, extents, {});
+    pages->bytes()[2 * page] = std::byte{7};
+    EXPECT_EQ(guest.lease.load_index(page), 7);
+    guest.memory.revoke();
+    pages->bytes()[2 * page] = std::byte{8};
+    EXPECT_EQ(GuestMemory::Accessor(guest.memory).load_index(page), 7);
+    EXPECT_THAT([&] { std::ignore = pages->hold_for_dma(); }, fails_with(ESHUTDOWN));
+}
+
 TEST(GuestMemory, ARegionMustLieInItsFile) {
     FakeGuest guest;
     EXPECT_THAT([&] { Region(std::move(guest.file), FakeGuest::page, FakeGuest::size, {}); },

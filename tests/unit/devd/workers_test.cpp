@@ -131,6 +131,32 @@ TEST_F(Workers, SourceIsRefusedWithTheReasonAndWorkersAreCounted) {
     EXPECT_EQ(load({.context = 3}, "// no kernel"), ENOENT);
 }
 
+TEST_F(Workers, OneUserLeavesAWorkerToOthers) {
+    EXPECT_EQ(load({.context = 1, .user = 1}), 0) << driver.text;
+    EXPECT_EQ(load({.context = 2, .user = 1}), EAGAIN);
+    EXPECT_THAT(driver.text, HasSubstr("the user has"));
+    EXPECT_EQ(load({.context = 3, .user = 2}), 0) << driver.text;
+}
+
+TEST_F(Workers, AWorkerGetsNoRegisteredPages) {
+    prepare(a);
+    const auto own = driver.register_memory(a, 2, 1, size);
+    EXPECT_EQ(driver.wait(act(a, 1, 2)), EOPNOTSUPP);
+    EXPECT_EQ(*own, 0);
+}
+
+TEST_F(Workers, AWorkerThatFillsItsFolderIsKilled) {
+    prepare(a);
+    const fs::path folder = fs::read_symlink(workers().at(0) / "cwd");
+    const auto hung = act(a, hang);
+    for (int number = 0; !driver.ended(hung); ++number) {
+        std::ofstream(folder / std::to_string(number)).flush();
+    }
+    EXPECT_EQ(driver.wait(hung), EFAULT);
+    EXPECT_THAT(driver.text, HasSubstr("its files took more than"));
+    EXPECT_EQ(driver.wait(act(a, 1)), 0) << driver.text;
+}
+
 TEST_F(Workers, SourceIncludesNoFileOfTheHost) {
     EXPECT_EQ(load(a, "kernel void act() {}\n#include \"/usr/include/sysexits.h\""), ENOEXEC);
     EXPECT_THAT(driver.text, HasSubstr("file not found"));
@@ -165,10 +191,10 @@ TEST_F(Workers, ACrashOrAnEndlessLoopFailsAlone) {
 [[noreturn]] void try_confined(const fs::path &folder) {
     fs::current_path(folder / "own");
     worker::confine([] {});
-    const std::array good{open("scratch", O_CREAT | O_WRONLY, S_IRWXU) >= 0,
+    const std::array good{open("scratch", O_CREAT | O_WRONLY | O_TRUNC, S_IRWXU) >= 0,
                           open("../private", O_RDONLY) < 0,
                           open("../new", O_CREAT | O_WRONLY, S_IRWXU) < 0,
-                          truncate("../private", 0) < 0,
+                          truncate("../private", 0) < 0 && open("scratch", O_RDONLY | O_TRUNC) < 0,
                           socket(AF_UNIX, SOCK_STREAM, 0) < 0,
                           kill(getppid(), 0) < 0,
                           setsid() < 0 && errno == ENOSYS,

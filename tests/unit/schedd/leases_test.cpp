@@ -231,6 +231,22 @@ TEST_F(Leases, TheMonitorsFiguresChangeADecision) {
     EXPECT_TRUE(eventually([&] { return choice(x) == "model1"; }));
 }
 
+TEST_F(Leases, TheDriversCountsAreLoadOnTheProcessorBehindTheNode) {
+    rig.engines.clear();
+    const Buffer<int> x(context(), items);
+    learn_models(x);
+    const Uuid uuid = std::to_array(context().device("model0").info().uuid);
+    const auto foreign = with_machine([&](Machine &machine) {
+        const auto now = Clock::now();
+        machine.take(Readings{.nodes = {{"accel3", uuid}}});
+        machine.observe({{"accel3", {}}}, now - 1s);
+        machine.observe({{"accel3", {.busy = 1s, .processes = {{getpid() + 1, 1s}}}}}, now);
+        const auto devices = machine.usage().devices;
+        return std::ranges::find(devices, uuid, &board::DeviceUse::uuid)->foreign;
+    });
+    EXPECT_EQ(foreign, 1);
+}
+
 TEST_F(Leases, ADeviceIsMeasuredOnceForTheMachine) {
     rig.engines.clear();
     context().device("model0").open();

@@ -37,7 +37,7 @@ TEST(Monitor, GivesNoMoreThanTheBoardHolds) {
     for (unsigned minor = 0; minor < 256; ++minor) {
         devices[minor].interrupts = minor;
     }
-    const board::Activity activity{true, name_counters({devices})};
+    const board::Activity activity{true, true, name_counters({devices})};
     EXPECT_EQ(activity.counters.size(), board::max_counters / 12 * 12);
     EXPECT_EQ(board::layout::decode(board::layout::encode(activity)), activity);
 }
@@ -54,7 +54,7 @@ TEST(Monitor, LetsNoProgramSpeakForTheDriver) {
     EXPECT_EQ(seen.at("accel0").busy.count(), 0);
 
     EXPECT_EQ(seen.at("gpu0").processes.at(7).count(), 2);
-    EXPECT_TRUE(board::layout::decode(board::layout::encode({true, name_counters(all)})));
+    EXPECT_TRUE(board::layout::decode(board::layout::encode({true, true, name_counters(all)})));
 }
 
 } // namespace
