@@ -70,6 +70,12 @@ enum het_addressing {
 	HET_ADDRESSING_SWIOTLB,
 };
 
+/*
+ * Virtio is coherent, and a device whose mappings would bounce gets none, so no mapping needs a
+ * sync. That also allows a page to be in several at once.
+ */
+#define HET_DMA_ATTRS		DMA_ATTR_SKIP_CPU_SYNC
+
 #define HET_BOUNCE_BUFFERS	4
 #define HET_BOUNCE_SIZE		SZ_2M
 

@@ -143,14 +143,14 @@ static int het_lend_pages(struct het_answer *answer, const struct het_piece *pie
 	struct sg_table sgt = { sgl, .orig_nents = het_fill_list(sgl, piece->pfns, count) };
 	struct device *dma_dev = answer->job->hdev->dma_dev;
 	u64 skip = het_piece_lead(piece);
-	int err = dma_map_sgtable(dma_dev, &sgt, dir, 0);
+	int err = dma_map_sgtable(dma_dev, &sgt, dir, HET_DMA_ATTRS);
 
 	if (err)
 		return err;
 
 	het_answer_add_table(answer, &sgt, &skip);
 	het_mirror_lend(answer);
-	dma_unmap_sgtable(dma_dev, &sgt, dir, 0);
+	dma_unmap_sgtable(dma_dev, &sgt, dir, HET_DMA_ATTRS);
 	return 0;
 }
 

@@ -10,7 +10,6 @@
 
 #include "het_gem.h"
 
-/* Virtio is coherent, and a device whose mappings would bounce gets none, so this needs no sync. */
 static int het_bo_map(struct het_device *hdev, struct het_bo *bo, struct page **pages)
 {
 	size_t size = bo->base.size;
@@ -21,7 +20,7 @@ static int het_bo_map(struct het_device *hdev, struct het_bo *bo, struct page **
 	if (IS_ERR(sgt))
 		return PTR_ERR(sgt);
 
-	err = dma_map_sgtable(hdev->dma_dev, sgt, bo->dir, DMA_ATTR_SKIP_CPU_SYNC);
+	err = dma_map_sgtable(hdev->dma_dev, sgt, bo->dir, HET_DMA_ATTRS);
 	if (err) {
 		sg_free_table(sgt);
 		kfree(sgt);
@@ -38,7 +37,7 @@ static void het_bo_unmap(struct het_device *hdev, struct het_bo *bo)
 	if (!bo->sgt)
 		return;
 
-	dma_unmap_sgtable(hdev->dma_dev, bo->sgt, bo->dir, DMA_ATTR_SKIP_CPU_SYNC);
+	dma_unmap_sgtable(hdev->dma_dev, bo->sgt, bo->dir, HET_DMA_ATTRS);
 	sg_free_table(bo->sgt);
 	kfree(bo->sgt);
 	bo->sgt = NULL;

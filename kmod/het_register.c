@@ -55,7 +55,7 @@ static void het_registration_unmap(struct het_registration *reg)
 	while (reg->table_count) {
 		struct sg_table *sgt = &reg->tables[--reg->table_count];
 
-		dma_unmap_sgtable(reg->hdev->dma_dev, sgt, DMA_BIDIRECTIONAL, 0);
+		dma_unmap_sgtable(reg->hdev->dma_dev, sgt, DMA_BIDIRECTIONAL, HET_DMA_ATTRS);
 		sg_free_table(sgt);
 	}
 }
@@ -74,7 +74,7 @@ static int het_registration_map_part(struct het_registration *reg, unsigned long
 	if (err)
 		return err;
 
-	err = dma_map_sgtable(reg->hdev->dma_dev, sgt, DMA_BIDIRECTIONAL, 0);
+	err = dma_map_sgtable(reg->hdev->dma_dev, sgt, DMA_BIDIRECTIONAL, HET_DMA_ATTRS);
 	if (err)
 		sg_free_table(sgt);
 	else

@@ -35,9 +35,9 @@ public:
             return upload();
         }
         const auto memory =
-            name.ends_with("wrapped") ? Product::Memory::wrapped : Product::Memory::pinned;
+            name.ends_with("wrapped") ? TimedProduct::Memory::wrapped : TimedProduct::Memory::pinned;
         const std::size_t side = name == "resident" ? medium : large;
-        Product &product =
+        TimedProduct &product =
             products_.try_emplace({side, memory}, context_, device_, side, memory).first->second;
         return name == "resident" ? product.resident(resident_count) : product.round_trip();
     }
@@ -55,7 +55,7 @@ private:
 
     std::string device_;
     het::Context context_;
-    std::map<std::pair<std::size_t, Product::Memory>, Product> products_;
+    std::map<std::pair<std::size_t, TimedProduct::Memory>, TimedProduct> products_;
 };
 
 std::pair<double, double> guest_and_host(const GuestFigures &figures, const std::string &name) {

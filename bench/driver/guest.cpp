@@ -100,8 +100,8 @@ void upload() {
 void products(const std::string &name) {
     constexpr int rounds = 7;
     het::Context context({.struct_size = sizeof(het_context_desc), .engines = "cpu,accel"});
-    Product product(context, "accel0", name == "resident" ? 2048 : 4096,
-                    name == "wrapped" ? Product::Memory::wrapped : Product::Memory::own);
+    TimedProduct product(context, "accel0", name == "resident" ? 2048 : 4096,
+                    name == "wrapped" ? TimedProduct::Memory::wrapped : TimedProduct::Memory::own);
     const auto round_trip = [&] { return product.round_trip(); };
     if (name == "resident") {
         take_turns(name, rounds, [&] { return product.resident(resident_count); });

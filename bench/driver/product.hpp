@@ -6,7 +6,7 @@
 namespace bench {
 
 /// A gemm on one device, which the host and the guest time alike.
-class Product {
+class TimedProduct {
 public:
     enum class Memory : std::uint8_t {
         own,     ///< het's own buffers, with no flag
@@ -14,7 +14,7 @@ public:
         wrapped, ///< the program's vectors
     };
 
-    Product(het::Context &context, const std::string &device, std::size_t n, Memory memory)
+    TimedProduct(het::Context &context, const std::string &device, std::size_t n, Memory memory)
         : context_(context), job_{.device = context.device(device)}, n_(n),
           wrapped_(memory == Memory::wrapped ? 3 * n * n : 0), a_(make(0, memory)),
           b_(make(1, memory)), c_(make(2, memory)) {

@@ -47,7 +47,7 @@ static void long_syrk(void)
 
 static void stalled_page(void)
 {
-	struct stalled_file file;
+	struct stalled_file file = {};
 	struct drm_het_copy copy;
 	struct client c;
 	char byte;

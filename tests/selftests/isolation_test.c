@@ -67,7 +67,7 @@ HET_TEST(a_long_builtin_finishes_or_is_cancelled_without_a_reset)
 
 HET_TEST(a_page_that_never_arrives_fails_only_its_job)
 {
-	struct stalled_file file;
+	struct stalled_file file = {};
 	struct drm_het_copy copy;
 	struct client stuck;
 	char byte;

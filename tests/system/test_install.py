@@ -10,13 +10,7 @@ import pytest
 
 import vm
 from outside import TOP, check_first_programs, run
-
-PACKAGES = "libhet0", "libhet-dev", "het", "het-daemons", "het-dkms"
-
-
-def deb(name):
-    [found] = (TOP / "build/deb").glob(f"{name}_*.deb")
-    return found
+from packages import PACKAGES, build_with_dkms, deb
 
 
 def files_under(root):
@@ -102,7 +96,7 @@ def test_completion(installed):
     assert completions(installed, "het run --d") == ["--device", "--deadline"]
     assert completions(installed, "het run --device c") == ["cpu0"]
     assert completions(installed, "het exec --class b") == ["batch"]
-    assert completions(installed, "het-devd --sock") == ["--socket", "--socket-dir"]
+    assert completions(installed, "het-devd --sock") == ["--socket-group", "--socket", "--socket-dir"]
     assert completions(installed, "het sim work") == []
 
 
@@ -140,25 +134,7 @@ HET_ENGINES=cpu,accel "$0/bin/het" doctor --json > doctor.json
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="dkms runs only as root")
 def test_dkms_builds_a_module_that_works(unpacked, folder):
-    headers = (TOP / "build/vm/kernel/headers").resolve()
-    release = headers.name.removeprefix("linux-headers-")
-    [source] = unpacked.glob("src/het-*")
-    Path("tree").mkdir()
-    run(
-        "dkms",
-        "build",
-        source.name.replace("-", "/"),
-        "-k",
-        release,
-        "--dkmstree",
-        folder / "tree",
-        "--sourcetree",
-        source.parent,
-        "--kernelsourcedir",
-        headers,
-    )
-    [module] = folder.glob(f"tree/het/*/{release}/*/module/het.ko")
-    Path("het.ko").write_bytes(module.read_bytes())
+    build_with_dkms(folder)
     run("gcc", unpacked / "share/doc/het/examples/ioctls.c", f"-I{unpacked}/include/het/uapi",
         *run("pkg-config", "--cflags", "libdrm").split(), "-o", "ioctls")
 

@@ -92,7 +92,8 @@ def run_guest(folder, kernel, iommu, seconds):
 def guests(tmp_path_factory, pytestconfig):
     """Gives the guest with that IOMMU, which runs when it is first asked for."""
     kernel, seconds = map(pytestconfig.getoption, ["kernel", "stress_seconds"])
-    subprocess.run(["make", "-s", "-f", "tools/vm/vm.mk", "vm-selftests"], cwd=vm.TOP, check=True)
+    if subprocess.call(["make", "-s", "-f", "tools/vm/vm.mk", "vm-selftests"], cwd=vm.TOP):
+        pytest.exit("the selftests don't build", 1)
     done = {}
 
     def guest(iommu):
