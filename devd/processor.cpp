@@ -73,6 +73,7 @@ std::shared_ptr<Processor::Quota> Processor::quota_of(std::uint16_t user) {
     auto quota = quotas_[user].lock();
     if (!quota) {
         const auto part = [user](std::uint64_t amount) { return user != 0 ? amount : UINT64_MAX; };
+        // NOLINTNEXTLINE(modernize-make-shared): a Budget can't be moved into place
         quota.reset(new Quota{
             {budget_, part(options_.user_bytes.value_or(users_part(options_.memory_bytes))),
              "the user"},

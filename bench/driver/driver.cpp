@@ -34,8 +34,8 @@ public:
         if (name == "upload") {
             return upload();
         }
-        const auto memory =
-            name.ends_with("wrapped") ? TimedProduct::Memory::wrapped : TimedProduct::Memory::pinned;
+        const auto memory = name.ends_with("wrapped") ? TimedProduct::Memory::wrapped
+                                                      : TimedProduct::Memory::pinned;
         const std::size_t side = name == "resident" ? medium : large;
         TimedProduct &product =
             products_.try_emplace({side, memory}, context_, device_, side, memory).first->second;

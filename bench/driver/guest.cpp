@@ -101,7 +101,8 @@ void products(const std::string &name) {
     constexpr int rounds = 7;
     het::Context context({.struct_size = sizeof(het_context_desc), .engines = "cpu,accel"});
     TimedProduct product(context, "accel0", name == "resident" ? 2048 : 4096,
-                    name == "wrapped" ? TimedProduct::Memory::wrapped : TimedProduct::Memory::own);
+                         name == "wrapped" ? TimedProduct::Memory::wrapped
+                                           : TimedProduct::Memory::own);
     const auto round_trip = [&] { return product.round_trip(); };
     if (name == "resident") {
         take_turns(name, rounds, [&] { return product.resident(resident_count); });

@@ -42,12 +42,12 @@ std::atomic_ref<std::uint16_t> index_in(std::span<std::byte> piece) {
 
 } // namespace
 
-Region::Region(Descriptor opened, std::uint64_t offset, std::uint64_t size, Addresses start)
-    : file_(std::make_shared<const Descriptor>(std::move(opened))), offset_(offset), start_(start) {
+Region::Region(Descriptor file, std::uint64_t offset, std::uint64_t size, Addresses start)
+    : file_(std::make_shared<const Descriptor>(std::move(file))), offset_(offset), start_(start) {
     const int fd = file_->get();
-    struct stat file{};
-    checked(fstat(fd, &file), "can't examine the guest's memory");
-    const auto file_size = static_cast<std::uint64_t>(file.st_size);
+    struct stat status{};
+    checked(fstat(fd, &status), "can't examine the guest's memory");
+    const auto file_size = static_cast<std::uint64_t>(status.st_size);
     if (offset > file_size || size > file_size - offset) {
         throw Error(EPROTO, "a region of the guest's memory lies outside its file");
     }

@@ -96,7 +96,8 @@ def test_completion(installed):
     assert completions(installed, "het run --d") == ["--device", "--deadline"]
     assert completions(installed, "het run --device c") == ["cpu0"]
     assert completions(installed, "het exec --class b") == ["batch"]
-    assert completions(installed, "het-devd --sock") == ["--socket-group", "--socket", "--socket-dir"]
+    assert completions(installed, "het-devd --sock") == ["--socket-group", "--socket",
+                                                         "--socket-dir"]
     assert completions(installed, "het sim work") == []
 
 

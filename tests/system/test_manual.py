@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: MIT
 """The manual's examples. Those of a few pages are run by the tests of their own subject."""
+import json
 import os
 import re
 import shlex
 from pathlib import Path
-from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -17,7 +17,7 @@ BLOCKS = [(page.stem, language, text) for page in PAGES
 ELSEWHERE = {("monitor", "sh"): "test_schedd_probe.py", ("schedd", "toml"): "test_schedd.py",
              ("python", "python"): "test_python.py", ("getting-started", "sh"): "outside.py",
              ("getting-started", "cmake"): "outside.py"}
-LANGUAGES = "c", "cpp", "python", "sh", "console", "toml", "xml"
+LANGUAGES = "c", "cpp", "python", "sh", "console", "toml", "json"
 
 
 def blocks(*languages):
@@ -110,11 +110,10 @@ def test_files(het, folder, monkeypatch, page, text):
         )
 
 
-@blocks("xml")
-def test_libvirt_gets_the_device_that_the_tests_attach(page, text):
-    *_, device = (arg.get("value") for arg in ElementTree.fromstring(text).findall(".//{*}arg"))
-    runner = (TOP / "tools/vm/run").read_text()
-    assert [word for word in device.split(",") if word not in runner] == ["bus=hetport"]
+@blocks("json")
+def test_a_container_gets_the_first_node(page, text):
+    device, = json.loads(text)["devices"]
+    assert device["containerEdits"] == {"deviceNodes": [{"path": "/dev/accel/accel0"}]}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

@@ -74,7 +74,8 @@ def guest(tmp_path_factory):
 
 
 def findings(guest, when):
-    return {one["part"]: one for one in json.loads((guest / f"{when}.json").read_text())["findings"]}
+    report = json.loads((guest / f"{when}.json").read_text())
+    return {one["part"]: one for one in report["findings"]}
 
 
 def test_the_package_and_the_doctor_say_what_is_missing(guest):

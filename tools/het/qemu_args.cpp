@@ -23,9 +23,9 @@ std::string replaced(const std::string &text, const char *what, const char *with
 }
 
 std::string installed_version() {
+    const char *const command = "qemu-system-x86_64 --version 2>/dev/null";
     // NOLINTNEXTLINE(bugprone-command-processor): all of the command is ours
-    const core::Owned<std::FILE *, pclose> qemu(
-        popen("qemu-system-x86_64 --version 2>/dev/null", "re"));
+    const core::Owned<std::FILE *, pclose> qemu(popen(command, "re"));
     std::array<char, 256> line{};
     if (!qemu || std::fgets(line.data(), line.size(), qemu.get()) == nullptr) {
         throw Error(ENOENT, "qemu-system-x86_64 doesn't run here, so give --qemu-version");

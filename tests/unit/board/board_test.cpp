@@ -99,7 +99,7 @@ TEST_F(BoardTest, FollowsTheDaemonFromStartToStop) {
 TEST_F(BoardTest, CountersReachStatusWithoutDisturbingPlacement) {
     Writer writer(lock, uniform(2));
     expect_change_to(2);
-    const Activity activity{true, {{"accel0", "jobs_completed", UINT64_MAX}}};
+    const Activity activity{true, true, {{"accel0", "jobs_completed", UINT64_MAX}}};
     writer.publish(activity);
     EXPECT_FALSE(refresh(reader, now));
     const auto status = read_status(dir);
@@ -142,7 +142,7 @@ TEST_F(BoardTest, AWriterRefusesWhatReadersWould) {
     Writer writer(lock, uniform(2));
     EXPECT_THAT([&] { writer.publish(uniform(NAN)); }, fails_with("bounds"));
     EXPECT_THAT([&] { writer.publish(uniform(3, max_devices + 1)); }, fails_with("64 devices"));
-    const Activity long_name{true, {{std::string(max_name + 1, 'a'), "jobs"}}};
+    const Activity long_name{true, true, {{std::string(max_name + 1, 'a'), "jobs"}}};
     EXPECT_THAT([&] { writer.publish(long_name); }, fails_with("name"));
     expect_change_to(2);
 }

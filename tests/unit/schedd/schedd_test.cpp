@@ -21,14 +21,16 @@ TEST(Monitor, NamesEachCounterAndItsDevice) {
                             .copies_failed = 9,
                             .faults = 10,
                             .interrupts = 11,
-                            .resets = 12, .energy_uj = 13};
+                            .resets = 12,
+                            .energy_uj = 13};
     const std::vector<board::Counter> expected{
         {"accel12", "jobs_submitted", 1}, {"accel12", "jobs_completed", 2},
         {"accel12", "jobs_failed", 3},    {"accel12", "busy_ns", 4},
         {"accel12", "bytes_up", 5},       {"accel12", "bytes_down", 6},
         {"accel12", "up_ns", 7},          {"accel12", "down_ns", 8},
         {"accel12", "copies_failed", 9},  {"accel12", "faults", 10},
-        {"accel12", "interrupts", 11},    {"accel12", "resets", 12}, {"accel12", "energy_uj", 13}};
+        {"accel12", "interrupts", 11},    {"accel12", "resets", 12},
+        {"accel12", "energy_uj", 13}};
     EXPECT_EQ(name_counters({.driver = {{12, counts}}}), expected);
 }
 
