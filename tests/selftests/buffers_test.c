@@ -258,13 +258,15 @@ static bool failing_at(int nth, struct client *c, unsigned long request, void *a
 
 HET_TEST(no_handle_survives_a_failed_step_of_creation)
 {
-	struct drm_gem_close next = { self->b.handle + 1 };
+	struct drm_gem_close next = { self->b.handle };
 	int err, failures = 0;
 	bool reached = true, survived;
 
 	if (!inject_quietly())
 		SKIP(return, "this kernel can't inject faults");
-	AWAIT(counter(&self->c, "resident_bytes") == PAGE);
+	/* The shrinker could take an idle buffer at any time, and change the count. */
+	ASSERT_EQ(0, call(&self->c, DRM_IOCTL_GEM_CLOSE, &next));
+	AWAIT(!counter(&self->c, "resident_bytes"));
 
 	for (int nth = 1; reached; nth++) {
 		struct drm_het_bo_create create = { .size = 3 * PAGE };
@@ -274,7 +276,7 @@ HET_TEST(no_handle_survives_a_failed_step_of_creation)
 		survived = !call(&self->c, DRM_IOCTL_GEM_CLOSE, &next);
 		/* The DRM core copies the result out after the driver is done. */
 		EXPECT_TRUE(survived == !err || err == EFAULT);
-		EXPECT_EQ(PAGE, counter(&self->c, "resident_bytes"));
+		EXPECT_EQ(0, counter(&self->c, "resident_bytes"));
 	}
 	EXPECT_EQ(0, err);
 	EXPECT_GE(failures, 6);

@@ -108,25 +108,29 @@ HET_TEST(cancel_racing_with_completion_gives_one_cqe)
 HET_TEST(a_ring_can_go_before_its_jobs)
 {
 	struct drm_het_submit batch = BATCH(ONE(NOP));
-	struct drm_het_point busy;
+	struct drm_het_point gated;
 	struct io_uring ring;
+	struct vgem gate;
 	int status;
 
-	ASSERT_EQ(0, keep_busy(&self->c));
-	busy = self->c.last;
 	batch.queue = new_queue(&self->c);
 	for (int round = 0; round < 8; round++) {
+		ASSERT_EQ(0, gate_close(&gate));
+		ASSERT_EQ(0, submit(&self->c, behind(&gate, NOP)));
+		gated = self->c.last;
 		if (!fork()) {
 			io_uring_queue_init(16, &ring, 0);
-			uring_add(&ring, &self->c, DRM_HET_URING_WAIT, &busy, 0);
+			uring_add(&ring, &self->c, DRM_HET_URING_WAIT, &gated, 0);
 			for (int i = 0; i < 8; i++)
 				uring_add_batch(&ring, &self->c, &batch, 0);
 			_exit(io_uring_submit(&ring));
 		}
 		ASSERT_GT(wait(&status), 0);
 		EXPECT_EQ(W_EXITCODE(9, 0), status);
+		EXPECT_FALSE(has_ended(&self->c, gated));
+		ASSERT_EQ(0, gate_open(&gate));
+		EXPECT_EQ(0, outcome(&self->c, gated));
 	}
-	EXPECT_FALSE(has_ended(&self->c, busy));
 	EXPECT_EQ(0, outcome(&self->c, (struct drm_het_point){ batch.queue, 0, 64 }));
 }
 

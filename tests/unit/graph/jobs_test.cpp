@@ -227,7 +227,7 @@ protected:
     std::shared_ptr<StoredBuffer> buffer =
         std::make_shared<StoredBuffer>(Shape{HET_U8, 1, 4, 8}, nullptr, false);
     Arena arena;
-    Mirror mirror{arena, buffer->host(), false, nullptr};
+    Mirror mirror{arena, buffer->storage.host(), false, nullptr};
     std::deque<Block> kept;
     std::vector<Block *> blocks;
     Graph own;
