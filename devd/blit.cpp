@@ -2,7 +2,6 @@
 #include "blit.hpp"
 
 #include "base/tiling.hpp"
-#include "bulk_copy.hpp"
 
 namespace het::devd {
 namespace {
@@ -79,7 +78,6 @@ bool blit_by_dma(Client &client, Job &job, const Side &from, const Side &to) {
 void blit_in_host(Client &client, Job &job, const Side &from, const Side &to) {
     Store &store = client.processor().store();
     const std::uint64_t size = from.matrix->shape.element_size;
-    const BulkCopy bulk(from.rect.area() * size);
     store.read(*from.matrix, from.rect, job.wait_context(),
                [&](const std::byte *source, std::size_t source_pitch) {
                    store.write(

@@ -2,7 +2,6 @@
 #include "client.hpp"
 
 #include "base/tiling.hpp"
-#include "bulk_copy.hpp"
 #include "het_accel_job.h"
 
 namespace het::devd {
@@ -57,7 +56,6 @@ void Client::charge_copy(Job &job, std::uint64_t bytes, core::Seconds time, bool
 /// Does `whole` in pieces, of which none has more than piece_bytes.
 void Client::copy_in_pieces(Job &job, const Transfer &whole) {
     const auto working = processor_.energy().working();
-    const BulkCopy bulk(whole.rows * whole.row_bytes);
     const core::Tiling tiles({0, 0, whole.rows, whole.row_bytes}, piece_bytes);
     for (std::size_t index = 0; index < tiles.count(); ++index) {
         job.wait_context().check();
