@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "vhost/guest_memory.hpp"
 
+#include "base/affinity.hpp"
 #include "checked.hpp"
 
 #include <sys/mman.h>
@@ -15,6 +16,7 @@ namespace {
 
 /// The longest copy that an invalidation has to wait for.
 constexpr std::size_t max_piece = 256U << 10U;
+constexpr std::size_t large_copy = 1U << 20U;
 /// Of each kind: 1 GiB in small pages. Past that the cache starts afresh.
 constexpr std::size_t max_translations = 1U << 18U;
 /// A translation may be invalidated before it is used, but not for ever.
@@ -94,6 +96,14 @@ std::uint64_t GuestMemory::guest_address_of(std::uint64_t address) {
         }
     }
     throw Error(EPROTO, "a ring lies outside the guest's memory");
+}
+
+GuestMemory::GuestMemory(Miss miss)
+    : miss_(std::move(miss)),
+      large_copies_(std::max<std::size_t>(core::affinity_mask().size(), 2) - 1) {}
+
+std::unique_lock<FifoSemaphore> GuestMemory::admit_copy(std::size_t size) {
+    return size >= large_copy ? std::unique_lock(large_copies_) : std::unique_lock<FifoSemaphore>();
 }
 
 void GuestMemory::set_regions(std::vector<Region> regions) {
@@ -276,12 +286,14 @@ std::shared_ptr<ClientPages> GuestMemory::Accessor::map(const Piece &segments, B
 }
 
 void GuestMemory::Accessor::read(std::uint64_t address, std::span<std::byte> into) {
+    const auto admitted = memory_.admit_copy(into.size());
     each_piece(address, into.size(), Access::read, [&](Bytes piece, std::size_t done) {
         std::memcpy(&into[done], piece.data(), piece.size());
     });
 }
 
 void GuestMemory::Accessor::write(std::uint64_t address, Bytes from) {
+    const auto admitted = memory_.admit_copy(from.size());
     each_piece(address, from.size(), Access::write,
                [&](std::span<std::byte> piece, std::size_t done) {
                    std::memcpy(piece.data(), &from[done], piece.size());

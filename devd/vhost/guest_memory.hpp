@@ -4,6 +4,7 @@
 #include "checked.hpp"
 #include "fifo_lock.hpp"
 #include "transport.hpp"
+#include "vhost/fifo_semaphore.hpp"
 
 #include <array>
 #include <functional>
@@ -84,7 +85,7 @@ public:
         std::uint64_t generation_;
     };
 
-    explicit GuestMemory(Miss miss) : miss_(std::move(miss)) {}
+    explicit GuestMemory(Miss miss);
 
     void set_regions(std::vector<Region> regions);
     /// Until revoke(), addresses aren't translated.
@@ -109,10 +110,13 @@ private:
     std::optional<PendingMiss> ask(std::uint64_t address, Access access, std::uint64_t generation);
     bool translate(std::uint64_t address, Access access, std::uint64_t generation);
     void check(std::uint64_t generation) const;
+    [[nodiscard]] std::unique_lock<FifoSemaphore> admit_copy(std::size_t size);
     std::unique_lock<std::shared_mutex> lock_alone();
     std::shared_lock<std::shared_mutex> lock_shared();
 
     Miss miss_;
+    /// Large copies leave one core to the guest's CPUs. Taken before all that follow.
+    FifoSemaphore large_copies_;
     FifoLock miss_lock_; ///< one IOTLB miss at a time; taken before the mutexes
     /// A writer holds it while it waits for mutex_, which would let readers pass for ever.
     std::mutex turnstile_;

@@ -80,6 +80,25 @@ TEST(GuestMemory, RegisteredPagesLieSideBySideUntilTheyAreRevoked) {
     EXPECT_THAT([&] { std::ignore = pages->hold_for_dma(); }, fails_with(ESHUTDOWN));
 }
 
+TEST(FifoSemaphore, AdmitsItsCountAndNoMore) {
+    vhost::FifoSemaphore semaphore(2);
+    const std::scoped_lock first(semaphore);
+    int turns = 0; // only the one place that is left protects it
+    std::vector<std::jthread> threads(4);
+    for (std::jthread &thread : threads) {
+        thread = std::jthread([&] {
+            for (int round = 0; round < 100; ++round) {
+                const std::scoped_lock second(semaphore);
+                const int before = turns;
+                std::this_thread::yield();
+                turns = before + 1;
+            }
+        });
+    }
+    threads.clear();
+    EXPECT_EQ(turns, 400);
+}
+
 TEST(GuestMemory, ARegionMustLieInItsFile) {
     FakeGuest guest;
     EXPECT_THAT([&] { Region(std::move(guest.file), FakeGuest::page, FakeGuest::size, {}); },
