@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Bounce buffers, for pieces that can't be mapped, or whose translation takes longer than a copy. */
+/* Bounce buffers, for pieces that can't be mapped, or take longer to translate than to copy. */
 
 #include <linux/dma-mapping.h>
 #include <linux/math64.h>
@@ -81,10 +81,11 @@ void het_bounce_copy(struct het_bounce *bounce, const struct het_piece *piece)
 
 	div64_u64_rem(piece->offset, layout->pitch, &in_row);
 	for (; at < piece->size; in_row = 0) {
+		size_t left = piece->size - at;
+
 		if (in_row < layout->row_bytes)
-			het_piece_copy(piece, at,
-				       at + min_t(u64, layout->row_bytes - in_row, piece->size - at),
+			het_piece_copy(piece, at, at + min_t(u64, layout->row_bytes - in_row, left),
 				       other, het_copy_in_kernel);
-		at += min_t(u64, layout->pitch - in_row, piece->size - at);
+		at += min_t(u64, layout->pitch - in_row, left);
 	}
 }

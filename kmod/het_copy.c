@@ -64,8 +64,8 @@ static int het_page_in(const struct het_piece *piece, u64 size)
 	refcount_inc(&job->users);
 	queue_work(job->inputs->user->fault_wq, &request->work);
 
-	wait_event_killable(job->inputs->changed, READ_ONCE(request->result) != -EINPROGRESS ||
-						  !het_job_is_running(job));
+	wait_event_killable(job->inputs->changed,
+			    READ_ONCE(request->result) != -EINPROGRESS || !het_job_is_running(job));
 	err = READ_ONCE(request->result);
 	kref_put(&request->ref, het_page_in_release);
 	return err == -EINPROGRESS ? -ECANCELED : err;

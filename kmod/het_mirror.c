@@ -25,7 +25,8 @@ struct het_answer {
 	struct het_job *job;
 	u64 left;
 	struct het_map_notice notice;
-	struct het_cmd_segment more[(HET_MAX_COMMAND_SIZE - SZ_128) / sizeof(struct het_cmd_segment)];
+	struct het_cmd_segment more[(HET_MAX_COMMAND_SIZE - SZ_128) /
+				    sizeof(struct het_cmd_segment)];
 };
 
 /* Appends to an answer as much of a segment as it takes. Returns whether it may take more. */
@@ -177,7 +178,8 @@ static int het_lend_bounce(struct het_answer *answer, struct het_piece *piece)
 }
 
 /* For a piece that is locked. @sgl has room for its pages. */
-static int het_lend_piece(struct het_answer *answer, struct het_piece *piece, struct scatterlist *sgl)
+static int het_lend_piece(struct het_answer *answer, struct het_piece *piece,
+			  struct scatterlist *sgl)
 {
 	struct het_device *hdev = answer->job->hdev;
 	size_t count = het_piece_page_count(piece);
@@ -207,16 +209,17 @@ static int het_mirror_window(struct het_answer *answer, const struct het_msg_fau
 	u64 address;
 	int err = -ENOMEM;
 
-	piece.window = het_window_find(answer->job, le32_to_cpu(fault->window), access, piece.offset,
-				       answer->left);
+	piece.window = het_window_find(answer->job, le32_to_cpu(fault->window), access,
+				       piece.offset, answer->left);
 	if (IS_ERR(piece.window))
 		return PTR_ERR(piece.window);
 
 	/* The IOMMU can map huge pages whole only in a piece that starts with one. */
 	address = piece.window->layout.start + piece.offset;
-	answer->left = min_t(u64, answer->left, (address & PAGE_MASK) == ALIGN_DOWN(address, SZ_2M) ?
-					    HET_MAX_MAP_SIZE - offset_in_page(address) :
-					    ALIGN(address, SZ_2M) - address);
+	answer->left = min_t(u64, answer->left,
+			     (address & PAGE_MASK) == ALIGN_DOWN(address, SZ_2M) ?
+			     HET_MAX_MAP_SIZE - offset_in_page(address) :
+			     ALIGN(address, SZ_2M) - address);
 	piece.size = answer->left;
 	piece.pfns = kvcalloc(het_piece_page_count(&piece), sizeof(*piece.pfns), GFP_KERNEL);
 	sgl = kvmalloc_array(het_piece_page_count(&piece), sizeof(*sgl), GFP_KERNEL);

@@ -82,7 +82,7 @@ static int het_registration_map_part(struct het_registration *reg, unsigned long
 	return err;
 }
 
-/* The pages before the first huge page's boundary go apart, so that the IOMMU maps the rest whole. */
+/* The pages before the first huge page are mapped apart, so that the IOMMU maps the rest whole. */
 int het_registration_map(struct het_registration *reg)
 {
 	unsigned long head = min((ALIGN(reg->start, SZ_2M) - reg->start) >> PAGE_SHIFT,
@@ -275,13 +275,14 @@ static int het_registration_compare(struct het_registration *reg, unsigned long 
 		return got;
 
 	mutex_lock(&reg->lock);
-	same = !reg->pages || (got == count && !memcmp(now, reg->pages + first, got * sizeof(*now)));
+	same = !reg->pages ||
+	       (got == count && !memcmp(now, reg->pages + first, got * sizeof(*now)));
 	mutex_unlock(&reg->lock);
 	unpin_user_pages(now, got);
 	return same ? 0 : -EFAULT;
 }
 
-/* Most invalidations, such as those of fork() and of NUMA balancing, leave the pages as they are. */
+/* Most invalidations, such as those of fork() and NUMA balancing, leave the pages as they are. */
 static int het_registration_verify(struct het_registration *reg)
 {
 	unsigned long seq, first;

@@ -26,6 +26,7 @@ static ssize_t het_number_show(struct device *dev, struct device_attribute *attr
 {
 	size_t offset = container_of(attr, struct het_number_attribute, attr)->offset;
 
+	/* A counter may be a moment old. */
 	return sysfs_emit(buf, "%llu\n", data_race(*(u64 *)((void *)het_of(dev) + offset)));
 }
 

@@ -76,7 +76,9 @@ static int het_window_on_pointer(struct het_window *window)
 	window->mm = current->mm;
 	mmgrab(window->mm);
 	mutex_init(&window->lock);
-	return window->job->nowait && !mm_has_notifiers(window->mm) ? 0 : het_window_prepare(window);
+	if (window->job->nowait && !mm_has_notifiers(window->mm))
+		return 0;
+	return het_window_prepare(window);
 }
 
 static int het_window_on_buffer(struct het_window *window, struct drm_file *file, u32 handle)

@@ -93,8 +93,9 @@ HET_TEST(a_read_only_import_takes_no_download)
 		ASSERT_EQ(0, alloc_f32(&other, 1, 1, ROW));
 		EXPECT_EQ(0, run(&other, JOB(UPLOAD, self->copy)));
 		EXPECT_EQ(EACCES, submit(&other, JOB(DOWNLOAD, self->copy)));
-		EXPECT_EQ(MAP_FAILED, mmap(NULL, PAGE, PROT_WRITE, MAP_SHARED,
-					   export_buffer(other.fd, self->copy.handle, DRM_RDWR), 0));
+		EXPECT_EQ(MAP_FAILED,
+			  mmap(NULL, PAGE, PROT_WRITE, MAP_SHARED,
+			       export_buffer(other.fd, self->copy.handle, DRM_RDWR), 0));
 	}
 }
 

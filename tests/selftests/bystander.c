@@ -11,7 +11,7 @@
 
 #define ROUNDS		3
 #define SECONDS		1.5
-#define MAX_SAMPLES	(1 << 18)
+#define MAX_SAMPLES	250000
 
 #define MUST(call)	do { if (call) ksft_exit_fail_msg("%s failed\n", #call); } while (0)
 
@@ -67,7 +67,8 @@ static void copies(void)
 	struct buffer b;
 
 	for (int i = 0; i < 2; i++) {
-		MUST(client_open(&c[i], minor_of(PCI_NODE)) ?: buffer_create(&c[i], &b, 64 * MIB, 0));
+		MUST(client_open(&c[i], minor_of(PCI_NODE)));
+		MUST(buffer_create(&c[i], &b, 64 * MIB, 0));
 		copy[i] = row_copy(1, &b, 16 * MIB);
 		MUST(alloc_f32(&c[i], 1, 1, 16 * MIB) ?: run(&c[i], JOB(UPLOAD, copy[i])));
 	}

@@ -46,7 +46,7 @@ static inline void fuse_serve(int fuse, int reads)
 		else if (in->opcode == FUSE_READ)
 			write(reads, "r", 1);
 		else
-			fuse_answer(fuse, in->unique, ENOSYS, NULL, 0);
+			fuse_answer(fuse, in->unique, EOPNOTSUPP, NULL, 0);
 	}
 	_exit(0);
 }

@@ -40,9 +40,6 @@ FIXTURE_TEARDOWN(het)
 	close(self->c.fd);
 }
 
-/* Skips the test unless the condition holds. */
-#define NEEDS(condition, why)	do { if (!(condition)) SKIP(return, why); } while (0)
-
 #define HET_TEST(name)	TEST_F_TIMEOUT(het, name, SLOW_TEST_S)
 
 #endif

@@ -4,8 +4,6 @@
 #include "het_test.h"
 
 #define KNOB(name)	"/sys/kernel/debug/accel/*/" name
-#define NEEDS_ATS()	NEEDS(is_addressed(&self->c, "iommu"), "windows aren't mapped in an IOMMU")
-
 static int open_log(void)
 {
 	int log = open("/dev/kmsg", O_RDONLY);
@@ -41,8 +39,8 @@ HET_TEST(an_unmapped_address_faults)
 {
 	int log = open_log();
 
-	NEEDS(is_addressed(&self->c, "iommu") || is_addressed(&self->c, "no-ats"),
-	      "the guest has no IOMMU that translates");
+	if (!is_addressed(&self->c, "iommu") && !is_addressed(&self->c, "no-ats"))
+		SKIP(return, "the guest has no IOMMU that translates");
 	ASSERT_EQ(EFAULT, run_with(&self->c, KNOB("fault_unmapped"), JOB(UPLOAD, self->copy)));
 	EXPECT_STREQ("the IOMMU refused a read at 0x0", self->c.result.text);
 	EXPECT_TRUE(logged(log, "DMAR: [DMA Read", "fault addr 0x0 "));
@@ -59,7 +57,8 @@ HET_TEST(a_read_only_buffer_faults)
 	self->copy.handle = b.handle;
 	EXPECT_EQ(EACCES, submit(&self->c, JOB(DOWNLOAD, self->copy)));
 
-	NEEDS_ATS();
+	if (!is_addressed(&self->c, "iommu"))
+		SKIP(return, "windows aren't mapped in an IOMMU");
 	ASSERT_EQ(EFAULT, run_with(&self->c, KNOB("fault_read_only"), JOB(DOWNLOAD, self->copy)));
 	EXPECT_TRUE(logged(log, "DMAR: [DMA Write", "Write access is not set"));
 	EXPECT_EQ(1, b.data[0]);
@@ -100,7 +99,8 @@ HET_TEST(of_a_huge_page_only_the_jobs_part_is_mapped_and_only_meanwhile)
 {
 	char *huge = pages_of(2 * MIB, MADV_HUGEPAGE);
 
-	NEEDS_ATS();
+	if (!is_addressed(&self->c, "iommu"))
+		SKIP(return, "windows aren't mapped in an IOMMU");
 	huge[0] = 1;
 	ASSERT_GT(number_in("/proc/self/smaps_rollup", "AnonHugePages:"), 0);
 	AWAIT(counter(&self->c, "resident_bytes") == PAGE);

@@ -6,7 +6,7 @@
 
 #define OTHER_USER	1000
 
-/* Whether a context that was made before still has memory 1, and the device has never been reset. */
+/* A context that was made before still has memory 1, and the device has never been reset. */
 static void expect_undisturbed(struct __test_metadata *_metadata, FIXTURE_DATA(het) * self)
 {
 	struct drm_het_info info = {};
@@ -100,7 +100,8 @@ HET_TEST(copies_do_not_keep_buffers_from_being_unmapped)
 	struct client copiers[2];
 	struct buffer b;
 
-	NEEDS(!variant->local && is_addressed(&self->c, "iommu"), "no IOMMU is to be invalidated");
+	if (variant->local || !is_addressed(&self->c, "iommu"))
+		SKIP(return, "no IOMMU is to be invalidated");
 	for (int i = 0; i < 2; i++) {
 		ASSERT_EQ(0, client_open(&copiers[i], self->c.minor));
 		ASSERT_EQ(0, buffer_create(&copiers[i], &b, 128 * MIB, 0));
@@ -133,7 +134,8 @@ HET_TEST(resets_do_not_wait_for_a_kernel_that_cannot_be_stopped)
 		struct drm_het_launch conv2d = { "conv2d", MANY(args, 3) };
 
 		ASSERT_EQ(0, alloc_f32(&self->c, 2, most / (side + 15), side + 15));
-		ASSERT_EQ(0, alloc_f32(&self->c, 3, 16, 16) ?: submit(&self->c, JOB(LAUNCH, conv2d)));
+		ASSERT_EQ(0, alloc_f32(&self->c, 3, 16, 16));
+		ASSERT_EQ(0, submit(&self->c, JOB(LAUNCH, conv2d)));
 		usleep(50000);
 		for (int round = 0; round < 2; round++)
 			ASSERT_EQ(0, write_sysfs(&self->c, "reset", "1") ?: await_device(&self->c));

@@ -31,8 +31,7 @@ static int add(struct client *c, __u64 from, __u64 to, __u64 cols)
 	return run(c, JOB(LAUNCH, axpy));
 }
 
-#define NEEDS_REGISTER()	NEEDS(self->c.info.features & DRM_HET_FEATURE_REGISTER, \
-				      "nothing can be registered through swiotlb")
+#define NO_REGISTER	"nothing can be registered through swiotlb"
 
 HET_TEST(a_builtin_computes_in_small_and_huge_pages_without_a_copy)
 {
@@ -41,7 +40,8 @@ HET_TEST(a_builtin_computes_in_small_and_huge_pages_without_a_copy)
 	float *y = pages_of(8 * MIB, MADV_HUGEPAGE) + 2 * MIB - 3 * PAGE - 8;
 	long long up = counter(&self->c, "bytes_up"), faults = counter(&self->c, "faults");
 
-	NEEDS_REGISTER();
+	if (!(self->c.info.features & DRM_HET_FEATURE_REGISTER))
+		SKIP(return, NO_REGISTER);
 	ASSERT_EQ(0, register_f32(&self->c, 2, x, 1, count));
 	ASSERT_EQ(0, register_f32(&self->c, 3, y, 1, count));
 	for (size_t i = 0; i <= count; i++)
@@ -63,7 +63,8 @@ HET_TEST(a_blit_copies_only_its_rectangle_and_counts_as_a_copy)
 	const float expected[4][5] = { [1] = { 0, 0, 1, 2 }, { 1, 2, 3, 4 }, { 3, 4 } };
 	long long down = counter(&self->c, "bytes_down");
 
-	NEEDS_REGISTER();
+	if (!(self->c.info.features & DRM_HET_FEATURE_REGISTER))
+		SKIP(return, NO_REGISTER);
 	ASSERT_EQ(0, register_f32(&self->c, 2, own, 4, 5));
 	ASSERT_EQ(0, alloc_f32(&self->c, 3, 2, 3));
 	ASSERT_EQ(0, run(&self->c, JOB(BLIT, in)));
@@ -78,7 +79,8 @@ HET_TEST(what_cannot_be_registered_is_refused)
 {
 	float *data = anonymous(2 * PAGE, MAP_PRIVATE);
 
-	NEEDS_REGISTER();
+	if (!(self->c.info.features & DRM_HET_FEATURE_REGISTER))
+		SKIP(return, NO_REGISTER);
 	ASSERT_EQ(0, mprotect(data + ROW, PAGE, PROT_READ));
 	EXPECT_EQ(-EFAULT, register_f32(&self->c, 2, data, 2, ROW));
 	EXPECT_EQ(-EFAULT, register_f32(&self->c, 2, NULL, 1, ROW));
@@ -95,7 +97,8 @@ HET_TEST(pages_that_have_been_replaced_are_never_used_in_silence)
 {
 	float *data = anonymous(PAGE, MAP_PRIVATE);
 
-	NEEDS_REGISTER();
+	if (!(self->c.info.features & DRM_HET_FEATURE_REGISTER))
+		SKIP(return, NO_REGISTER);
 	ASSERT_EQ(0, register_f32(&self->c, 2, data, 1, ROW));
 	self->b.data[0] = 3;
 	ASSERT_EQ(0, run(&self->c, JOB(UPLOAD, self->copy)));
@@ -121,7 +124,8 @@ HET_TEST(a_user_pins_only_so_much_until_a_free_or_a_close)
 	struct client other;
 	char old[32];
 
-	NEEDS_REGISTER();
+	if (!(self->c.info.features & DRM_HET_FEATURE_REGISTER))
+		SKIP(return, NO_REGISTER);
 	snprintf(old, sizeof(old), "%llu", self->c.info.buffer_limit);
 	ASSERT_EQ(0, client_open(&other, self->c.minor));
 	ASSERT_EQ(0, write_sysfs(&self->c, "buffer_limit", "12288"));
@@ -142,7 +146,8 @@ HET_TEST(no_kernel_writes_after_a_reset_has_failed_its_job)
 	struct drm_het_launch gemm = { "gemm", MANY(args, 3) };
 	int err;
 
-	NEEDS_REGISTER();
+	if (!(self->c.info.features & DRM_HET_FEATURE_REGISTER))
+		SKIP(return, NO_REGISTER);
 	for (size_t i = 0; i < COUNT; i++)
 		a[i] = 1;
 	ASSERT_EQ(0, register_f32(&self->c, 2, a, SIDE, SIDE));
@@ -169,7 +174,8 @@ HET_TEST(uring_defers_a_batch_that_pins_pages)
 	struct drm_het_submit batch = { self->c.queue, 0, self->c.info.epoch, ONE(job) };
 	struct io_uring ring;
 
-	NEEDS_REGISTER();
+	if (!(self->c.info.features & DRM_HET_FEATURE_REGISTER))
+		SKIP(return, NO_REGISTER);
 	ASSERT_EQ(0, io_uring_queue_init(8, &ring, 0));
 	uring_add_batch(&ring, &self->c, &batch, 0);
 	ASSERT_EQ(0, uring_next(&ring)->res);
