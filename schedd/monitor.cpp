@@ -39,7 +39,8 @@ constexpr std::array fields{
     std::pair{"resets", &het_counts::resets},
     std::pair{"energy_uj", &het_counts::energy_uj},
 };
-static_assert(fields.size() * sizeof(__u64) == offsetof(het_counts, queue_us),
+static_assert((fields.size() + (std::size_t{2} * HET_BUCKETS)) * sizeof(__u64) ==
+                  sizeof(het_counts),
               "a counter has no name");
 
 std::string accel_name(unsigned minor) { return fmt::format("accel{}", minor); }

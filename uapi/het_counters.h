@@ -24,9 +24,9 @@
  * @faults: Pieces of shared memory that het.ko has mirrored.
  * @interrupts: Of the device.
  * @resets: Of the device.
- * @energy_uj: What an accel device has reported for launches and copies, above its idle power.
  * @queue_us: Launches, by their wait from being ready until they ran.
  * @run_us: Launches, by their run time.
+ * @energy_uj: What an accel device has reported for launches and copies, above its idle power.
  */
 struct het_counts {
 	__u64 jobs_submitted;
@@ -41,9 +41,9 @@ struct het_counts {
 	__u64 faults;
 	__u64 interrupts;
 	__u64 resets;
-	__u64 energy_uj;
 	__u64 queue_us[HET_BUCKETS];
 	__u64 run_us[HET_BUCKETS];
+	__u64 energy_uj;
 };
 
 /**

@@ -26,6 +26,26 @@ HET_TEST(bad_handles)
 	EXPECT_CALL(ENOENT, QUEUE_DESTROY, drm_het_queue_destroy, .queue = 0);
 }
 
+/* Calls the ioctl as a program does whose struct ends after @size bytes. */
+static int call_with_size(struct client *c, unsigned long request, size_t size, void *args)
+{
+	return call(c, _IOC(_IOC_DIR(request), _IOC_TYPE(request), _IOC_NR(request), size), args);
+}
+
+HET_TEST(shorter_structs_get_their_own_fields_and_no_more)
+{
+	struct drm_het_wait wait = { .job = self->c.last, .energy_uj = 7 };
+	struct drm_het_info info = { .power.busy_mw = 7 };
+
+	EXPECT_EQ(0, call_with_size(&self->c, DRM_IOCTL_HET_INFO,
+				    offsetof(struct drm_het_info, power), &info));
+	EXPECT_EQ(self->c.info.epoch, info.epoch);
+	EXPECT_EQ(7, info.power.busy_mw);
+	EXPECT_EQ(0, call_with_size(&self->c, DRM_IOCTL_HET_WAIT,
+				    offsetof(struct drm_het_wait, energy_uj), &wait));
+	EXPECT_EQ(7, wait.energy_uj);
+}
+
 HET_TEST(unknown_flags)
 {
 	EXPECT_CALL(EINVAL, INFO, drm_het_info, .flags = 1);
