@@ -140,7 +140,8 @@ int het_uring_cmd(struct io_uring_cmd *cmd, unsigned int issue_flags)
 		return 0;
 	}
 
-	if (cmd->flags)
+	/* The other bits are io_uring's own, such as the one for a deferred command. */
+	if (cmd->flags & IORING_URING_CMD_MASK)
 		return -EINVAL;
 	if (cmd->cmd_op == DRM_HET_URING_SUBMIT)
 		job = het_uring_submit(file, cmd->sqe->cmd, issue_flags & IO_URING_F_NONBLOCK);
