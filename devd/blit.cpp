@@ -6,9 +6,8 @@
 namespace het::devd {
 namespace {
 
-/// A blit checks for cancellation after this many bytes, and a reset waits for no more.
+/// DMA is so fast that a piece of this size delays a cancel no longer than a CPU's smaller one.
 constexpr std::uint64_t dma_piece_bytes = 64U << 20U;
-constexpr std::uint64_t host_piece_bytes = HET_MAX_MAP_SIZE;
 
 struct Side {
     Client::Matrix matrix;
@@ -19,22 +18,6 @@ struct Side {
         return {rect.row + tile.row, rect.col + tile.col, tile.rows, tile.cols};
     }
 };
-
-/// Calls `copy` with tiles of `side`'s rectangle, and charges the job for each.
-template <class Copy>
-void in_pieces(Client &client, Job &job, const Side &side, std::uint64_t most_bytes,
-               const Copy &copy) {
-    const std::uint64_t element_size = side.matrix->shape.element_size;
-    const core::Tiling tiles({0, 0, side.rect.rows, side.rect.cols},
-                             std::max<std::uint64_t>(most_bytes / element_size, 1));
-    for (std::size_t index = 0; index < tiles.count(); ++index) {
-        job.wait_context().check();
-        const auto start = core::Clock::now();
-        copy(tiles[index]);
-        client.charge_copy(job, tiles[index].area() * element_size, core::Clock::now() - start,
-                           index + 1 < tiles.count());
-    }
-}
 
 /// Pins the daemon's copy of `matrix` on the device, if there is one or an upload can make one.
 std::optional<Store::Pin> pin_on_device(Client &client, Job &job, Store::Matrix &matrix,
@@ -65,7 +48,9 @@ bool blit_by_dma(Client &client, Job &job, const Side &from, const Side &to) {
     }
     const auto pin = pin_on_device(client, job, *device.matrix, uploads);
     if (pin) {
-        in_pieces(client, job, from, dma_piece_bytes, [&](const Rect &tile) {
+        const Client::CopySize size{from.rect.rows, from.rect.cols, from.matrix->shape.element_size,
+                                    dma_piece_bytes};
+        client.copy_in_pieces(job, size, [&](const Rect &tile) {
             const auto held = host.matrix->client_pages->hold_for_dma();
             daemon.copy_directly(
                 uploads ? core::policy::Direction::upload : core::policy::Direction::download,
@@ -83,13 +68,14 @@ void blit_in_host(Client &client, Job &job, const Side &from, const Side &to) {
                    store.write(
                        *to.matrix, to.rect, job.wait_context(),
                        [&](std::byte *target, std::size_t target_pitch) {
-                           in_pieces(client, job, from, host_piece_bytes, [&](const Rect &tile) {
-                               core::copy_rows(
-                                   target + (tile.row * target_pitch) + (tile.col * size),
-                                   target_pitch,
-                                   source + (tile.row * source_pitch) + (tile.col * size),
-                                   source_pitch, tile.rows, tile.cols * size);
-                           });
+                           client.copy_in_pieces(
+                               job, {from.rect.rows, from.rect.cols, size}, [&](const Rect &tile) {
+                                   core::copy_rows(
+                                       target + (tile.row * target_pitch) + (tile.col * size),
+                                       target_pitch,
+                                       source + (tile.row * source_pitch) + (tile.col * size),
+                                       source_pitch, tile.rows, tile.cols * size);
+                               });
                        });
                });
 }

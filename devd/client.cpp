@@ -7,8 +7,6 @@
 namespace het::devd {
 namespace {
 
-/// A copy checks for cancellation after this many bytes.
-constexpr std::uint64_t piece_bytes = HET_MAX_MAP_SIZE;
 /// Work-items a second, until a program has been timed.
 constexpr double first_item_rate = 1e5;
 /// Each memory is a mapping once a worker has it, and a process may have about 65,000.
@@ -49,25 +47,19 @@ void check_copy(std::uint64_t memory, const Shape &shape, const Rect &rect,
     }
 }
 
-void Client::charge_copy(Job &job, std::uint64_t bytes, core::Seconds time, bool more_to_come) {
-    job.account(time, processor_.energy().copy(bytes, time), more_to_come);
-}
-
-/// Does `whole` in pieces, of which none has more than piece_bytes.
-void Client::copy_in_pieces(Job &job, const Transfer &whole) {
-    const auto working = processor_.energy().working();
-    const core::Tiling tiles({0, 0, whole.rows, whole.row_bytes}, piece_bytes);
-    for (std::size_t index = 0; index < tiles.count(); ++index) {
+void Client::copy_in_pieces(Job &job, const CopySize &size,
+                            const std::function<void(const Rect &)> &copy) {
+    EnergyAccount &energy = processor_.energy();
+    const auto working = energy.working();
+    const core::Tiling pieces({0, 0, size.rows, size.cols},
+                              std::max<std::uint64_t>(size.piece_bytes / size.element_size, 1));
+    for (std::size_t index = 0; index < pieces.count(); ++index) {
         job.wait_context().check();
-        const Rect tile = tiles[index];
-        Transfer piece = whole;
-        piece.offset = (tile.row * whole.pitch) + tile.col;
-        piece.data += (tile.row * whole.data_pitch) + tile.col;
-        piece.rows = tile.rows;
-        piece.row_bytes = tile.cols;
         const auto start = core::Clock::now();
-        job.copy(piece);
-        charge_copy(job, tile.area(), core::Clock::now() - start, index + 1 < tiles.count());
+        copy(pieces[index]);
+        const core::Seconds time = core::Clock::now() - start;
+        job.account(time, energy.copy(pieces[index].area() * size.element_size, time),
+                    index + 1 < pieces.count());
     }
 }
 
@@ -172,7 +164,14 @@ void Client::copy(Job &job, Store::Matrix &matrix, const Rect &rect, Transfer wi
             window.pitch = window.data_pitch = window.row_bytes = extent;
             window.rows = 1;
         }
-        copy_in_pieces(job, window);
+        copy_in_pieces(job, {window.rows, window.row_bytes}, [&](const Rect &tile) {
+            Transfer piece = window;
+            piece.offset = (tile.row * window.pitch) + tile.col;
+            piece.data += (tile.row * window.data_pitch) + tile.col;
+            piece.rows = tile.rows;
+            piece.row_bytes = tile.cols;
+            job.copy(piece);
+        });
     };
     if (window.access == HET_ACCESS_READ) {
         processor_.store().write(matrix, rect, job.wait_context(), rows);

@@ -51,7 +51,14 @@ public:
     /// `window` describes the driver's side. This fills in the rows and the daemon's side.
     void copy(Job &job, Store::Matrix &matrix, const Rect &rect, Transfer window);
 
-    void charge_copy(Job &job, std::uint64_t bytes, core::Seconds time, bool more_to_come);
+    struct CopySize {
+        std::uint64_t rows, cols, element_size = 1;
+        /// A copy checks for cancellation after this many bytes, and a reset waits for no more.
+        std::uint64_t piece_bytes = HET_MAX_MAP_SIZE;
+    };
+    /// Calls `copy` with each piece, counted from the first element, and charges the job for it.
+    void copy_in_pieces(Job &job, const CopySize &size,
+                        const std::function<void(const Rect &)> &copy);
 
     /// Whether a worker may have the device's copies of its memories.
     [[nodiscard]] bool has_had_worker();
@@ -62,7 +69,6 @@ public:
 
 private:
     void add_memory(std::uint64_t number, const Matrix &matrix);
-    void copy_in_pieces(Job &job, const Transfer &whole);
 
     Processor &processor_;
     std::shared_ptr<Processor::Quota> quota_;

@@ -42,20 +42,20 @@ private:
         double amount;
     };
     /// Where a call stands in the launch.
-    enum class Place : std::uint8_t { whole, step, last_step };
+    enum class Position : std::uint8_t { whole, step, last_step };
     struct Queued {
         Work work;
         Store::Pin pin;
         std::shared_ptr<void> alive;
-        std::unique_ptr<InProcessRunner::Started> started;
+        std::unique_ptr<InProcessRunner::Submission> submission;
     };
 
-    void run_builtin(const Call &call, const core::JobDesc &desc, Place place);
-    void run_steps(const std::vector<Step> &steps, Place place);
+    void run_builtin(const Call &call, const core::JobDesc &desc, Position position);
+    void run_steps(const std::vector<Step> &steps, Position position);
     void run_program();
     void run_sliced(Call call, const core::Slice &slice, unsigned dim, std::uint64_t unit,
-                    const Work &work, Place place);
-    void run_slice(const Call &call, const Work &work, Place place);
+                    const Work &work, Position position);
+    void run_slice(const Call &call, const Work &work, Position position);
     Store::Pin pin_for(const Store::RunnerPtr &runner);
     void charge(const Work &work, core::Seconds time, bool more_to_come);
     [[nodiscard]] BoundCall bind(const Call &call) const;
@@ -94,13 +94,13 @@ Store::Pin Launcher::pin_for(const Store::RunnerPtr &runner) {
     return processor_.store().pin(args_.uses, runner, job_.wait_context());
 }
 
-/// Only a slice that is at Place::whole may be left on the device.
-void Launcher::run_slice(const Call &call, const Work &work, Place place) {
+/// Only a slice that is at Position::whole may be left on the device.
+void Launcher::run_slice(const Call &call, const Work &work, Position position) {
     job_.await_release();
     const WaitContext &wait_context = job_.wait_context();
     const auto &daemon = processor_.daemon();
-    const bool queues = place == Place::whole && daemon->discrete() != nullptr && !args_.program &&
-                        !args_.has_pointers() && !client_->has_had_worker() &&
+    const bool queues = position == Position::whole && daemon->discrete() != nullptr &&
+                        !args_.program && !args_.has_pointers() && !client_->has_had_worker() &&
                         work.amount <= work.estimator->work_in(longest_to_queue);
     if (!queues) {
         job_.finish_earlier();
@@ -115,7 +115,7 @@ void Launcher::run_slice(const Call &call, const Work &work, Place place) {
     if (queues) {
         queued_.emplace(work, std::move(pin), std::move(alive), daemon->start(call));
     } else {
-        charge(work, runner->run(call, wait_context), place == Place::step);
+        charge(work, runner->run(call, wait_context), position == Position::step);
     }
 }
 
@@ -124,7 +124,7 @@ bool Launcher::wait(std::chrono::nanoseconds patience) {
         return true;
     }
     try {
-        const auto time = processor_.daemon()->wait(*queued_->started, patience);
+        const auto time = processor_.daemon()->wait(*queued_->submission, patience);
         if (time) {
             charge(queued_->work, *time, false);
         }
@@ -135,7 +135,7 @@ bool Launcher::wait(std::chrono::nanoseconds patience) {
 }
 
 void Launcher::run_sliced(Call call, const core::Slice &slice, unsigned dim, std::uint64_t unit,
-                          const Work &work, Place place) {
+                          const Work &work, Position position) {
     const std::uint64_t steps = slice.groups(dim);
     const double step_work = work.amount / static_cast<double>(steps);
     for (std::uint64_t done = 0; done < steps;) {
@@ -147,17 +147,17 @@ void Launcher::run_sliced(Call call, const core::Slice &slice, unsigned dim, std
         call.range.part_end = part.end;
         done += count;
         run_slice(call, {work.builtin, work.estimator, step_work * static_cast<double>(count)},
-                  done == steps ? place : Place::step);
+                  done == steps ? position : Position::step);
     }
 }
 
 // NOLINTBEGIN(misc-no-recursion): each level halves the matrix
-void Launcher::run_steps(const std::vector<Step> &steps, Place place) {
+void Launcher::run_steps(const std::vector<Step> &steps, Position position) {
     for (const Step &step : steps) {
         try {
             run_builtin(step.call, bind(step.call).desc(),
-                        &step == &steps.back() && place != Place::step ? Place::last_step
-                                                                       : Place::step);
+                        &step == &steps.back() && position != Position::step ? Position::last_step
+                                                                             : Position::step);
         } catch (const Error &error) {
             throw error.code() == EDOM
                 ? core::not_positive_definite(step.rows_above + core::failed_minor(error))
@@ -166,21 +166,22 @@ void Launcher::run_steps(const std::vector<Step> &steps, Place place) {
     }
 }
 
-void Launcher::run_builtin(const Call &call, const core::JobDesc &desc, Place place) {
+void Launcher::run_builtin(const Call &call, const core::JobDesc &desc, Position position) {
     if (desc.slice.items() == 0) {
         return;
     }
     const Work work{desc.kernel.get(), &processor_.estimator_of(*desc.kernel), desc.work.flops};
     if (!desc.split_dim && work.amount > work.estimator->work_in(slice_time())) {
         if (const auto steps = halves_of(call, desc); !steps.empty()) {
-            run_steps(steps, place);
+            run_steps(steps, position);
             return;
         }
     }
     const unsigned dim = desc.split_dim.value_or(0);
     const std::uint64_t unit =
         desc.kernel->builtin == core::Builtin::gemm_batched ? 1 : builtin_unit;
-    run_sliced(call, desc.slice, dim, desc.split_dim ? unit : desc.slice.groups(dim), work, place);
+    run_sliced(call, desc.slice, dim, desc.split_dim ? unit : desc.slice.groups(dim), work,
+               position);
 }
 // NOLINTEND(misc-no-recursion)
 
@@ -194,7 +195,7 @@ void Launcher::run_program() {
     // slice.
     if (call.range.part_end == core::Extent{} &&
         work.amount <= work.estimator->work_in(slice_time())) {
-        run_slice(call, work, Place::whole);
+        run_slice(call, work, Position::whole);
         return;
     }
     const core::Slice slice = [&] {
@@ -212,7 +213,7 @@ void Launcher::run_program() {
         work.amount = static_cast<double>(slice.items());
         run_sliced(call, slice, dim,
                    core::ceil_div(processor_.hello().units, std::max<std::uint64_t>(groups, 1)),
-                   work, Place::whole);
+                   work, Position::whole);
     }
 }
 
@@ -233,7 +234,7 @@ bool Launcher::run() {
                 }
             }
             args_.copy_pointers(HET_ACCESS_READ);
-            run_builtin(args_.call, bound.desc(), Place::whole);
+            run_builtin(args_.call, bound.desc(), Position::whole);
         }
         changed_memory_ = changed_memory_ || args_.has_pointers();
         args_.copy_pointers(HET_ACCESS_WRITE);

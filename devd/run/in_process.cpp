@@ -211,8 +211,8 @@ core::Slice InProcessRunner::resolve_range(const Call &call, const WaitContext &
     return bind(call).desc().slice;
 }
 
-std::unique_ptr<InProcessRunner::Started> InProcessRunner::prepare(const Call &call) {
-    auto made = std::make_unique<Started>(bind(call));
+std::unique_ptr<InProcessRunner::Submission> InProcessRunner::prepare(const Call &call) {
+    auto made = std::make_unique<Submission>(bind(call));
     const core::JobDesc &task = made->bound.desc();
     if (task.slice.items() == 0) {
         return made;
@@ -231,27 +231,27 @@ std::unique_ptr<InProcessRunner::Started> InProcessRunner::prepare(const Call &c
     return made;
 }
 
-std::unique_ptr<InProcessRunner::Started> InProcessRunner::start(const Call &call) {
-    auto started = prepare(call);
-    if (started->program != nullptr) {
-        started->fence = launching([&] {
+std::unique_ptr<InProcessRunner::Submission> InProcessRunner::start(const Call &call) {
+    auto submission = prepare(call);
+    if (submission->program != nullptr) {
+        submission->fence = launching([&] {
             const std::scoped_lock lock(launches_);
-            return discrete_->launch(*started->program, started->launch, {});
+            return discrete_->launch(*submission->program, submission->launch, {});
         });
     }
-    return started;
+    return submission;
 }
 
-std::optional<core::Seconds> InProcessRunner::wait(Started &started,
+std::optional<core::Seconds> InProcessRunner::wait(Submission &submission,
                                                    std::chrono::nanoseconds patience) {
-    return started.fence ? launching([&] { return started.fence->wait(patience); })
-                         : core::Seconds{};
+    return submission.fence ? launching([&] { return submission.fence->wait(patience); })
+                            : core::Seconds{};
 }
 
 core::Seconds InProcessRunner::run(const Call &call, const WaitContext & /*wait_context*/) {
     if (discrete_ != nullptr) {
-        for (const auto started = start(call);;) {
-            if (const auto time = wait(*started, 1s)) {
+        for (const auto submission = start(call);;) {
+            if (const auto time = wait(*submission, 1s)) {
                 return *time;
             }
         }

@@ -13,8 +13,8 @@ namespace het::devd {
 class InProcessRunner final : public Runner {
 public:
     /// A launch that is on a discrete device's queue.
-    struct Started {
-        explicit Started(BoundCall call) : bound(std::move(call)) {}
+    struct Submission {
+        explicit Submission(BoundCall call) : bound(std::move(call)) {}
 
         BoundCall bound;
         std::vector<core::Binding> bindings;
@@ -38,8 +38,8 @@ public:
                        Id registered, const Rect &its_rect);
 
     /// run() in two halves, for a discrete device. Launches run in the order of their start().
-    std::unique_ptr<Started> start(const Call &call);
-    std::optional<core::Seconds> wait(Started &started, std::chrono::nanoseconds patience);
+    std::unique_ptr<Submission> start(const Call &call);
+    std::optional<core::Seconds> wait(Submission &submission, std::chrono::nanoseconds patience);
 
     void attach(Id matrix, const Shape &shape, Pages &pages, bool all_zero) override;
     void drop(Id id) noexcept override;
@@ -74,7 +74,7 @@ private:
     BoundCall bind(const Call &call);
     core::Program &program_of(const Call &call, const core::JobDesc &task);
     /// Its program is null if there is nothing to run.
-    std::unique_ptr<Started> prepare(const Call &call);
+    std::unique_ptr<Submission> prepare(const Call &call);
     void transfer(core::policy::Direction direction, const core::Copy &copy);
     template <class Body> auto noting_loss(const Body &body);
     template <class Body> auto launching(const Body &body);
