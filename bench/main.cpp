@@ -61,6 +61,7 @@ constexpr std::array benchmarks{
     Benchmark{tuning, "exec/latency", bench::exec::latency_settings},
     Benchmark{"driver", "vm/cpu", bench::driver_on_cpu},
     Benchmark{"driver", "vm/gpu", bench::driver_on_gpu},
+    Benchmark{"driver", "vm/energy", bench::driver_energy},
     Benchmark{"driver", "vm/bystander", bench::driver_bystander},
     Benchmark{"gpt2", "", bench::gpt2_against_pytorch},
     Benchmark{"sim", "planner", bench::sim::planner},

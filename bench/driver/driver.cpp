@@ -2,6 +2,7 @@
 // het.ko and het-devd, from inside the test VM. The host's rival runs while the guest waits.
 #include "driver.hpp"
 
+#include "device/energy/counter.hpp"
 #include "guest_run.hpp"
 #include "product.hpp"
 
@@ -123,6 +124,26 @@ void driver_on_gpu(Report &report) {
     const auto [guest, host] = guest_and_host(figures, "resident");
     report.add(fmt::format("{} resident gemms of {}: guest over host", resident_count, medium),
                guest / host, Bound::at_most, 1.1, both(guest, host));
+}
+
+void driver_energy(Report &report) {
+    const het::Context context;
+    const auto gpu = find_device(context, "gpu0/cuda");
+    const auto counter =
+        gpu ? het::core::energy::open_nvml(std::to_array(gpu->info().uuid)) : nullptr;
+    if (!counter) {
+        report.skip("joules through the driver", "no GPU here has NVML's energy counter");
+        return;
+    }
+    const GuestFigures figures =
+        run_guest("--accel gpu0", "het-bench-guest energy",
+                  [&](const std::string & /*turn*/) { return counter->read().value; });
+    const double jobs = figures.at("jobs").front();
+    const double idle = figures.at("idle").front();
+    const double measured = figures.at("host counter").back() - figures.at("host counter").front();
+    report.add(
+        "joules that the guest sees, over NVML's", (jobs + idle) / measured,
+        fmt::format("{:.0f} J for its jobs and {:.0f} J idle; {:.0f} J", jobs, idle, measured));
 }
 
 void driver_bystander(Report &report) {

@@ -10,6 +10,7 @@
 
 #include <cstring>
 #include <filesystem>
+#include <fstream>
 #include <thread>
 
 namespace bench {
@@ -97,6 +98,33 @@ void upload() {
                [&] { return race({[&] { queue.run(job_of(DRM_HET_OP_BLIT, blit)); }}).front(); });
 }
 
+double device_attribute(const std::string &name) {
+    std::ifstream file("/sys/class/accel/accel0/" + name);
+    double value = 0;
+    if (!(file >> value)) {
+        throw std::runtime_error("can't read accel0's " + name);
+    }
+    return value;
+}
+
+/// het-devd fits its model to the first runs and rests. The host reads its counter around the last.
+void energy() {
+    het::Context context({.struct_size = sizeof(het_context_desc), .engines = "cpu,accel"});
+    TimedProduct product(context, "accel0", 4096, TimedProduct::Memory::own);
+    const auto run_and_rest = [&] {
+        product.resident(1000);
+        std::this_thread::sleep_for(std::chrono::seconds(1));
+    };
+    run_and_rest();
+    run_and_rest();
+    const double before = device_attribute("energy_uj");
+    give_turn("counter");
+    const double time = seconds_of(run_and_rest);
+    give_turn("counter");
+    say("jobs", (device_attribute("energy_uj") - before) / 1e6);
+    say("idle", device_attribute("idle_mw") / 1e3 * time);
+}
+
 void products(const std::string &name) {
     constexpr int rounds = 7;
     het::Context context({.struct_size = sizeof(het_context_desc), .engines = "cpu,accel"});
@@ -127,6 +155,8 @@ int main(int argc, char **argv) {
                 bench::pointers();
             } else if (word == "upload") {
                 bench::upload();
+            } else if (word == "energy") {
+                bench::energy();
             } else {
                 bench::products(word);
             }
