@@ -89,8 +89,8 @@ std::vector<fs::path> device_paths() {
 /// False if the kernel has no Landlock. It binds only threads that start later.
 bool hide_files() {
     constexpr __u64 all = (LANDLOCK_ACCESS_FS_MAKE_SYM << 1U) - 1;
-    constexpr __u64 of_files =
-        LANDLOCK_ACCESS_FS_EXECUTE | LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_WRITE_FILE;
+    constexpr __u64 of_files = LANDLOCK_ACCESS_FS_EXECUTE | LANDLOCK_ACCESS_FS_READ_FILE |
+                               LANDLOCK_ACCESS_FS_WRITE_FILE | landlock_truncate;
     constexpr __u64 reading =
         LANDLOCK_ACCESS_FS_EXECUTE | LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR;
     // A compiler's cache moves files between folders, which version 1 has no way to allow.
@@ -117,8 +117,9 @@ bool hide_files() {
     for (const fs::path &path : readable_paths()) {
         allow(path, reading);
     }
+    // CUDA names its threads through /proc with O_TRUNC, and doesn't start if that fails.
     for (const fs::path &path : device_paths()) {
-        allow(path, reading | LANDLOCK_ACCESS_FS_WRITE_FILE);
+        allow(path, reading | LANDLOCK_ACCESS_FS_WRITE_FILE | truncating);
     }
     allow(".", handled.handled_access_fs);
     checked(syscall(SYS_landlock_restrict_self, rules.get(), 0), failure);

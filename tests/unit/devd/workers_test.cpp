@@ -191,14 +191,16 @@ TEST_F(Workers, ACrashOrAnEndlessLoopFailsAlone) {
 [[noreturn]] void try_confined(const fs::path &folder) {
     fs::current_path(folder / "own");
     worker::confine([] {});
-    const std::array good{open("scratch", O_CREAT | O_WRONLY | O_TRUNC, S_IRWXU) >= 0,
-                          open("../private", O_RDONLY) < 0,
-                          open("../new", O_CREAT | O_WRONLY, S_IRWXU) < 0,
-                          truncate("../private", 0) < 0 && open("scratch", O_RDONLY | O_TRUNC) < 0,
-                          socket(AF_UNIX, SOCK_STREAM, 0) < 0,
-                          kill(getppid(), 0) < 0,
-                          setsid() < 0 && errno == ENOSYS,
-                          geteuid() != 0};
+    const std::array good{
+        open("scratch", O_CREAT | O_WRONLY | O_TRUNC, S_IRWXU) >= 0 &&
+            std::ofstream(fmt::format("/proc/self/task/{}/comm", gettid())).is_open(),
+        open("../private", O_RDONLY) < 0,
+        open("../new", O_CREAT | O_WRONLY, S_IRWXU) < 0,
+        truncate("../private", 0) < 0 && open("scratch", O_RDONLY | O_TRUNC) < 0,
+        socket(AF_UNIX, SOCK_STREAM, 0) < 0,
+        kill(getppid(), 0) < 0,
+        setsid() < 0 && errno == ENOSYS,
+        geteuid() != 0};
     int status = 0;
     for (const bool passed : good) {
         status = (2 * status) + (passed ? 0 : 1);
