@@ -70,14 +70,18 @@ void Command::collect(std::chrono::nanoseconds patience) {
     });
 }
 
-void Command::reply(Send when) {
+void Command::reply(bool more_in_queue) {
     if (const auto microjoules =
             static_cast<std::uint64_t>(std::clamp(energy_.value * 1e6, 0.0, 1e18));
         microjoules != 0) {
         post(het_msg_energy{.id = header_.id, .energy_uj = microjoules}, HET_MSG_ENERGY,
              Send::on_flush);
     }
-    post_reply(links_.outbox, header_, run_ns_, error_ ? &*error_ : nullptr, when);
+    // Another queue may be waiting for this one, and long commands seldom share an interrupt.
+    const bool may_wait =
+        more_in_queue && std::chrono::nanoseconds(run_ns_) < Outbox::longest_delay / 2;
+    post_reply(links_.outbox, header_, run_ns_, error_ ? &*error_ : nullptr,
+               may_wait ? Send::soon : Send::now);
 }
 
 void Command::post_progress() {

@@ -32,7 +32,7 @@ public:
     /// Waits about that long for that launch.
     void collect(std::chrono::nanoseconds patience);
     /// Once it is over.
-    void reply(Outbox::Send when);
+    void reply(bool more_in_queue);
 
     [[nodiscard]] Bytes bytes() const override { return bytes_; }
     [[nodiscard]] const WaitContext &wait_context() const override { return wait_context_; }

@@ -159,7 +159,7 @@ void Dispatcher::finish(Queue &queue, std::list<Entry>::iterator entry, Lock &lo
     if (!processor_.daemon()->alive() && processor_.options().on_loss) {
         processor_.options().on_loss();
     }
-    command->reply(more ? Send::soon : Send::now);
+    command->reply(more);
 }
 
 void Dispatcher::start(Queue &queue, std::list<Entry>::iterator entry, Lock &lock) {

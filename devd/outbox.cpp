@@ -32,7 +32,7 @@ void Outbox::post(Bytes message, Send when) {
     if (when == Send::now) {
         send();
     } else if (when == Send::soon && !std::exchange(armed_, true)) {
-        const itimerspec delay{.it_value = {.tv_nsec = 500'000}};
+        const itimerspec delay{.it_value = {.tv_nsec = longest_delay.count()}};
         timerfd_settime(timer_.get(), 0, &delay, nullptr);
     }
 }

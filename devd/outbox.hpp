@@ -11,9 +11,11 @@ namespace het::devd {
 /// Gathers messages, so that many cost the driver one interrupt. Any thread may call it.
 class Outbox {
 public:
+    static constexpr std::chrono::nanoseconds longest_delay = std::chrono::microseconds(500);
+
     enum class Send : std::uint8_t {
         now,
-        soon,     ///< within half a millisecond, if flush() is called whenever timer() is readable
+        soon,     ///< within longest_delay, if flush() is called whenever timer() is readable
         on_flush, ///< the caller will call flush()
     };
 

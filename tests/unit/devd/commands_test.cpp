@@ -276,5 +276,29 @@ TEST(RateEstimator, SlicesAreEvenAndFollowTheRate) {
     EXPECT_EQ(estimator.steps(1000, 1e300, second, 16), 16);
 }
 
+struct CountingTransport final : Transport {
+    void send(Bytes /*messages*/) noexcept override { ++sends; }
+    MOCK_METHOD(void, copy, (const het_command &, const Transfer &, Faults &), (override));
+    MOCK_METHOD(std::shared_ptr<ClientPages>, map_client_pages,
+                (const het_command &, std::uint64_t, Budget &, Faults &), (override));
+
+    int sends = 0;
+};
+
+TEST(Replies, WaitForLaterOnesOnlyAfterAShortCommand) {
+    const auto sends_after = [](double seconds, bool more_in_queue) {
+        CountingTransport transport;
+        Outbox outbox(transport);
+        Heartbeat heartbeat;
+        Command command({transport, outbox, heartbeat}, bytes_of(het_command{}), [] {});
+        command.account(core::Seconds(seconds), {}, false);
+        command.reply(more_in_queue);
+        return transport.sends;
+    };
+    EXPECT_EQ(sends_after(1e-5, true), 0);
+    EXPECT_EQ(sends_after(1e-5, false), 1);
+    EXPECT_EQ(sends_after(1e-3, true), 1);
+}
+
 } // namespace
 } // namespace het::devd
