@@ -165,6 +165,7 @@ void Pricing::price(const Job &job, const Slice &slice, std::span<const Candidat
         KernelOnBackend &kernel = *candidate.kernel;
         option->start = start_time(candidate, *detail.kernel, now);
         option->dispatch = backend.model.profile.dispatch;
+        option->overhead_scale = backend.overhead_scale;
         option->run = kernel.model.predict(detail, models_);
         option->occupancy = kernel.model.occupancy();
         option->energy = &backend.processor->energy;

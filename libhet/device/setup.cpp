@@ -37,6 +37,7 @@ void DeviceSetup::open(DeviceBackend &backend) {
 void DeviceSetup::run_opening(DeviceBackend &backend) {
     Failure error;
     std::uint64_t free_bytes = 0;
+    std::optional<Seconds> null_command;
     const auto start = Clock::now();
     try {
         const Section section(Section::library);
@@ -44,6 +45,7 @@ void DeviceSetup::run_opening(DeviceBackend &backend) {
         backend.device->open();
         if (backend.discrete()) {
             free_bytes = backend.arena.device->free_bytes();
+            null_command = backend.arena.device->time_null_command();
             hooks_.start_queues(backend);
         }
     } catch (...) {
@@ -53,6 +55,9 @@ void DeviceSetup::run_opening(DeviceBackend &backend) {
     hooks_.commit([&]() HET_LOCKED {
         backend.opening = Stage::done;
         backend.broken = error;
+        backend.overhead_scale =
+            std::clamp(null_command.value_or(Seconds{}) / tuning::usual_null_command, 1.0,
+                       tuning::most_overhead_scale);
         backend.opening_since = Clock::now();
         if (!backend.info().already_started) {
             backend.model.profile.start = backend.opening_since - start;

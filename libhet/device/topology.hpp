@@ -50,6 +50,7 @@ struct DeviceBackend {
     double start_credit = 0;          ///< what jobs have lost because it wasn't open, in cost
 
     PerformanceModel model;
+    double overhead_scale = 1; ///< see tuning::usual_null_command
     bool profile_is_the_boards = false;
     bool profile_unsaved = false;
     bool start_unsaved = false;

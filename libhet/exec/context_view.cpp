@@ -213,7 +213,8 @@ void ContextView::remember(const Launcher::Target &target, const policy::Option 
     PlacedTemplate &templ = template_of(*job_);
     DeviceBackend &backend = *target.kernel->backend;
     const bool measured = option.run.origin == HET_MEASURED;
-    const bool small = measured && option.run.time < tuning::small_launch && backend.discrete() &&
+    const bool small = measured && backend.discrete() &&
+                       option.run.time < tuning::small_launch * backend.overhead_scale &&
                        job_->due == never && !detail.fused;
     templ.previous = {small ? tuning::repeats : 0, target.kernel,     target.program,
                       target.slice.group,          target.has_choice, option.run.time};

@@ -84,14 +84,25 @@ void DeviceQueue::push(Command &command, Deferred &deferred) {
     queued_count_.store(queued_.size(), std::memory_order_relaxed);
 }
 
+/// On a polled device, streams of quiet launches go faster if the queue's thread issues them. On
+/// another that thread is slow to wake, so a caller sends them once they are as many as the device
+/// has. Batches then double in size, and the device doesn't run dry.
+bool DeviceQueue::caller_should_issue() const {
+    if (!device_.info().quick_to_issue || streaming_ || !may_issue() || !queued_.front()->quick()) {
+        return false;
+    }
+    const std::size_t on_device = load_.load(std::memory_order_relaxed) - queued_.size();
+    return !queued_.front()->quiet ||
+           (!device_.info().polled &&
+            queued_.size() >= std::min(on_device, tuning::launches_per_fence));
+}
+
 void DeviceQueue::wake(Deferred &deferred) {
     Lock lock(mutex_);
-    // Quiet launches come in streams, which go faster if another thread issues them.
-    while (device_.info().polled && !streaming_ && may_issue() && !queued_.front()->quiet &&
-           queued_.front()->quick() && issue_some(lock, deferred, Caller::other)) {
+    while (caller_should_issue() && issue_some(lock, deferred, Caller::other)) {
     }
-    // That thread then has no time for their results.
-    while (device_.info().polled && streaming_ && in_flight_.size() > 2 && poll(lock, deferred)) {
+    // The thread of a stream has no time for its results.
+    while (streaming_ && in_flight_.size() > 2 && poll(lock, deferred)) {
     }
     wake_thread();
 }
@@ -334,8 +345,8 @@ void DeviceQueue::work() {
     for (auto active = Clock::now(); !stopping_;) {
         const bool blocks = !polled && !may_issue() && !in_flight_.empty();
         // A stream of launches comes first. The scheduler's window bounds how long it goes on.
-        streaming_ =
-            !leased_.paced() && (streaming_ || (!queued_.empty() && queued_.front()->quiet));
+        streaming_ = polled && !leased_.paced() &&
+                     (streaming_ || (!queued_.empty() && queued_.front()->quiet));
         if (streaming_ && queued_.empty()) {
             lock.unlock();
             spin_until(tuning::stream_gap,

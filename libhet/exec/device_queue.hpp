@@ -13,7 +13,7 @@ namespace het::core {
 /// Feeds one queue of a discrete device and collects its results, in order.
 ///
 /// It has a thread, so that work goes on while the program does something else. But waking a thread
-/// costs more than a small launch, so on a polled device the program's threads do what they can.
+/// costs more than a small launch, so the program's threads do what is quick on the device.
 class DeviceQueue final : public Executor {
 public:
     /// With `traced`, outcomes have their stamps. The queue of launches has a `gate`.
@@ -48,6 +48,7 @@ private:
     [[nodiscard]] bool may_issue() const {
         return !queued_.empty() && !issuing_ && (!leased_.paced() || leased_.has_room());
     }
+    [[nodiscard]] bool caller_should_issue() const;
     enum class Caller : std::uint8_t { own_thread, other };
 
     bool issue_some(Lock &lock, Deferred &deferred, Caller caller);

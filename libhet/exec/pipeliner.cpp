@@ -25,7 +25,9 @@ bool stages_pay(const JobDesc &desc, const policy::Option &option,
         return &other != &option && other.run.time * tuning::least_critical_speed < option.run.time;
     };
     const Seconds exposed = desc.split_dim ? option.shared_fetch : option.fetch.time;
-    return exposed > option.run.time * tuning::worth_staging &&
+    const Seconds overhead =
+        tuning::discrete_slice_overhead * option.overhead_scale * gemm_stage_count;
+    return exposed > std::max(option.run.time * tuning::worth_staging, overhead) &&
            (!desc.split_dim || std::ranges::none_of(all, worth_sharing_with));
 }
 

@@ -7,6 +7,9 @@
 
 namespace het::core {
 
+/// A potrf has more, but about as many that wait for a copy.
+inline constexpr unsigned gemm_stage_count = 12;
+
 /// Whether it is a gemm or a potrf that is large enough, and isn't a stage itself.
 bool has_stages(const JobDesc &desc);
 

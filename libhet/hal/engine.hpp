@@ -45,7 +45,9 @@ struct DeviceInfo {
     Seconds nominal_start{0.05};
     /// The process uses it already, so its start is much shorter than the one in its profile.
     bool already_started = false;
-    /// Launching and looking at a fence take microseconds, so callers' threads do both themselves.
+    /// Issuing a command takes microseconds, so callers' threads do it themselves.
+    bool quick_to_issue = false;
+    /// So does looking at a fence, and threads that wait do that.
     bool polled = false;
     /// It may refuse any launch for lack of memory, even one like those that it has run.
     bool allocates_at_launch = false;
@@ -169,7 +171,8 @@ public:
     virtual void validate(const Launch & /*job*/) const {}
 
     /// Whether launching it runs code of the program's that may read or change its thread's state,
-    /// such as CUDA's last error. It is then never launched from one of the program's threads.
+    /// such as CUDA's last error, or may wait for earlier launches. It is then never launched from
+    /// one of the program's threads.
     [[nodiscard]] virtual bool needs_own_thread() const { return false; }
 
     /// Whether DiscreteDevice::fuse() may be given it.
@@ -287,6 +290,10 @@ struct Copy {
 class DiscreteDevice : public Device {
 public:
     using Device::Device;
+
+    /// Times a command that does nothing, from its issue to the end of the wait for it. An engine
+    /// whose commands are as cheap as CUDA's needn't. Called once, before any other command.
+    virtual std::optional<Seconds> time_null_command() { return std::nullopt; }
 
     /// The shape is never empty, so an empty view may lie outside it.
     /// All zero, for whichever queue uses it first. Any thread may call it. Throws ENOMEM when

@@ -33,6 +33,7 @@ struct Option {
     Seconds held{};       ///< of `queue`: for jobs that aren't placed yet
     Seconds link_queue{}; ///< until its inputs can start to move
     Seconds dispatch{};
+    double overhead_scale = 1;           ///< see tuning::usual_null_command
     Prediction fetch;                    ///< of the inputs, which goes on during `queue`
     Seconds shared_fetch{};              ///< of `fetch`: what any slice of the job would need
     Seconds prepaid{};                   ///< of `fetch`; see AccessStats

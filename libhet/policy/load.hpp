@@ -33,7 +33,8 @@ public:
                                                : std::chrono::abs(Seconds(until_ - now));
     }
 
-    [[nodiscard]] bool has_room() const { return occupancy_ < 2 || pending_ < tuning::queued_work; }
+    [[nodiscard]] bool has_room() const { return occupancy_ < 2 || pending_ < room_; }
+    void scale_room(double overhead_scale) { room_ = tuning::queued_work * overhead_scale; }
     [[nodiscard]] Seconds pending() const { return pending_; }
     [[nodiscard]] unsigned count() const { return count_; }
 
@@ -45,6 +46,7 @@ public:
 private:
     Clock::time_point until_;
     Seconds pending_{};
+    Seconds room_ = tuning::queued_work;
     double occupancy_ = 0;
     unsigned count_ = 0;
 };

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "policy/split.hpp"
 
-#include "policy/tuning.hpp"
-
 #include <cmath>
 #include <numeric>
 
@@ -19,9 +17,8 @@ double smallest_slice(const SliceCost &cost) {
 double slice_count(const SliceCost &cost, double share) {
     const Seconds hidden = (cost.run + cost.fetch + cost.write_back - cost.pace()) * share;
     const double most = std::max(share / std::max(smallest_slice(cost), 1e-9), 1.0);
-    return std::clamp(
-        std::round(std::sqrt(std::max(hidden / tuning::discrete_slice_overhead, 0.0))), 1.0,
-        std::min(most, 24.0));
+    return std::clamp(std::round(std::sqrt(std::max(hidden / cost.overhead, 0.0))), 1.0,
+                      std::min(most, 24.0));
 }
 
 Seconds finish_of(const SliceCost &cost, double share) {
@@ -31,8 +28,7 @@ Seconds finish_of(const SliceCost &cost, double share) {
     part.fetch *= share;
     part.write_back *= share;
     const Seconds hidden = part.run + part.fetch + part.write_back - part.pace();
-    return cost.ready + cost.fixed + part.pace() + (hidden / count) +
-           (tuning::discrete_slice_overhead * (count - 1));
+    return cost.ready + cost.fixed + part.pace() + (hidden / count) + (cost.overhead * (count - 1));
 }
 
 /// Shares out `rest` so that the `members` end at the same time, by water-filling.

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "policy/cost.hpp"
+#include "policy/tuning.hpp"
 
 #include <vector>
 
@@ -19,6 +20,7 @@ struct SliceCost {
     double min_fraction = 0; ///< a smaller slice doesn't fill the device, and so is no quicker
     Seconds shortest{};      ///< a shorter slice is mostly overhead
     unsigned confidence = 0;
+    Seconds overhead = tuning::discrete_slice_overhead; ///< of each further slice that overlaps
 
     /// For the whole job, with its three stages overlapping.
     [[nodiscard]] Seconds pace() const;

@@ -13,10 +13,19 @@ namespace het::core::tuning {
 
 using namespace std::chrono_literals;
 
+// Devices with slow commands
+
+/// The constants marked "scaled" suit CUDA, where a command that does nothing takes this long. For
+/// a device where it takes longer, as in a guest, they grow in proportion, up to
+/// `most_overhead_scale` times. More of that trusts a time that was taken on a busy machine, and
+/// less sends a slow device more commands than it can take.
+inline constexpr Seconds usual_null_command = 10us;
+inline constexpr double most_overhead_scale = 32;
+
 // Choosing a device
 
 /// A processor with two launches gets more only while it has less work than this. More commits jobs
-/// before their best place is known, and less lets a GPU run dry.
+/// before their best place is known, and less lets a GPU run dry. Scaled.
 inline constexpr Seconds queued_work = 2ms;
 /// How many of the most and of the least urgent waiting jobs are tried for a processor with room.
 /// More makes each decision slower, and fewer leaves slow processors idle.
@@ -33,7 +42,7 @@ inline constexpr double exploration_rate = 0.003;
 /// How long such a trial runs. More wastes time, and less only sees cold caches.
 inline constexpr Seconds trial_time = 8ms;
 /// A shorter launch reuses the decision for its template `repeats` times. More follows changes
-/// later, and less adds the time of pricing to small launches.
+/// later, and less adds the time of pricing to small launches. Scaled.
 inline constexpr Seconds small_launch = 40us;
 inline constexpr unsigned repeats = 255;
 /// The work after which plug-ins are loaded. More delays the GPU, and less loads vendors' libraries
@@ -70,7 +79,7 @@ inline constexpr Seconds worth_slicing = 150us;
 /// gains, and less splits for ones that contention then takes away.
 inline constexpr double slicing_margin = 1.03, least_gain = 0.04;
 /// What a slice adds on a discrete device, and in waking and gathering the host's cores. More gives
-/// slices too few to overlap and balance, and less too many.
+/// slices too few to overlap and balance, and less too many. The first is scaled.
 inline constexpr Seconds discrete_slice_overhead = 25us, host_slice_overhead = 120us;
 /// The shortest slices, likewise.
 inline constexpr Seconds shortest_discrete_slice = 60us,

@@ -55,8 +55,10 @@ void Choices::price_slices(double priced_fraction) {
              .joules = policy::energy_of(option, times.run, static_cast<std::uint64_t>(bytes)),
              .min_fraction =
                  std::clamp(times.min_fraction, 1 / static_cast<double>(job.groups), 1.0),
-             .shortest = discrete ? tuning::shortest_discrete_slice : tuning::shortest_host_slice,
-             .confidence = times.confidence});
+             .shortest = discrete ? tuning::shortest_discrete_slice * option.overhead_scale
+                                  : tuning::shortest_host_slice,
+             .confidence = times.confidence,
+             .overhead = tuning::discrete_slice_overhead * option.overhead_scale});
     }
 }
 

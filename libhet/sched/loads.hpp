@@ -22,6 +22,9 @@ public:
     void add(Placement &placement, Clock::time_point now) {
         policy::Load &load = loads_[placement.processor];
         load.add(now, placement.delay, placement.run, placement.occupancy);
+        if (placement.option != nullptr) {
+            load.scale_room(placement.option->overhead_scale);
+        }
         placement.finish = std::max(load.wait(now), placement.run);
     }
     [[nodiscard]] bool any_room() const {

@@ -97,6 +97,8 @@ public:
         model_->opened = true;
     }
 
+    std::optional<Seconds> time_null_command() override { return model_->null_command; }
+
     std::unique_ptr<Program> compile(const Kernel &kernel, const Extent &group) override {
         if (model_->fails_to_compile) {
             throw Error(EIO, "a library didn't start");
@@ -270,6 +272,7 @@ std::unique_ptr<Device> make_model_device(std::shared_ptr<Model> model, std::uin
                     .largest_allocation = model->largest_allocation,
                     .units = model->units,
                     .nominal_start = model->start,
+                    .quick_to_issue = model->polled || model->null_command,
                     .polled = model->polled,
                     .allocates_at_launch = model->refuses_asynchronously,
                     .refuses_asynchronously = model->refuses_asynchronously,

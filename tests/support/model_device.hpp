@@ -18,6 +18,8 @@ struct Model {
     het_device_kind kind = HET_DEVICE_ACCELERATOR;
     unsigned units = 1;
     bool polled = false;
+    /// With a time, it is quick to issue to, like a device of het.ko.
+    std::optional<core::Seconds> null_command;
     bool has_peers = false; ///< it copies directly from other modelled devices
     bool fuses = false;     ///< it takes quiet launches, and runs of launches as one
     bool takes_source = false;

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 pkg_check_modules(libdrm REQUIRED IMPORTED_TARGET GLOBAL libdrm)
-pkg_check_modules(liburing REQUIRED IMPORTED_TARGET GLOBAL liburing)
 
-het_plugin(accel copier.cpp device.cpp driver_queue.cpp memory.cpp node.cpp objects.cpp ring.cpp)
+het_plugin(accel copier.cpp device.cpp driver_queue.cpp memory.cpp node.cpp objects.cpp)
 target_include_directories(het-accel PRIVATE ${PROJECT_SOURCE_DIR}/uapi)
-target_link_libraries(het-accel PRIVATE het_source PkgConfig::libdrm PkgConfig::liburing)
+target_link_libraries(het-accel PRIVATE het_source PkgConfig::libdrm)

@@ -34,7 +34,7 @@ Copier::Copier(const Node &node, drm_het_op op)
     : takes_pointers_(node.has(DRM_HET_FEATURE_POINTERS)), op_(op),
       staging_(
           node.create_buffer(staging_bytes, op == DRM_HET_OP_UPLOAD ? DRM_HET_BO_READ_ONLY : 0)),
-      queue_(node, Ring::make(node)) {}
+      queue_(node) {}
 
 std::size_t Copier::reserve(std::size_t size) {
     const auto release_between = [&](std::size_t begin, std::size_t end) {

@@ -32,6 +32,7 @@ DeviceInfo describe(const Node &node) {
             .units = std::max(info.units, 1U),
             .nominal_flops = std::max(static_cast<double>(info.flops), 1.0),
             .nominal_start = Seconds(0.005),
+            .quick_to_issue = true,
             .allocates_at_launch = true,
             .refuses_asynchronously = true,
             .float64 = node.has(DRM_HET_FEATURE_FLOAT64),
@@ -66,9 +67,20 @@ public:
         queues_ = std::make_unique<Queues>(node_);
     }
 
+    std::optional<Seconds> time_null_command() override {
+        Seconds best = Seconds::max();
+        for (int count = 0; count < 8; ++count) {
+            const auto start = Clock::now();
+            queues_->launches.drain(queues_->launches.submit({DRM_HET_OP_NOP})->point().seqno);
+            best = std::min<Seconds>(best, Clock::now() - start);
+        }
+        return best;
+    }
+
     std::unique_ptr<Program> compile(const Kernel &kernel, const Extent &group) override {
         if (const auto language = language_for(node_, kernel)) {
-            return std::make_unique<DeviceProgram>(queues_->programs, kernel, *language, group);
+            return std::make_unique<DeviceProgram>(queues_->programs, kernel, *language, group,
+                                                   node_.has(DRM_HET_FEATURE_IN_PLACE));
         }
         return std::make_unique<DeviceProgram>();
     }
@@ -138,8 +150,8 @@ public:
 private:
     struct Queues {
         explicit Queues(const Node &node)
-            : memories(node), programs(node), uploads(node, DRM_HET_OP_UPLOAD),
-              launches(node, Ring::make(node)), downloads(node, DRM_HET_OP_DOWNLOAD) {}
+            : memories(node), programs(node), uploads(node, DRM_HET_OP_UPLOAD), launches(node),
+              downloads(node, DRM_HET_OP_DOWNLOAD) {}
 
         ObjectFactory memories, programs;
         Copier uploads;

@@ -33,7 +33,8 @@ std::optional<Seconds> Command::wait(std::chrono::nanoseconds patience) {
 void DriverQueue::append(const std::shared_ptr<Command> &command, JobRequest request, After after) {
     if (jobs_.size() == DRM_HET_QUEUE_DEPTH) {
         send();
-        collect(collected_ + 1, for_ever);
+        await_end(collected_ + 1, for_ever);
+        collect(collected_ + 1);
     }
     jobs_.push_back({command, std::move(request), waits_for(after, handle_.queue)});
     command->point_ = {.queue = handle_.queue, .seqno = collected_ + jobs_.size()};
@@ -51,8 +52,7 @@ void DriverQueue::send() {
     if (jobs.empty()) {
         return;
     }
-    const drm_het_submit batch = node_.batch(handle_.queue, jobs);
-    const int code = ring_ ? ring_->submit(batch) : node_.submit(batch);
+    const int code = node_.submit(handle_.queue, jobs);
     if (code == 0) {
         submitted_ += jobs.size();
         return;
@@ -86,7 +86,7 @@ std::shared_ptr<Command> DriverQueue::submit(JobRequest request, After after) {
     return command;
 }
 
-bool DriverQueue::collect(std::uint64_t seqno, Clock::time_point deadline) {
+bool DriverQueue::await_end(std::uint64_t seqno, Clock::time_point deadline) {
     // Pairs with the driver's release after it has written a result.
     const auto ended = [&] {
         return __atomic_load_n(&node_.status(handle_).ended, __ATOMIC_ACQUIRE);
@@ -95,13 +95,16 @@ bool DriverQueue::collect(std::uint64_t seqno, Clock::time_point deadline) {
         if (Clock::now() >= deadline) {
             return false;
         }
-        ring_ ? ring_->wait(deadline)
-              : node_.wait({.queue = handle_.queue, .seqno = seqno}, deadline);
+        node_.wait({.queue = handle_.queue, .seqno = seqno}, deadline);
     }
+    return true;
+}
+
+/// The jobs up to `seqno` have ended.
+void DriverQueue::collect(std::uint64_t seqno) {
     for (; collected_ < seqno; jobs_.pop_front()) {
         record(jobs_.front(), ++collected_);
     }
-    return true;
 }
 
 void DriverQueue::record(const Job &job, std::uint64_t seqno) {
@@ -124,15 +127,17 @@ void DriverQueue::record(const Job &job, std::uint64_t seqno) {
 }
 
 void DriverQueue::drain(std::uint64_t seqno) {
+    await_end(seqno, for_ever);
     const std::scoped_lock lock(mutex_);
-    collect(seqno, for_ever);
+    collect(seqno);
 }
 
 std::optional<Seconds> DriverQueue::wait(const Command &command, Clock::time_point deadline) {
-    const std::scoped_lock lock(mutex_);
-    if (!collect(command.point_.seqno, deadline)) {
+    if (!await_end(command.point_.seqno, deadline)) {
         return std::nullopt;
     }
+    const std::scoped_lock lock(mutex_);
+    collect(command.point_.seqno);
     if (command.error_ && command.refused_) {
         throw LaunchRefused(*command.error_);
     }

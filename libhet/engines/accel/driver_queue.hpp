@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "engines/accel/ring.hpp"
+#include "engines/accel/node.hpp"
 #include "hal/engine.hpp"
 
 #include <deque>
@@ -48,12 +48,10 @@ struct JobRequest {
 };
 
 /// One of the driver's queues. It collects each job's result before the queue can forget it. Any
-/// thread may call it, and waits while another does.
+/// thread may call it, also while another waits for a job.
 class DriverQueue {
 public:
-    /// With no `ring`, it uses ioctls.
-    DriverQueue(const Node &node, std::unique_ptr<Ring> ring)
-        : node_(node), handle_(node.create_queue()), ring_(std::move(ring)) {}
+    explicit DriverQueue(const Node &node) : node_(node), handle_(node.create_queue()) {}
 
     /// Appends a job to `command`, and to the next batch.
     void add(const std::shared_ptr<Command> &command, JobRequest request, After after = {});
@@ -75,13 +73,13 @@ private:
 
     void append(const std::shared_ptr<Command> &command, JobRequest request, After after);
     void send();
-    bool collect(std::uint64_t seqno, Clock::time_point deadline);
+    bool await_end(std::uint64_t seqno, Clock::time_point deadline);
+    void collect(std::uint64_t seqno);
     void record(const Job &job, std::uint64_t seqno);
 
     const Node &node_;
     drm_het_queue_create handle_;
-    std::mutex mutex_; ///< protects all below
-    std::unique_ptr<Ring> ring_;
+    std::mutex mutex_;     ///< protects all below
     std::deque<Job> jobs_; ///< from the first that isn't collected; the last are not yet submitted
     std::uint64_t collected_ = 0, submitted_ = 0;
 };

@@ -82,18 +82,16 @@ const drm_het_queue_status &Node::status(const drm_het_queue_create &queue) cons
     return reinterpret_cast<const drm_het_status *>(status_.get())->queues[queue.slot];
 }
 
-drm_het_submit Node::batch(std::uint32_t queue, std::span<const drm_het_job> jobs) const {
-    return {.queue = queue, .epoch = epoch_, .jobs = array_of(jobs)};
-}
-
-int Node::submit(drm_het_submit batch) const {
+int Node::submit(std::uint32_t queue, std::span<const drm_het_job> jobs) const {
+    drm_het_submit batch{.queue = queue, .epoch = epoch_, .jobs = array_of(jobs)};
     return drmIoctl(fd(), DRM_IOCTL_HET_SUBMIT, &batch) == 0 ? 0 : errno;
 }
 
 void Node::wait(const drm_het_point &job, Clock::time_point deadline) const {
     drm_het_wait wait{.job = job,
                       .deadline_ns = std::chrono::nanoseconds(deadline.time_since_epoch()).count()};
-    if (drmIoctl(fd(), DRM_IOCTL_HET_WAIT, &wait) != 0 && errno != ETIME) {
+    // A job is stale once it has ended and another thread has filled the queue behind it.
+    if (drmIoctl(fd(), DRM_IOCTL_HET_WAIT, &wait) != 0 && errno != ETIME && errno != ESTALE) {
         throw refusal("wait for a job", errno);
     }
 }

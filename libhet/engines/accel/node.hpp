@@ -40,11 +40,9 @@ public:
     [[nodiscard]] Buffer create_buffer(std::size_t size, std::uint32_t flags) const;
     [[nodiscard]] drm_het_queue_create create_queue() const;
     [[nodiscard]] const drm_het_queue_status &status(const drm_het_queue_create &queue) const;
-    [[nodiscard]] drm_het_submit batch(std::uint32_t queue,
-                                       std::span<const drm_het_job> jobs) const;
     /// Returns the errno of a refusal.
-    [[nodiscard]] int submit(drm_het_submit batch) const;
-    /// Until the job has ended, or `deadline`.
+    [[nodiscard]] int submit(std::uint32_t queue, std::span<const drm_het_job> jobs) const;
+    /// Until the job has ended, or the kernel's first tick after `deadline`.
     void wait(const drm_het_point &job, Clock::time_point deadline) const;
 
     /// Why a job ended with `code`.

@@ -59,8 +59,8 @@ std::optional<drm_het_language> language_for(const Node &node, const Kernel &ker
 }
 
 DeviceProgram::DeviceProgram(ObjectFactory &factory, const Kernel &kernel,
-                             drm_het_language language, const Extent &group)
-    : factory_(&factory), number_(factory.new_number()) {
+                             drm_het_language language, const Extent &group, bool moves_memory)
+    : factory_(&factory), number_(factory.new_number()), moves_memory_(moves_memory) {
     if (language != DRM_HET_LANGUAGE_CUDA) {
         kernel.opencl->require_valid();
     }

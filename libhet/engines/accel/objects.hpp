@@ -12,7 +12,7 @@ namespace het::core::accel {
 /// work. Any thread may call it.
 class ObjectFactory {
 public:
-    explicit ObjectFactory(const Node &node) : queue_(node, nullptr) {}
+    explicit ObjectFactory(const Node &node) : queue_(node) {}
 
     std::uint64_t new_number() { return ++last_number_; }
     void make(JobRequest request) {
@@ -38,16 +38,19 @@ class DeviceProgram final : public Program {
 public:
     /// A built-in.
     DeviceProgram() = default;
+    /// With `moves_memory`, a launch may first have to wait for DeviceMemory::move_to_device().
     DeviceProgram(ObjectFactory &factory, const Kernel &kernel, drm_het_language language,
-                  const Extent &group);
+                  const Extent &group, bool moves_memory);
     ~DeviceProgram() override;
 
     [[nodiscard]] bool is_builtin() const { return number_ == 0; }
+    [[nodiscard]] bool needs_own_thread() const override { return moves_memory_; }
     [[nodiscard]] JobRequest request(const Launch &launch) const;
 
 private:
     ObjectFactory *factory_ = nullptr;
     std::uint64_t number_ = 0;
+    bool moves_memory_ = false;
 };
 
 } // namespace het::core::accel

@@ -54,6 +54,7 @@ DeviceInfo describe(CUdevice device) {
                                    8,
             .nominal_start = Seconds(active != 0 ? 0.02 : 0.3),
             .already_started = active != 0,
+            .quick_to_issue = true,
             .polled = true,
             .repitches = true,
             .functions = DeviceInfo::Functions::cuda,

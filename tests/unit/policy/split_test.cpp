@@ -57,6 +57,19 @@ TEST(SplitPlan, CutsOneDevicesShareOnlyToHideItsCopies) {
     EXPECT_LT(next_slice(plan, streamed, 0), 0.1);
 }
 
+TEST(SplitPlan, CutsFewerSlicesIfEachCostsMore) {
+    const auto slice_with = [](Seconds overhead) {
+        const std::array costs{SliceCost{.run = 10ms,
+                                         .fetch = 4ms,
+                                         .write_back = 4ms,
+                                         .confidence = History::full_confidence,
+                                         .overhead = overhead}};
+        return next_slice(share_out({}, costs, 1), costs, 0);
+    };
+    EXPECT_EQ(slice_with(125us), 1.0 / 8);
+    EXPECT_EQ(slice_with(2ms), 1.0 / 2);
+}
+
 TEST(SplitPlan, SlicesDoubleAsConfidenceGrowsAndHalveWhenItFalls) {
     History history;
     const auto after = [&](Seconds sample) {

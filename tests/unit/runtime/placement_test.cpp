@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The modelled devices report the times that they are told to, so these tests measure nothing.
+#include "support/eventually.hpp"
 #include "unit/runtime/rig.hpp"
 
 #include <latch>
@@ -240,6 +241,34 @@ TEST_F(Placement, ADeviceWithoutAVariantIsNotEligibleAndExplainSaysSo) {
     }
     EXPECT_THAT([&] { context().submit(source_only, {}).wait(); },
                 fails_with(ENOTSUP, "model1/model: "));
+}
+
+using SlowCommands = WithModels;
+
+TEST_F(SlowCommands, AreSentInBatchesAndFurtherAhead) {
+    constexpr int jobs = 100;
+    first->null_command = core::Seconds(3e-4);
+    first->fuses = true;
+    first->seconds_per_item = 3e-4 / items;
+    Buffer<int> counts(context(), items);
+    const auto kernel = add_one();
+    const auto submit_all = [&] {
+        for (int job = 0; job < jobs; ++job) {
+            context().submit(kernel, on("model0", items), counts);
+        }
+    };
+    submit_all();
+    context().wait();
+
+    first->stalled = true;
+    const std::uint64_t issued = first->issued;
+    const std::uint64_t quiet = first->quiet;
+    submit_all();
+    // With quick commands, the device would have 2 ms of these, each with a fence.
+    EXPECT_TRUE(eventually([&] { return first->issued - issued >= jobs; }));
+    first->stalled = false;
+    EXPECT_THAT(counts.read(), testing::Each(2 * jobs));
+    EXPECT_GT(first->quiet - quiet, jobs / 2);
 }
 
 TEST(Devices, CoresThatTwoEnginesReachAreOneDevice) {

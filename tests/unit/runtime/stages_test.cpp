@@ -99,5 +99,23 @@ TEST_F(Stages, GemmInEveryLayoutCopiesEachElementOnce) {
     }
 }
 
+TEST(StagesWithSlowCommands, AreLeftOutIfTheyCostMoreThanTheyHide) {
+    const auto launches_with = [](core::Seconds null_command) {
+        const auto model = std::make_shared<Model>();
+        model->null_command = null_command;
+        Context context = make_context({.models = {model}});
+        context.device("model0").open();
+        Buffer<float> a(context, n, n);
+        Buffer<float> c(context, n, n);
+        std::ranges::fill(a.write(), 1);
+        const std::uint64_t before = model->launches;
+        gemm(context, a, a, c, {}, {.device = context.device("model0")});
+        EXPECT_EQ(std::ranges::count(c.read(), n), n * n);
+        return model->launches - before;
+    };
+    EXPECT_EQ(launches_with(core::Seconds(1e-5)), 12U);
+    EXPECT_LE(launches_with(core::Seconds(1e-3)), 3U);
+}
+
 } // namespace
 } // namespace het::test

@@ -4,6 +4,7 @@
 #include "schedd/machine.hpp"
 #include "schedd/server.hpp"
 #include "sharing/session.hpp"
+#include "support/eventually.hpp"
 #include "unit/runtime/rig.hpp"
 
 #include <csignal>
@@ -11,18 +12,7 @@
 namespace het::schedd {
 
 using namespace std::chrono_literals;
-
-/// Whether `condition` comes true in a time that only a fault can exceed.
-template <class Condition> bool eventually(const Condition &condition) {
-    const auto limit = Clock::now() + 60s;
-    while (!condition()) {
-        if (Clock::now() > limit) {
-            return false;
-        }
-        std::this_thread::sleep_for(1ms);
-    }
-    return true;
-}
+using test::eventually;
 
 inline sigset_t no_signals() {
     sigset_t none;
