@@ -171,7 +171,8 @@ void Launcher::run_builtin(const Call &call, const core::JobDesc &desc, Position
         return;
     }
     const Work work{desc.kernel.get(), &processor_.estimator_of(*desc.kernel), desc.work.flops};
-    if (!desc.split_dim && work.amount > work.estimator->work_in(slice_time())) {
+    const bool prefers_halves = !desc.split_dim || processor_.daemon()->discrete() == nullptr;
+    if (prefers_halves && work.amount > work.estimator->work_in(slice_time())) {
         if (const auto steps = halves_of(call, desc); !steps.empty()) {
             run_steps(steps, position);
             return;

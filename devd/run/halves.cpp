@@ -37,9 +37,43 @@ double real_of(const core::Arg &arg) {
     return arg.type == HET_F32 ? arg.scalar<float>() : arg.scalar<double>();
 }
 
+/// Halves of the inner dimension share no input, whereas each band of rows packs all of b anew.
+std::vector<Step> gemm_halves(const Call &call, const core::JobDesc &desc) {
+    constexpr std::uint64_t least_depth = 1024; ///< thinner halves spend their time on c
+    const bool trans_a = desc.args[5].scalar<int>() != 0;
+    const bool trans_b = desc.args[6].scalar<int>() != 0;
+    const Operand &a = call.all[0];
+    const Operand &c = call.all[2];
+    const std::uint64_t depth = trans_a ? a.view.rows : a.view.cols;
+    // A narrower c would be rounded after each half.
+    if ((desc.kernel->type != HET_F32 && desc.kernel->type != HET_F64) || depth < least_depth ||
+        desc.slice.items() != core::volume(desc.slice.range)) {
+        return {};
+    }
+    const auto half = [&](std::uint64_t first, std::uint64_t count, double beta) {
+        const auto slab = [&](std::uint64_t length, bool is_rows) {
+            return is_rows ? Rect{first, 0, count, length} : Rect{0, first, length, count};
+        };
+        return CallBuilder("gemm")
+            .matrix(a, slab(c.view.rows, trans_a))
+            .matrix(call.all[1], slab(c.view.cols, !trans_b))
+            .matrix(c, {0, 0, c.view.rows, c.view.cols})
+            .number(real_of(desc.args[3]))
+            .number(beta)
+            .number(trans_a ? 1 : 0)
+            .number(trans_b ? 1 : 0)
+            .step();
+    };
+    const std::uint64_t middle = depth / 2 / unit * unit;
+    return {half(0, middle, real_of(desc.args[4])), half(middle, depth - middle, 1)};
+}
+
 } // namespace
 
 std::vector<Step> halves_of(const Call &call, const core::JobDesc &desc) {
+    if (desc.kernel->builtin == core::Builtin::gemm) {
+        return gemm_halves(call, desc);
+    }
     const Operand &a = call.all[0];
     const std::uint64_t top = a.view.rows / 2 / unit * unit;
     const std::uint64_t rest = a.view.rows - top;

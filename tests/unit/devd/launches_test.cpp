@@ -72,6 +72,46 @@ TEST_P(Launches, SyrkAndPotrfInHalvesAreExactAndLeaveTheUpperTriangle) {
     }
 }
 
+TEST_P(Launches, ADeepGemmIsExactInEveryLayout) {
+    constexpr std::uint64_t rows = 100;
+    constexpr std::uint64_t cols = 130;
+    constexpr std::uint64_t depth = 4500;
+    std::vector<float> a = factor();
+    std::vector<float> b(a.rbegin(), a.rend());
+    a.resize(rows * depth, 1);
+    b.resize(depth * cols, -1);
+    for (const unsigned layout : {0, 1, 2, 3}) {
+        const bool trans_a = (layout & 1U) != 0;
+        const bool trans_b = (layout & 2U) != 0;
+        // A new processor takes it for a long launch.
+        Processor fresh{processor.options()};
+        FakeDriver own(fresh);
+        const auto matrix = [&](std::uint64_t memory, std::vector<float> &values,
+                                std::uint64_t width) {
+            EXPECT_EQ(own.alloc({}, memory, values.size() / width, width), 0);
+            EXPECT_EQ(own.move({}, HET_OP_UPLOAD, memory, values, width), 0);
+            return view_of(memory, values.size() / width, width);
+        };
+        std::vector<float> c(rows * cols, 5);
+        ASSERT_EQ(own.run({}, HET_OP_LAUNCH, launch_of("gemm", 7),
+                          matrix(1, a, trans_a ? rows : depth),
+                          matrix(2, b, trans_b ? depth : cols), matrix(3, c, cols), scalar_of(2),
+                          scalar_of(-3), scalar_of(trans_a ? 1 : 0), scalar_of(trans_b ? 1 : 0)),
+                  0)
+            << own.text;
+        ASSERT_EQ(own.move({}, HET_OP_DOWNLOAD, 3, c, cols), 0);
+        for (std::size_t at = 0; at < c.size(); at += 37) {
+            const auto [row, col] = std::pair(at / cols, at % cols);
+            float sum = 0;
+            for (std::size_t k = 0; k < depth; ++k) {
+                sum += a[trans_a ? (k * rows) + row : (row * depth) + k] *
+                       b[trans_b ? (col * depth) + k : (k * cols) + col];
+            }
+            ASSERT_EQ(c[at], (2 * sum) - 15) << layout << ": " << row << ", " << col;
+        }
+    }
+}
+
 TEST_P(Launches, APotrfInHalvesNamesTheMinorOfTheWhole) {
     std::vector<float> values(n * n);
     for (std::size_t row = 0; row < n; ++row) {
