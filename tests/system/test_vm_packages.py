@@ -26,7 +26,11 @@ gemm() {
 
 # It would measure the emulated devices for minutes.
 systemctl mask het-profile.service
-dpkg --install "$@" > install.txt 2>&1
+# As any device's event may, this has udev read the rules before their group exists.
+dpkg --unpack "$@" > install.txt 2>&1
+udevadm control --reload
+udevadm trigger --settle /dev/null
+dpkg --configure --pending >> install.txt 2>&1
 eventually het status > /dev/null
 het doctor --json > without.json || true
 
