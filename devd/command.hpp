@@ -4,6 +4,8 @@
 #include "heartbeat.hpp"
 #include "outbox.hpp"
 
+#include <optional>
+
 namespace het::devd {
 
 /// A command that is in flight, and the messages about it. One thread runs it; the first three
