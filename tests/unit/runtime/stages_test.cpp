@@ -103,6 +103,8 @@ TEST(StagesWithSlowCommands, AreLeftOutIfTheyCostMoreThanTheyHide) {
     const auto launches_with = [](core::Seconds null_command) {
         const auto model = std::make_shared<Model>();
         model->null_command = null_command;
+        // Its copies then outweigh its launches, whatever size of product the calibration reaches.
+        model->seconds_per_item = 1e-13;
         Context context = make_context({.models = {model}});
         context.device("model0").open();
         Buffer<float> a(context, n, n);
@@ -114,7 +116,7 @@ TEST(StagesWithSlowCommands, AreLeftOutIfTheyCostMoreThanTheyHide) {
         return model->launches - before;
     };
     EXPECT_EQ(launches_with(core::Seconds(1e-5)), 12U);
-    EXPECT_LE(launches_with(core::Seconds(1e-3)), 3U);
+    EXPECT_EQ(launches_with(core::Seconds(1e-3)), 1U);
 }
 
 } // namespace
