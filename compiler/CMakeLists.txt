@@ -28,10 +28,12 @@ list(JOIN extensions ,+cl_khr_ extensions)
 set(extensions -cl-ext=-all,+cl_khr_${extensions})
 
 # Clang's headers take longest to compile, so only the front end has them.
-add_library(het_front_end OBJECT frontend/device_source.cpp frontend/files.cpp frontend/front_end.cpp
-  frontend/options.cpp frontend/translation_unit.cpp)
-add_library(het_ir OBJECT ir/accesses.cpp ir/analyze.cpp ir/expressions.cpp ir/normalize.cpp
-  ir/passes.cpp ir/printf.cpp ir/requirements.cpp ir/specialize.cpp ir/summarize.cpp)
+add_library(het_front_end OBJECT frontend/device_source.cpp frontend/execute.cpp frontend/files.cpp
+  frontend/front_end.cpp frontend/options.cpp frontend/outline.cpp frontend/preprocess.cpp
+  frontend/translation_unit.cpp)
+add_library(het_ir OBJECT ir/access_modes.cpp ir/accesses.cpp ir/analyze.cpp ir/expressions.cpp
+  ir/normalize.cpp ir/passes.cpp ir/printf.cpp ir/requirements.cpp ir/specialize.cpp ir/summarize.cpp
+  ir/wrapper.cpp)
 add_library(het_cpu_back_end OBJECT cpu/codegen.cpp cpu/entry.cpp cpu/frame.cpp cpu/image.cpp
   cpu/prepare.cpp cpu/shapes.cpp cpu/vectorize.cpp cpu/widen.cpp)
 add_executable(het-compile main.cpp ptx.cpp)

@@ -3,6 +3,7 @@
 #include "cpu/codegen.hpp"
 #include "frontend/device_source.hpp"
 #include "frontend/front_end.hpp"
+#include "frontend/outline.hpp"
 #include "ir/analyze.hpp"
 #include "ptx.hpp"
 #include "source/archive.hpp"
@@ -35,8 +36,8 @@ void impose_limits(const Request &request) {
     alarm(static_cast<unsigned>(waiting_factor * request.limits.cpu_seconds));
 
     static const std::string too_large =
-        fmt::format("kernel '{}' needs more memory to compile than there is; the limit is {} MiB",
-                    request.source.entry, request.limits.memory_bytes >> 20U);
+        fmt::format("{} needs more memory to compile than there is; the limit is {} MiB",
+                    subject_of(request.source), request.limits.memory_bytes >> 20U);
     std::set_new_handler([] { reply_and_exit(ENOEXEC, too_large); });
     llvm::install_bad_alloc_error_handler(
         [](void *, const char *, bool) { reply_and_exit(ENOEXEC, too_large); });
@@ -46,7 +47,8 @@ Analysis analyze(const Source &source) {
     llvm::LLVMContext context;
     Analysis analysis;
     try {
-        analyze_module(*run_front_end(source, context, analysis), source.entry, analysis);
+        const KernelModule kernel = run_front_end(source, context, analysis);
+        analyze_module(*kernel.module, kernel.declared, analysis);
     } catch (const KernelError &error) {
         analysis.error =
             fmt::format("kernel '{}' doesn't compile:\n{}", source.entry, error.what());
@@ -58,6 +60,8 @@ std::string make_product(const Request &request) {
     switch (request.product) {
     case Product::analysis:
         return encode(analyze(request.source));
+    case Product::outline:
+        return encode(outline_program(request.source));
     case Product::cpu_code:
         return encode(compile_for_cpu(request));
     case Product::ptx:

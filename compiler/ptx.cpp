@@ -202,8 +202,8 @@ std::string compile_to_ptx(const Request &request) {
     if (checked) {
         simplify(*item.function, *machine);
         hoist_requirements(*item.function);
-        lower_requirements(*item.function);
     }
+    lower_requirements(*item.function);
 
     link_libdevice(module);
     EntryBuilder(item, request).run();

@@ -103,6 +103,11 @@ void Widener::widen(Instruction &instruction, Value *mask) {
     const Shape::Kind kind = shapes_.of(&instruction).kind;
     if (callee_name(instruction) == primitive::require) {
         require(cast<CallInst>(instruction), mask);
+    } else if (callee_name(instruction) == primitive::report) {
+        Instruction *const one = copy(instruction);
+        one->setOperand(
+            0, builder_.CreateExtractElement(vector(instruction.getOperand(0)), first_lane(mask)));
+        builder_.Insert(one);
     } else if (callee_name(instruction) == lane_primitive) {
         define(instruction,
                {ConstantInt::get(instruction.getType(), 0), lane_numbers(instruction.getType())});

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "frontend/device_source.hpp"
 
+#include "frontend/preprocess.hpp"
 #include "frontend/translation_unit.hpp"
 
 #include <clang/AST/RecursiveASTVisitor.h>
@@ -74,7 +75,8 @@ public:
     SliceRewriter(TranslationUnit &unit, const Request &request)
         : unit_(unit), files_(unit.clang.getSourceManager()),
           edits_(files_, unit.clang.getLangOpts()), uses_groups_(request.uses_groups),
-          in_host_memory_(request.target == host_addresses) {}
+          in_host_memory_(request.target == host_addresses),
+          of_program_(is_program_text(request.source.text)) {}
 
     std::string run() {
         for (clang::Decl *each : unit_.clang.getASTContext().getTranslationUnitDecl()->decls()) {
@@ -228,7 +230,7 @@ private:
                                     name, in_host_memory_ ? "" : " + " + name + "_offset");
         }
         edits_.ReplaceText(clang::SourceRange(kernel.getLocation()), device_entry);
-        replace(parameter_list(kernel), parameters);
+        replace(parameter_list(kernel), parameters + (of_program_ ? ", ulong4 __het_offset" : ""));
         insert(kernel.getBody()->getBeginLoc().getLocWithOffset(1), prologue);
         TraverseStmt(kernel.getBody());
     }
@@ -238,6 +240,7 @@ private:
     clang::Rewriter edits_;
     bool uses_groups_;
     bool in_host_memory_;
+    bool of_program_;
     std::set<std::string> typedefs_;
     std::set<clang::SourceLocation> replaced_;
 };
@@ -247,13 +250,14 @@ private:
 std::string write_device_source(const Request &request) {
     std::vector<Dependency> dependencies;
     std::string text;
-    parse(request.source, dependencies, [&](TranslationUnit &unit) {
-        if (!unit.errors.empty()) {
-            throw Error(ENOEXEC, "kernel '{}' doesn't compile:\n{}", request.source.entry,
-                        unit.errors);
-        }
-        text = SliceRewriter(unit, request).run();
-    });
+    parse(units_of(request.source).front(), Scope::kernel, dependencies,
+          [&](TranslationUnit &unit) {
+              if (!unit.errors.empty()) {
+                  throw Error(ENOEXEC, "kernel '{}' doesn't compile:\n{}", request.source.entry,
+                              unit.errors);
+              }
+              text = SliceRewriter(unit, request).run();
+          });
     return text;
 }
 

@@ -65,6 +65,10 @@ llvm::IntrusiveRefCntPtr<vfs::FileSystem> files_for(const Source &source,
     }
     own->addFile(base_header, 0, llvm::MemoryBuffer::getMemBuffer(base_header_text));
     own->addFile(source_name, 0, llvm::MemoryBuffer::getMemBufferCopy(source.text));
+    for (const Header &header : source.headers) {
+        own->addFile(fmt::format("{}/{}", header_folder, header.name), 0,
+                     llvm::MemoryBuffer::getMemBufferCopy(header.text));
+    }
     return all;
 }
 

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "frontend/front_end.hpp"
 
+#include "frontend/outline.hpp"
+#include "frontend/preprocess.hpp"
 #include "frontend/translation_unit.hpp"
 
 #include <clang/AST/ASTContext.h>
-#include <clang/AST/Attr.h>
 #include <clang/CodeGen/ModuleBuilder.h>
+#include <llvm/Linker/Linker.h>
 
 namespace het::compiler {
 namespace {
@@ -57,19 +59,37 @@ core::Param param_of(const clang::ParmVarDecl &declaration, const clang::ASTCont
     return param;
 }
 
-Signature signature_of(const clang::FunctionDecl &kernel) {
-    if (kernel.getNumParams() > HET_MAX_ARGS) {
-        throw Error(ENOEXEC, "kernel '{}' has {} parameters; the limit is {}",
-                    kernel.getNameAsString(), kernel.getNumParams(), HET_MAX_ARGS);
+/// OpenCL's host API has no types, and passes a global offset.
+void adapt_to_program(const DeclaredKernel &declared, Signature &signature) {
+    for (core::Param &param : signature.params) {
+        signature.float64 |= param.type == HET_F64;
+        param.type = param.lane_type = HET_OPAQUE;
+        param.lanes = 0;
     }
-    Signature signature;
+    signature.packs_scalars = declared.packs_scalars();
+    if (signature.packs_scalars) {
+        std::erase_if(signature.params,
+                      [](const core::Param &param) { return param.kind == HET_ARG_SCALAR; });
+        signature.params.push_back({.name = "scalars", .size = declared.scalar_bytes});
+    }
+    signature.params.push_back({.name = "global offset", .size = sizeof(GlobalOffset)});
+}
+
+void fill_signature(const clang::FunctionDecl &kernel, const DeclaredKernel &declared,
+                    Signature &signature) {
     for (const clang::ParmVarDecl *declaration : kernel.parameters()) {
         signature.params.push_back(param_of(*declaration, kernel.getASTContext()));
     }
-    if (const auto *const group = kernel.getAttr<clang::ReqdWorkGroupSizeAttr>()) {
-        signature.required_group = {group->getXDim(), group->getYDim(), group->getZDim()};
+    signature.required_group = declared.required_group;
+    if (signature.of_program) {
+        adapt_to_program(declared, signature);
     }
-    return signature;
+    if (signature.params.size() > HET_MAX_ARGS) {
+        throw Error(ENOEXEC, "kernel '{}' has {} {}; the limit is {}", declared.name,
+                    signature.params.size() - (signature.of_program ? 2 : 0),
+                    signature.of_program ? "pointer parameters" : "parameters",
+                    HET_MAX_ARGS - (signature.of_program ? 2 : 0));
+    }
 }
 
 std::unique_ptr<llvm::Module> generate_ir(TranslationUnit &unit, llvm::LLVMContext &context) {
@@ -92,18 +112,36 @@ std::unique_ptr<llvm::Module> generate_ir(TranslationUnit &unit, llvm::LLVMConte
 
 } // namespace
 
-std::unique_ptr<llvm::Module> run_front_end(const Source &source, llvm::LLVMContext &context,
-                                            Analysis &analysis) {
-    std::unique_ptr<llvm::Module> module;
-    parse(source, analysis.dependencies, [&](TranslationUnit &unit) {
-        analysis.signature = signature_of(*unit.kernel);
+KernelModule run_front_end(const Source &source, llvm::LLVMContext &context, Analysis &analysis) {
+    const std::vector<Source> units = units_of(source);
+    Signature &signature = analysis.signature;
+    signature.of_program = is_program_text(source.text);
+    signature.linked = units.size() > 1;
+    KernelModule result;
+    const auto add_unit = [&](TranslationUnit &unit) {
+        if (unit.kernel != nullptr && result.declared.name.empty()) {
+            result.declared = describe_kernel(*unit.kernel);
+            fill_signature(*unit.kernel, result.declared, signature);
+        }
         if (!unit.errors.empty()) {
             throw KernelError(unit.errors);
         }
-        module = generate_ir(unit, context);
-    });
-    analysis.preprocessed = preprocess(source, analysis.dependencies);
-    return module;
+        if (!result.module) {
+            result.module = generate_ir(unit, context);
+        } else if (llvm::Linker::linkModules(*result.module, generate_ir(unit, context))) {
+            throw Error(ENOEXEC, "the units of kernel '{}' don't link", source.entry);
+        }
+    };
+    for (const Source &unit : units) {
+        parse(unit, signature.linked ? Scope::whole : Scope::kernel, analysis.dependencies,
+              add_unit);
+    }
+    if (result.declared.name.empty()) {
+        throw Error(ENOENT, "the program has no kernel '{}'", source.entry);
+    }
+    analysis.preprocessed =
+        signature.of_program ? source.text : preprocess(source, analysis.dependencies);
+    return result;
 }
 
 } // namespace het::compiler

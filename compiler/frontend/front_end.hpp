@@ -7,9 +7,13 @@
 
 namespace het::compiler {
 
-/// The IR of the kernel and of all that it uses. Sets the analysis's dependencies, its preprocessed
-/// text, and the parameters and required group of its signature.
-std::unique_ptr<llvm::Module> run_front_end(const Source &source, llvm::LLVMContext &context,
-                                            Analysis &analysis);
+struct KernelModule {
+    std::unique_ptr<llvm::Module> module; ///< the IR of the kernel and of all that it uses
+    DeclaredKernel declared;
+};
+
+/// Sets the analysis's dependencies, its preprocessed text, and what its signature has from the
+/// kernel's declaration.
+KernelModule run_front_end(const Source &source, llvm::LLVMContext &context, Analysis &analysis);
 
 } // namespace het::compiler

@@ -22,6 +22,7 @@ constexpr std::array without_effect{"-cl-std=CL1.0",
                                     "-cl-strict-aliasing",
                                     "-cl-kernel-arg-info",
                                     "-cl-fp32-correctly-rounded-divide-sqrt",
+                                    "-g",
                                     "-w"};
 
 } // namespace
@@ -47,7 +48,8 @@ std::vector<std::string> clang_arguments(const std::string &options) {
                                        "-D__OPENCL_VERSION__=120",
                                        "-U__NVPTX__",
                                        "-U__PTX__",
-                                       "-U__CUDA_ARCH__"};
+                                       "-U__CUDA_ARCH__",
+                                       std::string("-I") + header_folder};
 
     llvm::BumpPtrAllocator memory;
     llvm::StringSaver saver(memory);
@@ -73,6 +75,14 @@ std::vector<std::string> clang_arguments(const std::string &options) {
     }
     arguments.insert(arguments.end(), {warns ? "-Werror" : "-w", source_name});
     return arguments;
+}
+
+std::string code_options(const std::string &options) {
+    std::string kept;
+    for (const std::string &argument : clang_arguments(options)) {
+        kept += llvm::is_contained(passed_on, argument) ? ' ' + argument : "";
+    }
+    return kept;
 }
 
 } // namespace het::compiler

@@ -2,18 +2,13 @@
 #include "frontend/translation_unit.hpp"
 
 #include "base/text.hpp"
-#include "frontend/files.hpp"
-#include "frontend/options.hpp"
+#include "frontend/execute.hpp"
 #include "source/helper.hpp"
 
 #include <clang/AST/ASTConsumer.h>
 #include <clang/AST/Attr.h>
 #include <clang/AST/Expr.h>
-#include <clang/Frontend/FrontendActions.h>
-#include <clang/Frontend/TextDiagnosticPrinter.h>
-#include <clang/Frontend/Utils.h>
 #include <clang/Lex/Preprocessor.h>
-#include <llvm/Support/Regex.h>
 
 namespace het::compiler {
 namespace {
@@ -21,75 +16,15 @@ namespace {
 constexpr std::size_t max_tokens = 1U << 22U;
 constexpr std::size_t max_errors_shown = 20;
 
-/// Keeps each error with its place and its notes.
-class ErrorLog final : public clang::DiagnosticConsumer {
-public:
-    struct Entry {
-        clang::SourceLocation place; ///< invalid if the error ended the compilation
-        std::string text;
-    };
-
-    void BeginSourceFile(const clang::LangOptions &language,
-                         const clang::Preprocessor *preprocessor) override {
-        printer_.BeginSourceFile(language, preprocessor);
-    }
-
-    void HandleDiagnostic(clang::DiagnosticsEngine::Level level,
-                          const clang::Diagnostic &diagnostic) override {
-        printer_.HandleDiagnostic(level, diagnostic);
-        if (level >= clang::DiagnosticsEngine::Error) {
-            const bool fatal = level == clang::DiagnosticsEngine::Fatal;
-            entries.push_back({fatal ? clang::SourceLocation() : diagnostic.getLocation(), {}});
-        }
-        if (!entries.empty()) {
-            entries.back().text += text_;
-        }
-        text_.clear();
-    }
-
-    std::vector<Entry> entries;
-
-private:
-    std::string text_;
-    llvm::raw_string_ostream stream_{text_};
-    clang::TextDiagnosticPrinter printer_{stream_, new clang::DiagnosticOptions};
-};
-
-/// `inclusion` is the option that brings in the base header.
-void execute(clang::FrontendAction &action, const Source &source, const char *inclusion,
-             std::vector<Dependency> &dependencies, ErrorLog &log) {
-    const std::vector<std::string> arguments = clang_arguments(source.options);
-    std::vector<const char *> words{inclusion, base_header, "-disable-free"};
-    for (const std::string &argument : arguments) {
-        words.push_back(argument.c_str());
-    }
-    clang::CompilerInstance clang;
-    clang::DiagnosticsEngine of_arguments(new clang::DiagnosticIDs, new clang::DiagnosticOptions,
-                                          &log, false);
-    clang::CompilerInvocation::CreateFromArgs(clang.getInvocation(), words, of_arguments);
-    clang.createDiagnostics(&log, false);
-    clang.createFileManager(files_for(source, dependencies));
-    clang.ExecuteAction(action);
-}
-
-void add_uses(clang::Stmt *statement, llvm::SetVector<clang::Decl *> &used) {
+void visit_references(clang::Stmt *statement, llvm::function_ref<void(clang::ValueDecl &)> see) {
     if (statement == nullptr) {
         return;
     }
     if (auto *const reference = llvm::dyn_cast<clang::DeclRefExpr>(statement)) {
-        clang::Decl *definition = nullptr;
-        if (auto *const function = llvm::dyn_cast<clang::FunctionDecl>(reference->getDecl())) {
-            definition = function->getDefinition();
-        } else if (auto *const variable = llvm::dyn_cast<clang::VarDecl>(reference->getDecl());
-                   variable != nullptr && variable->isFileVarDecl()) {
-            definition = variable->getDefinition();
-        }
-        if (definition != nullptr) {
-            used.insert(definition);
-        }
+        see(*reference->getDecl());
     }
     for (clang::Stmt *child : statement->children()) {
-        add_uses(child, used);
+        visit_references(child, see);
     }
 }
 
@@ -103,9 +38,9 @@ bool has_private_pointer(const clang::FunctionDecl &kernel) {
 
 class Parse final : public clang::ASTFrontendAction {
 public:
-    Parse(const Source &source, const ErrorLog &log,
+    Parse(const Source &source, Scope scope, const ErrorLog &log,
           const std::function<void(TranslationUnit &)> &use)
-        : source_(source), log_(log), use_(use) {}
+        : source_(source), scope_(scope), log_(log), use_(use) {}
 
     /// Clang's frames can't be unwound, so an exception is kept until they have returned.
     void rethrow() const {
@@ -113,7 +48,7 @@ public:
             std::rethrow_exception(failure_);
         }
         if (!parsed_) {
-            throw Error(ENOEXEC, "kernel '{}' doesn't compile:\n{}", source_.entry, log_of({}));
+            fail(log_of({}));
         }
     }
 
@@ -135,7 +70,7 @@ protected:
         parsed_ = true;
         try {
             TranslationUnit unit{getCompilerInstance()};
-            find_used(unit);
+            scope_ == Scope::kernel ? find_used(unit) : find_all(unit);
             use_(unit);
         } catch (...) {
             failure_ = std::current_exception();
@@ -147,14 +82,28 @@ private:
         return getCompilerInstance().getASTContext().getTranslationUnitDecl()->decls();
     }
 
+    [[noreturn]] void fail(const std::string &errors) const {
+        throw Error(ENOEXEC, "{} doesn't compile:\n{}", subject_of(source_), errors);
+    }
+
+    void find_all(TranslationUnit &unit) const {
+        if (!log_.entries.empty()) {
+            fail(log_of({}));
+        }
+        for (clang::Decl *declaration : declarations()) {
+            if (definition_of(*declaration) == declaration) {
+                unit.used.insert(declaration);
+            }
+            if (auto *const kernel = as_kernel(*declaration);
+                kernel != nullptr && kernel->getName() == source_.entry) {
+                unit.kernel = kernel;
+            }
+        }
+    }
+
     void find_used(TranslationUnit &unit) const {
         unit.kernel = find_kernel();
-        unit.used.insert(unit.kernel);
-        for (std::size_t index = 0; index < unit.used.size(); ++index) {
-            auto *const variable = llvm::dyn_cast<clang::VarDecl>(unit.used[index]);
-            add_uses(variable != nullptr ? variable->getInit() : unit.used[index]->getBody(),
-                     unit.used);
-        }
+        unit.used = reached_from(*unit.kernel);
         // A use of a declaration that is itself wrong leaves no trace in the tree, so such an
         // error always counts.
         std::vector<clang::SourceRange> unused;
@@ -169,16 +118,14 @@ private:
         if (unit.kernel->isInvalidDecl() ||
             llvm::any_of(unit.kernel->parameters(), std::mem_fn(&clang::Decl::isInvalidDecl)) ||
             has_private_pointer(*unit.kernel)) {
-            throw Error(ENOEXEC, "kernel '{}' doesn't compile:\n{}", source_.entry, unit.errors);
+            fail(unit.errors);
         }
     }
 
     [[nodiscard]] clang::FunctionDecl *find_kernel() const {
         std::string others;
         for (clang::Decl *declaration : declarations()) {
-            auto *const function = llvm::dyn_cast<clang::FunctionDecl>(declaration);
-            if (function != nullptr && function->hasAttr<clang::OpenCLKernelAttr>() &&
-                function->doesThisDeclarationHaveABody()) {
+            if (auto *const function = as_kernel(*declaration)) {
                 if (function->getName() == source_.entry) {
                     return function;
                 }
@@ -186,7 +133,7 @@ private:
             }
         }
         if (!log_.entries.empty()) {
-            throw Error(ENOEXEC, "kernel '{}' doesn't compile:\n{}", source_.entry, log_of({}));
+            fail(log_of({}));
         }
         throw Error(ENOENT, "the source has no kernel '{}'; it has {}", source_.entry,
                     others.empty() ? "none at all" : others);
@@ -212,92 +159,55 @@ private:
     }
 
     const Source &source_;
+    Scope scope_;
     const ErrorLog &log_;
     const std::function<void(TranslationUnit &)> &use_;
     std::exception_ptr failure_;
     bool parsed_ = false;
 };
 
-/// Makes a macro of the base header expand to its own name, if its meaning is Clang's own.
-class KeepBuiltinMacros final : public clang::PPCallbacks {
-public:
-    explicit KeepBuiltinMacros(clang::Preprocessor &preprocessor) : preprocessor_(preprocessor) {}
-
-    void MacroDefined(const clang::Token &name, const clang::MacroDirective *directive) override {
-        const auto is_builtin = [](const clang::Token &token) {
-            return token.is(clang::tok::identifier) &&
-                   token.getIdentifierInfo()->getName().starts_with("__builtin");
-        };
-        if (preprocessor_.getSourceManager().getFilename(name.getLocation()) != base_header ||
-            !(name.getIdentifierInfo()->getName().starts_with("CLK_") ||
-              name.getIdentifierInfo()->getName().starts_with("as_") ||
-              llvm::any_of(directive->getMacroInfo()->tokens(), is_builtin))) {
-            return;
-        }
-        clang::MacroInfo *const itself = preprocessor_.AllocateMacroInfo(name.getLocation());
-        itself->setTokens(name, preprocessor_.getPreprocessorAllocator());
-        preprocessor_.appendDefMacroDirective(name.getIdentifierInfo(), itself);
-    }
-
-private:
-    clang::Preprocessor &preprocessor_;
-};
-
-/// Spells out what -cl-single-precision-constant means, for a compiler that isn't given the option.
-std::string with_single_precision_literals(const std::string &text,
-                                           const clang::LangOptions &language) {
-    static const llvm::Regex without_suffix(
-        "^(0x.*p[-+]?[0-9]+|[0-9]*(\\.[0-9]*(e[-+]?[0-9]+)?|e[-+]?[0-9]+))$",
-        llvm::Regex::IgnoreCase);
-    clang::Lexer lexer({}, language, text.data(), text.data(), text.data() + text.size());
-    std::string result;
-    const char *copied = text.data();
-    for (clang::Token token{}; !token.is(clang::tok::eof); lexer.LexFromRawLexer(token)) {
-        if (token.is(clang::tok::numeric_constant) &&
-            without_suffix.match({token.getLiteralData(), token.getLength()})) {
-            result.append(copied, lexer.getBufferLocation()).push_back('f');
-            copied = lexer.getBufferLocation();
-        }
-    }
-    return result + copied;
-}
-
-class Preprocess final : public clang::PreprocessorFrontendAction {
-public:
-    std::string text;
-
-protected:
-    void ExecuteAction() override {
-        clang::Preprocessor &preprocessor = getCompilerInstance().getPreprocessor();
-        preprocessor.addPPCallbacks(std::make_unique<KeepBuiltinMacros>(preprocessor));
-        clang::PreprocessorOutputOptions options;
-        options.ShowCPP = 1;
-        options.UseLineDirectives = 1;
-        llvm::raw_string_ostream stream(text);
-        clang::DoPrintPreprocessedInput(preprocessor, &stream, options);
-        if (preprocessor.getLangOpts().SinglePrecisionConstants) {
-            text = with_single_precision_literals(text, preprocessor.getLangOpts());
-        }
-    }
-};
-
 } // namespace
 
-void parse(const Source &source, std::vector<Dependency> &dependencies,
-           const std::function<void(TranslationUnit &)> &use) {
-    ErrorLog log;
-    Parse action(source, log, use);
-    execute(action, source, "-include", dependencies, log);
-    action.rethrow();
+clang::Decl *definition_of(clang::Decl &declaration) {
+    if (auto *const function = llvm::dyn_cast<clang::FunctionDecl>(&declaration)) {
+        return function->getDefinition();
+    }
+    auto *const variable = llvm::dyn_cast<clang::VarDecl>(&declaration);
+    return variable != nullptr && variable->isFileVarDecl() ? variable->getDefinition() : nullptr;
 }
 
-std::string preprocess(const Source &source, std::vector<Dependency> &dependencies) {
+clang::FunctionDecl *as_kernel(clang::Decl &declaration) {
+    auto *const function = llvm::dyn_cast<clang::FunctionDecl>(&declaration);
+    return function != nullptr && function->hasAttr<clang::OpenCLKernelAttr>() &&
+                   function->doesThisDeclarationHaveABody()
+               ? function
+               : nullptr;
+}
+
+void each_reference(clang::Decl &definition, llvm::function_ref<void(clang::ValueDecl &)> see) {
+    auto *const variable = llvm::dyn_cast<clang::VarDecl>(&definition);
+    visit_references(variable != nullptr ? variable->getInit() : definition.getBody(), see);
+}
+
+llvm::SetVector<clang::Decl *> reached_from(clang::FunctionDecl &kernel) {
+    llvm::SetVector<clang::Decl *> reached;
+    reached.insert(&kernel);
+    for (std::size_t index = 0; index < reached.size(); ++index) {
+        each_reference(*reached[index], [&](clang::ValueDecl &used) {
+            if (clang::Decl *const definition = definition_of(used)) {
+                reached.insert(definition);
+            }
+        });
+    }
+    return reached;
+}
+
+void parse(const Source &source, Scope scope, std::vector<Dependency> &dependencies,
+           const std::function<void(TranslationUnit &)> &use) {
     ErrorLog log;
-    Preprocess action;
-    execute(action, source, "-imacros", dependencies, log);
-    // What comes before the user's first line is the base header's.
-    return action.text.substr(action.text.find(fmt::format("\n#line 1 \"{}\"\n", source_name), 1) +
-                              1);
+    Parse action(source, scope, log, use);
+    execute(action, source, "-include", dependencies, log);
+    action.rethrow();
 }
 
 } // namespace het::compiler

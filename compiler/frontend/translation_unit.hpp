@@ -20,13 +20,24 @@ struct TranslationUnit {
     std::string errors;
 };
 
-/// Calls `use` while the syntax tree exists. Throws ENOENT if the source has no such kernel, and
-/// ENOEXEC if its declaration is wrong.
-void parse(const Source &source, std::vector<Dependency> &dependencies,
+/// What of a source is needed.
+enum class Scope : std::uint8_t {
+    kernel, ///< the entry, which must be there, and what it uses
+    whole,  ///< all of it, without any error; the entry may be in another unit
+};
+
+/// Calls `use` while the syntax tree exists. Throws ENOENT if the kernel isn't there, and ENOEXEC
+/// if its declaration is wrong.
+void parse(const Source &source, Scope scope, std::vector<Dependency> &dependencies,
            const std::function<void(TranslationUnit &)> &use);
 
-/// The source with its includes and macros expanded, but for the macros that each OpenCL compiler
-/// defines in its own way.
-std::string preprocess(const Source &source, std::vector<Dependency> &dependencies);
+/// Null unless it is a function or a variable at file scope, and this unit defines it.
+clang::Decl *definition_of(clang::Decl &declaration);
+/// Null unless it is a kernel's definition.
+clang::FunctionDecl *as_kernel(clang::Decl &declaration);
+/// Calls `see` for each name that a function's body or a variable's initialiser uses.
+void each_reference(clang::Decl &definition, llvm::function_ref<void(clang::ValueDecl &)> see);
+/// The kernel, and the definitions of all that it uses.
+llvm::SetVector<clang::Decl *> reached_from(clang::FunctionDecl &kernel);
 
 } // namespace het::compiler

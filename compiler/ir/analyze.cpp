@@ -44,8 +44,9 @@ void complete_signature(llvm::Function &kernel, const Summary &summary, Signatur
 
 } // namespace
 
-void analyze_module(llvm::Module &module, const std::string &entry, Analysis &analysis) {
-    llvm::Function &kernel = normalize(module, entry, analysis.formats);
+void analyze_module(llvm::Module &module, const DeclaredKernel &declared, Analysis &analysis) {
+    llvm::Function &kernel =
+        normalize(module, declared, analysis.signature.of_program, analysis.formats);
     analysis.summary = summarize(kernel);
     complete_signature(kernel, analysis.summary, analysis.signature);
     llvm::raw_string_ostream stream(analysis.bitcode);

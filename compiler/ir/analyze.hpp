@@ -8,6 +8,6 @@
 namespace het::compiler {
 
 /// Completes the analysis that the front end has begun, from its IR.
-void analyze_module(llvm::Module &module, const std::string &entry, Analysis &analysis);
+void analyze_module(llvm::Module &module, const DeclaredKernel &declared, Analysis &analysis);
 
 } // namespace het::compiler

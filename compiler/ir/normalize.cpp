@@ -4,6 +4,7 @@
 #include "ir/accesses.hpp"
 #include "ir/passes.hpp"
 #include "ir/printf.hpp"
+#include "ir/wrapper.hpp"
 
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -17,68 +18,6 @@ using namespace llvm; // NOLINT(google-build-using-namespace)
 bool is_missing(const Function &function) {
     return function.isDeclaration() && !function.use_empty() && !function.isIntrinsic() &&
            function.getName() != "printf" && !function.getName().starts_with("__het_");
-}
-
-/// Refuses what would let a kernel get past the analysis.
-void refuse_foreign_code(Function &function) {
-    constexpr std::array harmless{Intrinsic::memcpy, Intrinsic::memmove, Intrinsic::memset,
-                                  Intrinsic::assume};
-    const bool has_effects = function.isIntrinsic() && !function.doesNotAccessMemory() &&
-                             !is_contained(harmless, function.getIntrinsicID());
-    if (function.isDeclaration() && !function.use_empty() &&
-        (function.getName().starts_with("__het_") || function.isTargetIntrinsic() || has_effects)) {
-        throw KernelError(fmt::format("'{}' is no function of OpenCL C", function.getName().str()));
-    }
-    for (const CallInst *call : all_of_kind<CallInst>(function)) {
-        if (call->isInlineAsm()) {
-            throw KernelError("inline assembly is not supported");
-        }
-    }
-}
-
-/// The new function calls the kernel, so that inlining copies the structs that it is passed. The
-/// user's functions get other names, so that none can stand for one of a library's.
-Function &wrap_kernel(Module &module, const std::string &entry) {
-    Function *const kernel = module.getFunction(entry);
-    if (kernel == nullptr) {
-        throw KernelError("a kernel can't be overloadable or inline");
-    }
-    for (Function &function : module) {
-        refuse_foreign_code(function);
-        if (!function.isDeclaration()) {
-            function.setName(function.getName() + ".user");
-            function.setLinkage(GlobalValue::InternalLinkage);
-        }
-    }
-    for (GlobalVariable &variable : module.globals()) {
-        if (variable.isDeclaration()) {
-            throw KernelError(fmt::format("'{}' is not defined", variable.getName().str()));
-        }
-        variable.setLinkage(GlobalValue::InternalLinkage);
-        mark_as_users(variable);
-    }
-    while (!module.named_metadata_empty()) {
-        module.eraseNamedMetadata(&*module.named_metadata_begin());
-    }
-
-    Function &wrapper = *Function::Create(kernel->getFunctionType(), GlobalValue::ExternalLinkage,
-                                          kernel_function, module);
-    std::vector<Value *> arguments;
-    for (Argument &argument : wrapper.args()) {
-        Argument &original = *kernel->getArg(argument.getArgNo());
-        argument.addAttrs(AttrBuilder(module.getContext(),
-                                      kernel->getAttributes().getParamAttrs(argument.getArgNo()))
-                              .removeAttribute(Attribute::NoUndef));
-        if (!argument.hasByValAttr()) {
-            argument.removeAttr(Attribute::Alignment);
-        }
-        original.removeAttr(Attribute::Alignment);
-        arguments.push_back(&argument);
-    }
-    IRBuilder<> builder(BasicBlock::Create(module.getContext(), "", &wrapper));
-    builder.CreateCall(kernel, arguments)->setAttributes(kernel->getAttributes());
-    builder.CreateRetVoid();
-    return wrapper;
 }
 
 /// Each library may use those after it. Most kernels need only one, and libclc takes longest to
@@ -202,13 +141,15 @@ void expand(MemIntrinsic &call) {
 
 } // namespace
 
-Function &normalize(Module &module, const std::string &entry, std::vector<Format> &formats) {
-    Function &function = wrap_kernel(module, entry);
+Function &normalize(Module &module, const DeclaredKernel &declared, bool of_program,
+                    std::vector<Format> &formats) {
+    Function &function = wrap_kernel(module, declared, of_program);
     link_builtins(module);
     for (Function &each : module) {
         avoid_poison(each);
     }
     inline_all_calls(function);
+    lower_global_offset(function, of_program);
     function.setAttributes(function.getAttributes().removeFnAttributes(module.getContext()));
     function.addFnAttr(Attribute::NoUnwind);
     function.addFnAttr(Attribute::Convergent);

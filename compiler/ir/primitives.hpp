@@ -14,8 +14,9 @@ namespace het::compiler {
 inline constexpr const char *kernel_function = "__het_work_item";
 
 namespace primitive {
-// These five take a constant dimension.
-inline constexpr llvm::StringLiteral global_id = "__het_global_id";
+// These six take a constant dimension.
+inline constexpr llvm::StringLiteral global_offset = "__het_global_offset";
+inline constexpr llvm::StringLiteral global_id = "__het_global_id"; ///< without the offset
 inline constexpr llvm::StringLiteral group_id = "__het_group_id";
 inline constexpr llvm::StringLiteral local_id = "__het_local_id";
 inline constexpr llvm::StringLiteral global_size = "__het_global_size";
@@ -32,6 +33,8 @@ inline constexpr llvm::StringLiteral print = "__het_print";
 /// Takes a number and a limit of 32 bits, a violation and the Report. Unless the number is below
 /// the limit, it stores the violation and the work-item goes no further.
 inline constexpr llvm::StringLiteral require = "__het_require";
+/// Takes a violation and the Report, and stores it there.
+inline constexpr llvm::StringLiteral report = "__het_report";
 } // namespace primitive
 
 /// As Clang numbers them for NVPTX.

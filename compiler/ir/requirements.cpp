@@ -171,6 +171,10 @@ void lower_requirements(Function &function) {
             *end, builder.CreateRetVoid()); // no barrier waits for work-items that have ended
         call->eraseFromParent();
     }
+    for (CallInst *call : calls_to(function, primitive::report)) {
+        replace_and_erase(
+            *call, IRBuilder<>(call).CreateStore(call->getArgOperand(0), call->getArgOperand(1)));
+    }
 }
 
 } // namespace het::compiler

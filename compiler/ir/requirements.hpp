@@ -10,7 +10,7 @@ namespace het::compiler {
 /// first and last index before the loop instead. The function must have been simplified.
 void hoist_requirements(llvm::Function &function);
 
-/// Replaces each call with a test and a return.
+/// Replaces each call with a test and a return, and each of primitive::report with a store.
 void lower_requirements(llvm::Function &function);
 
 } // namespace het::compiler

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "ir/specialize.hpp"
 
-#include "ir/accesses.hpp"
+#include "ir/access_modes.hpp"
 #include "ir/printf.hpp"
 
-#include <llvm/ADT/MapVector.h>
 #include <llvm/Bitcode/BitcodeReader.h>
-#include <llvm/IR/PatternMatch.h>
-#include <llvm/Support/ModRef.h>
+#include <llvm/IR/IRBuilder.h>
 
 namespace het::compiler {
 namespace {
@@ -37,9 +35,8 @@ public:
         report_ = builder_.CreateIntToPtr(word(report_word), builder_.getPtrTy(global_space));
         relax_assumptions();
         lower_work_item_functions();
-        for (std::size_t index = 0; index < variant_.accesses.size(); ++index) {
-            adapt(table, index);
-        }
+        apply_access_modes(item_, variant_, table, objects_, report_);
+        replace_constant_arguments();
         expand_prints(*item_.function, report_);
         kernel.eraseFromParent();
         return std::move(item_);
@@ -48,11 +45,6 @@ public:
 private:
     [[nodiscard]] Value *word(unsigned index) const {
         return item_.function->getArg(WorkItem::first_word + index);
-    }
-
-    [[nodiscard]] Value *window_word(ObjectId param, std::size_t offset) const {
-        const int before = std::popcount(variant_.windowed & ((std::uint64_t{1} << param) - 1));
-        return word(fixed_words + (window_words * before) + (offset / sizeof(std::uint64_t)));
     }
 
     void move_body(Function &kernel) {
@@ -116,159 +108,12 @@ private:
         }
     }
 
-    void adapt(const AccessTable &table, std::size_t index) {
-        const AccessTable::Entry &access = table.entries().at(index);
-        const AccessMode &mode = variant_.accesses[index];
-        builder_.SetInsertPoint(access.instruction);
-        if (mode.alignment != 0) {
-            access.set_alignment(Align(mode.alignment));
+    void replace_constant_arguments() const {
+        for (ObjectId id = 0; id < params_; ++id) {
+            if ((variant_.null >> id & 1U) != 0 || (variant_.no_offset && id == params_ - 1)) {
+                objects_[id]->replaceAllUsesWith(Constant::getNullValue(objects_[id]->getType()));
+            }
         }
-        if (mode.check != AccessMode::Check::none) {
-            check(table, index, mode.check == AccessMode::Check::columns);
-        }
-        if (variant_.repitched && access.objects.size() == 1 && access.objects[0] < params_ &&
-            access.pointer()->getType()->getPointerAddressSpace() != local_space) {
-            repitch(access);
-        }
-    }
-
-    Value *offset_in(ObjectId object, Value *pointer) {
-        return builder_.CreateSub(builder_.CreatePtrToInt(pointer, builder_.getInt64Ty()),
-                                  builder_.CreatePtrToInt(objects_[object], builder_.getInt64Ty()));
-    }
-
-    /// Divides in 32 bits where that is enough for any offset inside a view.
-    Value *divide(Instruction::BinaryOps operation, Value *offset, Value *pitch) {
-        return builder_.CreateZExt(builder_.CreateBinOp(operation,
-                                                        builder_.CreateTrunc(offset, item_.id_type),
-                                                        builder_.CreateTrunc(pitch, item_.id_type)),
-                                   builder_.getInt64Ty());
-    }
-
-    /// Whether `size` bytes from `offset` lie within the first `length`.
-    Value *fits(Value *offset, std::uint64_t size, Value *length) {
-        return builder_.CreateICmpULT(offset,
-                                      builder_.CreateBinaryIntrinsic(Intrinsic::usub_sat, length,
-                                                                     builder_.getInt64(size - 1)));
-    }
-
-    Value *is_inside(const AccessTable &table, const MemoryAccess &access, ObjectId object,
-                     bool by_columns) {
-        Value *offset = offset_in(object, access.pointer());
-        const bool writes = !isa<LoadInst>(access.instruction);
-        if (object >= params_) {
-            const Array array = table.array(object);
-            return writes && array.constant
-                       ? builder_.getFalse()
-                       : fits(offset, access.size, builder_.getInt64(array.bytes));
-        }
-        if (writes && (variant_.read_only >> object & 1U) != 0) {
-            return builder_.getFalse();
-        }
-        offset = builder_.CreateSub(offset, window_word(object, offsetof(Window, first)));
-        Value *const inside =
-            fits(offset, access.size, window_word(object, offsetof(Window, bytes)));
-        if (!by_columns) {
-            return inside;
-        }
-        Value *const column =
-            divide(Instruction::URem, offset, window_word(object, offsetof(Window, pitch)));
-        return builder_.CreateAnd(
-            inside, fits(column, access.size, window_word(object, offsetof(Window, width))));
-    }
-
-    /// The access is allowed if the first is below the second.
-    using Test = std::array<Value *, 2>;
-
-    Test general_test(const AccessTable &table, std::size_t index, bool by_columns) {
-        const AccessTable::Entry &access = table.entries()[index];
-        Value *allowed = builder_.getFalse();
-        for (const ObjectId object : access.objects) {
-            allowed = builder_.CreateOr(is_inside(table, access, object, by_columns), allowed);
-        }
-        if (access.instruction->isAtomic() && variant_.accesses[index].alignment != 0) {
-            Value *const address = builder_.CreatePtrToInt(access.pointer(), builder_.getInt64Ty());
-            allowed = builder_.CreateAnd(
-                allowed, builder_.CreateIsNull(builder_.CreateAnd(address, access.size - 1)));
-        }
-        return {builder_.CreateZExt(builder_.CreateNot(allowed), builder_.getInt32Ty()),
-                builder_.getInt32(1)};
-    }
-
-    /// For `argument[index]` with an index of 32 bits, this compares the index itself, with limits
-    /// that are the same for all work-items. That takes half the registers, and can
-    /// be moved out of loops.
-    std::optional<Test> test_of_index(const AccessTable::Entry &access) {
-        using namespace PatternMatch; // NOLINT(google-build-using-namespace)
-        MapVector<Value *, APInt> indices;
-        APInt fixed(64, 0);
-        Value *base = access.pointer();
-        for (GEPOperator *step = nullptr; (step = dyn_cast<GEPOperator>(base)) != nullptr;
-             base = step->getPointerOperand()) {
-            step->collectOffset(item_.module->getDataLayout(), 64, indices, fixed);
-        }
-        const ObjectId object = access.objects.size() == 1 ? access.objects.front() : params_;
-        Value *narrow = nullptr;
-        if (variant_.large || object >= params_ || base != objects_[object] ||
-            indices.size() != 1 || access.instruction->isAtomic() ||
-            (variant_.read_only >> object & 1U) != 0 || !fixed.isSignedIntN(31) ||
-            !indices.front().second.isIntN(20) || !indices.front().second.isPowerOf2() ||
-            !match(indices.front().first, m_ZExtOrSExt(m_Value(narrow))) ||
-            !narrow->getType()->isIntegerTy(32)) {
-            return std::nullopt;
-        }
-        const APInt &scale = indices.front().second;
-        const auto bounded = [&](Intrinsic::ID extreme, Value *value, std::int64_t limit) {
-            return builder_.CreateBinaryIntrinsic(extreme, value, builder_.getInt64(limit));
-        };
-        Value *const start = builder_.CreateSub(window_word(object, offsetof(Window, first)),
-                                                builder_.getInt(fixed));
-        Value *const last = builder_.CreateAdd(
-            start, builder_.CreateSub(window_word(object, offsetof(Window, bytes)),
-                                      builder_.getInt64(access.size)));
-        Value *const low =
-            bounded(Intrinsic::smax,
-                    builder_.CreateAShr(builder_.CreateAdd(start, builder_.getInt(scale - 1)),
-                                        scale.logBase2()),
-                    isa<SExtInst>(indices.front().first) ? INT32_MIN : 0);
-        Value *const high = bounded(Intrinsic::smin, builder_.CreateAShr(last, scale.logBase2()),
-                                    isa<SExtInst>(indices.front().first) ? INT32_MAX : UINT32_MAX);
-        Value *const count =
-            bounded(Intrinsic::smax,
-                    builder_.CreateAdd(builder_.CreateSub(high, low), builder_.getInt64(1)), 0);
-        return Test{builder_.CreateSub(narrow, builder_.CreateTrunc(low, narrow->getType())),
-                    builder_.CreateTrunc(count, narrow->getType())};
-    }
-
-    void check(const AccessTable &table, std::size_t index, bool by_columns) {
-        const AccessTable::Entry &access = table.entries()[index];
-        const auto quick = by_columns ? std::nullopt : test_of_index(access);
-        const auto [number, limit] = quick ? *quick : general_test(table, index, by_columns);
-        Value *const offset = access.objects.empty()
-                                  ? builder_.getInt64(0)
-                                  : offset_in(access.objects.front(), access.pointer());
-        Value *const violation =
-            builder_.CreateOr(builder_.CreateShl(offset, violation_shift), index + 1);
-        FunctionCallee require = item_.module->getOrInsertFunction(
-            primitive::require, builder_.getVoidTy(), number->getType(), limit->getType(),
-            violation->getType(), report_->getType());
-        auto &declaration = cast<Function>(*require.getCallee());
-        declaration.setMemoryEffects(MemoryEffects::inaccessibleMemOnly());
-        declaration.setDoesNotThrow();
-        builder_.CreateCall(require, {number, limit, violation, report_});
-    }
-
-    /// The source computes addresses with the buffer's pitch. This takes out what the rows before
-    /// the address lack in the device's memory.
-    void repitch(const AccessTable::Entry &access) {
-        const ObjectId object = access.objects[0];
-        Value *const pitch = window_word(object, offsetof(Window, pitch));
-        Value *const row = divide(Instruction::UDiv, offset_in(object, access.pointer()), pitch);
-        Value *const gap =
-            builder_.CreateSub(window_word(object, offsetof(Window, stored_pitch)), pitch);
-        access.instruction->setOperand(access.pointer_index,
-                                       builder_.CreateGEP(builder_.getInt8Ty(), access.pointer(),
-                                                          builder_.CreateMul(row, gap)));
     }
 
     /// Null for any other call.

@@ -17,7 +17,7 @@ struct WorkItem {
     unsigned first_param = 0;
 };
 
-/// Of the primitives, only barrier, fence, dot4, math and require are left in it.
+/// Of the primitives, only barrier, fence, dot4, math, require and report are left in it.
 WorkItem specialize(const Request &request, llvm::LLVMContext &context);
 
 } // namespace het::compiler

@@ -9,6 +9,16 @@
 
 // Work-items
 
+PURE size_t __het_global_id(uint);
+PURE size_t __het_global_offset(uint);
+
+BUILTIN size_t get_global_id(uint dim) {
+    const size_t x = __het_global_id(0) + __het_global_offset(0);
+    const size_t y = __het_global_id(1) + __het_global_offset(1);
+    const size_t z = __het_global_id(2) + __het_global_offset(2);
+    return dim == 0 ? x : dim == 1 ? y : dim == 2 ? z : 0;
+}
+
 #define PER_DIMENSION(name, beyond)                                                                \
     PURE size_t __het_##name(uint);                                                                \
     BUILTIN size_t get_##name(uint dim) {                                                          \
@@ -16,7 +26,7 @@
         return dim == 0 ? x : dim == 1 ? y : dim == 2 ? z : beyond;                                \
     }
 
-PER_DIMENSION(global_id, 0)
+PER_DIMENSION(global_offset, 0)
 PER_DIMENSION(group_id, 0)
 PER_DIMENSION(local_id, 0)
 PER_DIMENSION(global_size, 1)
@@ -24,7 +34,6 @@ PER_DIMENSION(local_size, 1)
 
 PURE uint __het_work_dim(void);
 BUILTIN uint get_work_dim(void) { return __het_work_dim(); }
-BUILTIN size_t get_global_offset(uint dim) { return 0; }
 BUILTIN size_t get_num_groups(uint dim) { return get_global_size(dim) / get_local_size(dim); }
 
 // Synchronisation

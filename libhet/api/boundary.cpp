@@ -88,6 +88,15 @@ void check_live(std::span<Job *const> after, const Runtime &runtime) {
     }
 }
 
+std::string source_of(const char *text) {
+    const std::string_view source(text != nullptr ? text : "",
+                                  text != nullptr ? strnlen(text, HET_MAX_SOURCE_BYTES + 1) : 0);
+    if (source.size() > HET_MAX_SOURCE_BYTES) {
+        throw Error(E2BIG, "a source may have at most {} bytes", HET_MAX_SOURCE_BYTES);
+    }
+    return std::string(source);
+}
+
 Clock::time_point limit_after(double seconds) {
     constexpr double century = 3e9;
     if (std::isnan(seconds) || seconds < 0) {

@@ -102,6 +102,9 @@ private:
     het_event **where_;
 };
 
+/// Empty for NULL. Throws E2BIG past the limit.
+std::string source_of(const char *text);
+
 /// When a wait of so many seconds ends.
 Clock::time_point limit_after(double seconds);
 

@@ -9,6 +9,14 @@ struct het_promise {
     JobRef job;
 };
 
+namespace {
+
+std::uint64_t nanoseconds_of(Clock::time_point time) {
+    return std::chrono::nanoseconds(time.time_since_epoch()).count();
+}
+
+} // namespace
+
 int het_promise_create(het_context *context, het_promise **promise, het_event **event) {
     return guarded([&] {
         const EventOut out(event);
@@ -76,8 +84,22 @@ int het_event_fd(het_event *event) {
         if (job.kind == JobKind::recorded) {
             return result_of(job);
         }
-        return job.done() ? EventDescriptors::signalled()
-                          : owner_of(job).events.descriptors.watch(job);
+        return job.done() ? EventWatchers::signalled()
+                          : owner_of(job).events.watchers.descriptor_for(job);
+    });
+}
+
+int het_event_notify(het_event *event, void (*notify)(void *user), void *user) {
+    return guarded([&] {
+        Job &job = job_of(event);
+        if (notify == nullptr) {
+            throw Error(EINVAL, "'notify' is NULL");
+        }
+        if (job.kind == JobKind::recorded) {
+            return result_of(job);
+        }
+        job.done() ? notify(user) : owner_of(job).events.watchers.add(job, [=] { notify(user); });
+        return 0;
     });
 }
 
@@ -120,7 +142,9 @@ int het_event_shares(const het_event *event, het_share *shares, size_t capacity)
                           .share = share.fraction,
                           .seconds = share.run.count(),
                           .joules = share.joules.value,
-                          .bytes_moved = share.bytes_moved},
+                          .bytes_moved = share.bytes_moved,
+                          .begin_ns = nanoseconds_of(std::min(share.begin, share.end)),
+                          .end_ns = nanoseconds_of(share.end)},
                          index);
         }
         return known.size();

@@ -82,6 +82,10 @@ JobDesc desc_of(const het_job &job, const Runtime &runtime) {
                               std::to_array(job.part_begin), std::to_array(job.part_end)});
     desc.weights = weights_of(job.goal, job.time_weight, job.energy_weight);
     desc.deadline = deadline_of(job.deadline_s);
+    if ((job.flags & ~std::uint64_t{HET_JOB_TIMED}) != 0) {
+        throw Error(EINVAL, "unknown job flags {:#x}", job.flags);
+    }
+    desc.timed = job.flags != 0;
     if (job.device != nullptr) {
         desc.affinity = device_of(job.device).affinity();
         if (device_of(job.device).owner != &runtime) {

@@ -42,15 +42,6 @@ Kernel::Native wrap(het_native_fn function, const std::shared_ptr<UserData> &use
     };
 }
 
-std::string source_of(const char *text) {
-    const std::string_view source(text != nullptr ? text : "",
-                                  text != nullptr ? strnlen(text, HET_MAX_SOURCE_BYTES + 1) : 0);
-    if (source.size() > HET_MAX_SOURCE_BYTES) {
-        throw Error(E2BIG, "a kernel's source may have at most {} bytes", HET_MAX_SOURCE_BYTES);
-    }
-    return std::string(source);
-}
-
 Param param_of(const het_param &given, std::size_t index) {
     const Use use = checked(given.use, HET_REDUCE_MAX, "use");
     Param param{.name = given.name != nullptr ? given.name : fmt::format("arg{}", index + 1),
@@ -65,9 +56,13 @@ Param param_of(const het_param &given, std::size_t index) {
 
 std::shared_ptr<const source::SourceKernel> read_opencl(const het_kernel_desc &desc) {
     const Section section(Section::library);
-    return std::make_shared<const source::SourceKernel>(
+    auto read = std::make_shared<const source::SourceKernel>(
         source::Compiler(plugin_dir(), cache_dir()),
         source::Source{source_of(desc.opencl_source), desc.name, source_of(desc.opencl_options)});
+    if (read->signature().of_program) {
+        read->require_valid();
+    }
+    return read;
 }
 
 Traits traits_of(const het_cost &cost) {
@@ -124,6 +119,11 @@ int het_kernel_create(const het_kernel_desc *desc, het_kernel **kernel) {
         }
         if (given.opencl_source != nullptr) {
             add_opencl_variant(*made, read_opencl(given), given.params != nullptr);
+        }
+        if (given.warn != nullptr) {
+            made->warn = [warn = given.warn, user](const std::string &message) {
+                warn(user->pointer, message.c_str());
+            };
         }
         made->fingerprint = fingerprint_of(*made);
         static std::atomic<std::uint64_t> kernels_made{0};

@@ -37,10 +37,21 @@ bool Key::add_scalar(std::size_t index, const het_arg &arg, bool builtin) {
     return values_[index].scalar != nullptr;
 }
 
-/// The analysis depends on the scalars that its summary reads, and on where rows start.
-bool Key::add_analysed(const source::Summary &summary, std::span<const het_arg> args) {
-    if (size_ + summary.scalars.size() + args.size() > words_.size()) {
+/// The analysis depends on the scalars that its summary reads, on a global offset, and on where
+/// rows start.
+bool Key::add_analysed(const source::SourceKernel &kernel, std::span<const het_arg> args) {
+    const source::Summary &summary = kernel.summary();
+    if (size_ + summary.scalars.size() + args.size() + source::GlobalOffset().size() >
+        words_.size()) {
         return false;
+    }
+    if (kernel.signature().of_program) {
+        if (args.empty() || args.back().kind != HET_ARG_SCALAR || args.back().type != HET_OPAQUE ||
+            args.back().size != sizeof(source::GlobalOffset)) {
+            return false;
+        }
+        put(*static_cast<const std::byte *>(args.back().value.opaque),
+            sizeof(source::GlobalOffset));
     }
     for (const auto &[param, offset, size] : summary.scalars) {
         const het_arg *const arg = param < args.size() ? &args[param] : nullptr;
@@ -106,8 +117,7 @@ Key::Key(const het_job &job, const Runtime &runtime) {
             sound = add_scalar(index, arg, kernel->builtin != Builtin::none);
         }
     }
-    sound = sound &&
-            (!kernel->opencl || add_analysed(kernel->opencl->summary(), {job.args, job.arg_count}));
+    sound = sound && (!kernel->opencl || add_analysed(*kernel->opencl, {job.args, job.arg_count}));
     size_ = sound && add_overlaps(job.arg_count) ? size_ : 0;
 }
 

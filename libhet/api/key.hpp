@@ -26,7 +26,7 @@ private:
     }
     bool add_buffer(std::size_t index, const het_arg &arg, const Runtime &runtime);
     bool add_scalar(std::size_t index, const het_arg &arg, bool builtin);
-    bool add_analysed(const source::Summary &summary, std::span<const het_arg> args);
+    bool add_analysed(const source::SourceKernel &kernel, std::span<const het_arg> args);
     bool add_overlaps(std::size_t count);
 
     std::size_t size_ = 0;

@@ -27,15 +27,18 @@ struct Variant {
     std::vector<AccessMode> accesses; ///< in the summary's order; empty: all as the source has them
     std::uint64_t windowed = 0;       ///< a bit for each parameter that is passed with a Window
     std::uint64_t read_only = 0;      ///< a bit for each parameter that checked code can't write
+    std::uint64_t null = 0;           ///< a bit for each parameter that is a null pointer
     std::uint32_t dims = 1;
     bool overlapping = true; ///< a view that is written may overlap another
     bool overflows = false;  ///< a signed index may overflow, and must then wrap
     bool large = true;       ///< a range or a view's size in bytes may need over 31 bits
     bool repitched = false;  ///< the rows of a windowed buffer are stored with a smaller pitch
+    bool robust = false;     ///< an access that fails its check is left out, and the kernel goes on
+    bool no_offset = false;  ///< the kernel is a program's, and its global offset is 0
 
     auto fields() {
-        return std::tie(accesses, windowed, read_only, dims, overlapping, overflows, large,
-                        repitched);
+        return std::tie(accesses, windowed, read_only, null, dims, overlapping, overflows, large,
+                        repitched, robust, no_offset);
     }
     friend auto operator<=>(const Variant &, const Variant &) = default;
 };

@@ -62,6 +62,10 @@ void record_launch(const Completion &launch) {
     Share &share = share_of(job, launch.backend);
     share.fraction += launch.fraction;
     share.run += launch.time;
+    if (const Stamp &stamp = launch.outcome.stamp; stamp.end != Clock::time_point{}) {
+        share.begin = std::min(share.begin, stamp.begin);
+        share.end = std::max(share.end, stamp.end);
+    }
     share.joules += policy::energy_of({.occupancy = occupancy,
                                        .energy = &launch.backend.processor->energy,
                                        .added_power = model.added_power()},

@@ -82,7 +82,8 @@ bool BatchQueue::accepts(Job &job) {
     PlacedTemplate &templ = template_of(job);
     classify(templ);
     const CoreTime &time = templ.core_time;
-    return templ.batchable && !job.failure && job.unfinished == job.blockers &&
+    return templ.batchable && !templ.pattern.timed && !job.failure &&
+           job.unfinished == job.blockers &&
            (time.known() ? time.seconds() < templ.longest_batched : templ.batch_if_unknown) &&
            (!job.detail || job.detail->host_reads.empty()) && claim_data(job);
 }

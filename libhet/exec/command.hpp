@@ -44,6 +44,7 @@ struct Command : CommandStatus {
     Purpose purpose = Purpose::job;
     bool of_slice = false;   ///< its SplitExecutor judges its time and its failure
     bool quiet = false;      ///< a launch that needs neither a time nor a fence of its own
+    bool stamped = false;    ///< its outcome needs a Stamp, even without a trace
     bool taken_back = false; ///< a tentative launch that is done, and has changed nothing
     /// A tentative launch that couldn't be undone if it failed halfway, and that has somewhere else
     /// to go.

@@ -34,7 +34,8 @@ void CpuExecutor::wake(Deferred &deferred) {
 void CpuExecutor::run(Command &command) {
     cpu::Pool &pool = pools_[command.backend->processor->pool];
     Outcome outcome;
-    const auto begin = traced_ ? Clock::now() : Clock::time_point();
+    const bool stamped = traced_ || command.stamped;
+    const auto begin = stamped ? Clock::now() : Clock::time_point();
     try {
         // A built-in on PoCL waits for the pool, whose other tasks an exit may be holding.
         const bool builtin = command.job->detail->kernel->builtin != Builtin::none &&
@@ -47,7 +48,7 @@ void CpuExecutor::run(Command &command) {
     } catch (...) {
         outcome.error = to_failure(current_error());
     }
-    if (traced_) {
+    if (stamped) {
         outcome.stamp = {begin, Clock::now(), gettid()};
     }
     pool.launches.fetch_sub(1, std::memory_order_relaxed);

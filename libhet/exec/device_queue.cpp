@@ -178,7 +178,8 @@ void DeviceQueue::issue(Command &command, ShortList<Command *> &quiet, Deferred 
     }
     if (fence) {
         fence_quiet(quiet, deferred);
-        submit({{&command}, std::move(fence)}, deferred);
+        submit({.commands = {&command}, .fence = std::move(fence), .stamped = command.stamped},
+               deferred);
     }
 }
 
@@ -237,7 +238,7 @@ void DeviceQueue::issue_time_slice(Lock &lock, Deferred &deferred) {
     command.quiet = false;
     lock.unlock();
     slice->pass = leased_.pass();
-    Submission submission{.slice = slice};
+    Submission submission{.stamped = command.stamped, .slice = slice};
     try {
         const Section section(Section::command);
         if (slice->first && slice->last) {
@@ -278,7 +279,8 @@ bool DeviceQueue::reap_one(Lock &lock, std::chrono::nanoseconds patience, Deferr
         const Section section(Section::command);
         outcome.elapsed = submission.fence->wait(patience);
         outcome.stalled = submission.fence->stalled();
-        if (traced_ && outcome.elapsed) {
+        const bool stamped = traced_ || submission.stamped;
+        if (stamped && outcome.elapsed) {
             const auto time = std::chrono::duration_cast<Clock::duration>(*outcome.elapsed);
             outcome.stamp.begin = submission.fence->began().value_or(Clock::now() - time);
             outcome.stamp.end = outcome.stamp.begin + time;

@@ -42,6 +42,7 @@ private:
         ShortList<Command *> commands; ///< none for a time slice that isn't its launch's last
         std::shared_ptr<Fence> fence;
         bool timed = true;
+        bool stamped = false;
         std::shared_ptr<LeasedLaunches::TimeSlice> slice;
     };
 

@@ -9,7 +9,7 @@ void JobEvents::mark_done(Job &job) {
         wake_sleepers(job.event);
     }
     if ((before & Job::is_watched) != 0) {
-        descriptors.signal(job);
+        watchers.signal(job);
     }
 }
 

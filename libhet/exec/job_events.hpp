@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "exec/event_descriptors.hpp"
+#include "exec/event_watchers.hpp"
 #include "exec/executor.hpp"
 
 #include <atomic>
@@ -30,7 +30,7 @@ public:
     /// HET_MAX_PENDING. It may return early.
     void sleep_while_pending(std::uint64_t most, Clock::time_point until);
 
-    EventDescriptors descriptors;
+    EventWatchers watchers;
 
 private:
     alignas(64) std::atomic<std::uint64_t> submitted_{0};

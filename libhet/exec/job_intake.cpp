@@ -53,6 +53,7 @@ void JobIntake::replace(Job &job, std::span<const JobDesc> substitutes) {
     }
     for (const JobDesc &desc : substitutes) {
         const auto templ = std::make_shared<PlacedTemplate>(desc);
+        templ->pattern.timed = detail.timed;
         JobRef part = templ->make_job(values_of(desc.args));
         part->internal = true;
         adopt(*part);

@@ -36,7 +36,8 @@ std::shared_ptr<Command> Launcher::launch(Job &job, const sched::Placement &plac
         target.slice.items() >= always_sampled_items) {
         launch->checks = Checks::sample;
     }
-    launch->quiet = target.quiet && !traced_ && launch->checks == Checks::none;
+    launch->quiet = target.quiet && !traced_ && !detail.timed && launch->checks == Checks::none;
+    launch->stamped = detail.timed;
     launch->fraction = detail.fraction(target.slice);
     launch->occupancy = placement.occupancy;
     launch->predicted = placement.run;

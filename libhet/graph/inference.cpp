@@ -68,7 +68,11 @@ public:
                    .dims = desc.slice.dims,
                    .overlapping = false,
                    .overflows = findings_.may_overflow,
-                   .large = std::ranges::max(desc.slice.range) >= large_count} {}
+                   .large = std::ranges::max(desc.slice.range) >= large_count,
+                   .robust = kernel_.opencl->signature().of_program,
+                   .no_offset =
+                       kernel_.opencl->signature().of_program &&
+                       desc.args.back().value.find_first_not_of('\0') == std::string::npos} {}
 
     void run() {
         for (std::size_t index = 0; index < task_.args.size(); ++index) {
@@ -161,7 +165,8 @@ private:
             footprint.rows.lines = footprint.cols.lines = {}; // each slice has a copy of all of it
         }
         inferred_[index] = {footprint, view.pitch, view.element_size, true,
-                            !found.shared_access && kernel_.opencl_only()};
+                            !found.shared_access && kernel_.opencl_only() && !variant_.robust};
+        variant_.null |= std::uint64_t{variant_.robust && arg.view.empty()} << index;
         variant_.read_only |= std::uint64_t{found.written && arg.use == HET_READ} << index;
         variant_.large |= view.rows * view.pitch * view.element_size >= large_count;
     }

@@ -35,6 +35,7 @@ struct Share {
     Joules joules;
     Origin energy_origin = HET_MODELLED;
     std::uint64_t bytes_moved = 0;
+    Clock::time_point begin = never, end; ///< of its launches, if they were stamped
 };
 
 /// What a later job inherits if an earlier one fails. Each includes those before it.

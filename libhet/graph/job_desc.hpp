@@ -46,6 +46,7 @@ struct JobDesc {
     /// The dimension along which it can be shared between devices, if there is one.
     std::optional<unsigned> split_dim;
     bool open_group = false; ///< any group size gives the same result
+    bool timed = false;      ///< HET_JOB_TIMED
     std::optional<Affinity> affinity;
     std::optional<BackendId> planned; ///< where it goes as long as that can run it
     std::optional<policy::Weights> weights;

@@ -16,6 +16,8 @@ void add_share(std::vector<Share> &shares, const Share &part, double fraction) {
     sum->transfer += part.transfer;
     sum->joules += part.joules;
     sum->bytes_moved += part.bytes_moved;
+    sum->begin = std::min(sum->begin, part.begin);
+    sum->end = std::max(sum->end, part.end);
 }
 
 void take_outcome_of_substitutes(Job &job) {

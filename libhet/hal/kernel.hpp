@@ -75,6 +75,8 @@ struct Kernel {
     Native cuda;
     std::string cuda_source;
     std::shared_ptr<const source::SourceKernel> opencl;
+    /// Hears of the accesses that robust code has left out. It may be empty.
+    std::function<void(const std::string &)> warn;
     /// How `opencl` is compiled. A job has a copy of the program's kernel with what suits it.
     Variant variant;
     /// Keeps those copies. Null in the copies, and in het's own kernels, which aren't analysed.

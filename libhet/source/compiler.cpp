@@ -9,8 +9,15 @@
 namespace het::core::source {
 namespace {
 
-bool is_current(const Analysis &analysis) {
-    return std::ranges::all_of(analysis.dependencies, [](const Dependency &dependency) {
+/// Whether the files that a stored reply was made from are unchanged.
+bool is_current(Product product, std::string_view reply) {
+    std::vector<Dependency> dependencies;
+    if (product == Product::analysis) {
+        dependencies = decode<Analysis>(reply).dependencies;
+    } else if (product == Product::outline) {
+        dependencies = decode<OutlineReply>(reply).dependencies;
+    }
+    return std::ranges::all_of(dependencies, [](const Dependency &dependency) {
         return state_of(dependency.path) == dependency.state;
     });
 }
@@ -49,8 +56,7 @@ std::string Compiler::run(Request request) const {
     request.limits = limits_;
     const std::string message = encode(request);
     const std::string key = version_ + message;
-    if (auto reply = cache_.load(key);
-        reply && (request.product != Product::analysis || is_current(decode<Analysis>(*reply)))) {
+    if (auto reply = cache_.load(key); reply && is_current(request.product, *reply)) {
         return std::move(*reply);
     }
     try {
@@ -59,8 +65,8 @@ std::string Compiler::run(Request request) const {
         return reply;
     } catch (const Error &error) {
         if (error.code() == ETIME) {
-            throw Error(ENOEXEC, "kernel '{}' takes over {} s to compile, which is the limit",
-                        request.source.entry, limits_.cpu_seconds);
+            throw Error(ENOEXEC, "{} takes over {} s to compile, which is the limit",
+                        subject_of(request.source), limits_.cpu_seconds);
         }
         throw;
     }

@@ -4,21 +4,37 @@
 
 #include "base/param.hpp"
 #include "source/abi.hpp"
+#include "source/program.hpp"
 #include "source/summary.hpp"
 
 namespace het::core::source {
+
+/// A file that a source can include, though it is only in memory.
+struct Header {
+    std::string name;
+    std::string text;
+
+    auto fields() { return std::tie(name, text); }
+};
 
 struct Source {
     std::string text;
     std::string entry;
     std::string options; ///< as clBuildProgram() takes them
     bool may_include = true;
+    std::vector<Header> headers;
 
-    auto fields() { return std::tie(text, entry, options, may_include); }
+    auto fields() { return std::tie(text, entry, options, may_include, headers); }
 };
+
+/// What messages call it.
+inline std::string subject_of(const Source &source) {
+    return source.entry.empty() ? "the program" : "kernel '" + source.entry + "'";
+}
 
 enum class Product : std::uint8_t {
     analysis,      ///< an Analysis, from a source
+    outline,       ///< an OutlineReply, from a source or a program's text
     cpu_code,      ///< a CpuCode, from bitcode; the target is such as "x86-64-v3"
     ptx,           ///< text, from bitcode; the target is such as "sm_70"
     device_source, ///< OpenCL C that runs a slice, from preprocessed source; see `host_addresses`
@@ -55,8 +71,14 @@ struct Signature {
     bool uses_groups = false;
     bool float64 = false;
     std::array<bool, 3> uses_dimension{}; ///< whether it asks for an id along each
+    bool of_program = false;              ///< its source is a program's text
+    bool linked = false;                  ///< which has several units
+    bool packs_scalars = false;           ///< see DeclaredKernel
 
-    auto fields() { return std::tie(params, required_group, uses_groups, float64, uses_dimension); }
+    auto fields() {
+        return std::tie(params, required_group, uses_groups, float64, uses_dimension, of_program,
+                        linked, packs_scalars);
+    }
 };
 
 /// A path that the preprocessor looked at, with what state_of() said of it.
@@ -65,6 +87,13 @@ struct Dependency {
     std::string state;
 
     auto fields() { return std::tie(path, state); }
+};
+
+struct OutlineReply {
+    ProgramOutline outline;
+    std::vector<Dependency> dependencies;
+
+    auto fields() { return std::tie(outline, dependencies); }
 };
 
 /// A piece of a printf format: some text, and then at most one conversion.

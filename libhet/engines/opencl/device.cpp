@@ -3,7 +3,7 @@
 
 #include "base/thread.hpp"
 #include "engines/opencl/program.hpp"
-#include "source/compiler.hpp"
+#include "engines/source/report.hpp"
 
 #include <future>
 #include <mutex>
@@ -59,6 +59,14 @@ public:
         if (!listed_.info.float64 &&
             (kernel.opencl ? kernel.opencl->signature().float64 : kernel.type == HET_F64)) {
             return "the device has no float64";
+        }
+        if (const Variant &variant = kernel.variant;
+            variant.robust &&
+            (source::checks(kernel) || !variant.no_offset || variant.null != 0 ||
+             kernel.opencl->signature().linked || kernel.opencl->signature().packs_scalars)) {
+            return "only het's own code checks a program's accesses, links it, or gives it a "
+                   "global "
+                   "offset, a null pointer or over 63 arguments";
         }
         return std::nullopt;
     }

@@ -64,6 +64,9 @@ std::string describe_place(const Launch &launch, ObjectId object, std::int64_t o
                            arg.size);
     }
     const std::size_t size = arg.memory->shape().element_size;
+    if (kernel.variant.robust && size == 1 && arg.view.rows <= 1) {
+        return fmt::format("at byte {} of {}, which has {}", offset, name, arg.view.area());
+    }
     const std::int64_t index = floor_div(offset, static_cast<std::int64_t>(size));
     const std::uint64_t pitch = std::max<std::uint64_t>(arg.window.pitch / size, 1);
     const auto place = static_cast<std::uint64_t>(index);
@@ -79,11 +82,10 @@ std::string describe_place(const Launch &launch, ObjectId object, std::int64_t o
 
 } // namespace
 
-bool reports(const Kernel &kernel) {
-    return prints(kernel) ||
-           std::ranges::any_of(kernel.variant.accesses, [](const AccessMode &mode) {
-               return mode.check != AccessMode::Check::none;
-           });
+bool checks(const Kernel &kernel) {
+    return std::ranges::any_of(kernel.variant.accesses, [](const AccessMode &mode) {
+        return mode.check != AccessMode::Check::none;
+    });
 }
 
 void read_report(const Launch &launch, const Report &report) {
@@ -98,11 +100,17 @@ void read_report(const Launch &launch, const Report &report) {
         kernel.opencl->summary().accesses.at((report.violation & max_accesses) - 1);
     const bool writes = access.kind != AccessKind::read;
     const std::int64_t offset = static_cast<std::int64_t>(report.violation) >> violation_shift;
-    throw Error(
-        EFAULT, "{}: a work-item {} {}{}", kernel.name, writes ? "writes" : "reads",
+    const std::string message = fmt::format(
+        "{}: a work-item {} {}{}", kernel.name, writes ? "writes" : "reads",
         access.objects.empty() ? "through a pointer to none of its arguments"
                                : describe_place(launch, access.objects.front(), offset, writes),
         access.objects.size() > 1 ? ", and is in nothing else that the pointer may point to" : "");
+    if (!kernel.variant.robust) {
+        throw Error(EFAULT, "{}", message);
+    }
+    if (kernel.warn) {
+        kernel.warn(message + (writes ? "; the write is dropped" : "; the read gives zero"));
+    }
 }
 
 } // namespace het::core::source

@@ -12,11 +12,13 @@ struct PrintReport : Report {
 };
 
 inline bool prints(const Kernel &kernel) { return !kernel.opencl->analysis().formats.empty(); }
+/// Whether its code checks any access.
+bool checks(const Kernel &kernel);
 /// Whether its code may write to a Report.
-bool reports(const Kernel &kernel);
+inline bool reports(const Kernel &kernel) { return prints(kernel) || checks(kernel); }
 
 /// After a launch: writes what the kernel has printed to standard output, and throws EFAULT if an
-/// access was stopped.
+/// access was stopped. For robust code it only warns.
 void read_report(const Launch &launch, const Report &report);
 
 } // namespace het::core::source

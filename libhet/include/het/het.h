@@ -24,6 +24,7 @@ typedef struct het_context het_context;
 typedef struct het_device het_device;
 typedef struct het_buffer het_buffer;
 typedef struct het_kernel het_kernel;
+typedef struct het_program het_program;
 typedef struct het_event het_event;
 typedef struct het_graph het_graph;
 typedef struct het_promise het_promise;
@@ -361,6 +362,11 @@ typedef struct het_kernel_desc {
     const het_cost *cost;        /* NULL: inferred from the OpenCL C, where there is any */
     uint64_t flags;              /* HET_KERNEL_ flags */
     const char *opencl_options;  /* as for clBuildProgram(), such as "-DTILE=16 -I include" */
+    /*
+     * For a program's kernel: told of accesses that were left out, from any thread and before the
+     * job is done. It must not call libhet.
+     */
+    void (*warn)(void *user, const char *message);
 } het_kernel_desc;
 
 /*
@@ -382,6 +388,78 @@ void het_kernel_release(het_kernel *kernel);
 
 /* The built-in reduce's third argument. */
 enum het_reduction { HET_SUM, HET_MIN, HET_MAX };
+
+/* ---- Programs: whole sources, with what OpenCL's host API needs of them ---- */
+
+typedef struct het_header {
+    const char *name; /* as in #include */
+    const char *text;
+} het_header;
+
+/* It will be linked with others, so it may use what it doesn't define. */
+#define HET_PROGRAM_PARTIAL 1U
+
+typedef struct het_program_desc {
+    uint32_t struct_size;
+    uint32_t header_count;
+    const char *source;  /* OpenCL C; or, to link programs, their texts one after another */
+    const char *options; /* as het_kernel_desc's */
+    const het_header *headers;
+    uint64_t flags;
+} het_program_desc;
+
+/* -ENOEXEC with the log if any part of it has an error, and -EINVAL for an unknown option. */
+int het_program_create(const het_program_desc *desc, het_program **program);
+
+/*
+ * A source that needs no options or files, and that later versions of het read too. A kernel that
+ * has it as its `opencl_source` differs from others:
+ *
+ * - Its parameters have no types: buffers may hold anything, and scalars are opaque.
+ * - An empty view is a null pointer.
+ * - A read outside a view gives zero, a write there is dropped, and the job succeeds.
+ * - It takes one more argument, of four uint64_t. The first three are its global offset.
+ */
+const char *het_program_text(const het_program *program);
+
+/* Its scalars are left out of its arguments. A struct of all of them comes before the offset. */
+#define HET_PACKS_SCALARS 1U
+#define HET_MAY_PRINT 2U
+
+typedef struct het_program_kernel {
+    uint32_t struct_size;
+    uint32_t param_count;
+    const char *name; /* valid as long as the program, as are its other strings */
+    const char *attributes;
+    uint64_t required_group[3]; /* all 0: none */
+    uint64_t local_bytes;       /* of its own variables */
+    uint32_t scalar_bytes;      /* of the struct of its scalars */
+    uint32_t flags;
+} het_program_kernel;
+
+/* Returns the number of kernels, and describes number `index` if `kernel` isn't NULL. */
+int het_program_get_kernel(const het_program *program, uint32_t index, het_program_kernel *kernel);
+
+#define HET_QUALIFIER_CONST 1U
+#define HET_QUALIFIER_RESTRICT 2U
+#define HET_QUALIFIER_VOLATILE 4U
+#define HET_QUALIFIER_CONSTANT 8U /* the address space */
+
+/* A parameter as the source has it. */
+typedef struct het_program_param {
+    uint32_t struct_size;
+    uint32_t kind; /* enum het_arg_kind */
+    const char *name;
+    const char *type_name;
+    uint64_t qualifiers; /* of a pointer */
+    uint32_t size;       /* of a scalar */
+    uint32_t offset;     /* of a scalar, in the struct of all of them */
+} het_program_param;
+
+int het_program_get_param(const het_program *program, uint32_t kernel, uint32_t index,
+                          het_program_param *param);
+
+void het_program_release(het_program *program);
 
 /* ---- Jobs ---- */
 
@@ -452,6 +530,9 @@ typedef struct het_arg {
  */
 #define HET_INFER_RANGE UINT32_MAX
 
+/* Measure when it runs, for het_event_shares(). That costs a small job some microseconds. */
+#define HET_JOB_TIMED 1U
+
 typedef struct het_job {
     uint32_t struct_size;
     uint32_t arg_count;
@@ -474,6 +555,7 @@ typedef struct het_job {
      * before the work of other programs of its class that is due later.
      */
     double deadline_s;
+    uint64_t flags; /* HET_JOB_ flags */
 } het_job;
 
 /* Outside a job, het_submit() blocks while a context has this many unfinished ones. */
@@ -502,6 +584,12 @@ int het_event_wait_for(het_event *event, double seconds);
  * It is an eventfd, non-blocking and close-on-exec.
  */
 int het_event_fd(het_event *event);
+
+/*
+ * Has `notify` called once the job is done: at once, or from any thread, even within a call of
+ * libhet's. It must be quick, and must not call libhet.
+ */
+int het_event_notify(het_event *event, void (*notify)(void *user), void *user);
 
 /*
  * Ends a job that no device has yet, as if it had failed with -ECANCELED. One that runs in slices
@@ -536,6 +624,8 @@ typedef struct het_share {
     double seconds; /* without transfers; measured, for a tiny job on a sample of its like */
     double joules;  /* above idle, with transfers */
     uint64_t bytes_moved;
+    /* With HET_JOB_TIMED: when its first launch began and its last ended, by CLOCK_MONOTONIC. */
+    uint64_t begin_ns, end_ns;
 } het_share;
 
 /* For a finished job: stores up to `capacity` shares and returns how many there are. */

@@ -221,21 +221,21 @@ bool readable(const Descriptor &descriptor) {
     return poll(&wanted, 1, 0) == 1;
 }
 
-TEST(EventDescriptorsTest, SignalsEachDescriptorOfOneJobAndNoneThatReusesAClosedOnesNumber) {
-    EventDescriptors descriptors;
+TEST(EventWatchersTest, SignalsEachDescriptorOfOneJobAndNoneThatReusesAClosedOnesNumber) {
+    EventWatchers watchers;
     const JobRef job = JobRef::make(0);
     const JobRef other = JobRef::make(0);
-    const Descriptor first(descriptors.watch(*job));
-    const Descriptor second(descriptors.watch(*job));
-    close(descriptors.watch(*job));
-    const Descriptor of_other(descriptors.watch(*other));
+    const Descriptor first(watchers.descriptor_for(*job));
+    const Descriptor second(watchers.descriptor_for(*job));
+    close(watchers.descriptor_for(*job));
+    const Descriptor of_other(watchers.descriptor_for(*other));
     EXPECT_FALSE(readable(first));
     EXPECT_EQ(job->event.fetch_or(Job::is_done), Job::is_watched);
 
-    descriptors.signal(*job);
+    watchers.signal(*job);
     EXPECT_TRUE(readable(first) && readable(second));
     EXPECT_FALSE(readable(of_other));
-    EXPECT_TRUE(readable(Descriptor(descriptors.watch(*job))));
+    EXPECT_TRUE(readable(Descriptor(watchers.descriptor_for(*job))));
 }
 
 } // namespace
