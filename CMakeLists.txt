@@ -91,6 +91,7 @@ add_subdirectory(devd)
 add_subdirectory(bpf)
 add_subdirectory(schedd)
 add_subdirectory(shim)
+add_subdirectory(icd)
 add_subdirectory(examples)
 if(HET_TESTS)
   add_subdirectory(tests)
@@ -100,7 +101,7 @@ if(HET_TESTS)
 endif()
 
 add_dependencies(het_programs het_cli het-devd het-schedd)
-het_precompile(standard libhet tools/npy tools/het tools/sim devd schedd examples)
+het_precompile(standard libhet tools/npy tools/het tools/sim devd schedd icd examples)
 
 # What isn't compiled is installed by packaging/install.mk.
 set_target_properties(het_cli het-devd het-schedd PROPERTIES INSTALL_RPATH $ORIGIN/../lib)

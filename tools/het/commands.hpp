@@ -37,6 +37,7 @@ struct ExecOptions {
     std::string goal;
     std::string deadline;
     std::string gpu_memory;
+    bool opencl = false;
 };
 
 struct SimOptions {

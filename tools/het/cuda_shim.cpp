@@ -3,6 +3,7 @@
 
 #include "base/descriptor.hpp"
 #include "base/paths.hpp"
+#include "library_path.hpp"
 #include "sharing/program.hpp"
 
 #include <dlfcn.h>
@@ -49,21 +50,12 @@ void put_shim_first() {
     // If the folder is ever deleted, programs simply find the driver itself.
     const std::size_t hash = std::hash<std::string>()(shim.native() + '\n' + driver->native());
     const fs::path folder = fs::absolute(core::cache_dir()) / "shim" / fmt::format("{:016x}", hash);
-    if (folder.native().find_first_of(":;$") != std::string::npos) {
-        throw core::Error(EINVAL,
-                          "LD_LIBRARY_PATH can't name {}; set HET_STATE_DIR to a folder "
-                          "without ':', ';' or '$'",
-                          folder.native());
-    }
     std::error_code reported_by_link;
     fs::create_directories(folder, reported_by_link);
     link(*driver, folder / board::real_cuda_name);
     link(shim, folder / "libcuda.so.1");
     link(shim, folder / "libcuda.so");
-
-    const char *const path = std::getenv("LD_LIBRARY_PATH");
-    const std::string rest = path != nullptr && *path != '\0' ? std::string(":") + path : "";
-    setenv("LD_LIBRARY_PATH", (folder.native() + rest).c_str(), 1);
+    prepend_library_path(folder, "set HET_STATE_DIR to a folder");
 }
 
 } // namespace het::cli

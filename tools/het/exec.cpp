@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: MIT
+#include "base/descriptor.hpp"
 #include "base/text.hpp"
 #include "commands.hpp"
 #include "cuda_shim.hpp"
+#include "library_path.hpp"
 #include "niceness.hpp"
 #include "sharing/memory_ledger.hpp"
 #include "sharing/policy_overrides.hpp"
 #include "sharing/program.hpp"
 #include "sharing/session.hpp"
+
+#include <het/het.h>
 
 #include <charconv>
 #include <cmath>
@@ -75,17 +79,35 @@ board::ProgramScope begin_program(const std::string &gpu_memory) {
     return scope;
 }
 
+/// Makes het's platform the only one that ICD loaders find.
+void choose_our_opencl() {
+    const std::filesystem::path folder =
+        board::library_of(reinterpret_cast<void *>(&het_version)).parent_path() / "het/opencl/";
+    const core::Descriptor readable(folder / "libhet-icd.so", O_RDONLY);
+    prepend_library_path(folder, "install het in a folder");
+    // het's OpenCL engine is still to find the drivers that the user has chosen.
+    const char *const chosen = std::getenv("OCL_ICD_VENDORS");
+    std::error_code missing;
+    if (chosen != nullptr && chosen != folder && std::filesystem::is_directory(chosen, missing)) {
+        setenv("OPENCL_VENDOR_PATH", chosen, 1);
+    }
+    setenv("OCL_ICD_VENDORS", folder.c_str(), 1);
+    unsetenv("OCL_ICD_FILENAMES");
+}
+
 /// Says now what the program would only be told in a warning that it may never read. The daemon
 /// lists the program once the connection has closed.
-void announce(std::uint64_t program, const core::policy::Terms &terms) {
+void announce(std::uint64_t program, const core::policy::Terms &terms, bool needs_daemon) {
     using core::policy::Class;
     std::unique_ptr<board::Session> session;
     try {
         session = board::Session::open(board::runtime_dir(), board::stale_after);
     } catch (const Error &error) {
+        if (needs_daemon) {
         warn(fmt::format("a class or weight has no effect until het-schedd serves, other than on "
                          "the kernel's scheduler, and nothing is counted: {}",
                          error.what()));
+        }
         return;
     }
     session->report().role.set(board::Role::launcher);
@@ -108,6 +130,9 @@ void exec(const ExecOptions &options, std::vector<std::string> command) {
     }
     const core::policy::Terms terms = set_policy(options);
     const board::ProgramScope program = begin_program(options.gpu_memory);
+    if (options.opencl) {
+        choose_our_opencl();
+    }
     try {
         put_shim_first();
     } catch (const Error &error) {
@@ -116,7 +141,7 @@ void exec(const ExecOptions &options, std::vector<std::string> command) {
         }
         warn(fmt::format("the program's own use of CUDA isn't governed: {}", error.what()));
     }
-    announce(program.id, terms);
+    announce(program.id, terms, !options.opencl || !options.priority.empty() || !options.weight.empty());
     set_niceness(terms);
     std::signal(SIGXFSZ, SIG_DFL); // main() ignores it
 

@@ -89,6 +89,7 @@ void add_exec_options(CLI::App &command, het::cli::ExecOptions &overrides) {
         "The most that it and its children may have of each CUDA GPU, such as 8G");
     add("--goal", overrides.goal, "time|energy|balanced", "What its jobs minimise");
     add("--deadline", overrides.deadline, "SECONDS", "For each job, from its submission");
+    command.add_flag("--opencl", overrides.opencl, "Make het its only OpenCL platform");
     command.footer("The program comes last: het exec --class batch -- PROGRAM ARG...\nIt takes the "
                    "place of this process, and its children inherit the settings.");
 }

@@ -43,17 +43,8 @@ std::string library_in(const fs::path &icd_file) {
     return line.substr(0, line.find_last_not_of(" \r") + 1);
 }
 
-} // namespace
-
-std::vector<std::string> installed_drivers() {
-    std::vector<std::string> drivers;
-    std::istringstream named(variable_or("OCL_ICD_FILENAMES", ""));
-    for (std::string library; std::getline(named, library, ':');) {
-        drivers.push_back(library);
-    }
-    // OCL_ICD_VENDORS is a folder, one ICD file or one library.
-    const fs::path folder = variable_or("OPENCL_VENDOR_PATH", "/etc/OpenCL/vendors");
-    const fs::path chosen = variable_or("OCL_ICD_VENDORS", folder.c_str());
+/// `chosen` is a folder, one ICD file or one library. `folder` is the usual one.
+void add_drivers(std::vector<std::string> &drivers, const fs::path &chosen, const fs::path &folder) {
     std::error_code missing;
     if (chosen.extension() == ".icd") {
         drivers.push_back(library_in(exists(folder / chosen, missing) ? folder / chosen : chosen));
@@ -66,6 +57,26 @@ std::vector<std::string> installed_drivers() {
         }
     }
     std::erase(drivers, "");
+}
+
+/// het's own platform would hand each job back to het.
+bool is_our_own(const std::string &driver) { return fs::path(driver).filename() == "libhet-icd.so"; }
+
+} // namespace
+
+std::vector<std::string> installed_drivers() {
+    std::vector<std::string> drivers;
+    std::istringstream named(variable_or("OCL_ICD_FILENAMES", ""));
+    for (std::string library; std::getline(named, library, ':');) {
+        drivers.push_back(library);
+    }
+    const fs::path folder = variable_or("OPENCL_VENDOR_PATH", "/etc/OpenCL/vendors");
+    add_drivers(drivers, variable_or("OCL_ICD_VENDORS", folder.c_str()), folder);
+    // That choice is meant for the program, whose work het passes on to the machine's drivers.
+    if (drivers.size() == 1 && is_our_own(drivers[0])) {
+        add_drivers(drivers, folder, folder);
+    }
+    std::erase_if(drivers, is_our_own);
     return drivers;
 }
 

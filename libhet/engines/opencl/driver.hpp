@@ -26,7 +26,7 @@ struct ListedDevice {
     }
 };
 
-/// The libraries that the installed ICD files name, as the loader would find them.
+/// The libraries that the installed ICD files name, as the loader would find them, without het's.
 std::vector<std::string> installed_drivers();
 
 /// Loads a driver for good, and lists its devices that can compile OpenCL C 1.2.
