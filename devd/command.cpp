@@ -13,8 +13,8 @@ constexpr auto between_reports = 4ms;
 } // namespace
 
 void post_reply(Outbox &outbox, const het_command &head, std::uint64_t run_ns, const Error *error,
-                Send when) {
-    het_msg_reply message{.id = head.id, .run_ns = run_ns};
+                Send when, std::uint32_t flags) {
+    het_msg_reply message{.id = head.id, .run_ns = run_ns, .flags = flags};
     std::size_t size = offsetof(het_msg_reply, text);
     if (error != nullptr) {
         message.error = error->code();
@@ -81,7 +81,7 @@ void Command::reply(bool more_in_queue) {
     const bool may_wait =
         more_in_queue && std::chrono::nanoseconds(run_ns_) < Outbox::longest_delay / 2;
     post_reply(links_.outbox, header_, run_ns_, error_ ? &*error_ : nullptr,
-               may_wait ? Send::soon : Send::now);
+               may_wait ? Send::soon : Send::now, result_flags_);
 }
 
 void Command::post_progress() {
@@ -102,6 +102,8 @@ void Command::account(core::Seconds time, core::Joules energy, bool more_to_come
         report(between_reports);
     }
 }
+
+void Command::note_skipped_access() { result_flags_ |= HET_REPLY_SKIPPED_ACCESS; }
 
 std::shared_ptr<void> Command::keep_alive() {
     return links_.heartbeat.start([this] { post_progress(); });

@@ -41,6 +41,7 @@ public:
     void copy(const Transfer &transfer) override;
     std::shared_ptr<ClientPages> map_client_pages(std::uint64_t size, Budget &extents) override;
     void account(core::Seconds time, core::Joules energy, bool more_to_come) override;
+    void note_skipped_access() override;
     void await_release() override;
     std::shared_ptr<void> keep_alive() override;
     void finish_earlier() override { finish_earlier_(); }
@@ -67,6 +68,7 @@ private:
     core::Clock::time_point reported_;
     std::atomic<std::uint64_t> run_ns_ = 0;
     core::Joules energy_;
+    std::uint32_t result_flags_ = 0;
     std::optional<Error> error_;
     enum class Lent : std::uint8_t { nothing, piece, bounce_buffer } lent_ = Lent::nothing;
 
@@ -80,6 +82,6 @@ private:
 
 /// Posts the reply to a command. `error` may be null.
 void post_reply(Outbox &outbox, const het_command &head, std::uint64_t run_ns, const Error *error,
-                Outbox::Send when);
+                Outbox::Send when, std::uint32_t flags = 0);
 
 } // namespace het::devd

@@ -48,6 +48,8 @@ public:
     virtual std::shared_ptr<ClientPages> map_client_pages(std::uint64_t size, Budget &extents) = 0;
     /// Adds to the device time and the energy that it has taken, and tells the driver now and then.
     virtual void account(core::Seconds time, core::Joules energy, bool more_to_come) = 0;
+    /// Sets HET_REPLY_SKIPPED_ACCESS in its reply.
+    virtual void note_skipped_access() = 0;
     /// Returns once its queue isn't held.
     virtual void await_release() = 0;
     /// While the result lives, the driver hears that the command is getting on.

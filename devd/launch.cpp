@@ -115,7 +115,11 @@ void Launcher::run_slice(const Call &call, const Work &work, Position position) 
     if (queues) {
         queued_.emplace(work, std::move(pin), std::move(alive), daemon->start(call));
     } else {
-        charge(work, runner->run(call, wait_context), position == Position::step);
+        const RunResult result = runner->run(call, wait_context);
+        if (result.skipped_access) {
+            job_.note_skipped_access();
+        }
+        charge(work, result.time, position == Position::step);
     }
 }
 

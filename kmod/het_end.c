@@ -109,6 +109,7 @@ static void het_job_publish(struct het_job *job, struct het_queue *queue)
 		result = &queue->status->results[job->seqno % DRM_HET_QUEUE_DEPTH];
 		result->run_ns = job->run_ns;
 		result->error = job->error;
+		result->flags = job->result_flags;
 		/* Pairs with the client's acquiring load, before it reads the result and data. */
 		smp_store_release(&queue->status->ended, job->seqno);
 	}

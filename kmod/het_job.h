@@ -115,6 +115,7 @@ enum het_job_state {
  * @watchers: The io_uring commands that wait for it.
  * @done: Completes when it ends. The fields below don't change after that.
  * @error: Zero, or a positive errno.
+ * @result_flags: DRM_HET_RESULT_ flags.
  * @run_ns: The device time that it has taken.
  * @energy_uj: What the device has reported for it.
  * @text: Why it failed, or NULL: a constant, or @reply_text.
@@ -155,6 +156,7 @@ struct het_job {
 
 	struct completion done;
 	int error;
+	u32 result_flags;
 	u64 run_ns;
 	u64 energy_uj;
 	const char *text;

@@ -109,6 +109,8 @@ static void het_on_reply(struct het_job *job, u32 error, const struct het_msg_re
 		size = min(size - HET_REPLY_FIXED_SIZE, sizeof(reply->text) - 1);
 		job->reply_text = kmemdup_nul(reply->text, strnlen(reply->text, size), GFP_NOWAIT);
 	}
+	if (le32_to_cpu(reply->flags) & HET_REPLY_SKIPPED_ACCESS)
+		job->result_flags = DRM_HET_RESULT_SKIPPED_ACCESS;
 	/* Higher numbers are the kernel's own, and would restart a system call. */
 	het_job_land(job, error < ERESTARTSYS ? error : EPROTO, het_clean_text(job->reply_text));
 }

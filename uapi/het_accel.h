@@ -215,16 +215,19 @@ struct drm_het_set_share {
 	__u32 weight;
 };
 
+/* A program's kernel (see het_program_text()) has skipped an access outside its buffers. */
+#define DRM_HET_RESULT_SKIPPED_ACCESS	1U
+
 /**
  * struct drm_het_result - How a job ended. DRM_IOCTL_HET_WAIT gives a failure's text too.
  * @run_ns: How long it ran on the device.
  * @error: Zero, or the positive errno that it failed with.
- * @pad: Zero.
+ * @flags: DRM_HET_RESULT_ flags.
  */
 struct drm_het_result {
 	__u64 run_ns;
 	__u32 error;
-	__u32 pad;
+	__u32 flags;
 };
 
 /**

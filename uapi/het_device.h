@@ -197,13 +197,16 @@ struct het_msg_hello {
 	char description[96];
 };
 
+/* The launch has skipped an access outside its buffers, as its kernel asked. */
+#define HET_REPLY_SKIPPED_ACCESS	1U
+
 /**
  * struct het_msg_reply - A command is over, and the device will never touch its windows again.
  * @head: The start of the message.
  * @id: The command's.
  * @run_ns: The device time that it took in all, without waits and holds.
  * @error: Zero, or a positive errno.
- * @pad: Zero.
+ * @flags: HET_REPLY_ flags. The driver ignores those that it doesn't know.
  * @text: Why it failed, padded with zeros. The message may end before or inside it.
  */
 struct het_msg_reply {
@@ -211,7 +214,7 @@ struct het_msg_reply {
 	__le64 id;
 	__le64 run_ns;
 	__le32 error;
-	__le32 pad;
+	__le32 flags;
 	char text[1024];
 };
 

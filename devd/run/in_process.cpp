@@ -18,8 +18,9 @@ using core::policy::Direction;
 
 constexpr std::uint64_t usual_group = 256;
 
-core::Kernel kernel_for(const Source &source) {
+core::Kernel kernel_for(const Source &source, std::atomic<bool> &skipped_access) {
     core::Kernel kernel{.name = source.entry};
+    kernel.warn = [&](const std::string &) { skipped_access = true; };
     if (source.cuda) {
         kernel.cuda_source = source.text;
         kernel.uses_groups = true;
@@ -173,7 +174,7 @@ void InProcessRunner::compile_cuda(Compiled &made, core::Extent group) {
 
 void InProcessRunner::compile(Id program, const Source &source,
                               const WaitContext & /*wait_context*/) {
-    Compiled made{std::make_shared<const core::Kernel>(kernel_for(source))};
+    Compiled made{std::make_shared<const core::Kernel>(kernel_for(source, skipped_access_))};
     if (const auto reason = device_->refusal(*made.kernel)) {
         throw Error(ENOEXEC, "{}", *reason);
     }
@@ -248,7 +249,12 @@ std::optional<core::Seconds> InProcessRunner::wait(Submission &submission,
                             : core::Seconds{};
 }
 
-core::Seconds InProcessRunner::run(const Call &call, const WaitContext & /*wait_context*/) {
+RunResult InProcessRunner::run(const Call &call, const WaitContext & /*wait_context*/) {
+    const core::Seconds time = time_of_run(call);
+    return {time, skipped_access_.exchange(false)};
+}
+
+core::Seconds InProcessRunner::time_of_run(const Call &call) {
     if (discrete_ != nullptr) {
         for (const auto submission = start(call);;) {
             if (const auto time = wait(*submission, 1s)) {

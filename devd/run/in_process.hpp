@@ -49,7 +49,7 @@ public:
     void pull(Id matrix, const Rect &rect, const WaitContext &wait_context) override;
     void compile(Id program, const Source &source, const WaitContext &wait_context) override;
     core::Slice resolve_range(const Call &call, const WaitContext &wait_context) override;
-    core::Seconds run(const Call &call, const WaitContext &wait_context) override;
+    RunResult run(const Call &call, const WaitContext &wait_context) override;
     [[nodiscard]] bool alive() const override { return !lost_; }
 
 private:
@@ -71,6 +71,7 @@ private:
     Copies &copies(Id matrix);
     Compiled &compiled(Id program);
     void compile_cuda(Compiled &made, core::Extent group);
+    core::Seconds time_of_run(const Call &call);
     BoundCall bind(const Call &call);
     core::Program &program_of(const Call &call, const core::JobDesc &task);
     /// Its program is null if there is nothing to run.
@@ -83,6 +84,7 @@ private:
     core::DiscreteDevice *discrete_;
     core::cpu::Pool pool_;
     std::atomic<bool> lost_ = false;
+    std::atomic<bool> skipped_access_ = false; ///< by the call that is running
     std::mutex uploads_, launches_, downloads_;
     std::mutex compiler_; ///< protects builtins_ and the device's compile()
     std::map<const core::Kernel *, std::unique_ptr<core::Program>> builtins_;

@@ -15,6 +15,11 @@ struct Source {
     core::Extent group{}; ///< to compile for first; all zero: a usual one
 };
 
+struct RunResult {
+    core::Seconds time;          ///< that the device took
+    bool skipped_access = false; ///< as HET_REPLY_SKIPPED_ACCESS
+};
+
 /// Runs kernels on one device, in this process or another. It knows matrices by their pages in the
 /// host's memory; a discrete device computes on copies of those, and the caller says when to make
 /// them. Any thread may call it, and each call returns when its work is done.
@@ -41,8 +46,7 @@ public:
     virtual void compile(Id program, const Source &source, const WaitContext &wait_context) = 0;
     /// Checks a call, and returns the work-items that it stands for.
     virtual core::Slice resolve_range(const Call &call, const WaitContext &wait_context) = 0;
-    /// Returns how long the device took.
-    virtual core::Seconds run(const Call &call, const WaitContext &wait_context) = 0;
+    virtual RunResult run(const Call &call, const WaitContext &wait_context) = 0;
 
     /// False once it has lost all that it held. Each call then throws.
     [[nodiscard]] virtual bool alive() const = 0;

@@ -55,9 +55,9 @@ public:
             answer.slice = runner_.resolve_range(decode<CallRequest>(packet).call, {});
             break;
         case Op::run:
-            answer.run_ns = std::chrono::ceil<std::chrono::nanoseconds>(
-                                runner_.run(decode<CallRequest>(packet).call, {}))
-                                .count();
+            const RunResult result = runner_.run(decode<CallRequest>(packet).call, {});
+            answer.run_ns = std::chrono::ceil<std::chrono::nanoseconds>(result.time).count();
+            answer.skipped_access = result.skipped_access ? 1 : 0;
             break;
         }
     }

@@ -51,6 +51,7 @@ struct CallRequest {
 struct Answer {
     std::int64_t error = 0;
     std::int64_t run_ns = 0;
+    std::uint64_t skipped_access = 0;
     core::Slice slice;
     std::array<char, 1024> text{};
 };

@@ -234,12 +234,11 @@ core::Slice Worker::resolve_range(const Call &call, const WaitContext &wait_cont
     return slice;
 }
 
-core::Seconds Worker::run(const Call &call, const WaitContext &wait_context) {
+RunResult Worker::run(const Call &call, const WaitContext &wait_context) {
     const auto start = Clock::now();
     const Answer answer =
         ask(bytes_of(CallRequest{{Op::run}, call}), {}, wait_context, wait_context.cancel, false);
-    return std::clamp<core::Seconds>(std::chrono::nanoseconds(answer.run_ns), {},
-                                     Clock::now() - start);
+    return {std::clamp<core::Seconds>(std::chrono::nanoseconds(answer.run_ns), {}, Clock::now() - start), answer.skipped_access != 0};
 }
 
 } // namespace het::devd

@@ -37,7 +37,7 @@ public:
     void pull(Id matrix, const Rect &rect, const WaitContext &wait_context) override;
     void compile(Id program, const Source &source, const WaitContext &wait_context) override;
     core::Slice resolve_range(const Call &call, const WaitContext &wait_context) override;
-    core::Seconds run(const Call &call, const WaitContext &wait_context) override;
+    RunResult run(const Call &call, const WaitContext &wait_context) override;
     [[nodiscard]] bool alive() const override { return alive_; }
     [[nodiscard]] FifoLock *run_lock() override { return run_lock_.get(); }
 

@@ -121,6 +121,9 @@ void DriverQueue::record(const Job &job, std::uint64_t seqno) {
         return;
     }
     command->run_time_ += std::chrono::nanoseconds(result.run_ns);
+    if (job.request.warn && (result.flags & DRM_HET_RESULT_SKIPPED_ACCESS) != 0) {
+        job.request.warn();
+    }
     if (job.request.finish) {
         job.request.finish();
     }

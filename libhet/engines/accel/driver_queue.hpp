@@ -40,6 +40,8 @@ struct JobRequest {
     std::shared_ptr<const void> storage; ///< of the parameters and all that they point to
     /// Called under the queue's mutex once the job has succeeded, unless its command is gone.
     std::function<void()> finish;
+    /// Likewise, if the result has DRM_HET_RESULT_SKIPPED_ACCESS.
+    std::function<void()> warn;
 
     template <class Params> static JobRequest of(drm_het_op op, const Params &params) {
         const auto kept = std::make_shared<const Params>(params);

@@ -108,7 +108,14 @@ JobRequest DeviceProgram::request(const Launch &launch) const {
         std::ranges::copy(slice.begin, params.begin);
         std::ranges::copy(slice.end, params.end);
     }
-    return {DRM_HET_OP_LAUNCH, array_of<drm_het_launch>({&params, 1}), kept};
+    JobRequest request{DRM_HET_OP_LAUNCH, array_of<drm_het_launch>({&params, 1}), kept};
+    if (launch.kernel->warn) {
+        request.warn = [warn = launch.kernel->warn, name = launch.kernel->name] {
+            warn(name + ": a work-item reads or writes outside its buffers; such a read gives "
+                        "zero, and such a write is dropped");
+        };
+    }
+    return request;
 }
 
 } // namespace het::core::accel
