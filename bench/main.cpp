@@ -5,6 +5,7 @@
 #include "exec/exec.hpp"
 #include "graph/graph.hpp"
 #include "harness.hpp"
+#include "opencl/opencl.hpp"
 #include "sharing/sharing.hpp"
 #include "sim/sim.hpp"
 #include "source/source.hpp"
@@ -37,6 +38,8 @@ constexpr std::array benchmarks{
     Benchmark{"source", "gpu", bench::source::speed_on_gpu},
     Benchmark{"source", "overheads", bench::source::overheads},
     Benchmark{"source", "first", bench::source::first_result},
+    Benchmark{"opencl", "cpu", bench::opencl::against_pocl},
+    Benchmark{"opencl", "gpu", bench::opencl::against_nvidia},
     Benchmark{"placement", "gemm", bench::gemm_placement},
     Benchmark{"placement", "energy", bench::gpu_energy},
     Benchmark{"placement", "", bench::placement_suite},
@@ -98,8 +101,8 @@ int run(const std::string &file, std::string_view area, const std::string &filte
     if (!area.empty() && std::ranges::count(benchmarks, area, &Benchmark::area) == 0) {
         fmt::print(
             stderr,
-            "het-bench: there are no benchmarks in the area '{}'; try kernels, source, placement, "
-            "first, graph, driver, sharing, exec, gpt2 or sim\n",
+            "het-bench: there are no benchmarks in the area '{}'; try kernels, source, opencl, "
+            "placement, first, graph, driver, sharing, exec, gpt2 or sim\n",
             area);
         return 2;
     }

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "source/peer.hpp"
 
+#include "engines/opencl/driver.hpp"
+
 namespace bench::source {
 
 namespace cl = het::core::opencl;
@@ -25,6 +27,18 @@ std::optional<Peer> Peer::find(std::string_view platform) {
         }
     }
     return std::nullopt;
+}
+
+std::optional<Peer> Peer::load(const std::string &library) {
+    try {
+        const auto devices = cl::devices_of(library);
+        return devices.empty() ? std::nullopt : std::optional(Peer(devices.front()));
+    } catch (const het::core::Error &error) {
+        if (error.code() != ELIBACC) {
+            throw;
+        }
+        return std::nullopt;
+    }
 }
 
 Peer::Program::Program(const Peer &peer, const Workload &workload, const std::string &source)
@@ -54,21 +68,34 @@ Peer::Program::Program(const Peer &peer, const Workload &workload, const std::st
     }
 }
 
-void Peer::Program::run(const het::Range &group) const {
+void Peer::Program::enqueue(const het::Range &group) const {
     cl::check(clEnqueueNDRangeKernel(queue_, kernel_.get(), workload_.range.dims, nullptr,
                                      workload_.range.sizes.data(),
                                      group.dims != 0 ? group.sizes.data() : nullptr, 0, nullptr,
                                      nullptr),
               "launching");
-    cl::check(clFinish(queue_), "waiting");
+}
+
+void Peer::Program::finish() const { cl::check(clFinish(queue_), "waiting"); }
+
+void Peer::Program::run(const het::Range &group) const {
+    enqueue(group);
+    finish();
+}
+
+void Peer::Program::write(std::span<const float> input) const {
+    cl::check(clEnqueueWriteBuffer(queue_, buffers_.front().get(), CL_TRUE, 0, input.size_bytes(),
+                                   input.data(), 0, nullptr, nullptr), "writing");
+}
+
+void Peer::Program::read(std::span<float> output) const {
+    cl::check(clEnqueueReadBuffer(queue_, buffers_.back().get(), CL_TRUE, 0, output.size_bytes(),
+                                  output.data(), 0, nullptr, nullptr), "reading");
 }
 
 std::vector<float> Peer::Program::result() const {
     std::vector<float> values(workload_.outputs);
-    cl::check(clEnqueueReadBuffer(queue_, buffers_.back().get(), CL_TRUE, 0,
-                                  values.size() * sizeof(float), values.data(), 0, nullptr,
-                                  nullptr),
-              "reading");
+    read(values);
     return values;
 }
 

@@ -12,6 +12,9 @@ public:
     /// The first device of a platform whose name has `platform` in it.
     static std::optional<Peer> find(std::string_view platform);
 
+    /// The first device of a driver, whether an ICD file names it or not.
+    static std::optional<Peer> load(const std::string &library);
+
     /// A kernel of kernels.cl's form, with a workload's buffers.
     class Program {
     public:
@@ -19,7 +22,12 @@ public:
                 const std::string &source = kernels_source);
 
         /// With an empty `group` the driver chooses.
+        void enqueue(const het::Range &group) const;
+        void finish() const;
         void run(const het::Range &group) const;
+        /// Of the reals. Both block.
+        void write(std::span<const float> input) const;
+        void read(std::span<float> output) const;
         [[nodiscard]] std::vector<float> result() const;
 
     private:

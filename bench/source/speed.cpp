@@ -20,9 +20,7 @@ std::array<double, 2> times_of(const Workload &workload, het::Context &context,
                                const het::Device &device, const Peer &peer) {
     const OnHet ours(context, device, workload);
     const Peer::Program theirs(peer, workload);
-    het::Range usual =
-        workload.range.dims == 1 ? het::Range(256) : het::Range(workload.n % 32 == 0 ? 32 : 16, 8);
-    usual = workload.group.dims != 0 ? workload.group : usual;
+    const het::Range usual = workload.usual_group();
     const auto times =
         race({[&] { ours.run(); }, [&] { theirs.run(workload.group); }, [&] { theirs.run(usual); }},
              0.05, 2ms);

@@ -10,6 +10,13 @@ const char *const kernels_source =
 #include "kernels.cl.inc"
     ;
 
+het::Range Workload::usual_group() const {
+    if (group.dims != 0) {
+        return group;
+    }
+    return range.dims == 1 ? het::Range(256) : het::Range(n % 32 == 0 ? 32 : 16, 8);
+}
+
 std::vector<int> Workload::make_indices() const {
     constexpr int band = 4096;
     std::vector<int> values(indices);

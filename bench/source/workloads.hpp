@@ -16,6 +16,9 @@ struct Workload {
     /// Only if it has barriers.
     het::Range group{}; // NOLINT(readability-redundant-member-init): it may be left out
 
+    /// Its own, or else what a program would typically choose.
+    [[nodiscard]] het::Range usual_group() const;
+
     /// The first is `n`, and the others are below that.
     [[nodiscard]] std::vector<int> make_indices() const;
 };
