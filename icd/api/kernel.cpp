@@ -88,10 +88,15 @@ cl_kernel_arg_address_qualifier address_space_of(const het_program_param &param)
                                                             : CL_KERNEL_ARG_ADDRESS_GLOBAL;
 }
 
-Info kernel_arg_info(cl_kernel handle, cl_uint index, cl_kernel_arg_info name) {
+cl_kernel_arg_type_qualifier qualifiers_of(const het_program_param &param) {
     static_assert(HET_QUALIFIER_CONST == CL_KERNEL_ARG_TYPE_CONST &&
                   HET_QUALIFIER_RESTRICT == CL_KERNEL_ARG_TYPE_RESTRICT &&
                   HET_QUALIFIER_VOLATILE == CL_KERNEL_ARG_TYPE_VOLATILE);
+    const bool constant = (param.qualifiers & HET_QUALIFIER_CONSTANT) != 0;
+    return (param.qualifiers & ~HET_QUALIFIER_CONSTANT) | (constant ? HET_QUALIFIER_CONST : 0);
+}
+
+Info kernel_arg_info(cl_kernel handle, cl_uint index, cl_kernel_arg_info name) {
     const het_program_param &param = Kernel::of(handle).param(index);
     switch (name) {
     case CL_KERNEL_ARG_ADDRESS_QUALIFIER:
@@ -101,7 +106,7 @@ Info kernel_arg_info(cl_kernel handle, cl_uint index, cl_kernel_arg_info name) {
     case CL_KERNEL_ARG_TYPE_NAME:
         return param.type_name;
     case CL_KERNEL_ARG_TYPE_QUALIFIER:
-        return cl_kernel_arg_type_qualifier{param.qualifiers & ~HET_QUALIFIER_CONSTANT};
+        return qualifiers_of(param);
     case CL_KERNEL_ARG_NAME:
         return param.name;
     default:
