@@ -24,4 +24,5 @@ set_target_properties(_het PROPERTIES INSTALL_RPATH $ORIGIN/lib)
 install(TARGETS _het DESTINATION het)
 install(CODE "file(REAL_PATH \"${HET_BUILD}/lib/libhet.so\" library)
   file(INSTALL \"\${library}\" DESTINATION \"\${CMAKE_INSTALL_PREFIX}/het/lib\" RENAME libhet.so.0)")
-install(DIRECTORY ${HET_BUILD}/lib/het DESTINATION het/lib USE_SOURCE_PERMISSIONS)
+install(DIRECTORY ${HET_BUILD}/lib/het DESTINATION het/lib USE_SOURCE_PERMISSIONS
+  PATTERN opencl EXCLUDE)

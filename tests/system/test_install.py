@@ -50,6 +50,11 @@ def test_the_programs_need_nothing_of_the_tree(prefix):
     run(prefix / "bin/het-schedd", "--check", "--config", TOP / "packaging/system/schedd.toml")
 
 
+def test_the_opencl_platform_runs_a_kernel(prefix, folder):
+    assert "Kernel launch latency" in run(prefix / "bin/het", "exec", "--opencl", "--", "clpeak",
+                                          "--kernel-latency")
+
+
 def test_destdir_holds_all_and_the_configuration_is_kept(folder):
     stage = folder / "a stage's & name"
     install = "make", "-C", TOP, "-o", "programs", "install", f"DESTDIR={stage}", "PREFIX=/opt/het"

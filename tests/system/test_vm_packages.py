@@ -60,6 +60,10 @@ as 64055 --clear-groups python3 -c "$connect" 2> stranger.txt || true
 
 het exec --class batch -- het run gemm --device accel0 in:A.npy in:A.npy out:/tmp/c.npy:f32:64x64
 cp /tmp/accel?.npy .
+
+clinfo -l > registered.txt
+dpkg --remove het-opencl-icd >> install.txt 2>&1
+clinfo -l > removed.txt
 """
 
 
@@ -109,3 +113,8 @@ def test_the_confined_daemon_runs_a_worker(guest):
 
 def test_only_qemus_group_reaches_the_guests_socket(guest):
     assert "PermissionError" in (guest / "stranger.txt").read_text()
+
+
+def test_the_opencl_platform_is_registered_until_its_package_is_removed(guest):
+    assert "Device #0: het" in (guest / "registered.txt").read_text()
+    assert "het" not in (guest / "removed.txt").read_text()

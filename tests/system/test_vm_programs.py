@@ -11,6 +11,7 @@ import pytest
 import vm
 
 CONFORMANCE = [vm.TOP / "build/tests/conformance_test", "--gtest_filter=*accel*:Accel.*"]
+ICD_CASES = "Icd.OutsideABuffer*", "Icd.ABufferMayBeNull", "Icd.TakesAsManyScalarsAsFit"
 
 MODEL = """
 goal = "energy"
@@ -49,6 +50,7 @@ gemm second --json > second.json
 count second
 
 configure /dev/null .
+HET_ENGINES=accel "$ICD_TEST" --gtest_filter="$ICD_CASES" > opencl.log 2>&1 || true
 HET_TEST_GUEST=1 "$@" --gtest_output=json:conformance.json > conformance.log || true
 """
 
@@ -71,7 +73,8 @@ def guest(shared_guest):
     (folder / "first.toml").write_text(MODEL.format(1, 8888))
     (folder / "second.toml").write_text(MODEL.format(7777, 1))
 
-    shared_guest.run(folder, "sh", "-c", SCRIPT, "sh", *CONFORMANCE)
+    shared_guest.run(folder, "env", f"ICD_TEST={vm.TOP / 'build/tests/icd_test'}",
+                     f"ICD_CASES={':'.join(ICD_CASES)}", "sh", "-c", SCRIPT, "sh", *CONFORMANCE)
     return SimpleNamespace(folder=folder, product=a @ b,
                            json=lambda name: json.loads((folder / name).read_text()))
 
@@ -94,6 +97,10 @@ def test_each_node_is_a_device(guest):
 @pytest.mark.parametrize("name", ["pinned", "first", "second"])
 def test_gemm_equals_numpy(guest, name):
     np.testing.assert_allclose(np.load(guest.folder / f"{name}.npy"), guest.product, atol=1e-3)
+
+
+def test_opencl_programs_reach_the_device(guest):
+    assert f"[  PASSED  ] {len(ICD_CASES)} tests." in (guest.folder / "opencl.log").read_text()
 
 
 def test_the_devices_error_reaches_the_user(guest):
