@@ -44,6 +44,7 @@ het_context *Machine::context() {
         }
         only_device_ = other->first;
     }
+    check(het_device_find(made, "cpu0", &cpu_));
     placeholder_ = make_buffer(1, nullptr, false);
     return made;
 }
@@ -57,7 +58,7 @@ Job Machine::submit(het_job job, std::span<const het_arg> args, const Ordering &
     job.after = ordering.after.data();
     job.after_count = ordering.after.size();
     job.flags = ordering.timed ? HET_JOB_TIMED : 0;
-    job.device = placement == Placement::anywhere ? only_device_ : nullptr;
+    job.device = placement == Placement::anywhere ? only_device_ : cpu_;
     het_event *event = nullptr;
     check(het_submit(target, &job, &event));
     return {event, het_event_release};

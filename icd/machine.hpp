@@ -42,6 +42,7 @@ class Machine {
 
     OwnedContext context_;
     OwnedBuffer placeholder_;           ///< its empty view is the null pointer
+    het_device *cpu_ = nullptr; ///< named, since modelled devices take native kernels too
     het_device *only_device_ = nullptr; ///< set if $HET_ENGINES leaves out the CPU
     bool closed_ = false;
 };
