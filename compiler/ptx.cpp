@@ -68,6 +68,20 @@ void lower_primitives(Function &function) {
     }
 }
 
+/// LLVM 16's back end aborts at a read-only load of eight halves, which it also makes of smaller
+/// ones. It has no such fault with integers, and the freeze keeps it from undoing this.
+void load_halves_as_integers(Function &function) {
+    for (LoadInst *load : all_of_kind<LoadInst>(function)) {
+        if (Type *const type = load->getType(); type->getScalarType()->isHalfTy()) {
+            IRBuilder<> builder(load);
+            LoadInst *const bits =
+                builder.CreateAlignedLoad(type->getWithNewType(builder.getInt16Ty()),
+                                          load->getPointerOperand(), load->getAlign(), load->isVolatile());
+            replace_and_erase(*load, builder.CreateBitCast(builder.CreateFreeze(bits), type));
+        }
+    }
+}
+
 void link_libdevice(Module &module) {
     bool needed = false;
     for (Function &function : module) {
@@ -211,6 +225,7 @@ std::string compile_to_ptx(const Request &request) {
     // Loads that have sunk below the last of several checks wait for memory together.
     run_passes(module, checked ? "globaldce,default<O3>,sink" : "globaldce,default<O3>",
                machine.get());
+    load_halves_as_integers(*module.getFunction(device_entry));
     return emit(module, *machine, Output::assembly);
 }
 
