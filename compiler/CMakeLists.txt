@@ -2,7 +2,7 @@
 # het-compile and its libraries of built-in functions, which go beside libhet's plug-ins.
 
 set(folder ${PROJECT_BINARY_DIR}/lib/het)
-set(libraries builtins.bc half.bc libclc.bc)
+set(libraries builtins.bc conversions.bc half.bc libclc.bc)
 
 # No sanitizer works across LLVM's own libraries, so such builds use the plain build's compiler.
 if(HET_COMPILER_FROM)
@@ -49,7 +49,7 @@ het_embed(het_front_end ${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}/include/
 target_link_libraries(het-compile PRIVATE het_front_end het_ir het_cpu_back_end ${HET_CLANG_LIBRARY} LLVM)
 set_target_properties(het-compile PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${folder})
 
-foreach(name builtins half)
+foreach(name builtins conversions half)
   add_custom_command(OUTPUT ${folder}/${name}.bc DEPENDS library/${name}.cl library/widths.cl
     COMMAND ${LLVM_TOOLS_BINARY_DIR}/clang -target nvptx64--nvidiacl -cl-std=CL1.2 -Xclang ${extensions}
       -cl-no-stdinc -include opencl-c.h -O1 -fno-strict-aliasing -Werror -emit-llvm

@@ -31,6 +31,9 @@ void link_builtins(Module &module) {
     if (lacks("Dh") || lacks("half") || lacks("nan")) {
         link_library(module, "half.bc");
     }
+    if (lacks("convert_")) {
+        link_library(module, "conversions.bc");
+    }
     for (const char *library : {"builtins.bc", "libclc.bc"}) {
         if (lacks("")) {
             link_library(module, library);

@@ -30,6 +30,17 @@ inline const std::vector<Trap> traps{
     {"", "(int)(one, 7)", 7},
     {"", "digits((int4)(int)(2.5f * one))", 2222},
     {"int2 a[] = {1, 2, one};", "digits((int4)(a[0], a[1])) + sizeof a", 1122 + 24},
+    // Conversions at the ends of a range
+    {"", "convert_int_sat(0x1p31f * one)", INT32_MAX},
+    {"", "convert_long2_sat_rte((double2)(0x1p63 * one)).y", INT64_MAX},
+    {"", "convert_uint_sat_rtp(0x1p32f * one)", UINT32_MAX},
+    {"", "convert_int_sat(NAN * one)", 0},
+    {"", "convert_char_sat_rtn(-128.5f * one)", -128},
+    {"", "convert_float_rtz(INT_MAX * one)", INT32_MAX - 127},
+    {"", "convert_float_rtn(ULONG_MAX * one) < 0x1p64f", 1},
+    {"", "convert_float_rtp(-16777219 * one)", -16777218},
+    {"", "convert_float_rtz(1e300 * one) == FLT_MAX", 1},
+    {"", "as_int(convert_float_rtp(1e-300 * one))", 1},
     // Components
     {"int4 v = (int4)(1, 2, 3, 4) * one;", "digits(v.wzyx)", 4321},
     {"int4 v = (int4)(1, 2, 3, 4); v.xw = v.wx; v.s1 += 5;", "digits(v)", 4731},
