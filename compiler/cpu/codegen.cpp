@@ -44,6 +44,29 @@ void describe_target(Function &function, const Target &target) {
     }
 }
 
+/// libmvec's logf() and exp10f() are off by up to 4 ulp, where OpenCL allows 3.
+Value *more_exactly(StringRef name, CallInst &call) {
+    IRBuilder<> builder(&call);
+    const auto math = [&](const char *other, Value *x) {
+        return builder.CreateCall(
+            call.getModule()->getOrInsertFunction(primitive::math.str() + other,
+                                                  call.getCalledFunction()->getAttributes(),
+                                                  x->getType(), x->getType()),
+            x);
+    };
+    Type *const type = call.getType();
+    if (name == "exp10f") {
+        return builder.CreateFPTrunc(
+            math("exp10", builder.CreateFPExt(call.getArgOperand(0), builder.getDoubleTy())), type);
+    }
+    // These two add up to log(2). Both are positive, so that an infinity stays one.
+    Value *const high = ConstantFP::get(type, 0x1.62e42ep-1);
+    Value *const low = ConstantFP::get(type, 0x1.efa39ep-25);
+    Value *const binary = math("log2f", call.getArgOperand(0));
+    return builder.CreateIntrinsic(Intrinsic::fmuladd, type,
+                                   {binary, high, builder.CreateFMul(binary, low)});
+}
+
 /// Replaces the primitives that need no more than an instruction or two.
 void lower_simple_primitives(Function &function) {
     for (CallInst *call : all_of_kind<CallInst>(function)) {
@@ -58,6 +81,8 @@ void lower_simple_primitives(Function &function) {
                 *call, builder.CreateFDiv(
                            ConstantFP::get(call->getType(), 1),
                            builder.CreateUnaryIntrinsic(Intrinsic::sqrt, call->getArgOperand(0))));
+        } else if (name == "logf" || name == "exp10f") {
+            replace_and_erase(*call, more_exactly(name, *call));
         } else if (name == "fast_fdividef") {
             replace_and_erase(*call,
                               builder.CreateFDiv(call->getArgOperand(0), call->getArgOperand(1)));

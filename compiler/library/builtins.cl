@@ -181,6 +181,60 @@ LIBRARY_1(log1p) LIBRARY_1(rsqrt) LIBRARY_1(sin) LIBRARY_1(sinh) LIBRARY_1(tan) 
 LIBRARY_1(tgamma)
 LIBRARY_2(atan2) LIBRARY_2(fmod) LIBRARY_2(hypot) LIBRARY_2(pow) LIBRARY_2(remainder)
 
+// libclc's forms of the next three are wrong for subnormal numbers.
+
+#define WITH_INT(N, T, name) BUILTIN T##N name(T##N x, int##N n) BY_ELEMENT(T, N, name(x[i], n[i]))
+#define LDEXP_OF_ALL(N, T) BUILTIN T##N ldexp(T##N x, int n) { return ldexp(x, (int##N)n); }
+
+// 2^n may be out of range, so it is applied in up to three steps. A step down is short enough that
+// only the last one rounds, unless the result is zero anyway.
+#define LDEXP(T, Bits, digits, highest)                                                            \
+    static T power_of_two_##T(int n) { return as_##T((Bits)(n + highest) << (digits - 1)); }       \
+    BUILTIN T ldexp(T x, int n) {                                                                  \
+        _Pragma("unroll") for (int i = 0; i < 2; ++i) {                                            \
+            const int step = n > highest ? highest : n < 1 - highest ? 1 - highest + digits : 0;   \
+            x *= power_of_two_##T(step);                                                           \
+            n -= step;                                                                             \
+        }                                                                                          \
+        return x * power_of_two_##T(clamp(n, 1 - highest, highest));                               \
+    }                                                                                              \
+    VECTOR_WIDTHS(WITH_INT, T, ldexp)                                                              \
+    VECTOR_WIDTHS(LDEXP_OF_ALL, T)
+
+LDEXP(float, int, 24, 127)
+LDEXP(double, long, 53, 1023)
+
+// The exponent's multiples of n are taken out first, since they would magnify the rounding of 1/n.
+BUILTIN float rootn(float x, int n) {
+    if (n == 0 || (x < 0 && n % 2 == 0)) {
+        return NAN;
+    }
+    int exponent;
+    const float fraction = frexp(fabs(x), &exponent);
+    const float root = ldexp(pow(ldexp(fraction, exponent % n), 1.0f / n), exponent / n);
+    return n % 2 != 0 ? copysign(root, x) : root;
+}
+VECTOR_WIDTHS(WITH_INT, float, rootn)
+
+// The low seven bits of the quotient that remainder() takes, with its sign.
+static int low_quotient(float x, float y) {
+    const float size = fabs(y);
+    const float count = fmod(fabs(x), 128 * size) / size - remainder(fabs(x), size) / size;
+    const int bits = count == count ? (int)rint(count) & 127 : 0;
+    return (x < 0) != (y < 0) ? -bits : bits;
+}
+#define LOW_QUOTIENTS(N, unused)                                                                   \
+    static int##N low_quotient##N(float##N x, float##N y) BY_ELEMENT(int, N, low_quotient(x[i], y[i]))
+#define REMQUO_IN(space, N)                                                                        \
+    BUILTIN float##N remquo(float##N x, float##N y, space int##N *quotient) {                      \
+        *quotient = low_quotient##N(x, y);                                                         \
+        return remainder(x, y);                                                                    \
+    }
+#define REMQUO(N, unused) REMQUO_IN(private, N) REMQUO_IN(local, N) REMQUO_IN(global, N)
+
+VECTOR_WIDTHS(LOW_QUOTIENTS, )
+ALL_WIDTHS(REMQUO, )
+
 #define SINCOS_IN(space, T)                                                                        \
     BUILTIN T sincos(T x, space T *cosine) {                                                       \
         *cosine = cos(x);                                                                          \

@@ -41,6 +41,12 @@ inline const std::vector<Trap> traps{
     {"", "convert_float_rtp(-16777219 * one)", -16777218},
     {"", "convert_float_rtz(1e300 * one) == FLT_MAX", 1},
     {"", "as_int(convert_float_rtp(1e-300 * one))", 1},
+    // Subnormal numbers
+    {"", "ldexp(0x1p-140f * one, 150)", 1024},
+    {"", "as_int(ldexp((float2)one, -149).y)", 1},
+    {"", "isnan(ldexp(-(double)NAN, one))", 1},
+    {"", "rootn(0x1p-140f * one, 2) == 0x1p-70f", 1},
+    {"int q;", "as_int(remquo(0x1p-149f * one, 1.0f, &q))", 1},
     // Components
     {"int4 v = (int4)(1, 2, 3, 4) * one;", "digits(v.wzyx)", 4321},
     {"int4 v = (int4)(1, 2, 3, 4); v.xw = v.wx; v.s1 += 5;", "digits(v)", 4731},
