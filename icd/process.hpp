@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <vector>
 
@@ -14,11 +15,17 @@ namespace het::icd {
 /// The process's one T. It is never destroyed, since programs call OpenCL from their destructors.
 /// The child of a fork() gets a new one, in which none of the parent's handles are valid.
 template <class T> T &per_process() {
-    static T *instance = [] {
-        pthread_atfork(nullptr, nullptr, [] { instance = new T; });
-        return new T;
-    }();
-    return *instance;
+    static std::atomic<T *> instance = nullptr;
+    [[maybe_unused]] static const int forgotten_in_child =
+        pthread_atfork(nullptr, nullptr, [] { instance = nullptr; });
+    T *known = instance.load(std::memory_order_acquire);
+    if (known == nullptr) {
+        auto made = std::make_unique<T>();
+        if (instance.compare_exchange_strong(known, made.get())) {
+            known = made.release();
+        }
+    }
+    return *known;
 }
 
 /// Each OpenCL call holds it, except while it waits, compiles or calls the program.
