@@ -7,6 +7,7 @@
 
 #include <llvm/AsmParser/Parser.h>
 #include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Support/SourceMgr.h>
@@ -74,10 +75,24 @@ void load_halves_as_integers(Function &function) {
     for (LoadInst *load : all_of_kind<LoadInst>(function)) {
         if (Type *const type = load->getType(); type->getScalarType()->isHalfTy()) {
             IRBuilder<> builder(load);
-            LoadInst *const bits =
-                builder.CreateAlignedLoad(type->getWithNewType(builder.getInt16Ty()),
-                                          load->getPointerOperand(), load->getAlign(), load->isVolatile());
+            LoadInst *const bits = builder.CreateAlignedLoad(
+                type->getWithNewType(builder.getInt16Ty()), load->getPointerOperand(),
+                load->getAlign(), load->isVolatile());
             replace_and_erase(*load, builder.CreateBitCast(builder.CreateFreeze(bits), type));
+        }
+    }
+}
+
+/// PTX's abs.f64 may leave a NaN negative, and libclc tells cases apart by the bits of fabs().
+void clear_sign_bits(Function &function) {
+    for (IntrinsicInst *call : all_of_kind<IntrinsicInst>(function)) {
+        Type *const type = call->getType();
+        if (call->getIntrinsicID() == Intrinsic::fabs && type->getScalarType()->isDoubleTy()) {
+            IRBuilder<> builder(call);
+            Value *const bits = builder.CreateBitCast(call->getArgOperand(0),
+                                                      type->getWithNewType(builder.getInt64Ty()));
+            replace_and_erase(*call,
+                              builder.CreateBitCast(builder.CreateAnd(bits, INT64_MAX), type));
         }
     }
 }
@@ -226,6 +241,7 @@ std::string compile_to_ptx(const Request &request) {
     run_passes(module, checked ? "globaldce,default<O3>,sink" : "globaldce,default<O3>",
                machine.get());
     load_halves_as_integers(*module.getFunction(device_entry));
+    clear_sign_bits(*module.getFunction(device_entry));
     return emit(module, *machine, Output::assembly);
 }
 

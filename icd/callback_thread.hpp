@@ -14,7 +14,7 @@ namespace het::icd {
 ///
 /// Except for wake(), its functions need the platform's mutex, and it holds that for its calls.
 class CallbackThread {
-  public:
+public:
     /// It calls `poll` each time that it is woken.
     explicit CallbackThread(std::function<void()> poll) : poll_(std::move(poll)) {}
 
@@ -26,7 +26,7 @@ class CallbackThread {
     /// callback to have run, but that callback may be waiting for the program.
     void catch_up();
 
-  private:
+private:
     [[noreturn]] void run();
 
     std::function<void()> poll_;

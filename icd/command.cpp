@@ -29,7 +29,8 @@ std::vector<Job> Command::submit(Ordering ordering) const {
     auto &hazards = per_process<HostHazards>();
     HostAccess access = host;
     const bool uses_host = access.begin != access.end;
-    const std::vector<Job> conflicts = uses_host ? hazards.conflicts_of(access) : std::vector<Job>();
+    const std::vector<Job> conflicts =
+        uses_host ? hazards.conflicts_of(access) : std::vector<Job>();
     for (const Job &job : conflicts) {
         ordering.after.push_back(job.get());
     }

@@ -10,7 +10,7 @@ namespace het::icd {
 
 /// The callback that a context was made with. libhet's threads use it too.
 class ContextCallback : public std::enable_shared_from_this<ContextCallback> {
-  public:
+public:
     using Function = void(CL_CALLBACK *)(const char *, const void *, std::size_t, void *);
 
     ContextCallback(Function function, void *user) : function_(function), user_(user) {}
@@ -19,13 +19,13 @@ class ContextCallback : public std::enable_shared_from_this<ContextCallback> {
     bool tell(std::string message);
     void disconnect() { function_ = nullptr; }
 
-  private:
+private:
     std::atomic<Function> function_;
     void *user_;
 };
 
 class Context final : public ObjectWith<Context, cl_context, CL_INVALID_CONTEXT> {
-  public:
+public:
     Context(std::vector<cl_context_properties> given, ContextCallback::Function function,
             void *user);
     ~Context() override { callback->disconnect(); }
@@ -41,7 +41,7 @@ class Context final : public ObjectWith<Context, cl_context, CL_INVALID_CONTEXT>
     const std::vector<cl_context_properties> properties;
     const std::shared_ptr<ContextCallback> callback;
 
-  private:
+private:
     cl_int failure_ = CL_SUCCESS;
 };
 

@@ -11,7 +11,9 @@ namespace het::icd {
 cl_platform_id the_platform();
 cl_device_id the_device();
 
-inline void check_device(cl_device_id device) { require(device == the_device(), CL_INVALID_DEVICE); }
+inline void check_device(cl_device_id device) {
+    require(device == the_device(), CL_INVALID_DEVICE);
+}
 
 /// Throws unless `type` is valid and includes the device.
 void check_device_type(cl_device_type type);

@@ -35,7 +35,7 @@ using UnitKernels = std::map<std::pair<std::string_view, std::size_t>, SharedKer
 
 /// Each of its work-items moves `unit` bytes.
 het_kernel *kernel_for(const char *name, std::size_t unit) {
-    static constexpr std::array types{"uchar", "ushort", "uint",  "uint2",
+    static constexpr std::array types{"uchar", "ushort", "uint",   "uint2",
                                       "uint4", "uint8",  "uint16", "ulong16"};
     auto &kernels = per_process<UnitKernels>();
     if (const auto known = kernels.find({name, unit}); known != kernels.end()) {

@@ -9,7 +9,7 @@ namespace het::icd {
 
 /// A command's event or a user event. The EventGraph changes its state.
 class Event final : public ObjectWith<Event, cl_event, CL_INVALID_EVENT> {
-  public:
+public:
     using List = std::vector<std::shared_ptr<Event>>;
     using Function = void(CL_CALLBACK *)(cl_event, cl_int, void *);
 
@@ -38,7 +38,7 @@ class Event final : public ObjectWith<Event, cl_event, CL_INVALID_EVENT> {
     const std::shared_ptr<Object> queue; ///< a user event has none
     const bool timed = false;
 
-  private:
+private:
     friend class EventGraph;
 
     struct Callback {
@@ -58,8 +58,8 @@ class Event final : public ObjectWith<Event, cl_event, CL_INVALID_EVENT> {
     Times times_;
     std::vector<Job> jobs_;
 
-    List predecessors_, successors_;  ///< emptied when it ends
-    std::size_t held_by_ = 0;         ///< predecessors that don't release their successors yet
+    List predecessors_, successors_;    ///< emptied when it ends
+    std::size_t held_by_ = 0;           ///< predecessors that don't release their successors yet
     std::size_t open_predecessors_ = 0; ///< those that haven't ended
     std::list<std::shared_ptr<Event>>::iterator in_front_;
 

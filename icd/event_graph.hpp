@@ -6,8 +6,9 @@
 // they are, which is at once unless a user event holds one of them back.
 //
 // Its event becomes complete only when its jobs are done and its predecessors are complete, so the
-// program sees OpenCL's order. The submitted events with no open predecessor are the front. OpenCL's
-// calls poll the front. Only while a callback is registered does libhet report each job's end.
+// program sees OpenCL's order. The submitted events with no open predecessor are the front.
+// OpenCL's calls poll the front. Only while a callback is registered does libhet report each job's
+// end.
 #pragma once
 
 #include "callback_thread.hpp"
@@ -17,9 +18,8 @@ namespace het::icd {
 
 /// Its functions need the platform's mutex.
 class EventGraph {
-  public:
-    EventGraph()
-        : callbacks_([this] { poll(); }) {}
+public:
+    EventGraph() : callbacks_([this] { poll(); }) {}
 
     /// Throws, and adds nothing, if libhet refuses the command at once.
     void add(const std::shared_ptr<Event> &event, Event::List predecessors);
@@ -39,7 +39,7 @@ class EventGraph {
     void begin_watching();
     void end_watching() { --watchers_; }
 
-  private:
+private:
     void submit(Event &event);
     void release_successors(Event &event);
     void join_front(Event &event);

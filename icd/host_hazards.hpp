@@ -21,12 +21,12 @@ struct HostAccess {
 /// Orders jobs by the program's memory, as libhet does by buffers: a write from an array waits for
 /// an earlier read into it, for example.
 class HostHazards {
-  public:
+public:
     /// Returns the unfinished jobs that the next one must come after. Its `access` may be widened.
     std::vector<Job> conflicts_of(HostAccess &access);
     void add(const HostAccess &access, Job job);
 
-  private:
+private:
     struct Entry {
         HostAccess access;
         Job job;

@@ -14,7 +14,7 @@ struct WorkSize {
 
 /// A kernel function with the arguments that have been set.
 class Kernel final : public ObjectWith<Kernel, cl_kernel, CL_INVALID_KERNEL> {
-  public:
+public:
     /// It may give up the platform's mutex.
     Kernel(Program &of_program, std::size_t index);
     ~Kernel() override { program->detach(); }
@@ -31,7 +31,7 @@ class Kernel final : public ObjectWith<Kernel, cl_kernel, CL_INVALID_KERNEL> {
     const std::shared_ptr<Program> program;
     const KernelFunction &function;
 
-  private:
+private:
     struct Argument {
         bool set = false;
         std::size_t local_bytes = 0;

@@ -17,7 +17,7 @@ struct Ordering {
 /// The one libhet context that all OpenCL contexts of the process share. It is made when it is
 /// first needed, so that a program that only lists platforms starts nothing.
 class Machine {
-  public:
+public:
     /// Host jobs stay on the CPU. Others go where $HET_ENGINES allows.
     enum class Placement : std::uint8_t { host, anywhere };
 
@@ -36,13 +36,13 @@ class Machine {
     /// Lets libhet write its trace and store its profile, unless the program has left jobs running.
     void close();
 
-  private:
+private:
     het_context *context();
     std::vector<std::pair<het_device *, het_device_info>> devices();
 
     OwnedContext context_;
     OwnedBuffer placeholder_;           ///< its empty view is the null pointer
-    het_device *cpu_ = nullptr; ///< named, since modelled devices take native kernels too
+    het_device *cpu_ = nullptr;         ///< named, since modelled devices take native kernels too
     het_device *only_device_ = nullptr; ///< set if $HET_ENGINES leaves out the CPU
     bool closed_ = false;
 };

@@ -11,7 +11,7 @@ namespace het::icd {
 
 /// A buffer, which is one row of bytes to libhet, or a sub-buffer, which is a view of one.
 class Memory final : public ObjectWith<Memory, cl_mem, CL_INVALID_MEM_OBJECT> {
-  public:
+public:
     struct Mapping {
         Region region;
         het_use use; ///< HET_READ or HET_UPDATE
@@ -35,7 +35,9 @@ class Memory final : public ObjectWith<Memory, cl_mem, CL_INVALID_MEM_OBJECT> {
     [[nodiscard]] std::byte *address(std::size_t at) const;
 
     /// The latest is called first.
-    void on_destruction(std::function<void()> call) { destructor_callbacks_.push_back(std::move(call)); }
+    void on_destruction(std::function<void()> call) {
+        destructor_callbacks_.push_back(std::move(call));
+    }
 
     const std::shared_ptr<Context> context;
     const std::shared_ptr<Memory> parent;
@@ -44,7 +46,7 @@ class Memory final : public ObjectWith<Memory, cl_mem, CL_INVALID_MEM_OBJECT> {
     const std::size_t size;
     std::vector<Mapping> mappings;
 
-  private:
+private:
     OwnedBuffer buffer_; ///< a sub-buffer has none
     std::size_t sub_buffers_ = 0;
     std::vector<std::function<void()>> destructor_callbacks_;

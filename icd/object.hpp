@@ -20,7 +20,7 @@ struct Slot {
 extern const cl_icd_dispatch dispatch_table;
 
 class Object : public std::enable_shared_from_this<Object> {
-  public:
+public:
     Object() = default;
     Object(const Object &) = delete;
     Object &operator=(const Object &) = delete;
@@ -39,7 +39,7 @@ class Object : public std::enable_shared_from_this<Object> {
 
     Slot *slot();
 
-  private:
+private:
     Slot *slot_ = nullptr;
     cl_uint references_ = 0;
     std::shared_ptr<Object> self_; ///< set while there are references
@@ -47,7 +47,7 @@ class Object : public std::enable_shared_from_this<Object> {
 
 /// An object whose handles have the type `Handle`. `invalid` is the error for a wrong one.
 template <class Self, class Handle, cl_int invalid> class ObjectWith : public Object {
-  public:
+public:
     static Self &of(Handle handle, cl_int error = invalid) {
         auto *const object = dynamic_cast<Self *>(find(handle));
         require(object != nullptr, error);
@@ -73,7 +73,7 @@ template <class Self, class Handle, cl_int invalid> class ObjectWith : public Ob
 
     std::shared_ptr<Self> share() { return std::static_pointer_cast<Self>(shared_from_this()); }
 
-  private:
+private:
     friend Self;
     ObjectWith() = default;
 };

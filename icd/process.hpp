@@ -33,7 +33,7 @@ struct PlatformMutex : std::mutex {};
 
 /// Gives up the platform's mutex for its lifetime.
 class Unlocked {
-  public:
+public:
     Unlocked() { per_process<PlatformMutex>().unlock(); }
     Unlocked(const Unlocked &) = delete;
     Unlocked &operator=(const Unlocked &) = delete;
@@ -42,12 +42,12 @@ class Unlocked {
 
 /// Calls of the program's functions, which are made once the platform's mutex is free.
 class DeferredCalls {
-  public:
+public:
     /// From any thread, with or without the platform's mutex.
     void add(std::function<void()> call);
     void run();
 
-  private:
+private:
     std::mutex mutex_; ///< guards calls_
     std::vector<std::function<void()>> calls_;
     std::atomic<bool> any_ = false;

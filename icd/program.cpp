@@ -10,13 +10,13 @@ SharedKernel make_code(const char *name, const char *text,
                        const std::shared_ptr<ContextCallback> &callback) {
     using Listener = std::shared_ptr<ContextCallback>;
     auto listener = std::make_unique<Listener>(callback);
-    SharedKernel code = make_kernel({.name = name,
-                                     .opencl_source = text,
-                                     .user = listener.get(),
-                                     .release = [](void *user) { delete static_cast<Listener *>(user); },
-                                     .warn = [](void *user, const char *message) {
-                                         (*static_cast<Listener *>(user))->tell(message);
-                                     }});
+    SharedKernel code = make_kernel(
+        {.name = name,
+         .opencl_source = text,
+         .user = listener.get(),
+         .release = [](void *user) { delete static_cast<Listener *>(user); },
+         .warn = [](void *user,
+                    const char *message) { (*static_cast<Listener *>(user))->tell(message); }});
     std::ignore = listener.release();
     return code;
 }

@@ -18,7 +18,7 @@ struct KernelFunction {
 
 /// Building gives up the platform's mutex. A failed build throws, and leaves its log.
 class Program final : public ObjectWith<Program, cl_program, CL_INVALID_PROGRAM> {
-  public:
+public:
     Program(Context &owner, std::optional<std::string> text, Binary binary)
         : context(owner.share()), source(std::move(text)), binary_(std::move(binary)) {}
 
@@ -45,7 +45,7 @@ class Program final : public ObjectWith<Program, cl_program, CL_INVALID_PROGRAM>
     const std::shared_ptr<Context> context;
     const std::optional<std::string> source;
 
-  private:
+private:
     struct Step {
         cl_program_binary_type result;
         cl_int invalid_options, failure;

@@ -14,7 +14,7 @@ struct WaitList {
 
 /// Gives each command its predecessors.
 class Queue final : public ObjectWith<Queue, cl_command_queue, CL_INVALID_COMMAND_QUEUE> {
-  public:
+public:
     Queue(Context &owner, cl_command_queue_properties given)
         : context(owner.share()), properties(given) {}
 
@@ -27,7 +27,7 @@ class Queue final : public ObjectWith<Queue, cl_command_queue, CL_INVALID_COMMAN
     const std::shared_ptr<Context> context;
     const cl_command_queue_properties properties;
 
-  private:
+private:
     [[nodiscard]] Event::List open_commands() const;
     void remember(const std::shared_ptr<Event> &event, bool waits_for_all);
 

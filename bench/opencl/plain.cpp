@@ -84,6 +84,16 @@ void kernel(const std::vector<Peer> &peers, const Workload &workload) {
     compare();
 }
 
+/// A vendor's driver starts its device when a context is made. het does once work shows the need.
+void start_devices(const std::vector<Peer> &peers, const Workload &workload) {
+    constexpr double start_s = 3;
+    for (const Peer::Program &program : programs_for(peers, workload, kernels_source)) {
+        for (double spent = 0; spent < start_s;) {
+            spent += seconds_of([&] { program.run(workload.usual_group()); });
+        }
+    }
+}
+
 int run(bool on_gpu, std::string_view filter, std::span<char *> drivers) {
     // het and SOCL both choose among devices, so they are told of just the peer's.
     setenv("OCL_ICD_VENDORS", on_gpu ? "libnvidia-opencl.so.1" : "libpocl.so.2", 1);
@@ -100,6 +110,9 @@ int run(bool on_gpu, std::string_view filter, std::span<char *> drivers) {
             return driver_missing;
         }
         peers.push_back(std::move(*peer));
+    }
+    if (on_gpu) {
+        start_devices(peers, workloads(on_gpu).front());
     }
     if (std::string_view("empty").find(filter) != std::string_view::npos) {
         empty_kernel(peers);

@@ -85,12 +85,14 @@ void Peer::Program::run(const het::Range &group) const {
 
 void Peer::Program::write(std::span<const float> input) const {
     cl::check(clEnqueueWriteBuffer(queue_, buffers_.front().get(), CL_TRUE, 0, input.size_bytes(),
-                                   input.data(), 0, nullptr, nullptr), "writing");
+                                   input.data(), 0, nullptr, nullptr),
+              "writing");
 }
 
 void Peer::Program::read(std::span<float> output) const {
     cl::check(clEnqueueReadBuffer(queue_, buffers_.back().get(), CL_TRUE, 0, output.size_bytes(),
-                                  output.data(), 0, nullptr, nullptr), "reading");
+                                  output.data(), 0, nullptr, nullptr),
+              "reading");
 }
 
 std::vector<float> Peer::Program::result() const {

@@ -238,7 +238,9 @@ RunResult Worker::run(const Call &call, const WaitContext &wait_context) {
     const auto start = Clock::now();
     const Answer answer =
         ask(bytes_of(CallRequest{{Op::run}, call}), {}, wait_context, wait_context.cancel, false);
-    return {std::clamp<core::Seconds>(std::chrono::nanoseconds(answer.run_ns), {}, Clock::now() - start), answer.skipped_access != 0};
+    return {std::clamp<core::Seconds>(std::chrono::nanoseconds(answer.run_ns), {},
+                                      Clock::now() - start),
+            answer.skipped_access != 0};
 }
 
 } // namespace het::devd

@@ -7,9 +7,9 @@ namespace het::icd {
 
 const cl_icd_dispatch dispatch_table = [] {
     cl_icd_dispatch table{};
-    for (const auto add : {add_platform_calls, add_context_calls, add_queue_calls, add_event_calls,
-                           add_memory_calls, add_transfer_calls, add_program_calls,
-                           add_kernel_calls, add_unsupported_calls}) {
+    for (const auto add :
+         {add_platform_calls, add_context_calls, add_queue_calls, add_event_calls, add_memory_calls,
+          add_transfer_calls, add_program_calls, add_kernel_calls, add_unsupported_calls}) {
         add(table);
     }
     return table;

@@ -13,7 +13,7 @@ namespace het::icd {
 
 /// The result of a clGet*Info call. A number must have exactly the type that OpenCL names.
 class Info {
-  public:
+public:
     template <class T>
         requires std::is_trivially_copyable_v<T>
     Info(const T &value) : Info(std::as_bytes(std::span(&value, 1))) {}
@@ -31,7 +31,7 @@ class Info {
         }
     }
 
-  private:
+private:
     template <std::size_t size>
     explicit Info(std::span<const std::byte, size> bytes)
         : bytes_(reinterpret_cast<const char *>(bytes.data()), bytes.size()) {}

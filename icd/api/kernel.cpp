@@ -132,7 +132,8 @@ void enqueue_range(cl_command_queue queue, cl_kernel kernel, cl_uint dims,
 void enqueue_task(cl_command_queue queue, cl_kernel kernel, cl_uint count, const cl_event *events,
                   cl_event *event) {
     const std::size_t one = 1;
-    enqueue_launch(CL_COMMAND_TASK, queue, kernel, {1, nullptr, &one, &one}, {count, events, event});
+    enqueue_launch(CL_COMMAND_TASK, queue, kernel, {1, nullptr, &one, &one},
+                   {count, events, event});
 }
 
 } // namespace

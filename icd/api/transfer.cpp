@@ -140,7 +140,8 @@ void *map_buffer(cl_command_queue handle, cl_mem buffer, cl_bool blocks, cl_map_
     region.check_within(memory->size);
     const bool discards = flags == CL_MAP_WRITE_INVALIDATE_REGION;
     require(discards || (flags & ~cl_map_flags{CL_MAP_READ | CL_MAP_WRITE}) == 0, CL_INVALID_VALUE);
-    check_host_access(*memory, (flags & CL_MAP_READ) != 0, (flags & ~cl_map_flags{CL_MAP_READ}) != 0);
+    check_host_access(*memory, (flags & CL_MAP_READ) != 0,
+                      (flags & ~cl_map_flags{CL_MAP_READ}) != 0);
     const het_use use = flags == CL_MAP_READ ? HET_READ : HET_UPDATE;
     queue.enqueue(host_use(CL_COMMAND_MAP_BUFFER, memory, region, discards ? HET_WRITE : use),
                   {count, events, event}, blocks != CL_FALSE);

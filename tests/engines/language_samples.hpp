@@ -41,7 +41,8 @@ inline const std::vector<Trap> traps{
     {"", "convert_float_rtp(-16777219 * one)", -16777218},
     {"", "convert_float_rtz(1e300 * one) == FLT_MAX", 1},
     {"", "as_int(convert_float_rtp(1e-300 * one))", 1},
-    // Subnormal numbers
+    // Subnormal numbers and NaNs
+    {"", "isnan(acospi(as_double(-1L * one)))", 1},
     {"", "ldexp(0x1p-140f * one, 150)", 1024},
     {"", "as_int(ldexp((float2)one, -149).y)", 1},
     {"", "isnan(ldexp(-(double)NAN, one))", 1},

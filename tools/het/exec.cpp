@@ -104,9 +104,10 @@ void announce(std::uint64_t program, const core::policy::Terms &terms, bool need
         session = board::Session::open(board::runtime_dir(), board::stale_after);
     } catch (const Error &error) {
         if (needs_daemon) {
-        warn(fmt::format("a class or weight has no effect until het-schedd serves, other than on "
-                         "the kernel's scheduler, and nothing is counted: {}",
-                         error.what()));
+            warn(fmt::format(
+                "a class or weight has no effect until het-schedd serves, other than on "
+                "the kernel's scheduler, and nothing is counted: {}",
+                error.what()));
         }
         return;
     }
@@ -141,7 +142,8 @@ void exec(const ExecOptions &options, std::vector<std::string> command) {
         }
         warn(fmt::format("the program's own use of CUDA isn't governed: {}", error.what()));
     }
-    announce(program.id, terms, !options.opencl || !options.priority.empty() || !options.weight.empty());
+    announce(program.id, terms,
+             !options.opencl || !options.priority.empty() || !options.weight.empty());
     set_niceness(terms);
     std::signal(SIGXFSZ, SIG_DFL); // main() ignores it
 

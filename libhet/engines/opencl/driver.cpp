@@ -44,7 +44,8 @@ std::string library_in(const fs::path &icd_file) {
 }
 
 /// `chosen` is a folder, one ICD file or one library. `folder` is the usual one.
-void add_drivers(std::vector<std::string> &drivers, const fs::path &chosen, const fs::path &folder) {
+void add_drivers(std::vector<std::string> &drivers, const fs::path &chosen,
+                 const fs::path &folder) {
     std::error_code missing;
     if (chosen.extension() == ".icd") {
         drivers.push_back(library_in(exists(folder / chosen, missing) ? folder / chosen : chosen));
@@ -60,7 +61,9 @@ void add_drivers(std::vector<std::string> &drivers, const fs::path &chosen, cons
 }
 
 /// het's own platform would hand each job back to het.
-bool is_our_own(const std::string &driver) { return fs::path(driver).filename() == "libhet-icd.so"; }
+bool is_our_own(const std::string &driver) {
+    return fs::path(driver).filename() == "libhet-icd.so";
+}
 
 } // namespace
 

@@ -112,8 +112,8 @@ TEST_F(Icd, RefusesBadOffsets) {
     const std::array<std::size_t, 3> zero{};
     const std::array<std::size_t, 3> wrapping{0, std::size_t{1} << 60U, 0};
     const std::array<std::size_t, 3> extent{16, 2, 1};
-    EXPECT_EQ(clEnqueueWriteBufferRect(queue, buffer, 1, wrapping.data(), zero.data(), extent.data(),
-                                       16, 0, 0, 0, host.data(), 0, {}, {}),
+    EXPECT_EQ(clEnqueueWriteBufferRect(queue, buffer, 1, wrapping.data(), zero.data(),
+                                       extent.data(), 16, 0, 0, 0, host.data(), 0, {}, {}),
               CL_INVALID_VALUE);
     EXPECT_EQ(contents(buffer), Ints(256, 7));
 }
@@ -131,8 +131,8 @@ TEST_F(Icd, RefusesWhatTheFlagsForbid) {
     EXPECT_EQ(error_of(0, 4, &value), CL_INVALID_HOST_PTR);
     EXPECT_EQ(error_of(0, 0, nullptr), CL_INVALID_BUFFER_SIZE);
     EXPECT_EQ(error_of(0, SIZE_MAX, nullptr), CL_INVALID_BUFFER_SIZE);
-    EXPECT_EQ(clEnqueueReadBuffer(queue, buffer_of(Ints(1), CL_MEM_HOST_WRITE_ONLY), 1, 0, 4, &value,
-                                  0, {}, {}),
+    EXPECT_EQ(clEnqueueReadBuffer(queue, buffer_of(Ints(1), CL_MEM_HOST_WRITE_ONLY), 1, 0, 4,
+                                  &value, 0, {}, {}),
               CL_INVALID_OPERATION);
 }
 

@@ -19,7 +19,8 @@ cl_event launch_after(Icd &test, cl_command_queue queue, cl_kernel kernel,
     return test.own(event, clReleaseEvent);
 }
 
-constexpr const char *append_digit = "kernel void k(global int *x, int digit) { *x = *x * 10 + digit; }";
+constexpr const char *append_digit =
+    "kernel void k(global int *x, int digit) { *x = *x * 10 + digit; }";
 
 TEST_F(Icd, AUserEventHoldsBackAQueueWithItsArguments) {
     cl_mem number = buffer_of(Ints{0});
@@ -89,8 +90,8 @@ TEST_F(Icd, CallbacksRunWithoutAnotherCall) {
     seen = {};
     auto status = seen.get_future();
     OK(clSetEventCallback(
-        event, CL_COMPLETE, [](cl_event ended, cl_int, void *) { seen.set_value(status_of(ended)); },
-        nullptr));
+        event, CL_COMPLETE,
+        [](cl_event ended, cl_int, void *) { seen.set_value(status_of(ended)); }, nullptr));
     OK(clReleaseEvent(event));
     OK(clSetUserEventStatus(gate, CL_COMPLETE));
     ASSERT_EQ(status.wait_for(100s), std::future_status::ready);

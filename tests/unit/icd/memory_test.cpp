@@ -27,10 +27,10 @@ public:
               test.built("kernel void k(global uchar *x) { x[get_global_id(0)] += 3; }"))) {}
 
     void run(int count) {
-        static constexpr std::array steps{
-            &RandomCommands::write, &RandomCommands::read,      &RandomCommands::fill,
-            &RandomCommands::copy,  &RandomCommands::rectangle, &RandomCommands::map,
-            &RandomCommands::launch};
+        static constexpr std::array steps{&RandomCommands::write,     &RandomCommands::read,
+                                          &RandomCommands::fill,      &RandomCommands::copy,
+                                          &RandomCommands::rectangle, &RandomCommands::map,
+                                          &RandomCommands::launch};
         for (int done = 0; done < count; ++done) {
             std::swap(models_[0], models_.at(done % 2));
             std::swap(buffers_[0], buffers_.at(done % 2));
@@ -74,8 +74,8 @@ private:
         const Bytes &pattern = random_bytes(std::size_t{1} << (below(2) * 7));
         offset_ -= offset_ % pattern.size();
         length_ -= length_ % pattern.size();
-        OK(clEnqueueFillBuffer(queue_, buffers_[0], pattern.data(), pattern.size(), offset_, length_,
-                               0, {}, {}));
+        OK(clEnqueueFillBuffer(queue_, buffers_[0], pattern.data(), pattern.size(), offset_,
+                               length_, 0, {}, {}));
         for (std::size_t at = 0; at < length_; ++at) {
             part()[at] = pattern[at % pattern.size()];
         }
@@ -98,12 +98,12 @@ private:
         const Triple second{below(8), 1, 1};
         const Bytes &bytes = random_bytes(extent[0] * extent[1] * extent[2]);
         Bytes &got = reads_.emplace_back(bytes.size(), bytes).first;
-        OK(clEnqueueWriteBufferRect(queue_, buffers_[0], 0, first.data(), zero.data(), extent.data(),
-                                    20, 100, 0, 0, bytes.data(), 0, {}, {}));
+        OK(clEnqueueWriteBufferRect(queue_, buffers_[0], 0, first.data(), zero.data(),
+                                    extent.data(), 20, 100, 0, 0, bytes.data(), 0, {}, {}));
         OK(clEnqueueCopyBufferRect(queue_, buffers_[0], buffers_[1], first.data(), second.data(),
                                    extent.data(), 20, 100, 32, 160, 0, {}, {}));
-        OK(clEnqueueReadBufferRect(queue_, buffers_[1], 0, second.data(), zero.data(), extent.data(),
-                                   32, 160, 0, 0, got.data(), 0, {}, {}));
+        OK(clEnqueueReadBufferRect(queue_, buffers_[1], 0, second.data(), zero.data(),
+                                   extent.data(), 32, 160, 0, 0, got.data(), 0, {}, {}));
         for (std::size_t at = 0; at < bytes.size(); ++at) {
             const std::size_t x = at % extent[0];
             const std::size_t y = at / extent[0] % extent[1];

@@ -21,7 +21,9 @@ TEST_F(Icd, ABuildErrorHasItsLineInTheLog) {
 TEST_F(Icd, ASourceMayHaveAByteOrderMarkAndCarriageReturns) {
     cl_mem out = buffer_of(Ints{0});
     OK(launch(kernel_of(built("\xef\xbb\xbf#define N \\\r\n 7\r\nkernel void k(global int *x) "
-                              "{ *x = N; }\r\n"), out), 1));
+                              "{ *x = N; }\r\n"),
+                        out),
+              1));
     EXPECT_EQ(contents(out), Ints{7});
 }
 
@@ -47,7 +49,8 @@ TEST_F(Icd, LinksUnitsWithHeadersAndBinaries) {
     cl_program user = compiled(
         "#include <lib/twice.h>\nkernel void k(global int *x) { *x = twice(own()); }", "-DOWN=21");
     EXPECT_THAT(log_of(link({user}, "", CL_LINK_PROGRAM_FAILURE)), HasSubstr("twice"));
-    cl_program whole = link({user, own(load(binary_of(library)), clReleaseProgram)}, "", CL_SUCCESS);
+    cl_program whole =
+        link({user, own(load(binary_of(library)), clReleaseProgram)}, "", CL_SUCCESS);
     cl_program reloaded = own(load(binary_of(whole)), clReleaseProgram);
     OK(clBuildProgram(reloaded, 0, {}, "-DOWN=5 -Dx=1", {}, {})) << log_of(reloaded);
     cl_mem out = buffer_of(Ints{0});
@@ -56,8 +59,9 @@ TEST_F(Icd, LinksUnitsWithHeadersAndBinaries) {
 }
 
 TEST_F(Icd, DescribesArguments) {
-    cl_kernel kernel = kernel_of(built("kernel __attribute__((reqd_work_group_size(2, 3, 4))) "
-                                       "void k(constant unsigned int *restrict table, float4 v) {}"));
+    cl_kernel kernel =
+        kernel_of(built("kernel __attribute__((reqd_work_group_size(2, 3, 4))) "
+                        "void k(constant unsigned int *restrict table, float4 v) {}"));
     EXPECT_EQ(text_of(clGetKernelArgInfo, kernel, 0, CL_KERNEL_ARG_NAME), "table");
     EXPECT_EQ(text_of(clGetKernelArgInfo, kernel, 0, CL_KERNEL_ARG_TYPE_NAME), "uint*");
     EXPECT_EQ(text_of(clGetKernelArgInfo, kernel, 1, CL_KERNEL_ARG_TYPE_NAME), "float4");
@@ -97,7 +101,8 @@ TEST_F(Icd, TheLargestGroupHasAllLocalMemory) {
         l[last - get_local_id(0)] = 5;
         barrier(CLK_LOCAL_MEM_FENCE);
         x[get_global_id(0)] = l[last - get_local_size(0) + 1 + get_local_id(0)];
-    })"), out, static_cast<int>(bytes / 4) - 1);
+    })"),
+                                 out, static_cast<int>(bytes / 4) - 1);
     OK(clSetKernelArg(kernel, 2, bytes, nullptr));
     OK(clEnqueueNDRangeKernel(queue, kernel, 1, {}, &items, &items, 0, {}, {}));
     EXPECT_EQ(contents(out), Ints(items, 5));
@@ -122,7 +127,9 @@ TEST_F(Icd, OutsideABufferReadsGiveZeroAndWritesAreDropped) {
     OK(launch(kernel_of(built(R"(kernel void k(global const int *x, global int *y) {
         const int i = get_global_id(0);
         y[i] = x[i - 1] + x[i] + x[i + 1];
-    })"), part, out), 32));
+    })"),
+                        part, out),
+              32));
     Ints expected(32, 3);
     expected.front() = expected.back() = 2;
     EXPECT_EQ(contents(out), expected);
