@@ -192,6 +192,7 @@ void EventGraph::wait(Event::List events) {
         } else if (!event->releases_successors()) {
             released_.wait(per_process<PlatformMutex>());
         } else if (running != event->jobs_.end()) {
+            // NOLINTNEXTLINE(performance-unnecessary-copy-*): another thread may end the event
             const Job job = *running;
             const Unlocked unlocked;
             het_event_wait(job.get());

@@ -40,7 +40,7 @@ public:
     void end_watching() { --watchers_; }
 
 private:
-    void submit(Event &event);
+    static void submit(Event &event);
     void release_successors(Event &event);
     void join_front(Event &event);
     void watch(const Event &event);

@@ -9,7 +9,7 @@ namespace het::icd {
 
 /// Between a buffer and the program's memory. Both regions have the same extent.
 struct Transfer {
-    enum class Direction : std::size_t { read, write };
+    enum class Direction : std::uint8_t { read, write };
 
     Direction direction;
     Region in_buffer, in_host;

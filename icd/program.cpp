@@ -49,13 +49,13 @@ void Program::run(const Step &step, const std::string &options, het_program_desc
 
 void Program::read_functions() {
     functions_.resize(check(het_program_get_kernel(built_.get(), 0, nullptr)));
-    for (std::uint32_t index = 0; index < functions_.size(); ++index) {
-        auto &[outline, params, code] = functions_[index];
+    for (std::uint32_t kernel = 0; kernel < functions_.size(); ++kernel) {
+        auto &[outline, params, code] = functions_[kernel];
         outline.struct_size = sizeof outline;
-        check(het_program_get_kernel(built_.get(), index, &outline));
+        check(het_program_get_kernel(built_.get(), kernel, &outline));
         params.resize(outline.param_count, {.struct_size = sizeof(het_program_param)});
-        for (std::uint32_t param = 0; param < params.size(); ++param) {
-            check(het_program_get_param(built_.get(), index, param, &params[param]));
+        for (std::uint32_t index = 0; index < params.size(); ++index) {
+            check(het_program_get_param(built_.get(), kernel, index, &params[index]));
         }
     }
 }

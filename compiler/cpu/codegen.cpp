@@ -60,7 +60,7 @@ Value *more_exactly(StringRef name, CallInst &call) {
             math("exp10", builder.CreateFPExt(call.getArgOperand(0), builder.getDoubleTy())), type);
     }
     // These two add up to log(2). Both are positive, so that an infinity stays one.
-    Value *const high = ConstantFP::get(type, 0x1.62e42ep-1);
+    Value *const high = ConstantFP::get(type, 0x1.62e42ep-1); // NOLINT(modernize-use-std-numbers)
     Value *const low = ConstantFP::get(type, 0x1.efa39ep-25);
     Value *const binary = math("log2f", call.getArgOperand(0));
     return builder.CreateIntrinsic(Intrinsic::fmuladd, type,

@@ -29,7 +29,7 @@ void enqueue_transfer(cl_command_type type, Queue &queue, const std::shared_ptr<
     require(host != nullptr, CL_INVALID_VALUE);
     check_host_access(*memory, reads, !reads);
     const Transfer transfer{reads ? Direction::read : Direction::write, in_buffer, in_host,
-                            static_cast<std::byte *>(const_cast<void *>(host))};
+                            const_cast<std::byte *>(static_cast<const std::byte *>(host))};
     queue.enqueue({type,
                    {memory},
                    [&buffer = *memory, transfer](const Ordering &ordering) {

@@ -23,7 +23,8 @@ def test_clinfo_finds_only_het_and_gets_every_answer(opencl):
 
 
 def test_clpeak_measures_a_launch(opencl):
-    assert re.search(r"Kernel launch latency : [\d.]+ us", opencl("clpeak", "--kernel-latency").stdout)
+    output = opencl("clpeak", "--kernel-latency").stdout
+    assert re.search(r"Kernel launch latency : [\d.]+ us", output)
 
 
 @pytest.mark.parametrize("routine", ["xaxpy", "xdot"])
@@ -36,7 +37,8 @@ def test_clblast_agrees_with_blas(opencl, routine):
 def test_commands_are_traced_and_recorded(het):
     program = het.path, "exec", "--opencl", "--goal", "energy", "--", "clblast_test_xcopy", "-q"
     het("trace", "-o", "trace.json", "--", *program)
-    names = {event.get("name") for event in json.loads(Path("trace.json").read_text())["traceEvents"]}
+    events = json.loads(Path("trace.json").read_text())["traceEvents"]
+    names = {event.get("name") for event in events}
     assert {"Xcopy", "clEnqueueWriteBuffer", "clEnqueueReadBuffer"} <= names
     het("record", "-o", "work.json", "--", *program)
     assert "Xcopy" in Path("work.json").read_text()
@@ -51,12 +53,13 @@ def test_the_engine_finds_the_other_drivers_and_never_het(het, opencl, folder):
     assert engines(opencl(het.path, "devices", "--json")) == usual
     (folder / "het.icd").write_text(f"{het.path.parent.parent}/lib/het/opencl/libhet-icd.so\n")
     (folder / "pocl.icd").write_text("libpocl.so.2\n")
-    assert engines(het("devices", "--json", env=os.environ | {"OCL_ICD_VENDORS": str(folder)})) == usual
+    registered = os.environ | {"OCL_ICD_VENDORS": str(folder)}
+    assert engines(het("devices", "--json", env=registered)) == usual
 
 
 def test_the_platform_holds_on_a_device_with_its_own_memory(program, pytestconfig):
     # With the CPU engine left out, every kernel goes to the one other device.
     modelled = {"HET_SIMULATE": f"{TOP}/tools/sim/platforms/phone.toml:gpu0",
                 "HET_ENGINES": "accel"}
-    done = program(str(pytestconfig.getoption("programs") / "../tests/icd_test"))(env=os.environ | modelled)
-    assert "PASSED" in done.stdout
+    tests = program(str(pytestconfig.getoption("programs") / "../tests/icd_test"))
+    assert "PASSED" in tests(env=os.environ | modelled).stdout

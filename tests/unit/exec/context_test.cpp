@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The classes that need the dispatcher or threads, each reached as a member of a Runtime.
+#include "base/descriptor.hpp"
 #include "exec/running_job.hpp"
 #include "sharing/pages.hpp"
 #include "unit/board/scratch.hpp"

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The queues that run jobs and commands, and the events that tell of their end.
+#include "base/descriptor.hpp"
 #include "sharing/pages.hpp"
 #include "unit/exec/fixture.hpp"
 

@@ -23,25 +23,6 @@ public:
         setenv("OCL_ICD_VENDORS", (folder / "het/opencl/libhet-icd.so").c_str(), 1);
     }
 
-    void SetUp() override {
-        cl_platform_id platform = nullptr;
-        ASSERT_EQ(clGetPlatformIDs(1, &platform, nullptr), CL_SUCCESS);
-        ASSERT_EQ(clGetDeviceIDs(platform, CL_DEVICE_TYPE_GPU, 1, &device, nullptr), CL_SUCCESS);
-        const auto note = [](const char *text, const void *, std::size_t, void *test) {
-            auto &self = *static_cast<Icd *>(test);
-            const std::scoped_lock lock(self.mutex_);
-            self.notes_ += std::string(text) + '\n';
-        };
-        context = own(clCreateContext(nullptr, 1, &device, note, this, nullptr), clReleaseContext);
-        queue = make_queue(0);
-    }
-
-    void TearDown() override {
-        for (; !releases_.empty(); releases_.pop_back()) {
-            OK(releases_.back()());
-        }
-    }
-
     /// Releases it at the end of the test.
     template <class Handle> Handle own(Handle handle, cl_int (*release)(Handle)) {
         if (handle == nullptr) {
@@ -69,7 +50,7 @@ public:
                    clReleaseProgram);
     }
 
-    std::string log_of(cl_program program) {
+    std::string log_of(cl_program program) const {
         return text_of(clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_LOG);
     }
 
@@ -144,6 +125,26 @@ public:
     cl_device_id device = nullptr;
     cl_context context = nullptr;
     cl_command_queue queue = nullptr;
+
+protected:
+    void SetUp() override {
+        cl_platform_id platform = nullptr;
+        ASSERT_EQ(clGetPlatformIDs(1, &platform, nullptr), CL_SUCCESS);
+        ASSERT_EQ(clGetDeviceIDs(platform, CL_DEVICE_TYPE_GPU, 1, &device, nullptr), CL_SUCCESS);
+        const auto note = [](const char *text, const void *, std::size_t, void *test) {
+            auto &self = *static_cast<Icd *>(test);
+            const std::scoped_lock lock(self.mutex_);
+            self.notes_ += std::string(text) + '\n';
+        };
+        context = own(clCreateContext(nullptr, 1, &device, note, this, nullptr), clReleaseContext);
+        queue = make_queue(0);
+    }
+
+    void TearDown() override {
+        for (; !releases_.empty(); releases_.pop_back()) {
+            OK(releases_.back()());
+        }
+    }
 
 private:
     std::vector<std::function<cl_int()>> releases_;
