@@ -95,6 +95,7 @@ void Machine::close() {
     constexpr double grace_s = 0.1;
     if (context_ && het_context_wait_for(context_.get(), grace_s) != HET_PENDING) {
         closed_ = true;
+        placeholder_.reset();
         context_.reset();
     }
 }
