@@ -179,7 +179,18 @@ LIBRARY_1(cbrt) LIBRARY_1(cos) LIBRARY_1(cosh) LIBRARY_1(erf) LIBRARY_1(erfc) LI
 LIBRARY_1(exp2) LIBRARY_1(exp10) LIBRARY_1(expm1) LIBRARY_1(log) LIBRARY_1(log2) LIBRARY_1(log10)
 LIBRARY_1(log1p) LIBRARY_1(rsqrt) LIBRARY_1(sin) LIBRARY_1(sinh) LIBRARY_1(tan) LIBRARY_1(tanh)
 LIBRARY_1(tgamma)
-LIBRARY_2(atan2) LIBRARY_2(fmod) LIBRARY_2(hypot) LIBRARY_2(pow) LIBRARY_2(remainder)
+LIBRARY_2(atan2) LIBRARY_2(fmod) LIBRARY_2(pow) LIBRARY_2(remainder)
+
+// Beside a far smaller operand, the larger is the rounded result. libdevice may be 1 ulp above it,
+// which for the largest double is infinity.
+PURE float __het_math_hypotf(float, float);
+PURE double __het_math_hypot(double, double);
+FUNCTION_2(float, hypot, __het_math_hypotf(x, y))
+BUILTIN double hypot(double x, double y) {
+    const double a = fabs(x), b = fabs(y), general = __het_math_hypot(x, y);
+    return a * 0x1p-27 > b ? a : b * 0x1p-27 > a ? b : general;
+}
+VECTOR_WIDTHS(VECTOR_2, double, hypot)
 
 // libclc's forms of the next three are wrong for subnormal numbers.
 

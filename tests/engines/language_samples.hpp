@@ -46,6 +46,7 @@ inline const std::vector<Trap> traps{
     {"", "ldexp(0x1p-140f * one, 150)", 1024},
     {"", "as_int(ldexp((float2)one, -149).y)", 1},
     {"", "isnan(ldexp(-(double)NAN, one))", 1},
+    {"", "hypot(-0x1.0000000000001p64 * one, -DBL_MAX) == DBL_MAX", 1},
     {"", "rootn(0x1p-140f * one, 2) == 0x1p-70f", 1},
     {"int q;", "as_int(remquo(0x1p-149f * one, 1.0f, &q))", 1},
     // Components
