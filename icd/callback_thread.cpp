@@ -18,7 +18,6 @@ void CallbackThread::start() {
 }
 
 void CallbackThread::add(std::function<void()> call) {
-    start();
     calls_.push_back(std::move(call));
     ++added_;
     wake();

@@ -10,7 +10,7 @@
 namespace het::icd {
 
 /// Runs event callbacks. They get a thread of their own because the program may hold a lock of its
-/// own, which a callback needs, when it calls OpenCL. It starts when it first has work.
+/// own, which a callback needs, when it calls OpenCL.
 ///
 /// Except for wake(), its functions need the platform's mutex, and it holds that for its calls.
 class CallbackThread {

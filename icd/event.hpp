@@ -61,7 +61,7 @@ private:
     List predecessors_, successors_;    ///< emptied when it ends
     std::size_t held_by_ = 0;           ///< predecessors that don't release their successors yet
     std::size_t open_predecessors_ = 0; ///< those that haven't ended
-    std::list<std::shared_ptr<Event>>::iterator in_front_;
+    std::list<std::shared_ptr<Event>>::iterator in_frontier_;
 
     std::vector<Callback> callbacks_;
     bool in_callback_ = false;

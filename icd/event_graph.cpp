@@ -14,8 +14,6 @@ cl_ulong now_ns() {
     return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
-bool is_done(const Job &job) { return het_event_done(job.get(), 0) != 0; }
-
 /// `times.start` is the end of the latest predecessor so far.
 void read_times(const Job &job, Event::Times &times) {
     std::vector<het_share> shares(std::max(het_event_shares(job.get(), nullptr, 0), 0),
@@ -50,14 +48,14 @@ void EventGraph::add(const std::shared_ptr<Event> &event, Event::List predecesso
         earlier->successors_.push_back(event);
     }
     if (event->open_predecessors_ == 0) {
-        join_front(*event);
+        join_frontier(*event);
     }
     // A program that never waits must not pile up events. An unfinished one goes to the back, so
     // that each queue has its turn.
-    while (!front_.empty() && try_to_end(*front_.front())) {
+    while (!frontier_.empty() && try_to_end(*frontier_.front())) {
     }
-    if (!front_.empty()) {
-        front_.splice(front_.end(), front_, front_.begin());
+    if (!frontier_.empty()) {
+        frontier_.splice(frontier_.end(), frontier_, frontier_.begin());
     }
 }
 
@@ -105,8 +103,8 @@ void EventGraph::set_status(Event &event, cl_int status) {
     released_.notify_all();
 }
 
-void EventGraph::join_front(Event &event) {
-    event.in_front_ = front_.insert(front_.end(), event.share());
+void EventGraph::join_frontier(Event &event) {
+    event.in_frontier_ = frontier_.insert(frontier_.end(), event.share());
     if (watchers_ != 0) {
         watch(event);
     }
@@ -126,7 +124,7 @@ void EventGraph::watch(const Event &event) {
 void EventGraph::begin_watching() {
     callbacks_.start();
     if (watchers_++ == 0) {
-        for (const auto &event : front_) {
+        for (const auto &event : frontier_) {
             watch(*event);
         }
     }
@@ -145,8 +143,8 @@ bool EventGraph::try_to_end(Event &event) {
     if (event.timed && event.failure_ == CL_SUCCESS) {
         read_times(event.jobs_.front(), event.times_);
     }
-    const std::shared_ptr<Event> kept = std::move(*event.in_front_);
-    front_.erase(event.in_front_);
+    const std::shared_ptr<Event> kept = std::move(*event.in_frontier_);
+    frontier_.erase(event.in_frontier_);
     end(event, event.failure_);
     return true;
 }
@@ -162,17 +160,17 @@ void EventGraph::end(Event &event, cl_int status) {
         }
         later->times_.start = std::max(later->times_.start, event.times_.end);
         if (--later->open_predecessors_ == 0) {
-            join_front(*later);
+            join_frontier(*later);
         }
     }
     run_callbacks(event);
 }
 
 void EventGraph::poll() {
-    // Events that join the front meanwhile are put at its end, and so are reached too.
-    for (auto unfinished = front_.end();;) {
-        const auto next = unfinished == front_.end() ? front_.begin() : std::next(unfinished);
-        if (next == front_.end()) {
+    // Events that join the frontier meanwhile are put at its end, and so are reached too.
+    for (auto unfinished = frontier_.end();;) {
+        const auto next = unfinished == frontier_.end() ? frontier_.begin() : std::next(unfinished);
+        if (next == frontier_.end()) {
             return;
         }
         if (!try_to_end(**next)) {

@@ -6,9 +6,9 @@
 // they are, which is at once unless a user event holds one of them back.
 //
 // Its event becomes complete only when its jobs are done and its predecessors are complete, so the
-// program sees OpenCL's order. The submitted events with no open predecessor are the front.
-// OpenCL's calls poll the front. Only while a callback is registered does libhet report each job's
-// end.
+// program sees OpenCL's order. The submitted events with no open predecessor are the frontier.
+// OpenCL's calls poll the frontier. Only while a callback is registered does libhet report each
+// job's end.
 #pragma once
 
 #include "callback_thread.hpp"
@@ -42,13 +42,13 @@ public:
 private:
     static void submit(Event &event);
     void release_successors(Event &event);
-    void join_front(Event &event);
+    void join_frontier(Event &event);
     void watch(const Event &event);
     bool try_to_end(Event &event);
     void end(Event &event, cl_int status);
     void run_callbacks(Event &event);
 
-    std::list<std::shared_ptr<Event>> front_;
+    std::list<std::shared_ptr<Event>> frontier_;
     std::condition_variable_any released_; ///< told when a user event ends
     std::size_t watchers_ = 0;
     CallbackThread callbacks_;

@@ -12,8 +12,7 @@ constexpr std::size_t max_entries = 64;
 } // namespace
 
 std::vector<Job> HostHazards::conflicts_of(HostAccess &access) {
-    std::erase_if(entries_,
-                  [](const Entry &entry) { return het_event_done(entry.job.get(), 0) != 0; });
+    std::erase_if(entries_, [](const Entry &entry) { return is_done(entry.job); });
     if (entries_.size() >= max_entries) {
         // The new entry covers the oldest, and so replaces it.
         const HostAccess &oldest = entries_.front().access;

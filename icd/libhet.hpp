@@ -30,6 +30,8 @@ inline int check(int result) {
     return result;
 }
 
+inline bool is_done(const Job &job) { return het_event_done(job.get(), 0) != 0; }
+
 inline SharedKernel make_kernel(het_kernel_desc desc) {
     desc.struct_size = sizeof desc;
     het_kernel *kernel = nullptr;

@@ -65,8 +65,7 @@ public:
             (source::checks(kernel) || !variant.no_offset || variant.null != 0 ||
              kernel.opencl->signature().linked || kernel.opencl->signature().packs_scalars)) {
             return "only het's own code checks a program's accesses, links it, or gives it a "
-                   "global "
-                   "offset, a null pointer or over 63 arguments";
+                   "global offset, a null pointer or over 63 arguments";
         }
         return std::nullopt;
     }
